@@ -53,6 +53,38 @@ async fn nothing_holds_what_a_receiver_echoes() {
     assert!(!everything.contains("c2VjcmV0") && !everything.contains("t0ken"), "{everything}");
 }
 
+/// What the log keeps of a reply, from a webhook of its own company with these headers.
+async fn kept_of(app: &App, company: usize, headers: serde_json::Value, reply: String) -> String {
+    let webhook = app.webhook_with(json!({"companyId": company, "headers": headers})).await;
+    app.receiver.answer_with(move |_| reply.clone());
+    app.send(with(event("e"), json!({"companyId": company}))).await;
+    text(&app.deliveries(webhook).await[0]["attempts"][0]["response"]).to_owned()
+}
+
+#[tokio::test]
+async fn the_longest_and_most_repetitive_values_are_redacted() {
+    let app = App::start().await;
+    let of_length = |unit: &str, number: usize| unit.repeat((4096 - number) / unit.len());
+    for (company, (unit, echo)) in
+        [("\\", "\\"), ("\\", "\\\\"), ("%25", "%2525"), ("&amp;", "&amp;amp;"), ("a", "&#97;"), ("+", "%2B")]
+            .into_iter()
+            .enumerate()
+    {
+        let headers = (0..20).map(|number| (format!("X-{number}"), of_length(unit, number))).collect();
+        assert_eq!(kept_of(&app, company, headers, format!("got:{}", echo.repeat(4096))).await, "got:[redacted]");
+    }
+}
+
+#[tokio::test]
+async fn a_value_too_short_to_be_a_secret_spoils_no_reply() {
+    let app = App::start().await;
+    let headers = json!({"X-Api-Version": "2", "X-Debug": "true", "X-Token": "12345678"});
+
+    let kept = kept_of(&app, 1, headers, r#"{"code":4012,"ok":true,"token":"12345678"}"#.to_owned()).await;
+
+    assert_eq!(kept, r#"{"code":4012,"ok":true,"token":"[redacted]"}"#);
+}
+
 #[tokio::test]
 async fn log_lines_carry_ids_and_no_payload() {
     let app = App::start().await;

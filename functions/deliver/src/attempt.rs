@@ -13,7 +13,7 @@ use pombo_shared::{
     sender::Post,
 };
 
-use crate::{Target, Worker};
+use crate::{Target, Worker, redaction::excerpt};
 
 impl Worker<'_> {
     /// A fault here comes before the attempt begins. Whatever goes wrong after that is the attempt's outcome.
@@ -32,7 +32,7 @@ impl Worker<'_> {
             match self.transport.post(Post { url: url.clone(), headers, body: body.to_owned() }).await {
                 Ok(reply) => (
                     Outcome::StatusCode(reply.status),
-                    Some(target.credentials.redact(&reply.body_start, reply.is_whole)),
+                    Some(excerpt(&String::from_utf8_lossy(&reply.body_start), reply.is_whole, &target.credentials)),
                 ),
                 Err(error) => (Outcome::Error(error), None),
             };

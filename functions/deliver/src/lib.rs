@@ -3,6 +3,7 @@
 
 mod attempt;
 mod record;
+mod redaction;
 
 use std::time::Duration;
 

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{language::Language, time::Time};
 
-pub(crate) const KEPT_REPLY_BYTES: usize = 1024;
+pub const KEPT_REPLY_BYTES: usize = 1024;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]

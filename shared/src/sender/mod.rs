@@ -21,8 +21,8 @@ use crate::{
     tls::Tls,
 };
 
-/// A little past what is kept, to recognise a secret that lies across the cut.
-const READ_REPLY_BYTES: usize = KEPT_REPLY_BYTES + 64;
+/// Well past what is kept, to recognise an escaped secret that lies across the cut.
+const READ_REPLY_BYTES: usize = KEPT_REPLY_BYTES + 512;
 /// The status has settled the verdict, so a slow body is not worth holding the function for.
 const BODY_PATIENCE: Duration = Duration::from_secs(2);
 

@@ -9,7 +9,7 @@ use secrecy::{ExposeSecret, SecretString};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::{Webhook, headers::Headers, redaction, signing::hmac_sha256};
+use super::{Webhook, headers::Headers, signing::hmac_sha256};
 
 const NONCE_BYTES: usize = 24;
 
@@ -61,18 +61,4 @@ impl SealingKey {
 /// Sealed text that is copied to another webhook does not open there.
 fn binding(owner: &Webhook) -> String {
     format!("{}#{}", owner.company_id, owner.webhook_id)
-}
-
-impl Credentials {
-    /// The start of a receiver's reply, fit to store: short, and without anything it echoed of these.
-    pub fn redact(&self, reply: &[u8], is_whole: bool) -> String {
-        let secret = self.secret.expose_secret();
-        let mut hidden = vec![secret, secret.trim_start_matches("whsec_").trim_end_matches('=')];
-        for (_, value) in self.headers.iter() {
-            hidden.push(value);
-            // A receiver may echo the token of "Bearer <token>" alone.
-            hidden.extend(value.split([' ', ';', ',', '=']).filter(|part| part.len() >= 8));
-        }
-        redaction::excerpt(reply, is_whole, &hidden)
-    }
 }

@@ -2,7 +2,6 @@
 
 pub mod credentials;
 pub mod headers;
-mod redaction;
 pub mod signing;
 pub mod streak;
 
