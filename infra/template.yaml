@@ -255,7 +255,7 @@ Resources:
       BuildMethod: rust-cargolambda
       BuildProperties: { Binary: pombo-jobs }
     Properties:
-      Description: Runs bulk resends and erasures
+      Description: Runs bulk resends, erasures and repairs
       CodeUri: ..
       Role: !GetAtt JobsRole.Arn
       # It feeds its own queue. Each job's cursor bounds the loop.
@@ -363,7 +363,7 @@ Resources:
                   - !Sub "${WebhooksTable.Arn}${WebhooksTableSuffix}/index/due"
                   - !Sub "${AccountsTable.Arn}${AccountsTableSuffix}/index/owed"
               - Effect: Allow
-                Action: [dynamodb:GetItem, dynamodb:PutItem]
+                Action: [dynamodb:GetItem, dynamodb:UpdateItem]
                 Resource: !Sub "${WebhooksTable.Arn}${WebhooksTableSuffix}"
               - Effect: Allow
                 Action: [dynamodb:GetItem, dynamodb:Query, dynamodb:PutItem, dynamodb:UpdateItem, dynamodb:DeleteItem]
@@ -395,6 +395,9 @@ Resources:
                 Resource:
                   - !Sub "${WebhooksTable.Arn}${WebhooksTableSuffix}"
                   - !Sub "${DeliveriesTable.Arn}${DeliveriesTableSuffix}"
+              - Effect: Allow
+                Action: dynamodb:UpdateItem
+                Resource: !Sub "${WebhooksTable.Arn}${WebhooksTableSuffix}"
               - Effect: Allow
                 Action: [dynamodb:GetItem, dynamodb:PutItem]
                 Resource: !Sub "${EventsTable.Arn}${EventsTableSuffix}"
@@ -440,6 +443,9 @@ Resources:
                   - !Sub "${WebhooksTable.Arn}${WebhooksTableSuffix}"
                   - !Sub "${DeliveriesTable.Arn}${DeliveriesTableSuffix}"
               - Effect: Allow
+                Action: dynamodb:UpdateItem
+                Resource: !Sub "${WebhooksTable.Arn}${WebhooksTableSuffix}"
+              - Effect: Allow
                 Action: [dynamodb:GetItem, dynamodb:PutItem]
                 Resource: !Sub "${EventsTable.Arn}${EventsTableSuffix}"
               - Effect: Allow
@@ -472,15 +478,18 @@ Resources:
                 Resource: !GetAtt JobsQueue.Arn
               - Effect: Allow
                 Action: sqs:SendMessage*
-                Resource: [!GetAtt JobsQueue.Arn, !GetAtt RetriesQueue.Arn]
+                Resource: [!GetAtt JobsQueue.Arn, !GetAtt DeliveriesQueue.Arn, !GetAtt RetriesQueue.Arn]
               - Effect: Allow
-                Action: [dynamodb:GetItem, dynamodb:Query, dynamodb:DeleteItem]
+                Action: secretsmanager:GetSecretValue
+                Resource: !GetAtt SealingSecret.Id
+              - Effect: Allow
+                Action: [dynamodb:GetItem, dynamodb:Query, dynamodb:Scan, dynamodb:UpdateItem, dynamodb:DeleteItem]
                 Resource: !Sub "${WebhooksTable.Arn}${WebhooksTableSuffix}"
               - Effect: Allow
                 Action: [dynamodb:GetItem, dynamodb:Scan, dynamodb:UpdateItem, dynamodb:DeleteItem]
                 Resource: !Sub "${EventsTable.Arn}${EventsTableSuffix}"
               - Effect: Allow
-                Action: [dynamodb:GetItem, dynamodb:Scan, dynamodb:DeleteItem]
+                Action: [dynamodb:GetItem, dynamodb:Query, dynamodb:Scan, dynamodb:DeleteItem]
                 Resource: !Sub "${DeliveriesTable.Arn}${DeliveriesTableSuffix}"
               - Effect: Allow
                 Action: dynamodb:Query
@@ -1136,8 +1145,8 @@ Resources:
           "cancelJob": {"value": {"command": "cancelJob", "companyId": 42, "jobId": "job_ID"}},
           "listRejected": {"value": {"command": "listRejected"}},
           "replayRejected": {"value": {"command": "replayRejected"}},
-          "rotateKey": {"value": {"command": "rotateKey"}},
-          "requeueStranded": {"value": {"command": "requeueStranded"}}
+          "rotateKey": {"value": {"command": "rotateKey", "asJob": true}},
+          "requeueStranded": {"value": {"command": "requeueStranded", "asJob": true}}
         }}}
 
 Outputs:

@@ -1,26 +1,16 @@
 //! What Pombo's functions share. This crate serves them alone; its items are not an interface for other programs.
+//!
+//! A module imports only those above it, and the last two do not import each other.
 #![doc(hidden)]
 
-mod aws;
-pub mod batch;
-mod fault;
-pub mod keys;
-pub mod lambda;
-pub mod logging;
-pub mod mail;
-pub mod metrics;
-pub mod operations;
-pub mod queues;
+pub mod base;
+
 pub mod rules;
-pub mod sender;
-mod services;
-pub mod store;
-pub mod tls;
 
-pub use self::{
-    fault::Fault,
-    services::{Clock, Services, system_clock},
-};
+pub mod aws;
 
-/// The version of every stored item and queue message that this build writes.
-const FORMAT: u32 = 1;
+pub mod services;
+
+pub mod operations;
+
+pub mod lambda;

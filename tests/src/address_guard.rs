@@ -2,10 +2,8 @@
 
 use std::{net::IpAddr, sync::Arc};
 
-use pombo_shared::{
-    rules::{address::AddressPolicy, attempt::SendError},
-    sender::resolver::GuardedResolver,
-};
+use pombo_deliver::sender::resolver::GuardedResolver;
+use pombo_shared::rules::webhook::{address::AddressPolicy, outcome::SendError};
 
 fn addresses(list: &str) -> Vec<IpAddr> {
     list.split_whitespace().map(|address| address.parse().unwrap()).collect()
@@ -62,7 +60,7 @@ fn a_blocked_literal_is_refused_on_save_in_any_notation() {
     ];
     for host in hosts {
         let refusal = AddressPolicy::default().parse_url(&format!("https://{host}/hook")).unwrap_err();
-        assert!(refusal.0.starts_with("must be public"), "{host}: {refusal}");
+        assert!(refusal.to_string().starts_with("must be public"), "{host}: {refusal}");
     }
 }
 

@@ -1,6 +1,9 @@
 //! What the template puts in the AWS console must match the code and the runbook.
 
-use pombo_shared::metrics::Metric;
+use pombo_shared::{
+    operations::help::{COMMANDS, HelpEntry},
+    services::metrics::Metric,
+};
 use serde_json::{Map, Value, json};
 use strum::VariantNames;
 
@@ -14,12 +17,8 @@ use crate::support::{
 fn every_command_has_a_test_event() {
     let schema: Value = text(&template()["Resources"]["AdminTestEvents"]["Properties"]["Content"]).parse().unwrap();
 
-    let help = pombo_admin::command::help();
-    let examples = help["items"]
-        .as_array()
-        .unwrap()
-        .iter()
-        .map(|it| (text(&it["command"]).to_owned(), json!({"value": it["example"]})));
+    let examples =
+        COMMANDS.iter().map(|command| (command.name.clone(), json!({"value": HelpEntry::of(command).example})));
     assert_eq!(schema["components"]["examples"], Value::from(examples.collect::<Map<_, _>>()));
 }
 

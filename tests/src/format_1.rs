@@ -8,7 +8,7 @@ async fn restored() -> (App, Value) {
     let app = App::with(&[("POMBO_SUSPEND_AFTER_EVENTS", "1")]).await;
     let fixture = include_str!("../fixtures/format-1.json").replace("http://receiver.test:1", &app.receiver.url(""));
     let fixture: Value = fixture.parse().unwrap();
-    app.skip(text(&fixture["now"]).parse::<pombo_shared::rules::time::Time>().unwrap().since(app.now()));
+    app.skip(text(&fixture["now"]).parse::<pombo_shared::base::time::Time>().unwrap().since(app.now()));
     for (table, items) in fixture["tables"].as_object().unwrap() {
         for item in items.as_array().unwrap() {
             let put = app.stack.dynamodb.put_item().table_name(table);

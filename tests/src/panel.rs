@@ -88,7 +88,7 @@ async fn a_refused_form_keeps_what_was_typed() {
     ] {
         assert_contains(&page.text, kept);
     }
-    assert_contains(page.between(r#"role="alert">"#, "</div>"), "url: is not a full URL");
+    assert_contains(page.between(r#"role="alert">"#, "</div>"), "url: não é uma URL completa");
     assert_eq!(browser.submit("/webhooks/new", &[("name", &"x".repeat(64 * 1024))]).await.status, 413);
 }
 
@@ -136,7 +136,7 @@ async fn markup_shows_as_text_on_every_page() {
         "/notifications",
         "/api-keys",
         "/logs?status=%22%3E%3Cblink%3E",
-        "/resend?eventId=%22%3E%3Cblink%3E",
+        "/resend?status=%22%3E%3Cblink%3E",
     ];
     for path in own.into_iter().chain(others.map(str::to_owned)).chain([format!("/logs/{}", text(&delivery["id"]))]) {
         let page = browser.get(&path).await.text;

@@ -1,13 +1,16 @@
 //! Properties of the parser, the body, cursors and settings, over seeded random input.
 
-use pombo_shared::rules::{event::Event, settings::Settings, time::Time};
+use pombo_shared::{
+    base::time::Time,
+    rules::{event::Event, settings::Settings},
+};
 use proptest::{prelude::*, test_runner::RngSeed};
 use serde_json::{Value, json};
 
 use crate::support::{App, event, pluck, seconds, with};
 
 fn parse(text: &str) -> Result<Event, String> {
-    Event::parse(text, "message", Time::from_millis(0)).map_err(|refusal| refusal.0)
+    Event::parse(text, "message", Time::from_millis(0)).map_err(|refusal| refusal.to_string())
 }
 
 fn string_literal() -> impl Strategy<Value = String> + Clone {
@@ -28,7 +31,7 @@ fn json_text() -> impl Strategy<Value = String> {
 
 fn settings(name: &str, value: &str) -> Result<Settings, String> {
     let given = [("POMBO_MAIL_FROM", "a@example.com"), ("POMBO_OPERATOR_EMAIL", "b@example.com"), (name, value)];
-    Settings::read(&given.into_iter().collect()).map_err(|refusal| refusal.0)
+    Settings::read(&given.into_iter().collect()).map_err(|refusal| refusal.to_string())
 }
 
 proptest! {
@@ -75,7 +78,7 @@ proptest! {
     #[test]
     fn times_sort_as_their_text_and_read_back(a in 0..250_000_000_000_000_i64, b in 0..250_000_000_000_000_i64) {
         let (a, b) = (Time::from_millis(a), Time::from_millis(b));
-        prop_assert_eq!((a.to_string().cmp(&b.to_string()), a.to_string().parse()), (a.cmp(&b), Ok(a)));
+        prop_assert_eq!((a.to_string().cmp(&b.to_string()), a.to_string().parse().ok()), (a.cmp(&b), Some(a)));
     }
 
     #[test]

@@ -1,11 +1,12 @@
 //! The JSON Schemas agree with the parser and with the samples.
 
-use pombo_shared::rules::{
-    event::{
+use pombo_shared::{
+    base::time::Time,
+    rules::event::{
         Event,
-        catalogue::{CATALOGUE, body_schema, sample},
+        catalogue::{CATALOGUE, body_schema},
+        samples::sample,
     },
-    time::Time,
 };
 use serde_json::{Value, json};
 

@@ -1,10 +1,13 @@
 //! Settings: their defaults, and the refusal of a bad one.
 
-use pombo_shared::rules::{Invalid, language::Language, settings::Settings};
+use pombo_shared::{
+    base::{language::Language, refusal::Refusal},
+    rules::settings::Settings,
+};
 
 use crate::support::{hours, minutes, seconds};
 
-fn read(changes: &[(&str, &str)]) -> Result<Settings, Invalid> {
+fn read(changes: &[(&str, &str)]) -> Result<Settings, Refusal> {
     let required = [("POMBO_MAIL_FROM", "from@example.com"), ("POMBO_OPERATOR_EMAIL", "operator@example.com")];
     Settings::read(&required.iter().chain(changes).copied().collect())
 }
@@ -15,7 +18,7 @@ fn the_defaults_are_the_published_rules() {
 
     assert_eq!(settings.retry_schedule, [seconds(30), minutes(2), minutes(10)]);
     assert_eq!((settings.request_timeout, settings.retention), (seconds(30), hours(30 * 24)));
-    assert_eq!((settings.suspend_after_events, settings.suspend_after), (10, hours(24)));
+    assert_eq!((settings.suspension.after_events, settings.suspension.after), (10, hours(24)));
     assert_eq!((settings.addresses.allow_http, settings.addresses.allow_networks), (false, vec![]));
     assert_eq!(settings.language, Language::Portuguese);
 }
@@ -54,6 +57,6 @@ fn a_bad_setting_is_refused_by_name() {
         ("POMBO_LANGUAGE", "fr"),
     ] {
         let refusal = read(&[(name, value)]).expect_err(value);
-        assert!(refusal.0.starts_with(&format!("{name}: ")), "{refusal}");
+        assert!(refusal.to_string().starts_with(&format!("{name}: ")), "{refusal}");
     }
 }

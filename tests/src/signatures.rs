@@ -1,8 +1,8 @@
 //! Signatures, against values that were computed outside this code.
 
-use pombo_shared::rules::{
-    time::Time,
-    webhook::signing::{Signable, Signing},
+use pombo_shared::{
+    base::time::Time,
+    rules::signing::{Signing, scheme::Signable},
 };
 use serde_json::json;
 
@@ -12,8 +12,14 @@ const SECRET: &str = "whsec_MfKQ9r8GKYqrTwjUPD8ILPZIo2LaLaSw";
 
 fn sign(signing: Signing, body: &str) -> Vec<String> {
     let at = Time::from_millis(1_614_265_330_123);
-    let message = Signable { delivery_id: "msg_p5jXN8AQM9LWM0D4loKWxJek", event_type: "a.b", body, at };
-    signing.headers(&SECRET.into(), &message).unwrap().iter().map(|(name, value)| format!("{name}: {value}")).collect()
+    let message = Signable { delivery_id: "msg_p5jXN8AQM9LWM0D4loKWxJek", event_id: "", event_type: "a.b", body, at };
+    signing
+        .scheme()
+        .headers(&SECRET.into(), &message)
+        .unwrap()
+        .iter()
+        .map(|(name, value)| format!("{name}: {value}"))
+        .collect()
 }
 
 #[test]
@@ -51,8 +57,9 @@ fn xsign_matches_openssl() {
 
 #[track_caller]
 fn assert_signed(request: &Request, signing: Signing, secret: &str, event_type: &str, at: Time) {
-    let message = Signable { delivery_id: request.header("webhook-id"), event_type, body: &request.body, at };
-    for (name, value) in signing.headers(&secret.into(), &message).unwrap() {
+    let message =
+        Signable { delivery_id: request.header("webhook-id"), event_id: "", event_type, body: &request.body, at };
+    for (name, value) in signing.scheme().headers(&secret.into(), &message).unwrap() {
         assert_eq!(request.header(name), value);
     }
 }

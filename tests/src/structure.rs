@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeSet, fs, path::Path};
 
-use pombo_shared::rules::settings::DEFAULTS;
+use pombo_shared::{operations::help::COMMANDS, rules::settings::DEFAULTS};
 
 use crate::support::{assert_contains, template::template, text};
 
@@ -36,7 +36,7 @@ fn a_function_imports_only_shared_and_shared_imports_none_of_them() {
 fn the_rules_use_no_io_and_no_clock_and_the_store_knows_no_operation() {
     let in_rules =
         ["aws_", "tokio", "reqwest", "async ", "::now(", "std::env", "std::fs", "store::", "operations::", "Services"];
-    for (folder, forbidden) in [("rules", &in_rules[..]), ("store", &["operations::", "Services"])] {
+    for (folder, forbidden) in [("rules", &in_rules[..]), ("aws/store", &["operations::", "Services"])] {
         for file in files_under(&Path::new("../shared/src").join(folder)) {
             let source = fs::read_to_string(&file).unwrap();
             assert_eq!(forbidden.iter().find(|word| source.contains(**word)), None, "{file:?}");
@@ -62,12 +62,12 @@ fn the_manual_lists_every_setting_with_its_parameter_and_default() {
 
 #[test]
 fn the_manual_lists_every_command_and_no_other() {
-    let (page, help) = (read("docs/commands.md"), pombo_admin::command::help());
+    let page = read("docs/commands.md");
     let rows = page.split("## Pages").next().unwrap().lines().filter(|line| line.starts_with("| `"));
     let documented: BTreeSet<&str> =
         rows.flat_map(|row| row.split('|').nth(1).unwrap().split('`').skip(1).step_by(2)).collect();
 
-    assert_eq!(documented, help["items"].as_array().unwrap().iter().map(|entry| text(&entry["command"])).collect());
+    assert_eq!(documented, COMMANDS.iter().map(|command| command.name.as_str()).collect());
 }
 
 #[test]

@@ -1,9 +1,19 @@
 //! The dashboard's custom widget. CloudWatch invokes the admin function, and shows the HTML that it returns.
 
 use maud::{Markup, html};
+use pombo_shared::operations::error::Result;
 use pombo_shared::{
-    operations::{Caller, Operator, Result, arguments::Arguments, jobs::BulkResend, page::Paging},
-    rules::ids::{CompanyId, DeliveryId, WebhookId},
+    base::ids::{CompanyId, DeliveryId, WebhookId},
+    invalid,
+    operations::{
+        caller::{AnyCompany, Caller},
+        deliveries::{ListDeliveries, ResendDelivery},
+        page::Paging,
+        repairs::{ListFailing, ListSuspended},
+        resends::ResendMany,
+        webhooks::{ListWebhooks, ReactivateWebhook},
+    },
+    services::Services,
 };
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -16,7 +26,7 @@ pub(crate) const HELP: &str = "## Pombo\nFind a company to see its webhooks and 
 /// What a button sent. With no `action`, which is how the dashboard itself calls, the widget only reads.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Request {
+struct Press {
     company_id: Option<CompanyId>,
     action: Option<Action>,
     status: Option<String>,
@@ -31,46 +41,40 @@ enum Action {
     Reactivate(WebhookId),
 }
 
-pub(crate) async fn answer(operator: Operator<'_>, event: Value, buttons: &Buttons<'_>) -> Result<Markup> {
+pub(crate) async fn answer(services: &Services, event: Value, buttons: &Buttons<'_>) -> Result<Markup> {
     let typed = event["widgetContext"]["forms"]["all"]["companyId"].as_str().map(str::trim).filter(|id| !id.is_empty());
-    let typed = typed.map(str::to_owned);
-    let request: Request = Arguments::new(event)?.rest()?;
-    let company = match (request.company_id, typed) {
-        (Some(company), _) => company,
-        (None, Some(typed)) => typed.parse::<CompanyId>().map_err(|cause| cause.about("company"))?,
-        (None, None) => {
-            let (suspended, failing) =
-                (operator.list_suspended(&Paging::LARGEST).await?, operator.list_failing(&Paging::LARGEST).await?);
-            return Ok(widget_html::overview(buttons, suspended, failing));
-        }
+    let typed = typed.map(str::parse::<CompanyId>).transpose().map_err(|cause| cause.about("company"));
+    let press = Press::deserialize(&event).map_err(|_| invalid!("the widget has no such button"))?;
+    let caller = Caller::operator(services, if press.company_id.is_some() { press.company_id } else { typed? });
+    let Some(company) = &caller.company else {
+        let suspended = caller.run(ListSuspended { paging: Paging::LARGEST }).await?;
+        return Ok(widget_html::overview(
+            buttons,
+            suspended,
+            caller.run(ListFailing { paging: Paging::LARGEST }).await?,
+        ));
     };
-    let caller = operator.on(company);
-    if let Some(action) = request.action {
+    if let Some(action) = press.action {
         return act(&caller, action).await.map(|outcome| html! { p { (outcome) } });
     }
-    let mut search = Arguments::new(json!({"status": request.status, "cursor": request.cursor, "limit": 25}))?;
-    let paging = Paging::take(&mut search)?;
-    let deliveries = caller.list_deliveries(&search.rest()?, &paging).await?;
-    let webhooks = caller.list_webhooks(&Paging::LARGEST).await?.items;
-    Ok(widget_html::company(buttons, &caller.company, &webhooks, &deliveries, request.status.as_deref()))
+    let search = json!({"status": press.status, "cursor": press.cursor, "limit": 25});
+    let deliveries = caller.run_with::<ListDeliveries>(search).await?;
+    let webhooks = caller.run(ListWebhooks { paging: Paging::LARGEST }).await?.items;
+    Ok(widget_html::company(buttons, company, &webhooks, &deliveries, press.status.as_deref()))
 }
 
-async fn act(caller: &Caller<'_>, action: Action) -> Result<String> {
+async fn act(caller: &Caller<'_, AnyCompany>, action: Action) -> Result<String> {
     Ok(match action {
-        Action::Resend(delivery) => {
-            caller.resend_delivery(&delivery).await?;
+        Action::Resend(delivery_id) => {
+            caller.run(ResendDelivery { delivery_id }).await?;
             "One more attempt is queued. Refresh the list to see it.".to_owned()
         }
         Action::ResendAll(webhook) => {
-            let everything = BulkResend::read(Arguments::new(json!({"webhookId": webhook, "from": "2000-01-01"}))?)?;
-            let job = caller.resend_many(everything).await?.job;
-            format!(
-                "Job {} is resending every abandoned and held delivery. The getJob command shows its progress.",
-                job.id
-            )
+            let job = caller.run_with::<ResendMany>(json!({"webhookId": webhook, "from": "2000-01-01"})).await?.job.id;
+            format!("Job {job} is resending every abandoned and held delivery. The getJob command shows its progress.")
         }
-        Action::Reactivate(webhook) => {
-            caller.reactivate_webhook(&webhook).await?;
+        Action::Reactivate(webhook_id) => {
+            caller.run(ReactivateWebhook { webhook_id }).await?;
             "The webhook is active. Refresh the list and choose Resend all to send what it missed.".to_owned()
         }
     })

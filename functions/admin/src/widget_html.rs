@@ -2,11 +2,12 @@
 
 use maud::{Markup, html};
 use pombo_shared::{
+    base::ids::CompanyId,
     operations::{
         page::Page,
         views::{DeliveryView, WebhookView},
     },
-    rules::{ids::CompanyId, webhook::WebhookStatus},
+    rules::webhook::WebhookStatus,
 };
 use serde_json::{Value, json};
 

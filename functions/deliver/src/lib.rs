@@ -4,33 +4,37 @@
 mod attempt;
 mod record;
 mod redaction;
+pub mod sender;
 
 use std::time::Duration;
 
 use aws_lambda_events::sqs::{SqsBatchResponse, SqsEvent, SqsMessage};
 use futures::future::join_all;
 use pombo_shared::{
-    Fault, Services,
-    batch::{self, ReadOnce},
-    queues,
-    rules::{
-        delivery::{Delivery, DeliveryStatus},
-        event::AcceptedEvent,
+    aws::{
+        fault::Fault,
+        queues,
+        store::deliveries::{Claim, Lease},
+    },
+    base::{
         ids::{CompanyId, EventId, WebhookId},
         time::Time,
-        webhook::{Webhook, credentials::Credentials},
-        work::{Task, Work},
     },
-    sender::Transport,
-    store::deliveries::{Claim, Lease},
+    lambda::batch::{self, ReadOnce},
+    rules::{
+        delivery::{Delivery, verdict::Verdict, work::Work},
+        event::AcceptedEvent,
+        webhook::{Webhook, credentials::Credentials},
+    },
+    services::Services,
 };
 use tokio::sync::Mutex;
+
+use self::sender::Transport;
 
 /// For the reads and the claim. After longer, too little of the lease would be left to record a POST.
 const TIME_TO_PREPARE: Duration = Duration::from_secs(10);
 const TIME_TO_RECORD: Duration = Duration::from_secs(20);
-/// A person is waiting for a resend, and most leases end long before their time.
-const RESEND_PATIENCE: Duration = Duration::from_secs(3);
 
 pub async fn handle(services: &Services, transport: &dyn Transport, event: SqsEvent) -> SqsBatchResponse {
     // A record is stopped when its lease ends, so two workers never send one delivery at the same time.
@@ -58,10 +62,11 @@ struct Worker<'a> {
     events: ReadOnce<(CompanyId, EventId), Option<AcceptedEvent>>,
 }
 
-/// A webhook that has not been deleted, as this invocation found it.
+/// A webhook as this invocation found it.
 struct Target {
     webhook: Webhook,
-    credentials: Credentials,
+    /// A deleted webhook has none.
+    credentials: Option<Credentials>,
     /// Transactions on one webhook cancel each other, so this invocation's take turns.
     streak_turn: Mutex<()>,
 }
@@ -83,9 +88,8 @@ impl Worker<'_> {
         }
         let company = &work.company_id;
         let target = self.targets.get((company.clone(), work.delivery_id.webhook()), self.read_target(work)).await?;
-        let is_failing = |target: &Target| target.webhook.is_active() && target.webhook.streak_since.is_some();
-        if !work.slow_lane && target.as_ref().as_ref().is_some_and(is_failing) {
-            return queues.send(&Work { slow_lane: true, ..work.clone() }).await;
+        if let Some(diverted) = target.as_ref().as_ref().and_then(|target| work.diverted(&target.webhook)) {
+            return queues.send(&diverted).await;
         }
         let event =
             self.events.get((company.clone(), work.event_id.clone()), store.event(company, &work.event_id)).await?;
@@ -94,15 +98,8 @@ impl Worker<'_> {
             Claim::Won(delivery, lease) => {
                 self.settle(work, delivery, &lease, (*target).as_ref(), (*event).as_ref()).await
             }
-            // The run that did this step may have died before it queued the next.
-            Claim::Lost(delivery) if delivery.has_done(&work.task) => self.queue_next_step(work, &delivery).await,
-            // The lease's owner may be dead, and this may be the only copy of the message.
             Claim::Lost(delivery) => {
-                let due_at = match work.task {
-                    Task::Step(_) => delivery.claimed_until,
-                    Task::Resend(_) => delivery.claimed_until.min(Some(self.services.now() + RESEND_PATIENCE)),
-                };
-                queues.send(&Work { due_at, slow_lane: true, ..work.clone() }).await
+                queues.send_all(work.after_lost_claim(&delivery, self.services.now()).as_slice()).await
             }
             Claim::Gone => {
                 tracing::warn!(companyId = %company, eventId = %work.event_id, deliveryId = %work.delivery_id, "expired or erased");
@@ -113,12 +110,9 @@ impl Worker<'_> {
 
     async fn read_target(&self, work: &Work) -> Result<Option<Target>, Fault> {
         let webhook = self.services.store.webhook(&work.company_id, &work.delivery_id.webhook()).await?;
-        let Some(webhook) = webhook.filter(|webhook| !webhook.is_deleted()) else { return Ok(None) };
-        Ok(Some(Target {
-            credentials: self.services.keys.open(&webhook).await?,
-            webhook,
-            streak_turn: Mutex::default(),
-        }))
+        let Some(webhook) = webhook else { return Ok(None) };
+        let credentials = if webhook.is_deleted() { None } else { Some(self.services.keyring.open(&webhook).await?) };
+        Ok(Some(Target { webhook, credentials, streak_turn: Mutex::default() }))
     }
 
     /// Sends a claimed delivery, or says why not, and records that.
@@ -130,28 +124,17 @@ impl Worker<'_> {
         target: Option<&Target>,
         event: Option<&AcceptedEvent>,
     ) -> Result<(), Fault> {
-        let is_test = delivery.test && matches!(work.task, Task::Step(_));
-        let (target, event) = match target.zip(event.filter(|event| !event.erased)) {
-            _ if delivery.no_longer_needs(&work.task) => {
-                return self.pass_over(work, delivery, lease, DeliveryStatus::Delivered).await;
-            }
-            Some((target, event)) if target.webhook.is_active() || is_test => (target, event),
-            Some(_) => return self.pass_over(work, delivery, lease, DeliveryStatus::Held).await,
-            None => return self.pass_over(work, delivery, lease, DeliveryStatus::Cancelled).await,
-        };
+        let (webhook, event) = (target.map(|target| &target.webhook), event.filter(|event| !event.erased));
+        if let Verdict::PassOver(status) = delivery.verdict(&work.task, webhook, event.is_some()) {
+            return self.pass_over(work, delivery, lease, status, webhook).await;
+        }
+        let (target, event) = target.zip(event).expect("the verdict is to send only with both");
         if self.services.now() > self.send_by {
             return Err(Fault::OutOfTime);
         }
         let attempt = self.attempt(&work.task, &delivery, target, &event.event.body).await?;
         delivery.record(&work.task, attempt.clone(), &self.services.settings.retry_schedule);
         self.record_attempt(&delivery, &attempt, lease, target).await?;
-        self.queue_next_step(work, &delivery).await
-    }
-
-    async fn queue_next_step(&self, done: &Work, delivery: &Delivery) -> Result<(), Fault> {
-        match (&done.task, delivery.next_work()) {
-            (Task::Step(_), Some(next)) => self.services.queues.send(&next).await,
-            _ => Ok(()),
-        }
+        self.services.queues.send_all(work.sequel(&delivery).as_slice()).await
     }
 }

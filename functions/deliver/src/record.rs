@@ -3,14 +3,16 @@
 use std::time::Duration;
 
 use pombo_shared::{
-    Fault,
-    metrics::Metric,
+    aws::{fault::Fault, store::deliveries::Lease},
     rules::{
-        attempt::{Attempt, Trigger},
-        delivery::{Delivery, DeliveryStatus},
-        work::{Task, Work},
+        delivery::{
+            Delivery, DeliveryStatus,
+            attempt::{Attempt, Trigger},
+            work::{Task, Work},
+        },
+        webhook::Webhook,
     },
-    store::deliveries::Lease,
+    services::metrics::Metric,
 };
 
 use crate::{Target, Worker};
@@ -27,7 +29,7 @@ impl Worker<'_> {
         target: &Target,
     ) -> Result<(), Fault> {
         self.report(delivery, attempt);
-        let change = target.webhook.streak_change(delivery, attempt);
+        let change = delivery.streak_change(attempt, &target.webhook);
         let _turn = if change.is_some() { Some(target.streak_turn.lock().await) } else { None };
         let streak = change.as_ref().map(|change| (&target.webhook, change));
         for pause in PAUSES {
@@ -45,7 +47,14 @@ impl Worker<'_> {
         mut delivery: Delivery,
         lease: &Lease,
         status: DeliveryStatus,
+        webhook: Option<&Webhook>,
     ) -> Result<(), Fault> {
+        if let Some(tombstone) = webhook.filter(|webhook| webhook.would_hide(&delivery.delivery_id)) {
+            self.services
+                .store
+                .reopen_tombstone(tombstone, self.services.now() + self.services.settings.retention)
+                .await?;
+        }
         delivery.pass_over(&work.task, status);
         self.services.store.record(&delivery, lease, None).await?;
         let is_step = matches!(work.task, Task::Step(_));

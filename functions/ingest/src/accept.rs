@@ -1,16 +1,16 @@
 //! Decides whether a well-formed event is new, and stores it if so.
 
 use pombo_shared::{
-    Fault, Services,
-    batch::ReadOnce,
-    invalid,
-    rules::{
-        Invalid,
-        event::{AcceptedEvent, Event, EventType},
+    aws::{fault::Fault, store::events::Stored},
+    base::{
         ids::{CompanyId, WebhookId},
-        quoted,
+        refusal::Refusal,
+        text::quoted,
     },
-    store::events::Stored,
+    invalid,
+    lambda::batch::ReadOnce,
+    rules::event::{AcceptedEvent, Event, EventType},
+    services::Services,
 };
 
 /// The webhooks that listen to each company and type in this batch.
@@ -21,7 +21,7 @@ pub(crate) enum Acceptance {
     /// Holds the first event, whose ingest may not have finished.
     Duplicate(Option<AcceptedEvent>),
     Unmatched,
-    Refused(Invalid),
+    Refused(Refusal),
 }
 
 pub(crate) async fn accept(services: &Services, listeners: &Listeners, event: &Event) -> Result<Acceptance, Fault> {
@@ -54,7 +54,7 @@ fn compare(event: &Event, first: AcceptedEvent) -> Acceptance {
         return Acceptance::Duplicate(Some(first));
     }
     let (id, at) = (quoted(event.event_id.as_str()), first.accepted_at);
-    Acceptance::Refused(invalid!(
-        "id: {id} already belongs to a different event, accepted at {at}; a new event needs a new id"
-    ))
+    Acceptance::Refused(
+        invalid!("{id} already belongs to a different event, accepted at {at}; a new event needs a new id").about("id"),
+    )
 }

@@ -8,15 +8,14 @@ use std::time::Duration;
 use aws_lambda_events::sqs::{SqsBatchResponse, SqsEvent, SqsMessage};
 use futures::future::{join_all, try_join_all};
 use pombo_shared::{
-    Fault, Services, batch,
-    metrics::Metric,
+    aws::fault::Fault,
+    base::{refusal::Refusal, time::Time},
+    lambda::batch,
     rules::{
-        Invalid,
-        delivery::{Delivery, DeliveryStatus},
+        delivery::{Delivery, DeliveryStatus, work::Work},
         event::{AcceptedEvent, Event},
-        time::Time,
-        work::Work,
     },
+    services::{Services, metrics::Metric},
 };
 
 use self::accept::{Acceptance, Listeners};
@@ -91,7 +90,7 @@ async fn refuse(
     services: &Services,
     record: &SqsMessage,
     event: Option<&Event>,
-    reason: &Invalid,
+    reason: &Refusal,
 ) -> Result<Vec<Work>, Fault> {
     services.queues.reject(record.body.as_deref().unwrap_or_default(), reason).await?;
     services.metrics.count(Metric::Refused);

@@ -4,12 +4,10 @@ use std::time::Duration;
 
 use futures::future::try_join_all;
 use pombo_shared::{
-    Fault, Services,
-    rules::{
-        ids::{CompanyId, EventId},
-        job::Position,
-    },
-    store::erasure::ERASURE_ORDER,
+    aws::fault::Fault,
+    base::ids::{CompanyId, EventId},
+    rules::job::plan::{Position, Table},
+    services::Services,
 };
 
 use crate::Turn;
@@ -33,17 +31,19 @@ pub(crate) async fn event(
 pub(crate) async fn company(
     services: &Services,
     company: &CompanyId,
-    table: &mut usize,
+    table: &mut Table,
     position: &mut Option<Position>,
     is_second_pass: &mut bool,
 ) -> Result<Turn, Fault> {
     for _ in 0..SLICES_PER_TURN {
-        let Some(current) = ERASURE_ORDER.get(*table) else {
-            *table = 0;
+        if *table == Table::Finished {
+            *table = Table::Webhooks;
             return Ok(end_pass(services, is_second_pass));
-        };
-        *position = services.store.erase_slice(company, *current, position.take()).await?;
-        *table += usize::from(position.is_none());
+        }
+        *position = services.store.erase_slice(company, *table, position.take()).await?;
+        if position.is_none() {
+            *table = table.next();
+        }
     }
     Ok(Turn { next_at: Some(services.now()), ..Turn::default() })
 }

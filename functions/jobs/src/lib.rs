@@ -9,12 +9,17 @@ use std::time::Duration;
 use aws_lambda_events::sqs::{SqsBatchResponse, SqsEvent, SqsMessage};
 use futures::future::join_all;
 use pombo_shared::{
-    Fault, Services, batch, queues,
+    aws::{fault::Fault, queues, store::until_saved},
+    base::time::Time,
+    lambda::batch,
     rules::{
-        job::{JobStatus, JobWakeUp, Plan},
-        time::{Expiry, Time},
-        work::Work,
+        delivery::work::Work,
+        job::{
+            Counts, Job, JobStatus, JobWakeUp, Waking,
+            plan::{Plan, Position},
+        },
     },
+    services::{Services, repairs::Repaired},
 };
 
 const TURN_TIME_LIMIT: Duration = Duration::from_secs(45);
@@ -28,46 +33,71 @@ struct Turn {
 }
 
 pub async fn handle(services: &Services, event: SqsEvent) -> SqsBatchResponse {
-    let turns = event.records.iter().map(|record| batch::isolated(TURN_TIME_LIMIT, take_turn(services, record)));
+    let turns = event.records.iter().map(|record| batch::isolated(TURN_TIME_LIMIT, wake(services, record)));
     batch::respond(services, &event.records, join_all(turns).await).await
 }
 
-async fn take_turn(services: &Services, record: &SqsMessage) -> Result<(), Fault> {
+async fn wake(services: &Services, record: &SqsMessage) -> Result<(), Fault> {
     let wake_up: JobWakeUp = queues::decode(record)?;
-    let job = services.store.job(wake_up.company_id.as_ref(), &wake_up.job_id).await?;
-    let Some(mut job) = job.filter(|job| job.due_at.is_some()) else { return Ok(()) };
-    if job.due_at > Some(services.now()) {
-        return services.queues.send(&JobWakeUp { due_at: job.due_at, ..wake_up }).await;
-    }
+    let message_id = record.message_id.as_deref().unwrap_or_default();
+    until_saved(|| async {
+        let Some(job) = services.store.job(wake_up.company_id.as_ref(), &wake_up.job_id).await? else {
+            return Ok(Some(()));
+        };
+        match job.answer(&wake_up, message_id, services.now()) {
+            Waking::Drop => Ok(Some(())),
+            Waking::Later(wake_up) => services.queues.send(&wake_up).await.map(Some),
+            Waking::TakeTurn => take_turn(services, job, &wake_up, message_id).await,
+        }
+    })
+    .await
+}
 
+/// `None` when someone else saved the job first.
+async fn take_turn(
+    services: &Services,
+    mut job: Job,
+    wake_up: &JobWakeUp,
+    message_id: &str,
+) -> Result<Option<()>, Fault> {
+    let is_running = job.status == JobStatus::Running;
     let turn = match &mut job.plan {
         Plan::Resend(plan) => {
             let resender = resend::Resender { services, job: &job.job_id, plan, counts: &mut job.counts };
-            resender.take_turn(job.status == JobStatus::Running, wake_up.after_loss).await?
+            resender.take_turn(is_running, wake_up.after_loss).await?
         }
+        _ if !is_running => Turn::default(),
         Plan::EraseEvent { company_id, event_id, is_second_pass } => {
             erase::event(services, company_id, event_id, is_second_pass).await?
         }
         Plan::EraseCompany { company_id, table, position, is_second_pass } => {
             erase::company(services, company_id, table, position, is_second_pass).await?
         }
-    };
-    job.due_at = turn.next_at;
-    if job.due_at.is_none() {
-        job.expires_at = Some(Expiry::at(services.now() + services.settings.retention));
-        if job.status == JobStatus::Running {
-            job.status = JobStatus::Done;
+        Plan::Requeue { position } => {
+            repair_turn(services, services.requeue_overdue(position.take()).await?, position, &mut job.counts)
         }
-    }
+        Plan::Reseal { key_version, position } => {
+            let sealer = services.keyring.sealer(*key_version).await?;
+            repair_turn(services, services.reseal(&sealer, position.take()).await?, position, &mut job.counts)
+        }
+    };
+    job.end_turn(message_id, turn.next_at, services.now() + services.settings.retention);
 
     // Saved before anything is sent, so every attempt is one that the job awaits and will count.
     if !services.store.save_job(&job).await? {
-        return services.queues.send(&wake_up).await;
+        return Ok(None);
     }
     services.queues.send_all(&turn.resends).await?;
     if job.due_at.is_some() {
-        return services.queues.send(&job.wake_up()).await;
+        return services.queues.send(&job.wake_up()).await.map(Some);
     }
     tracing::info!(companyId = job.owner.as_ref().map(|company| company.as_str()), jobId = %job.job_id, "job ended");
-    Ok(())
+    Ok(Some(()))
+}
+
+/// A repair mends one slice of its table in each turn.
+fn repair_turn(services: &Services, repaired: Repaired, position: &mut Option<Position>, counts: &mut Counts) -> Turn {
+    counts.matched += repaired.count as u64;
+    *position = repaired.next;
+    Turn { next_at: position.is_some().then(|| services.now()), ..Turn::default() }
 }

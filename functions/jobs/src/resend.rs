@@ -4,14 +4,16 @@ use std::time::Duration;
 
 use futures::future::try_join_all;
 use pombo_shared::{
-    Fault, Services,
+    aws::{fault::Fault, store::log::Search},
+    base::{ids::JobId, time::Time},
     rules::{
-        ids::JobId,
-        job::{Awaited, Counts, MoreCompanies, Resend},
-        time::Time,
-        work::{Task, Work},
+        delivery::work::{ResendId, Task, Work},
+        job::{
+            Counts,
+            plan::{Awaited, MoreCompanies, Resend},
+        },
     },
-    store::log::Search,
+    services::Services,
 };
 
 use crate::Turn;
@@ -21,7 +23,7 @@ const SECOND: Duration = Duration::from_secs(1);
 const LOOKAHEAD: Duration = Duration::from_secs(2);
 /// Keeps the job's item under DynamoDB's limit, and stops a job from piling work on a server that hangs.
 const MAX_AWAITED: usize = 1000;
-/// Deliveries read, or companies opened, in one turn.
+/// Rows read in one turn, expired ones too.
 const MAX_EXAMINED: usize = 2000;
 const COST_OF_A_COMPANY: usize = 20;
 const FIRST_REQUEUE: Duration = Duration::from_secs(45);
@@ -57,7 +59,7 @@ impl Resender<'_> {
     }
 
     fn task(&self) -> Task {
-        Task::Resend(self.job.to_string())
+        Task::Resend(ResendId::Job(self.job.clone()))
     }
 
     /// Returns the resends whose messages seem lost. If one was not, deliver still sends it once.
@@ -76,7 +78,7 @@ impl Resender<'_> {
                 continue;
             }
             let mut attempts = delivery.iter().flat_map(|delivery| &delivery.attempts);
-            match attempts.find(|attempt| attempt.resend_id.as_deref() == Some(self.job.as_str())) {
+            match attempts.find(|attempt| attempt.resend_id == Some(ResendId::Job(self.job.clone()))) {
                 Some(attempt) if attempt.outcome.is_success() => self.counts.delivered += 1,
                 Some(_) => self.counts.failed += 1,
                 None => self.counts.skipped += 1,
@@ -103,16 +105,15 @@ impl Resender<'_> {
                 .log(Search { company: &company, filter: &filter, newest_first: false, after, expected })
                 .await?;
             while self.has_room(now, examined) {
-                let Some(delivery) = log.next().await? else {
+                let Some(step) = log.next().await? else {
                     self.plan.companies.pop();
                     self.plan.after = None;
                     break;
                 };
-                examined += 1;
-                self.plan.after = Some(delivery.delivery_id.clone());
-                if delivery.test || !filter.matches(&delivery) {
+                (examined, self.plan.after) = (examined + step.cost, Some(step.place));
+                let Some(delivery) = step.delivery.filter(|delivery| !delivery.test && filter.matches(delivery)) else {
                     continue;
-                }
+                };
                 self.counts.matched += 1;
                 if log.webhook_of(&delivery).is_some_and(|webhook| webhook.is_active()) {
                     resends.push(self.schedule(Work::new(&delivery, self.task())));

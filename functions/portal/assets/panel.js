@@ -66,7 +66,7 @@ document.addEventListener("click", async ({ target }) => {
     row.firstElementChild.focus();
   }
   if (target.matches("[data-copy]")) {
-    await navigator.clipboard.writeText(target.dataset.copy);
+    await navigator.clipboard.writeText(decodeURIComponent(target.dataset.copy.replaceAll("+", " ")));
     target.textContent = target.dataset.done;
   }
 });

@@ -36,7 +36,7 @@ def verify_xsign(secret: str, headers: Message, raw_body: bytes) -> bool:
 # end
 # snippet: standard
 def verify_standard(secret: str, headers: Message, raw_body: bytes) -> bool:
-    key, seconds = base64.b64decode(secret.removeprefix("whsec_")), headers.get("Webhook-Timestamp", "")
+    key, seconds = base64.b64decode(secret.removeprefix("whsec_") + "=="), headers.get("Webhook-Timestamp", "")
     signed = f"{headers.get('Webhook-Id')}.{seconds}.".encode() + raw_body
     expected = b"v1," + base64.b64encode(hmac.digest(key, signed, "sha256"))
     matches = hmac.compare_digest(expected, headers.get("Webhook-Signature", "").encode())

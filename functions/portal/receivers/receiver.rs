@@ -7,7 +7,10 @@ use tokio::{net::TcpListener, sync::mpsc};
 // snippet: imports
 use {
     axum::http::HeaderMap,
-    base64::{Engine, prelude::BASE64_STANDARD},
+    base64::{
+        Engine,
+        prelude::{BASE64_STANDARD, BASE64_STANDARD_NO_PAD},
+    },
     hmac::{Hmac, KeyInit, Mac},
     sha2::Sha256,
     std::time::UNIX_EPOCH,
@@ -47,7 +50,7 @@ fn verify_xsign(secret: &str, headers: &HeaderMap, raw_body: &[u8]) -> Option<()
 
 // snippet: standard
 fn verify_standard(secret: &str, headers: &HeaderMap, raw_body: &[u8]) -> Option<()> {
-    let key = BASE64_STANDARD.decode(secret.strip_prefix("whsec_")?).ok()?;
+    let key = BASE64_STANDARD_NO_PAD.decode(secret.strip_prefix("whsec_")?.trim_end_matches('=')).ok()?;
     let signature = BASE64_STANDARD.decode(header(headers, "Webhook-Signature")?.strip_prefix("v1,")?).ok()?;
     let seconds: u64 = header(headers, "Webhook-Timestamp")?.parse().ok()?;
     check(&key, &format!("{}.{seconds}.", header(headers, "Webhook-Id")?), raw_body, &signature, seconds)

@@ -8,17 +8,21 @@ use std::time::Duration;
 
 use futures::{StreamExt, stream};
 use pombo_shared::{
-    Fault, Services, batch,
-    metrics::Metric,
-    rules::{notice::NoticeKind, time::Time},
-    store::{Contention, webhooks::WebhookKey},
+    aws::{
+        fault::Fault,
+        store::{health::WebhookKey, until_saved},
+    },
+    base::time::Time,
+    lambda::batch,
+    rules::notice::{OwedReport, ReportKind},
+    services::{Services, metrics::Metric},
 };
 use serde::Serialize;
 
 const JUDGED_AT_ONCE: usize = 16;
 /// SES starts an account at one mail a second, and more at once would only be throttled.
 const ANNOUNCED_AT_ONCE: usize = 4;
-/// Shorter than the claim on an announcement, and than the function's time-out. The next sweep does the rest.
+/// Shorter than the claim on a report, and than the function's time-out. The next sweep does the rest.
 const TIME_LIMIT: Duration = Duration::from_secs(50);
 /// A job this late has lost its message: longer than the jobs queue hides one that a dead worker held.
 const JOB_STALLED_AFTER_MS: i64 = 7 * 60 * 1000;
@@ -39,9 +43,9 @@ async fn sweep(services: &Services) -> Result<Sweep, Fault> {
     let verdicts: Vec<_> =
         stream::iter(due).map(|key| judge(services, key)).buffer_unordered(JUDGED_AT_ONCE).collect().await;
 
-    let owed = services.store.announcements_due(services.now()).await?;
-    let announcements = stream::iter(owed).map(|key| announce::announce(services, key));
-    let announced: Vec<_> = announcements.buffer_unordered(ANNOUNCED_AT_ONCE).collect().await;
+    let owed = services.store.reports_due(services.now()).await?;
+    let reports = stream::iter(owed).map(|key| announce::announce(services, key));
+    let announced: Vec<_> = reports.buffer_unordered(ANNOUNCED_AT_ONCE).collect().await;
 
     services.wake_jobs(Time::from_millis(services.now().millis() - JOB_STALLED_AFTER_MS)).await?;
 
@@ -49,27 +53,25 @@ async fn sweep(services: &Services) -> Result<Sweep, Fault> {
     announced.into_iter().collect::<Result<(), _>>()?;
     services.metrics.count(Metric::Sweep);
     let count = |kind| verdicts.iter().filter(|verdict| **verdict == Some(kind)).count();
-    Ok(Sweep { warned: count(NoticeKind::Warning), suspended: count(NoticeKind::Suspended) })
+    Ok(Sweep { warned: count(ReportKind::Warning), suspended: count(ReportKind::Suspended) })
 }
 
-/// The verdict is stored only if the webhook is still as it was judged, so a success in between wins.
-async fn judge(services: &Services, key: WebhookKey) -> Result<Option<NoticeKind>, Fault> {
-    let mut contention = Contention::default();
-    loop {
-        let webhook = services.store.webhook(&key.company_id, &key.webhook_id).await?;
-        let now = services.now();
-        let Some(mut webhook) = webhook.filter(|webhook| webhook.check_at.is_some_and(|at| at <= now)) else {
-            return Ok(None);
+/// The judgement is stored only if the streak is still the one that was judged, so a success in between wins.
+async fn judge(services: &Services, key: WebhookKey) -> Result<Option<ReportKind>, Fault> {
+    let Services { store, settings, .. } = services;
+    let kind = until_saved(|| async {
+        let (webhook, now) = (store.webhook(&key.company_id, &key.webhook_id).await?, services.now());
+        let Some(webhook) = webhook.filter(|webhook| webhook.health.check_at.is_some_and(|at| at <= now)) else {
+            return Ok::<_, Fault>(Some(None));
         };
-        let owed = webhook.judge(&services.settings, now);
-        if services.store.save_webhook(&webhook, owed.as_ref()).await? {
-            let kind = owed.map(|announcement| announcement.notice.kind);
-            if kind == Some(NoticeKind::Suspended) {
-                services.metrics.count(Metric::Suspended);
-                tracing::warn!(companyId = %key.company_id, webhookId = %key.webhook_id, "suspended");
-            }
-            return Ok(kind);
-        }
-        contention.wait().await?;
+        let judgement = webhook.judge(&settings.suspension, now);
+        let owed = OwedReport::of(judgement, &webhook, now, settings.retention);
+        Ok(store.pass_judgement(&webhook, judgement, owed.as_ref()).await?.then(|| owed.map(|owed| owed.report.kind)))
+    })
+    .await?;
+    if kind == Some(ReportKind::Suspended) {
+        services.metrics.count(Metric::Suspended);
+        tracing::warn!(companyId = %key.company_id, webhookId = %key.webhook_id, "suspended");
     }
+    Ok(kind)
 }

@@ -2,13 +2,14 @@
 
 use maud::{DOCTYPE, html};
 use pombo_shared::{
-    mail::Mail,
-    rules::{ids::CompanyId, language::Language, notice::Notice},
+    aws::mailer::Mail,
+    base::{ids::CompanyId, language::Language},
+    rules::notice::StreakReport,
 };
 
 /// `unattended` names the company when the mail goes to the operator for want of anyone else.
-pub(crate) fn compose(notice: &Notice, language: Language, unattended: Option<&CompanyId>) -> Mail {
-    let subject = notice.title(language);
+pub(crate) fn compose(report: &StreakReport, language: Language, unattended: Option<&CompanyId>) -> Mail {
+    let subject = report.title(language);
     let why_you = match unattended {
         Some(company) => language.pick(
             format!(
@@ -23,7 +24,7 @@ pub(crate) fn compose(notice: &Notice, language: Language, unattended: Option<&C
             )
             .to_owned(),
     };
-    let paragraphs = notice.paragraphs(language);
+    let paragraphs = report.paragraphs(language);
     let html = html! {
         (DOCTYPE)
         html lang=(language) {

@@ -1,33 +1,39 @@
 //! A company's keys to the REST API.
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use utoipa::ToSchema;
 
 use super::{
-    Caller, Code, Result, Role, not_found,
+    caller::{AnyCompany, Caller, Role},
+    command::commands,
+    error::{Result, not_found},
     page::{Page, Paging},
 };
 use crate::{
-    Fault, Services, invalid,
-    keys::random,
-    rules::{
-        access::{ApiKey, Token, TokenKind},
+    aws::{fault::Fault, keyring::random},
+    base::{
         ids::KeyId,
         language::Language,
-        member::Name,
+        names::{BadName, Name},
+        refusal::Reason,
         time::Time,
     },
+    rules::account::access::{ApiKey, Token, TokenKind},
+    services::Services,
 };
 
-/// The list is read whole, so it must stay short.
-const MAX_PER_COMPANY: usize = 100;
+commands! {
+    /// Makes a key to the REST API, and shows it once.
+    CreateApiKey { name: Name, read_only: Option<bool> } -> NewApiKeyReply,
+    access: Manager, scope: OneCompany, example: {"name": "Monitoring", "readOnly": true};
 
-#[derive(Deserialize, ToSchema)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
-pub struct NewApiKey {
-    name: Name,
-    #[serde(default)]
-    read_only: bool,
+    /// Lists the company's API keys, oldest first.
+    ListApiKeys { ..paging: Paging } -> Page<ApiKeyView>,
+    access: Reader, scope: OneCompany, example: {};
+
+    /// Ends an API key at once.
+    RevokeApiKey { key_id: KeyId } -> ApiKeyReply,
+    access: Manager, scope: OneCompany, example: {"keyId": "key_ID"};
 }
 
 #[derive(Serialize, ToSchema)]
@@ -60,55 +66,47 @@ impl From<ApiKey> for ApiKeyView {
     }
 }
 
-impl<'a> Caller<'a> {
+impl<'a> Caller<'a, AnyCompany> {
     /// `None` for a key that is malformed, unknown or revoked.
-    pub async fn with_api_key(services: &'a Services, key: &str) -> std::result::Result<Option<Self>, Fault> {
+    pub async fn with_api_key(services: &'a Services, key: &str) -> Result<Option<Self>, Fault> {
         let Some(token) = Token::parse(TokenKind::Key, key) else { return Ok(None) };
         let stored = services.store.api_key(&token.company, &token.key_id()).await?;
         Ok(stored.filter(|stored| stored.digest == token.digest()).map(|stored| {
             let role = if stored.read_only { Role::Reader } else { Role::Manager };
-            Self { services, company: token.company, role, language: Language::English }
+            Self { services, company: Some(token.company), role, language: Language::English }
         }))
     }
+}
 
-    pub async fn create_api_key(&self, new: NewApiKey) -> Result<NewApiKeyReply> {
-        self.require(Role::Manager)?;
-        let name = new.name.non_empty().ok_or_else(|| invalid!("name: must not be empty"))?;
-        self.require_not_being_erased().await?;
-        if self.services.store.api_keys(&self.company).await?.len() >= MAX_PER_COMPANY {
-            return Err(
-                Code::Limit.because(format!("a company has at most {MAX_PER_COMPANY} API keys; revoke one first"))
-            );
-        }
-        let token = Token::new(TokenKind::Key, &self.company, random()?);
+impl CreateApiKey {
+    async fn run(self, caller: &Caller<'_>) -> Result<NewApiKeyReply> {
+        let token = Token::new(TokenKind::Key, &caller.company, random()?);
         let key = ApiKey {
             key_id: token.key_id(),
             digest: token.digest(),
-            name,
-            read_only: new.read_only,
-            created_at: self.services.now(),
+            name: self.name.non_empty().ok_or_else(|| BadName::Empty.about("name"))?,
+            read_only: self.read_only.unwrap_or_default(),
+            created_at: caller.services.now(),
         };
-        self.services.store.add_api_key(&self.company, &key).await?;
+        caller.services.store.add_api_key(&caller.company, &key).await??;
         Ok(NewApiKeyReply { api_key: key.into(), key: token.expose().to_owned() })
     }
+}
 
-    /// Oldest first.
-    pub async fn list_api_keys(&self, paging: &Paging) -> Result<Page<ApiKeyView>> {
+impl ListApiKeys {
+    async fn run(self, caller: &Caller<'_>) -> Result<Page<ApiKeyView>> {
         let place = |key: &ApiKey| (key.created_at, key.key_id.clone());
-        let mut keys = self.services.store.api_keys(&self.company).await?;
+        let mut keys = caller.services.store.api_keys(&caller.company).await?;
         keys.sort_by_key(place);
-        Ok(paging.of(keys, place)?.map(ApiKeyView::from))
+        Ok(self.paging.of(keys, place)?.map(ApiKeyView::from))
     }
+}
 
-    pub async fn get_api_key(&self, id: &KeyId) -> Result<ApiKeyReply> {
-        let key = self.services.store.api_key(&self.company, id).await?.ok_or_else(|| not_found("keyId", id))?;
+impl RevokeApiKey {
+    async fn run(self, caller: &Caller<'_>) -> Result<ApiKeyReply> {
+        let (store, id) = (&caller.services.store, &self.key_id);
+        let key = store.api_key(&caller.company, id).await?.ok_or_else(|| not_found("keyId", id))?;
+        store.remove_api_key(&caller.company, id).await?;
         Ok(ApiKeyReply { api_key: key.into() })
-    }
-
-    pub async fn revoke_api_key(&self, id: &KeyId) -> Result<ApiKeyReply> {
-        self.require(Role::Manager)?;
-        let reply = self.get_api_key(id).await?;
-        self.services.store.remove_api_key(&self.company, id).await?;
-        Ok(reply)
     }
 }

@@ -1,56 +1,150 @@
-//! Reads an operation's arguments from JSON, with errors that name the argument.
+//! Reads a typed request from JSON, with refusals that name the argument and never quote a secret.
 
-use serde::de::DeserializeOwned;
+use heck::ToLowerCamelCase;
 use serde_json::{Map, Value};
 
+use super::schemas::Schemas;
 use crate::{
-    invalid,
-    rules::{Invalid, quoted},
+    base::{
+        refusal::{Reason, Refusal},
+        text::{Quoted, nearest, quoted},
+    },
+    reasons,
 };
 
-pub struct Arguments(Map<String, Value>);
+reasons! {
+    pub enum BadArgument {
+        NotAnObject: Invalid => "a requisição deve ser um objeto JSON", "the request must be a JSON object";
+        Required: Invalid => "é obrigatório", "is required";
+        Unknown { name: Quoted, known: String }: Invalid =>
+            "argumento desconhecido {name}; os aceitos são: {known}", "unknown argument {name}; this takes: {known}";
+        Misspelled { name: Quoted, meant: String }: Invalid =>
+            "argumento desconhecido {name}; seria {meant}?", "unknown argument {name}; did you mean {meant}?";
+        Unwanted { name: Quoted }: Invalid =>
+            "argumento desconhecido {name}; nenhum é aceito aqui", "unknown argument {name}; this takes none";
+        NotText: Invalid => "deve ser um texto", "must be a string";
+        NotBoolean: Invalid => "deve ser true ou false", "must be true or false";
+        NotObject: Invalid => "deve ser um objeto JSON", "must be a JSON object";
+        OutOfRange { least: u32, most: u32 }: Invalid =>
+            "deve ser um número inteiro de {least} a {most}", "must be a whole number from {least} to {most}";
+        Excludes { other: &'static str }: Invalid => "não pode vir junto com {other}", "cannot be given together with {other}";
+    }
+}
+
+/// A type that a request's field may have.
+pub trait Argument: Sized {
+    /// Whether `name=value`, on a command line or in a query, gives it as it stands. Otherwise the value is JSON.
+    const IS_TEXT: bool = true;
+
+    fn read(value: Value) -> Result<Self, Refusal>;
+
+    fn schema(schemas: &mut Schemas) -> Value;
+
+    /// `None` makes the argument required.
+    fn when_absent() -> Option<Self> {
+        None
+    }
+
+    fn when_null() -> Option<Self> {
+        Self::when_absent()
+    }
+}
+
+pub struct Field {
+    pub name: String,
+    pub description: String,
+    pub is_required: bool,
+    pub is_text: bool,
+    pub schema: fn(&mut Schemas) -> Value,
+}
+
+impl Field {
+    pub fn of<T: Argument>(rust_name: &str, comment: &[&str]) -> Self {
+        Self {
+            name: rust_name.to_lower_camel_case(),
+            description: comment.concat().trim().to_owned(),
+            is_required: T::when_absent().is_none(),
+            is_text: T::IS_TEXT,
+            schema: T::schema,
+        }
+    }
+}
+
+pub trait Request: Sized {
+    fn fields() -> Vec<Field>;
+
+    fn take(arguments: &mut Arguments) -> Result<Self, Refusal>;
+
+    fn read(json: Value) -> Result<Self, Refusal> {
+        Arguments::new(json)?.all()
+    }
+}
+
+pub struct Arguments(pub Map<String, Value>);
 
 impl Arguments {
-    /// A null argument is an absent one.
-    pub fn new(json: Value) -> Result<Self, Invalid> {
-        let Value::Object(mut arguments) = json else { return Err(invalid!("the request must be a JSON object")) };
-        arguments.retain(|_, value| !value.is_null());
-        Ok(Self(arguments))
+    pub fn new(json: Value) -> Result<Self, Refusal> {
+        if let Value::Object(arguments) = json { Ok(Self(arguments)) } else { Err(BadArgument::NotAnObject.into()) }
     }
 
-    pub fn optional<T: DeserializeOwned>(&mut self, name: &str) -> Result<Option<T>, Invalid> {
-        self.0.shift_remove(name).map(T::deserialize).transpose().map_err(|cause| invalid!("{name}: {cause}"))
+    pub fn take<T: Argument>(&mut self, rust_name: &str) -> Result<T, Refusal> {
+        let name = rust_name.to_lower_camel_case();
+        let value = match self.0.swap_remove(&name) {
+            None => T::when_absent(),
+            Some(Value::Null) => T::when_null(),
+            Some(value) => return T::read(value).map_err(|cause| cause.about(&name)),
+        };
+        value.ok_or_else(|| BadArgument::Required.about(&name))
     }
 
-    pub fn required<T: DeserializeOwned>(&mut self, name: &str) -> Result<T, Invalid> {
-        self.optional(name)?.ok_or_else(|| invalid!("{name}: is required"))
+    /// An argument is used or refused. A null one is absent, whatever its name.
+    pub fn all<Typed: Request>(mut self) -> Result<Typed, Refusal> {
+        let known: Vec<String> = Typed::fields().into_iter().map(|field| field.name).collect();
+        match self.0.iter().find(|(name, value)| !value.is_null() && !known.contains(name)) {
+            Some((name, _)) => Err(unknown(name, &known).into()),
+            None => Typed::take(&mut self),
+        }
     }
+}
 
-    /// From 1 to `most`. It may come as text, as all does in a query string.
-    pub(crate) fn whole_number(&mut self, name: &str, default: u32, most: u32) -> Result<u32, Invalid> {
-        let number = self
-            .optional::<Value>(name)?
-            .map_or(Some(default), |given| given.to_string().trim_matches('"').parse().ok());
-        number
-            .filter(|number| (1..=most).contains(number))
-            .ok_or_else(|| invalid!("{name}: must be a whole number from 1 to {most}"))
+fn unknown(given: &str, known: &[String]) -> BadArgument {
+    let name = quoted(given);
+    match nearest(given, known.iter().map(String::as_str).chain(["companyId"])) {
+        Some((meant, ..=2)) if meant != given && given.len() > 3 => {
+            BadArgument::Misspelled { name, meant: meant.to_owned() }
+        }
+        _ if known.is_empty() => BadArgument::Unwanted { name },
+        _ => BadArgument::Unknown { name, known: known.join(", ") },
     }
+}
 
-    /// The one argument that is left.
-    pub fn only<T: DeserializeOwned>(mut self, name: &str) -> Result<T, Invalid> {
-        let value = self.required(name)?;
-        self.none().map(|()| value)
-    }
+/// Declares a struct that is read from arguments. `..name: Other` takes in the fields of another.
+#[macro_export]
+macro_rules! request {
+    ($(#[doc = $doc:literal])* $visibility:vis struct $name:ident {
+        $($(#[doc = $comment:literal])* $field:ident: $kind:ty,)* $(..$rest:ident: $others:ty $(,)?)?
+    }) => {
+        $(#[doc = $doc])*
+        $visibility struct $name {
+            $($(#[doc = $comment])* $visibility $field: $kind,)*
+            $($visibility $rest: $others,)?
+        }
 
-    pub fn none(self) -> Result<(), Invalid> {
-        self.0.keys().next().map_or(Ok(()), |name| Err(invalid!("unknown argument {}", quoted(name))))
-    }
+        impl $crate::operations::arguments::Request for $name {
+            fn fields() -> Vec<$crate::operations::arguments::Field> {
+                let own = [$($crate::operations::arguments::Field::of::<$kind>(stringify!($field), &[$($comment),*])),*];
+                own.into_iter()$(.chain(<$others as $crate::operations::arguments::Request>::fields()))?.collect()
+            }
 
-    /// All that are left.
-    pub fn rest<T: DeserializeOwned>(self) -> Result<T, Invalid> {
-        serde_path_to_error::deserialize(Value::Object(self.0)).map_err(|error| match error.path().iter().next() {
-            Some(_) => invalid!("{}: {}", error.path(), error.inner()),
-            None => invalid!("{}", error.inner()),
-        })
-    }
+            fn take(_arguments: &mut $crate::operations::arguments::Arguments) -> ::std::result::Result<Self, $crate::base::refusal::Refusal> {
+                Ok(Self {
+                    $($field: _arguments.take(stringify!($field))?,)*
+                    $($rest: <$others as $crate::operations::arguments::Request>::take(_arguments)?,)?
+                })
+            }
+        }
+    };
+    ($(#[doc = $doc:literal])* $visibility:vis struct $name:ident { $($field:ident: $kind:ty),+ }) => {
+        $crate::request! { $(#[doc = $doc])* $visibility struct $name { $($field: $kind,)+ } }
+    };
 }

@@ -3,17 +3,29 @@
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{Result, page::Page};
-use crate::rules::{
-    event::{
-        Event, EventType,
-        catalogue::{self, CATALOGUE, Kind},
-    },
-    ids::CompanyId,
-    language::Language,
-    time::Time,
-    webhook::signing::Signing,
+use super::{
+    caller::{AnyCompany, Caller},
+    command::commands,
+    error::Result,
+    page::{Page, Paging},
 };
+use crate::{
+    base::time::Time,
+    rules::{
+        event::{
+            Event, EventType,
+            catalogue::{CATALOGUE, Kind},
+            samples::sample,
+        },
+        signing::Signing,
+    },
+};
+
+commands! {
+    /// Lists the known event types, each with a sample event and its body.
+    ListEventTypes { ..paging: Paging } -> Page<EventTypeView>,
+    access: Reader, scope: AnyCompany, example: {};
+}
 
 #[derive(Serialize, utoipa::ToSchema)]
 #[serde(rename_all = "camelCase")]
@@ -31,21 +43,25 @@ pub struct EventTypeView {
     pub body: String,
 }
 
-pub fn list_event_types(company: &CompanyId, language: Language) -> Result<Page<EventTypeView>> {
-    let sent_at: Time = "2026-03-01T14:30:00Z".parse()?;
-    let mut items = Vec::new();
-    for entry in &CATALOGUE {
-        let name = entry.name.parse()?;
-        let sample = catalogue::sample(&name, company);
-        items.push(EventTypeView {
-            label: entry.label,
-            kind: entry.kind,
-            description: entry.meaning_in(language),
-            default_signing: Signing::default_for(&name),
-            body: Event::parse(&sample.to_string(), "evt-1001", sent_at)?.body,
-            sample,
-            name,
-        });
+impl ListEventTypes {
+    async fn run(self, caller: &Caller<'_, AnyCompany>) -> Result<Page<EventTypeView>> {
+        let company = caller.company.clone().map_or_else(|| "42".parse(), Ok)?;
+        let sent_at: Time = "2026-03-01T14:30:00Z".parse()?;
+        let page = self.paging.of(CATALOGUE.iter().enumerate().collect(), |(position, _)| *position)?;
+        let mut items = Vec::new();
+        for (_, entry) in page.items {
+            let name = entry.name.parse()?;
+            let sample = sample(&name, &company);
+            items.push(EventTypeView {
+                label: entry.label,
+                kind: entry.kind,
+                description: entry.meaning_in(caller.language),
+                default_signing: Signing::default_for(&name),
+                body: Event::parse(&sample.to_string(), "evt-1001", sent_at)?.body,
+                sample,
+                name,
+            });
+        }
+        Ok(Page { items, cursor: page.cursor })
     }
-    Ok(Page { items, cursor: None })
 }

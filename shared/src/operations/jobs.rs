@@ -1,22 +1,49 @@
-//! Starting, watching and cancelling bulk resends and erasures.
+//! Starting, watching and cancelling jobs, and the two that erase.
 
 use serde::Serialize;
 
-use super::{Caller, Code, Operator, Result, Role, arguments::Arguments, deliveries::require_active, not_found};
+use super::{
+    caller::{AnyCompany, Caller, Role},
+    command::commands,
+    error::{Error, Result, Unavailable, not_found},
+};
 use crate::{
-    Fault, Services, invalid,
-    rules::{
-        delivery::DeliveryStatus::{Abandoned, Held},
+    aws::{fault::Fault, store::until_saved},
+    base::{
         ids::{CompanyId, EventId, JobId},
-        job::{Counts, Job, JobStatus, MoreCompanies, Plan, Resend},
-        log_filter::LogFilter,
         time::Time,
     },
-    store::Contention,
+    reasons,
+    rules::job::{
+        Counts, Job, JobStatus,
+        plan::{Plan, Table},
+    },
+    services::Services,
 };
 
-const DEFAULT_PER_SECOND: u32 = 10;
-const MAX_PER_SECOND: u32 = 1000;
+commands! {
+    /// Shows a job's status and counts.
+    GetJob { job_id: JobId } -> JobReply,
+    access: Reader, scope: AnyCompany, example: {"companyId": 42, "jobId": "job_ID"};
+
+    /// Stops a job. An erasure cannot be stopped.
+    CancelJob { job_id: JobId } -> JobReply,
+    access: Manager, scope: AnyCompany, example: {"companyId": 42, "jobId": "job_ID"};
+
+    /// Starts a job that erases an event's body and deliveries for good.
+    EraseEvent { event_id: EventId } -> JobReply,
+    access: Operator, scope: OneCompany, example: {"eventId": "EVENT_ID"};
+
+    /// Starts a job that erases everything of a company for good. Asking again while it runs gives the same job.
+    EraseCompany {} -> JobReply,
+    access: Operator, scope: OneCompany, example: {"companyId": "COMPANY_TO_ERASE"};
+}
+
+reasons! {
+    pub enum WrongJob {
+        Erasure: Conflict => "um apagamento não pode ser cancelado", "an erasure cannot be cancelled";
+    }
+}
 
 #[derive(Serialize, utoipa::ToSchema)]
 pub struct JobReply {
@@ -42,6 +69,8 @@ impl From<Job> for JobReply {
             Plan::Resend(_) => "resendAll",
             Plan::EraseEvent { .. } => "eraseEvent",
             Plan::EraseCompany { .. } => "eraseCompany",
+            Plan::Requeue { .. } => "requeueStranded",
+            Plan::Reseal { .. } => "rotateKey",
         };
         Self {
             job: JobView { id: job.job_id, kind, status: job.status, counts: job.counts, created_at: job.created_at },
@@ -49,122 +78,64 @@ impl From<Job> for JobReply {
     }
 }
 
-pub struct BulkResend {
-    pub filter: LogFilter,
-    per_second: u32,
-}
-
-impl BulkResend {
-    pub fn read(mut arguments: Arguments) -> Result<Self> {
-        let per_second = arguments.whole_number("perSecond", DEFAULT_PER_SECOND, MAX_PER_SECOND)?;
-        let mut filter: LogFilter = arguments.rest()?;
-        filter.from.ok_or_else(|| invalid!("from: is required"))?;
-        filter.check_period()?;
-        if let Some(other) = filter.status.0.iter().find(|status| !matches!(status, Abandoned | Held)) {
-            return Err(invalid!("status: a bulk resend takes abandoned and held deliveries, not {other}").into());
-        }
-        if filter.status.0.is_empty() {
-            filter.status.0 = vec![Abandoned, Held];
-        }
-        Ok(Self { filter, per_second })
-    }
-
-    fn into_job(self, company: Option<CompanyId>, now: Time) -> Job {
-        // A period that ends in the future would keep the job running for as long as failures keep coming.
-        let filter = LogFilter { to: Some(self.filter.to.map_or(now, |to| to.min(now))), ..self.filter };
-        let resend = Resend {
-            filter,
-            per_second: self.per_second,
-            companies: company.iter().cloned().collect(),
-            more_companies: if company.is_some() { MoreCompanies::No } else { MoreCompanies::FromStart },
-            after: None,
-            next_slot: now,
-            awaited: Vec::new(),
-        };
-        Job::new(company, Plan::Resend(Box::new(resend)), now)
+impl GetJob {
+    async fn run(self, caller: &Caller<'_, AnyCompany>) -> Result<JobReply> {
+        find(caller, &self.job_id).await.map(JobReply::from)
     }
 }
 
-impl Caller<'_> {
-    pub async fn resend_many(&self, request: BulkResend) -> Result<JobReply> {
-        self.require(Role::Manager)?;
-        if let Some(id) = &request.filter.webhook_id {
-            require_active(&self.live_webhook(id).await?)?;
-        }
-        start(self.services, request.into_job(Some(self.company.clone()), self.services.now())).await
-    }
-
-    pub async fn erase_event(&self, id: EventId) -> Result<JobReply> {
-        self.require(Role::Operator)?;
-        self.services.store.event(&self.company, &id).await?.ok_or_else(|| not_found("eventId", &id))?;
-        self.start(Plan::EraseEvent { company_id: self.company.clone(), event_id: id, is_second_pass: false }).await
-    }
-
-    /// Asking again while it runs gives the same job.
-    pub async fn erase_company(&self) -> Result<JobReply> {
-        self.require(Role::Operator)?;
-        if let Some(running) = self.services.store.erasing_job(&self.company).await? {
-            return self.get_job(&running).await;
-        }
-        self.start(Plan::EraseCompany {
-            company_id: self.company.clone(),
-            table: 0,
-            position: None,
-            is_second_pass: false,
+impl CancelJob {
+    async fn run(self, caller: &Caller<'_, AnyCompany>) -> Result<JobReply> {
+        until_saved(|| async {
+            let mut job = find(caller, &self.job_id).await?;
+            if job.status != JobStatus::Running {
+                return Ok(Some(job.into()));
+            }
+            if matches!(job.plan, Plan::EraseEvent { .. } | Plan::EraseCompany { .. }) {
+                return Err(WrongJob::Erasure.into());
+            }
+            job.status = JobStatus::Cancelled;
+            Ok(caller.services.store.save_job(&job).await?.then(|| job.into()))
         })
         .await
     }
+}
 
-    pub async fn get_job(&self, id: &JobId) -> Result<JobReply> {
-        find(self.services, Some(&self.company), id).await.map(JobReply::from)
+impl EraseEvent {
+    async fn run(self, caller: &Caller<'_>) -> Result<JobReply> {
+        let (services, company, event_id) = (caller.services, &caller.company, self.event_id);
+        services.store.event(company, &event_id).await?.ok_or_else(|| not_found("eventId", &event_id))?;
+        start_job(
+            services,
+            Some(company),
+            Plan::EraseEvent { company_id: company.clone(), event_id, is_second_pass: false },
+        )
+        .await
     }
+}
 
-    pub async fn cancel_job(&self, id: &JobId) -> Result<JobReply> {
-        self.require(Role::Manager)?;
-        cancel(self.services, Some(&self.company), id).await
-    }
-
-    /// What is added during an erasure would be swept away without a word.
-    pub(super) async fn require_not_being_erased(&self) -> Result<()> {
-        match self.services.store.erasing_job(&self.company).await? {
-            Some(job) => {
-                Err(Code::Conflict.because(format!("the company is being erased by {job}; wait until that is done")))
+impl EraseCompany {
+    async fn run(self, caller: &Caller<'_>) -> Result<JobReply> {
+        let (services, company) = (caller.services, &caller.company);
+        let plan = Plan::EraseCompany {
+            company_id: company.clone(),
+            table: Table::Webhooks,
+            position: None,
+            is_second_pass: false,
+        };
+        let started = start_job(services, Some(company), plan).await;
+        match &started {
+            Err(Error::Refused(refusal)) if let Some(Unavailable::BeingErased { job }) = refusal.reason_as() => {
+                Ok(services.store.job(Some(company), job).await?.ok_or(Fault::Contended)?.into())
             }
-            None => Ok(()),
+            _ => started,
         }
-    }
-
-    async fn start(&self, plan: Plan) -> Result<JobReply> {
-        start(self.services, Job::new(Some(self.company.clone()), plan, self.services.now())).await
     }
 }
 
-impl Operator<'_> {
-    pub async fn resend_all(self, request: BulkResend) -> Result<JobReply> {
-        if request.filter.webhook_id.is_some() {
-            return Err(invalid!("webhookId: resendAll covers every company; for one webhook, use resendMany").into());
-        }
-        start(self.0, request.into_job(None, self.0.now())).await
-    }
-
-    /// Finds a job over all companies whichever company is named, if any.
-    pub async fn get_job(self, company: Option<&CompanyId>, id: &JobId) -> Result<JobReply> {
-        find(self.0, self.owner(company, id).await?, id).await.map(JobReply::from)
-    }
-
-    pub async fn cancel_job(self, company: Option<&CompanyId>, id: &JobId) -> Result<JobReply> {
-        cancel(self.0, self.owner(company, id).await?, id).await
-    }
-
-    async fn owner<'a>(self, named: Option<&'a CompanyId>, id: &JobId) -> Result<Option<&'a CompanyId>> {
-        Ok(if self.0.store.job(None, id).await?.is_some() { None } else { named })
-    }
-}
-
-async fn start(services: &Services, job: Job) -> Result<JobReply> {
-    if !services.store.add_job(&job).await? {
-        return Err(Fault::Contended.into());
-    }
+pub(super) async fn start_job(services: &Services, owner: Option<&CompanyId>, plan: Plan) -> Result<JobReply> {
+    let job = Job::new(owner.cloned(), plan, services.now());
+    services.store.add_job(&job).await??;
     // The job exists now. If this message is lost, the sweep sends another, so the caller must not start a second job.
     if let Err(fault) = services.queues.send(&job.wake_up()).await {
         tracing::error!(jobId = %job.job_id, %fault, "job waits for the sweep");
@@ -172,24 +143,12 @@ async fn start(services: &Services, job: Job) -> Result<JobReply> {
     Ok(job.into())
 }
 
-async fn find(services: &Services, owner: Option<&CompanyId>, id: &JobId) -> Result<Job> {
-    services.store.job(owner, id).await?.ok_or_else(|| not_found("jobId", id))
-}
-
-async fn cancel(services: &Services, owner: Option<&CompanyId>, id: &JobId) -> Result<JobReply> {
-    let mut contention = Contention::default();
-    loop {
-        let mut job = find(services, owner, id).await?;
-        if job.status != JobStatus::Running {
-            return Ok(job.into());
-        }
-        if !matches!(job.plan, Plan::Resend(_)) {
-            return Err(Code::Conflict.because("an erasure cannot be cancelled"));
-        }
-        job.status = JobStatus::Cancelled;
-        if services.store.save_job(&job).await? {
-            return Ok(job.into());
-        }
-        contention.wait().await?;
+/// The operator finds a job that belongs to no company whichever company is named, if any.
+async fn find(caller: &Caller<'_, AnyCompany>, id: &JobId) -> Result<Job> {
+    let store = &caller.services.store;
+    let mut job = if caller.role == Role::Operator { store.job(None, id).await? } else { None };
+    if let (None, Some(company)) = (&job, &caller.company) {
+        job = store.job(Some(company), id).await?;
     }
+    job.ok_or_else(|| not_found("jobId", id))
 }

@@ -1,24 +1,34 @@
 //! Who belongs to a company. Only the operator says, since the producer's own accounts are the truth.
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 use super::{
-    Caller, Result, Role, not_found,
+    caller::Caller,
+    command::commands,
+    error::{Result, Unavailable, not_found},
     page::{Page, Paging},
 };
-use crate::rules::{
-    ids::unique,
-    language::Language,
-    member::{Email, Member, Membership, Name},
+use crate::{
+    base::{
+        ids::unique,
+        language::Language,
+        names::{Email, Name},
+    },
+    rules::account::member::{Member, Membership},
 };
 
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
-pub struct MemberDetails {
-    email: Email,
-    manage_integrations: bool,
-    name: Option<Name>,
-    language: Option<Language>,
+commands! {
+    /// Adds or replaces a member. Those with manageIntegrations hear of suspensions.
+    PutMember { email: Email, manage_integrations: bool, name: Option<Name>, language: Option<Language> } -> MemberReply,
+    access: Operator, scope: OneCompany, example: {"email": "ana@example.com", "manageIntegrations": true};
+
+    /// Removes a member.
+    RemoveMember { email: Email } -> MemberReply,
+    access: Operator, scope: OneCompany, example: {"email": "ana@example.com"};
+
+    /// Lists the company's members.
+    ListMembers { ..paging: Paging } -> Page<Member>,
+    access: Reader, scope: OneCompany, example: {};
 }
 
 #[derive(Serialize)]
@@ -26,35 +36,38 @@ pub struct MemberReply {
     member: Member,
 }
 
-impl Caller<'_> {
-    pub async fn put_member(&self, details: MemberDetails) -> Result<MemberReply> {
-        self.require(Role::Operator)?;
-        self.require_not_being_erased().await?;
-        let MemberDetails { email, manage_integrations, name, language } = details;
+impl PutMember {
+    async fn run(self, caller: &Caller<'_>) -> Result<MemberReply> {
+        let (store, Self { email, manage_integrations, name, language }) = (&caller.services.store, self);
+        // What is added during an erasure would be swept away without a word.
+        if let Some(job) = store.erasing_job(&caller.company).await? {
+            return Err(Unavailable::BeingErased { job }.into());
+        }
         let member = Member { email, manage_integrations, name: name.and_then(Name::non_empty), language };
-        let existing = self.services.store.membership(&self.company, &member.email).await?;
+        let existing = store.membership(&caller.company, &member.email).await?;
         let membership = Membership { id: existing.map_or_else(|| unique("member"), |existing| existing.id), member };
-        self.services.store.put_member(&self.company, &membership).await?;
+        store.put_member(&caller.company, &membership).await?;
         Ok(MemberReply { member: membership.member })
     }
+}
 
-    pub async fn remove_member(&self, email: &Email) -> Result<MemberReply> {
-        self.require(Role::Operator)?;
-        let member = self.membership(email).await?.member;
-        self.services.store.remove_member(&self.company, email).await?;
+impl RemoveMember {
+    async fn run(self, caller: &Caller<'_>) -> Result<MemberReply> {
+        let member = caller.membership(&self.email).await?.member;
+        caller.services.store.remove_member(&caller.company, &self.email).await?;
         Ok(MemberReply { member })
     }
+}
 
-    pub async fn list_members(&self, paging: &Paging) -> Result<Page<Member>> {
-        let members = self.services.store.members(&self.company).await?;
-        Ok(paging.of(members, |member| member.email.to_string())?)
+impl ListMembers {
+    async fn run(self, caller: &Caller<'_>) -> Result<Page<Member>> {
+        let members = caller.services.store.members(&caller.company).await?;
+        Ok(self.paging.of(members, |member| member.email.to_string())?)
     }
+}
 
+impl Caller<'_> {
     pub(super) async fn membership(&self, email: &Email) -> Result<Membership> {
-        self.services
-            .store
-            .membership(&self.company, email)
-            .await?
-            .ok_or_else(|| not_found("email", format!("the member {email}")))
+        self.services.store.membership(&self.company, email).await?.ok_or_else(|| not_found("email", email))
     }
 }

@@ -1,27 +1,44 @@
 //! The notification centre.
 
-use std::cmp::Reverse;
-
 use serde::Serialize;
 
 use super::{
-    Caller, Result, not_found,
-    page::{Page, Paging},
+    caller::Caller,
+    command::commands,
+    error::{Result, not_found},
+    page::{self, Page, Paging},
 };
-use crate::rules::{
-    ids::{NotificationId, WebhookId},
-    language::Language,
-    member::Email,
-    notice::{NoticeKind, Notification},
-    time::Time,
+use crate::{
+    base::{
+        ids::{CompanyId, NotificationId, WebhookId},
+        language::Language,
+        names::Email,
+        time::Time,
+    },
+    rules::notice::{Notification, ReportKind},
+    services::Services,
 };
+
+commands! {
+    /// Lists a member's notifications, newest first.
+    ListNotifications { email: Email, ..paging: Paging } -> Page<NotificationView>,
+    access: Reader, scope: OneCompany, example: {"email": "ana@example.com"};
+
+    /// Marks a notification as read.
+    MarkNotificationRead {
+        notification_id: NotificationId,
+        /// The member that it must belong to.
+        email: Option<Email>,
+    } -> NotificationReply,
+    access: Member, scope: OneCompany, example: {"notificationId": "ntf_ID"};
+}
 
 #[derive(Serialize, utoipa::ToSchema)]
 #[serde(rename_all = "camelCase")]
 #[schema(as = Notification)]
 pub struct NotificationView {
     pub id: NotificationId,
-    pub kind: NoticeKind,
+    pub kind: ReportKind,
     pub webhook_id: WebhookId,
     pub title: String,
     pub text: String,
@@ -40,61 +57,62 @@ pub struct NotificationReply {
     notification: NotificationView,
 }
 
-impl Caller<'_> {
-    /// Newest first, in the member's language.
-    pub async fn list_notifications(&self, email: &Email, paging: &Paging) -> Result<Page<NotificationView>> {
-        self.list_notifications_in(self.language_of(email).await?, email, paging).await
+impl ListNotifications {
+    async fn run(self, caller: &Caller<'_>) -> Result<Page<NotificationView>> {
+        let language = caller.language_of(&self.email).await?;
+        notifications_in(language, caller.services, &caller.company, &self).await
     }
+}
 
-    pub async fn list_notifications_in(
-        &self,
-        language: Language,
-        email: &Email,
-        paging: &Paging,
-    ) -> Result<Page<NotificationView>> {
-        let notifications = self.services.store.notifications(&self.company, email).await?;
-        let page = paging.of(notifications, |notification| Reverse(notification.notification_id.clone()))?;
-        Ok(page.map(|notification| view(notification, language)))
+/// For the panel, whose reader may have switched to another language.
+pub async fn notifications_in(
+    language: Language,
+    services: &Services,
+    company: &CompanyId,
+    request: &ListNotifications,
+) -> Result<Page<NotificationView>> {
+    let after: Option<NotificationId> = request.paging.after()?;
+    if after.as_ref().is_some_and(|after| !after.belongs_to(request.email.as_str())) {
+        return Err(page::bad_cursor().into());
     }
+    let (items, last) =
+        services.store.notifications(company, &request.email, after.as_ref(), request.paging.limit()).await?;
+    Ok(Page { items, cursor: last.as_ref().map(page::encode) }.map(|notification| view(notification, language)))
+}
 
-    /// With `email`, the notification must be that member's.
-    pub async fn mark_notification_read(
-        &self,
-        email: Option<&Email>,
-        id: &NotificationId,
-    ) -> Result<NotificationReply> {
-        let language = match email {
-            Some(email) if !id.as_str().starts_with(&NotificationId::prefix(email.as_str())) => {
-                return Err(not_found("notificationId", id));
-            }
-            Some(email) => self.language_of(email).await?,
-            None => self.services.settings.language,
+impl MarkNotificationRead {
+    async fn run(self, caller: &Caller<'_>) -> Result<NotificationReply> {
+        let id = &self.notification_id;
+        let language = match &self.email {
+            Some(email) if !id.belongs_to(email.as_str()) => return Err(not_found("notificationId", id)),
+            Some(email) => caller.language_of(email).await?,
+            None => caller.services.settings.language,
         };
-        let notification = self.services.store.mark_read(&self.company, id).await?;
-        Ok(NotificationReply {
-            notification: view(notification.ok_or_else(|| not_found("notificationId", id))?, language),
-        })
+        let marked = caller.services.store.mark_read(&caller.company, id).await?;
+        Ok(NotificationReply { notification: view(marked.ok_or_else(|| not_found("notificationId", id))?, language) })
     }
+}
 
+impl Caller<'_> {
     async fn language_of(&self, email: &Email) -> Result<Language> {
         Ok(self.membership(email).await?.member.language.unwrap_or(self.services.settings.language))
     }
 }
 
 fn view(notification: Notification, language: Language) -> NotificationView {
-    let Notification { notification_id, notice, read, .. } = notification;
+    let Notification { notification_id, report, read, .. } = notification;
     NotificationView {
         id: notification_id,
-        title: notice.title(language),
-        text: notice.paragraphs(language).join("\n\n"),
-        last_error: notice.last_failure.sentence(language),
-        url: notice.url,
-        since: notice.since,
-        abandoned: notice.abandoned,
-        kind: notice.kind,
-        webhook_id: notice.webhook_id,
-        suspends_at: notice.suspends_at,
-        created_at: notice.created_at,
+        title: report.title(language),
+        text: report.paragraphs(language).join("\n\n"),
+        last_error: report.last_failure.sentence(language),
+        url: report.url,
+        since: report.since,
+        abandoned: report.abandoned,
+        kind: report.kind,
+        webhook_id: report.webhook_id,
+        suspends_at: report.suspends_at,
+        created_at: report.created_at,
         read,
     }
 }

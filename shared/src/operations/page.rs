@@ -2,19 +2,22 @@
 
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use serde::{Serialize, de::DeserializeOwned};
+use serde_json::{Value, json};
 
-use super::arguments::Arguments;
+use super::{
+    argument_types::Count,
+    schemas::{Described, Schemas},
+};
 use crate::{
-    invalid,
-    rules::{Invalid, job::Position},
+    base::refusal::{Reason, Refusal},
+    reasons, request,
+    rules::job::plan::Position,
 };
 
-const DEFAULT_LIMIT: u32 = 50;
-const MAX_LIMIT: u32 = 200;
 /// A page ends early past this size. Lambda replies with at most 6 MB, and JSON inside JSON grows.
 pub(super) const MAX_BYTES: usize = 1_500_000;
 
-#[derive(Debug, Serialize, utoipa::ToSchema)]
+#[derive(Debug, Serialize)]
 pub struct Page<T> {
     pub items: Vec<T>,
     /// Null only at the end. A page before that may be short or empty.
@@ -27,45 +30,65 @@ impl<T> Page<T> {
     }
 }
 
-pub struct Paging {
-    pub(super) limit: usize,
-    cursor: Option<String>,
+impl<T: utoipa::ToSchema> Described for Page<T> {
+    fn describe(schemas: &mut Schemas) -> Value {
+        let cursor = json!({"type": ["string", "null"], "description": "Null only at the end. A page before that may be short or empty."});
+        let properties = json!({"items": {"type": "array", "items": schemas.of::<T>()}, "cursor": cursor});
+        schemas.named(
+            &format!("Page_{}", T::name()),
+            json!({"type": "object", "required": ["items"], "properties": properties}),
+        )
+    }
+}
+
+pub type Limit = Count<50, 200>;
+
+request! {
+    pub struct Paging {
+        limit: Limit,
+        /// The `cursor` of the page before.
+        cursor: Option<String>,
+    }
+}
+
+reasons! {
+    pub enum BadPage {
+        Cursor: Invalid =>
+            "não veio desta lista; use o cursor da página anterior sem alterá-lo",
+            "is not one that this list gave; pass the last page's cursor unchanged";
+    }
 }
 
 impl Paging {
-    pub const LARGEST: Self = Self { limit: MAX_LIMIT as usize, cursor: None };
+    pub const LARGEST: Self = Self { limit: Count(200), cursor: None };
 
-    pub fn take(arguments: &mut Arguments) -> Result<Self, Invalid> {
-        Ok(Self { limit: Self::take_limit(arguments)?, cursor: arguments.optional("cursor")? })
+    pub(super) fn limit(&self) -> usize {
+        self.limit.0 as usize
     }
 
-    pub fn take_limit(arguments: &mut Arguments) -> Result<usize, Invalid> {
-        Ok(arguments.whole_number("limit", DEFAULT_LIMIT, MAX_LIMIT)? as usize)
-    }
-
-    pub(super) fn after<Place: DeserializeOwned>(&self) -> Result<Option<Place>, Invalid> {
+    pub(super) fn after<Place: DeserializeOwned>(&self) -> Result<Option<Place>, Refusal> {
         self.cursor.as_deref().map(decode).transpose()
     }
 
     /// A page of a list that is short enough to read whole. `items` are in rising order of `place`.
-    pub(super) fn of<T, Place>(&self, mut items: Vec<T>, place: impl Fn(&T) -> Place) -> Result<Page<T>, Invalid>
+    pub(super) fn of<T, Place>(&self, mut items: Vec<T>, place: impl Fn(&T) -> Place) -> Result<Page<T>, Refusal>
     where
         Place: Ord + Serialize + DeserializeOwned,
     {
         let after: Option<Place> = self.after()?;
         items.retain(|item| after.as_ref().is_none_or(|after| place(item) > *after));
-        let cursor = (items.len() > self.limit).then(|| encode(&place(&items[self.limit - 1])));
-        items.truncate(self.limit);
+        let cursor = (items.len() > self.limit()).then(|| encode(&place(&items[self.limit() - 1])));
+        items.truncate(self.limit());
         Ok(Page { items, cursor })
     }
 
-    pub(super) fn position(&self, key_names: &[&str]) -> Result<Option<Position>, Invalid> {
+    pub(super) fn position(&self, key_names: &[&str]) -> Result<Option<Position>, Refusal> {
         position(self.cursor.as_deref(), key_names)
     }
 }
 
 /// DynamoDB's own key, checked here so that another list's cursor is a refusal and not a fault.
-pub(super) fn position(cursor: Option<&str>, key_names: &[&str]) -> Result<Option<Position>, Invalid> {
+pub(super) fn position(cursor: Option<&str>, key_names: &[&str]) -> Result<Option<Position>, Refusal> {
     let position: Option<Position> = cursor.map(decode).transpose()?;
     if position.as_ref().is_none_or(|position| position.has_keys(key_names)) { Ok(position) } else { Err(bad_cursor()) }
 }
@@ -74,11 +97,11 @@ pub(super) fn encode(place: &impl Serialize) -> String {
     BASE64_URL_SAFE_NO_PAD.encode(serde_json::json!(place).to_string())
 }
 
-fn decode<Place: DeserializeOwned>(cursor: &str) -> Result<Place, Invalid> {
+fn decode<Place: DeserializeOwned>(cursor: &str) -> Result<Place, Refusal> {
     let json = BASE64_URL_SAFE_NO_PAD.decode(cursor.trim()).map_err(|_| bad_cursor())?;
     serde_json::from_slice(&json).map_err(|_| bad_cursor())
 }
 
-pub(super) fn bad_cursor() -> Invalid {
-    invalid!("cursor: is not one that this list gave; pass the last page's cursor unchanged")
+pub(super) fn bad_cursor() -> Refusal {
+    BadPage::Cursor.about("cursor")
 }

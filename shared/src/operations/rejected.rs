@@ -4,10 +4,22 @@ use futures::future::{join_all, try_join_all};
 use serde::Serialize;
 
 use super::{
-    Operator, Result,
-    page::{self, Page},
+    caller::{AnyCompany, Caller},
+    command::commands,
+    error::Result,
+    page::{self, Limit, Page},
 };
-use crate::queues::rejected::RejectedEvent;
+use crate::aws::queues::rejected::RejectedEvent;
+
+commands! {
+    /// Shows refused events with their reasons, and leaves them on the rejected queue.
+    ListRejected { limit: Limit } -> Page<RejectedEvent>,
+    access: Operator, scope: AnyCompany, example: {};
+
+    /// Moves refused events back to the events queue, unchanged.
+    ReplayRejected { limit: Limit } -> Replayed,
+    access: Operator, scope: AnyCompany, example: {};
+}
 
 /// What a replay holds in memory at once.
 const MAX_REPLAYED_BYTES: usize = 32 << 20;
@@ -17,11 +29,11 @@ pub struct Replayed {
     replayed: usize,
 }
 
-impl Operator<'_> {
+impl ListRejected {
     /// A queue has no cursor, so this is one page of what SQS hands over first. The events stay on the queue.
-    pub async fn list_rejected(self, limit: usize) -> Result<Page<RejectedEvent>> {
-        let mut items = self.0.queues.take_rejected(limit, page::MAX_BYTES).await?;
-        try_join_all(items.iter().map(|event| self.0.queues.put_back(event)).collect::<Vec<_>>()).await?;
+    async fn run(self, caller: &Caller<'_, AnyCompany>) -> Result<Page<RejectedEvent>> {
+        let mut items = caller.services.queues.take_rejected(self.limit.0 as usize, page::MAX_BYTES).await?;
+        try_join_all(items.iter().map(|event| caller.services.queues.put_back(event)).collect::<Vec<_>>()).await?;
         let mut bytes = 0;
         items.retain(|event| {
             let fits = bytes < page::MAX_BYTES;
@@ -30,12 +42,15 @@ impl Operator<'_> {
         });
         Ok(Page { items, cursor: None })
     }
+}
 
+impl ReplayRejected {
     /// Takes them all before it sends any, so one that is refused again is not replayed in a loop.
-    pub async fn replay_rejected(self, limit: usize) -> Result<Replayed> {
-        let events = self.0.queues.take_rejected(limit, MAX_REPLAYED_BYTES).await?;
-        let replays = join_all(events.iter().map(|event| self.0.queues.replay(event)).collect::<Vec<_>>()).await;
-        replays.into_iter().collect::<std::result::Result<(), _>>()?;
+    async fn run(self, caller: &Caller<'_, AnyCompany>) -> Result<Replayed> {
+        let events = caller.services.queues.take_rejected(self.limit.0 as usize, MAX_REPLAYED_BYTES).await?;
+        let replays =
+            join_all(events.iter().map(|event| caller.services.queues.replay(event)).collect::<Vec<_>>()).await;
+        replays.into_iter().collect::<Result<(), _>>()?;
         Ok(Replayed { replayed: events.len() })
     }
 }

@@ -3,67 +3,119 @@
 use serde::Serialize;
 
 use super::{
-    Operator, Result,
+    caller::{AnyCompany, Caller},
+    command::commands,
+    error::Result,
+    jobs::{JobReply, start_job},
     page::{self, Page, Paging},
     views::WebhookView,
 };
-use crate::rules::{
-    delivery::Delivery,
-    webhook::{Webhook, WebhookStatus},
-    work::Work,
+use crate::{
+    aws::store::health::is_among_troubled,
+    request,
+    rules::{
+        job::plan::Plan,
+        webhook::{Webhook, WebhookStatus},
+    },
+    services::{Services, repairs::Repaired},
 };
-use crate::store::webhooks::is_among_troubled;
 
 /// This many slices of a scan fit one invocation with room to spare.
 const SLICES_PER_CALL: usize = 20;
 
-#[derive(Serialize)]
-pub struct Requeued {
-    requeued: usize,
-    cursor: Option<String>,
+commands! {
+    /// Lists the suspended webhooks of all companies.
+    ListSuspended { ..paging: Paging } -> Page<WebhookView>,
+    access: Operator, scope: AnyCompany, example: {};
+
+    /// Lists the webhooks of all companies that have an open streak.
+    ListFailing { ..paging: Paging } -> Page<WebhookView>,
+    access: Operator, scope: AnyCompany, example: {};
+
+    /// Queues each overdue delivery and job again, as after a purged queue.
+    RequeueStranded { ..scan: Scan } -> Scanned,
+    access: Operator, scope: AnyCompany, example: {"asJob": true};
+
+    /// Makes a new sealing key, and seals all secrets under it.
+    RotateKey { ..scan: Scan } -> Scanned,
+    access: Operator, scope: AnyCompany, example: {"asJob": true};
 }
 
-impl Operator<'_> {
-    pub async fn list_suspended(self, paging: &Paging) -> Result<Page<WebhookView>> {
+request! {
+    pub struct Scan {
+        /// Starts a job that goes through the whole table.
+        as_job: Option<bool>,
+        /// Without a job, repeat the command with each reply's cursor until that is null.
+        cursor: Option<String>,
+    }
+}
+
+#[derive(Serialize)]
+#[serde(untagged)]
+pub enum Scanned {
+    Job(JobReply),
+    Requeued { requeued: usize, cursor: Option<String> },
+    Resealed { resealed: usize, cursor: Option<String> },
+}
+
+impl ListSuspended {
+    async fn run(self, caller: &Caller<'_, AnyCompany>) -> Result<Page<WebhookView>> {
         let suspended = WebhookStatus::Suspended;
-        self.list_troubled(Some(suspended), paging, |webhook| webhook.status == suspended).await
+        troubled(caller.services, Some(suspended), &self.paging, |webhook| webhook.settings.status == suspended).await
     }
+}
 
-    pub async fn list_failing(self, paging: &Paging) -> Result<Page<WebhookView>> {
-        self.list_troubled(None, paging, |webhook| webhook.streak_since.is_some()).await
+impl ListFailing {
+    async fn run(self, caller: &Caller<'_, AnyCompany>) -> Result<Page<WebhookView>> {
+        troubled(caller.services, None, &self.paging, |webhook| webhook.health.streak_since.is_some()).await
     }
+}
 
-    async fn list_troubled(
-        self,
-        status: Option<WebhookStatus>,
-        paging: &Paging,
-        still_is: impl Fn(&Webhook) -> bool,
-    ) -> Result<Page<WebhookView>> {
-        let start = paging.position(&["companyId", "status", "troubled", "webhookId"])?;
-        if start.as_ref().is_some_and(|start| !is_among_troubled(start, status)) {
-            return Err(page::bad_cursor().into());
+async fn troubled(
+    services: &Services,
+    status: Option<WebhookStatus>,
+    paging: &Paging,
+    still_is: impl Fn(&Webhook) -> bool,
+) -> Result<Page<WebhookView>> {
+    let start = paging.position(&["companyId", "status", "troubled", "webhookId"])?;
+    if start.as_ref().is_some_and(|start| !is_among_troubled(start, status)) {
+        return Err(page::bad_cursor().into());
+    }
+    let slice = services.store.troubled_webhooks(status, start, paging.limit()).await?;
+    let items = slice.items.into_iter().filter(still_is).map(|webhook| WebhookView::new(webhook, &services.settings));
+    Ok(Page { items: items.collect(), cursor: slice.next.as_ref().map(page::encode) })
+}
+
+impl RequeueStranded {
+    async fn run(self, caller: &Caller<'_, AnyCompany>) -> Result<Scanned> {
+        let services = caller.services;
+        let mut position = page::position(self.scan.cursor.as_deref(), &["deliveryId", "webhookKey"])?;
+        let mut requeued = if position.is_none() { services.wake_jobs(services.now()).await? } else { 0 };
+        if self.scan.as_job == Some(true) {
+            return start_job(services, None, Plan::Requeue { position }).await.map(Scanned::Job);
         }
-        let slice = self.0.store.troubled_webhooks(status, start, paging.limit).await?;
-        let items = slice.items.into_iter().filter(still_is).map(|webhook| WebhookView::new(webhook, &self.0.settings));
-        Ok(Page { items: items.collect(), cursor: slice.next.as_ref().map(page::encode) })
-    }
-
-    /// Safe at any time: a delivery or job whose message still exists gets a second one, and runs once.
-    pub async fn requeue_stranded(self, cursor: Option<&str>) -> Result<Requeued> {
-        let mut start = page::position(cursor, &["deliveryId", "webhookKey"])?;
-        let mut requeued = if start.is_none() { self.0.wake_jobs(self.0.now()).await? } else { 0 };
         for _ in 0..SLICES_PER_CALL {
-            let slice = self.0.store.unfinished_deliveries(start).await?;
-            let now = self.0.now();
-            let is_overdue = |delivery: &&Delivery| delivery.next_attempt_at.max(delivery.claimed_until) <= Some(now);
-            let work: Vec<Work> = slice.items.iter().filter(is_overdue).filter_map(Delivery::next_work).collect();
-            self.0.queues.send_all(&work).await?;
-            requeued += work.len();
-            start = slice.next;
-            if start.is_none() {
+            let Repaired { count, next } = services.requeue_overdue(position).await?;
+            (requeued, position) = (requeued + count, next);
+            if position.is_none() {
                 break;
             }
         }
-        Ok(Requeued { requeued, cursor: start.as_ref().map(page::encode) })
+        Ok(Scanned::Requeued { requeued, cursor: position.as_ref().map(page::encode) })
+    }
+}
+
+impl RotateKey {
+    async fn run(self, caller: &Caller<'_, AnyCompany>) -> Result<Scanned> {
+        let (services, keyring) = (caller.services, &caller.services.keyring);
+        let position = page::position(self.scan.cursor.as_deref(), &["companyId", "webhookId"])?;
+        let sealer = if position.is_some() { keyring.newest().await? } else { keyring.rotate(services.now()).await? };
+        if self.scan.as_job == Some(true) {
+            return start_job(services, None, Plan::Reseal { key_version: sealer.version(), position })
+                .await
+                .map(Scanned::Job);
+        }
+        let Repaired { count, next } = services.reseal(&sealer, position).await?;
+        Ok(Scanned::Resealed { resealed: count, cursor: next.as_ref().map(page::encode) })
     }
 }

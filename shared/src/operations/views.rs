@@ -2,16 +2,23 @@
 
 use serde::Serialize;
 
-use crate::rules::{
-    attempt::{Attempt, Outcome, Trigger},
-    delivery::{Delivery, DeliveryStatus},
-    event::EventType,
-    ids::{CompanyId, DeliveryId, EventId, WebhookId},
-    language::Language,
-    member::Name,
-    settings::Settings,
-    time::Time,
-    webhook::{Webhook, WebhookStatus, signing::Signing},
+use crate::{
+    base::{
+        ids::{CompanyId, DeliveryId, EventId, WebhookId},
+        language::Language,
+        names::Name,
+        time::Time,
+    },
+    rules::{
+        delivery::{
+            Delivery, DeliveryStatus,
+            attempt::{Attempt, Trigger},
+        },
+        event::EventType,
+        settings::Settings,
+        signing::Signing,
+        webhook::{Webhook, WebhookStatus, outcome::AttemptOutcome},
+    },
 };
 
 #[derive(Debug, Serialize, utoipa::ToSchema)]
@@ -42,19 +49,21 @@ pub struct StreakView {
 
 impl WebhookView {
     pub(super) fn new(webhook: Webhook, settings: &Settings) -> Self {
+        let suspends_at = webhook.suspends_at(&settings.suspension);
+        let Webhook { company_id, webhook_id, created_at, settings, health, .. } = webhook;
         Self {
-            suspends_at: webhook.suspends_at(settings),
-            streak: webhook.streak_since.map(|since| StreakView { abandoned: webhook.streak_abandoned, since }),
-            id: webhook.webhook_id,
-            company_id: webhook.company_id,
-            name: webhook.name,
-            url: webhook.url.into(),
-            event_type: webhook.event_type,
-            signing: webhook.signing,
-            status: webhook.status,
-            header_names: webhook.header_names,
-            suspended_at: webhook.suspended_at,
-            created_at: webhook.created_at,
+            id: webhook_id,
+            company_id,
+            name: settings.name,
+            url: settings.url.into(),
+            event_type: settings.event_type,
+            signing: settings.signing,
+            status: settings.status,
+            header_names: settings.header_names,
+            streak: health.streak_since.map(|since| StreakView { abandoned: health.streak_abandoned, since }),
+            suspends_at,
+            suspended_at: settings.suspended_at,
+            created_at,
         }
     }
 }
@@ -114,8 +123,8 @@ impl AttemptView {
     fn new(attempt: Attempt, language: Language) -> Self {
         let Attempt { number, trigger, started_at, duration_ms, url, outcome, response, .. } = attempt;
         let (status_code, error) = match outcome {
-            Outcome::StatusCode(code) => (Some(code), None),
-            Outcome::Error(error) => {
+            AttemptOutcome::StatusCode(code) => (Some(code), None),
+            AttemptOutcome::Error(error) => {
                 (None, Some(AttemptError { kind: error.kind(), message: error.sentence(language) }))
             }
         };

@@ -1,53 +1,94 @@
 //! Creating and changing webhooks.
 
 use secrecy::{ExposeSecret, SecretString};
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 use super::{
-    Caller, Code, Result, Role, not_found,
+    caller::Caller,
+    command::commands,
+    error::{Result, not_found},
     page::{Page, Paging},
     views::WebhookView,
 };
 use crate::{
-    keys::random,
+    aws::{keyring::random, store::until_saved},
+    base::{ids::WebhookId, names::Name},
+    reasons,
     rules::{
         event::EventType,
-        ids::WebhookId,
-        member::Name,
+        signing::{Signing, secret::secret_from},
         webhook::{
-            MAX_PER_COMPANY, Webhook, WebhookStatus,
+            Webhook, WebhookStatus,
             credentials::Credentials,
             headers::{HeaderChanges, Headers},
-            signing::{Signing, secret_from},
         },
     },
-    store::Contention,
+    services::Services,
 };
 
-#[derive(Deserialize, utoipa::ToSchema)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
-pub struct NewWebhook {
-    #[schema(examples("https://example.com/hook"))]
-    url: String,
-    event_type: EventType,
-    name: Option<Name>,
-    signing: Option<Signing>,
-    /// A string sets a header, and null removes it. Values are never shown again.
-    #[schema(value_type = Option<std::collections::HashMap<String, Option<String>>>)]
-    headers: Option<HeaderChanges>,
-    /// A secret to import. Without it, Pombo makes one.
-    #[schema(value_type = Option<String>)]
-    secret: Option<SecretString>,
+commands! {
+    /// Registers a URL for one event type, and shows its secret once.
+    CreateWebhook {
+        url: String,
+        event_type: EventType,
+        name: Option<Name>,
+        signing: Option<Signing>,
+        /// Sent with every request. Values are never shown again.
+        headers: Option<HeaderChanges>,
+        /// A secret to import. Without it, a new one is made.
+        secret: Option<SecretString>,
+    } -> SecretReply,
+    access: Manager, scope: OneCompany, example: {"url": "https://example.com/hook", "eventType": "DocumentSigned"};
+
+    /// Shows a webhook and its streak.
+    GetWebhook { webhook_id: WebhookId } -> WebhookReply,
+    access: Reader, scope: OneCompany, example: {"webhookId": "wh_ID"};
+
+    /// Changes a webhook. What is not given stays as it is.
+    UpdateWebhook {
+        webhook_id: WebhookId,
+        /// A new URL clears the streak.
+        url: Option<String>,
+        /// An empty name removes it.
+        name: Option<Name>,
+        /// A string sets a header, and null removes it. Values are never shown again.
+        headers: Option<HeaderChanges>,
+    } -> WebhookReply,
+    access: Manager, scope: OneCompany, example: {"webhookId": "wh_ID", "headers": {"Authorization": "Bearer TOKEN"}};
+
+    /// Holds a webhook's deliveries instead of sending them.
+    PauseWebhook { webhook_id: WebhookId } -> WebhookReply,
+    access: Manager, scope: OneCompany, example: {"webhookId": "wh_ID"};
+
+    /// Ends a suspension or a pause, and clears the streak. It sends nothing by itself.
+    ReactivateWebhook { webhook_id: WebhookId } -> WebhookReply,
+    access: Manager, scope: OneCompany, example: {"webhookId": "wh_ID"};
+
+    /// Deletes a webhook and cancels its unfinished deliveries. Its logs remain until they expire.
+    DeleteWebhook { webhook_id: WebhookId } -> WebhookReply,
+    access: Manager, scope: OneCompany, example: {"webhookId": "wh_ID"};
+
+    /// Replaces the secret at once, for waiting retries too, and shows the new one once.
+    RegenerateSecret { webhook_id: WebhookId } -> SecretReply,
+    access: Manager, scope: OneCompany, example: {"webhookId": "wh_ID"};
+
+    /// Lists the company's webhooks, oldest first.
+    ListWebhooks { ..paging: Paging } -> Page<WebhookView>,
+    access: Reader, scope: OneCompany, example: {};
 }
 
-#[derive(Deserialize, utoipa::ToSchema)]
-#[serde(deny_unknown_fields)]
-pub struct WebhookChanges {
-    url: Option<String>,
-    name: Option<Name>,
-    /// A string sets a header, and null removes it. Values are never shown again.
-    #[schema(value_type = Option<std::collections::HashMap<String, Option<String>>>)]
-    headers: Option<HeaderChanges>,
+reasons! {
+    pub enum WrongStatus {
+        CannotPause: Conflict =>
+            "o webhook está suspenso, então não pode ser pausado; reative-o antes",
+            "the webhook is suspended, so it cannot be paused; reactivate it first";
+        Paused: Conflict =>
+            "o webhook está pausado; reative-o antes de reenviar", "the webhook is paused; reactivate it before resending";
+        Suspended: Conflict =>
+            "o webhook está suspenso; reative-o antes de reenviar", "the webhook is suspended; reactivate it before resending";
+        Deleted: Conflict =>
+            "o webhook foi excluído, então nada pode ser reenviado a ele", "the webhook was deleted, so nothing can be resent to it";
+    }
 }
 
 #[derive(Serialize, utoipa::ToSchema)]
@@ -62,117 +103,132 @@ pub struct SecretReply {
     pub secret: String,
 }
 
-impl Caller<'_> {
-    pub async fn create_webhook(&self, new: NewWebhook) -> Result<SecretReply> {
-        self.require(Role::Manager)?;
-        let url = self.parse_url(&new.url)?;
-        let signing = new.signing.unwrap_or(Signing::default_for(&new.event_type));
-        let secret = match &new.secret {
+impl CreateWebhook {
+    async fn run(self, caller: &Caller<'_>) -> Result<SecretReply> {
+        let services = caller.services;
+        let url = services.settings.addresses.parse_url(&self.url).map_err(|cause| cause.about("url"))?;
+        let signing = self.signing.unwrap_or(Signing::default_for(&self.event_type));
+        let secret = match &self.secret {
             Some(imported) => signing.import_secret(imported).map_err(|cause| cause.about("secret"))?,
             None => secret_from(random()?),
         };
         let mut credentials = Credentials { secret, headers: Headers::default() };
-        credentials.headers.merge(&new.headers.unwrap_or_default()).map_err(|cause| cause.about("headers"))?;
+        credentials.headers.merge(&self.headers.unwrap_or_default()).map_err(|cause| cause.about("headers"))?;
 
-        let mut webhook = Webhook::new(self.company.clone(), new.event_type, url, signing, self.services.now());
-        webhook.name = new.name.and_then(Name::non_empty);
-        self.services.keys.newest().await?.seal(&mut webhook, &credentials)?;
-        if !self.services.store.add_webhook(&webhook).await? {
-            self.require_not_being_erased().await?;
-            return Err(
-                Code::Limit.because(format!("a company has at most {MAX_PER_COMPANY} webhooks; delete one first"))
-            );
-        }
-        Ok(SecretReply { webhook: self.view(webhook), secret: credentials.secret.expose_secret().to_owned() })
+        let mut webhook = Webhook::new(caller.company.clone(), self.event_type, url, signing, services.now());
+        webhook.settings.name = self.name.and_then(Name::non_empty);
+        services.keyring.newest().await?.seal(&mut webhook, &credentials)?;
+        services.store.add_webhook(&webhook).await??;
+        Ok(SecretReply {
+            webhook: caller.reply(webhook).webhook,
+            secret: credentials.secret.expose_secret().to_owned(),
+        })
     }
+}
 
-    pub async fn get_webhook(&self, id: &WebhookId) -> Result<WebhookReply> {
-        Ok(WebhookReply { webhook: self.view(self.live_webhook(id).await?) })
+impl GetWebhook {
+    async fn run(self, caller: &Caller<'_>) -> Result<WebhookReply> {
+        Ok(caller.reply(caller.live_webhook(&self.webhook_id).await?))
     }
+}
 
-    /// Oldest first.
-    pub async fn list_webhooks(&self, paging: &Paging) -> Result<Page<WebhookView>> {
+impl ListWebhooks {
+    async fn run(self, caller: &Caller<'_>) -> Result<Page<WebhookView>> {
         let place = |webhook: &Webhook| (webhook.created_at, webhook.webhook_id.clone());
-        let mut webhooks = self.services.store.webhooks(&self.company, None).await?;
+        let mut webhooks = caller.services.store.webhooks(&caller.company, None).await?;
         webhooks.retain(|webhook| !webhook.is_deleted());
         webhooks.sort_by_key(place);
-        Ok(paging.of(webhooks, place)?.map(|webhook| self.view(webhook)))
+        Ok(self.paging.of(webhooks, place)?.map(|webhook| caller.reply(webhook).webhook))
+    }
+}
+
+impl UpdateWebhook {
+    async fn run(self, caller: &Caller<'_>) -> Result<WebhookReply> {
+        let updated = caller.change_webhook(&self.webhook_id, |webhook| self.apply(caller.services, webhook)).await?;
+        Ok(caller.reply(updated))
     }
 
-    pub async fn update_webhook(&self, id: &WebhookId, changes: WebhookChanges) -> Result<WebhookReply> {
-        self.require(Role::Manager)?;
-        let (url, changes) = (&changes.url.as_deref().map(|url| self.parse_url(url)).transpose()?, &changes);
-        let change = |mut webhook: Webhook| async move {
-            if let Some(url) = url {
-                webhook.move_to(url.clone());
-            }
-            if let Some(name) = &changes.name {
-                webhook.name = name.clone().non_empty();
-            }
-            if let Some(headers) = &changes.headers {
-                let mut credentials = self.services.keys.open(&webhook).await?;
-                credentials.headers.merge(headers).map_err(|cause| cause.about("headers"))?;
-                self.services.keys.newest().await?.seal(&mut webhook, &credentials)?;
-            }
-            Ok(webhook)
-        };
-        self.change_webhook(id, change).await
+    async fn apply(&self, services: &Services, mut webhook: Webhook) -> Result<Webhook> {
+        // A URL that is saved stays, even if it would be refused today.
+        if let Some(url) = self.url.as_deref().filter(|url| *url != webhook.settings.url.as_str()) {
+            webhook.move_to(services.settings.addresses.parse_url(url).map_err(|cause| cause.about("url"))?);
+        }
+        if let Some(name) = &self.name {
+            webhook.settings.name = name.clone().non_empty();
+        }
+        if let Some(headers) = &self.headers {
+            let mut credentials = services.keyring.open(&webhook).await?;
+            credentials.headers.merge(headers).map_err(|cause| cause.about("headers"))?;
+            services.keyring.newest().await?.seal(&mut webhook, &credentials)?;
+        }
+        Ok(webhook)
     }
+}
 
-    pub async fn regenerate_secret(&self, id: &WebhookId) -> Result<SecretReply> {
-        let secret = &secret_from(random()?);
-        let change = |mut webhook: Webhook| async move {
-            let credentials = Credentials { secret: secret.clone(), ..self.services.keys.open(&webhook).await? };
-            self.services.keys.newest().await?.seal(&mut webhook, &credentials)?;
+impl RegenerateSecret {
+    async fn run(self, caller: &Caller<'_>) -> Result<SecretReply> {
+        let (keyring, secret) = (&caller.services.keyring, &secret_from(random()?));
+        let regenerate = |mut webhook: Webhook| async move {
+            let credentials = Credentials { secret: secret.clone(), ..keyring.open(&webhook).await? };
+            keyring.newest().await?.seal(&mut webhook, &credentials)?;
             Ok(webhook)
         };
-        let WebhookReply { webhook } = self.change_webhook(id, change).await?;
+        let WebhookReply { webhook } = caller.reply(caller.change_webhook(&self.webhook_id, regenerate).await?);
         Ok(SecretReply { webhook, secret: secret.expose_secret().to_owned() })
     }
+}
 
-    pub async fn pause_webhook(&self, id: &WebhookId) -> Result<WebhookReply> {
-        let change = |webhook: Webhook| async move {
-            if webhook.status == WebhookStatus::Suspended {
-                return Err(
-                    Code::Conflict.because("the webhook is suspended, so it cannot be paused; reactivate it first")
-                );
+impl PauseWebhook {
+    async fn run(self, caller: &Caller<'_>) -> Result<WebhookReply> {
+        let pause = |mut webhook: Webhook| async move {
+            if webhook.settings.status == WebhookStatus::Suspended {
+                return Err(WrongStatus::CannotPause.into());
             }
-            Ok(Webhook { status: WebhookStatus::Paused, ..webhook })
+            webhook.settings.status = WebhookStatus::Paused;
+            Ok(webhook)
         };
-        self.change_webhook(id, change).await
+        Ok(caller.reply(caller.change_webhook(&self.webhook_id, pause).await?))
     }
+}
 
-    pub async fn reactivate_webhook(&self, id: &WebhookId) -> Result<WebhookReply> {
-        let change = |mut webhook: Webhook| async move {
+impl ReactivateWebhook {
+    async fn run(self, caller: &Caller<'_>) -> Result<WebhookReply> {
+        let reactivate = |mut webhook: Webhook| async move {
             webhook.reactivate();
             Ok(webhook)
         };
-        self.change_webhook(id, change).await
+        Ok(caller.reply(caller.change_webhook(&self.webhook_id, reactivate).await?))
     }
+}
 
-    pub async fn delete_webhook(&self, id: &WebhookId) -> Result<WebhookReply> {
-        let change = |mut webhook: Webhook| async move {
-            webhook.delete(self.services.now(), self.services.settings.retention);
+impl DeleteWebhook {
+    async fn run(self, caller: &Caller<'_>) -> Result<WebhookReply> {
+        let services = caller.services;
+        let delete = |mut webhook: Webhook| async move {
+            webhook.delete(services.now(), services.settings.retention);
             Ok(webhook)
         };
-        self.change_webhook(id, change).await
+        let tombstone = caller.change_webhook(&self.webhook_id, delete).await?;
+        // The webhook is deleted either way. Unmeasured, its tombstone only costs each search a read.
+        if let Err(fault) = services.store.measure_tombstone(&tombstone).await {
+            tracing::warn!(companyId = %caller.company, webhookId = %self.webhook_id, %fault, "tombstone not measured");
+        }
+        Ok(caller.reply(tombstone))
     }
+}
 
-    /// Applies the change to a fresh copy until it is the one that gets stored.
-    pub(super) async fn change_webhook<Changed: Future<Output = Result<Webhook>>>(
+impl Caller<'_> {
+    async fn change_webhook<Changed: Future<Output = Result<Webhook>>>(
         &self,
         id: &WebhookId,
         change: impl Fn(Webhook) -> Changed,
-    ) -> Result<WebhookReply> {
-        self.require(Role::Manager)?;
-        let mut contention = Contention::default();
-        loop {
-            let webhook = change(self.live_webhook(id).await?).await?;
-            if self.services.store.save_webhook(&webhook, None).await? {
-                return Ok(WebhookReply { webhook: self.view(webhook) });
-            }
-            contention.wait().await?;
-        }
+    ) -> Result<Webhook> {
+        until_saved(|| async {
+            let read = self.live_webhook(id).await?;
+            let changed = change(read.clone()).await?;
+            Ok(self.services.store.save_settings(&read, &changed).await?.then_some(changed))
+        })
+        .await
     }
 
     pub(super) async fn live_webhook(&self, id: &WebhookId) -> Result<Webhook> {
@@ -180,11 +236,16 @@ impl Caller<'_> {
         webhook.filter(|webhook| !webhook.is_deleted()).ok_or_else(|| not_found("webhookId", id))
     }
 
-    fn parse_url(&self, text: &str) -> Result<url::Url> {
-        Ok(self.services.settings.addresses.parse_url(text).map_err(|cause| cause.about("url"))?)
+    fn reply(&self, webhook: Webhook) -> WebhookReply {
+        WebhookReply { webhook: WebhookView::new(webhook, &self.services.settings) }
     }
+}
 
-    fn view(&self, webhook: Webhook) -> WebhookView {
-        WebhookView::new(webhook, &self.services.settings)
+pub(super) fn require_active(webhook: &Webhook) -> Result<(), WrongStatus> {
+    match webhook.settings.status {
+        WebhookStatus::Active => Ok(()),
+        WebhookStatus::Paused => Err(WrongStatus::Paused),
+        WebhookStatus::Suspended => Err(WrongStatus::Suspended),
+        WebhookStatus::Deleted => Err(WrongStatus::Deleted),
     }
 }

@@ -1,11 +1,14 @@
 //! The operator's settings, read from environment variables.
 
-use std::{collections::BTreeMap, net::IpAddr, ops::RangeInclusive, time::Duration};
+use std::{net::IpAddr, ops::RangeInclusive, time::Duration};
 
 use ipnet::IpNet;
 
-use super::{Invalid, address::AddressPolicy, language::Language, member::Email, quoted};
-use crate::invalid;
+use super::webhook::{address::AddressPolicy, health::SuspensionRule};
+use crate::{
+    base::{language::Language, names::Email, refusal::Refusal, text::quoted, variables::Variables},
+    invalid,
+};
 
 /// Every setting and its default. `None` means that the operator must give it.
 pub const DEFAULTS: [(&str, Option<&str>); 11] = [
@@ -32,8 +35,7 @@ pub const MAX_REQUEST_TIMEOUT: Duration = Duration::from_mins(1);
 pub struct Settings {
     pub retry_schedule: Vec<Duration>,
     pub request_timeout: Duration,
-    pub suspend_after_events: u32,
-    pub suspend_after: Duration,
+    pub suspension: SuspensionRule,
     pub retention: Duration,
     pub addresses: AddressPolicy,
     pub mail_from: Email,
@@ -43,58 +45,44 @@ pub struct Settings {
 }
 
 impl Settings {
-    pub fn read(variables: &Variables) -> Result<Self, Invalid> {
+    pub fn read(variables: &Variables) -> Result<Self, Refusal> {
         let millisecond = Duration::from_millis(1);
         Ok(Self {
-            retry_schedule: variables.parse("POMBO_RETRY_SCHEDULE", schedule)?,
-            request_timeout: variables
-                .parse("POMBO_REQUEST_TIMEOUT", |text| duration(text, millisecond..=MAX_REQUEST_TIMEOUT))?,
-            suspend_after_events: variables.parse("POMBO_SUSPEND_AFTER_EVENTS", count)?,
-            suspend_after: variables.parse("POMBO_SUSPEND_AFTER", |text| duration(text, Duration::ZERO..=TEN_YEARS))?,
-            retention: variables.parse("POMBO_RETENTION", |text| duration(text, Duration::from_secs(1)..=TEN_YEARS))?,
-            addresses: AddressPolicy {
-                allow_http: variables.parse("POMBO_ALLOW_HTTP", switch)?,
-                allow_networks: variables.parse("POMBO_ALLOW_NETWORKS", networks)?,
+            retry_schedule: setting(variables, "POMBO_RETRY_SCHEDULE", schedule)?,
+            request_timeout: setting(variables, "POMBO_REQUEST_TIMEOUT", |text| {
+                duration(text, millisecond..=MAX_REQUEST_TIMEOUT)
+            })?,
+            suspension: SuspensionRule {
+                after_events: setting(variables, "POMBO_SUSPEND_AFTER_EVENTS", count)?,
+                after: setting(variables, "POMBO_SUSPEND_AFTER", |text| duration(text, Duration::ZERO..=TEN_YEARS))?,
             },
-            mail_from: variables.parse("POMBO_MAIL_FROM", str::parse)?,
-            operator_email: variables.parse("POMBO_OPERATOR_EMAIL", str::parse)?,
-            language: variables.parse("POMBO_LANGUAGE", str::parse)?,
-            fair_queues: variables.parse("POMBO_FAIR_QUEUES", switch)?,
+            retention: setting(variables, "POMBO_RETENTION", |text| {
+                duration(text, Duration::from_secs(1)..=TEN_YEARS)
+            })?,
+            addresses: AddressPolicy {
+                allow_http: setting(variables, "POMBO_ALLOW_HTTP", switch)?,
+                allow_networks: setting(variables, "POMBO_ALLOW_NETWORKS", networks)?,
+            },
+            mail_from: setting(variables, "POMBO_MAIL_FROM", str::parse)?,
+            operator_email: setting(variables, "POMBO_OPERATOR_EMAIL", str::parse)?,
+            language: setting(variables, "POMBO_LANGUAGE", str::parse)?,
+            fair_queues: setting(variables, "POMBO_FAIR_QUEUES", switch)?,
         })
     }
 }
 
-/// Environment variables. An empty one counts as unset, because a template cannot leave one out.
-#[derive(Clone, Default)]
-pub struct Variables(pub BTreeMap<String, String>);
-
-impl Variables {
-    pub fn get(&self, name: &str) -> Option<&str> {
-        self.0.get(name).map(|value| value.trim()).filter(|value| !value.is_empty())
-    }
-
-    pub fn required(&self, name: &str) -> Result<String, Invalid> {
-        self.parse(name, |text| Ok(text.to_owned()))
-    }
-
-    fn parse<T>(&self, name: &str, parse: impl Fn(&str) -> Result<T, Invalid>) -> Result<T, Invalid> {
-        let default = || DEFAULTS.iter().find(|(setting, _)| *setting == name).and_then(|(_, default)| *default);
-        let text = self.get(name).or_else(default).ok_or_else(|| invalid!("must be set"));
-        text.and_then(parse).map_err(|cause| cause.about(name))
-    }
-}
-
-impl<Name: Into<String>, Value: Into<String>> FromIterator<(Name, Value)> for Variables {
-    fn from_iter<Pairs: IntoIterator<Item = (Name, Value)>>(pairs: Pairs) -> Self {
-        Self(pairs.into_iter().map(|(name, value)| (name.into(), value.into())).collect())
-    }
+/// Reads a setting, or else its default.
+fn setting<T>(variables: &Variables, name: &str, parse: impl Fn(&str) -> Result<T, Refusal>) -> Result<T, Refusal> {
+    let default = DEFAULTS.iter().find(|(setting, _)| *setting == name).and_then(|(_, default)| *default);
+    let text = variables.get(name).or(default).ok_or_else(|| invalid!("must be set"));
+    text.and_then(parse).map_err(|cause| cause.about(name))
 }
 
 fn list(text: &str) -> impl Iterator<Item = &str> {
     text.split_terminator(',').map(str::trim)
 }
 
-fn schedule(text: &str) -> Result<Vec<Duration>, Invalid> {
+fn schedule(text: &str) -> Result<Vec<Duration>, Refusal> {
     if text.eq_ignore_ascii_case("none") {
         return Ok(Vec::new());
     }
@@ -104,7 +92,7 @@ fn schedule(text: &str) -> Result<Vec<Duration>, Invalid> {
     list(text).map(|wait| duration(wait, Duration::ZERO..=DAY)).collect()
 }
 
-fn duration(text: &str, allowed: RangeInclusive<Duration>) -> Result<Duration, Invalid> {
+fn duration(text: &str, allowed: RangeInclusive<Duration>) -> Result<Duration, Refusal> {
     // Without this, "2M" would be two months.
     let lower_case = text.to_lowercase();
     // And "30s 2m", a list that lost its comma, would be one wait of 150 s.
@@ -120,18 +108,18 @@ fn duration(text: &str, allowed: RangeInclusive<Duration>) -> Result<Duration, I
     Ok(duration)
 }
 
-fn count(text: &str) -> Result<u32, Invalid> {
+fn count(text: &str) -> Result<u32, Refusal> {
     text.parse()
         .ok()
         .filter(|count| *count > 0)
         .ok_or_else(|| invalid!("{} must be a whole number, 1 or more", quoted(text)))
 }
 
-fn switch(text: &str) -> Result<bool, Invalid> {
+fn switch(text: &str) -> Result<bool, Refusal> {
     text.to_lowercase().parse().map_err(|_| invalid!("{} must be true or false", quoted(text)))
 }
 
-fn networks(text: &str) -> Result<Vec<IpNet>, Invalid> {
+fn networks(text: &str) -> Result<Vec<IpNet>, Refusal> {
     let network = |text: &str| {
         text.parse()
             .or_else(|_| text.parse::<IpAddr>().map(IpNet::from))

@@ -13,7 +13,7 @@ use aws_smithy_runtime_api::client::{
     http::{HttpConnector, HttpConnectorFuture, SharedHttpConnector, http_client_fn},
     orchestrator::{HttpRequest, HttpResponse},
 };
-use pombo_shared::rules::settings::Variables;
+use pombo_shared::base::variables::Variables;
 use serde_json::json;
 
 use super::{

@@ -3,10 +3,8 @@
 use std::time::Duration;
 
 use futures::future::BoxFuture;
-use pombo_shared::{
-    rules::attempt::SendError,
-    sender::{Post, Reply, Transport},
-};
+use pombo_deliver::sender::{Post, ReceiverReply, Transport};
+use pombo_shared::rules::webhook::outcome::SendError;
 
 use super::{
     model::Request,
@@ -25,7 +23,7 @@ pub(super) enum Mood {
 pub(super) struct Receivers(pub(super) World);
 
 impl Transport for Receivers {
-    fn post(&self, post: Post) -> BoxFuture<'_, Result<Reply, SendError>> {
+    fn post(&self, post: Post) -> BoxFuture<'_, Result<ReceiverReply, SendError>> {
         Box::pin(async move {
             let header = |name| post.headers.get(name).map_or("", |value| value.to_str().unwrap()).to_owned();
             let (millis, status) = {
@@ -52,7 +50,9 @@ impl Transport for Receivers {
                 (millis, status)
             };
             tokio::time::sleep(Duration::from_millis(millis)).await;
-            status.map(|status| Reply { status, body_start: Vec::new(), is_whole: true }).ok_or(SendError::Timeout)
+            status
+                .map(|status| ReceiverReply { status, start: String::new(), is_whole: true })
+                .ok_or(SendError::Timeout)
         })
     }
 }

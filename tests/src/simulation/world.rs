@@ -7,7 +7,7 @@ use std::{
 };
 
 use aws_lambda_events::sqs::SqsEvent;
-use pombo_shared::{Services, rules::time::Time};
+use pombo_shared::{base::time::Time, services::Services};
 use serde_json::Value;
 use tokio::{
     sync::Notify,

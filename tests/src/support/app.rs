@@ -9,11 +9,10 @@ use std::{
 
 use aws_lambda_events::sqs::{SqsEvent, SqsMessage};
 use pombo::stack::{Source, Stack, StackOptions};
+use pombo_deliver::sender::{Sender, resolver::Lookup};
 use pombo_shared::{
-    Clock,
-    rules::time::Time,
-    sender::{Sender, resolver::Lookup},
-    tls::Tls,
+    aws::tls::Tls,
+    base::time::{Clock, Time},
 };
 use serde_json::Value;
 
@@ -56,14 +55,14 @@ impl App {
         let key = [("POMBO_SEALING_KEY", "a key for tests, at least 32 characters long")];
         let options = StackOptions::new(key.iter().chain(settings).copied().collect());
         let stack = Stack::start(StackOptions { clock, http_client: tap.client(), ..options }).await.unwrap();
-        let sender = Sender::new(&stack.services.settings, &Tls::trusting(Vec::new()).unwrap(), stub_lookup()).unwrap();
+        let sender = Sender::new(&stack.services.settings, &Tls::trusting(Vec::new()).unwrap(), stub_lookup());
         let sources = QUEUES.map(|queue| (queue, stack.source(queue)));
         Self { sources, stack, receiver: Receiver::start().await, tap, sender, now, waiting: RefCell::default() }
     }
 
     pub(crate) fn trusting(self, authority_der: &[u8]) -> Self {
         let authorities = Tls::trusting(vec![authority_der.to_vec().into()]).unwrap();
-        Self { sender: Sender::new(&self.stack.services.settings, &authorities, stub_lookup()).unwrap(), ..self }
+        Self { sender: Sender::new(&self.stack.services.settings, &authorities, stub_lookup()), ..self }
     }
 
     pub(crate) fn now(&self) -> Time {

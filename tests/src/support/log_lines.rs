@@ -2,7 +2,7 @@
 
 use std::{cell::RefCell, io, sync::Once};
 
-use pombo_shared::logging;
+use pombo_shared::lambda::logging;
 use serde_json::Value;
 use tracing_subscriber::prelude::*;
 

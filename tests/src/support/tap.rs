@@ -13,7 +13,7 @@ use aws_smithy_runtime_api::{
     http::StatusCode,
 };
 use aws_smithy_types::{body::SdkBody, byte_stream::ByteStream};
-use pombo_shared::{Clock, rules::time::Time};
+use pombo_shared::base::time::{Clock, Time};
 use serde_json::{Value, json};
 use tokio::sync::Notify;
 

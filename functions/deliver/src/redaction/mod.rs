@@ -5,7 +5,7 @@ mod unescape;
 use std::collections::BTreeSet;
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind};
-use pombo_shared::rules::{attempt::KEPT_REPLY_BYTES, webhook::credentials::Credentials};
+use pombo_shared::rules::{delivery::attempt::KEPT_REPLY_BYTES, webhook::credentials::Credentials};
 use secrecy::ExposeSecret;
 
 use self::unescape::{READINGS, Unescaped, folded};

@@ -1,145 +1,155 @@
-//! What every API route shares: the key, the arguments, and the shape of a refusal.
+//! One call to the API: its key, its arguments, and the shape of a refusal.
 
 use std::sync::Arc;
 
 use axum::{
     Json,
-    body::{Bytes, to_bytes},
-    extract::{Request, State},
+    body::to_bytes,
+    extract::{FromRequestParts, Path, Request, State},
     http::{HeaderValue, StatusCode, header},
     middleware::Next,
     response::{IntoResponse, Response},
 };
 use pombo_shared::{
-    Fault, Services, invalid,
-    operations::{self, Caller, Code, Error, Refusal, Role, arguments::Arguments, page::Paging},
-    rules::{Invalid, ids::CompanyId, language::Language},
+    aws::fault::Fault,
+    base::{
+        language::Language,
+        refusal::{Code, Refusal},
+        text::{Quoted, quoted},
+    },
+    operations::{
+        arguments::Arguments,
+        caller::{AnyCompany, Caller, Role},
+        error::{Error, RefusalView},
+    },
+    reasons,
+    services::Services,
 };
 use serde::Serialize;
-use serde_json::json;
-use utoipa::{IntoParams, ToSchema};
+use serde_json::{Value, json};
+use utoipa::ToSchema;
 
-use crate::{MAX_BODY_BYTES, fields::Fields, report, status_of};
+use super::table::Route;
+use crate::http::{
+    MAX_BODY_BYTES,
+    status::{BadRequest, report, status_of},
+    url_encoded::UrlEncoded,
+};
 
-pub(super) type Reply<T> = Result<Json<T>, Refused>;
-pub(super) type ReplyWithStatus<T> = Result<(StatusCode, Json<T>), Refused>;
+reasons! {
+    pub(super) enum BadCall {
+        NoKey: Forbidden =>
+            "envie uma chave de API válida em Authorization: Bearer <chave>", "send a valid API key as Authorization: Bearer <key>";
+        NoRoute: NotFound => "esta rota não existe; /openapi.json lista todas", "no such route; /openapi.json lists them";
+        NoMethod: Invalid => "esta rota não aceita este método", "this route has no such method";
+        TooLarge: Limit => "o corpo tem mais de 64 KiB", "the body is larger than 64 KiB";
+        NotJson { line: usize, column: usize }: Invalid =>
+            "o corpo não é JSON, a partir da linha {line}, coluna {column}", "the body is not JSON, from line {line}, column {column}";
+        Misplaced { name: Quoted, place: &'static str }: Invalid =>
+            "o argumento {name} não é aceito aqui ({place})", "the argument {name} is not taken in the {place}";
+        BarePlus: Invalid =>
+            "tem um +, que em uma query vale um espaço; escreva-o como %2B",
+            "has a +, which a query reads as a space; write it as %2B";
+    }
+}
 
-/// A request whose key has been checked.
+/// What a checked API key allows.
 #[derive(Clone)]
-pub(super) struct Call {
-    services: Arc<Services>,
-    company: CompanyId,
+pub(super) struct Key {
+    company: AnyCompany,
     role: Role,
-    query: Fields,
-    body: Bytes,
-}
-
-impl Call {
-    pub(super) fn caller(&self) -> Caller<'_> {
-        Caller { services: &self.services, company: self.company.clone(), role: self.role, language: Language::English }
-    }
-
-    pub(super) fn body(&self) -> Result<Arguments, Invalid> {
-        Arguments::new(serde_json::from_slice(&self.body).map_err(|cause| invalid!("the body is not JSON: {cause}"))?)
-    }
-
-    /// The page that is asked for, and the other arguments of the query.
-    pub(super) fn paged_query(&self) -> operations::Result<(Paging, Arguments)> {
-        let mut arguments = self.query.arguments()?;
-        Ok((Paging::take(&mut arguments)?, arguments))
-    }
-
-    pub(super) fn paging(&self) -> operations::Result<Paging> {
-        let (paging, others) = self.paged_query()?;
-        others.none()?;
-        Ok(paging)
-    }
-}
-
-/// Describes `Paging` in the OpenAPI document.
-#[derive(IntoParams)]
-#[into_params(parameter_in = Query)]
-#[expect(dead_code, reason = "only its description is used")]
-pub(super) struct PageQuery {
-    #[param(minimum = 1, maximum = 200, default = 50)]
-    limit: Option<u32>,
-    /// The `cursor` of the page before.
-    cursor: Option<String>,
-}
-
-pub(super) async fn authenticate(State(services): State<Arc<Services>>, request: Request, next: Next) -> Response {
-    let response = match admit(&services, request).await {
-        Ok(request) => next.run(request).await,
-        Err(refused) => refused.into_response(),
-    };
-    if let Some(fault) = response.extensions().get::<Fault>() {
-        report(&services, fault);
-    }
-    response
-}
-
-async fn admit(services: &Arc<Services>, request: Request) -> Result<Request, Refused> {
-    let (mut parts, body) = request.into_parts();
-    let credential = parts.headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
-    let key = credential.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).map_or("", |(_, key)| key.trim());
-    let caller = Caller::with_api_key(services, key).await.map_err(Error::from)?.ok_or_else(|| {
-        Refused::new(StatusCode::UNAUTHORIZED, Code::Forbidden, "send a valid API key as Authorization: Bearer <key>")
-    })?;
-    if !parts.method.is_safe() {
-        caller.require(Role::Manager)?;
-    }
-    let too_large = |_| Refused::new(StatusCode::PAYLOAD_TOO_LARGE, Code::Limit, "the body is larger than 64 KiB");
-    let body = to_bytes(body, MAX_BODY_BYTES).await.map_err(too_large)?;
-    let query = Fields::parse(parts.uri.query().unwrap_or_default().as_bytes());
-    parts.extensions.insert(Call {
-        services: services.clone(),
-        company: caller.company,
-        role: caller.role,
-        query,
-        body,
-    });
-    Ok(Request::from_parts(parts, axum::body::Body::empty()))
-}
-
-pub(super) struct Refused {
-    status: StatusCode,
-    error: Error,
 }
 
 #[derive(Serialize, ToSchema)]
 pub(super) struct ErrorReply {
-    error: Refusal,
+    error: RefusalView,
 }
 
-impl Refused {
-    pub(super) fn new(status: StatusCode, code: Code, message: &str) -> Self {
-        Self { status, error: code.because(message) }
-    }
-}
-
-impl<Cause: Into<Error>> From<Cause> for Refused {
-    fn from(cause: Cause) -> Self {
-        let error = cause.into();
-        let status = match &error {
-            Error::Refused(refusal) => status_of(refusal.code),
-            Error::Fault(_) => StatusCode::INTERNAL_SERVER_ERROR,
-        };
-        Self { status, error }
-    }
-}
-
-impl IntoResponse for Refused {
-    fn into_response(self) -> Response {
-        let mut response = match self.error {
-            Error::Refused(error) => (self.status, Json(ErrorReply { error })).into_response(),
-            Error::Fault(fault) => {
-                let error = json!({"code": "internal", "message": "something failed on our side; try again"});
-                (self.status, axum::Extension(fault), Json(json!({"error": error}))).into_response()
-            }
-        };
-        if self.status == StatusCode::UNAUTHORIZED {
-            response.headers_mut().insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
+pub(super) async fn authenticate(State(services): State<Arc<Services>>, mut request: Request, next: Next) -> Response {
+    let credential =
+        request.headers().get(header::AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
+    let key = credential.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).map_or("", |(_, key)| key.trim());
+    match Caller::with_api_key(&services, key).await {
+        Ok(Some(Caller { company, role, .. })) => {
+            request.extensions_mut().insert(Key { company, role });
+            next.run(request).await
         }
-        response
+        Ok(None) => refuse(&BadCall::NoKey.into()),
+        Err(fault) => fail(&services, &fault),
     }
+}
+
+pub(super) async fn answer(route: &Route, services: &Services, key: Key, request: Request) -> Response {
+    let caller = Caller { services, company: key.company, role: key.role, language: Language::English };
+    let query = request.uri().query().unwrap_or_default().to_owned();
+    let run = async {
+        caller.require(route.command.access)?;
+        (route.command.run)(&caller, arguments(route, request).await?).await
+    };
+    match run.await {
+        Ok(reply) => (route.status, Json(reply)).into_response(),
+        Err(Error::Refused(refusal)) => refuse(&explained(refusal, route, &query)),
+        Err(Error::Fault(fault)) => fail(services, &fault),
+    }
+}
+
+async fn arguments(route: &Route, request: Request) -> Result<Value, Refusal> {
+    let (mut parts, body) = request.into_parts();
+    let body = to_bytes(body, MAX_BODY_BYTES).await.map_err(|_| BadCall::TooLarge)?;
+    let body = match serde_json::from_slice(&body) {
+        Ok(Value::Null) if route.body.is_none() => json!({}),
+        Ok(json) => json,
+        Err(_) if body.trim_ascii().is_empty() => json!({}),
+        Err(cause) => return Err(BadCall::NotJson { line: cause.line(), column: cause.column() }.into()),
+    };
+    let query = UrlEncoded::parse(parts.uri.query().unwrap_or_default().as_bytes()).json();
+    let (given, stray, place) = if route.method.is_safe() { (query, body, "body") } else { (body, query, "query") };
+    if let Some(name) = Arguments::new(stray)?.0.keys().next() {
+        return Err(BadCall::Misplaced { name: quoted(name), place }.into());
+    }
+    let mut arguments = Arguments::new(given)?.0;
+    if let Some(name) = &route.id {
+        let Path(id) =
+            Path::<String>::from_request_parts(&mut parts, &()).await.map_err(|_| BadRequest::NothingHere)?;
+        if arguments.insert(name.clone(), id.into()).is_some_and(|other| !other.is_null()) {
+            return Err(BadCall::Misplaced {
+                name: quoted(name),
+                place: if route.method.is_safe() { "query" } else { "body" },
+            }
+            .into());
+        }
+    }
+    Ok(arguments.into())
+}
+
+/// Puts a refusal in the terms of the address that was called.
+fn explained(refusal: Refusal, route: &Route, query: &str) -> Refusal {
+    let has_plus =
+        |pair: &str| pair.split_once('=').is_some_and(|(name, value)| refusal.is_about(name) && value.contains('+'));
+    match refusal.code() {
+        Code::Invalid if route.id.as_ref().is_some_and(|id| refusal.is_about(id)) => BadRequest::NothingHere.into(),
+        Code::Invalid if query.split('&').any(has_plus) => Refusal { field: refusal.field, ..BadCall::BarePlus.into() },
+        _ => refusal,
+    }
+}
+
+pub(super) fn refuse(refusal: &Refusal) -> Response {
+    let status = match refusal.reason_as() {
+        Some(BadCall::NoKey) => StatusCode::UNAUTHORIZED,
+        Some(BadCall::NoMethod) => StatusCode::METHOD_NOT_ALLOWED,
+        Some(BadCall::TooLarge) => StatusCode::PAYLOAD_TOO_LARGE,
+        _ => status_of(refusal.code()),
+    };
+    let mut response =
+        (status, Json(ErrorReply { error: RefusalView::new(refusal, Language::English) })).into_response();
+    if status == StatusCode::UNAUTHORIZED {
+        response.headers_mut().insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
+    }
+    response
+}
+
+fn fail(services: &Services, fault: &Fault) -> Response {
+    report(services, fault);
+    let error = json!({"code": "internal", "message": "something failed on our side; try again"});
+    (StatusCode::INTERNAL_SERVER_ERROR, Json(json!({"error": error}))).into_response()
 }

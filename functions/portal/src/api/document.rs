@@ -1,75 +1,91 @@
-//! Completes the generated OpenAPI document with what all routes share, and with the outgoing webhooks.
+//! The OpenAPI document.
 
-use pombo_shared::rules::event::catalogue::{CATALOGUE, CatalogueEntry, Kind, body_schema};
+use heck::{ToSnakeCase, ToTitleCase};
+use pombo_shared::operations::{arguments::Field, schemas::Schemas};
 use serde_json::{Value, json};
-use utoipa::OpenApi;
 
-use super::call::ErrorReply;
+use super::{
+    call::ErrorReply,
+    outgoing,
+    table::{ROUTES, Route},
+};
 
-#[derive(OpenApi)]
-#[openapi(
-    info(title = "Pombo", description = "Manage your webhooks, read their logs, and resend what was missed."),
-    components(schemas(ErrorReply))
-)]
-struct Base;
+const OF_ALL: [(&str, &str); 3] = [
+    ("400", "A field is wrong, and the message names it."),
+    ("401", "The key is missing or not valid."),
+    ("404", "This company has no such thing."),
+];
+const OF_CHANGES: [(&str, &str); 3] = [
+    ("403", "The key may only read."),
+    ("409", "The present state, or a limit, does not allow it."),
+    ("413", "The body is over 64 KiB."),
+];
 
-pub(super) fn complete(routes: utoipa::openapi::OpenApi) -> Value {
-    let mut document = json!(Base::openapi().merge_from(routes));
-    document["security"] = json!([{"apiKey": []}]);
-    document["components"]["securitySchemes"] = json!({"apiKey": {"type": "http", "scheme": "bearer"}});
-    for (name, kind) in [("NamedBody", Kind::Operation), ("DottedBody", Kind::Dotted)] {
-        document["components"]["schemas"][name] = body_schema(kind).parse().unwrap_or_default();
+pub(super) fn document() -> Value {
+    let (mut schemas, mut paths) = (Schemas::default(), json!({}));
+    for route in ROUTES.iter() {
+        paths[route.path][route.method.as_str().to_lowercase()] = operation(route, &mut schemas);
     }
-    let paths = document["paths"].as_object_mut().into_iter().flat_map(|paths| paths.values_mut());
-    for (method, operation) in paths.filter_map(Value::as_object_mut).flatten() {
-        describe_replies(method, &mut operation["responses"]);
-    }
-    document["webhooks"] = CATALOGUE.iter().map(|entry| (entry.name, outgoing(entry))).collect();
-    document
+    let mut components =
+        json!({"schemas": schemas.0, "securitySchemes": {"apiKey": {"type": "http", "scheme": "bearer"}}});
+    let webhooks = outgoing::webhooks(&mut components["schemas"]);
+    json!({
+        "openapi": "3.1.0",
+        "info": {
+            "title": "Pombo",
+            "description": "Manage your webhooks, read their logs, and resend what was missed.",
+            "version": env!("CARGO_PKG_VERSION"),
+        },
+        "paths": paths,
+        "components": components,
+        "security": [{"apiKey": []}],
+        "webhooks": webhooks,
+    })
 }
 
-fn describe_replies(method: &str, replies: &mut Value) {
-    for success in replies.as_object_mut().into_iter().flat_map(|replies| replies.values_mut()) {
-        success["description"] = json!("Done, or queued.");
+fn operation(route: &Route, schemas: &mut Schemas) -> Value {
+    let (in_path, others): (Vec<_>, Vec<_>) =
+        (route.command.fields)().into_iter().partition(|field| route.id.as_ref() == Some(&field.name));
+    let mut parameters: Vec<_> = in_path.iter().map(|field| parameter("id", "path", field, schemas)).collect();
+    if route.method.is_safe() {
+        parameters.extend(others.iter().map(|field| parameter(&field.name, "query", field, schemas)));
     }
-    let of_all = [
-        ("400", "A field is wrong, and the message names it."),
-        ("401", "The key is missing or not valid."),
-        ("404", "This company has no such thing."),
-    ];
-    let of_changes = [
-        ("403", "The key may only read."),
-        ("409", "The present state, or a limit, does not allow it."),
-        ("413", "The body is over 64 KiB."),
-    ];
-    for (status, meaning) in of_all.iter().chain(of_changes.iter().filter(|_| method != "get")) {
-        replies[*status] = json!({"description": meaning, "content": json_of("ErrorReply")});
+    let mut operation = json!({
+        "tags": [route.path.split('/').nth(2).unwrap_or_default().to_title_case()],
+        "summary": route.command.description,
+        "operationId": route.command.name.to_snake_case(),
+        "parameters": parameters,
+        "responses": {route.status.as_str(): {"description": "Done, or queued.", "content": json_of((route.reply)(schemas))}},
+    });
+    for (status, meaning) in OF_ALL.iter().chain(OF_CHANGES.iter().filter(|_| !route.method.is_safe())) {
+        operation["responses"][*status] =
+            json!({"description": meaning, "content": json_of(schemas.of::<ErrorReply>())});
     }
+    if let Some(name) = route.body {
+        let required: Vec<_> = others.iter().filter(|field| field.is_required).map(|field| &field.name).collect();
+        let properties: Value = others.iter().map(|field| (&field.name, property(field, schemas))).collect();
+        let body =
+            json!({"type": "object", "required": required, "properties": properties, "additionalProperties": false});
+        operation["requestBody"] =
+            json!({"required": !required.is_empty(), "content": json_of(schemas.named(name, body))});
+    }
+    operation
 }
 
-fn outgoing(entry: &CatalogueEntry) -> Value {
-    let headers = [
-        ("Webhook-Id", true, "The delivery's id, the same on every attempt. Drop repeats by it."),
-        ("Webhook-Attempt", true, "The attempt's number, from 1."),
-        ("Webhook-Test", false, "`true` on a test."),
-        ("X-ForSign-Signature", false, "forsign: `sha256=` and the hex HMAC-SHA256 of the body."),
-        ("X-ForSign-Timestamp", false, "forsign: Unix seconds. It is not signed."),
-        ("X-Sign-Event", false, "xsign: the event's type."),
-        ("X-Sign-Signature", false, "xsign: `sha256=` and the hex HMAC-SHA256 of `timestamp.body`."),
-        ("X-Sign-Timestamp", false, "xsign: Unix milliseconds."),
-        ("Webhook-Signature", false, "standard: `v1,` and the base64 HMAC-SHA256 of `id.timestamp.body`."),
-        ("Webhook-Timestamp", false, "standard: Unix seconds."),
-    ];
-    let header = |(name, required, meaning)| json!({"name": name, "in": "header", "required": required, "description": meaning, "schema": {"type": "string"}});
-    json!({"post": {
-        "summary": entry.meaning_in(pombo_shared::rules::language::Language::English),
-        "security": [],
-        "parameters": headers.map(header),
-        "requestBody": {"required": true, "content": json_of(if entry.kind == Kind::Dotted { "DottedBody" } else { "NamedBody" })},
-        "responses": {"2XX": {"description": "Delivered."}, "default": {"description": "Failed. It is tried again on the schedule."}},
-    }})
+fn parameter(name: &str, place: &str, field: &Field, schemas: &mut Schemas) -> Value {
+    let schema = (field.schema)(schemas);
+    json!({"name": name, "in": place, "description": field.description, "required": field.is_required, "schema": schema})
 }
 
-fn json_of(schema: &str) -> Value {
-    json!({"application/json": {"schema": {"$ref": format!("#/components/schemas/{schema}")}}})
+fn property(field: &Field, schemas: &mut Schemas) -> Value {
+    let schema = (field.schema)(schemas);
+    let mut property = if field.is_required { schema } else { json!({"oneOf": [{"type": "null"}, schema]}) };
+    if !field.description.is_empty() {
+        property["description"] = json!(field.description);
+    }
+    property
+}
+
+fn json_of(schema: Value) -> Value {
+    json!({"application/json": {"schema": schema}})
 }

@@ -1,28 +1,26 @@
 //! `pombo admin`: runs a command on the local stack or on a deployed function.
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use aws_sdk_lambda::Client;
 use clap::Args;
+use pombo_shared::operations::help::command_named;
 use serde_json::{Value, json};
 
 use super::{data_dir::DataDir, table};
 use crate::stack::local_aws;
 
-/// Any other `name=value` is text, so that an id such as `007` or a name such as `true` stays as typed.
-const NOT_TEXT: [&str; 3] = ["manageIntegrations", "readOnly", "headers"];
-
 #[derive(Args)]
 pub(super) struct Admin {
     /// A command's name, or a whole command as JSON; `help` lists them
     command: String,
-    /// The command's arguments; `headers` takes a JSON object
+    /// The command's arguments; objects, lists and switches are JSON
     #[arg(value_name = "NAME=VALUE")]
     arguments: Vec<String>,
     /// Short for companyId=ID
     #[arg(long, value_name = "ID")]
     company: Option<String>,
     /// The name or ARN of a deployed admin function; without it, the running local stack
-    #[arg(long, value_name = "NAME")]
+    #[arg(long, value_name = "NAME", conflicts_with = "path")]
     function: Option<String>,
     /// Print the reply as JSON
     #[arg(long)]
@@ -50,16 +48,19 @@ impl Admin {
         } else {
             json!({"command": self.command})
         };
-        if let Some(company) = &self.company {
-            request["companyId"] = json!(company);
-        }
-        for argument in &self.arguments {
-            let (name, value) = argument.split_once('=').with_context(|| format!("{argument:?} must be NAME=VALUE"))?;
-            request[name] = if NOT_TEXT.contains(&name) {
-                value.parse().with_context(|| format!("{name}: is not JSON"))?
-            } else {
-                json!(value)
+        let command = command_named(request["command"].as_str().unwrap_or_default());
+        let fields = command.map(|command| (command.fields)()).unwrap_or_default();
+        let company = self.company.as_ref().map(|company| format!("companyId={company}"));
+        for argument in company.iter().chain(&self.arguments) {
+            let (name, value) = match argument.split_once('=') {
+                None if request["command"] == "help" => ("name", argument.as_str()),
+                pair => pair.with_context(|| format!("{argument:?} must be NAME=VALUE"))?,
             };
+            ensure!(request[name].is_null(), "{name} is given twice");
+            // Text stays as typed, be it an id such as `007` or a name such as `true`.
+            let is_json = fields.iter().any(|field| field.name == name && !field.is_text);
+            request[name] =
+                if is_json { value.parse().with_context(|| format!("{name}: is not JSON"))? } else { json!(value) };
         }
         Ok(request)
     }

@@ -84,5 +84,5 @@ impl DataDir {
 }
 
 pub(super) fn new_sealing_key() -> Result<String> {
-    Ok(hex::encode(pombo_shared::keys::random::<32>()?))
+    Ok(hex::encode(pombo_shared::aws::keyring::random::<32>()?))
 }

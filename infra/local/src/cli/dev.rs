@@ -4,9 +4,9 @@ use std::net::{IpAddr, SocketAddr};
 
 use anyhow::Result;
 use clap::Args;
-use pombo_shared::rules::{
-    ids::CompanyId,
-    settings::{DEFAULTS, Variables},
+use pombo_shared::{
+    base::{ids::CompanyId, variables::Variables},
+    rules::settings::DEFAULTS,
 };
 use serde_json::json;
 use tracing_subscriber::prelude::*;
@@ -84,9 +84,9 @@ impl Dev {
     }
 
     fn start_logging(&self) {
-        let log = tracing_subscriber::registry().with(pombo_shared::logging::filter());
+        let log = tracing_subscriber::registry().with(pombo_shared::lambda::logging::filter());
         if self.json {
-            log.with(pombo_shared::logging::json_lines(std::io::stderr)).init();
+            log.with(pombo_shared::lambda::logging::json_lines(std::io::stderr)).init();
         } else {
             log.with(LiveLog).init();
         }

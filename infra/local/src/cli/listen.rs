@@ -19,11 +19,11 @@ use axum::{
     routing::post,
 };
 use clap::Args;
-use pombo_shared::system_clock;
+use pombo_shared::{base::text::printable, services::system_clock};
 use tokio::net::TcpListener;
 
 use super::{
-    style::{BAD, GOOD, printable, time_of_day},
+    style::{BAD, GOOD, time_of_day},
     verify::verify,
 };
 use crate::stack::serve;

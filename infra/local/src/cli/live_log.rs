@@ -2,10 +2,11 @@
 
 use std::{collections::BTreeMap, fmt::Debug};
 
+use pombo_shared::base::text::printable;
 use tracing::{Event, Level, Subscriber, field::Field};
 use tracing_subscriber::{Layer, layer::Context};
 
-use super::style::{BAD, FAINT, GOOD, WARNING, printable, time_of_day};
+use super::style::{BAD, FAINT, GOOD, WARNING, time_of_day};
 
 pub(super) struct LiveLog;
 
@@ -14,7 +15,7 @@ struct Line(BTreeMap<&'static str, String>);
 
 impl tracing::field::Visit for Line {
     fn record_str(&mut self, field: &Field, value: &str) {
-        self.0.insert(field.name(), printable(value));
+        self.0.insert(field.name(), printable(value).into_owned());
     }
 
     fn record_debug(&mut self, field: &Field, value: &dyn Debug) {

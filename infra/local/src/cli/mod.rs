@@ -18,6 +18,7 @@ use std::io::Write;
 
 use anyhow::Result;
 use clap::{Parser, Subcommand};
+use pombo_shared::base::text::printable_lines;
 
 /// Webhook delivery for your own AWS account. This program runs the same stack on one machine.
 #[derive(Parser)]
@@ -66,7 +67,7 @@ impl Cli {
 
 /// Fails, where `println!` would panic, when the reader of a pipe has gone.
 fn print(text: &str) -> Result<()> {
-    Ok(writeln!(std::io::stdout(), "{text}")?)
+    Ok(writeln!(std::io::stdout(), "{}", printable_lines(text))?)
 }
 
 /// The usual credential chain, for when the user has named something on AWS.

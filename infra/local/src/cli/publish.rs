@@ -2,7 +2,7 @@
 
 use std::{
     fs::File,
-    io::{self, BufReader, Seek, Write},
+    io::{self, BufReader, IsTerminal, Seek, Write},
     path::PathBuf,
 };
 
@@ -11,11 +11,12 @@ use clap::Args;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use indicatif::{ProgressBar, ProgressStyle};
 use pombo_shared::{
-    rules::{
-        event::{Event, EventType, catalogue::sample},
-        ids::CompanyId,
+    base::{ids::CompanyId, text::printable},
+    rules::event::{
+        Event, EventType,
+        samples::{sample, with_company},
     },
-    system_clock,
+    services::system_clock,
 };
 use url::Url;
 
@@ -23,7 +24,6 @@ use super::{
     data_dir::DataDir,
     event_file::{EventFile, FileEvent},
     event_queue::EventQueue,
-    style::printable,
 };
 
 #[derive(Args)]
@@ -33,8 +33,8 @@ pub(super) struct Publish {
     /// Send this type's sample event instead of a file
     #[arg(long, value_name = "TYPE", conflicts_with = "file", requires = "company")]
     sample: Option<EventType>,
-    /// The sample's company
-    #[arg(long, value_name = "ID", requires = "sample")]
+    /// The company of the sample, or of the events that name none
+    #[arg(long, value_name = "ID")]
     company: Option<CompanyId>,
     /// The events queue; without it, that of the running local stack
     #[arg(long, value_name = "URL")]
@@ -58,7 +58,7 @@ impl Publish {
         let input = self.input()?;
         let total = self.check(&input)?;
         let mut queue = EventQueue::at(url.clone()).await;
-        for event in events(&input, "sending")? {
+        for event in self.events(&input, "sending")? {
             queue.add(event?).await?;
         }
         queue.flush().await?;
@@ -86,17 +86,26 @@ impl Publish {
     /// Reports every refusal, and returns how many events there are if none is refused.
     fn check(&self, input: &File) -> Result<u64> {
         let parse = |event: FileEvent| {
-            Event::parse(&event.text, "the-sqs-message-id", system_clock()())
-                .with_context(|| format!("line {}", event.line))
+            let (line, parsed) = (event.line, Event::parse(&event.text, "the-sqs-message-id", system_clock()()));
+            let parsed = parsed.with_context(|| format!("line {line}"))?;
+            let other = self.company.as_ref().filter(|company| **company != parsed.company_id);
+            ensure!(
+                other.is_none(),
+                "line {line}: the event is of company {}, which --company does not name",
+                parsed.company_id
+            );
+            Ok(parsed)
         };
         let (mut accepted, mut refused, mut first_reason) = (0, 0, None);
-        for event in events(input, "checking")? {
+        for event in self.events(input, "checking")? {
             match event.and_then(parse) {
+                Ok(event) if self.dry_run && io::stdout().is_terminal() => super::print(&event.body)?,
+                // A pipe gets the exact bytes.
                 Ok(event) if self.dry_run => writeln!(io::stdout(), "{}", event.body)?,
                 Ok(_) => {}
                 Err(reason) => {
                     refused += 1;
-                    let reason = printable(&format!("{reason:#}"));
+                    let reason = printable(&format!("{reason:#}")).into_owned();
                     // The first comes last, as the error itself.
                     if first_reason.is_some() {
                         eprintln!("{reason}")
@@ -113,6 +122,14 @@ impl Publish {
         }
         ensure!(accepted > 0, "the input holds no events");
         Ok(accepted)
+    }
+
+    fn events(&self, file: &File, doing: &'static str) -> Result<impl Iterator<Item = Result<FileEvent>>> {
+        let complete = |event: FileEvent| match &self.company {
+            Some(company) => FileEvent { text: with_company(&event.text, company).unwrap_or(event.text), ..event },
+            None => event,
+        };
+        Ok(events(file, doing)?.map(move |event| event.map(complete)))
     }
 }
 

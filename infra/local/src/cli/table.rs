@@ -1,9 +1,8 @@
 //! A command's reply as a table for people.
 
 use comfy_table::{Table, presets::NOTHING};
+use pombo_shared::base::text::printable;
 use serde_json::Value;
-
-use super::style::printable;
 
 /// Too long for a row of a list. `--json` has them.
 const LEFT_OUT_OF_LISTS: [&str; 5] = ["sample", "text", "suspendedAt", "headerNames", "example"];
@@ -52,7 +51,7 @@ fn details(reply: &Value) -> String {
 pub(super) fn cell(value: &Value) -> String {
     match value {
         Value::Null => "-".to_owned(),
-        Value::String(text) => printable(text),
-        other => printable(&other.to_string()),
+        Value::String(text) => printable(text).into_owned(),
+        other => printable(&other.to_string()).into_owned(),
     }
 }

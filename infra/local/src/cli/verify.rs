@@ -3,9 +3,13 @@
 use std::time::Duration;
 
 use axum::http::HeaderMap;
-use pombo_shared::rules::{
-    time::Time,
-    webhook::signing::{Signable, Signing},
+use pombo_shared::{
+    base::time::Time,
+    rules::signing::{
+        BUILT_IN, Signing,
+        scheme::{Scheme, Signable, TimeUnit},
+        template::Slot,
+    },
 };
 use serde_json::Value;
 use subtle::ConstantTimeEq;
@@ -14,22 +18,16 @@ const WINDOW: Duration = Duration::from_mins(5);
 /// Seconds reach this in the year 5138, and milliseconds passed it in 1973.
 const LEAST_MILLIS: i64 = 100_000_000_000;
 
-const SCHEMES: [(Signing, &str, &str); 3] = [
-    (Signing::Forsign, "X-ForSign-Signature", "X-ForSign-Timestamp"),
-    (Signing::Xsign, "X-Sign-Signature", "X-Sign-Timestamp"),
-    (Signing::Standard, "Webhook-Signature", "Webhook-Timestamp"),
-];
-
 #[derive(Debug, thiserror::Error)]
 pub(super) enum Mismatch {
-    #[error("no signature: the request has none of X-ForSign-Signature, X-Sign-Signature and Webhook-Signature")]
-    Unsigned,
+    #[error("no signature: the request has none of {0}")]
+    Unsigned(String),
     #[error("no timestamp: {0} is missing or is not a whole number")]
-    NoTimestamp(&'static str),
+    NoTimestamp(String),
     #[error("seconds for milliseconds: {0} must be in Unix milliseconds")]
-    Seconds(&'static str),
+    Seconds(String),
     #[error("milliseconds for seconds: {0} must be in Unix seconds")]
-    Milliseconds(&'static str),
+    Milliseconds(String),
     #[error("re-serialised body: the signature fits this JSON in other bytes; verify the raw body, before any parsing")]
     Reserialised,
     #[error(
@@ -43,24 +41,24 @@ pub(super) enum Mismatch {
 }
 
 pub(super) fn verify(secret: &str, headers: &HeaderMap, body: &str, now: Time) -> Result<Signing, Mismatch> {
-    let header = |name| headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default();
-    let (signing, signature, timestamp) =
-        SCHEMES.into_iter().find(|(_, name, _)| headers.contains_key(*name)).ok_or(Mismatch::Unsigned)?;
-    let number: i64 = header(timestamp).parse().map_err(|_| Mismatch::NoTimestamp(timestamp))?;
-    let at = match (signing == Signing::Xsign, number >= LEAST_MILLIS) {
-        (true, true) => Time::from_millis(number),
-        (false, false) => Time::from_millis(number.saturating_mul(1000)),
-        (true, false) => return Err(Mismatch::Seconds(timestamp)),
-        (false, true) => return Err(Mismatch::Milliseconds(timestamp)),
-    };
+    let schemes = || BUILT_IN.iter().map(|(signing, scheme)| (*signing, scheme));
+    let (signing, scheme, signatures) = schemes()
+        .find_map(|(signing, scheme)| Some((signing, scheme, read(scheme, Slot::Signatures, headers)?)))
+        .ok_or_else(|| {
+            Mismatch::Unsigned(
+                schemes().filter_map(|(_, it)| carrier(it, Slot::Signatures)).collect::<Vec<_>>().join(", "),
+            )
+        })?;
+    let at = signed_at(scheme, headers)?.unwrap_or(now);
+    let fact = |slot| read(scheme, slot, headers).unwrap_or_default();
+    let delivery_id =
+        read(scheme, Slot::Id, headers).or_else(|| headers.get("webhook-id")?.to_str().ok()).unwrap_or_default();
+    let given: Vec<&str> =
+        scheme.separator.as_ref().map_or(vec![signatures], |between| signatures.split(between).collect());
     let signs = |body: &str| {
-        let signable = Signable { delivery_id: header("Webhook-Id"), event_type: "", body, at };
-        let expected = signing.headers(&secret.into(), &signable).unwrap_or_default();
-        // Standard Webhooks allows several signatures, separated by spaces.
-        let is_given = |expected: &str| {
-            header(signature).split(' ').any(|given| given.as_bytes().ct_eq(expected.as_bytes()).into())
-        };
-        expected.iter().any(|(name, value)| *name == signature && is_given(value))
+        let signable = Signable { delivery_id, event_id: fact(Slot::EventId), event_type: fact(Slot::Type), body, at };
+        let expected = scheme.signature(&secret.into(), &signable);
+        expected.is_ok_and(|expected| given.iter().any(|given| given.as_bytes().ct_eq(expected.as_bytes()).into()))
     };
     if !signs(body) {
         let respelled =
@@ -70,4 +68,29 @@ pub(super) fn verify(secret: &str, headers: &HeaderMap, body: &str, now: Time) -
     }
     let distance = now.since(at).max(at.since(now));
     if distance > WINDOW { Err(Mismatch::Stale(distance.as_secs())) } else { Ok(signing) }
+}
+
+/// `None` for a scheme that sends no timestamp.
+fn signed_at(scheme: &Scheme, headers: &HeaderMap) -> Result<Option<Time>, Mismatch> {
+    let Some(name) = carrier(scheme, Slot::Timestamp) else { return Ok(None) };
+    let number = read(scheme, Slot::Timestamp, headers).and_then(|text| text.parse::<i64>().ok());
+    let number = number.ok_or_else(|| Mismatch::NoTimestamp(name.clone()))?;
+    match (scheme.timestamp, number >= LEAST_MILLIS) {
+        (TimeUnit::Milliseconds, true) => Ok(Some(Time::from_millis(number))),
+        (TimeUnit::Seconds, false) => Ok(Some(Time::from_millis(number.saturating_mul(1000)))),
+        (TimeUnit::Milliseconds, false) => Err(Mismatch::Seconds(name)),
+        (TimeUnit::Seconds, true) => Err(Mismatch::Milliseconds(name)),
+    }
+}
+
+/// The name of the header that carries a slot.
+fn carrier(scheme: &Scheme, slot: Slot) -> Option<String> {
+    scheme.headers.iter().find(|(_, value)| value.holds(slot)).map(|(name, _)| name.clone())
+}
+
+fn read<'a>(scheme: &Scheme, slot: Slot, headers: &'a HeaderMap) -> Option<&'a str> {
+    scheme
+        .headers
+        .iter()
+        .find_map(|(name, value)| value.find(slot, str::from_utf8(headers.get(name)?.as_bytes()).ok()?))
 }

@@ -2,7 +2,7 @@
 
 use std::net::IpAddr;
 
-use pombo_shared::rules::settings::Variables;
+use pombo_shared::base::variables::Variables;
 
 use super::{
     engines,

@@ -10,7 +10,7 @@ use axum::{
     response::{IntoResponse, Response},
     routing::post,
 };
-use pombo_shared::Services;
+use pombo_shared::services::Services;
 use serde_json::json;
 
 pub(super) const ADMIN_PATH: &str = "/2015-03-31/functions/admin/invocations";

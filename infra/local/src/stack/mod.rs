@@ -19,14 +19,18 @@ use aws_config::{BehaviorVersion, Region, SdkConfig, retry::RetryConfig};
 use aws_sdk_sqs::config::{Credentials, SharedCredentialsProvider, SharedHttpClient};
 use axum::serve::ListenerExt;
 use dynoxide::Database;
-use pombo_shared::{Clock, Services, rules::settings::Variables, system_clock};
+use pombo_shared::{
+    base::{time::Clock, variables::Variables},
+    services::{Services, system_clock},
+};
 use tokio::{net::TcpListener, task::JoinSet};
 
-pub use self::poller::Source;
 use self::{
     endpoints::{Endpoints, queue_url},
     layout::REGION,
 };
+
+pub use self::poller::Source;
 
 pub struct StackOptions {
     pub address: SocketAddr,

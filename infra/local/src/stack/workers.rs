@@ -3,11 +3,8 @@
 use std::{sync::Arc, time::Duration};
 
 use anyhow::Result;
-use pombo_shared::{
-    rules::{delivery::Delivery, time::Time},
-    sender::{Sender, resolver::system_lookup},
-    tls::Tls,
-};
+use pombo_deliver::sender::{Sender, resolver::system_lookup};
+use pombo_shared::{aws::tls::Tls, base::time::Time, rules::delivery::Delivery};
 
 use super::Stack;
 
@@ -27,7 +24,7 @@ impl Stack {
             async move { pombo_jobs::handle(&services, event).await }
         }));
 
-        let sender = Arc::new(Sender::new(&self.services.settings, &Tls::system()?, system_lookup())?);
+        let sender = Arc::new(Sender::new(&self.services.settings, &Tls::system()?, system_lookup()));
         for queue in ["deliveries", "retries"] {
             let (services, sender) = (self.services.clone(), sender.clone());
             self.tasks.spawn(self.source(queue).feed(move |event| {

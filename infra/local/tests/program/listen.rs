@@ -1,11 +1,9 @@
 //! `pombo listen`.
 
 use pombo_shared::{
-    rules::{
-        time::Time,
-        webhook::signing::{Signable, Signing},
-    },
-    system_clock,
+    base::time::Time,
+    rules::signing::{Signing, scheme::Signable},
+    services::system_clock,
 };
 
 use crate::support::{Folder, Running, http};
@@ -15,9 +13,10 @@ const BODY: &str = r#"{"Name":"João","Id":7}"#;
 
 /// Signs `BODY` and sends `body`. Returns the status and the receiver's verdict.
 async fn post(url: &str, signing: Signing, secret: &str, millis: i64, body: &'static str) -> (u16, String) {
-    let signable = Signable { delivery_id: "dlv_1", event_type: "a.b", body: BODY, at: Time::from_millis(millis) };
+    let signable =
+        Signable { delivery_id: "dlv_1", event_id: "", event_type: "a.b", body: BODY, at: Time::from_millis(millis) };
     let mut request = http().post(url).header("Webhook-Id", "dlv_1").body(body);
-    for (name, value) in signing.headers(&secret.into(), &signable).unwrap() {
+    for (name, value) in signing.scheme().headers(&secret.into(), &signable).unwrap() {
         request = request.header(name, value);
     }
     let reply = request.send().await.unwrap();

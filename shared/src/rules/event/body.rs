@@ -9,11 +9,11 @@ use super::{
     published::Published,
 };
 use crate::{
+    base::{ids::EventId, refusal::Refusal},
     invalid,
-    rules::{Invalid, ids::EventId},
 };
 
-pub(super) fn build(event: Published, id: &EventId, created_at: Timestamp) -> Result<String, Invalid> {
+pub(super) fn build(event: Published, id: &EventId, created_at: Timestamp) -> Result<String, Refusal> {
     let created_at = Json::string(&created_at.to_string());
     let body = match event.event_type.entry() {
         Some(entry) if entry.kind != Kind::Dotted => named(event, entry, created_at)?,
@@ -22,7 +22,7 @@ pub(super) fn build(event: Published, id: &EventId, created_at: Timestamp) -> Re
     Ok(body.to_string())
 }
 
-fn named<'a>(mut event: Published<'a>, entry: &CatalogueEntry, created_at: Json<'a>) -> Result<Json<'a>, Invalid> {
+fn named<'a>(mut event: Published<'a>, entry: &CatalogueEntry, created_at: Json<'a>) -> Result<Json<'a>, Refusal> {
     match entry.kind {
         Kind::Operation => data::complete(&mut event.data, &data::OPERATION_DEFAULTS)?,
         Kind::Participant => data::complete(&mut event.data, &data::PARTICIPANT_DEFAULTS)?,
@@ -54,7 +54,7 @@ fn named<'a>(mut event: Published<'a>, entry: &CatalogueEntry, created_at: Json<
     Ok(Json::object(fields))
 }
 
-fn dotted<'a>(event: Published<'a>, id: &EventId, created_at: Json<'a>) -> Result<Json<'a>, Invalid> {
+fn dotted<'a>(event: Published<'a>, id: &EventId, created_at: Json<'a>) -> Result<Json<'a>, Refusal> {
     let holds_default = [
         ("operationId", event.operation_id.is_null()),
         ("operationMemberId", event.operation_member_id.is_null()),
@@ -63,7 +63,7 @@ fn dotted<'a>(event: Published<'a>, id: &EventId, created_at: Json<'a>) -> Resul
         ("actionCode", event.action_code.is_null()),
     ];
     if let Some((name, _)) = holds_default.iter().find(|(_, is_default)| !is_default) {
-        return Err(invalid!("{name}: has no place in the body of a dotted type; put it inside data"));
+        return Err(invalid!("has no place in the body of a dotted type; put it inside data").about(name));
     }
     Ok(Json::object([
         ("id", Json::string(id.as_str())),

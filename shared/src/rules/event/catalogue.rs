@@ -1,12 +1,8 @@
 //! The event types that Pombo knows, and their samples.
 
-use std::sync::LazyLock;
-
 use serde::Serialize;
-use serde_json::{Map, Value, json};
 
-use super::EventType;
-use crate::rules::{ids::CompanyId, language::Language};
+use crate::base::language::Language;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, utoipa::ToSchema)]
 #[serde(rename_all = "lowercase")]
@@ -43,21 +39,6 @@ pub fn body_schema(kind: Kind) -> &'static str {
         Kind::Dotted => include_str!("../../../schemas/dotted-body.json"),
         _ => include_str!("../../../schemas/named-body.json"),
     }
-}
-
-static SAMPLES: LazyLock<Map<String, Value>> =
-    LazyLock::new(|| serde_json::from_str(include_str!("samples.json")).expect("samples.json holds one object"));
-
-/// An event that a producer could publish. A type outside the catalogue gets a plain one.
-pub fn sample(event_type: &EventType, company: &CompanyId) -> Value {
-    // Producers mostly give numeric ids as numbers, and a receiver's parser may rely on that.
-    let number = company.as_str().parse::<u64>().ok().filter(|number| number.to_string() == company.as_str());
-    let company = number.map_or(json!(company), Value::from);
-    let mut event = json!({"companyId": company, "type": event_type, "data": {"sample": true}});
-    for (name, value) in SAMPLES.get(event_type.name()).and_then(Value::as_object).into_iter().flatten() {
-        event[name] = value.clone();
-    }
-    event
 }
 
 pub static CATALOGUE: [CatalogueEntry; 14] = [

@@ -4,7 +4,7 @@ use super::{
     fields::{given_twice, spells},
     json::{Entries, Json, key},
 };
-use crate::{invalid, rules::Invalid};
+use crate::{base::refusal::Refusal, invalid};
 
 const KNOWN_KEYS: [&str; 10] = [
     "Id",
@@ -37,20 +37,20 @@ pub(super) fn find<'a, 'text>(data: &'a Entries<'text>, name: &str) -> Option<&'
 }
 
 /// Spells the known keys in PascalCase and appends those that are absent.
-pub(super) fn complete(data: &mut Entries, defaults: Defaults) -> Result<(), Invalid> {
+pub(super) fn complete(data: &mut Entries, defaults: Defaults) -> Result<(), Refusal> {
     if find(data, "Id").is_none() {
-        return Err(invalid!("data.Id: is required for this type"));
+        return Err(invalid!("is required for this type").about("data.Id"));
     }
     data.retain(|(key, value)| !(value.is_null() && defaults.iter().any(|(name, _)| spells(key, name))));
     for name in KNOWN_KEYS {
-        respell(data, name).map_err(|cause| invalid!("data.{cause}"))?;
+        respell(data, name).map_err(|cause| cause.about("data"))?;
     }
     // In any other shape, form answers could not be found and emptied.
     if find(data, "Members").is_some_and(|members| !matches!(members, Json::Array(_))) {
-        return Err(invalid!("data.Members: must be a list"));
+        return Err(invalid!("must be a list").about("data.Members"));
     }
     for member in members(data) {
-        respell(member, "FormFields").map_err(|cause| invalid!("data.Members.{cause}"))?;
+        respell(member, "FormFields").map_err(|cause| cause.about("data.Members"))?;
     }
     for (name, default) in defaults {
         if find(data, name).is_none() {
@@ -70,7 +70,7 @@ pub(super) fn empty_form_answers(data: &mut Entries) {
     members(data).for_each(empty);
 }
 
-fn respell(object: &mut Entries, name: &str) -> Result<(), Invalid> {
+fn respell(object: &mut Entries, name: &str) -> Result<(), Refusal> {
     let mut given = object.iter().filter(|(key, value)| spells(key, name) && !value.is_null());
     let (first, second) = (given.next(), given.next());
     if let (Some((first, _)), Some((second, _))) = (first, second) {

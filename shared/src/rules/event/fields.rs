@@ -2,8 +2,11 @@
 
 use super::json::{self, Json};
 use crate::{
+    base::{
+        refusal::Refusal,
+        text::{Quoted, nearest, quoted},
+    },
     invalid,
-    rules::{Invalid, nearest, quoted},
 };
 
 const NAMES: [&str; 10] = [
@@ -32,19 +35,19 @@ pub(super) fn spells(key: &str, name: &str) -> bool {
     }
 }
 
-pub(super) fn given_twice(name: &str, first: &str, second: &str) -> Invalid {
-    invalid!("{name}: is given twice, as {} and {}", shown(first), shown(second))
+pub(super) fn given_twice(name: &str, first: &str, second: &str) -> Refusal {
+    invalid!("is given twice, as {} and {}", shown(first), shown(second)).about(name)
 }
 
-fn shown(key: &str) -> String {
+fn shown(key: &str) -> Quoted {
     quoted(key.trim_matches('"'))
 }
 
 /// Holds no nulls, since a null field is an absent one.
-pub(super) struct Fields<'a>(json::Entries<'a>);
+pub(super) struct EventFields<'a>(json::Entries<'a>);
 
-impl<'a> Fields<'a> {
-    pub(super) fn parse(text: &'a str) -> Result<Self, Invalid> {
+impl<'a> EventFields<'a> {
+    pub(super) fn parse(text: &'a str) -> Result<Self, Refusal> {
         let Json::Object(entries) = Json::parse(text)? else {
             return Err(invalid!("the event must be one JSON object"));
         };
@@ -65,8 +68,8 @@ impl<'a> Fields<'a> {
     pub(super) fn optional<T>(
         &mut self,
         name: &str,
-        read: impl FnOnce(Json<'a>) -> Result<T, Invalid>,
-    ) -> Result<Option<T>, Invalid> {
+        read: impl FnOnce(Json<'a>) -> Result<T, Refusal>,
+    ) -> Result<Option<T>, Refusal> {
         let position = self.0.iter().position(|(key, _)| spells(key, name));
         position.map(|position| read(self.0.remove(position).1).map_err(|cause| cause.about(name))).transpose()
     }
@@ -74,13 +77,13 @@ impl<'a> Fields<'a> {
     pub(super) fn required<T>(
         &mut self,
         name: &str,
-        read: impl FnOnce(Json<'a>) -> Result<T, Invalid>,
-    ) -> Result<T, Invalid> {
-        self.optional(name, read)?.ok_or_else(|| invalid!("{name}: is required"))
+        read: impl FnOnce(Json<'a>) -> Result<T, Refusal>,
+    ) -> Result<T, Refusal> {
+        self.optional(name, read)?.ok_or_else(|| invalid!("is required").about(name))
     }
 }
 
-fn unknown(key: &str) -> Invalid {
+fn unknown(key: &str) -> Refusal {
     let advice = match nearest(key.trim_matches('"'), NAMES) {
         Some((name, 1..=2)) => format!("did you mean {name}?"),
         _ => format!("the fields are {}, and your own values go inside data", NAMES.join(", ")),

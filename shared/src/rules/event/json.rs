@@ -2,10 +2,9 @@
 
 use std::{borrow::Cow, fmt};
 
-use serde::de::{Deserializer, MapAccess, Visitor};
-use serde_json::value::RawValue;
+use serde::de::IgnoredAny;
 
-use crate::{invalid, rules::Invalid};
+use crate::{base::refusal::Refusal, invalid};
 
 const MAX_DEPTH: usize = 64;
 
@@ -23,26 +22,28 @@ impl<'a> Json<'a> {
     pub(super) const NULL: Self = Self::Scalar(Cow::Borrowed("null"));
     pub(super) const EMPTY_LIST: Self = Self::Array(Vec::new());
 
-    pub(super) fn parse(text: &'a str) -> Result<Self, Invalid> {
-        Self::from_raw(serde_json::from_str(text).map_err(not_json)?, 1)
+    pub(super) fn parse(text: &'a str) -> Result<Self, Refusal> {
+        serde_json::from_str::<IgnoredAny>(text).map_err(|cause| invalid!("the event is not valid JSON: {cause}"))?;
+        let mut tokens = tokens(text);
+        Self::starting_with(tokens.next().unwrap_or_default(), &mut tokens, 1)
     }
 
-    fn from_raw(raw: &'a RawValue, depth: usize) -> Result<Self, Invalid> {
-        let text = raw.get();
-        if !text.starts_with(['{', '[']) {
-            return Ok(Self::Scalar(text.into()));
+    fn starting_with(first: &'a str, rest: &mut impl Iterator<Item = &'a str>, depth: usize) -> Result<Self, Refusal> {
+        if !matches!(first, "{" | "[") {
+            return Ok(Self::Scalar(first.into()));
         }
         if depth > MAX_DEPTH {
             return Err(invalid!("the event is more than {MAX_DEPTH} levels deep"));
         }
-        let child = |raw| Self::from_raw(raw, depth + 1);
-        if text.starts_with('[') {
-            let items: Vec<&RawValue> = serde_json::from_str(text).map_err(not_json)?;
-            return items.into_iter().map(child).collect::<Result<_, _>>().map(Self::Array);
+        let (mut items, mut entries) = (Vec::new(), Vec::new());
+        while let Some(token) = rest.next().filter(|token| !matches!(*token, "}" | "]")) {
+            if first == "[" {
+                items.push(Self::starting_with(token, rest, depth + 1)?);
+            } else {
+                entries.push((token.into(), Self::starting_with(rest.next().unwrap_or_default(), rest, depth + 1)?));
+            }
         }
-        let entries = serde_json::Deserializer::from_str(text).deserialize_map(RawEntries).map_err(not_json)?;
-        let entry = |(key, value): (&'a RawValue, _)| Ok((key.get().into(), child(value)?));
-        entries.into_iter().map(entry).collect::<Result<_, _>>().map(Self::Object)
+        Ok(if first == "[" { Self::Array(items) } else { Self::Object(entries) })
     }
 
     pub(super) fn string(text: &str) -> Self {
@@ -120,8 +121,29 @@ fn canonical_number(text: &str) -> Option<String> {
     Some(format!("{sign}0.{}e{}", digits.trim_end_matches('0'), exponent.parse::<i64>().ok()?.checked_add(shift)?))
 }
 
-fn not_json(cause: serde_json::Error) -> Invalid {
-    invalid!("the event is not valid JSON: {cause}")
+/// The brackets, keys and scalars of text that is known to be JSON.
+fn tokens(mut text: &str) -> impl Iterator<Item = &str> {
+    const BETWEEN: [char; 6] = [' ', '\t', '\r', '\n', ',', ':'];
+    std::iter::from_fn(move || {
+        text = text.trim_start_matches(BETWEEN);
+        let length = match text.as_bytes().first()? {
+            b'{' | b'}' | b'[' | b']' => 1,
+            b'"' => {
+                let mut is_escaped = true;
+                let closes = |byte| {
+                    !std::mem::take(&mut is_escaped) && {
+                        is_escaped = byte == b'\\';
+                        byte == b'"'
+                    }
+                };
+                text.bytes().position(closes)? + 1
+            }
+            _ => text.find(|c| BETWEEN.contains(&c) || matches!(c, '}' | ']')).unwrap_or(text.len()),
+        };
+        let (token, rest) = text.split_at(length);
+        text = rest;
+        Some(token)
+    })
 }
 
 impl fmt::Display for Json<'_> {
@@ -144,19 +166,5 @@ impl fmt::Display for Json<'_> {
             }
             Self::Scalar(text) => f.write_str(text),
         }
-    }
-}
-
-struct RawEntries;
-
-impl<'a> Visitor<'a> for RawEntries {
-    type Value = Vec<(&'a RawValue, &'a RawValue)>;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("an object")
-    }
-
-    fn visit_map<Map: MapAccess<'a>>(self, mut map: Map) -> Result<Self::Value, Map::Error> {
-        std::iter::from_fn(|| map.next_entry().transpose()).collect()
     }
 }

@@ -7,19 +7,25 @@ mod event_type;
 mod fields;
 mod json;
 mod published;
+pub mod samples;
 
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use self::{json::Json, published::Published};
+use crate::{
+    base::{
+        ids::{CompanyId, DeliveryId, EventId, WebhookId, unique},
+        refusal::Refusal,
+        text::digest,
+        time::{Expiry, Time},
+    },
+    invalid,
+};
 
 pub use self::event_type::EventType;
-use self::{json::Json, published::Published};
-use super::{
-    Invalid,
-    ids::{CompanyId, DeliveryId, EventId, WebhookId, digest},
-    time::{Expiry, Time},
-};
-use crate::invalid;
 
 /// With what Pombo adds, the body must fit a DynamoDB item of 400 KB.
 pub const MAX_EVENT_BYTES: usize = 256 * 1024;
@@ -56,7 +62,7 @@ pub struct AcceptedEvent {
 
 impl Event {
     /// `message_id` and `sent_at` stand in for an absent `id` and `createdAt`.
-    pub fn parse(text: &str, message_id: &str, sent_at: Time) -> Result<Self, Invalid> {
+    pub fn parse(text: &str, message_id: &str, sent_at: Time) -> Result<Self, Refusal> {
         if text.len() > MAX_EVENT_BYTES {
             return Err(invalid!("the event has {} bytes, and the limit is {MAX_EVENT_BYTES} (256 KiB)", text.len()));
         }
@@ -72,6 +78,11 @@ impl Event {
             body: body::build(published, &event_id, created_at)?,
             event_id,
         })
+    }
+
+    /// A sample, as a test sends it. It must not use up the once-only marker of a real operation.
+    pub(crate) fn test(sample: &Value, now: Time) -> Result<Self, Refusal> {
+        Ok(Self { once_key: None, ..Self::parse(&sample.to_string(), &unique("test"), now)? })
     }
 
     pub fn accept(self, webhook_ids: Vec<WebhookId>, now: Time, retention: Duration) -> AcceptedEvent {
@@ -96,12 +107,14 @@ pub(crate) fn searchable(external_id: String) -> String {
     if external_id.len() <= 128 { external_id } else { digest(&external_id, 32) }
 }
 
-fn once_key(event: &Published) -> Result<Option<String>, Invalid> {
+fn once_key(event: &Published) -> Result<Option<String>, Refusal> {
     if event.event_type.name() != "AllAttachmentsFilled" {
         return Ok(None);
     }
-    let operation =
-        event.operation_id.as_id().ok_or_else(|| invalid!("operationId: is required for AllAttachmentsFilled"))?;
+    let operation = event
+        .operation_id
+        .as_id()
+        .ok_or_else(|| invalid!("is required for AllAttachmentsFilled").about("operationId"))?;
     let participant = data::find(&event.data, "Id").map(|id| id.as_id().unwrap_or_else(|| id.canonical().to_string()));
     Ok(Some(digest(&serde_json::json!([operation, participant]).to_string(), 16)))
 }

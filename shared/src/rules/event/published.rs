@@ -6,17 +6,17 @@ use jiff::Timestamp;
 
 use super::{
     EventType,
-    fields::Fields,
+    fields::EventFields,
     json::{Entries, Json},
 };
 use crate::{
-    invalid,
-    rules::{
-        Invalid,
-        ids::{CompanyId, EventId, digest},
-        quoted,
+    base::{
+        ids::{CompanyId, EventId},
+        refusal::Refusal,
+        text::{digest, quoted},
         time::parse_moment,
     },
+    invalid,
 };
 
 /// Earlier times are a language's zero value, or seconds taken for milliseconds.
@@ -37,8 +37,8 @@ pub(super) struct Published<'a> {
 }
 
 impl<'a> Published<'a> {
-    pub(super) fn parse(text: &'a str) -> Result<Self, Invalid> {
-        let mut fields = Fields::parse(text)?;
+    pub(super) fn parse(text: &'a str) -> Result<Self, Refusal> {
+        let mut fields = EventFields::parse(text)?;
         let (company_id, company_as_given) = fields.required("companyId", |value| Ok((id(&value)?, value)))?;
         Ok(Self {
             id: fields.optional("id", |value| id(&value))?,
@@ -70,19 +70,19 @@ impl<'a> Published<'a> {
     }
 }
 
-fn id<Id: FromStr<Err = Invalid>>(value: &Json) -> Result<Id, Invalid> {
+fn id<Id: FromStr<Err = Refusal>>(value: &Json) -> Result<Id, Refusal> {
     value.as_id().ok_or_else(|| invalid!("must be a string or an integer"))?.parse()
 }
 
-fn string_or_integer(value: Json) -> Result<Json, Invalid> {
+fn string_or_integer(value: Json) -> Result<Json, Refusal> {
     value.as_id().map(|_| value).ok_or_else(|| invalid!("must be a string or an integer"))
 }
 
-fn integer(value: Json) -> Result<Json, Invalid> {
+fn integer(value: Json) -> Result<Json, Refusal> {
     value.as_integer().is_some().then_some(value).ok_or_else(|| invalid!("must be an integer"))
 }
 
-fn string(value: Json) -> Result<Json, Invalid> {
+fn string(value: Json) -> Result<Json, Refusal> {
     value
         .scalar()
         .is_some_and(|text| text.starts_with('"'))
@@ -90,11 +90,11 @@ fn string(value: Json) -> Result<Json, Invalid> {
         .ok_or_else(|| invalid!("must be a string"))
 }
 
-fn boolean(value: Json) -> Result<bool, Invalid> {
+fn boolean(value: Json) -> Result<bool, Refusal> {
     value.scalar().and_then(|text| text.parse().ok()).ok_or_else(|| invalid!("must be true or false, without quotes"))
 }
 
-fn object(value: Json) -> Result<Entries, Invalid> {
+fn object(value: Json) -> Result<Entries, Refusal> {
     match value {
         Json::Object(entries) => Ok(entries),
         _ if value.as_string().is_some() => {
@@ -104,14 +104,14 @@ fn object(value: Json) -> Result<Entries, Invalid> {
     }
 }
 
-fn event_type(value: Json) -> Result<EventType, Invalid> {
+fn event_type(value: Json) -> Result<EventType, Refusal> {
     value
         .as_id()
         .ok_or_else(|| invalid!("must be a name, such as DocumentSigned; a number goes in actionCode"))?
         .parse()
 }
 
-fn created_at(value: Json) -> Result<Timestamp, Invalid> {
+fn created_at(value: Json) -> Result<Timestamp, Refusal> {
     let text =
         value.as_string().ok_or_else(|| invalid!("must be an ISO 8601 string, such as \"2026-03-01T14:30:00Z\""))?;
     let moment = parse_moment(&text, None)?;

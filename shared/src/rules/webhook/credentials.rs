@@ -5,11 +5,14 @@ use chacha20poly1305::{
     XChaCha20Poly1305, XNonce,
     aead::{Aead, KeyInit, Payload},
 };
+use hmac::Hmac;
 use secrecy::{ExposeSecret, SecretString};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
+use sha2::Sha256;
 
-use super::{Webhook, headers::Headers, signing::hmac_sha256};
+use super::{Webhook, headers::Headers};
+use crate::rules::signing::scheme::mac;
 
 const NONCE_BYTES: usize = 24;
 
@@ -34,8 +37,9 @@ pub(crate) struct SealingKey {
 
 impl SealingKey {
     pub(crate) fn derive(version: u64, material: &SecretString) -> Self {
-        let key = hmac_sha256(material.expose_secret().as_bytes(), &["pombo sealing key ", &version.to_string()]);
-        Self { version, cipher: XChaCha20Poly1305::new(&key.into()) }
+        let key =
+            mac::<Hmac<Sha256>>(material.expose_secret().as_bytes(), ["pombo sealing key ", &version.to_string()]);
+        Self { version, cipher: XChaCha20Poly1305::new_from_slice(&key).expect("SHA-256 gives the 32 bytes of a key") }
     }
 
     pub(crate) fn seal(&self, credentials: &Credentials, owner: &Webhook, nonce: [u8; NONCE_BYTES]) -> Sealed {

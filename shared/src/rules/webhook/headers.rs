@@ -1,44 +1,36 @@
 //! A webhook's own request headers.
 
+use std::collections::HashSet;
+
 use indexmap::IndexMap;
 use secrecy::{ExposeSecret, SecretString};
 use serde::Deserialize;
 
 use crate::{
-    invalid,
-    rules::{Invalid, quoted},
+    base::{refusal::Refusal, text::quoted},
+    reasons,
+    rules::signing::{
+        BUILT_IN,
+        header_names::{BadHeaderName, checked_name},
+    },
 };
 
 pub(crate) const MAX_HEADERS: usize = 20;
-const MAX_NAME_BYTES: usize = 128;
 /// Room for a long token. Common servers refuse a header line over 8 KiB.
 const MAX_VALUE_BYTES: usize = 4096;
 
-const RESERVED: [&str; 23] = [
-    "connection",
-    "content-encoding",
-    "content-length",
-    "content-type",
-    "expect",
-    "host",
-    "keep-alive",
-    "proxy-connection",
-    "te",
-    "trailer",
-    "transfer-encoding",
-    "upgrade",
-    "user-agent",
-    "webhook-attempt",
-    "webhook-id",
-    "webhook-signature",
-    "webhook-test",
-    "webhook-timestamp",
-    "x-forsign-signature",
-    "x-forsign-timestamp",
-    "x-sign-event",
-    "x-sign-signature",
-    "x-sign-timestamp",
-];
+const OF_EVERY_REQUEST: [&str; 3] = ["webhook-attempt", "webhook-id", "webhook-test"];
+
+reasons! {
+    pub enum BadHeaders {
+        TooMany { count: usize }: Invalid =>
+            "um webhook tem no máximo {MAX_HEADERS}, e assim seriam {count}",
+            "a webhook has at most {MAX_HEADERS}, and this makes {count}";
+        Value { name: String }: Invalid =>
+            "o valor de {name} deve ser uma linha de ASCII imprimível, de até {MAX_VALUE_BYTES} bytes",
+            "the value of {name} must be one line of printable ASCII, up to {MAX_VALUE_BYTES} bytes";
+    }
+}
 
 #[derive(Debug, Default, Deserialize)]
 pub struct Headers(Vec<(String, SecretString)>);
@@ -55,39 +47,28 @@ impl Headers {
         self.0.iter().map(|(name, _)| name.clone()).collect()
     }
 
-    pub(crate) fn merge(&mut self, changes: &HeaderChanges) -> Result<(), Invalid> {
-        let mut changed = std::collections::HashSet::new();
+    pub(crate) fn merge(&mut self, changes: &HeaderChanges) -> Result<(), Refusal> {
+        let (mut changed, mut set) = (HashSet::new(), Vec::new());
         for (name, value) in changes {
-            let name = checked_name(name)?;
+            let of_schemes = BUILT_IN.iter().flat_map(|(_, scheme)| &scheme.headers).map(|(name, _)| name.as_str());
+            let name = checked_name(name, of_schemes.chain(OF_EVERY_REQUEST))?;
             if !changed.insert(name.to_ascii_lowercase()) {
-                return Err(invalid!("{name} is given twice; header names ignore letter case"));
+                return Err(BadHeaderName::Repeated { name: quoted(name) }.into());
             }
-            self.0.retain(|(existing, _)| !existing.eq_ignore_ascii_case(name));
             if let Some(value) = value {
-                self.0.push((name.to_owned(), checked_value(name, value)?));
+                set.push((name.to_owned(), checked_value(name, value)?));
             }
         }
-        if self.0.len() > MAX_HEADERS {
-            return Err(invalid!("a webhook has at most {MAX_HEADERS}, and this makes {}", self.0.len()));
-        }
-        Ok(())
+        self.0.retain(|(name, _)| !changed.contains(&name.to_ascii_lowercase()));
+        self.0.extend(set);
+        if self.0.len() > MAX_HEADERS { Err(BadHeaders::TooMany { count: self.0.len() }.into()) } else { Ok(()) }
     }
 }
 
-fn checked_name(name: &str) -> Result<&str, Invalid> {
-    let name = name.trim();
-    let parsed = http::HeaderName::try_from(name).ok().filter(|_| name.len() <= MAX_NAME_BYTES);
-    let parsed = parsed.ok_or_else(|| invalid!("{} is not a valid header name", quoted(name)))?;
-    if RESERVED.contains(&parsed.as_str()) {
-        return Err(invalid!("{name} belongs to Pombo or to HTTP itself, and cannot be set"));
-    }
-    Ok(name)
-}
-
-fn checked_value(name: &str, value: &SecretString) -> Result<SecretString, Invalid> {
+fn checked_value(name: &str, value: &SecretString) -> Result<SecretString, Refusal> {
     let value = value.expose_secret().trim();
     if value.len() > MAX_VALUE_BYTES || !value.bytes().all(|byte| byte.is_ascii_graphic() || b" \t".contains(&byte)) {
-        return Err(invalid!("the value of {name} must be one line of printable ASCII, up to {MAX_VALUE_BYTES} bytes"));
+        return Err(BadHeaders::Value { name: name.to_owned() }.into());
     }
     Ok(value.into())
 }

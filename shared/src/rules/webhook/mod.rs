@@ -1,25 +1,28 @@
 //! One company's subscription of one URL to one event type.
 
+pub mod address;
 pub mod credentials;
 pub mod headers;
-pub mod signing;
-pub mod streak;
+pub mod health;
+pub mod outcome;
+mod pasted_url;
 
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use url::Url;
 
-use self::{credentials::Sealed, signing::Signing};
-use super::{
-    attempt::Outcome,
-    event::EventType,
-    ids::{CompanyId, WebhookId},
-    member::Name,
+use self::{credentials::Sealed, health::Health};
+use super::{event::EventType, signing::Signing};
+use crate::base::{
+    ids::{CompanyId, DeliveryId, WebhookId},
+    names::Name,
     time::{Expiry, Time},
 };
 
-pub(crate) const MAX_PER_COMPANY: u32 = 200;
+pub(crate) const MAX_WEBHOOKS: usize = 200;
+/// The log is a merge over a company's webhooks, deleted ones included, so their number bounds what a page costs.
+pub(crate) const MAX_TOMBSTONES: usize = 1000;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::Display, utoipa::ToSchema)]
 #[serde(rename_all = "lowercase")]
@@ -37,6 +40,20 @@ pub enum WebhookStatus {
 pub struct Webhook {
     pub company_id: CompanyId,
     pub webhook_id: WebhookId,
+    pub created_at: Time,
+    #[serde(flatten)]
+    pub settings: WebhookSettings,
+    /// Rises with every change of the settings, so that one made from a stale copy is refused.
+    pub revision: u64,
+    #[serde(flatten)]
+    pub health: Health,
+    pub log_extent: Option<LogExtent>,
+}
+
+/// What people and the sweep decide. Attempts change only the health, so they never make such a change lose a race.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct WebhookSettings {
     pub event_type: EventType,
     pub url: Url,
     pub name: Option<Name>,
@@ -44,82 +61,78 @@ pub struct Webhook {
     pub status: WebhookStatus,
     pub header_names: Vec<String>,
     pub credentials: Option<Sealed>,
-    pub created_at: Time,
     pub suspended_at: Option<Time>,
     pub expires_at: Option<Expiry>,
-    /// Rises with every write, so that a change made from a stale copy is refused.
-    pub revision: u64,
-    /// Rises whenever a streak is cleared, so that a late attempt cannot touch the next one.
-    pub epoch: u64,
-    pub streak_since: Option<Time>,
-    #[serde(default)]
-    pub streak_abandoned: u32,
-    #[serde(default)]
-    pub streak_warned: bool,
-    pub last_failure: Option<Outcome>,
-    /// When the sweep should next judge the streak.
-    pub check_at: Option<Time>,
+}
+
+/// Where a tombstone's deliveries lie, so that a search of other times can pass it by.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum LogExtent {
+    Empty,
+    Between([DeliveryId; 2]),
+    /// A delivery came after the deletion.
+    Unknown,
 }
 
 impl Webhook {
     pub(crate) fn new(company_id: CompanyId, event_type: EventType, url: Url, signing: Signing, now: Time) -> Self {
         Self {
             company_id,
-            webhook_id: WebhookId::generate(&event_type),
-            event_type,
-            url,
-            name: None,
-            signing,
-            status: WebhookStatus::Active,
-            header_names: Vec::new(),
-            credentials: None,
+            webhook_id: WebhookId::generate(event_type.name()),
             created_at: now,
-            suspended_at: None,
-            expires_at: None,
+            settings: WebhookSettings {
+                event_type,
+                url,
+                name: None,
+                signing,
+                status: WebhookStatus::Active,
+                header_names: Vec::new(),
+                credentials: None,
+                suspended_at: None,
+                expires_at: None,
+            },
             revision: 0,
-            epoch: 0,
-            streak_since: None,
-            streak_abandoned: 0,
-            streak_warned: false,
-            last_failure: None,
-            check_at: None,
+            health: Health::default(),
+            log_extent: None,
         }
     }
 
     pub fn is_active(&self) -> bool {
-        self.status == WebhookStatus::Active
+        self.settings.status == WebhookStatus::Active
     }
 
     pub fn is_deleted(&self) -> bool {
-        self.status == WebhookStatus::Deleted
+        self.settings.status == WebhookStatus::Deleted
+    }
+
+    /// Whether a search could pass this tombstone by and miss the delivery.
+    pub fn would_hide(&self, delivery: &DeliveryId) -> bool {
+        match &self.log_extent {
+            Some(LogExtent::Between([first, last])) => !(first..=last).contains(&delivery),
+            Some(LogExtent::Unknown) => false,
+            // With none yet, it is being measured, perhaps from before this delivery.
+            Some(LogExtent::Empty) | None => self.is_deleted(),
+        }
     }
 
     pub(crate) fn move_to(&mut self, url: Url) {
-        if url != self.url {
-            self.url = url;
-            self.clear_streak();
+        if url != self.settings.url {
+            self.settings.url = url;
+            self.health.clear_streak();
         }
     }
 
     pub(crate) fn reactivate(&mut self) {
-        self.status = WebhookStatus::Active;
-        self.suspended_at = None;
-        self.clear_streak();
+        self.settings.status = WebhookStatus::Active;
+        self.settings.suspended_at = None;
+        self.health.clear_streak();
     }
 
     pub(crate) fn delete(&mut self, now: Time, retention: Duration) {
-        self.status = WebhookStatus::Deleted;
-        self.credentials = None;
-        self.expires_at = Some(Expiry::at(now + retention));
-        self.clear_streak();
-    }
-
-    fn clear_streak(&mut self) {
-        self.epoch += 1;
-        self.streak_since = None;
-        self.streak_abandoned = 0;
-        self.streak_warned = false;
-        self.last_failure = None;
-        self.check_at = None;
+        self.settings.status = WebhookStatus::Deleted;
+        self.settings.credentials = None;
+        self.settings.expires_at = Some(Expiry::at(now + retention));
+        self.health.clear_streak();
     }
 }

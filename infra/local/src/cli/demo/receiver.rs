@@ -8,7 +8,7 @@ use axum::{
     http::{HeaderMap, StatusCode},
     routing::post,
 };
-use pombo_shared::system_clock;
+use pombo_shared::services::system_clock;
 
 use crate::cli::verify::verify;
 

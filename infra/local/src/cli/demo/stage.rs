@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use pombo_shared::rules::settings::Variables;
+use pombo_shared::base::variables::Variables;
 use serde_json::{Value, json};
 use tokio::net::TcpListener;
 

@@ -1,0 +1,86 @@
+//! Opens a connection to an address that the guard allows, with TLS for `https`.
+
+use std::{cell::Cell, net::SocketAddr, sync::Arc};
+
+use hyper_util::client::legacy::connect::HttpConnector;
+use pombo_shared::{aws::tls::Tls, rules::webhook::outcome::SendError};
+use rustls::{ProtocolVersion, SignatureScheme, client::ResolvesClientCert, pki_types::ServerName, sign::CertifiedKey};
+use tokio::{
+    io::{AsyncRead, AsyncWrite},
+    net::TcpStream,
+};
+use tokio_rustls::TlsConnector;
+use tower::{ServiceExt, service_fn};
+use url::{Host, Url};
+
+use super::{
+    failure::{self, Handshake},
+    resolver::GuardedResolver,
+};
+
+pub(super) trait Stream: AsyncRead + AsyncWrite + Send + Unpin {}
+impl<T: AsyncRead + AsyncWrite + Send + Unpin> Stream for T {}
+
+pub(super) struct Connection {
+    pub(super) stream: Box<dyn Stream>,
+    pub(super) handshake: Handshake,
+}
+
+pub(super) struct Dialler {
+    resolver: GuardedResolver,
+    tls: TlsConnector,
+}
+
+impl Dialler {
+    pub(super) fn new(resolver: GuardedResolver, tls: &Tls) -> Self {
+        let mut config = tls.config();
+        config.client_auth_cert_resolver = Arc::new(NoCertificate);
+        Self { resolver, tls: Arc::new(config).into() }
+    }
+
+    pub(super) async fn dial(&self, url: &Url) -> Result<Connection, SendError> {
+        self.resolver.policy.check_url(url).map_err(|_| SendError::Blocked)?;
+        let (name, addresses) = match url.host().ok_or(SendError::Dns)? {
+            Host::Domain(name) => (ServerName::try_from(name.to_owned()).ok(), self.resolver.dialable(name).await?),
+            Host::Ipv4(address) => (Some(address.into()), vec![address.into()]),
+            Host::Ipv6(address) => (Some(address.into()), vec![address.into()]),
+        };
+        let port = url.port_or_known_default().unwrap_or_default();
+        let stream = connect(addresses.into_iter().map(|address| SocketAddr::new(address, port)).collect()).await?;
+        if url.scheme() != "https" {
+            return Ok(Connection { stream: Box::new(stream), handshake: Handshake::default() });
+        }
+        let handshake = self.tls.connect(name.ok_or(SendError::CertificateName)?, stream);
+        let (stream, wants_certificate) = WANTS_CERTIFICATE
+            .scope(Cell::new(false), async { (handshake.await, WANTS_CERTIFICATE.with(Cell::get)) })
+            .await;
+        let stream = stream.map_err(|error| failure::in_handshake(&error, wants_certificate))?;
+        let may_renegotiate = stream.get_ref().1.protocol_version() == Some(ProtocolVersion::TLSv1_2);
+        Ok(Connection { stream: Box::new(stream), handshake: Handshake { wants_certificate, may_renegotiate } })
+    }
+}
+
+/// Tries the addresses in turn, and the other IP version alongside.
+async fn connect(addresses: Vec<SocketAddr>) -> Result<TcpStream, SendError> {
+    let checked = service_fn(move |_| std::future::ready(Ok::<_, SendError>(addresses.clone().into_iter())));
+    let mut connector = HttpConnector::new_with_resolver(checked);
+    connector.set_nodelay(true);
+    let stream = connector.oneshot(http::Uri::from_static("http://resolved.invalid")).await;
+    Ok(stream.map_err(|_| SendError::Connection)?.into_inner())
+}
+
+tokio::task_local!(static WANTS_CERTIFICATE: Cell<bool>);
+
+/// Has no client certificate, and notes that the server asked for one.
+#[derive(Debug)]
+struct NoCertificate;
+
+impl ResolvesClientCert for NoCertificate {
+    fn resolve(&self, _: &[&[u8]], _: &[SignatureScheme]) -> Option<Arc<CertifiedKey>> {
+        WANTS_CERTIFICATE.try_with(|wants| wants.set(true)).ok().and(None)
+    }
+
+    fn has_certs(&self) -> bool {
+        false
+    }
+}

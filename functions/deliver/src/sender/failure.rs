@@ -1,0 +1,53 @@
+//! Sorts the HTTP client's errors into the causes that a company can act on.
+
+use pombo_shared::{aws::fault::causes, rules::webhook::outcome::SendError};
+use rustls::{AlertDescription as Alert, CertificateError as Certificate, Error as TlsError, PeerIncompatible};
+
+/// What a finished TLS handshake showed, which explains an alert that comes later.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Handshake {
+    pub(super) wants_certificate: bool,
+    pub(super) may_renegotiate: bool,
+}
+
+pub(super) fn in_handshake(error: &std::io::Error, wants_certificate: bool) -> SendError {
+    match causes(error).find_map(|cause| cause.downcast_ref()) {
+        Some(TlsError::InvalidCertificate(problem)) => of_certificate(problem),
+        _ if wants_certificate => SendError::ClientCertificate,
+        None => SendError::ClosedInHandshake,
+        Some(TlsError::InvalidMessage(_)) => SendError::NotTls,
+        Some(TlsError::AlertReceived(Alert::UnrecognisedName)) => SendError::CertificateName,
+        Some(TlsError::AlertReceived(Alert::HandshakeFailure | Alert::InsufficientSecurity)) => SendError::OldCiphers,
+        Some(
+            TlsError::AlertReceived(Alert::ProtocolVersion)
+            | TlsError::PeerIncompatible(PeerIncompatible::ServerDoesNotSupportTls12Or13),
+        ) => SendError::OldTls,
+        Some(_) => SendError::Tls,
+    }
+}
+
+pub(super) fn in_exchange(error: &hyper::Error, handshake: Handshake) -> SendError {
+    match causes(error).find_map(|cause| cause.downcast_ref()) {
+        None if error.is_parse() => SendError::NotHttp,
+        None => SendError::Closed,
+        // In TLS 1.3 the server judges the missing certificate after the client has finished.
+        Some(_) if handshake.wants_certificate => SendError::ClientCertificate,
+        Some(TlsError::AlertReceived(Alert::HandshakeFailure | Alert::NoRenegotiation))
+            if handshake.may_renegotiate =>
+        {
+            SendError::Renegotiation
+        }
+        Some(_) => SendError::Tls,
+    }
+}
+
+fn of_certificate(problem: &Certificate) -> SendError {
+    match problem {
+        Certificate::Expired
+        | Certificate::ExpiredContext { .. }
+        | Certificate::NotValidYet
+        | Certificate::NotValidYetContext { .. } => SendError::CertificateExpired,
+        Certificate::NotValidForName | Certificate::NotValidForNameContext { .. } => SendError::CertificateName,
+        _ => SendError::CertificateUntrusted,
+    }
+}

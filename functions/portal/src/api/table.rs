@@ -1,0 +1,81 @@
+//! Which route runs which operation.
+
+use std::sync::LazyLock;
+
+use axum::http::{Method, StatusCode};
+use pombo_shared::operations::{
+    api_keys::{CreateApiKey, ListApiKeys, RevokeApiKey},
+    command::{Command, Operation},
+    deliveries::{GetDelivery, ListDeliveries, ResendDelivery, SendTest},
+    event_types::ListEventTypes,
+    jobs::{CancelJob, GetJob},
+    members::ListMembers,
+    notifications::{ListNotifications, MarkNotificationRead},
+    resends::ResendMany,
+    schemas::{Described, Schemas},
+    webhooks::{
+        CreateWebhook, DeleteWebhook, GetWebhook, ListWebhooks, PauseWebhook, ReactivateWebhook, RegenerateSecret,
+        UpdateWebhook,
+    },
+};
+use serde_json::Value;
+
+pub(super) struct Route {
+    pub(super) method: Method,
+    pub(super) path: &'static str,
+    pub(super) command: Command,
+    pub(super) status: StatusCode,
+    /// The argument that `{id}` gives, which is the operation's first.
+    pub(super) id: Option<String>,
+    /// The name of its body's schema. Without one, a GET has its arguments in the query, and another method has none.
+    pub(super) body: Option<&'static str>,
+    pub(super) reply: fn(&mut Schemas) -> Value,
+}
+
+pub(super) static ROUTES: LazyLock<Vec<Route>> = LazyLock::new(|| {
+    let [get, post, patch, delete] = [&Method::GET, &Method::POST, &Method::PATCH, &Method::DELETE];
+    vec![
+        route::<ListWebhooks>(get, "/v1/webhooks"),
+        route::<CreateWebhook>(post, "/v1/webhooks").body("NewWebhook").creates(),
+        route::<GetWebhook>(get, "/v1/webhooks/{id}"),
+        route::<DeleteWebhook>(delete, "/v1/webhooks/{id}"),
+        route::<UpdateWebhook>(patch, "/v1/webhooks/{id}").body("WebhookChanges"),
+        route::<PauseWebhook>(post, "/v1/webhooks/{id}/pause"),
+        route::<ReactivateWebhook>(post, "/v1/webhooks/{id}/reactivate"),
+        route::<RegenerateSecret>(post, "/v1/webhooks/{id}/secret"),
+        route::<SendTest>(post, "/v1/webhooks/{id}/test").queues(),
+        route::<ListDeliveries>(get, "/v1/deliveries"),
+        route::<GetDelivery>(get, "/v1/deliveries/{id}"),
+        route::<ResendDelivery>(post, "/v1/deliveries/{id}/resend").queues(),
+        route::<ResendMany>(post, "/v1/jobs").body("NewJob").queues(),
+        route::<GetJob>(get, "/v1/jobs/{id}"),
+        route::<CancelJob>(post, "/v1/jobs/{id}/cancel"),
+        route::<ListEventTypes>(get, "/v1/event-types"),
+        route::<ListMembers>(get, "/v1/members"),
+        route::<ListNotifications>(get, "/v1/notifications"),
+        route::<MarkNotificationRead>(post, "/v1/notifications/{id}/read"),
+        route::<ListApiKeys>(get, "/v1/api-keys"),
+        route::<CreateApiKey>(post, "/v1/api-keys").body("NewApiKey").creates(),
+        route::<RevokeApiKey>(delete, "/v1/api-keys/{id}"),
+    ]
+});
+
+fn route<Op: Operation<Reply: Described>>(method: &Method, path: &'static str) -> Route {
+    let id = path.contains("{id}").then(|| Op::fields().remove(0).name);
+    let command = Command::of::<Op>();
+    Route { method: method.clone(), path, command, status: StatusCode::OK, id, body: None, reply: Op::Reply::describe }
+}
+
+impl Route {
+    fn body(self, schema: &'static str) -> Self {
+        Self { body: Some(schema), ..self }
+    }
+
+    fn creates(self) -> Self {
+        Self { status: StatusCode::CREATED, ..self }
+    }
+
+    fn queues(self) -> Self {
+        Self { status: StatusCode::ACCEPTED, ..self }
+    }
+}

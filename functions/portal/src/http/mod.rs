@@ -1,0 +1,8 @@
+//! What the API and the panel share.
+
+pub(crate) mod path_id;
+pub(crate) mod security;
+pub(crate) mod status;
+pub(crate) mod url_encoded;
+
+pub(crate) const MAX_BODY_BYTES: usize = 64 * 1024;

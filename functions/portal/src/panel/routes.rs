@@ -1,0 +1,56 @@
+//! The panel's addresses.
+
+use std::sync::Arc;
+
+use axum::{
+    Router,
+    http::header::{CACHE_CONTROL, CONTENT_TYPE},
+    middleware::from_fn_with_state,
+    response::Redirect,
+    routing::{MethodRouter, get, post},
+};
+use pombo_shared::services::Services;
+
+use super::{
+    guard::guard,
+    pages::{api_keys, catalogue, delivery, logs, notifications, recovery, secret, sign_in, webhook_form, webhooks},
+    ui::problem::PageResult,
+};
+use crate::http::status::BadRequest;
+
+pub(crate) fn routes(services: &Arc<Services>) -> Router<Arc<Services>> {
+    let signed_in = Router::new()
+        .route("/", get(Redirect::to("/webhooks")))
+        .route("/webhooks", get(webhooks::list))
+        .route("/webhooks/new", get(webhook_form::blank).post(webhook_form::create))
+        .route("/webhooks/{id}/edit", get(webhook_form::filled).post(webhook_form::update))
+        .route("/webhooks/{id}/test", post(webhooks::test))
+        .route("/webhooks/{id}/pause", post(webhooks::pause))
+        .route("/webhooks/{id}/delete", get(webhooks::confirm_delete).post(webhooks::delete))
+        .route("/webhooks/{id}/secret", get(secret::confirm).post(secret::regenerate))
+        .route("/webhooks/{id}/reactivate", get(recovery::offer_test).post(recovery::reactivate))
+        .route("/logs", get(logs::search))
+        .route("/logs/{id}", get(delivery::show))
+        .route("/logs/{id}/resend", post(delivery::resend))
+        .route("/resend", get(recovery::offer_resend).post(recovery::resend))
+        .route("/jobs/{id}", get(recovery::progress))
+        .route("/jobs/{id}/cancel", post(recovery::cancel))
+        .route("/notifications", get(notifications::list))
+        .route("/notifications/{id}/read", post(notifications::mark_read))
+        .route("/events", get(catalogue::list))
+        .route("/api-keys", get(api_keys::list).post(api_keys::create))
+        .route("/api-keys/{id}/revoke", get(api_keys::confirm_revoke).post(api_keys::revoke))
+        .route("/language", post(sign_in::switch_language))
+        .route("/sign-out", post(sign_in::sign_out))
+        .fallback(async || -> PageResult { Err(BadRequest::NothingHere.into()) })
+        .layer(from_fn_with_state(services.clone(), guard));
+    signed_in
+        .route("/sign-in/{token}", get(sign_in::offer).post(sign_in::sign_in))
+        .route("/assets/panel.css", asset("text/css; charset=utf-8", include_str!("../../assets/panel.css")))
+        .route("/assets/panel.js", asset("text/javascript; charset=utf-8", include_str!("../../assets/panel.js")))
+        .route("/assets/pombo.svg", asset("image/svg+xml", include_str!("../../assets/pombo.svg")))
+}
+
+fn asset(content_type: &'static str, content: &'static str) -> MethodRouter<Arc<Services>> {
+    get(([(CONTENT_TYPE, content_type), (CACHE_CONTROL, "public, max-age=600")], content))
+}

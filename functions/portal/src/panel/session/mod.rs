@@ -1,0 +1,4 @@
+//! Who is visiting.
+
+pub(crate) mod cookies;
+pub(crate) mod visit;

@@ -1,0 +1,42 @@
+//! Faults of Pombo's own or of AWS. They are retried, and never count against a company.
+
+use std::error::Error;
+
+#[derive(Debug, Clone, thiserror::Error)]
+pub enum Fault {
+    #[error("{call} failed: {cause}")]
+    Aws { call: &'static str, cause: String },
+    #[error("cannot read {what}: {cause}")]
+    Unreadable { what: &'static str, cause: String },
+    #[error("it has format {0}, which only a later version of Pombo reads")]
+    LaterFormat(u32),
+    #[error("other writers kept changing the item")]
+    Contended,
+    #[error("the webhook's secret does not open with version {0} of the sealing key")]
+    WrongKey(u64),
+    #[error("a list that should be short has more pages than one call may read")]
+    TooManyPages,
+    #[error("ran out of time")]
+    OutOfTime,
+    #[error("{0}")]
+    Unexpected(String),
+}
+
+impl Fault {
+    pub(crate) fn aws(call: &'static str, error: &(dyn Error + 'static)) -> Self {
+        Self::Aws { call, cause: causes(error).map(ToString::to_string).collect::<Vec<_>>().join(": ") }
+    }
+
+    pub(crate) fn unreadable(what: &'static str, cause: impl ToString) -> Self {
+        Self::Unreadable { what, cause: cause.to_string() }
+    }
+}
+
+/// An error and all that led to it.
+pub fn causes<'a>(error: &'a (dyn Error + 'static)) -> impl Iterator<Item = &'a (dyn Error + 'static)> {
+    std::iter::successors(Some(error), |&error| match error.downcast_ref::<std::io::Error>() {
+        // An I/O error's `source` skips the error that it wraps.
+        Some(io) => io.get_ref().map(|wrapped| wrapped as _),
+        None => error.source(),
+    })
+}

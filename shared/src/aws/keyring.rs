@@ -1,0 +1,153 @@
+//! The versioned key that seals webhooks' credentials.
+
+use std::{
+    collections::BTreeMap,
+    sync::atomic::{AtomicU64, Ordering::Relaxed},
+};
+
+use aws_config::SdkConfig;
+use aws_sdk_secretsmanager::Client;
+use secrecy::{ExposeSecret, SecretString};
+use tokio::sync::Mutex;
+
+use super::{clients::LazyClient, fault::Fault};
+use crate::{
+    base::{refusal::Refusal, time::Time, variables::Variables},
+    invalid,
+    rules::webhook::{
+        Webhook,
+        credentials::{Credentials, SealingKey},
+    },
+};
+
+/// The secret's JSON: key material by version. The highest version seals.
+type Versions = BTreeMap<u64, SecretString>;
+
+pub struct Keyring {
+    source: Source,
+    keyring: Mutex<Versions>,
+}
+
+enum Source {
+    SecretsManager {
+        client: Box<LazyClient<Client>>,
+        secret_id: String,
+    },
+    /// For local runs. Every version derives from this one text.
+    Local {
+        material: SecretString,
+        newest: AtomicU64,
+    },
+}
+
+impl Keyring {
+    pub(crate) fn new(variables: &Variables, aws: SdkConfig) -> Result<Self, Refusal> {
+        let source = match variables.get("POMBO_SEALING_KEY") {
+            Some(key) if key.len() < 32 => {
+                return Err(invalid!("must have at least 32 characters").about("POMBO_SEALING_KEY"));
+            }
+            Some(key) => Source::Local { material: key.into(), newest: AtomicU64::new(1) },
+            None => Source::SecretsManager {
+                client: Box::new(LazyClient::new(aws)),
+                secret_id: variables.required("POMBO_SEALING_SECRET")?,
+            },
+        };
+        Ok(Self { source, keyring: Mutex::default() })
+    }
+
+    pub async fn open(&self, webhook: &Webhook) -> Result<Credentials, Fault> {
+        let sealed =
+            webhook.settings.credentials.as_ref().ok_or_else(|| Fault::unreadable("a webhook", "it has no secret"))?;
+        self.key(sealed.key_version).await?.open(sealed, webhook).ok_or(Fault::WrongKey(sealed.key_version))
+    }
+
+    async fn key(&self, version: u64) -> Result<SealingKey, Fault> {
+        Ok(match &self.source {
+            Source::Local { material, .. } => SealingKey::derive(version, material),
+            Source::SecretsManager { client, secret_id } => {
+                let mut keyring = self.keyring.lock().await;
+                if !keyring.contains_key(&version) {
+                    *keyring = fetch(client, secret_id).await?;
+                }
+                SealingKey::derive(version, keyring.get(&version).ok_or(Fault::WrongKey(version))?)
+            }
+        })
+    }
+
+    pub async fn sealer(&self, version: u64) -> Result<Sealer, Fault> {
+        self.key(version).await.map(Sealer)
+    }
+
+    /// Always asks for the newest key, so that nothing is sealed under one that has been rotated away.
+    pub(crate) async fn newest(&self) -> Result<Sealer, Fault> {
+        let key = match &self.source {
+            Source::Local { material, newest } => SealingKey::derive(newest.load(Relaxed), material),
+            Source::SecretsManager { client, secret_id } => {
+                let keyring = fetch(client, secret_id).await?;
+                let (version, material) = keyring.last_key_value().ok_or(Fault::WrongKey(1))?;
+                SealingKey::derive(*version, material)
+            }
+        };
+        Ok(Sealer(key))
+    }
+
+    /// Adds a key. The old ones stay, for attempts under way and for tables restored from a backup.
+    pub(crate) async fn rotate(&self, now: Time) -> Result<Sealer, Fault> {
+        let (client, secret_id) = match &self.source {
+            Source::SecretsManager { client, secret_id } => (client, secret_id),
+            Source::Local { newest, .. } => {
+                // The count does not outlive the process, so the time keeps versions from repeating.
+                newest.store(now.seconds().unsigned_abs().max(newest.load(Relaxed) + 1), Relaxed);
+                return self.newest().await;
+            }
+        };
+        let mut keyring = fetch(client, secret_id).await?;
+        let version = keyring.keys().max().map_or(1, |newest| newest + 1);
+        let material: SecretString = hex::encode(random::<32>()?).into();
+        let key = SealingKey::derive(version, &material);
+        keyring.insert(version, material);
+        let in_clear: BTreeMap<_, _> = keyring.iter().map(|(version, key)| (version, key.expose_secret())).collect();
+        let put = client
+            .get(Client::new)
+            .put_secret_value()
+            .secret_id(secret_id)
+            .secret_string(serde_json::json!(in_clear).to_string());
+        // Two rotations at once would make two keys of one version. With one token, AWS refuses the second.
+        let put = put.client_request_token(format!("pombo-sealing-key-version-{version:010}"));
+        put.send().await.map_err(|error| Fault::aws("PutSecretValue", &error))?;
+        Ok(Sealer(key))
+    }
+}
+
+pub struct Sealer(SealingKey);
+
+impl Sealer {
+    pub(crate) fn version(&self) -> u64 {
+        self.0.version
+    }
+
+    pub(crate) fn is_newer_than_that_of(&self, webhook: &Webhook) -> bool {
+        webhook.settings.credentials.as_ref().is_some_and(|sealed| sealed.key_version < self.0.version)
+    }
+
+    pub(crate) fn seal(&self, webhook: &mut Webhook, credentials: &Credentials) -> Result<(), Fault> {
+        webhook.settings.header_names = credentials.headers.names();
+        webhook.settings.credentials = Some(self.0.seal(credentials, webhook, random()?));
+        Ok(())
+    }
+}
+
+async fn fetch(client: &LazyClient<Client>, secret_id: &str) -> Result<Versions, Fault> {
+    let secret = client.get(Client::new).get_secret_value().secret_id(secret_id).send().await;
+    let secret = secret.map_err(|error| Fault::aws("GetSecretValue", &error))?;
+    // The parser's own error could quote the key.
+    serde_json::from_str(secret.secret_string().unwrap_or_default())
+        .map_err(|_| Fault::unreadable("the sealing secret", "it must be a JSON object of keys by version"))
+}
+
+/// Bytes that are fit for a secret.
+pub fn random<const BYTES: usize>() -> Result<[u8; BYTES], Fault> {
+    let mut bytes = [0; BYTES];
+    getrandom::fill(&mut bytes).map_err(|cause| Fault::Unexpected(format!("no random bytes: {cause}")))?;
+    Ok(bytes)
+}

@@ -1,0 +1,41 @@
+//! Mail through SES.
+
+use aws_config::SdkConfig;
+use aws_sdk_ses::{
+    Client,
+    types::{Body, Content, Destination, Message},
+};
+
+use super::{clients::LazyClient, fault::Fault};
+use crate::base::names::Email;
+
+pub struct Mail {
+    pub subject: String,
+    pub text: String,
+    pub html: String,
+}
+
+pub struct Mailer {
+    client: LazyClient<Client>,
+    from: Email,
+}
+
+impl Mailer {
+    pub(crate) fn new(aws: SdkConfig, from: Email) -> Self {
+        Self { client: LazyClient::new(aws), from }
+    }
+
+    /// One recipient a mail, because SES refuses the whole mail over one bad address.
+    pub async fn send(&self, to: &Email, mail: Mail) -> Result<(), Fault> {
+        let utf8 = |text| Content::builder().charset("UTF-8").data(text).build().ok();
+        let body = Body::builder().set_text(utf8(mail.text)).set_html(utf8(mail.html)).build();
+        let request = self.client.get(Client::new).send_email().source(self.from.as_str());
+        request
+            .destination(Destination::builder().to_addresses(to.as_str()).build())
+            .message(Message::builder().set_subject(utf8(mail.subject)).body(body).build())
+            .send()
+            .await
+            .map(drop)
+            .map_err(|error| Fault::aws("SendEmail", &error))
+    }
+}

@@ -1,0 +1,62 @@
+//! API keys, links and sessions, in the accounts table.
+
+use super::{
+    Store,
+    companies::{API_KEYS, Obstacle},
+    expression::Write,
+    item::{Item, account_key, encode},
+    until_saved,
+};
+use crate::{
+    aws::fault::Fault,
+    base::ids::{CompanyId, KeyId},
+    rules::account::access::{ApiKey, Pass, Token},
+};
+
+fn pass_key(token: &Token) -> Item {
+    account_key(&token.company, &token.kind.to_string(), token.digest())
+}
+
+impl Store {
+    pub(crate) async fn pass(&self, token: &Token) -> Result<Option<Pass>, Fault> {
+        self.get(&self.accounts, pass_key(token)).await
+    }
+
+    pub(crate) async fn add_pass(&self, token: &Token, pass: &Pass) -> Result<(), Fault> {
+        self.write(Write::put(&self.accounts, encode(pass, pass_key(token))?)).await.map(drop)
+    }
+
+    /// False when the link has been used meanwhile.
+    pub(crate) async fn exchange_link(&self, link: &Token, session: &Token, pass: &Pass) -> Result<bool, Fault> {
+        let use_up = Write::delete(&self.accounts, pass_key(link)).only_if("attribute_exists(itemId)");
+        Ok(self.transact(&[use_up, Write::put(&self.accounts, encode(pass, pass_key(session))?)]).await?.is_done())
+    }
+
+    pub(crate) async fn remove_pass(&self, token: &Token) -> Result<(), Fault> {
+        self.write(Write::delete(&self.accounts, pass_key(token))).await.map(drop)
+    }
+
+    pub(crate) async fn api_key(&self, company: &CompanyId, id: &KeyId) -> Result<Option<ApiKey>, Fault> {
+        self.get(&self.accounts, account_key(company, "key", id)).await
+    }
+
+    pub(crate) async fn api_keys(&self, company: &CompanyId) -> Result<Vec<ApiKey>, Fault> {
+        self.query_all(&self.account_query(company, "key#")).await
+    }
+
+    pub(crate) async fn add_api_key(&self, company: &CompanyId, key: &ApiKey) -> Result<Result<(), Obstacle>, Fault> {
+        let put = Write::put(&self.accounts, encode(key, account_key(company, "key", &key.key_id))?);
+        let writes = [put, self.count_new_api_key(company)];
+        until_saved(|| async {
+            let added = self.admit(&writes, Obstacle::ApiKeys).await?;
+            let count = async { Ok(self.api_keys(company).await?.len()) };
+            let has_room = matches!(added, Err(Obstacle::ApiKeys)) && self.recount(company, API_KEYS, count).await?;
+            Ok((!has_room).then_some(added))
+        })
+        .await
+    }
+
+    pub(crate) async fn remove_api_key(&self, company: &CompanyId, id: &KeyId) -> Result<(), Fault> {
+        self.write(Write::delete(&self.accounts, account_key(company, "key", id))).await.map(drop)
+    }
+}

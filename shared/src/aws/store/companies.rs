@@ -1,0 +1,156 @@
+//! Each company's own item. Its counters make limits hold under a race, and it marks an erasure.
+
+use serde::Deserialize;
+use serde_dynamo::string_set::StringSet;
+
+use super::{
+    Slice, Store,
+    calls::Written,
+    changes::Changes,
+    expression::Write,
+    item::{Item, account_key, decode},
+    reads::Query,
+};
+use crate::{
+    aws::{FORMAT, fault::Fault},
+    base::ids::{CompanyId, JobId},
+    rules::{
+        account::access::MAX_API_KEYS,
+        job::{MAX_RUNNING_RESENDS, plan::Position},
+        webhook::{MAX_TOMBSTONES, MAX_WEBHOOKS},
+    },
+};
+
+/// Why something was not added.
+#[derive(Debug)]
+pub(crate) enum Obstacle {
+    Erasure(JobId),
+    Webhooks,
+    Tombstones,
+    ApiKeys,
+    RunningResends,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub(super) struct Company {
+    erasing_job: Option<JobId>,
+    webhook_count: usize,
+    /// Rises with each counted thing, so that a recount knows when it has been overtaken.
+    additions: u64,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct CompanyKey {
+    company_id: CompanyId,
+}
+
+/// A counter that only rises, and is recounted when it reaches its limit. So what expires or is removed needs no write.
+#[derive(Clone, Copy)]
+pub(super) struct Quota {
+    counter: &'static str,
+    most: usize,
+}
+
+pub(super) const TOMBSTONES: Quota = Quota { counter: "tombstoneCount", most: MAX_TOMBSTONES };
+pub(super) const API_KEYS: Quota = Quota { counter: "apiKeyCount", most: MAX_API_KEYS };
+
+const NOT_BEING_ERASED: &str = "attribute_not_exists(erasingJob)";
+
+fn key(company: &CompanyId) -> Item {
+    account_key(company, "company", company)
+}
+
+fn changes() -> Changes {
+    Changes::default().set_if_absent("format", FORMAT)
+}
+
+impl Store {
+    /// Those that have ever had a webhook.
+    pub async fn companies(&self, start: Option<Position>) -> Result<Slice<CompanyId>, Fault> {
+        let slice: Slice<CompanyKey> =
+            self.scan(&Query::new(&self.accounts, None, "attribute_exists(webhookCount)"), start).await?;
+        Ok(Slice { items: slice.items.into_iter().map(|company| company.company_id).collect(), next: slice.next })
+    }
+
+    async fn company(&self, company: &CompanyId) -> Result<Company, Fault> {
+        Ok(self.get(&self.accounts, key(company)).await?.unwrap_or_default())
+    }
+
+    pub(crate) async fn erasing_job(&self, company: &CompanyId) -> Result<Option<JobId>, Fault> {
+        Ok(self.company(company).await?.erasing_job)
+    }
+
+    /// Makes the writes, of which the last is conditional on the company's item. `full` is what it means if that fails.
+    pub(super) async fn admit(&self, writes: &[Write<'_>], full: Obstacle) -> Result<Result<(), Obstacle>, Fault> {
+        let Written::Refused { found, .. } = self.transact(writes).await? else { return Ok(Ok(())) };
+        let company: Company = found.map(|item| decode(item, self.now())).transpose()?.flatten().unwrap_or_default();
+        Ok(Err(match (company.erasing_job, full) {
+            (Some(job), _) => Obstacle::Erasure(job),
+            (None, Obstacle::Webhooks) if company.webhook_count < MAX_WEBHOOKS => Obstacle::Tombstones,
+            (None, full) => full,
+        }))
+    }
+
+    /// Sets a counter to the true count. False if that leaves no room.
+    pub(super) async fn recount(
+        &self,
+        company: &CompanyId,
+        quota: Quota,
+        count: impl Future<Output = Result<usize, Fault>>,
+    ) -> Result<bool, Fault> {
+        let additions = self.company(company).await?.additions;
+        let count = count.await?;
+        let set = changes().set(quota.counter, count).to(&self.accounts, key(company));
+        let set = set.only_if("attribute_not_exists(additions) OR additions = :read").with(":read", additions);
+        if count < quota.most { self.write(set).await.map(|_| true) } else { Ok(false) }
+    }
+
+    pub(super) fn count_new_webhook(&self, company: &CompanyId) -> Write<'_> {
+        let has_room = "(attribute_not_exists(webhookCount) OR webhookCount < :most) \
+            AND (attribute_not_exists(tombstoneCount) OR tombstoneCount < :mostTombstones)";
+        let count = changes().add("webhookCount", 1).to(&self.accounts, key(company));
+        count
+            .only_if(format!("{NOT_BEING_ERASED} AND {has_room}"))
+            .with(":most", MAX_WEBHOOKS)
+            .with(":mostTombstones", TOMBSTONES.most)
+    }
+
+    pub(super) fn count_deleted_webhook(&self, company: &CompanyId) -> Write<'_> {
+        changes()
+            .add("webhookCount", -1)
+            .add(TOMBSTONES.counter, 1)
+            .add("additions", 1)
+            .to(&self.accounts, key(company))
+    }
+
+    /// Fails while there is no counter, since format 1 stored keys without one.
+    pub(super) fn count_new_api_key(&self, company: &CompanyId) -> Write<'_> {
+        let count = changes().add(API_KEYS.counter, 1).add("additions", 1).to(&self.accounts, key(company));
+        count.only_if(format!("{NOT_BEING_ERASED} AND apiKeyCount < :most")).with(":most", API_KEYS.most)
+    }
+
+    pub(super) fn begin_resend(&self, company: &CompanyId, job: &JobId) -> Write<'_> {
+        let has_room = "(attribute_not_exists(runningResends) OR size(runningResends) < :most)";
+        let note = changes().add("runningResends", StringSet(vec![job])).to(&self.accounts, key(company));
+        note.only_if(format!("{NOT_BEING_ERASED} AND {has_room}")).with(":most", MAX_RUNNING_RESENDS)
+    }
+
+    pub(super) fn end_resend(&self, company: &CompanyId, job: &JobId) -> Write<'_> {
+        Write::update(&self.accounts, key(company), "DELETE runningResends :job").with(":job", StringSet(vec![job]))
+    }
+
+    pub(super) fn unless_being_erased(&self, company: &CompanyId) -> Write<'_> {
+        changes().to(&self.accounts, key(company)).only_if(NOT_BEING_ERASED)
+    }
+
+    pub(super) fn begin_erasure(&self, company: &CompanyId, job: &JobId) -> Write<'_> {
+        changes().set("erasingJob", job).to(&self.accounts, key(company)).only_if(NOT_BEING_ERASED)
+    }
+
+    pub(super) fn end_erasure(&self, company: &CompanyId) -> Write<'_> {
+        let gone = ["erasingJob", "webhookCount", TOMBSTONES.counter, API_KEYS.counter, "runningResends"];
+        changes().set("erasedAt", self.now()).remove(&gone).to(&self.accounts, key(company))
+    }
+}

@@ -1,0 +1,148 @@
+//! The deliveries table. A delivery is written three times on its way to success: created, claimed and recorded.
+
+use super::{
+    Slice, Store,
+    calls::Written,
+    expression::Write,
+    item::{Item, decode, encode, texts},
+    reads::Query,
+};
+use crate::{
+    aws::fault::Fault,
+    base::{
+        ids::{CompanyId, DeliveryId, WebhookId, unique},
+        time::Time,
+    },
+    rules::{
+        delivery::{
+            Delivery,
+            work::{Task, Work},
+        },
+        job::plan::Position,
+        webhook::{LogExtent, Webhook, health::StreakChange},
+    },
+};
+
+/// Proof of the right to send a delivery and to record what happened.
+pub struct Lease {
+    owner: String,
+}
+
+pub enum Claim {
+    Won(Delivery, Lease),
+    /// Someone else holds it, or has done this task already.
+    Lost(Delivery),
+    /// Expired or erased.
+    Gone,
+}
+
+pub(super) fn webhook_key(company: &CompanyId, webhook: &WebhookId) -> String {
+    format!("{company}#{webhook}")
+}
+
+fn key(company: &CompanyId, id: &DeliveryId) -> Item {
+    texts([("webhookKey", &webhook_key(company, &id.webhook())), ("deliveryId", id)])
+}
+
+fn item(delivery: &Delivery) -> Result<Item, Fault> {
+    let mut item = encode(delivery, key(&delivery.company_id, &delivery.delivery_id))?;
+    if delivery.status.is_failure() {
+        item.extend(texts([("failureId", &delivery.delivery_id)]));
+    }
+    Ok(item)
+}
+
+impl Store {
+    pub async fn delivery(&self, company: &CompanyId, id: &DeliveryId) -> Result<Option<Delivery>, Fault> {
+        self.get(&self.deliveries, key(company, id)).await
+    }
+
+    /// Returns what is stored, which is an earlier run's delivery if there was one.
+    pub async fn add_delivery(&self, delivery: Delivery) -> Result<Option<Delivery>, Fault> {
+        let create = Write::put(&self.deliveries, item(&delivery)?).only_if("attribute_not_exists(deliveryId)");
+        match self.write(create).await? {
+            Written::Done(_) => Ok(Some(delivery)),
+            Written::Refused { found, .. } => decode(found.unwrap_or_default(), self.now()),
+        }
+    }
+
+    pub async fn claim(&self, work: &Work, until: Time) -> Result<Claim, Fault> {
+        let (owner, now) = (unique("claim"), self.now());
+        let (is_undone, task) = match &work.task {
+            Task::Step(step) => ("nextStep = :task", serde_json::json!(step)),
+            Task::Resend(id) => {
+                ("attribute_exists(deliveryId) AND NOT contains(resendIds, :task)", serde_json::json!(id))
+            }
+        };
+        // Meeting our own claim means that the SDK repeated a call that had worked.
+        let condition =
+            format!("{is_undone} AND (attribute_not_exists(claimedBy) OR claimedUntil <= :now OR claimedBy = :owner)");
+        let claim = Write::update(
+            &self.deliveries,
+            key(&work.company_id, &work.delivery_id),
+            "SET claimedBy = :owner, claimedUntil = :until",
+        );
+        let claim =
+            claim.only_if(condition).with(":task", task).with(":now", now).with(":owner", &owner).with(":until", until);
+        let claim = match self.write(claim).await? {
+            Written::Done(item) => decode(item.unwrap_or_default(), now)?.map(|won| Claim::Won(won, Lease { owner })),
+            Written::Refused { found: Some(item), .. } => decode(item, now)?.map(Claim::Lost),
+            Written::Refused { found: None, .. } => None,
+        };
+        Ok(claim.unwrap_or(Claim::Gone))
+    }
+
+    /// Stores the delivery and ends the lease. The streak changes in the same transaction, or not at all.
+    /// Does nothing if the lease has ended already, as it has after an earlier try of this very write.
+    pub async fn record(
+        &self,
+        delivery: &Delivery,
+        lease: &Lease,
+        streak: Option<(&Webhook, &StreakChange)>,
+    ) -> Result<(), Fault> {
+        let item = item(&Delivery { claimed_until: None, ..delivery.clone() })?;
+        let put =
+            || Write::put(&self.deliveries, item.clone()).only_if("claimedBy = :owner").with(":owner", &lease.owner);
+        if let Some((webhook, change)) = streak {
+            let written = self.transact(&[put(), self.change_streak(webhook, change)]).await?;
+            let streak_has_moved_on = matches!(written, Written::Refused { position: 1, .. });
+            if !streak_has_moved_on {
+                return Ok(());
+            }
+        }
+        self.write(put()).await.map(drop)
+    }
+
+    /// The ids of a webhook's first and last deliveries.
+    pub(super) async fn log_extent(&self, webhook: &Webhook) -> Result<LogExtent, Fault> {
+        let end = |is_descending| async move {
+            let partition = webhook_key(&webhook.company_id, &webhook.webhook_id);
+            let mut query = Query::new(&self.deliveries, None, "webhookKey = :webhook").with(":webhook", partition);
+            (query.is_descending, query.finds_expired) = (is_descending, true);
+            let mut slice: Slice<Delivery> = self.query(&query, None, Some(1)).await?;
+            Ok::<_, Fault>(slice.items.pop().map(|delivery| delivery.delivery_id))
+        };
+        let (first, last) = futures::try_join!(end(false), end(true))?;
+        Ok(first.zip(last).map_or(LogExtent::Empty, |ends| LogExtent::Between(ends.into())))
+    }
+
+    /// Only for a stack that knows that the lease's owner is dead.
+    pub async fn break_lease(&self, delivery: &Delivery) -> Result<(), Fault> {
+        let key = key(&delivery.company_id, &delivery.delivery_id);
+        let release = Write::update(&self.deliveries, key, "REMOVE claimedBy, claimedUntil");
+        self.write(release.only_if("attribute_exists(claimedBy)")).await.map(drop)
+    }
+
+    /// Those with a step to come, or with a resend under way.
+    pub async fn unfinished_deliveries(&self, start: Option<Position>) -> Result<Slice<Delivery>, Fault> {
+        self.scan(
+            &Query::new(&self.deliveries, None, "attribute_exists(nextStep) OR attribute_exists(claimedBy)"),
+            start,
+        )
+        .await
+    }
+
+    pub async fn delete_delivery(&self, company: &CompanyId, id: &DeliveryId) -> Result<(), Fault> {
+        self.write(Write::delete(&self.deliveries, key(company, id))).await.map(drop)
+    }
+}

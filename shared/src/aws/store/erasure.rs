@@ -1,0 +1,56 @@
+//! Deletes all that a company has in a table, expired or not.
+
+use std::collections::HashMap;
+
+use futures::future::try_join_all;
+use serde_json::Value;
+
+use super::{Slice, Store, expression::Write, item::texts, reads::Query};
+use crate::{
+    aws::fault::Fault,
+    base::ids::CompanyId,
+    rules::job::plan::{Position, Table},
+};
+
+type Attributes = HashMap<String, Value>;
+
+impl Store {
+    /// Returns where to go on, if the table has more.
+    pub async fn erase_slice(
+        &self,
+        company: &CompanyId,
+        table: Table,
+        start: Option<Position>,
+    ) -> Result<Option<Position>, Fault> {
+        let (name, key_names): (_, &[&str]) = match table {
+            Table::Webhooks => (&self.webhooks, &["companyId", "webhookId"]),
+            Table::Accounts => (&self.accounts, &["companyId", "itemId"]),
+            Table::Deliveries => (&self.deliveries, &["webhookKey", "deliveryId"]),
+            Table::Events => (&self.events, &["eventKey"]),
+            Table::Finished => return Ok(None),
+        };
+        let mut query = Query::new(name, None, "companyId = :company").with(":company", company);
+        query.finds_expired = true;
+        let slice: Slice<Attributes> = match table {
+            Table::Webhooks | Table::Accounts => self.query(&query, start, Some(500)).await?,
+            _ => self.scan(&query, start).await?,
+        };
+        let deletes =
+            slice.items.iter().filter(|item| table != Table::Accounts || !records_erasure(item)).map(|item| {
+                let key = key_names.iter().flat_map(|name| texts([(*name, &text(item, name))]));
+                self.write(Write::delete(name, key.collect()))
+            });
+        try_join_all(deletes.collect::<Vec<_>>()).await?;
+        Ok(slice.next)
+    }
+}
+
+fn text<'a>(item: &'a Attributes, name: &str) -> &'a str {
+    item.get(name).and_then(Value::as_str).unwrap_or_default()
+}
+
+/// The tombstone and the erasure's own job stay. They hold nothing but the company's id.
+fn records_erasure(item: &Attributes) -> bool {
+    text(item, "itemId").starts_with("company#")
+        || item.get("plan").is_some_and(|plan| plan.get("eraseCompany").is_some())
+}

@@ -1,0 +1,79 @@
+//! The events table: each body once, and the markers of once-only events.
+
+use serde::{Deserialize, Serialize};
+
+use super::{
+    Store,
+    calls::Written,
+    expression::Write,
+    item::{Item, decode, encode, texts},
+};
+use crate::{
+    aws::fault::Fault,
+    base::{
+        ids::{CompanyId, EventId},
+        time::{Expiry, Time},
+    },
+    rules::event::AcceptedEvent,
+};
+
+pub enum Stored {
+    New,
+    /// An event with this id was there first.
+    SameId(AcceptedEvent),
+    /// A once-only event, which the event of this id has already covered.
+    Repeats(EventId),
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct OnceMarker {
+    company_id: CompanyId,
+    event_id: EventId,
+    expires_at: Expiry,
+}
+
+/// A company's id holds no `#`, so no two keys can be confused.
+fn key(company: &CompanyId, kind: &str, id: &str) -> Item {
+    texts([("eventKey", &format_args!("{company}#{kind}#{id}"))])
+}
+
+impl Store {
+    pub async fn event(&self, company: &CompanyId, id: &EventId) -> Result<Option<AcceptedEvent>, Fault> {
+        self.get(&self.events, key(company, "event", id.as_str())).await
+    }
+
+    /// Leaves the tombstone. `None` when the event is gone altogether.
+    pub async fn erase_event(&self, company: &CompanyId, id: &EventId) -> Result<Option<AcceptedEvent>, Fault> {
+        let expression = "SET erased = :true, body = :nothing, fingerprint = :nothing REMOVE externalId";
+        let erase = Write::update(&self.events, key(company, "event", id.as_str()), expression);
+        match self.write(erase.only_if("attribute_exists(eventKey)").with(":true", true).with(":nothing", "")).await? {
+            Written::Done(Some(item)) => decode(item, Time::from_millis(0)),
+            _ => Ok(None),
+        }
+    }
+
+    pub async fn add_event(&self, accepted: &AcceptedEvent) -> Result<Stored, Fault> {
+        let (event, now) = (&accepted.event, accepted.accepted_at);
+        let item = encode(accepted, key(&event.company_id, "event", event.event_id.as_str()))?;
+        let put_event = Write::create(&self.events, item, now);
+        let written = match &event.once_key {
+            None => self.write(put_event).await?,
+            // Written together, so a marker never stands for an event that was refused or not stored.
+            Some(once_key) => {
+                let (company_id, event_id) = (event.company_id.clone(), event.event_id.clone());
+                let marker = OnceMarker { company_id, event_id, expires_at: accepted.expires_at };
+                let marker = encode(&marker, key(&event.company_id, "once", once_key))?;
+                self.transact(&[put_event, Write::create(&self.events, marker, now)]).await?
+            }
+        };
+        let stored = match written {
+            Written::Done(_) => Some(Stored::New),
+            Written::Refused { position: 0, found } => decode(found.unwrap_or_default(), now)?.map(Stored::SameId),
+            Written::Refused { found, .. } => {
+                decode(found.unwrap_or_default(), now)?.map(|marker: OnceMarker| Stored::Repeats(marker.event_id))
+            }
+        };
+        stored.ok_or(Fault::Contended)
+    }
+}

@@ -1,0 +1,53 @@
+//! Between Pombo's types and DynamoDB's items.
+
+use std::{collections::HashMap, fmt::Display};
+
+use aws_sdk_dynamodb::types::AttributeValue;
+use serde::{Serialize, de::DeserializeOwned};
+
+use crate::{
+    aws::{FORMAT, fault::Fault},
+    base::time::Time,
+};
+
+pub(super) type Item = HashMap<String, AttributeValue>;
+
+/// Keyring, and the other attributes that exist only for an index, are all text.
+pub(super) fn texts<const COUNT: usize>(attributes: [(&str, &dyn Display); COUNT]) -> Item {
+    attributes.into_iter().map(|(name, value)| (name.to_owned(), AttributeValue::S(value.to_string()))).collect()
+}
+
+pub(super) fn attribute(value: impl Serialize) -> AttributeValue {
+    serde_dynamo::to_attribute_value(value).expect("Pombo's types are all storable")
+}
+
+pub(super) fn account_key(company: &impl Display, kind: &str, id: impl Display) -> Item {
+    texts([("companyId", company), ("itemId", &format_args!("{kind}#{id}"))])
+}
+
+pub(super) fn encode(value: &impl Serialize, key: Item) -> Result<Item, Fault> {
+    let mut item: Item = serde_dynamo::to_item(value).map_err(|cause| Fault::Unexpected(cause.to_string()))?;
+    // Absent attributes keep items small and sparse indexes sparse.
+    item.retain(|_, value| !value.is_null());
+    item.extend(key);
+    item.insert("format".to_owned(), AttributeValue::N(FORMAT.to_string()));
+    Ok(item)
+}
+
+/// `None` for an item that has expired, which counts as absent however long TTL takes to delete it.
+pub(super) fn decode<T: DeserializeOwned>(item: Item, now: Time) -> Result<Option<T>, Fault> {
+    let number = |name| item.get(name)?.as_n().ok()?.parse::<i64>().ok();
+    if let Some(format) =
+        number("format").and_then(|format| u32::try_from(format).ok()).filter(|format| *format > FORMAT)
+    {
+        return Err(Fault::LaterFormat(format));
+    }
+    if number("expiresAt").is_some_and(|expires_at| expires_at <= now.seconds()) {
+        return Ok(None);
+    }
+    serde_dynamo::from_item(item).map(Some).map_err(|cause| Fault::unreadable("a stored item", cause))
+}
+
+pub(super) fn decode_all<T: DeserializeOwned>(items: Vec<Item>, now: Time) -> Result<Vec<T>, Fault> {
+    items.into_iter().filter_map(|item| decode(item, now).transpose()).collect()
+}

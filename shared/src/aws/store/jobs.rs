@@ -1,0 +1,65 @@
+//! Jobs, in the accounts table.
+
+use futures::future::try_join_all;
+
+use super::{
+    Store,
+    companies::Obstacle,
+    expression::Write,
+    item::{Item, account_key, encode, texts},
+};
+use crate::{
+    aws::fault::Fault,
+    base::{
+        ids::{CompanyId, JobId},
+        time::Time,
+    },
+    rules::job::{Job, plan::Plan},
+};
+
+/// Where jobs over all companies are kept. No company can have this id.
+const EVERYONE: &str = "*";
+
+fn key(owner: Option<&CompanyId>, id: &JobId) -> Item {
+    account_key(&owner.map_or(EVERYONE, CompanyId::as_str), "job", id)
+}
+
+fn item(job: &Job) -> Result<Item, Fault> {
+    let mut item = encode(job, key(job.owner.as_ref(), &job.job_id))?;
+    item.extend(texts([("owed", &"job")]));
+    Ok(item)
+}
+
+impl Store {
+    pub async fn job(&self, owner: Option<&CompanyId>, id: &JobId) -> Result<Option<Job>, Fault> {
+        self.get(&self.accounts, key(owner, id)).await
+    }
+
+    pub(crate) async fn add_job(&self, job: &Job) -> Result<Result<(), Obstacle>, Fault> {
+        let mut writes = vec![Write::put(&self.accounts, item(job)?)];
+        writes.extend(job.owner.as_ref().map(|company| match job.plan {
+            Plan::Resend(_) => self.begin_resend(company, &job.job_id),
+            Plan::EraseCompany { .. } => self.begin_erasure(company, &job.job_id),
+            _ => self.unless_being_erased(company),
+        }));
+        self.admit(&writes, Obstacle::RunningResends).await
+    }
+
+    /// False when someone else has written the job since it was read.
+    pub async fn save_job(&self, job: &Job) -> Result<bool, Fault> {
+        let next = item(&Job { revision: job.revision + 1, ..job.clone() })?;
+        let mut writes = vec![Write::put(&self.accounts, next).only_if("revision = :read").with(":read", job.revision)];
+        match (job.owner.as_ref().filter(|_| job.due_at.is_none()), &job.plan) {
+            (Some(company), Plan::Resend(_)) => writes.push(self.end_resend(company, &job.job_id)),
+            (Some(company), Plan::EraseCompany { .. }) => writes.push(self.end_erasure(company)),
+            _ => {}
+        }
+        Ok(self.transact(&writes).await?.is_done())
+    }
+
+    pub(crate) async fn jobs_due(&self, by: Time) -> Result<Vec<Job>, Fault> {
+        let keys = self.owed("job", by).await?;
+        let jobs = try_join_all(keys.iter().map(|owed| self.get(&self.accounts, owed.key()))).await?;
+        Ok(jobs.into_iter().flatten().collect())
+    }
+}

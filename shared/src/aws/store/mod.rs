@@ -1,0 +1,72 @@
+//! Pombo's DynamoDB tables. The company is part of every key.
+
+mod access;
+mod calls;
+mod changes;
+pub mod companies;
+mod contention;
+pub mod deliveries;
+mod erasure;
+pub mod events;
+mod expression;
+pub mod health;
+mod item;
+mod jobs;
+pub mod log;
+mod members;
+pub mod notices;
+mod reads;
+mod webhooks;
+
+use std::sync::Arc;
+
+use aws_config::SdkConfig;
+use aws_sdk_dynamodb::Client;
+use tokio::sync::Semaphore;
+
+use super::clients::LazyClient;
+use crate::base::{
+    refusal::Refusal,
+    time::{Clock, Time},
+    variables::Variables,
+};
+
+pub use self::{contention::until_saved, reads::Slice};
+
+pub struct Store {
+    client: LazyClient<Client>,
+    calls: Arc<Semaphore>,
+    clock: Clock,
+    webhooks: String,
+    events: String,
+    deliveries: String,
+    /// The rest of what a company owns. The sort key `itemId` starts with the kind of item.
+    accounts: String,
+}
+
+impl Store {
+    pub(crate) fn new(
+        variables: &Variables,
+        aws: SdkConfig,
+        calls: Arc<Semaphore>,
+        clock: Clock,
+    ) -> Result<Self, Refusal> {
+        Ok(Self {
+            client: LazyClient::new(aws),
+            calls,
+            clock,
+            webhooks: variables.required("POMBO_WEBHOOKS_TABLE")?,
+            events: variables.required("POMBO_EVENTS_TABLE")?,
+            deliveries: variables.required("POMBO_DELIVERIES_TABLE")?,
+            accounts: variables.required("POMBO_ACCOUNTS_TABLE")?,
+        })
+    }
+
+    fn client(&self) -> &Client {
+        self.client.get(Client::new)
+    }
+
+    fn now(&self) -> Time {
+        (self.clock)()
+    }
+}

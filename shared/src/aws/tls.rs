@@ -1,0 +1,62 @@
+//! One TLS configuration for AWS and for receivers, because reading the root certificates is most of a cold start.
+
+use std::sync::Arc;
+
+use rustls::{
+    ClientConfig, RootCertStore,
+    crypto::{
+        CryptoProvider,
+        aws_lc_rs::{self, kx_group},
+    },
+    pki_types::CertificateDer,
+};
+
+use super::fault::Fault;
+
+#[derive(Clone)]
+pub struct Tls(ClientConfig);
+
+impl Tls {
+    /// Trusts the system's authorities, or those in the file that `SSL_CERT_FILE` names.
+    pub fn system() -> Result<Self, Fault> {
+        let authorities = rustls_native_certs::load_native_certs().certs;
+        // Going on would fail every https attempt, and count that against the companies.
+        if authorities.is_empty() {
+            return Err(Fault::Unexpected(
+                "found no root certificates; install ca-certificates or set SSL_CERT_FILE".to_owned(),
+            ));
+        }
+        Self::trusting(authorities)
+    }
+
+    pub fn trusting(authorities: Vec<CertificateDer<'static>>) -> Result<Self, Fault> {
+        let mut roots = RootCertStore::empty();
+        roots.add_parsable_certificates(authorities);
+        // The default order puts P-384 second, which is slow and takes an extra round trip. X25519 rides along with the first.
+        let kx_groups = vec![kx_group::X25519MLKEM768, kx_group::X25519, kx_group::SECP256R1, kx_group::SECP384R1];
+        let builder = ClientConfig::builder_with_provider(Arc::new(CryptoProvider {
+            kx_groups,
+            ..aws_lc_rs::default_provider()
+        }));
+        let builder =
+            builder.with_safe_default_protocol_versions().map_err(|error| Fault::aws("setting up TLS", &error))?;
+        Ok(Self(builder.with_root_certificates(roots).with_no_client_auth()))
+    }
+
+    pub fn config(&self) -> ClientConfig {
+        self.0.clone()
+    }
+
+    /// For AWS. It follows no redirect, repeats no request and uses no proxy.
+    pub(crate) fn client(&self) -> reqwest::ClientBuilder {
+        (reqwest::Client::builder().tls_backend_preconfigured(self.0.clone()))
+            .http1_only()
+            .redirect(reqwest::redirect::Policy::none())
+            .retry(reqwest::retry::never())
+            .no_proxy()
+            .no_gzip()
+            .no_brotli()
+            .no_zstd()
+            .no_deflate()
+    }
+}

@@ -1,0 +1,9 @@
+//! The words that all of Pombo uses. Nothing here knows what an event is.
+
+pub mod ids;
+pub mod language;
+pub mod names;
+pub mod refusal;
+pub mod text;
+pub mod time;
+pub mod variables;

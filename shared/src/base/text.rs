@@ -1,0 +1,95 @@
+//! Other people's text, made safe to show.
+
+use std::{borrow::Cow, fmt};
+
+use sha2::{Digest, Sha256};
+
+/// Someone's input inside an error: short, and with unprintable characters escaped, which SQS needs.
+#[derive(Debug)]
+pub struct Quoted(String);
+
+impl fmt::Display for Quoted {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+pub fn quoted(input: &str) -> Quoted {
+    const SHOWN_BYTES: usize = 80;
+    let shown = &input[..input.floor_char_boundary(SHOWN_BYTES)];
+    Quoted(format!("{shown:?}{}", if shown.len() < input.len() { "…" } else { "" }))
+}
+
+/// Whether a character steers a terminal, breaks a line, or turns the text around it backwards.
+fn steers(character: char) -> bool {
+    character.is_control() || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// Whether a character takes no room, so that it gets pasted along unseen.
+pub(crate) fn is_invisible(character: char) -> bool {
+    let has_no_width =
+        matches!(character, '\u{ad}' | '\u{61c}' | '\u{200b}'..='\u{200f}' | '\u{2060}'..='\u{2064}' | '\u{feff}');
+    has_no_width || steers(character)
+}
+
+/// One line, with whatever steers spelled as JSON would. So JSON stays the same JSON.
+pub fn printable(text: &str) -> Cow<'_, str> {
+    escaping(text, steers)
+}
+
+/// The same, but line ends and tabs stay.
+pub fn printable_lines(text: &str) -> Cow<'_, str> {
+    match escaping(text, |character| steers(character) && !matches!(character, '\n' | '\t')) {
+        Cow::Owned(escaped) => escaped.replace("\\u000d\n", "\n").into(),
+        untouched => untouched,
+    }
+}
+
+fn escaping(text: &str, needs_escape: impl Fn(char) -> bool) -> Cow<'_, str> {
+    if !text.contains(&needs_escape) {
+        return text.into();
+    }
+    let mut escaped = String::new();
+    for character in text.chars() {
+        if needs_escape(character) {
+            escaped += &format!("\\u{:04x}", u32::from(character));
+        } else {
+            escaped.push(character);
+        }
+    }
+    escaped.into()
+}
+
+/// The candidate that is the fewest typing mistakes away, and how many.
+pub fn nearest<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<(&'a str, usize)> {
+    let typed: String = typed.chars().take(128).flat_map(char::to_lowercase).collect();
+    candidates
+        .into_iter()
+        .map(|candidate| (candidate, strsim::osa_distance(&typed, &candidate.to_lowercase())))
+        .min_by_key(|(_, distance)| *distance)
+}
+
+/// The first `bytes` of a SHA-256, in hex.
+pub fn digest(text: &str, bytes: usize) -> String {
+    hex::encode(&Sha256::digest(text)[..bytes])
+}
+
+/// The conversions behind `#[serde(into = "String", try_from = "String")]`.
+macro_rules! serde_as_text {
+    ($name:ident) => {
+        impl From<$name> for String {
+            fn from(value: $name) -> Self {
+                value.to_string()
+            }
+        }
+
+        impl TryFrom<String> for $name {
+            type Error = $crate::base::refusal::Refusal;
+
+            fn try_from(text: String) -> Result<Self, Self::Error> {
+                text.parse()
+            }
+        }
+    };
+}
+pub(crate) use serde_as_text;

@@ -1,0 +1,196 @@
+//! How each type of argument is read, and how the OpenAPI document describes it.
+
+use std::str::FromStr;
+
+use secrecy::SecretString;
+use serde_json::{Value, json};
+
+use super::{
+    arguments::{Argument, BadArgument},
+    schemas::Schemas,
+};
+use crate::{
+    base::{
+        ids::{CompanyId, DeliveryId, EventId, JobId, KeyId, NotificationId, WebhookId, id_text},
+        language::Language,
+        names::{Email, Name},
+        refusal::{Reason, Refusal},
+        time::Time,
+    },
+    rules::{
+        delivery::log_filter::Statuses,
+        event::{EventType, searchable},
+        signing::{Signing, header_names::checked_name},
+        webhook::headers::HeaderChanges,
+    },
+};
+
+/// For an optional field that can also be removed.
+#[derive(Debug, Clone, Default)]
+pub enum Change<T> {
+    #[default]
+    Keep,
+    Remove,
+    Set(T),
+}
+
+/// From 1 to `MOST`. It may come as text, as all does in a query string.
+#[derive(Debug, Clone, Copy)]
+pub struct Count<const DEFAULT: u32, const MOST: u32>(pub u32);
+
+/// The end of a period, where a date alone takes in that whole day.
+#[derive(Debug, Clone, Copy)]
+pub struct PeriodEnd(pub Time);
+
+#[derive(Debug, Clone)]
+pub struct ExternalId(pub String);
+
+fn text(value: Value) -> Result<String, Refusal> {
+    if let Value::String(text) = value { Ok(text) } else { Err(BadArgument::NotText.into()) }
+}
+
+/// Each is `Type: how to read its value, its schema`.
+macro_rules! text_arguments {
+    ($($kind:ty: $read:expr, $schema:expr;)*) => {$(
+        impl Argument for $kind {
+            fn read(value: Value) -> Result<Self, Refusal> {
+                $read(value)
+            }
+
+            fn schema(schemas: &mut Schemas) -> Value {
+                $schema(schemas)
+            }
+        }
+    )*};
+}
+
+text_arguments! {
+    String: text, any_text;
+    SecretString: |value| text(value).map(SecretString::from), any_text;
+    ExternalId: |value| id_text(value).map(searchable).map(ExternalId), any_text;
+    CompanyId: CompanyId::try_from, Schemas::of::<Self>;
+    EventId: EventId::try_from, Schemas::of::<Self>;
+    WebhookId: WebhookId::try_from, Schemas::of::<Self>;
+    DeliveryId: DeliveryId::try_from, Schemas::of::<Self>;
+    JobId: JobId::try_from, Schemas::of::<Self>;
+    KeyId: KeyId::try_from, Schemas::of::<Self>;
+    NotificationId: NotificationId::try_from, Schemas::of::<Self>;
+    Email: parsed, Schemas::of::<Self>;
+    EventType: parsed, Schemas::of::<Self>;
+    Language: parsed, Schemas::of::<Self>;
+    Signing: parsed, Schemas::of::<Self>;
+    Time: parsed, Schemas::of::<Self>;
+    Name: |value| Name::try_from(text(value)?), Schemas::of::<Self>;
+    PeriodEnd: |value| Time::parse_end(&text(value)?).map(PeriodEnd), Schemas::of::<Time>;
+    Statuses: statuses, any_text;
+}
+
+fn parsed<T: FromStr<Err = Refusal>>(value: Value) -> Result<T, Refusal> {
+    text(value)?.parse()
+}
+
+fn statuses(value: Value) -> Result<Statuses, Refusal> {
+    let lists = list(value, parsed::<Statuses>)?;
+    Ok(Statuses(lists.into_iter().flat_map(|statuses| statuses.0).collect()))
+}
+
+fn any_text(_: &mut Schemas) -> Value {
+    json!({"type": "string"})
+}
+
+/// A lone value is a list of one.
+fn list<T>(value: Value, read: impl Fn(Value) -> Result<T, Refusal>) -> Result<Vec<T>, Refusal> {
+    if let Value::Array(items) = value { items.into_iter().map(read).collect() } else { Ok(vec![read(value)?]) }
+}
+
+impl<T: Argument> Argument for Option<T> {
+    const IS_TEXT: bool = T::IS_TEXT;
+
+    fn read(value: Value) -> Result<Self, Refusal> {
+        T::read(value).map(Some)
+    }
+
+    fn schema(schemas: &mut Schemas) -> Value {
+        T::schema(schemas)
+    }
+
+    fn when_absent() -> Option<Self> {
+        Some(None)
+    }
+}
+
+impl<T: Argument> Argument for Change<T> {
+    const IS_TEXT: bool = T::IS_TEXT;
+
+    fn read(value: Value) -> Result<Self, Refusal> {
+        T::read(value).map(Self::Set)
+    }
+
+    fn schema(schemas: &mut Schemas) -> Value {
+        T::schema(schemas)
+    }
+
+    fn when_absent() -> Option<Self> {
+        Some(Self::Keep)
+    }
+
+    fn when_null() -> Option<Self> {
+        Some(Self::Remove)
+    }
+}
+
+impl<T: Clone> Change<T> {
+    pub fn apply(&self, to: &mut Option<T>) {
+        match self {
+            Self::Keep => {}
+            Self::Remove => *to = None,
+            Self::Set(value) => *to = Some(value.clone()),
+        }
+    }
+}
+
+impl Argument for bool {
+    const IS_TEXT: bool = false;
+
+    fn read(value: Value) -> Result<Self, Refusal> {
+        Ok(value.as_bool().ok_or(BadArgument::NotBoolean)?)
+    }
+
+    fn schema(_: &mut Schemas) -> Value {
+        json!({"type": "boolean"})
+    }
+}
+
+impl<const DEFAULT: u32, const MOST: u32> Argument for Count<DEFAULT, MOST> {
+    fn read(value: Value) -> Result<Self, Refusal> {
+        let number = id_text(value).ok().and_then(|text| text.trim().parse().ok());
+        let number = number.filter(|number| (1..=MOST).contains(number));
+        Ok(Self(number.ok_or(BadArgument::OutOfRange { least: 1, most: MOST })?))
+    }
+
+    fn schema(_: &mut Schemas) -> Value {
+        json!({"type": "integer", "minimum": 1, "maximum": MOST, "default": DEFAULT})
+    }
+
+    fn when_absent() -> Option<Self> {
+        Some(Self(DEFAULT))
+    }
+}
+
+impl Argument for HeaderChanges {
+    const IS_TEXT: bool = false;
+
+    fn read(value: Value) -> Result<Self, Refusal> {
+        let Value::Object(headers) = value else { return Err(BadArgument::NotObject.into()) };
+        let change = |(name, value): (String, Value)| match value {
+            Value::Null => Ok((name, None)),
+            Value::String(value) => Ok((name, Some(value.into()))),
+            _ => Err(BadArgument::NotText.about(checked_name(&name, [])?)),
+        };
+        headers.into_iter().map(change).collect()
+    }
+
+    fn schema(_: &mut Schemas) -> Value {
+        json!({"type": "object", "additionalProperties": {"type": ["string", "null"]}})
+    }
+}

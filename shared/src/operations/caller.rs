@@ -1,0 +1,74 @@
+//! Who is asking, and for which company.
+
+use crate::{
+    base::{ids::CompanyId, language::Language, refusal::Refusal},
+    reasons,
+    services::Services,
+};
+
+/// The company comes from a credential, never from what a company sends. Only the operator names one.
+#[derive(Clone)]
+pub struct Caller<'a, Company = CompanyId> {
+    pub services: &'a Services,
+    pub company: Company,
+    pub role: Role,
+    pub language: Language,
+}
+
+/// Each may do all that those before it may.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Role {
+    /// A read-only key.
+    Reader,
+    /// A member who does not manage integrations, and changes only what is their own.
+    Member,
+    Manager,
+    Operator,
+}
+
+reasons! {
+    pub enum Forbidden {
+        OperatorOnly: Forbidden => "só o operador pode fazer isso", "only the operator may do this";
+        ReadOnly: Forbidden => "só quem gerencia as integrações pode fazer isso", "this credential may only read";
+    }
+}
+
+/// The company that an operation works on: one, or one if it is named.
+pub trait Scope: Sized + Send + Sync {
+    const NEEDS_COMPANY: bool;
+
+    fn of(company: Option<CompanyId>) -> Option<Self>;
+}
+
+pub type OneCompany = CompanyId;
+pub type AnyCompany = Option<CompanyId>;
+
+impl Scope for OneCompany {
+    const NEEDS_COMPANY: bool = true;
+
+    fn of(company: Option<CompanyId>) -> Option<Self> {
+        company
+    }
+}
+
+impl Scope for AnyCompany {
+    const NEEDS_COMPANY: bool = false;
+
+    fn of(company: Option<CompanyId>) -> Option<Self> {
+        Some(company)
+    }
+}
+
+impl<'a> Caller<'a, AnyCompany> {
+    pub fn operator(services: &'a Services, company: Option<CompanyId>) -> Self {
+        Self { services, company, role: Role::Operator, language: Language::English }
+    }
+
+    pub fn require(&self, role: Role) -> Result<(), Refusal> {
+        match role {
+            _ if self.role >= role => Ok(()),
+            Role::Operator => Err(Forbidden::OperatorOnly.into()),
+            _ => Err(Forbidden::ReadOnly.into()),
+        }
+    }
+}

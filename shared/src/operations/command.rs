@@ -1,0 +1,101 @@
+//! An operation is declared once. Its dispatch, its help, its access check and its OpenAPI entry all follow from that.
+
+use futures::future::BoxFuture;
+use heck::ToLowerCamelCase;
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::{
+    arguments::{BadArgument, Field, Request},
+    caller::{AnyCompany, Caller, Role, Scope},
+    error::Result,
+};
+use crate::base::refusal::Reason;
+
+pub trait Operation: Request + Send + 'static {
+    type Scope: Scope;
+    type Reply: Serialize + Send;
+    const ACCESS: Role;
+    const RUST_NAME: &str;
+    const COMMENT: &[&str];
+
+    /// Arguments for `help` and the console's test event.
+    fn example() -> Value;
+
+    fn start<'a>(self, caller: Caller<'a, Self::Scope>) -> BoxFuture<'a, Result<Self::Reply>>;
+}
+
+impl Caller<'_, AnyCompany> {
+    pub async fn run<Op: Operation>(&self, operation: Op) -> Result<Op::Reply> {
+        self.require(Op::ACCESS)?;
+        let company = Op::Scope::of(self.company.clone()).ok_or_else(|| BadArgument::Required.about("companyId"))?;
+        operation.start(Caller { services: self.services, company, role: self.role, language: self.language }).await
+    }
+
+    /// The same, from arguments in JSON.
+    pub async fn run_with<Op: Operation>(&self, arguments: Value) -> Result<Op::Reply> {
+        self.require(Op::ACCESS)?;
+        self.run(Op::read(arguments)?).await
+    }
+}
+
+/// An operation whose type is not known until a request names it.
+pub struct Command {
+    pub name: String,
+    pub description: String,
+    pub access: Role,
+    pub needs_company: bool,
+    pub fields: fn() -> Vec<Field>,
+    pub example: fn() -> Value,
+    pub run: for<'a> fn(&'a Caller<'a, AnyCompany>, Value) -> BoxFuture<'a, Result<Value>>,
+}
+
+impl Command {
+    pub fn of<Op: Operation>() -> Self {
+        Self {
+            name: Op::RUST_NAME.to_lower_camel_case(),
+            description: Op::COMMENT.concat().trim().to_owned(),
+            access: Op::ACCESS,
+            needs_company: Op::Scope::NEEDS_COMPANY,
+            fields: Op::fields,
+            example: Op::example,
+            run: |caller, arguments| Box::pin(async { Ok(json!(caller.run_with::<Op>(arguments).await?)) }),
+        }
+    }
+}
+
+/// Declares a noun's operations. Each needs an `async fn run(self, caller) -> Result<Reply>`.
+macro_rules! commands {
+    ($(
+        $(#[doc = $doc:literal])* $name:ident { $($fields:tt)* } -> $reply:ty,
+        access: $access:ident, scope: $scope:ident, example: $example:tt;
+    )*) => {
+        $(
+            $crate::request! { $(#[doc = $doc])* pub struct $name { $($fields)* } }
+
+            impl $crate::operations::command::Operation for $name {
+                type Scope = $crate::operations::caller::$scope;
+                type Reply = $reply;
+                const ACCESS: $crate::operations::caller::Role = $crate::operations::caller::Role::$access;
+                const RUST_NAME: &str = stringify!($name);
+                const COMMENT: &[&str] = &[$($doc),*];
+
+                fn example() -> serde_json::Value {
+                    serde_json::json!($example)
+                }
+
+                fn start<'a>(
+                    self,
+                    caller: $crate::operations::caller::Caller<'a, Self::Scope>,
+                ) -> futures::future::BoxFuture<'a, $crate::operations::error::Result<$reply>> {
+                    Box::pin(async move { self.run(&caller).await })
+                }
+            }
+        )*
+
+        pub(super) fn declared() -> Vec<$crate::operations::command::Command> {
+            vec![$($crate::operations::command::Command::of::<$name>()),*]
+        }
+    };
+}
+pub(crate) use commands;

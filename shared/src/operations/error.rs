@@ -1,0 +1,86 @@
+//! The two ways in which an operation fails.
+
+use serde::Serialize;
+
+use crate::{
+    aws::{fault::Fault, store::companies::Obstacle},
+    base::{
+        ids::JobId,
+        language::Language,
+        refusal::{Code, Reason, Refusal},
+    },
+    reasons,
+    rules::{
+        account::access::MAX_API_KEYS,
+        job::MAX_RUNNING_RESENDS,
+        webhook::{MAX_TOMBSTONES, MAX_WEBHOOKS},
+    },
+};
+
+pub type Result<T, Failure = Error> = std::result::Result<T, Failure>;
+
+#[derive(Debug, Clone, thiserror::Error)]
+pub enum Error {
+    /// For the caller to read.
+    #[error(transparent)]
+    Refused(#[from] Refusal),
+    /// For the log.
+    #[error(transparent)]
+    Fault(#[from] Fault),
+}
+
+impl<Kind: Reason> From<Kind> for Error {
+    fn from(reason: Kind) -> Self {
+        Self::Refused(reason.into())
+    }
+}
+
+/// A refusal as a reply shows it.
+#[derive(Debug, Serialize, utoipa::ToSchema)]
+#[schema(as = Refusal)]
+pub struct RefusalView {
+    pub code: Code,
+    pub message: String,
+}
+
+impl RefusalView {
+    pub fn new(refusal: &Refusal, language: Language) -> Self {
+        Self { code: refusal.code(), message: refusal.message(language) }
+    }
+}
+
+reasons! {
+    pub enum Unavailable {
+        NotFound { id: String }: NotFound => "{id} não existe, foi excluído ou já expirou", "{id} was not found";
+        BeingErased { job: JobId }: Conflict =>
+            "a empresa está sendo apagada por {job}; espere o fim", "the company is being erased by {job}; wait until that is done";
+        Webhooks: Limit =>
+            "uma empresa tem no máximo {MAX_WEBHOOKS} webhooks; exclua um antes",
+            "a company has at most {MAX_WEBHOOKS} webhooks; delete one first";
+        Tombstones: Limit =>
+            "a empresa tem {MAX_TOMBSTONES} webhooks excluídos cujos logs ainda não expiraram; edite um existente em vez de criar outro",
+            "the company has {MAX_TOMBSTONES} deleted webhooks whose logs have not yet expired; change one that exists instead";
+        ApiKeys: Limit =>
+            "uma empresa tem no máximo {MAX_API_KEYS} chaves de API; revogue uma antes",
+            "a company has at most {MAX_API_KEYS} API keys; revoke one first";
+        RunningResends: Limit =>
+            "uma empresa tem no máximo {MAX_RUNNING_RESENDS} reenvios em massa em andamento; espere um terminar, ou cancele um",
+            "a company has at most {MAX_RUNNING_RESENDS} bulk resends running; wait for one to end, or cancel one";
+    }
+}
+
+impl From<Obstacle> for Error {
+    fn from(obstacle: Obstacle) -> Self {
+        Self::from(match obstacle {
+            Obstacle::Erasure(job) => Unavailable::BeingErased { job },
+            Obstacle::Webhooks => Unavailable::Webhooks,
+            Obstacle::Tombstones => Unavailable::Tombstones,
+            Obstacle::ApiKeys => Unavailable::ApiKeys,
+            Obstacle::RunningResends => Unavailable::RunningResends,
+        })
+    }
+}
+
+pub fn not_found(argument: &str, id: impl ToString) -> Error {
+    Unavailable::NotFound { id: id.to_string() }.about(argument).into()
+}

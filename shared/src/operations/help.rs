@@ -1,0 +1,98 @@
+//! Every command, found by name.
+
+use std::sync::LazyLock;
+
+use serde::Serialize;
+use serde_json::{Map, Value, json};
+
+use super::{
+    api_keys,
+    argument_types::Count,
+    caller::{AnyCompany, Caller},
+    command::{Command, commands},
+    deliveries,
+    error::Result,
+    event_types, jobs, members, notifications,
+    page::{Page, Paging},
+    rejected, repairs, resends, sessions, webhooks,
+};
+use crate::{
+    base::{
+        refusal::Refusal,
+        text::{nearest, quoted},
+    },
+    invalid,
+};
+
+pub static COMMANDS: LazyLock<Vec<Command>> = LazyLock::new(|| {
+    let nouns = [
+        webhooks::declared,
+        deliveries::declared,
+        resends::declared,
+        jobs::declared,
+        members::declared,
+        notifications::declared,
+        sessions::declared,
+        api_keys::declared,
+        event_types::declared,
+        rejected::declared,
+        repairs::declared,
+        declared,
+    ];
+    nouns.into_iter().flat_map(|declared| declared()).collect()
+});
+
+commands! {
+    /// Lists every command with an example.
+    Help {
+        /// One command to show.
+        name: Option<String>,
+        limit: Count<200, 200>,
+        cursor: Option<String>,
+    } -> Page<HelpEntry>,
+    access: Operator, scope: AnyCompany, example: {};
+}
+
+#[derive(Serialize)]
+pub struct HelpEntry {
+    pub command: &'static str,
+    /// A `?` marks an optional one.
+    pub arguments: String,
+    pub description: &'static str,
+    pub example: Value,
+}
+
+impl Help {
+    async fn run(self, _: &Caller<'_, AnyCompany>) -> Result<Page<HelpEntry>> {
+        let shown = match &self.name {
+            Some(name) => vec![command_named(name).map_err(|cause| cause.about("name"))?],
+            None => COMMANDS.iter().collect(),
+        };
+        let paging = Paging { limit: Count(self.limit.0), cursor: self.cursor };
+        let page = paging.of(shown.into_iter().enumerate().collect(), |(position, _)| *position)?;
+        Ok(page.map(|(_, command)| HelpEntry::of(command)))
+    }
+}
+
+impl HelpEntry {
+    pub fn of(command: &'static Command) -> Self {
+        let mut example = Map::from_iter([("command".to_owned(), json!(command.name))]);
+        example.extend(command.needs_company.then(|| ("companyId".to_owned(), json!(42))));
+        example.extend((command.example)().as_object().cloned().unwrap_or_default());
+        let own = (command.fields)().into_iter().map(|field| field.name + if field.is_required { "" } else { "?" });
+        let arguments: Vec<_> = command.needs_company.then(|| "companyId".to_owned()).into_iter().chain(own).collect();
+        Self {
+            command: &command.name,
+            arguments: arguments.join(" "),
+            description: &command.description,
+            example: example.into(),
+        }
+    }
+}
+
+pub fn command_named(name: &str) -> Result<&'static Command, Refusal> {
+    COMMANDS.iter().find(|command| command.name.eq_ignore_ascii_case(name.trim())).ok_or_else(|| {
+        let (known, _) = nearest(name, COMMANDS.iter().map(|command| command.name.as_str())).unwrap_or_default();
+        invalid!("{} is unknown; the nearest is {known}, and help lists them all", quoted(name))
+    })
+}

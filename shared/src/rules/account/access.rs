@@ -1,0 +1,86 @@
+//! How a company proves who it is: API keys, sign-in links and sessions. Only their digests are stored.
+
+use std::time::Duration;
+
+use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
+use secrecy::{ExposeSecret, SecretString};
+use serde::{Deserialize, Serialize};
+
+use crate::base::{
+    ids::{CompanyId, KeyId},
+    names::{Email, Name},
+    text::digest,
+    time::{Expiry, Time},
+};
+
+pub(crate) const LINK_LIFE: Duration = Duration::from_mins(15);
+/// The list is read whole, so it must stay short.
+pub(crate) const MAX_API_KEYS: usize = 100;
+pub const SESSION_LIFE: Duration = Duration::from_hours(8);
+
+#[derive(Debug, Clone, Copy, strum::Display)]
+#[strum(serialize_all = "lowercase")]
+pub enum TokenKind {
+    Key,
+    Link,
+    Session,
+}
+
+/// Names its company, so that it is looked up under that company like everything else, and is erased with it.
+#[derive(Debug, Clone)]
+pub struct Token {
+    pub(crate) kind: TokenKind,
+    pub(crate) company: CompanyId,
+    text: SecretString,
+}
+
+impl Token {
+    pub(crate) fn new(kind: TokenKind, company: &CompanyId, random: [u8; 32]) -> Self {
+        let text = format!("pombo{kind}_{}_{}", BASE64_URL_SAFE_NO_PAD.encode(company.as_str()), hex::encode(random));
+        Self { kind, company: company.clone(), text: text.into() }
+    }
+
+    pub fn parse(kind: TokenKind, text: &str) -> Option<Self> {
+        let (company, _) = text.strip_prefix(&format!("pombo{kind}_"))?.rsplit_once('_')?;
+        let company = String::from_utf8(BASE64_URL_SAFE_NO_PAD.decode(company).ok()?).ok()?.parse().ok()?;
+        Some(Self { kind, company, text: text.into() })
+    }
+
+    pub fn expose(&self) -> &str {
+        self.text.expose_secret()
+    }
+
+    /// A token has 256 random bits, so a plain hash is enough.
+    pub(crate) fn digest(&self) -> String {
+        digest(self.expose(), 32)
+    }
+
+    pub(crate) fn key_id(&self) -> KeyId {
+        KeyId::of_digest(&self.digest())
+    }
+
+    /// What a session's forms must carry. It tells nothing about the session's own token.
+    pub fn csrf_token(&self) -> String {
+        digest(&format!("csrf {}", self.expose()), 16)
+    }
+}
+
+/// What a link or a session stands for. Permissions are read from the member on every request.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Pass {
+    pub(crate) email: Email,
+    /// So that removing a member ends their sessions for good, even if they are added again.
+    pub(crate) membership: String,
+    pub(crate) expires_at: Expiry,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct ApiKey {
+    pub(crate) key_id: KeyId,
+    pub(crate) digest: String,
+    pub(crate) name: Name,
+    pub(crate) read_only: bool,
+    pub(crate) created_at: Time,
+}

@@ -1,0 +1,4 @@
+//! Who belongs to a company, and how they prove it.
+
+pub mod access;
+pub mod member;

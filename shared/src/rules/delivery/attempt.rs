@@ -1,0 +1,33 @@
+//! One try at sending a delivery.
+
+use serde::{Deserialize, Serialize};
+
+use super::work::ResendId;
+use crate::{base::time::Time, rules::webhook::outcome::AttemptOutcome};
+
+pub const KEPT_REPLY_BYTES: usize = 1024;
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Attempt {
+    pub number: u32,
+    pub trigger: Trigger,
+    pub started_at: Time,
+    pub duration_ms: u64,
+    pub url: String,
+    #[serde(flatten)]
+    pub outcome: AttemptOutcome,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub response: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub resend_id: Option<ResendId>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::Display, utoipa::ToSchema)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Trigger {
+    Schedule,
+    Resend,
+    Test,
+}

@@ -1,0 +1,178 @@
+//! One event for one webhook, and how attempts move it along.
+
+pub mod attempt;
+pub mod log_filter;
+mod request;
+pub mod verdict;
+pub mod work;
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use self::{
+    attempt::{Attempt, Trigger},
+    work::{ResendId, Task, Work},
+};
+use super::event::{AcceptedEvent, EventType};
+use crate::base::{
+    ids::{CompanyId, DeliveryId, EventId, WebhookId},
+    time::{Expiry, Time},
+};
+
+/// With the longest URL and reply, this many still fit one DynamoDB item.
+const KEPT_ATTEMPTS: usize = 50;
+
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    strum::Display,
+    strum::EnumString,
+    strum::VariantNames,
+    utoipa::ToSchema,
+)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
+pub enum DeliveryStatus {
+    Pending,
+    Retrying,
+    Delivered,
+    Abandoned,
+    Held,
+    Cancelled,
+}
+
+impl DeliveryStatus {
+    /// The statuses that the failures index holds.
+    pub(crate) fn is_failure(self) -> bool {
+        matches!(self, Self::Retrying | Self::Abandoned | Self::Held)
+    }
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Delivery {
+    pub company_id: CompanyId,
+    pub delivery_id: DeliveryId,
+    pub event_id: EventId,
+    pub event_type: EventType,
+    pub external_id: Option<String>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub test: bool,
+    pub status: DeliveryStatus,
+    pub created_at: Time,
+    /// The step of the schedule that comes next, from 0. Absent once the schedule has ended.
+    pub next_step: Option<u32>,
+    pub next_attempt_at: Option<Time>,
+    pub attempts: Vec<Attempt>,
+    /// The latest resends that were dealt with, so that a repeated message sends nothing.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub resend_ids: Vec<ResendId>,
+    pub claimed_until: Option<Time>,
+    pub expires_at: Expiry,
+}
+
+impl Delivery {
+    pub fn new(accepted: &AcceptedEvent, webhook: &WebhookId) -> Self {
+        let event = &accepted.event;
+        Self {
+            company_id: event.company_id.clone(),
+            delivery_id: DeliveryId::derive(accepted.accepted_at, &event.event_id, webhook),
+            event_id: event.event_id.clone(),
+            event_type: event.event_type.clone(),
+            external_id: event.external_id.clone(),
+            test: false,
+            status: DeliveryStatus::Pending,
+            created_at: accepted.accepted_at,
+            next_step: Some(0),
+            next_attempt_at: Some(accepted.accepted_at),
+            attempts: Vec::new(),
+            resend_ids: Vec::new(),
+            claimed_until: None,
+            expires_at: accepted.expires_at,
+        }
+    }
+
+    /// The message for the next step of the schedule, if there is one.
+    pub fn next_work(&self) -> Option<Work> {
+        let step = self.next_step?;
+        let mut work = Work::new(self, Task::Step(step));
+        // A first attempt has no due time, so a difference between two machines' clocks cannot delay it.
+        work.due_at = self.next_attempt_at.filter(|_| step > 0);
+        work.slow_lane = step > 0 || self.test;
+        Some(work)
+    }
+
+    pub fn has_done(&self, task: &Task) -> bool {
+        match task {
+            Task::Step(step) => self.next_step != Some(*step),
+            Task::Resend(id) => self.resend_ids.contains(id),
+        }
+    }
+
+    pub fn trigger(&self, task: &Task) -> Trigger {
+        match task {
+            Task::Resend(_) => Trigger::Resend,
+            Task::Step(_) if self.test => Trigger::Test,
+            Task::Step(_) => Trigger::Schedule,
+        }
+    }
+
+    pub fn next_attempt_number(&self) -> u32 {
+        self.attempts.last().map_or(1, |attempt| attempt.number + 1)
+    }
+
+    pub fn record(&mut self, task: &Task, attempt: Attempt, schedule: &[Duration]) {
+        let ended_at = attempt.started_at + Duration::from_millis(attempt.duration_ms);
+        match task {
+            _ if attempt.outcome.is_success() => self.end(DeliveryStatus::Delivered),
+            Task::Step(step) => match schedule.get(*step as usize).filter(|_| !self.test) {
+                Some(wait) => {
+                    self.status = DeliveryStatus::Retrying;
+                    self.next_step = Some(step + 1);
+                    self.next_attempt_at = Some(ended_at + *wait);
+                }
+                None => self.end(DeliveryStatus::Abandoned),
+            },
+            Task::Resend(_) if self.status == DeliveryStatus::Held => self.end(DeliveryStatus::Abandoned),
+            Task::Resend(_) => {}
+        }
+        if let Task::Resend(id) = task {
+            push_latest(&mut self.resend_ids, id.clone());
+        }
+        push_latest(&mut self.attempts, attempt);
+    }
+
+    /// Settles a task without sending. A step ends the schedule with `status`; a resend changes nothing.
+    pub fn pass_over(&mut self, task: &Task, status: DeliveryStatus) {
+        match task {
+            Task::Step(_) => self.end(status),
+            Task::Resend(id) => push_latest(&mut self.resend_ids, id.clone()),
+        }
+    }
+
+    /// Shows at once what deliver will record when the next attempt falls due.
+    pub(crate) fn cancel_if_unfinished(&mut self) {
+        if self.next_step.is_some() {
+            self.end(DeliveryStatus::Cancelled);
+        }
+    }
+
+    fn end(&mut self, status: DeliveryStatus) {
+        self.status = status;
+        self.next_step = None;
+        self.next_attempt_at = None;
+    }
+}
+
+fn push_latest<T>(list: &mut Vec<T>, item: T) {
+    list.push(item);
+    list.drain(..list.len().saturating_sub(KEPT_ATTEMPTS));
+}

@@ -1,0 +1,79 @@
+//! Deliver's decisions: whether a message is for now, whether to send, and what an attempt does to the streak.
+
+use std::time::Duration;
+
+use super::{
+    Delivery, DeliveryStatus,
+    attempt::{Attempt, Trigger},
+    work::{ResendId, Task, Work},
+};
+use crate::{
+    base::time::Time,
+    rules::webhook::{Webhook, health::StreakChange},
+};
+
+/// A person is waiting for a resend, and most leases end long before their time.
+const RESEND_PATIENCE: Duration = Duration::from_secs(3);
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Verdict {
+    Send,
+    /// Nothing is sent. If the task is a step, the delivery ends with this status.
+    PassOver(DeliveryStatus),
+}
+
+impl Work {
+    /// The same work on the retries queue, if a failing webhook would otherwise hold a first-attempt worker.
+    pub fn diverted(&self, webhook: &Webhook) -> Option<Self> {
+        let is_failing = webhook.is_active() && webhook.health.streak_since.is_some();
+        (is_failing && !self.slow_lane).then(|| Self { slow_lane: true, ..self.clone() })
+    }
+
+    /// What to queue when someone else has the delivery, or has done this task already.
+    pub fn after_lost_claim(&self, delivery: &Delivery, now: Time) -> Option<Self> {
+        // The run that did this step may have died before it queued the next.
+        if delivery.has_done(&self.task) {
+            return self.sequel(delivery);
+        }
+        // The lease's owner may be dead, and this may be the only copy of the message.
+        let due_at = match self.task {
+            Task::Step(_) => delivery.claimed_until,
+            Task::Resend(_) => delivery.claimed_until.min(Some(now + RESEND_PATIENCE)),
+        };
+        Some(Self { due_at, slow_lane: true, ..self.clone() })
+    }
+
+    /// What to queue once this task is done. A resend leaves the schedule's own message alone.
+    pub fn sequel(&self, delivery: &Delivery) -> Option<Self> {
+        delivery.next_work().filter(|_| matches!(self.task, Task::Step(_)))
+    }
+}
+
+impl Delivery {
+    /// `webhook` is absent once it is erased, and so is the event's body.
+    pub fn verdict(&self, task: &Task, webhook: Option<&Webhook>, has_body: bool) -> Verdict {
+        // A bulk resend is for what was missed, and this has got through since the job found it.
+        if self.status == DeliveryStatus::Delivered && matches!(task, Task::Resend(ResendId::Job(_))) {
+            return Verdict::PassOver(DeliveryStatus::Delivered);
+        }
+        match webhook.filter(|webhook| has_body && !webhook.is_deleted()) {
+            Some(webhook) if webhook.is_active() || self.trigger(task) == Trigger::Test => Verdict::Send,
+            Some(_) => Verdict::PassOver(DeliveryStatus::Held),
+            None => Verdict::PassOver(DeliveryStatus::Cancelled),
+        }
+    }
+
+    /// `self` already has the attempt, and `webhook` is as the attempt found it.
+    pub fn streak_change(&self, attempt: &Attempt, webhook: &Webhook) -> Option<StreakChange> {
+        let is_open = webhook.health.streak_since.is_some();
+        if !webhook.is_active() {
+            return None;
+        }
+        if attempt.outcome.is_success() {
+            return is_open.then_some(StreakChange::Clear);
+        }
+        let abandoned = self.status == DeliveryStatus::Abandoned;
+        let failure = StreakChange::Fail { at: attempt.started_at, failure: attempt.outcome, abandoned };
+        (attempt.trigger == Trigger::Schedule && (abandoned || !is_open)).then_some(failure)
+    }
+}

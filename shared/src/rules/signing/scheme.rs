@@ -1,0 +1,123 @@
+//! An HMAC signature scheme as data: what is signed, how, and in which headers it travels.
+
+use base64::{Engine, prelude::BASE64_STANDARD};
+use hmac::{Hmac, KeyInit, Mac};
+use secrecy::{ExposeSecret, SecretString};
+use sha1::Sha1;
+use sha2::{Sha256, Sha512};
+use strum::{Display, EnumString, VariantNames};
+
+use super::{
+    secret,
+    template::{Slot, Template},
+};
+use crate::base::{refusal::Refusal, time::Time};
+
+#[derive(Debug, Clone)]
+pub struct Scheme {
+    pub signed: Template,
+    pub headers: Vec<(String, Template)>,
+    pub each: Template,
+    /// Without one, the scheme has room for only one signature.
+    pub separator: Option<String>,
+    pub algorithm: Algorithm,
+    pub encoding: Encoding,
+    pub key: KeyForm,
+    pub timestamp: TimeUnit,
+}
+
+#[derive(Debug, Clone, Copy, Default, Display, EnumString, VariantNames)]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
+pub enum Algorithm {
+    #[default]
+    Sha256,
+    Sha512,
+    Sha1,
+}
+
+#[derive(Debug, Clone, Copy, Default, Display, EnumString, VariantNames)]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
+pub enum Encoding {
+    #[default]
+    Hex,
+    Base64,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, EnumString, VariantNames)]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
+pub enum KeyForm {
+    #[default]
+    Text,
+    Base64,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Display, EnumString, VariantNames)]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
+pub enum TimeUnit {
+    #[default]
+    Seconds,
+    Milliseconds,
+}
+
+/// What a signature may cover.
+#[derive(Clone, Copy)]
+pub struct Signable<'a> {
+    pub delivery_id: &'a str,
+    pub event_id: &'a str,
+    pub event_type: &'a str,
+    pub body: &'a str,
+    pub at: Time,
+}
+
+impl Scheme {
+    pub fn headers(&self, secret: &SecretString, message: &Signable) -> Result<Vec<(&str, String)>, Refusal> {
+        let (timestamp, signatures) = (self.timestamp_of(message), self.signature(secret, message)?);
+        let value = |slot| if slot == Slot::Signatures { &signatures } else { message.fact(slot, &timestamp) };
+        Ok(self.headers.iter().map(|(name, template)| (name.as_str(), template.fill(value).collect())).collect())
+    }
+
+    /// One signature, written as `each` says.
+    pub fn signature(&self, secret: &SecretString, message: &Signable) -> Result<String, Refusal> {
+        let (key, timestamp) = (self.key_of(secret)?, self.timestamp_of(message));
+        let parts = self.signed.fill(|slot| message.fact(slot, &timestamp));
+        let bytes = match self.algorithm {
+            Algorithm::Sha256 => mac::<Hmac<Sha256>>(&key, parts),
+            Algorithm::Sha512 => mac::<Hmac<Sha512>>(&key, parts),
+            Algorithm::Sha1 => mac::<Hmac<Sha1>>(&key, parts),
+        };
+        let encoded = match self.encoding {
+            Encoding::Hex => hex::encode(bytes),
+            Encoding::Base64 => BASE64_STANDARD.encode(bytes),
+        };
+        Ok(self.each.fill(|_| &encoded).collect())
+    }
+
+    pub(crate) fn key_of(&self, secret: &SecretString) -> Result<Vec<u8>, Refusal> {
+        match self.key {
+            KeyForm::Text => Ok(secret.expose_secret().into()),
+            KeyForm::Base64 => secret::decoded(secret.expose_secret()),
+        }
+    }
+
+    fn timestamp_of(&self, message: &Signable) -> String {
+        if self.timestamp == TimeUnit::Seconds { message.at.seconds() } else { message.at.millis() }.to_string()
+    }
+}
+
+impl<'a> Signable<'a> {
+    fn fact(&self, slot: Slot, timestamp: &'a str) -> &'a str {
+        match slot {
+            Slot::Body => self.body,
+            Slot::Timestamp => timestamp,
+            Slot::Id => self.delivery_id,
+            Slot::EventId => self.event_id,
+            Slot::Type => self.event_type,
+            Slot::Signature | Slot::Signatures => "",
+        }
+    }
+}
+
+pub(crate) fn mac<'a, Kind: Mac + KeyInit>(key: &[u8], parts: impl IntoIterator<Item = &'a str>) -> Vec<u8> {
+    let start = Kind::new_from_slice(key).expect("HMAC takes a key of any length");
+    parts.into_iter().fold(start, Mac::chain_update).finalize().into_bytes().to_vec()
+}

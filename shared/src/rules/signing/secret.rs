@@ -1,0 +1,50 @@
+//! The text of a signing secret.
+
+use base64::{
+    Engine, alphabet,
+    engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig},
+    prelude::BASE64_STANDARD,
+};
+use secrecy::{ExposeSecret, SecretString};
+
+use crate::{
+    base::{refusal::Refusal, text::is_invisible},
+    reasons,
+};
+
+pub(super) const PREFIX: &str = "whsec_";
+const MAX_BYTES: usize = 512;
+
+/// Other senders make secrets of random letters, with no padding and with bits left over.
+const ANY_PADDING: GeneralPurpose = GeneralPurpose::new(
+    &alphabet::STANDARD,
+    GeneralPurposeConfig::new()
+        .with_decode_padding_mode(DecodePaddingMode::Indifferent)
+        .with_decode_allow_trailing_bits(true),
+);
+
+reasons! {
+    pub enum BadSecret {
+        NotOneLine: Invalid =>
+            "deve ser uma linha de 1 a {MAX_BYTES} bytes, sem caracteres invisíveis",
+            "must be one line of 1 to {MAX_BYTES} bytes, with no invisible character";
+        NotBase64: Invalid =>
+            "deve ser {PREFIX} seguido de base64 neste esquema de assinatura",
+            "must be {PREFIX} followed by base64 for this signature scheme";
+    }
+}
+
+pub(crate) fn secret_from(random: [u8; 32]) -> SecretString {
+    format!("{PREFIX}{}", BASE64_STANDARD.encode(random)).into()
+}
+
+pub(super) fn cleaned(secret: &SecretString) -> Result<SecretString, Refusal> {
+    let secret = secret.expose_secret().trim();
+    let is_fit = (1..=MAX_BYTES).contains(&secret.len()) && !secret.contains(is_invisible);
+    if is_fit { Ok(secret.into()) } else { Err(BadSecret::NotOneLine.into()) }
+}
+
+pub(super) fn decoded(secret: &str) -> Result<Vec<u8>, Refusal> {
+    let key = ANY_PADDING.decode(secret.strip_prefix(PREFIX).unwrap_or(secret));
+    Ok(key.ok().filter(|key| !key.is_empty()).ok_or(BadSecret::NotBase64)?)
+}
