@@ -136,6 +136,8 @@ def test_the_roles_allow_the_other_commands(aws, stack, receiver):
     stack.publish(event("rest", "private"))
     stack.deliveries("rest", "held")
     stack.command("requeueStranded")
+    for repair in ("requeueStranded", "rotateKey"):
+        stack.finished(None, stack.command(repair, asJob=True))
     assert stack.finished(None, stack.command("resendAll", **{"from": "2020-01-01"}))["skipped"] == 1
     stack.command("deleteWebhook", "rest", **webhook)
 

@@ -1,74 +1,12 @@
 //! Servers that misbehave get the right verdict and a sentence, in bounded time and memory.
 
-use std::sync::Arc;
+use serde_json::json;
 
-use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, IsCa, KeyPair};
-use serde_json::{Value, json};
-use tokio::{
-    io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt},
-    net::TcpListener,
-    task::JoinHandle,
+use crate::support::{
+    App,
+    bad_server::{OK, Then, attempt_at, serve},
+    event, text, with,
 };
-use tokio_rustls::{
-    TlsAcceptor,
-    rustls::{ServerConfig, crypto::aws_lc_rs},
-};
-
-use crate::support::{App, assert_contains, event, seconds, text, with};
-
-const OK: &str = "HTTP/1.1 200 OK\r\n";
-
-#[derive(Clone, Copy)]
-enum Then {
-    Close,
-    Reset,
-    Hang,
-    /// Repeats this as fast as it is read.
-    Flood(&'static str),
-    /// Repeats this slowly, so the connection is never idle for long.
-    Drip(&'static str),
-}
-
-/// Returns how many bytes the client took before it went away.
-async fn misbehave(mut stream: impl AsyncRead + AsyncWrite + Unpin, start: &str, then: Then) -> usize {
-    let mut request = Vec::new();
-    while !request.ends_with(b"}}") && stream.read_buf(&mut request).await.is_ok_and(|count| count > 0) {}
-    let mut written = stream.write_all(start.as_bytes()).await.map_or(0, |()| start.len());
-    let (chunk, pause) = match then {
-        Then::Close | Then::Reset => return written,
-        Then::Hang => return stream.read_to_end(&mut request).await.map_or(written, |_| written),
-        Then::Flood(text) => (text.repeat(10_000), seconds(0)),
-        Then::Drip(text) => (text.to_owned(), seconds(1) / 10),
-    };
-    while written < 1 << 30 && stream.write_all(chunk.as_bytes()).await.is_ok() {
-        written += chunk.len();
-        tokio::time::sleep(pause).await;
-    }
-    written
-}
-
-async fn serve(start: String, then: Then, tls: Option<TlsAcceptor>) -> (u16, JoinHandle<usize>) {
-    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
-    let port = listener.local_addr().unwrap().port();
-    let server = tokio::spawn(async move {
-        let (stream, _) = listener.accept().await.unwrap();
-        if matches!(then, Then::Reset) {
-            stream.set_zero_linger().unwrap();
-        }
-        let Some(tls) = tls else { return misbehave(stream, &start, then).await };
-        let Ok(stream) = tls.accept(stream).await else { return 0 };
-        misbehave(stream, &start, then).await
-    });
-    (port, server)
-}
-
-/// The delivery's status, and its one attempt.
-async fn attempt_at(app: &App, name: &str, url: String) -> (Value, Value) {
-    let webhook = app.webhook_with(json!({"companyId": name, "url": url})).await;
-    app.send(with(event("e"), json!({"companyId": name}))).await;
-    let mut delivery = app.deliveries(webhook).await[0].take();
-    (delivery["status"].take(), delivery["attempts"][0].take())
-}
 
 #[tokio::test]
 async fn each_kind_of_bad_reply_gets_its_verdict() {
@@ -126,35 +64,24 @@ async fn each_kind_of_bad_reply_gets_its_verdict() {
 }
 
 #[tokio::test]
-async fn each_kind_of_bad_certificate_is_named() {
-    let mut authority = CertificateParams::default();
-    authority.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
-    authority.distinguished_name.push(rcgen::DnType::CommonName, "Test authority");
-    let authority = CertifiedIssuer::self_signed(authority, KeyPair::generate().unwrap()).unwrap();
-    let app = App::start().await.trusting(authority.der());
-
-    for (name, host, last_year, is_issued, sentence) in [
-        ("good", "receiver.test", 4000, true, None),
-        ("expired", "receiver.test", 2001, true, Some("has expired")),
-        ("self-signed", "receiver.test", 4000, false, Some("is not trusted")),
-        ("wrong-name", "other.test", 4000, true, Some("is for another name")),
-    ] {
-        let (mut details, key) = (CertificateParams::new([host.to_owned()]).unwrap(), KeyPair::generate().unwrap());
-        details.not_after = rcgen::date_time_ymd(last_year, 1, 1);
-        let certificate = if is_issued { details.signed_by(&key, &authority) } else { details.self_signed(&key) };
-        let tls = ServerConfig::builder_with_provider(aws_lc_rs::default_provider().into())
-            .with_safe_default_protocol_versions()
-            .unwrap();
-        let tls = tls.with_no_client_auth().with_single_cert(vec![certificate.unwrap().into()], key.into());
-        let (port, _) =
-            serve(format!("{OK}Content-Length: 0\r\n\r\n"), Then::Hang, Some(Arc::new(tls.unwrap()).into())).await;
-
-        let (status, attempt) = attempt_at(&app, name, format!("https://receiver.test:{port}/")).await;
-
-        assert_eq!(status, if sentence.is_some() { "retrying" } else { "delivered" }, "{name}: {attempt}");
-        if let Some(sentence) = sentence {
-            assert_eq!(attempt["error"]["kind"], "tls");
-            assert_contains(text(&attempt["error"]["message"]), sentence);
+async fn a_reply_that_comes_before_a_large_body_is_read_is_never_lost() {
+    let app = App::with(&[("POMBO_RETRY_SCHEDULE", "none")]).await;
+    let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    app.webhook_with(json!({"url": format!("http://{}/", listener.local_addr().unwrap())})).await;
+    // On a thread of its own, so that its reset races the writes as a real server's does.
+    let server = std::thread::spawn(move || {
+        for (number, mut stream) in listener.incoming().flatten().take(120).enumerate() {
+            std::io::Read::read_exact(&mut stream, &mut vec![0; number % 3 * 500]).unwrap();
+            std::io::Write::write_all(&mut stream, b"HTTP/1.1 413 Too Large\r\nContent-Length: 0\r\n\r\n").unwrap();
         }
+    });
+
+    for number in 0..120 {
+        app.send(with(event(&number.to_string()), json!({"data": {"Id": 7, "Padding": "x".repeat(250_000)}}))).await;
     }
+
+    server.join().unwrap();
+    let log = app.deliveries(json!({"limit": 200})).await;
+    let statuses: Vec<_> = log.as_array().unwrap().iter().map(|it| it["attempts"][0]["statusCode"].as_u64()).collect();
+    assert_eq!(statuses, [Some(413); 120]);
 }

@@ -202,3 +202,35 @@ async fn a_job_of_2500_survives_its_worker_being_killed() {
         2500
     );
 }
+
+#[tokio::test]
+async fn resend_all_keeps_to_a_company_that_is_named() {
+    let app = App::start().await;
+    for company in [42, 50] {
+        hold(&app, company, 2).await;
+    }
+
+    let job = start(&app, "resendAll", json!({"companyId": 50})).await;
+    app.advance(minutes(1)).await;
+
+    assert_eq!(progress(&app, &with(job, json!({"companyId": null}))).await, json!(["done", 2, 2, 0, 0]));
+    assert_eq!(pluck(&app.deliveries(json!({})).await, "status"), json!(["held", "held"]));
+}
+
+#[tokio::test]
+async fn spare_wake_ups_end_with_the_turn_that_they_were_for() {
+    let app = App::start().await;
+    hold(&app, 42, 20).await;
+    let job = start(&app, "resendMany", json!({"perSecond": 1})).await;
+    for _ in 0..30 {
+        app.command("requeueStranded", json!({})).await;
+    }
+    let wake_ups = async || app.queued().await.iter().filter(|waiting| waiting.queue == "jobs").count();
+    assert_eq!(wake_ups().await, 31);
+
+    app.advance(seconds(3)).await;
+
+    assert_eq!(wake_ups().await, 1);
+    app.advance(minutes(1)).await;
+    assert_eq!((progress(&app, &job).await, app.receiver.count()), (json!(["done", 20, 20, 0, 0]), 20));
+}

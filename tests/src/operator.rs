@@ -1,5 +1,6 @@
 //! The operator's repairs and metrics.
 
+use futures::future::join_all;
 use serde_json::json;
 
 use crate::support::{App, assert_contains, event, hours, pluck, seconds, text, with};
@@ -75,4 +76,25 @@ async fn metrics_are_one_line_in_embedded_metric_format() {
 
     insta::assert_snapshot!(format!("{:#}", app.metrics()));
     assert!(app.metrics().is_null());
+}
+
+#[tokio::test]
+async fn a_job_rotates_the_key_and_requeues_a_table_of_many_slices() {
+    let app = App::start().await;
+    for company in 0..3 {
+        join_all((0..170).map(|_| app.webhook_with(json!({"companyId": company})))).await;
+        app.publish(with(event("e"), json!({"companyId": company}))).await;
+    }
+    app.run_batch("events").await;
+    app.purge_queues().await;
+
+    for command in ["rotateKey", "requeueStranded"] {
+        let started = app.command(command, json!({"asJob": true})).await["job"].take();
+        app.run().await;
+        let job = app.command("getJob", json!({"companyId": null, "jobId": started["id"]})).await["job"].take();
+        assert_eq!(json!([job["kind"], job["status"], job["matched"]]), json!([command, "done", 510]));
+    }
+
+    assert_eq!(app.receiver.count(), 510);
+    assert!(!app.stored_text().await.contains(r#""keyVersion":1,"#));
 }

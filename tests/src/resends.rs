@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{App, SCHEDULE, assert_refused, event, hours, pluck, seconds};
+use crate::support::{App, SCHEDULE, assert_refused, event, hours, pluck, seconds, text};
 
 #[tokio::test]
 async fn a_successful_resend_delivers_ends_the_schedule_and_clears_the_streak() {
@@ -139,5 +139,29 @@ async fn a_test_reaches_a_stopped_webhook_and_reactivates_nothing() {
         assert_eq!(app.deliveries(webhook.clone()).await[0]["status"], "delivered");
         let state = app.state_of(&webhook).await;
         assert_eq!(json!([state["status"], state["streak"]["abandoned"]]), json!([status, 1]));
+    }
+}
+
+#[tokio::test]
+async fn a_tests_signed_body_says_so_and_has_no_id_that_could_be_real() {
+    fn ids<'a>(name: &str, value: &'a Value) -> Vec<&'a Value> {
+        match value {
+            Value::Object(fields) => fields.iter().flat_map(|(name, value)| ids(name, value)).collect(),
+            Value::Array(items) => items.iter().flat_map(|item| ids(name, item)).collect(),
+            _ if name.to_lowercase().ends_with("id") && name != "CompanyId" && !value.is_null() => vec![value],
+            _ => Vec::new(),
+        }
+    }
+    let app = App::start().await;
+    for entry in app.command("listEventTypes", json!({})).await["items"].as_array().unwrap() {
+        app.command("sendTest", app.webhook_with(json!({"eventType": entry["type"]})).await).await;
+        app.run().await;
+
+        let request = app.receiver.last();
+        let mark = if entry["kind"] == "dotted" { r#","test":true}"# } else { r#","Test":true}"# };
+        assert!(request.body.ends_with(mark), "{}", request.body);
+        let body = request.json();
+        let ids = ids("", &body);
+        assert!(!ids.is_empty() && ids.iter().all(|id| **id == 0 || text(id).starts_with("test")), "{ids:?}");
     }
 }

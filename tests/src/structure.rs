@@ -1,48 +1,15 @@
-//! Imports point one way, and the manual's references match the code.
+//! The manual's references match the code.
 
 use std::{collections::BTreeSet, fs, path::Path};
 
 use pombo_shared::{operations::help::COMMANDS, rules::settings::DEFAULTS};
 
-use crate::support::{assert_contains, template::template, text};
-
-fn read(path: impl AsRef<Path>) -> String {
-    fs::read_to_string(Path::new("..").join(path)).unwrap()
-}
-
-fn files_under(folder: &Path) -> Vec<std::path::PathBuf> {
-    let entries = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
-    entries.flat_map(|path| if path.is_dir() { files_under(&path) } else { vec![path] }).collect()
-}
-
-/// The workspace's own crates and the embedded engines, among a crate's dependencies.
-fn inner_dependencies(folder: impl AsRef<Path>) -> Vec<String> {
-    let manifest = read(folder.as_ref().join("Cargo.toml"));
-    let is_inner = |line: &&str| ["pombo", "dynoxide", "rustack"].iter().any(|name| line.starts_with(name));
-    manifest.lines().filter(is_inner).map(|line| line.split(['.', ' ']).next().unwrap().to_owned()).collect()
-}
-
-#[test]
-fn a_function_imports_only_shared_and_shared_imports_none_of_them() {
-    let functions: Vec<_> = fs::read_dir("../functions").unwrap().map(|entry| entry.unwrap().file_name()).collect();
-    assert_eq!(functions.len(), 6);
-    for function in functions {
-        assert_eq!(inner_dependencies(Path::new("functions").join(function)), ["pombo-shared"]);
-    }
-    assert_eq!(inner_dependencies("shared"), [""; 0]);
-}
-
-#[test]
-fn the_rules_use_no_io_and_no_clock_and_the_store_knows_no_operation() {
-    let in_rules =
-        ["aws_", "tokio", "reqwest", "async ", "::now(", "std::env", "std::fs", "store::", "operations::", "Services"];
-    for (folder, forbidden) in [("rules", &in_rules[..]), ("aws/store", &["operations::", "Services"])] {
-        for file in files_under(&Path::new("../shared/src").join(folder)) {
-            let source = fs::read_to_string(&file).unwrap();
-            assert_eq!(forbidden.iter().find(|word| source.contains(**word)), None, "{file:?}");
-        }
-    }
-}
+use crate::support::{
+    assert_contains,
+    files::{files_under, read},
+    template::template,
+    text,
+};
 
 #[test]
 fn the_manual_lists_every_setting_with_its_parameter_and_default() {

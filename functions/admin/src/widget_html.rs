@@ -82,7 +82,15 @@ pub(crate) fn company(
         }
         @if log.items.is_empty() { p { "None." } } @else {
             table {
-                tr { th { "Accepted" } th { "Event" } th { "Type" } th { "Webhook" } th { "Status" } th { "Last attempt" } th {} }
+                tr {
+                    th { "Accepted" }
+                    th { "Event" }
+                    th { "Type" }
+                    th { "Webhook" }
+                    th { "Status" }
+                    th { "Last attempt" }
+                    th {}
+                }
                 @for delivery in &log.items { (delivery_row(buttons, company, delivery)) }
             }
         }
@@ -96,7 +104,9 @@ fn webhook_table(webhooks: &[WebhookView], button: impl Fn(&WebhookView) -> Mark
     html! {
         @if webhooks.is_empty() { p { "None." } } @else {
             table {
-                tr { th { "Company" } th { "Webhook" } th { "Type" } th { "URL" } th { "Status" } th { "Streak" } th {} }
+                tr {
+                    th { "Company" } th { "Webhook" } th { "Type" } th { "URL" } th { "Status" } th { "Streak" } th {}
+                }
                 @for webhook in webhooks {
                     tr {
                         td { (webhook.company_id) }
@@ -104,7 +114,11 @@ fn webhook_table(webhooks: &[WebhookView], button: impl Fn(&WebhookView) -> Mark
                         td { (webhook.event_type) }
                         td { (webhook.url) }
                         td { (webhook.status) }
-                        td { @if let Some(streak) = &webhook.streak { (streak.abandoned) " abandoned since " (streak.since) } }
+                        td {
+                            @if let Some(streak) = &webhook.streak {
+                                (streak.abandoned) " abandoned since " (streak.since)
+                            }
+                        }
                         td { (button(webhook)) }
                     }
                 }
@@ -126,7 +140,9 @@ fn delivery_row(buttons: &Buttons, company: &CompanyId, delivery: &DeliveryView)
                     "#" (attempt.number) ": "
                     @if let Some(code) = attempt.status_code { "HTTP " (code) " " }
                     @if let Some(error) = &attempt.error { (error.message) }
-                    @if let Some(response) = &attempt.response { code { (response[..response.floor_char_boundary(200)]) } }
+                    @if let Some(response) = &attempt.response {
+                        code { (response[..response.floor_char_boundary(200)]) }
+                    }
                 }
             }
             td { (buttons.action("Resend", "Send this delivery once more?", company, json!({"resend": delivery.id}))) }

@@ -76,7 +76,8 @@ impl Worker<'_> {
         let work: Work = queues::decode(record)?;
         let result = self.run(&work).await;
         if let Err(fault) = &result {
-            tracing::warn!(companyId = %work.company_id, eventId = %work.event_id, deliveryId = %work.delivery_id, %fault, "interrupted");
+            let Work { company_id: company, event_id: event, delivery_id: delivery, .. } = &work;
+            tracing::warn!(companyId = %company, eventId = %event, deliveryId = %delivery, %fault, "interrupted");
         }
         result
     }
@@ -102,7 +103,8 @@ impl Worker<'_> {
                 queues.send_all(work.after_lost_claim(&delivery, self.services.now()).as_slice()).await
             }
             Claim::Gone => {
-                tracing::warn!(companyId = %company, eventId = %work.event_id, deliveryId = %work.delivery_id, "expired or erased");
+                let (event, delivery) = (&work.event_id, &work.delivery_id);
+                tracing::warn!(companyId = %company, eventId = %event, deliveryId = %delivery, "expired or erased");
                 Ok(())
             }
         }

@@ -32,7 +32,8 @@ impl Tls {
     pub fn trusting(authorities: Vec<CertificateDer<'static>>) -> Result<Self, Fault> {
         let mut roots = RootCertStore::empty();
         roots.add_parsable_certificates(authorities);
-        // The default order puts P-384 second, which is slow and takes an extra round trip. X25519 rides along with the first.
+        // The default order puts P-384 second, which is slow and takes an extra round trip. X25519 rides along with
+        // the first.
         let kx_groups = vec![kx_group::X25519MLKEM768, kx_group::X25519, kx_group::SECP256R1, kx_group::SECP384R1];
         let builder = ClientConfig::builder_with_provider(Arc::new(CryptoProvider {
             kx_groups,

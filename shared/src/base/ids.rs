@@ -21,7 +21,8 @@ reasons! {
             "{id} deve ter de 1 a {MAX_ID_CHARS} letras, dígitos ou caracteres de {punctuation}",
             "{id} must be 1 to {MAX_ID_CHARS} letters, digits or characters of {punctuation}";
         Length: Invalid => "deve ter de 1 a {MAX_ID_CHARS} caracteres", "must have 1 to {MAX_ID_CHARS} characters";
-        Unprintable { id: Quoted }: Invalid => "{id} tem um caractere não imprimível", "{id} has an unprintable character";
+        Unprintable { id: Quoted }: Invalid =>
+            "{id} tem um caractere não imprimível", "{id} has an unprintable character";
     }
 }
 

@@ -23,7 +23,8 @@ reasons! {
             "{text} tem letras fora do ASCII antes do @, e o SES não envia para ele",
             "{text} has non-ASCII letters before the @, which SES cannot send to";
         NotOneLine: Invalid =>
-            "deve ser uma linha de até {MAX_NAME_CHARS} caracteres", "must be one line of at most {MAX_NAME_CHARS} characters";
+            "deve ser uma linha de até {MAX_NAME_CHARS} caracteres",
+            "must be one line of at most {MAX_NAME_CHARS} characters";
         Empty: Invalid => "não pode ficar em branco", "must not be empty";
         UnknownLanguage { tag: Quoted }: Invalid => "{tag} deve ser pt-BR ou en", "{tag} must be pt-BR or en";
     }

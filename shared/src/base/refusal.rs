@@ -104,7 +104,8 @@ macro_rules! reasons {
     };
 }
 
-/// A flaw in an event, a setting or the catalogue. Only the producer and the operator read it, and their tools are in English.
+/// A flaw in an event, a setting or the catalogue. Only the producer and the operator read it, and their tools are in
+/// English.
 #[derive(Debug)]
 pub struct Malformed(pub String);
 

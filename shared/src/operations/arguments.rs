@@ -27,7 +27,8 @@ reasons! {
         NotObject: Invalid => "deve ser um objeto JSON", "must be a JSON object";
         OutOfRange { least: u32, most: u32 }: Invalid =>
             "deve ser um número inteiro de {least} a {most}", "must be a whole number from {least} to {most}";
-        Excludes { other: &'static str }: Invalid => "não pode vir junto com {other}", "cannot be given together with {other}";
+        Excludes { other: &'static str }: Invalid =>
+            "não pode vir junto com {other}", "cannot be given together with {other}";
     }
 }
 
@@ -130,19 +131,23 @@ macro_rules! request {
             $($visibility $rest: $others,)?
         }
 
-        impl $crate::operations::arguments::Request for $name {
-            fn fields() -> Vec<$crate::operations::arguments::Field> {
-                let own = [$($crate::operations::arguments::Field::of::<$kind>(stringify!($field), &[$($comment),*])),*];
-                own.into_iter()$(.chain(<$others as $crate::operations::arguments::Request>::fields()))?.collect()
-            }
+        const _: () = {
+            use $crate::{base::refusal::Refusal, operations::arguments::{Arguments, Field, Request}};
 
-            fn take(_arguments: &mut $crate::operations::arguments::Arguments) -> ::std::result::Result<Self, $crate::base::refusal::Refusal> {
-                Ok(Self {
-                    $($field: _arguments.take(stringify!($field))?,)*
-                    $($rest: <$others as $crate::operations::arguments::Request>::take(_arguments)?,)?
-                })
+            impl Request for $name {
+                fn fields() -> Vec<Field> {
+                    let own = [$(Field::of::<$kind>(stringify!($field), &[$($comment),*])),*];
+                    own.into_iter()$(.chain(<$others>::fields()))?.collect()
+                }
+
+                fn take(_arguments: &mut Arguments) -> std::result::Result<Self, Refusal> {
+                    Ok(Self {
+                        $($field: _arguments.take(stringify!($field))?,)*
+                        $($rest: <$others>::take(_arguments)?,)?
+                    })
+                }
             }
-        }
+        };
     };
     ($(#[doc = $doc:literal])* $visibility:vis struct $name:ident { $($field:ident: $kind:ty),+ }) => {
         $crate::request! { $(#[doc = $doc])* $visibility struct $name { $($field: $kind,)+ } }

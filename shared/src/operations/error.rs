@@ -53,7 +53,8 @@ reasons! {
     pub enum Unavailable {
         NotFound { id: String }: NotFound => "{id} não existe, foi excluído ou já expirou", "{id} was not found";
         BeingErased { job: JobId }: Conflict =>
-            "a empresa está sendo apagada por {job}; espere o fim", "the company is being erased by {job}; wait until that is done";
+            "a empresa está sendo apagada por {job}; espere o fim",
+            "the company is being erased by {job}; wait until that is done";
         Webhooks: Limit =>
             "uma empresa tem no máximo {MAX_WEBHOOKS} webhooks; exclua um antes",
             "a company has at most {MAX_WEBHOOKS} webhooks; delete one first";

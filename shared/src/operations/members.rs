@@ -19,7 +19,12 @@ use crate::{
 
 commands! {
     /// Adds or replaces a member. Those with manageIntegrations hear of suspensions.
-    PutMember { email: Email, manage_integrations: bool, name: Option<Name>, language: Option<Language> } -> MemberReply,
+    PutMember {
+        email: Email,
+        manage_integrations: bool,
+        name: Option<Name>,
+        language: Option<Language>,
+    } -> MemberReply,
     access: Operator, scope: OneCompany, example: {"email": "ana@example.com", "manageIntegrations": true};
 
     /// Removes a member.

@@ -32,7 +32,10 @@ impl<T> Page<T> {
 
 impl<T: utoipa::ToSchema> Described for Page<T> {
     fn describe(schemas: &mut Schemas) -> Value {
-        let cursor = json!({"type": ["string", "null"], "description": "Null only at the end. A page before that may be short or empty."});
+        let cursor = json!({
+            "type": ["string", "null"],
+            "description": "Null only at the end. A page before that may be short or empty.",
+        });
         let properties = json!({"items": {"type": "array", "items": schemas.of::<T>()}, "cursor": cursor});
         schemas.named(
             &format!("Page_{}", T::name()),

@@ -27,7 +27,8 @@ commands! {
 reasons! {
     pub enum NoPortal {
         TurnedOff: Conflict =>
-            "o portal está desligado; use o parâmetro Portal da stack", "the portal is turned off; set the stack's Portal parameter";
+            "o portal está desligado; use o parâmetro Portal da stack",
+            "the portal is turned off; set the stack's Portal parameter";
     }
 }
 

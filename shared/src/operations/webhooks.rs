@@ -83,11 +83,14 @@ reasons! {
             "o webhook está suspenso, então não pode ser pausado; reative-o antes",
             "the webhook is suspended, so it cannot be paused; reactivate it first";
         Paused: Conflict =>
-            "o webhook está pausado; reative-o antes de reenviar", "the webhook is paused; reactivate it before resending";
+            "o webhook está pausado; reative-o antes de reenviar",
+            "the webhook is paused; reactivate it before resending";
         Suspended: Conflict =>
-            "o webhook está suspenso; reative-o antes de reenviar", "the webhook is suspended; reactivate it before resending";
+            "o webhook está suspenso; reative-o antes de reenviar",
+            "the webhook is suspended; reactivate it before resending";
         Deleted: Conflict =>
-            "o webhook foi excluído, então nada pode ser reenviado a ele", "the webhook was deleted, so nothing can be resent to it";
+            "o webhook foi excluído, então nada pode ser reenviado a ele",
+            "the webhook was deleted, so nothing can be resent to it";
     }
 }
 

@@ -1,7 +1,9 @@
 //! What the tests are built from.
 
 mod app;
+pub(crate) mod bad_server;
 pub(crate) mod browser;
+pub(crate) mod files;
 mod log_lines;
 pub(crate) mod receiver;
 mod shortcuts;

@@ -39,12 +39,15 @@ use crate::http::{
 reasons! {
     pub(super) enum BadCall {
         NoKey: Forbidden =>
-            "envie uma chave de API válida em Authorization: Bearer <chave>", "send a valid API key as Authorization: Bearer <key>";
-        NoRoute: NotFound => "esta rota não existe; /openapi.json lista todas", "no such route; /openapi.json lists them";
+            "envie uma chave de API válida em Authorization: Bearer <chave>",
+            "send a valid API key as Authorization: Bearer <key>";
+        NoRoute: NotFound =>
+            "esta rota não existe; /openapi.json lista todas", "no such route; /openapi.json lists them";
         NoMethod: Invalid => "esta rota não aceita este método", "this route has no such method";
         TooLarge: Limit => "o corpo tem mais de 64 KiB", "the body is larger than 64 KiB";
         NotJson { line: usize, column: usize }: Invalid =>
-            "o corpo não é JSON, a partir da linha {line}, coluna {column}", "the body is not JSON, from line {line}, column {column}";
+            "o corpo não é JSON, a partir da linha {line}, coluna {column}",
+            "the body is not JSON, from line {line}, column {column}";
         Misplaced { name: Quoted, place: &'static str }: Invalid =>
             "o argumento {name} não é aceito aqui ({place})", "the argument {name} is not taken in the {place}";
         BarePlus: Invalid =>

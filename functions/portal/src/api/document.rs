@@ -55,7 +55,10 @@ fn operation(route: &Route, schemas: &mut Schemas) -> Value {
         "summary": route.command.description,
         "operationId": route.command.name.to_snake_case(),
         "parameters": parameters,
-        "responses": {route.status.as_str(): {"description": "Done, or queued.", "content": json_of((route.reply)(schemas))}},
+        "responses": {route.status.as_str(): {
+            "description": "Done, or queued.",
+            "content": json_of((route.reply)(schemas)),
+        }},
     });
     for (status, meaning) in OF_ALL.iter().chain(OF_CHANGES.iter().filter(|_| !route.method.is_safe())) {
         operation["responses"][*status] =
@@ -74,7 +77,13 @@ fn operation(route: &Route, schemas: &mut Schemas) -> Value {
 
 fn parameter(name: &str, place: &str, field: &Field, schemas: &mut Schemas) -> Value {
     let schema = (field.schema)(schemas);
-    json!({"name": name, "in": place, "description": field.description, "required": field.is_required, "schema": schema})
+    json!({
+        "name": name,
+        "in": place,
+        "description": field.description,
+        "required": field.is_required,
+        "schema": schema,
+    })
 }
 
 fn property(field: &Field, schemas: &mut Schemas) -> Value {

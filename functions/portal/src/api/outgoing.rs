@@ -28,8 +28,14 @@ fn request(entry: &CatalogueEntry, headers: &[Value]) -> Value {
         "summary": entry.meaning_in(Language::English),
         "security": [],
         "parameters": headers,
-        "requestBody": {"required": true, "content": {"application/json": {"schema": {"$ref": format!("#/components/schemas/{body}")}}}},
-        "responses": {"2XX": {"description": "Delivered."}, "default": {"description": "Failed. It is tried again on the schedule."}},
+        "requestBody": {
+            "required": true,
+            "content": {"application/json": {"schema": {"$ref": format!("#/components/schemas/{body}")}}},
+        },
+        "responses": {
+            "2XX": {"description": "Delivered."},
+            "default": {"description": "Failed. It is tried again on the schedule."},
+        },
     }})
 }
 

@@ -1,4 +1,4 @@
-//! The folder where `pombo dev` keeps its tables and its key, and tells the other subcommands where it listens.
+//! The folder where `pombo dev` keeps its tables, queues and key, and tells the other subcommands where it listens.
 
 use std::{
     fs::{self, DirBuilder, File, TryLockError},
@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 pub(super) struct DataDir {
     /// The local stack's folder
     #[arg(long = "data-dir", value_name = "DIR", default_value = ".pombo")]
-    path: PathBuf,
+    pub(super) path: PathBuf,
 }
 
 /// What `pombo dev --json` prints.

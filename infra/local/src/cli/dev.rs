@@ -14,6 +14,7 @@ use tracing_subscriber::prelude::*;
 use super::{
     data_dir::{Addresses, DataDir},
     live_log::LiveLog,
+    style::PrintableErrors,
 };
 use crate::stack::{Stack, StackOptions};
 
@@ -35,9 +36,9 @@ pub(super) struct Dev {
     /// Print the addresses as one JSON line, and log as JSON on standard error
     #[arg(long)]
     json: bool,
-    /// The company whose panel to print a link to, as its member developer@example.com; unused with --json
-    #[arg(long, value_name = "ID", default_value = "42")]
-    company: CompanyId,
+    /// The company whose panel to print a link to, as its member developer@example.com; 42 unless --json is given
+    #[arg(long, value_name = "ID")]
+    company: Option<CompanyId>,
 }
 
 impl Dev {
@@ -52,7 +53,7 @@ impl Dev {
         }
         let mut stack = Stack::start(StackOptions {
             address: SocketAddr::new(self.bind, self.port),
-            database: Some(self.data_dir.file("tables.sqlite")),
+            folder: Some(self.data_dir.path.clone()),
             ..StackOptions::new(self.settings()?)
         })
         .await?;
@@ -60,7 +61,11 @@ impl Dev {
         let addresses = self.addresses(&stack)?;
         self.data_dir.announce(&addresses)?;
         if self.json {
-            println!("{}", serde_json::to_string(&addresses)?);
+            let mut line = json!(addresses);
+            if self.company.is_some() {
+                line["panelLink"] = json!(self.panel_link(&stack).await?);
+            }
+            println!("{line}");
         } else {
             greet(&addresses, &self.panel_link(&stack).await?, requeued);
         }
@@ -71,7 +76,8 @@ impl Dev {
     }
 
     async fn panel_link(&self, stack: &Stack) -> Result<String> {
-        let command = |name: &str| json!({"command": name, "companyId": self.company, "email": DEVELOPER});
+        let company = self.company.as_ref().map_or("42", CompanyId::as_str);
+        let command = |name: &str| json!({"command": name, "companyId": company, "email": DEVELOPER});
         let link = || pombo_admin::handle(&stack.services, command("createPortalLink"));
         let mut reply = link().await?;
         if reply["error"]["code"] == "not_found" {
@@ -86,7 +92,7 @@ impl Dev {
     fn start_logging(&self) {
         let log = tracing_subscriber::registry().with(pombo_shared::lambda::logging::filter());
         if self.json {
-            log.with(pombo_shared::lambda::logging::json_lines(std::io::stderr)).init();
+            log.with(pombo_shared::lambda::logging::json_lines(|| PrintableErrors)).init();
         } else {
             log.with(LiveLog).init();
         }

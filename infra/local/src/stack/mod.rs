@@ -3,8 +3,10 @@
 mod endpoints;
 mod engines;
 mod invoke;
+mod journal;
 mod layout;
 mod poller;
+mod sqs;
 mod workers;
 
 use std::{
@@ -28,14 +30,15 @@ use tokio::{net::TcpListener, task::JoinSet};
 use self::{
     endpoints::{Endpoints, queue_url},
     layout::REGION,
+    sqs::Sqs,
 };
 
 pub use self::poller::Source;
 
 pub struct StackOptions {
     pub address: SocketAddr,
-    /// The SQLite file behind the tables. Without one they are in memory.
-    pub database: Option<PathBuf>,
+    /// Where the tables and the queues are kept. Without it they are in memory.
+    pub folder: Option<PathBuf>,
     /// Must hold `POMBO_SEALING_KEY`.
     pub settings: Variables,
     pub clock: Clock,
@@ -46,7 +49,7 @@ pub struct StackOptions {
 impl StackOptions {
     pub fn new(settings: Variables) -> Self {
         let address = SocketAddr::from((Ipv4Addr::LOCALHOST, 0));
-        Self { address, database: None, settings, clock: system_clock(), http_client: plain_http() }
+        Self { address, folder: None, settings, clock: system_clock(), http_client: plain_http() }
     }
 }
 
@@ -62,12 +65,13 @@ pub struct Stack {
 
 impl Stack {
     pub async fn start(options: StackOptions) -> Result<Self> {
-        let StackOptions { address, database, settings, clock, http_client } = options;
+        let StackOptions { address, folder, settings, clock, http_client } = options;
         let front = TcpListener::bind(address)
             .await
             .with_context(|| format!("cannot listen on {address}; try another --port"))?;
         let back = TcpListener::bind((address.ip(), 0)).await?;
-        // The portal has an origin of its own, so that its pages cannot reach the engines. The next port, if it is free.
+        // The portal has an origin of its own, so that its pages cannot reach the engines. The next port, if it is
+        // free.
         let next_port = if address.port() == 0 { 0 } else { address.port().wrapping_add(1) };
         let portal =
             TcpListener::bind(&[SocketAddr::new(address.ip(), next_port), SocketAddr::new(address.ip(), 0)][..])
@@ -80,13 +84,17 @@ impl Stack {
         let aws = local_aws(&endpoints.origin());
         let services = Arc::new(Services::new(&variables, &aws.to_builder().http_client(http_client).build(), clock)?);
 
-        let database = match database {
+        let database = match folder.as_ref().map(|folder| folder.join("tables.sqlite")) {
             Some(path) => {
                 Database::new(&path.to_string_lossy()).with_context(|| format!("cannot open {}", path.display()))?
             }
             None => Database::memory()?,
         };
-        let routes = engines::routes(SocketAddr::new(host, endpoints.front)).merge(invoke::routes(services.clone()));
+        // Waits for the disk at checkpoints and not at each write. A killed process still loses nothing.
+        database.disable_bulk_loading()?;
+        let journal = folder.map(|folder| folder.join("queues.sqlite"));
+        let queues = Arc::new(Sqs::new(SocketAddr::new(host, endpoints.front), journal.as_deref())?);
+        let routes = engines::routes(queues.clone()).merge(invoke::routes(services.clone()));
         let mut tasks = JoinSet::new();
         tasks.spawn(delete_expired(database.clone()));
         tasks.spawn(dynoxide::server::serve_on(back, database));
@@ -96,6 +104,7 @@ impl Stack {
         let sqs = aws_sdk_sqs::Client::new(&aws);
         let dynamodb = aws_sdk_dynamodb::Client::new(&local_aws(&variables.required("POMBO_DYNAMODB_ENDPOINT")?));
         layout::create_queues(&sqs).await?;
+        queues.restore().await?;
         layout::create_tables(&dynamodb).await?;
         Ok(Self { services, sqs, dynamodb, endpoints, settings, tasks })
     }

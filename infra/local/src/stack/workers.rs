@@ -45,7 +45,7 @@ impl Stack {
         Ok(())
     }
 
-    /// The queues are in memory, so a new process makes their messages again from the tables.
+    /// Ends the leases of a process that died, and gives all that is unfinished a message, due or not.
     pub async fn requeue_unfinished(&self) -> Result<usize> {
         let (mut start, mut requeued) = (None, self.services.wake_jobs(Time::from_millis(i64::MAX)).await?);
         loop {

@@ -39,3 +39,21 @@ async fn a_reply_is_a_table_or_json_and_a_refusal_fails() {
     );
     assert_fails(&folder.run(&["admin", "listWebhooks", "42"]).await, "must be NAME=VALUE");
 }
+
+#[tokio::test]
+async fn no_argument_is_ignored_and_no_reply_steers_the_terminal() {
+    let folder = Folder::new();
+    let _dev = folder.dev(&["--no-workers"], &[]).await;
+
+    assert_fails(
+        &folder.run(&["admin", "listWebhooks", "companyId=1", "--company", "2"]).await,
+        "companyId is given twice",
+    );
+    assert_fails(&folder.run(&["admin", "help", "--function", "f", "--data-dir", "d"]).await, "cannot be used with");
+    assert_fails(&folder.run(&["admin", "listWebhooks", "company_id=1"]).await, "did you mean companyId?");
+    assert!(stdout(&folder.run(&["admin", "help", "sendTest"]).await).contains("companyId webhookId"));
+    for flags in [&["--json"][..], &[]] {
+        let create = [&["admin", "createApiKey", "companyId=1", "name=a\u{202e}b"], flags].concat();
+        assert!(stdout(&folder.run(&create).await).contains(r"a\u202eb"));
+    }
+}

@@ -102,3 +102,35 @@ async fn a_bulk_resend_goes_on_after_a_restart() {
     let ended = dev.until(json!({"command": "getJob", "jobId": job["job"]["id"]}), "/job/status", "done").await;
     assert_eq!([&ended["job"]["matched"], &ended["job"]["delivered"]], [20, 20]);
 }
+
+#[tokio::test]
+async fn whatever_the_queues_acknowledged_survives_a_kill_under_load() {
+    let (arrivals, mut seen) = tokio::sync::watch::channel(std::collections::HashSet::new());
+    let note = async move |headers: axum::http::HeaderMap| {
+        arrivals.send_modify(|ids| ids.extend(headers.get("webhook-id").cloned()));
+    };
+    let (folder, receiver) = (Folder::new(), serve(Router::new().fallback(note)).await);
+    let mut dev = folder.dev(&["--no-workers"], &[]).await;
+    for _ in 0..3 {
+        dev.command(json!({"command": "createWebhook", "url": receiver, "eventType": "DocumentSigned"})).await;
+    }
+    // With no id, an event is known again only by its SQS message id.
+    folder.write("events", EVENT.replace(r#""id": "e","#, "").repeat(100));
+    stdout(&folder.run(&["publish", "events"]).await);
+    let refused = json!({"QueueUrl": dev.address("eventsQueueUrl"), "MessageBody": "not an event"});
+    let send = http().post(dev.address("sqsEndpoint")).header("x-amz-target", "AmazonSQS.SendMessage");
+    send.json(&refused).send().await.unwrap().error_for_status().unwrap();
+
+    for arrived in [1, 100, 300] {
+        dev.process.kill().await.unwrap();
+        dev = folder.dev(&[], &[]).await;
+        seen.wait_for(|ids| ids.len() >= arrived).await.unwrap();
+    }
+    dev.until(json!({"command": "listRejected"}), "/items/0/body", "not an event").await;
+    dev.until(json!({"command": "listDeliveries", "status": "pending"}), "/items", json!([])).await;
+    dev.process.kill().await.unwrap();
+    let dev = folder.dev(&["--no-workers"], &[]).await;
+
+    assert_eq!(seen.borrow().len(), 300);
+    assert!(dev.command(json!({"command": "listRejected"})).await["items"][0]["reason"].is_string());
+}

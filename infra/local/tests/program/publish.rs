@@ -101,3 +101,17 @@ async fn standard_input_goes_to_a_real_queue_with_the_users_own_credentials() {
         assert_eq!((&request["QueueUrl"], request["Entries"].as_array().unwrap().len()), (&json!(queue), size));
     }
 }
+
+#[tokio::test]
+async fn a_company_on_the_command_line_fills_in_for_none_and_refuses_another() {
+    let folder = Folder::new();
+    folder.write("events", EVENT.replace(r#""companyId": 42,"#, "") + EVENT);
+
+    let bodies = stdout(&folder.run(&["publish", "events", "--company", "42", "--dry-run"]).await);
+
+    assert_eq!(bodies.matches(r#""CompanyId":42,"#).count(), 2);
+    assert_fails(
+        &folder.run(&["publish", "events", "--company", "7", "--dry-run"]).await,
+        "line 1: the event is of company 42",
+    );
+}

@@ -7,7 +7,8 @@ use crate::aws::fault::Fault;
 /// With the pauses below, about seven seconds in all.
 const MAX_TRIES: u32 = 26;
 
-/// Runs a read, change and save until it gives `Some`. `None` means that it lost a race, and must start from a fresh read.
+/// Runs a read, change and save until it gives `Some`. `None` means that it lost a race, and must start from a fresh
+/// read.
 pub async fn until_saved<T, Failure: From<Fault>, Try>(try_once: impl Fn() -> Try) -> Result<T, Failure>
 where
     Try: Future<Output = Result<Option<T>, Failure>>,

@@ -3,9 +3,10 @@
 use jiff::Timestamp;
 
 use super::{
+    EventType,
     catalogue::{CatalogueEntry, Kind},
     data,
-    json::Json,
+    json::{Json, key},
     published::Published,
 };
 use crate::{
@@ -20,6 +21,15 @@ pub(super) fn build(event: Published, id: &EventId, created_at: Timestamp) -> Re
         _ => dotted(event, id, created_at)?,
     };
     Ok(body.to_string())
+}
+
+/// In the body, because a header is not signed.
+pub(super) fn marked_as_test(body: &str, event_type: &EventType) -> Result<String, Refusal> {
+    let Json::Object(mut fields) = Json::parse(body)? else { return Err(invalid!("a body is a JSON object")) };
+    let name = key(if event_type.is_dotted() { "test" } else { "Test" });
+    fields.retain(|(other, _)| *other != name);
+    fields.push((name, Json::Scalar("true".into())));
+    Ok(Json::Object(fields).to_string())
 }
 
 fn named<'a>(mut event: Published<'a>, entry: &CatalogueEntry, created_at: Json<'a>) -> Result<Json<'a>, Refusal> {

@@ -82,7 +82,8 @@ impl Event {
 
     /// A sample, as a test sends it. It must not use up the once-only marker of a real operation.
     pub(crate) fn test(sample: &Value, now: Time) -> Result<Self, Refusal> {
-        Ok(Self { once_key: None, ..Self::parse(&sample.to_string(), &unique("test"), now)? })
+        let event = Self::parse(&sample.to_string(), &unique("test"), now)?;
+        Ok(Self { once_key: None, body: body::marked_as_test(&event.body, &event.event_type)?, ..event })
     }
 
     pub fn accept(self, webhook_ids: Vec<WebhookId>, now: Time, retention: Duration) -> AcceptedEvent {

@@ -14,7 +14,8 @@ use crate::base::ids::CompanyId;
 static SAMPLES: LazyLock<Map<String, Value>> =
     LazyLock::new(|| serde_json::from_str(include_str!("samples.json")).expect("samples.json holds one object"));
 
-/// An event that a producer could publish. A type outside the catalogue gets a plain one.
+/// An event that a producer could publish. Its ids are 0 or start with `test-`, so that none is taken for a real one.
+/// A type outside the catalogue gets a plain one.
 pub fn sample(event_type: &EventType, company: &CompanyId) -> Value {
     let mut event = json!({"companyId": as_producers_give_it(company), "type": event_type, "data": {"sample": true}});
     for (name, value) in SAMPLES.get(event_type.name()).and_then(Value::as_object).into_iter().flatten() {

@@ -28,7 +28,8 @@ const OF_HTTP: [&str; 13] = [
 
 reasons! {
     pub enum BadHeaderName {
-        Malformed { name: Quoted }: Invalid => "{name} não é um nome de cabeçalho válido", "{name} is not a valid header name";
+        Malformed { name: Quoted }: Invalid =>
+            "{name} não é um nome de cabeçalho válido", "{name} is not a valid header name";
         Reserved { name: String }: Invalid =>
             "{name} é definido pelo remetente ou pelo próprio HTTP, e não pode ser alterado",
             "{name} belongs to the sender or to HTTP itself, and cannot be set";

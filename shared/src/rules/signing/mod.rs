@@ -1,4 +1,5 @@
-//! The signature schemes. Signing, reserved header names, `pombo listen`, the panel and the OpenAPI document all read them here.
+//! The signature schemes. Signing, reserved header names, `pombo listen`, the panel and the OpenAPI document all read
+//! them here.
 
 mod description;
 pub mod header_names;
@@ -59,7 +60,8 @@ pub static BUILT_IN: LazyLock<[(Signing, Scheme); 3]> = LazyLock::new(|| {
 
 reasons! {
     pub enum BadSigning {
-        Unknown { name: Quoted, known: String }: Invalid => "{name} deve ser um de {known}", "{name} must be one of {known}";
+        Unknown { name: Quoted, known: String }: Invalid =>
+            "{name} deve ser um de {known}", "{name} must be one of {known}";
     }
 }
 

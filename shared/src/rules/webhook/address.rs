@@ -14,7 +14,8 @@ use crate::{base::refusal::Refusal, reasons};
 reasons! {
     pub enum Blocked {
         NotHttps: Invalid => "deve começar com https://", "must start with https://";
-        NotPublic { address: IpAddr }: Invalid => "deve ser pública, e {address} não é", "must be public, and {address} is not";
+        NotPublic { address: IpAddr }: Invalid =>
+            "deve ser pública, e {address} não é", "must be public, and {address} is not";
     }
 }
 

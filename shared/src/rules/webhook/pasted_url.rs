@@ -24,7 +24,8 @@ reasons! {
         Quote: Invalid =>
             "começa ou termina com aspas; remova-as", "starts or ends with a quotation mark; remove it";
         Incomplete: Invalid =>
-            "não é uma URL completa, como https://example.com/hook", "is not a full URL such as https://example.com/hook";
+            "não é uma URL completa, como https://example.com/hook",
+            "is not a full URL such as https://example.com/hook";
         Port: Invalid => "tem uma porta que não vai de 1 a 65535", "has a port that is not from 1 to 65535";
         Twice: Invalid => "tem https:// duas vezes; informe uma só URL", "has https:// twice; give one URL";
         Placeholder { name: Quoted }: Invalid =>

@@ -36,27 +36,44 @@ async fn page(visit: &Visit, refusal: Option<Refusal>) -> PageResult {
         @if visit.can_manage() {
             form.card.filters method="post" {
                 (visit.csrf())
-                label { (visit.say("Nome", "Name")) input name="name" value=(visit.fields.get("name")) required autocomplete="off"; }
-                label.check { input type="checkbox" name="readOnly" checked[!visit.fields.get("readOnly").is_empty()]; (read_only) }
+                label {
+                    (visit.say("Nome", "Name"))
+                    input name="name" value=(visit.fields.get("name")) required autocomplete="off";
+                }
+                label.check {
+                    input type="checkbox" name="readOnly" checked[!visit.fields.get("readOnly").is_empty()]; (read_only)
+                }
                 div.actions { button.primary { (visit.say("Criar chave", "Create key")) } }
             }
         }
         @if keys.is_empty() {
-            @let advice = visit.say("Com uma chave, seus sistemas fazem tudo o que este painel faz.", "With a key, your systems can do all that this panel does.");
+            @let advice = visit.say(
+                "Com uma chave, seus sistemas fazem tudo o que este painel faz.",
+                "With a key, your systems can do all that this panel does.",
+            );
             (empty(visit.say("Nenhuma chave ainda", "No keys yet"), advice, html! {}))
         } @else {
             ul.card.rows {
                 @for key in &keys {
                     li {
-                        div.grow { strong { (key.name.as_str()) } p.faint { (visit.say("Criada em ", "Created at ")) (moment(key.created_at)) } }
+                        div.grow {
+                            strong { (key.name.as_str()) }
+                            p.faint { (visit.say("Criada em ", "Created at ")) (moment(key.created_at)) }
+                        }
                         @if key.read_only { span.badge { (read_only) } }
-                        @if visit.can_manage() { a.bad href={ "/api-keys/" (key.id) "/revoke" } { (visit.say("Revogar", "Revoke")) } }
+                        @if visit.can_manage() {
+                            a.bad href={ "/api-keys/" (key.id) "/revoke" } { (visit.say("Revogar", "Revoke")) }
+                        }
                     }
                 }
             }
         }
     };
-    let lead = html! { (visit.say("Para a API REST, descrita em ", "For the REST API, which is described at ")) a href="/openapi.json" { "/openapi.json" } "." };
+    let lead = html! {
+        (visit.say("Para a API REST, descrita em ", "For the REST API, which is described at "))
+        a href="/openapi.json" { "/openapi.json" }
+        "."
+    };
     let view = View::new("/api-keys", visit.say("Chaves de API", "API keys"), content).lead(lead);
     view.with_status(refusal.map(|refusal| status_of(refusal.code())).unwrap_or_default()).show()
 }
@@ -71,7 +88,14 @@ pub(crate) async fn create(visit: Extension<Visit>) -> PageResult {
         div.card.stack data-shown-once="/api-keys" {
             p { strong { (created.api_key.name.as_str()) } span.faint { " · Authorization: Bearer …" } }
             div.secret { code #secret { (created.key) } (visit.copy_button(&created.key)) }
-            div.alert.warning { p { (visit.say("Guarde-a agora. Ela não será exibida de novo.", "Save it now. It will not be shown again.")) } }
+            div.alert.warning {
+                p {
+                    (visit.say(
+                        "Guarde-a agora. Ela não será exibida de novo.",
+                        "Save it now. It will not be shown again.",
+                    ))
+                }
+            }
             div.actions { a.button.primary href="/api-keys" { (visit.say("Concluir", "Done")) } }
         }
     };

@@ -16,10 +16,19 @@ pub(crate) async fn list(visit: Extension<Visit>) -> PageResult {
             @for entry in catalogue.items {
                 li {
                     details.grow {
-                        summary { strong { (visit.label_of(&entry.name)) } " " code.faint { (entry.name) } p.faint { (entry.description) } }
+                        summary {
+                            strong { (visit.label_of(&entry.name)) }
+                            " "
+                            code.faint { (entry.name) }
+                            p.faint { (entry.description) }
+                        }
                         (json_block(&entry.body))
                     }
-                    @if visit.can_manage() { a href={ "/webhooks/new?eventType=" (entry.name) } { (visit.say("Criar webhook", "Create webhook")) } }
+                    @if visit.can_manage() {
+                        a href={ "/webhooks/new?eventType=" (entry.name) } {
+                            (visit.say("Criar webhook", "Create webhook"))
+                        }
+                    }
                 }
             }
         }

@@ -38,7 +38,11 @@ pub(crate) async fn search(visit: Extension<Visit>) -> PageResult {
     let can_resend = visit.can_manage()
         && !webhooks.is_empty()
         && ["", "error", "abandoned", "held"].contains(&filter.get("status"));
-    let resend = html! { @if can_resend { a.button href={ "/resend?" (filter.encoded()) } { (visit.say("Reenviar todos", "Resend all")) } } };
+    let resend = html! {
+        @if can_resend {
+            a.button href={ "/resend?" (filter.encoded()) } { (visit.say("Reenviar todos", "Resend all")) }
+        }
+    };
     let lead = visit.say(
         "Cada entrega e suas tentativas, da mais recente à mais antiga.",
         "Every delivery and its attempts, newest first.",
@@ -59,7 +63,9 @@ fn filter_form(visit: &Visit, filter: &UrlEncoded, webhooks: &[WebhookView]) -> 
                 option value="" { (visit.say("Todos", "All")) }
                 @for (value, text) in &options { option value=(value) selected[value == chosen] { (text) } }
                 // Such as a webhook that has since been deleted.
-                @if !chosen.is_empty() && options.iter().all(|(value, _)| value != chosen) { option selected { (chosen) } }
+                @if !chosen.is_empty() && options.iter().all(|(value, _)| value != chosen) {
+                    option selected { (chosen) }
+                }
             } }
         }
     };
@@ -82,7 +88,11 @@ fn filter_form(visit: &Visit, filter: &UrlEncoded, webhooks: &[WebhookView]) -> 
             (period("to", visit.say("Até", "To")))
             (select("status", "Status", statuses))
             (select("webhookId", "Webhook", targets.collect()))
-            (select("eventType", visit.say("Tipo", "Type"), types.iter().map(|it| (it.to_string(), visit.label_of(it).to_owned())).collect()))
+            (select(
+                "eventType",
+                visit.say("Tipo", "Type"),
+                types.iter().map(|it| (it.to_string(), visit.label_of(it).to_owned())).collect(),
+            ))
             label { (visit.say("Id do evento", "Event id")) input name="eventId" value=(filter.get("eventId")); }
             label { "ExternalId" input name="externalId" value=(filter.get("externalId")); }
             div.actions {
@@ -96,7 +106,9 @@ fn filter_form(visit: &Visit, filter: &UrlEncoded, webhooks: &[WebhookView]) -> 
 fn results(visit: &Visit, filter: &UrlEncoded, page: &Page<DeliveryView>, webhooks: &[WebhookView]) -> Markup {
     let older = html! {
         @if let Some(cursor) = &page.cursor {
-            a.button href={ "/logs?" (filter.clone().with("cursor", cursor).encoded()) } { (visit.say("Mais antigas", "Older")) }
+            a.button href={ "/logs?" (filter.clone().with("cursor", cursor).encoded()) } {
+                (visit.say("Mais antigas", "Older"))
+            }
         }
     };
     if page.items.is_empty() {
@@ -121,14 +133,21 @@ fn results(visit: &Visit, filter: &UrlEncoded, page: &Page<DeliveryView>, webhoo
                     div.state { (visit.status_badge(delivery.status)) }
                     div.grow {
                         a href={ "/logs/" (delivery.id) } { strong { (visit.label_of(&delivery.event_type)) } }
-                        span.faint { " · " @if delivery.test { (visit.say("teste", "test")) } @else { (delivery.event_id) } }
-                        code.url { (last.map(|it| &it.url).or(webhooks.iter().find(|it| it.id == delivery.webhook_id).map(|it| &it.url)).map_or("", String::as_str)) }
+                        span.faint {
+                            " · " @if delivery.test { (visit.say("teste", "test")) } @else { (delivery.event_id) }
+                        }
+                        code.url {
+                            (last.map(|it| &it.url).or(webhooks.iter().find(
+                                |it| it.id == delivery.webhook_id,
+                            ).map(|it| &it.url)).map_or("", String::as_str))
+                        }
                     }
                     div.end {
                         (moment(delivery.created_at))
                         @if let Some(last) = last {
                             span.faint {
-                                @if let Some(code) = last.status_code { "HTTP " (code) } @if let Some(error) = &last.error { (error.kind) }
+                                @if let Some(code) = last.status_code { "HTTP " (code) }
+                                @if let Some(error) = &last.error { (error.kind) }
                                 (visit.say(" · tentativa ", " · attempt ")) (last.number)
                             }
                         }

@@ -33,7 +33,9 @@ pub(crate) async fn list(visit: Extension<Visit>) -> PageResult {
     let content = html! {
         @if page.items.is_empty() { (empty(visit.say("Nenhuma notificação", "No notifications"), advice, html! {})) }
         @else { ul.card.rows { @for notification in &page.items { (row(&visit, notification)) } } }
-        @if let Some(cursor) = page.cursor { a.button href={ "/notifications?cursor=" (cursor) } { (visit.say("Mais antigas", "Older")) } }
+        @if let Some(cursor) = page.cursor {
+            a.button href={ "/notifications?cursor=" (cursor) } { (visit.say("Mais antigas", "Older")) }
+        }
     };
     View::new("/notifications", visit.say("Notificações", "Notifications"), content).show()
 }
@@ -46,19 +48,31 @@ fn row(visit: &Visit, notification: &NotificationView) -> Markup {
                 code.url { (notification.url) }
                 p {
                     (visit.say("Falhando desde ", "Failing since ")) (moment(notification.since))
-                    (visit.say(". Entregas abandonadas: ", ". Abandoned deliveries: ")) (notification.abandoned) ". " (notification.last_error)
+                    (visit.say(". Entregas abandonadas: ", ". Abandoned deliveries: ")) (notification.abandoned) ". "
+                    (notification.last_error)
                     @if notification.kind == ReportKind::Warning {
-                        (visit.say(" Se nada der certo antes, será suspenso em ", " Unless something succeeds first, it will be suspended at "))
+                        (visit.say(
+                            " Se nada der certo antes, será suspenso em ",
+                            " Unless something succeeds first, it will be suspended at ",
+                        ))
                         (moment(notification.suspends_at)) "."
                     }
                 }
                 div.actions {
                     @if notification.kind == ReportKind::Suspended && visit.can_manage() {
-                        a href={ "/webhooks/" (notification.webhook_id) "/reactivate" } { (visit.say("Reativar", "Reactivate")) }
+                        a href={ "/webhooks/" (notification.webhook_id) "/reactivate" } {
+                            (visit.say("Reativar", "Reactivate"))
+                        }
                     }
-                    a href={ "/logs?status=error&webhookId=" (notification.webhook_id) } { (visit.say("Ver erros", "See errors")) }
+                    a href={ "/logs?status=error&webhookId=" (notification.webhook_id) } {
+                        (visit.say("Ver erros", "See errors"))
+                    }
                     @if !notification.read {
-                        (visit.post_button(&format!("/notifications/{}/read", notification.id), "link", visit.say("Marcar como lida", "Mark as read")))
+                        (visit.post_button(
+                            &format!("/notifications/{}/read", notification.id),
+                            "link",
+                            visit.say("Marcar como lida", "Mark as read"),
+                        ))
                     }
                 }
             }

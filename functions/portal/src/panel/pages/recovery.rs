@@ -39,7 +39,9 @@ pub(crate) async fn offer_test(visit: Extension<Visit>, id: Id<WebhookId>) -> Pa
             h2 { (visit.say("1. Confira se o servidor voltou", "1. Check that the server is back")) }
             @if let Some(test) = &test {
                 @match test.attempts.last() {
-                    Some(attempt) => div.alert.(if has_passed { "good" } else { "bad" }) role="status" { p { (visit.in_plain_words(attempt)) } },
+                    Some(attempt) => div.alert.(if has_passed { "good" } else { "bad" }) role="status" {
+                        p { (visit.in_plain_words(attempt)) }
+                    },
                     None => div.alert role="status" { p { (visit.say("Enviando o teste…", "Sending the test…")) } },
                 }
             }
@@ -48,8 +50,17 @@ pub(crate) async fn offer_test(visit: Extension<Visit>, id: Id<WebhookId>) -> Pa
                 button.primary[!has_passed] name="then" value="reactivate" { (visit.say("Enviar teste", "Send test")) }
             }
             h2 { (visit.say("2. Volte a receber eventos", "2. Start receiving events again")) }
-            p.faint { (visit.say("Em seguida você poderá reenviar o que ficou para trás.", "Next you can resend what was missed.")) }
-            (visit.post_button(&format!("/webhooks/{}/reactivate", webhook.id), if has_passed { "primary" } else { "" }, visit.say("Reativar", "Reactivate")))
+            p.faint {
+                (visit.say(
+                    "Em seguida você poderá reenviar o que ficou para trás.",
+                    "Next you can resend what was missed.",
+                ))
+            }
+            (visit.post_button(
+                &format!("/webhooks/{}/reactivate", webhook.id),
+                if has_passed { "primary" } else { "" },
+                visit.say("Reativar", "Reactivate"),
+            ))
         }
     };
     let view = View::new("/webhooks", visit.say("Reativar webhook", "Reactivate webhook"), content);
@@ -75,20 +86,35 @@ pub(crate) async fn offer_resend(visit: Extension<Visit>) -> PageResult {
     let count = missed.items.iter().filter(|delivery| !delivery.test).count();
     let content = html! {
         @if !visit.fields.get("reactivated").is_empty() {
-            div.alert.good.narrow role="status" { p { (visit.say("O webhook está ativo de novo.", "The webhook is active again.")) } }
+            div.alert.good.narrow role="status" {
+                p { (visit.say("O webhook está ativo de novo.", "The webhook is active again.")) }
+            }
         }
         @if count == 0 && missed.cursor.is_none() {
-            @let advice = visit.say("Não há entregas abandonadas nem retidas aqui.", "There are no abandoned or held deliveries here.");
-            (empty(visit.say("Nada ficou para trás", "Nothing was missed"), advice, html! { a.button href="/webhooks" { (visit.say("Concluir", "Done")) } }))
+            @let advice = visit.say(
+                "Não há entregas abandonadas nem retidas aqui.",
+                "There are no abandoned or held deliveries here.",
+            );
+            (empty(
+                visit.say("Nada ficou para trás", "Nothing was missed"),
+                advice,
+                html! { a.button href="/webhooks" { (visit.say("Concluir", "Done")) } },
+            ))
         } @else {
             form.card.narrow.stack method="post" action={ "/resend?" (visit.fields.only(&FILTERS).encoded()) } {
                 (visit.csrf())
-                p { (visit.say("Entregas abandonadas ou retidas: ", "Abandoned or held deliveries: ")) strong { (count) @if missed.cursor.is_some() { "+" } } }
+                p {
+                    (visit.say("Entregas abandonadas ou retidas: ", "Abandoned or held deliveries: "))
+                    strong { (count) @if missed.cursor.is_some() { "+" } }
+                }
                 p.faint { (visit.say(
                     "Cada uma ganha mais uma tentativa, da mais antiga à mais recente, 10 por segundo. As de webhooks pausados ou suspensos são puladas.",
                     "Each gets one more attempt, oldest first, 10 a second. Those of paused or suspended webhooks are skipped.",
                 )) }
-                div.actions { button.primary { (visit.say("Reenviar todos", "Resend all")) } a.button href="/webhooks" { (visit.say("Agora não", "Not now")) } }
+                div.actions {
+                    button.primary { (visit.say("Reenviar todos", "Resend all")) }
+                    a.button href="/webhooks" { (visit.say("Agora não", "Not now")) }
+                }
             }
         }
     };
@@ -119,12 +145,19 @@ pub(crate) async fn progress(visit: Extension<Visit>, id: Id<JobId>) -> PageResu
             progress value=[(!is_running).then_some(1)] aria-label=(title) {}
             dl.facts.tallies { @for (label, count) in tallies { div { dt { (label) } dd { (count) } } } }
             div.actions {
-                a.button href=(if counts.failed > 0 { "/logs?status=error" } else { "/logs" }) { (visit.say("Ver logs", "See logs")) }
-                @if is_running && visit.can_manage() { (visit.post_button(&format!("/jobs/{}/cancel", job.id), "", visit.say("Parar", "Stop"))) }
+                a.button href=(if counts.failed > 0 { "/logs?status=error" } else { "/logs" }) {
+                    (visit.say("Ver logs", "See logs"))
+                }
+                @if is_running && visit.can_manage() {
+                    (visit.post_button(&format!("/jobs/{}/cancel", job.id), "", visit.say("Parar", "Stop")))
+                }
             }
         }
     };
-    let lead = html! { (visit.say("Iniciado em ", "Started at ")) (moment(job.created_at)) @if is_running { (visit.say(". Você pode sair desta página.", ". You may leave this page.")) } };
+    let lead = html! {
+        (visit.say("Iniciado em ", "Started at ")) (moment(job.created_at))
+        @if is_running { (visit.say(". Você pode sair desta página.", ". You may leave this page.")) }
+    };
     View::new("/logs", title, content).lead(lead).waiting(is_running).show()
 }
 

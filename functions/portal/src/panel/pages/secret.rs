@@ -45,17 +45,35 @@ pub(crate) fn shown_once(visit: &Visit, reply: &SecretReply) -> View {
         div.card.stack data-shown-once="/webhooks" {
             (visit.webhook_summary(webhook))
             div.secret { code #secret { (secret) } (visit.copy_button(secret)) }
-            div.alert.warning { p { (visit.say("Guarde-o agora. Ele não será exibido de novo.", "Save it now. It will not be shown again.")) } }
+            div.alert.warning {
+                p {
+                    (visit.say(
+                        "Guarde-o agora. Ele não será exibido de novo.",
+                        "Save it now. It will not be shown again.",
+                    ))
+                }
+            }
             div.actions {
                 a.button.primary href="/webhooks" { (visit.say("Concluir", "Done")) }
-                (visit.post_button(&format!("/webhooks/{}/test", webhook.id), "", visit.say("Enviar teste", "Send test")))
+                (visit.post_button(
+                    &format!("/webhooks/{}/test", webhook.id),
+                    "",
+                    visit.say("Enviar teste", "Send test"),
+                ))
             }
         }
         div.card.stack {
             h2 { (visit.say("Verifique cada requisição", "Verify each request")) " " span.badge { (webhook.signing) } }
-            p.faint { (visit.say("Use os bytes do corpo como chegaram, antes de interpretar o JSON.", "Use the body's bytes as they came, before parsing the JSON.")) }
+            p.faint {
+                (visit.say(
+                    "Use os bytes do corpo como chegaram, antes de interpretar o JSON.",
+                    "Use the body's bytes as they came, before parsing the JSON.",
+                ))
+            }
             @for (position, (language, source)) in RECEIVERS.iter().enumerate() {
-                details name="snippet" open[position == 0] { summary { (language) } pre tabindex="0" { (snippet(source, webhook.signing)) } }
+                details name="snippet" open[position == 0] {
+                    summary { (language) } pre tabindex="0" { (snippet(source, webhook.signing)) }
+                }
             }
         }
     };

@@ -68,7 +68,12 @@ pub(crate) async fn update(visit: Extension<Visit>, id: Id<WebhookId>) -> PageRe
     let typed = &visit.manager()?.fields;
     let webhook = visit.run(GetWebhook { webhook_id: id.get()? }).await?.webhook;
     let updated = async {
-        let changes = json!({"webhookId": webhook.id, "url": typed.get("url"), "name": typed.get("name"), "headers": header_changes(typed, &webhook.header_names)?});
+        let changes = json!({
+            "webhookId": webhook.id,
+            "url": typed.get("url"),
+            "name": typed.get("name"),
+            "headers": header_changes(typed, &webhook.header_names)?,
+        });
         visit.run_with::<UpdateWebhook>(changes).await
     };
     match updated.await {
@@ -100,22 +105,36 @@ fn header_changes(typed: &UrlEncoded, saved: &[String]) -> Result<Value, Refusal
 
 fn form(visit: &Visit, saved: Option<&WebhookView>, typed: &UrlEncoded, refusal: Option<Refusal>) -> View {
     let is_wrong = |field| refusal.as_ref().filter(|refusal| refusal.is_about(field)).map(|_| "true");
-    let input = |name: &str, field| html! { input name=(name) value=(typed.get(name)) aria-invalid=[is_wrong(field)] autocomplete="off"; };
+    let input = |name: &str, field| {
+        html! {
+            input name=(name) value=(typed.get(name)) aria-invalid=[is_wrong(field)] autocomplete="off";
+        }
+    };
     let optional = html! { span.faint { (visit.say(" (opcional)", " (optional)")) } };
     let content = html! {
         form.card.narrow.stack method="post" {
             (visit.csrf())
             @if let Some(refusal) = &refusal { (alert(refusal, visit.language)) }
-            label { "URL" input name="url" inputmode="url" value=(typed.get("url")) placeholder="https://example.com/webhooks" required aria-invalid=[is_wrong("url")]; }
+            label {
+                "URL"
+                input name="url" inputmode="url" value=(typed.get("url")) placeholder="https://example.com/webhooks"
+                    required aria-invalid=[is_wrong("url")];
+            }
             @if let Some(webhook) = saved {
-                p { span.faint { (visit.say("Tipo de evento: ", "Event type: ")) } (visit.label_of(&webhook.event_type)) span.faint { " · " (webhook.signing) } }
+                p {
+                    span.faint { (visit.say("Tipo de evento: ", "Event type: ")) }
+                    (visit.label_of(&webhook.event_type))
+                    span.faint { " · " (webhook.signing) }
+                }
             } @else {
                 label {
                     (visit.say("Tipo de evento", "Event type"))
                     select name="eventType" aria-invalid=[is_wrong("eventType")] {
                         option value="" { (visit.say("Escolha…", "Choose…")) }
                         @for entry in &CATALOGUE {
-                            option value=(entry.name) selected[typed.get("eventType") == entry.name] { (entry.label_in(visit.language)) " (" (entry.name) ")" }
+                            option value=(entry.name) selected[typed.get("eventType") == entry.name] {
+                                (entry.label_in(visit.language)) " (" (entry.name) ")"
+                            }
                         }
                     }
                 }
@@ -126,19 +145,35 @@ fn form(visit: &Visit, saved: Option<&WebhookView>, typed: &UrlEncoded, refusal:
                 details open[!typed.only(&["otherType", "signing", "secret"]).0.is_empty()] {
                     summary { (visit.say("Opções avançadas", "Advanced options")) }
                     div.stack {
-                        label { (visit.say("Outro tipo, fora da lista (como invoice.paid)", "Another type, not in the list (such as invoice.paid)")) (input("otherType", "eventType")) }
+                        label {
+                            (visit.say(
+                                "Outro tipo, fora da lista (como invoice.paid)",
+                                "Another type, not in the list (such as invoice.paid)",
+                            ))
+                            (input("otherType", "eventType"))
+                        }
                         label {
                             (visit.say("Esquema de assinatura", "Signature scheme"))
                             select name="signing" {
-                                option value="" { (visit.say("O padrão do tipo de evento", "The event type's default")) }
-                                @for signing in Signing::VARIANTS.iter().map(Signing::to_string) { option selected[typed.get("signing") == signing] { (signing) } }
+                                option value="" {
+                                    (visit.say("O padrão do tipo de evento", "The event type's default"))
+                                }
+                                @for signing in Signing::VARIANTS.iter().map(Signing::to_string) {
+                                    option selected[typed.get("signing") == signing] { (signing) }
+                                }
                             }
                         }
-                        label { (visit.say("Um secret que você já usa", "A secret that you already use")) (input("secret", "secret")) }
+                        label {
+                            (visit.say("Um secret que você já usa", "A secret that you already use"))
+                            (input("secret", "secret"))
+                        }
                     }
                 }
             }
-            div.actions { button.primary { (visit.say("Salvar", "Save")) } a.button href="/webhooks" { (visit.say("Cancelar", "Cancel")) } }
+            div.actions {
+                button.primary { (visit.say("Salvar", "Save")) }
+                a.button href="/webhooks" { (visit.say("Cancelar", "Cancel")) }
+            }
         }
     };
     let title = if saved.is_some() {
@@ -156,15 +191,24 @@ fn header_fields(visit: &Visit, saved: &[String], typed: &UrlEncoded) -> Markup 
     html! {
         fieldset {
             legend { (visit.say("Cabeçalhos personalizados", "Custom headers")) }
-            p.faint { (visit.say("Vão em toda requisição. Os valores não são exibidos depois de salvos.", "Sent with every request. Values are not shown once they are saved.")) }
+            p.faint {
+                (visit.say(
+                    "Vão em toda requisição. Os valores não são exibidos depois de salvos.",
+                    "Sent with every request. Values are not shown once they are saved.",
+                ))
+            }
             @for (name, value) in header_rows(typed).chain([("", "")]) {
                 @let is_saved = saved.iter().any(|saved| saved == name);
                 div.pair {
-                    input name="headerName" value=(name) readonly[is_saved] aria-label=(name_label) placeholder=(name_label) autocomplete="off";
+                    input name="headerName" value=(name) readonly[is_saved] aria-label=(name_label)
+                        placeholder=(name_label) autocomplete="off";
                     input name="headerValue" value=(value) aria-label=(value_label) autocomplete="off"
                         placeholder=(if is_saved { visit.say("Sem alteração", "Unchanged") } else { value_label });
                     @if is_saved {
-                        label.check { input type="checkbox" name="remove" value=(name) checked[removed.contains(name)]; (visit.say("Remover", "Remove")) }
+                        label.check {
+                            input type="checkbox" name="remove" value=(name) checked[removed.contains(name)];
+                            (visit.say("Remover", "Remove"))
+                        }
                     }
                 }
             }

@@ -27,7 +27,9 @@ use crate::{
 
 pub(crate) async fn list(visit: Extension<Visit>) -> PageResult {
     let webhooks = visit.run(ListWebhooks { paging: Paging::LARGEST }).await?.items;
-    let new = html! { @if visit.can_manage() { a.button.primary href="/webhooks/new" { (visit.say("Novo webhook", "New webhook")) } } };
+    let new = html! {
+        @if visit.can_manage() { a.button.primary href="/webhooks/new" { (visit.say("Novo webhook", "New webhook")) } }
+    };
     if webhooks.is_empty() {
         let advice = visit.say(
             "Cadastre uma URL e escolha um tipo de evento. A cada evento, enviamos a ela um POST assinado.",
@@ -66,7 +68,10 @@ fn health(visit: &Visit, webhook: &WebhookView) -> Markup {
         html! { a href={ "/logs?status=error&webhookId=" (webhook.id) } { (visit.say("Ver erros", "See errors")) } };
     html! {
         @if let Some(since) = webhook.suspended_at {
-            p.note.bad { (visit.say("Suspenso em ", "Suspended at ")) (moment(since)) (visit.say(". Os novos eventos ficam retidos. ", ". New events are held. ")) (errors) }
+            p.note.bad {
+                (visit.say("Suspenso em ", "Suspended at ")) (moment(since))
+                (visit.say(". Os novos eventos ficam retidos. ", ". New events are held. ")) (errors)
+            }
         } @else if let Some(streak) = webhook.streak.as_ref().filter(|_| webhook.status == WebhookStatus::Active) {
             p.note.warning {
                 meter value=(streak.abandoned) max=(settings.suspension.after_events) aria-hidden="true" {}
@@ -75,7 +80,10 @@ fn health(visit: &Visit, webhook: &WebhookView) -> Markup {
                     (visit.say("Será suspenso em ", "It will be suspended at ")) (moment(at))
                 } @else {
                     (streak.abandoned) (visit.say(" de ", " of ")) (settings.suspension.after_events)
-                    (visit.say(" entregas abandonadas para a suspensão, que não vem antes de ", " abandoned deliveries to a suspension, which comes no sooner than "))
+                    (visit.say(
+                        " entregas abandonadas para a suspensão, que não vem antes de ",
+                        " abandoned deliveries to a suspension, which comes no sooner than ",
+                    ))
                     (moment(streak.since + settings.suspension.after))
                 }
                 ". " (errors)

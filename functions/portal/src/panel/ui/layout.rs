@@ -31,7 +31,9 @@ pub(crate) fn framed(visit: &Visit, unread: usize, view: View) -> Response {
             @for (address, label) in tabs {
                 a href=(address) aria-current=[(address == view.section).then_some("page")] {
                     (label)
-                    @if address == "/notifications" && unread > 0 { " " span.count title=(visit.say("não lidas", "unread")) { (unread) } }
+                    @if address == "/notifications" && unread > 0 {
+                        " " span.count title=(visit.say("não lidas", "unread")) { (unread) }
+                    }
                 }
             }
         }

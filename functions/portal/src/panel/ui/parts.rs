@@ -45,7 +45,10 @@ impl Visit {
             div.card.narrow {
                 (subject)
                 p { (consequence) }
-                div.actions { (self.post_button(action, "danger", label)) a.button href=(back) { (self.say("Cancelar", "Cancel")) } }
+                div.actions {
+                    (self.post_button(action, "danger", label))
+                    a.button href=(back) { (self.say("Cancelar", "Cancel")) }
+                }
             }
         }
     }
@@ -53,7 +56,11 @@ impl Visit {
     pub(crate) fn copy_button(&self, text: &str) -> Markup {
         // Encoded, so that what is copied is exact even where the page spells a character out.
         let text: String = url::form_urlencoded::byte_serialize(text.as_bytes()).collect();
-        html! { button type="button" data-copy=(text) data-done=(self.say("Copiado", "Copied")) { (self.say("Copiar", "Copy")) } }
+        html! {
+            button type="button" data-copy=(text) data-done=(self.say("Copiado", "Copied")) {
+                (self.say("Copiar", "Copy"))
+            }
+        }
     }
 
     pub(crate) fn label_of<'a>(&self, event_type: &'a EventType) -> &'a str {
