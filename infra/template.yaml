@@ -53,6 +53,52 @@ Parameters:
     Description: Whether SQS serves other companies first when one has a backlog.
     Default: "true"
     AllowedValues: ["true", "false"]
+  BuiltInTypes:
+    Type: String
+    Description: Whether the catalogue lists the e-signature types that come with Pombo.
+    Default: "true"
+    AllowedValues: ["true", "false"]
+  Body:
+    Type: String
+    Description: Whether receivers get an envelope around the data, or the data alone.
+    Default: envelope
+    AllowedValues: [envelope, data]
+  UserAgent:
+    Type: String
+    Description: Replaces Pombo's own User-Agent.
+    Default: ""
+  SigningScheme:
+    Type: String
+    Description: The description of the custom signature scheme, in JSON.
+    Default: ""
+  DefaultSigning:
+    Type: String
+    Description: The scheme of new webhooks. Empty goes by their first type.
+    Default: ""
+  CompanyField:
+    Type: String
+    Description: A JSON pointer to the company in the data of an EventBridge event or a CloudEvent.
+    Default: ""
+  IdField:
+    Type: String
+    Description: A JSON pointer to the producer's own event id there.
+    Default: ""
+  OperatorCompany:
+    Type: String
+    Description: The company whose webhooks get Pombo's own events. Empty publishes none.
+    Default: ""
+  EventTopicArns:
+    Type: CommaDelimitedList
+    Description: SNS topics that may send to the events queue.
+    Default: ""
+  EventRuleArns:
+    Type: CommaDelimitedList
+    Description: EventBridge rules of this account that may send to the events queue.
+    Default: ""
+  ProducerPrincipals:
+    Type: CommaDelimitedList
+    Description: Other accounts, by id, or roles, by ARN, that may send to the events queue.
+    Default: ""
   DeliveryConcurrency:
     Type: Number
     Description: The most invocations, of up to 10 deliveries each, that make first attempts at once.
@@ -106,6 +152,11 @@ Parameters:
 
 Conditions:
   HasPortal: !Equals [!Ref Portal, "true"]
+  HasOperatorCompany: !Not [!Equals [!Ref OperatorCompany, ""]]
+  HasTopics: !Not [!Equals [!Join ["", !Ref EventTopicArns], ""]]
+  HasRules: !Not [!Equals [!Join ["", !Ref EventRuleArns], ""]]
+  HasProducerPrincipals: !Not [!Equals [!Join ["", !Ref ProducerPrincipals], ""]]
+  HasOtherSenders: !Or [!Condition HasTopics, !Condition HasRules, !Condition HasProducerPrincipals]
   IsSending: !Equals [!Ref SendingPaused, "false"]
   HasTestEvents: !Not [!Equals [!Ref TestEvents, none]]
   OwnsTestEventRegistry: !Equals [!Ref TestEvents, with-registry]
@@ -136,6 +187,14 @@ Globals:
         POMBO_OPERATOR_EMAIL: !Ref OperatorEmail
         POMBO_LANGUAGE: !Ref Language
         POMBO_FAIR_QUEUES: !Ref FairQueues
+        POMBO_BUILT_IN_TYPES: !Ref BuiltInTypes
+        POMBO_BODY: !Ref Body
+        POMBO_USER_AGENT: !Ref UserAgent
+        POMBO_SIGNING_SCHEME: !Ref SigningScheme
+        POMBO_DEFAULT_SIGNING: !Ref DefaultSigning
+        POMBO_COMPANY_FIELD: !Ref CompanyField
+        POMBO_ID_FIELD: !Ref IdField
+        POMBO_OPERATOR_COMPANY: !Ref OperatorCompany
         POMBO_STACK: !Ref AWS::StackName
         POMBO_WEBHOOKS_TABLE: !Sub ${WebhooksTable}${WebhooksTableSuffix}
         POMBO_EVENTS_TABLE: !Sub ${EventsTable}${EventsTableSuffix}
@@ -313,6 +372,9 @@ Resources:
               - Effect: Allow
                 Action: dynamodb:PutItem
                 Resource: !Sub "${DeliveriesTable.Arn}${DeliveriesTableSuffix}"
+              - Effect: Allow
+                Action: [dynamodb:GetItem, dynamodb:Query]
+                Resource: !Sub "${AccountsTable.Arn}${AccountsTableSuffix}"
 
   DeliverRole:
     Type: AWS::IAM::Role
@@ -344,6 +406,10 @@ Resources:
               - Effect: Allow
                 Action: secretsmanager:GetSecretValue
                 Resource: !GetAtt SealingSecret.Id
+              - !If
+                - HasOperatorCompany
+                - { Effect: Allow, Action: "sqs:SendMessage*", Resource: !GetAtt EventsQueue.Arn }
+                - !Ref AWS::NoValue
 
   SuspendCheckRole:
     Type: AWS::IAM::Role
@@ -377,6 +443,10 @@ Resources:
                 Resource: "*"
                 Condition:
                   StringEqualsIgnoreCaseIfExists: { "ses:FromAddress": !Ref MailFrom }
+              - !If
+                - HasOperatorCompany
+                - { Effect: Allow, Action: "sqs:SendMessage*", Resource: !GetAtt EventsQueue.Arn }
+                - !Ref AWS::NoValue
 
   AdminRole:
     Type: AWS::IAM::Role
@@ -402,7 +472,7 @@ Resources:
                 Action: [dynamodb:GetItem, dynamodb:PutItem]
                 Resource: !Sub "${EventsTable.Arn}${EventsTableSuffix}"
               - Effect: Allow
-                Action: [dynamodb:GetItem, dynamodb:Query, dynamodb:PutItem, dynamodb:UpdateItem, dynamodb:DeleteItem]
+                Action: [dynamodb:GetItem, dynamodb:Query, dynamodb:Scan, dynamodb:PutItem, dynamodb:UpdateItem, dynamodb:DeleteItem]
                 Resource: !Sub "${AccountsTable.Arn}${AccountsTableSuffix}"
               - Effect: Allow
                 Action: dynamodb:Query
@@ -567,11 +637,43 @@ Resources:
     Type: AWS::SQS::Queue
     Properties:
       SqsManagedSseEnabled: true
-      # Twice an event's limit, so that one too large is refused with a reason, and its refusal always fits.
-      MaximumMessageSize: 524288
+      # Just under SQS's limit, so that an event too large is refused with a reason, and its refusal always fits.
+      MaximumMessageSize: 1044480
       MessageRetentionPeriod: 864000
       VisibilityTimeout: 360
       RedrivePolicy: { deadLetterTargetArn: !GetAtt EventsDeadLetterQueue.Arn, maxReceiveCount: 12 }
+
+  EventsQueuePolicy:
+    Type: AWS::SQS::QueuePolicy
+    Condition: HasOtherSenders
+    Properties:
+      Queues: [!Ref EventsQueue]
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - !If
+            - HasTopics
+            - Effect: Allow
+              Principal: { Service: sns.amazonaws.com }
+              Action: sqs:SendMessage
+              Resource: !GetAtt EventsQueue.Arn
+              Condition: { ArnEquals: { "aws:SourceArn": !Ref EventTopicArns } }
+            - !Ref AWS::NoValue
+          - !If
+            - HasRules
+            - Effect: Allow
+              Principal: { Service: events.amazonaws.com }
+              Action: sqs:SendMessage
+              Resource: !GetAtt EventsQueue.Arn
+              Condition: { ArnEquals: { "aws:SourceArn": !Ref EventRuleArns } }
+            - !Ref AWS::NoValue
+          - !If
+            - HasProducerPrincipals
+            - Effect: Allow
+              Principal: { AWS: !Ref ProducerPrincipals }
+              Action: sqs:SendMessage
+              Resource: !GetAtt EventsQueue.Arn
+            - !Ref AWS::NoValue
 
   EventsDeadLetterQueue:
     Type: AWS::SQS::Queue
@@ -983,6 +1085,21 @@ Resources:
       TreatMissingData: notBreaching
       AlarmActions: [!Ref AlarmTopic]
 
+  UnsignedAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmDescription: Deliveries are held because they cannot be signed. See UnsignedAlarm in the runbook.
+      Namespace: Pombo
+      MetricName: Unsigned
+      Dimensions: [{ Name: Stack, Value: !Ref AWS::StackName }]
+      Statistic: Sum
+      Period: 300
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      EvaluationPeriods: 1
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref AlarmTopic]
+
   SweepStoppedAlarm:
     Type: AWS::CloudWatch::Alarm
     Properties:
@@ -1106,11 +1223,11 @@ Resources:
       Content: |
         {"openapi": "3.0.0", "info": {"version": "1.0.0", "title": "Event"}, "paths": {},
          "components": {"schemas": {"Event": {"type": "object"}}, "examples": {
-          "createWebhook": {"value": {"command": "createWebhook", "companyId": 42,
-            "url": "https://example.com/hook", "eventType": "DocumentSigned"}},
+          "createWebhook": {"value": {"command": "createWebhook", "companyId": 42, "url": "https://example.com/hook",
+            "eventTypes": ["invoice.*"]}},
           "getWebhook": {"value": {"command": "getWebhook", "companyId": 42, "webhookId": "wh_ID"}},
-          "updateWebhook": {"value": {"command": "updateWebhook", "companyId": 42,
-            "webhookId": "wh_ID", "headers": {"Authorization": "Bearer TOKEN"}}},
+          "updateWebhook": {"value": {"command": "updateWebhook", "companyId": 42, "webhookId": "wh_ID",
+            "headers": {"Authorization": "Bearer TOKEN"}}},
           "pauseWebhook": {"value": {"command": "pauseWebhook", "companyId": 42, "webhookId": "wh_ID"}},
           "reactivateWebhook": {"value": {"command": "reactivateWebhook", "companyId": 42, "webhookId": "wh_ID"}},
           "deleteWebhook": {"value": {"command": "deleteWebhook", "companyId": 42, "webhookId": "wh_ID"}},
@@ -1120,33 +1237,44 @@ Resources:
           "listDeliveries": {"value": {"command": "listDeliveries", "companyId": 42, "status": ["abandoned", "held"]}},
           "getDelivery": {"value": {"command": "getDelivery", "companyId": 42, "deliveryId": "dlv_ID"}},
           "resendDelivery": {"value": {"command": "resendDelivery", "companyId": 42, "deliveryId": "dlv_ID"}},
-          "resendMany": {"value": {"command": "resendMany", "companyId": 42,
-            "from": "2026-03-01T00:00:00Z", "perSecond": 10}},
+          "previewDelivery": {"value": {"command": "previewDelivery", "companyId": 42, "deliveryId": "dlv_ID"}},
+          "resendMany": {"value": {"command": "resendMany", "companyId": 42, "from": "2026-03-01T00:00:00Z",
+            "perSecond": 10}},
+          "resendAll": {"value": {"command": "resendAll", "from": "2026-03-01T00:00:00Z",
+            "to": "2026-03-01T06:00:00Z"}},
+          "getJob": {"value": {"command": "getJob", "companyId": 42, "jobId": "job_ID"}},
+          "cancelJob": {"value": {"command": "cancelJob", "companyId": 42, "jobId": "job_ID"}},
           "eraseEvent": {"value": {"command": "eraseEvent", "companyId": 42, "eventId": "EVENT_ID"}},
           "eraseCompany": {"value": {"command": "eraseCompany", "companyId": "COMPANY_TO_ERASE"}},
-          "putMember": {"value": {"command": "putMember", "companyId": 42,
-            "email": "ana@example.com", "manageIntegrations": true}},
+          "putMember": {"value": {"command": "putMember", "companyId": 42, "email": "ana@example.com",
+            "manageIntegrations": true}},
           "removeMember": {"value": {"command": "removeMember", "companyId": 42, "email": "ana@example.com"}},
           "listMembers": {"value": {"command": "listMembers", "companyId": 42}},
-          "listNotifications": {"value": {"command": "listNotifications", "companyId": 42, "email": "ana@example.com"}},
+          "listNotifications": {"value": {"command": "listNotifications", "companyId": 42,
+            "email": "ana@example.com"}},
           "markNotificationRead": {"value": {"command": "markNotificationRead", "companyId": 42,
             "notificationId": "ntf_ID"}},
           "createPortalLink": {"value": {"command": "createPortalLink", "companyId": 42, "email": "ana@example.com"}},
-          "createApiKey": {"value": {"command": "createApiKey", "companyId": 42,
-            "name": "Monitoring", "readOnly": true}},
+          "createApiKey": {"value": {"command": "createApiKey", "companyId": 42, "name": "Monitoring",
+            "readOnly": true}},
           "listApiKeys": {"value": {"command": "listApiKeys", "companyId": 42}},
           "revokeApiKey": {"value": {"command": "revokeApiKey", "companyId": 42, "keyId": "key_ID"}},
-          "help": {"value": {"command": "help"}},
           "listEventTypes": {"value": {"command": "listEventTypes"}},
-          "listSuspended": {"value": {"command": "listSuspended"}},
-          "listFailing": {"value": {"command": "listFailing"}},
-          "resendAll": {"value": {"command": "resendAll", "from": "2026-03-01T00:00:00Z", "to": "2026-03-01T06:00:00Z"}},
-          "getJob": {"value": {"command": "getJob", "companyId": 42, "jobId": "job_ID"}},
-          "cancelJob": {"value": {"command": "cancelJob", "companyId": 42, "jobId": "job_ID"}},
+          "putEventType": {"value": {"command": "putEventType", "name": "orders/create",
+            "description": "An order was placed.", "sample": {"id": "test-order"}}},
+          "removeEventType": {"value": {"command": "removeEventType", "name": "orders/create"}},
+          "checkEvents": {"value": {"command": "checkEvents",
+            "messages": ["{\"companyId\": 42, \"type\": \"invoice.paid\", \"data\": {}}"]}},
+          "checkCommands": {"value": {"command": "checkCommands",
+            "commands": [{"command": "createWebhook", "companyId": 42, "url": "https://example.com/", "eventType": "*"}]}},
+          "listCompanies": {"value": {"command": "listCompanies"}},
           "listRejected": {"value": {"command": "listRejected"}},
           "replayRejected": {"value": {"command": "replayRejected"}},
+          "listSuspended": {"value": {"command": "listSuspended"}},
+          "listFailing": {"value": {"command": "listFailing"}},
+          "requeueStranded": {"value": {"command": "requeueStranded", "asJob": true}},
           "rotateKey": {"value": {"command": "rotateKey", "asJob": true}},
-          "requeueStranded": {"value": {"command": "requeueStranded", "asJob": true}}
+          "help": {"value": {"command": "help"}}
         }}}
 
 Outputs:

@@ -75,6 +75,18 @@ class Stack:
         arguments = ["publish", "--dry-run", "--data-dir", self.folder]
         subprocess.run([self.program, *arguments], input=event.encode(), env={}, check=True, capture_output=True)
 
+    def filtered(self, pattern: Json, data: Json) -> None:
+        company = self.create(filter=pattern)["webhook"]["companyId"]
+        event = json.dumps({"companyId": company, "type": "a.b", "data": data})
+        subprocess.run(
+            [self.program, "publish", "--data-dir", self.folder], input=event.encode(), check=True, capture_output=True
+        )
+        for _ in range(600):
+            time.sleep(0.3)
+            if self.command("listDeliveries", companyId=company, status="delivered")["items"]:
+                return
+        raise TimeoutError("the event was never delivered")
+
     def cpu(self) -> float:
         children = resource.getrusage(resource.RUSAGE_CHILDREN)
         return cpu_seconds(self.process) + children.ru_utime + children.ru_stime
@@ -113,6 +125,11 @@ def cases(stack: Stack) -> dict[str, tuple[int, Callable[[int], object]]]:
         "list of statuses": (20000, lambda n: stack.command("listDeliveries", status=["error"] * n)),
         "echoed backslashes": (100, lambda n: stack.echo(["\\" * n])),
         "echoed nested values": (1000, lambda n: stack.echo(["a" * (n - number) for number in range(20)])),
+        "filtered list of objects": (
+            2500,
+            lambda n: stack.filtered({"a": {"b": [1], "c": [2]}}, {"a": [{"b": 1, "c": 0}] * n + [{"b": 1, "c": 2}]}),
+        ),
+        "types of a webhook": (10000, lambda n: stack.create(eventType=None, eventTypes=["a.*"] * n)),
         "keys of an event": (5000, lambda n: stack.event(",".join(f'"{name}":0' for name in numbered(n)))),
         "members of an event": (3000, lambda n: stack.event(f'"Members": [{",".join(["{}"] * n)}]')),
         "depth of an event": (15, lambda n: stack.event(f'"a": {"[" * n}{"0," * n * 2000}0{"]" * n}')),

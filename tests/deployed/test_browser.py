@@ -60,7 +60,7 @@ def test_from_the_link_to_recovery(page, receiver, tmp_path):
 
         press(page, "Novo webhook")
         page.get_by_label("URL").fill(receiver.url)
-        page.get_by_label("Tipo de evento").first.select_option("DocumentSigned")
+        page.get_by_role("checkbox", name="DocumentSigned").check()
         page.get_by_label("Nome").fill("CRM")
         press(page, "+ Adicionar outro")
         page.keyboard.type("Authorization")
@@ -137,8 +137,9 @@ def test_from_the_link_to_recovery(page, receiver, tmp_path):
 
         page.get_by_role("button", name="English").click()
         open_tab(page, "Events")
-        rows.first.locator("summary").click()
         look(page, "events")
+        rows.first.get_by_role("link").click()
+        look(page, "sample")
         open_tab(page, "API keys")
         page.get_by_label("Name").fill("Monitoring")
         press(page, "Create key")

@@ -18,7 +18,10 @@ async fn a_refused_event_is_kept_unchanged_with_a_reason_that_names_the_cause() 
         (changed(json!({"companyId": 4.2})), "companyId: must be a string or an integer"),
         (changed(json!({"type": "DocumentSinged"})), "the nearest known type is DocumentSigned"),
         (changed(json!({"type": "envelope..sent"})), "the nearest known type is envelope.sent"),
-        (changed(json!({"type": 5})), "type: must be a name, such as DocumentSigned; a number goes in actionCode"),
+        (
+            changed(json!({"type": 5})),
+            "type: must be a name, such as invoice.paid, and not a number; a number goes in actionCode",
+        ),
         (changed(json!({"type": "5"})), "actionCode"),
         (changed(json!({"data": null})), "data: is required"),
         (changed(json!({"data": [1]})), "data: must be a JSON object"),

@@ -107,7 +107,7 @@ async fn a_message_that_deliver_cannot_read_stays_for_the_dead_letter_queue() {
         (record.message_id, record.body) = (Some(id.to_owned()), Some(body));
         record
     };
-    let later_format = good.body.as_ref().unwrap().replace(r#""format":1"#, r#""format":2"#);
+    let later_format = good.body.as_ref().unwrap().replace(r#""format":1"#, r#""format":99"#);
 
     let failed = app
         .invoke("deliveries", vec![altered("junk", "junk".into()), good.clone(), altered("later", later_format)])

@@ -80,15 +80,15 @@ async fn a_refused_form_keeps_what_was_typed() {
     assert_eq!(page.status, 400);
     for kept in [
         r#"value="example.com/x""#,
-        r#"value="FormFilled" selected"#,
+        r#"value="FormFilled" checked"#,
         r#"value="CRM""#,
         r#"value="X-Token""#,
         r#"value="abc""#,
-        "<option selected>xsign",
+        r#"value="xsign" selected"#,
     ] {
         assert_contains(&page.text, kept);
     }
-    assert_contains(page.between(r#"role="alert">"#, "</div>"), "url: não é uma URL completa");
+    assert_contains(page.between(r#"id="url-error">"#, "</p>"), "não é uma URL completa");
     assert_eq!(browser.submit("/webhooks/new", &[("name", &"x".repeat(64 * 1024))]).await.status, 413);
 }
 
@@ -105,7 +105,7 @@ async fn editing_keeps_changes_removes_and_adds_headers_without_showing_a_value(
     let fields: Vec<_> = rows
         .iter()
         .flat_map(|(name, value)| [("headerName", *name), ("headerValue", *value)])
-        .chain([("url", &*url), ("remove", "X-Gone")])
+        .chain([("url", &*url), ("eventType", "DocumentSigned"), ("remove", "X-Gone")])
         .collect();
     assert_eq!(browser.submit(&edit, &fields).await.status, 303);
     app.send(event("e")).await;

@@ -2,15 +2,18 @@
 
 use pombo_shared::{
     base::time::Time,
-    rules::{event::Event, settings::Settings},
+    rules::{
+        event::Event,
+        settings::{DEFAULTS, Settings},
+    },
 };
 use proptest::{prelude::*, test_runner::RngSeed};
 use serde_json::{Value, json};
 
-use crate::support::{App, event, pluck, seconds, with};
+use crate::support::{App, event, parse_event, pluck, seconds, with};
 
 fn parse(text: &str) -> Result<Event, String> {
-    Event::parse(text, "message", Time::from_millis(0)).map_err(|refusal| refusal.to_string())
+    parse_event(text).map_err(|refusal| refusal.to_string())
 }
 
 fn string_literal() -> impl Strategy<Value = String> + Clone {
@@ -89,8 +92,8 @@ proptest! {
     }
 
     #[test]
-    fn any_setting_is_taken_or_refused_by_name(which in 0_usize..11, value in "[0-9]{0,22}(\\.[0-9]{0,22})?[smhdy,/: ]{0,2}\\PC{0,3}") {
-        let (name, _) = pombo_shared::rules::settings::DEFAULTS[which];
+    fn any_setting_is_taken_or_refused_by_name(which in 0..DEFAULTS.len(), value in "[0-9]{0,22}(\\.[0-9]{0,22})?[smhdy,/: ]{0,2}\\PC{0,3}") {
+        let (name, _) = DEFAULTS[which];
         prop_assert!(settings(name, &value).err().is_none_or(|refusal| refusal.starts_with(name)));
     }
 }

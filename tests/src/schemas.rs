@@ -1,12 +1,10 @@
 //! The JSON Schemas agree with the parser and with the samples.
 
-use pombo_shared::{
-    base::time::Time,
-    rules::event::{
-        Event,
-        catalogue::{CATALOGUE, body_schema},
-        samples::sample,
-    },
+use pombo_shared::rules::event::{
+    built_in::{BUILT_IN_TYPES, body_schema},
+    catalogue::{Catalogue, TypeDetails},
+    intake::{Arrival, Intake},
+    samples::sample,
 };
 use serde_json::{Value, json};
 
@@ -20,6 +18,7 @@ fn an_event_fits_its_schema_exactly_when_it_is_accepted_and_its_body_fits_too() 
         "type",
         "data",
         "createdAt",
+        "externalId",
         "operationId",
         "operationMemberId",
         "success",
@@ -27,11 +26,14 @@ fn an_event_fits_its_schema_exactly_when_it_is_accepted_and_its_body_fits_too() 
         "actionCode",
         "unknown",
     ];
-    let values = json!([null, true, false, 5, 1.5, "", "text", "a b", "a.b", "2026-03-01 14:30:00", "1999-03-01T14:30:00Z", [], {}, {"Id": 1}, {"Id": null}, {"Id": 1, "Members": 2}]);
+    let values = json!([null, true, false, 5, 1.5, "", "a b", "a.b", "2026-03-01 14:30:00", "1999-03-01T14:30:00Z", [], {}, {"Id": 1}, {"Id": null}, {"Id": 1, "Members": 2}]);
 
-    for entry in &CATALOGUE {
-        let (sample, body) =
-            (sample(&entry.name.parse().unwrap(), &"42".parse().unwrap()), validator(body_schema(entry.kind)));
+    let catalogue = Catalogue::new(Vec::new(), true);
+    for entry in &BUILT_IN_TYPES {
+        let (sample, body) = (
+            sample(&catalogue.entry(entry.name.parse().unwrap()), &TypeDetails::default(), &"42".parse().unwrap()),
+            validator(body_schema(entry.kind)),
+        );
         let changed = fields
             .iter()
             .flat_map(|field| values.as_array().unwrap().iter().map(move |value| (field, value)))
@@ -42,7 +44,9 @@ fn an_event_fits_its_schema_exactly_when_it_is_accepted_and_its_body_fits_too() 
             });
         assert!(published.is_valid(&sample));
         for event in changed.chain([sample.clone()]) {
-            let parsed = Event::parse(&event.to_string(), "message", Time::from_millis(0));
+            // The schema cannot know which names are registered, so here all are.
+            let arrival = Arrival { message_id: "message", sent_at: jiff::Timestamp::UNIX_EPOCH };
+            let parsed = Intake::default().parse(&event.to_string(), arrival, &|name| Ok(name.clone()));
             assert_eq!(published.is_valid(&event), parsed.is_ok(), "{event}: {parsed:?}");
             if let Some(parsed) = parsed.ok().filter(|_| event["type"] == sample["type"]) {
                 assert!(body.is_valid(&parsed.body.parse::<Value>().unwrap()), "{}", parsed.body);

@@ -2,7 +2,7 @@
 
 use pombo_shared::{
     base::time::Time,
-    rules::signing::{Signing, scheme::Signable},
+    rules::signing::{Schemes, Signing, scheme::Signable},
 };
 use serde_json::json;
 
@@ -13,8 +13,9 @@ const SECRET: &str = "whsec_MfKQ9r8GKYqrTwjUPD8ILPZIo2LaLaSw";
 fn sign(signing: Signing, body: &str) -> Vec<String> {
     let at = Time::from_millis(1_614_265_330_123);
     let message = Signable { delivery_id: "msg_p5jXN8AQM9LWM0D4loKWxJek", event_id: "", event_type: "a.b", body, at };
-    signing
-        .scheme()
+    Schemes::default()
+        .get(signing)
+        .unwrap()
         .headers(&SECRET.into(), &message)
         .unwrap()
         .iter()
@@ -59,7 +60,7 @@ fn xsign_matches_openssl() {
 fn assert_signed(request: &Request, signing: Signing, secret: &str, event_type: &str, at: Time) {
     let message =
         Signable { delivery_id: request.header("webhook-id"), event_id: "", event_type, body: &request.body, at };
-    for (name, value) in signing.scheme().headers(&secret.into(), &message).unwrap() {
+    for (name, value) in Schemes::default().get(signing).unwrap().headers(&secret.into(), &message).unwrap() {
         assert_eq!(request.header(name), value);
     }
 }

@@ -53,7 +53,10 @@ fn the_readme_lists_every_page_and_every_link_leads_somewhere() {
             let target = if file.is_empty() { page.clone() } else { page.with_file_name(file) };
             assert!(target.exists(), "{page:?}: {link}");
             let slug = |line: &str| {
-                line.trim_start_matches(['#', ' ']).to_lowercase().replace(' ', "-").replace(['`', '*', '(', ')'], "")
+                line.trim_start_matches(['#', ' '])
+                    .to_lowercase()
+                    .replace(' ', "-")
+                    .replace(['`', '*', '(', ')', ',', '\''], "")
             };
             assert!(
                 anchor.is_empty() || fs::read_to_string(target).unwrap().lines().any(|line| slug(line) == anchor),

@@ -1,7 +1,7 @@
 //! Input as people really type it gives the same result as clean input, or an error that names the cause.
 
 use aws_sdk_dynamodb::types::AttributeValue;
-use pombo_shared::rules::signing::{Signing, scheme::Signable};
+use pombo_shared::rules::signing::{Schemes, Signing, scheme::Signable};
 use reqwest::Method;
 use serde_json::json;
 
@@ -58,7 +58,7 @@ async fn a_secret_with_no_padding_signs_as_the_padded_one_does() {
     let app = App::start().await;
     let sign = |secret: &str| {
         let message = Signable { delivery_id: "d", event_id: "e", event_type: "a.b", body: "{}", at: app.now() };
-        Signing::Standard.scheme().signature(&secret.into(), &message).unwrap()
+        Schemes::default().get(Signing::Standard).unwrap().signature(&secret.into(), &message).unwrap()
     };
 
     app.create(json!({"signing": "standard", "secret": "whsec_c2VjcmV0cw"})).await;

@@ -1,13 +1,13 @@
 //! The dashboard's custom widget. CloudWatch invokes the admin function, and shows the HTML that it returns.
 
 use maud::{Markup, html};
-use pombo_shared::operations::error::Result;
 use pombo_shared::{
     base::ids::{CompanyId, DeliveryId, WebhookId},
     invalid,
     operations::{
         caller::{AnyCompany, Caller},
         deliveries::{ListDeliveries, ResendDelivery},
+        error::Result,
         page::Paging,
         repairs::{ListFailing, ListSuspended},
         resends::ResendMany,

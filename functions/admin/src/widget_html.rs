@@ -111,7 +111,7 @@ fn webhook_table(webhooks: &[WebhookView], button: impl Fn(&WebhookView) -> Mark
                     tr {
                         td { (webhook.company_id) }
                         td { (webhook.id) @if let Some(name) = &webhook.name { br; (name.as_str()) } }
-                        td { (webhook.event_type) }
+                        td { @for entry in &webhook.event_types { (entry) br; } }
                         td { (webhook.url) }
                         td { (webhook.status) }
                         td {

@@ -3,12 +3,12 @@
 use pombo_shared::{
     aws::fault::Fault,
     rules::{
-        delivery::{Delivery, attempt::Attempt, work::Task},
+        delivery::{Delivery, attempt::Attempt, request::Sending, work::Task},
         webhook::outcome::AttemptOutcome,
     },
 };
 
-use crate::{Target, Worker, redaction::excerpt, sender::Post};
+use crate::{Worker, redaction::excerpt, sender::Post};
 
 impl Worker<'_> {
     /// A fault here comes before the attempt begins. Whatever goes wrong after that is the attempt's outcome.
@@ -16,13 +16,11 @@ impl Worker<'_> {
         &self,
         task: &Task,
         delivery: &Delivery,
-        target: &Target,
-        body: &str,
+        sending: Sending<'_>,
     ) -> Result<Attempt, Fault> {
         let started_at = self.services.now();
-        let (settings, url) = (&target.webhook.settings, &target.webhook.settings.url);
-        let credentials = target.credentials.as_ref().ok_or_else(|| Fault::Unexpected("no secret".to_owned()))?;
-        let headers = delivery.request_headers(settings.signing.scheme(), credentials, body, started_at);
+        let Sending { url, credentials, body, .. } = sending;
+        let headers = delivery.request_headers(sending, started_at);
         let headers = headers.map_err(|cause| Fault::Unexpected(format!("cannot build the request: {cause}")))?;
         let (outcome, response) =
             match self.transport.post(Post { url: url.clone(), headers, body: body.to_owned() }).await {

@@ -20,13 +20,14 @@ use pombo_shared::{
         ids::{CompanyId, EventId, WebhookId},
         time::Time,
     },
-    lambda::batch::{self, ReadOnce},
+    lambda::batch,
     rules::{
-        delivery::{Delivery, verdict::Verdict, work::Work},
+        delivery::{Delivery, DeliveryStatus, request::Sending, verdict::Verdict, work::Work},
         event::AcceptedEvent,
+        settings::Settings,
         webhook::{Webhook, credentials::Credentials},
     },
-    services::Services,
+    services::{Services, metrics::Metric, read_once::ReadOnce},
 };
 use tokio::sync::Mutex;
 
@@ -71,6 +72,15 @@ struct Target {
     streak_turn: Mutex<()>,
 }
 
+impl Target {
+    /// `None` if it cannot be signed for.
+    fn sending<'a>(&'a self, settings: &'a Settings, body: &'a str) -> Option<Sending<'a>> {
+        let (own, credentials) = (&self.webhook.settings, self.credentials.as_ref()?);
+        let scheme = settings.schemes.suiting(own.signing, &credentials.secret).ok()?;
+        Some(Sending { url: &own.url, scheme, credentials, user_agent: &settings.user_agent, body })
+    }
+}
+
 impl Worker<'_> {
     async fn handle(&self, record: &SqsMessage) -> Result<(), Fault> {
         let work: Work = queues::decode(record)?;
@@ -100,6 +110,7 @@ impl Worker<'_> {
                 self.settle(work, delivery, &lease, (*target).as_ref(), (*event).as_ref()).await
             }
             Claim::Lost(delivery) => {
+                self.tell_producer(work, &delivery).await?;
                 queues.send_all(work.after_lost_claim(&delivery, self.services.now()).as_slice()).await
             }
             Claim::Gone => {
@@ -127,16 +138,30 @@ impl Worker<'_> {
         event: Option<&AcceptedEvent>,
     ) -> Result<(), Fault> {
         let (webhook, event) = (target.map(|target| &target.webhook), event.filter(|event| !event.erased));
-        if let Verdict::PassOver(status) = delivery.verdict(&work.task, webhook, event.is_some()) {
-            return self.pass_over(work, delivery, lease, status, webhook).await;
-        }
-        let (target, event) = target.zip(event).expect("the verdict is to send only with both");
+        let sending =
+            target.zip(event).and_then(|(target, event)| target.sending(&self.services.settings, &event.event.body));
+        let (target, sending) = match delivery.verdict(&work.task, webhook, event.is_some(), sending.is_some()) {
+            Verdict::Send => target.zip(sending).expect("the verdict is to send only with both"),
+            Verdict::PassOver(status) => return self.pass_over(work, delivery, lease, status, webhook).await,
+            Verdict::CannotSign => {
+                self.services.metrics.count(Metric::Unsigned);
+                let (company, webhook_id) = (&work.company_id, work.delivery_id.webhook());
+                tracing::error!(companyId = %company, webhookId = %webhook_id, "POMBO_SIGNING_SCHEME cannot sign this");
+                return self.pass_over(work, delivery, lease, DeliveryStatus::Held, webhook).await;
+            }
+        };
         if self.services.now() > self.send_by {
             return Err(Fault::OutOfTime);
         }
-        let attempt = self.attempt(&work.task, &delivery, target, &event.event.body).await?;
+        let attempt = self.attempt(&work.task, &delivery, sending).await?;
         delivery.record(&work.task, attempt.clone(), &self.services.settings.retry_schedule);
         self.record_attempt(&delivery, &attempt, lease, target).await?;
+        self.tell_producer(work, &delivery).await?;
         self.services.queues.send_all(work.sequel(&delivery).as_slice()).await
+    }
+
+    /// Also for a repeat of the message, since the run that abandoned the delivery may have died before this.
+    async fn tell_producer(&self, work: &Work, delivery: &Delivery) -> Result<(), Fault> {
+        self.services.queues.send_all(self.services.settings.audience().done(&work.task, delivery).as_slice()).await
     }
 }

@@ -1,20 +1,20 @@
 //! Decides whether a well-formed event is new, and stores it if so.
 
+use std::sync::Arc;
+
 use pombo_shared::{
     aws::{fault::Fault, store::events::Stored},
-    base::{
-        ids::{CompanyId, WebhookId},
-        refusal::Refusal,
-        text::quoted,
-    },
+    base::{ids::CompanyId, refusal::Refusal, text::quoted},
     invalid,
-    lambda::batch::ReadOnce,
-    rules::event::{AcceptedEvent, Event, EventType},
-    services::Services,
+    rules::{
+        event::{AcceptedEvent, Event},
+        webhook::routes::{Routes, Routing},
+    },
+    services::{Services, read_once::ReadOnce},
 };
 
-/// The webhooks that listen to each company and type in this batch.
-pub(crate) type Listeners = ReadOnce<(CompanyId, EventType), Vec<WebhookId>>;
+/// The routes of each company in this batch.
+pub(crate) type BatchRoutes = ReadOnce<CompanyId, Arc<Routes>>;
 
 pub(crate) enum Acceptance {
     New(AcceptedEvent),
@@ -24,24 +24,46 @@ pub(crate) enum Acceptance {
     Refused(Refusal),
 }
 
-pub(crate) async fn accept(services: &Services, listeners: &Listeners, event: &Event) -> Result<Acceptance, Fault> {
-    let (store, company) = (&services.store, &event.company_id);
-    let read_listeners = async {
-        let webhooks = store.webhooks(company, Some(&event.event_type)).await?;
-        Ok(webhooks.into_iter().filter(|webhook| !webhook.is_deleted()).map(|webhook| webhook.webhook_id).collect())
-    };
-    let targets = listeners.get((company.clone(), event.event_type.clone()), read_listeners).await?;
-    if targets.is_empty() {
-        // The id may still have been taken, by another type or before the last webhook was deleted.
-        let first = store.event(company, &event.event_id).await?;
-        return Ok(first.map_or(Acceptance::Unmatched, |first| compare(event, first)));
+/// `is_retry` says that this very message may have been ingested in part.
+pub(crate) async fn accept(
+    services: &Services,
+    routes: &BatchRoutes,
+    event: &Event,
+    is_retry: bool,
+) -> Result<Acceptance, Fault> {
+    let company = &event.company_id;
+    let routing = routes.get(company.clone(), services.routes(company)).await?.route(event);
+    if routing.is_unchecked {
+        tracing::warn!(companyId = %company, eventId = %event.event_id, "filters too costly, so some were passed over");
     }
-    let accepted = event.clone().accept(targets.to_vec(), services.now(), services.settings.retention);
+    let mut stored = store(services, event, &routing, is_retry).await?;
+    if let Err(first) = &stored
+        && let Some(apart) = event.apart_from(&first.event)
+    {
+        stored = store(services, &apart, &routing, is_retry).await?;
+    }
+    Ok(stored.unwrap_or_else(|first| compare(event, first)))
+}
+
+/// The inner error is the event that has this one's id already.
+async fn store(
+    services: &Services,
+    event: &Event,
+    routing: &Routing,
+    is_retry: bool,
+) -> Result<Result<Acceptance, AcceptedEvent>, Fault> {
+    let (store, company, id) = (&services.store, &event.company_id, &event.event_id);
+    if routing.targets.is_empty() {
+        // The id may still have been taken, by another type or before the last webhook was deleted.
+        let first = if is_retry { store.event(company, id).await? } else { store.settled_event(company, id).await? };
+        return Ok(first.map_or(Ok(Acceptance::Unmatched), Err));
+    }
+    let accepted = event.clone().accept(routing.targets.clone(), services.now(), services.settings.retention);
     Ok(match store.add_event(&accepted).await? {
-        Stored::New => Acceptance::New(accepted),
-        Stored::SameId(first) => compare(event, first),
+        Stored::New => Ok(Acceptance::New(accepted)),
+        Stored::SameId(first) => Err(*first),
         Stored::Repeats(first) => {
-            Acceptance::Duplicate(store.event(company, &first).await?.filter(|first| !first.erased))
+            Ok(Acceptance::Duplicate(store.event(company, &first).await?.filter(|first| !first.erased)))
         }
     })
 }

@@ -13,20 +13,20 @@ use pombo_shared::{
     lambda::batch,
     rules::{
         delivery::{Delivery, DeliveryStatus, work::Work},
-        event::{AcceptedEvent, Event},
+        event::{AcceptedEvent, Event, intake::Arrival},
     },
     services::{Services, metrics::Metric},
 };
 
-use self::accept::{Acceptance, Listeners};
+use self::accept::{Acceptance, BatchRoutes};
 
 /// Leaves the function time to queue the deliveries and to answer.
 const RECORD_TIME_LIMIT: Duration = Duration::from_secs(35);
 
 pub async fn handle(services: &Services, event: SqsEvent) -> SqsBatchResponse {
-    let listeners = Listeners::default();
+    let routes = BatchRoutes::default();
     let ingests =
-        event.records.iter().map(|record| batch::isolated(RECORD_TIME_LIMIT, ingest(services, &listeners, record)));
+        event.records.iter().map(|record| batch::isolated(RECORD_TIME_LIMIT, ingest(services, &routes, record)));
     let prepared = join_all(ingests).await;
 
     // The whole batch's deliveries are queued together, since SQS bills by the call.
@@ -37,16 +37,17 @@ pub async fn handle(services: &Services, event: SqsEvent) -> SqsBatchResponse {
 }
 
 /// Stores all that follows from one message, and returns what is left to queue.
-async fn ingest(services: &Services, listeners: &Listeners, record: &SqsMessage) -> Result<Vec<Work>, Fault> {
+async fn ingest(services: &Services, routes: &BatchRoutes, record: &SqsMessage) -> Result<Vec<Work>, Fault> {
     let sent_at = record.attributes.get("SentTimestamp").and_then(|millis| millis.parse().ok());
     let sent_at = sent_at.map_or_else(|| services.now(), Time::from_millis);
     let message_id = record.message_id.as_deref().unwrap_or_default();
-    let event = match Event::parse(record.body.as_deref().unwrap_or_default(), message_id, sent_at) {
+    let arrival = Arrival { message_id, sent_at: sent_at.timestamp() };
+    let event = match services.read_event(record.body.as_deref().unwrap_or_default(), arrival).await? {
         Ok(event) => event,
         Err(reason) => return refuse(services, record, None, &reason).await,
     };
     let (company, id, event_type) = (event.company_id.as_str(), event.event_id.as_str(), event.event_type.name());
-    match accept::accept(services, listeners, &event).await? {
+    match accept::accept(services, routes, &event, batch::receives(record) > 1).await? {
         Acceptance::New(accepted) => {
             services.metrics.count(Metric::Accepted);
             tracing::info!(companyId = company, eventId = id, eventType = event_type, "accepted");
@@ -62,7 +63,9 @@ async fn ingest(services: &Services, listeners: &Listeners, record: &SqsMessage)
         }
         Acceptance::Unmatched => {
             services.metrics.count(Metric::Unmatched);
-            match event.event_type.near_miss() {
+            let edition =
+                if event.event_type.named().is_some() { None } else { Some(services.recent_catalogue().await?) };
+            match edition.as_ref().and_then(|edition| edition.catalogue.near_miss(&event.event_type)) {
                 Some(known) => tracing::warn!(
                     companyId = company,
                     eventId = id,

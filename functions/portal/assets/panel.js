@@ -54,6 +54,15 @@ for (const form of all("form[data-filter]")) {
   });
 }
 
+for (const search of all("[data-search]")) {
+  search.hidden = false;
+  search.addEventListener("input", () => {
+    const wanted = search.value.trim().toLowerCase();
+    for (const row of all(search.dataset.search)) row.hidden = !row.textContent.toLowerCase().includes(wanted);
+  });
+  search.addEventListener("keydown", (event) => event.key === "Enter" && event.preventDefault());
+}
+
 // Reloading must not make a second webhook or secret.
 for (const page of all("[data-shown-once]")) history.replaceState(null, "", page.dataset.shownOnce);
 

@@ -1,4 +1,5 @@
-//! The sweep: suspends the webhooks that are due, tells their companies, and wakes jobs that have stalled.
+//! The sweep: suspends the webhooks that are due, tells their companies and the producer, and wakes jobs that have
+//! stalled.
 #![doc(hidden)]
 
 mod announce;
@@ -10,7 +11,7 @@ use futures::{StreamExt, stream};
 use pombo_shared::{
     aws::{
         fault::Fault,
-        store::{health::WebhookKey, until_saved},
+        store::{health::WebhookKey, notices::OwedKey, until_saved},
     },
     base::time::Time,
     lambda::batch,
@@ -49,11 +50,23 @@ async fn sweep(services: &Services) -> Result<Sweep, Fault> {
 
     services.wake_jobs(Time::from_millis(services.now().millis() - JOB_STALLED_AFTER_MS)).await?;
 
+    let events =
+        if services.settings.operator_company.is_some() { services.store.events_owed().await? } else { Vec::new() };
+    let published: Vec<_> =
+        stream::iter(events).map(|key| publish(services, key)).buffer_unordered(JUDGED_AT_ONCE).collect().await;
+
     let verdicts = verdicts.into_iter().collect::<Result<Vec<_>, _>>()?;
-    announced.into_iter().collect::<Result<(), _>>()?;
+    announced.into_iter().chain(published).collect::<Result<(), _>>()?;
     services.metrics.count(Metric::Sweep);
     let count = |kind| verdicts.iter().filter(|verdict| **verdict == Some(kind)).count();
     Ok(Sweep { warned: count(ReportKind::Warning), suspended: count(ReportKind::Suspended) })
+}
+
+/// Forgets the event last, so a fault leaves a second copy and never none.
+async fn publish(services: &Services, key: OwedKey) -> Result<(), Fault> {
+    let Some(event) = services.store.owed_event(&key).await? else { return Ok(()) };
+    services.queues.send(&event).await?;
+    services.store.finish_event(&event).await
 }
 
 /// The judgement is stored only if the streak is still the one that was judged, so a success in between wins.
@@ -66,7 +79,11 @@ async fn judge(services: &Services, key: WebhookKey) -> Result<Option<ReportKind
         };
         let judgement = webhook.judge(&settings.suspension, now);
         let owed = OwedReport::of(judgement, &webhook, now, settings.retention);
-        Ok(store.pass_judgement(&webhook, judgement, owed.as_ref()).await?.then(|| owed.map(|owed| owed.report.kind)))
+        let event = owed.as_ref().and_then(|owed| settings.audience().judged(owed));
+        Ok(store
+            .pass_judgement(&webhook, judgement, owed.as_ref(), event.as_ref())
+            .await?
+            .then(|| owed.map(|owed| owed.report.kind)))
     })
     .await?;
     if kind == Some(ReportKind::Suspended) {

@@ -81,8 +81,11 @@ macro_rules! own_id {
 
 id!(CompanyId);
 id!(EventId);
+id! {
+    /// A caller's own name for a webhook.
+    Uid
+}
 own_id! {
-    /// Starts with a digest of its event type, so ingest reads only the webhooks of that type.
     WebhookId
 }
 own_id! {
@@ -109,24 +112,33 @@ impl FromStr for EventId {
     type Err = Refusal;
 
     fn from_str(text: &str) -> Result<Self, Refusal> {
-        if text.trim().is_empty() || text.chars().count() > MAX_ID_CHARS {
-            return Err(BadId::Length.into());
-        }
-        // The id travels in queue messages, and SQS refuses these characters.
-        if text.contains(|c: char| c.is_control() || matches!(c, '\u{fffe}' | '\u{ffff}')) {
-            return Err(BadId::Unprintable { id: quoted(text) }.into());
-        }
-        Ok(Self(text.to_owned()))
+        any_text(text).map(Self)
     }
 }
 
-impl WebhookId {
-    pub(crate) fn generate(event_type: &str) -> Self {
-        Self(format!("{}{:016x}", Self::prefix(event_type), fastrand::u64(..)))
-    }
+impl FromStr for Uid {
+    type Err = Refusal;
 
-    pub(crate) fn prefix(event_type: &str) -> String {
-        format!("wh_{}", digest(event_type, 3))
+    fn from_str(text: &str) -> Result<Self, Refusal> {
+        any_text(text.trim()).map(Self)
+    }
+}
+
+fn any_text(text: &str) -> Result<String, Refusal> {
+    if text.trim().is_empty() || text.chars().count() > MAX_ID_CHARS {
+        return Err(BadId::Length.into());
+    }
+    // The id travels in queue messages, and SQS refuses these characters.
+    if text.contains(|c: char| c.is_control() || matches!(c, '\u{fffe}' | '\u{ffff}')) {
+        return Err(BadId::Unprintable { id: quoted(text) }.into());
+    }
+    Ok(text.to_owned())
+}
+
+impl WebhookId {
+    /// Nothing reads meaning into it. The digest lets format 1's ingest find the webhook while a deploy is under way.
+    pub(crate) fn generate(first_type: &str) -> Self {
+        Self(format!("wh_{}{:016x}", digest(first_type, 3), fastrand::u64(..)))
     }
 }
 

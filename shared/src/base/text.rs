@@ -60,6 +60,12 @@ fn escaping(text: &str, needs_escape: impl Fn(char) -> bool) -> Cow<'_, str> {
     escaped.into()
 }
 
+/// Whether `typed` is `name` in any letter case, with or without underscores.
+pub fn spelled_alike(typed: &str, name: &str) -> bool {
+    let letters = typed.bytes().filter(|byte| *byte != b'_').map(|byte| byte.to_ascii_lowercase());
+    letters.eq(name.bytes().map(|byte| byte.to_ascii_lowercase()))
+}
+
 /// The candidate that is the fewest typing mistakes away, and how many.
 pub fn nearest<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<(&'a str, usize)> {
     let typed: String = typed.chars().take(128).flat_map(char::to_lowercase).collect();

@@ -1,10 +1,9 @@
 //! A batch of SQS records, which run side by side and fail one by one.
 
-use std::{collections::HashMap, hash::Hash, panic::AssertUnwindSafe, sync::Arc, time::Duration};
+use std::{panic::AssertUnwindSafe, time::Duration};
 
 use aws_lambda_events::sqs::{SqsBatchResponse, SqsMessage};
 use futures::{FutureExt, future::join_all};
-use tokio::sync::{Mutex, OnceCell};
 
 use crate::{
     aws::fault::Fault,
@@ -35,26 +34,13 @@ pub async fn respond(services: &Services, records: &[SqsMessage], results: Vec<R
     response
 }
 
+/// How often SQS has handed the record out, this time included.
+pub fn receives(record: &SqsMessage) -> u32 {
+    record.attributes.get("ApproximateReceiveCount").and_then(|count| count.parse().ok()).unwrap_or(1)
+}
+
 /// Doubles from about 5 s up to 15 minutes, with jitter so that throttled work does not return all at once.
 fn backoff(record: &SqsMessage) -> Duration {
-    let receives: u32 =
-        record.attributes.get("ApproximateReceiveCount").and_then(|count| count.parse().ok()).unwrap_or(1);
-    let longest = (3 << receives.clamp(1, 9)).min(900);
+    let longest = (3 << receives(record).clamp(1, 9)).min(900);
     Duration::from_secs(fastrand::u64(longest / 2..=longest))
-}
-
-/// Lets the records of one batch share a read. Nothing outlives the batch, so nothing goes stale.
-pub struct ReadOnce<Key, Value>(Mutex<HashMap<Key, Arc<OnceCell<Arc<Value>>>>>);
-
-impl<Key, Value> Default for ReadOnce<Key, Value> {
-    fn default() -> Self {
-        Self(Mutex::default())
-    }
-}
-
-impl<Key: Hash + Eq, Value> ReadOnce<Key, Value> {
-    pub async fn get(&self, key: Key, read: impl Future<Output = Result<Value, Fault>>) -> Result<Arc<Value>, Fault> {
-        let cell = self.0.lock().await.entry(key).or_default().clone();
-        cell.get_or_try_init(|| async { read.await.map(Arc::new) }).await.cloned()
-    }
 }

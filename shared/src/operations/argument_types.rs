@@ -11,17 +11,16 @@ use super::{
 };
 use crate::{
     base::{
-        ids::{CompanyId, DeliveryId, EventId, JobId, KeyId, NotificationId, WebhookId, id_text},
+        ids::{CompanyId, DeliveryId, EventId, JobId, KeyId, NotificationId, Uid, WebhookId, id_text},
         language::Language,
         names::{Email, Name},
-        refusal::{Reason, Refusal},
+        refusal::Refusal,
         time::Time,
     },
     rules::{
         delivery::log_filter::Statuses,
-        event::{EventType, searchable},
-        signing::{Signing, header_names::checked_name},
-        webhook::headers::HeaderChanges,
+        event::{EventType, searchable, type_pattern::TypePattern},
+        signing::Signing,
     },
 };
 
@@ -75,6 +74,8 @@ text_arguments! {
     JobId: JobId::try_from, Schemas::of::<Self>;
     KeyId: KeyId::try_from, Schemas::of::<Self>;
     NotificationId: NotificationId::try_from, Schemas::of::<Self>;
+    Uid: Uid::try_from, Schemas::of::<Self>;
+    TypePattern: parsed, Schemas::of::<Self>;
     Email: parsed, Schemas::of::<Self>;
     EventType: parsed, Schemas::of::<Self>;
     Language: parsed, Schemas::of::<Self>;
@@ -139,12 +140,12 @@ impl<T: Argument> Argument for Change<T> {
     }
 }
 
-impl<T: Clone> Change<T> {
-    pub fn apply(&self, to: &mut Option<T>) {
+impl<T> Change<T> {
+    pub fn apply<Stored>(&self, to: &mut Option<Stored>, store: impl FnOnce(&T) -> Stored) {
         match self {
             Self::Keep => {}
             Self::Remove => *to = None,
-            Self::Set(value) => *to = Some(value.clone()),
+            Self::Set(value) => *to = Some(store(value)),
         }
     }
 }
@@ -174,23 +175,5 @@ impl<const DEFAULT: u32, const MOST: u32> Argument for Count<DEFAULT, MOST> {
 
     fn when_absent() -> Option<Self> {
         Some(Self(DEFAULT))
-    }
-}
-
-impl Argument for HeaderChanges {
-    const IS_TEXT: bool = false;
-
-    fn read(value: Value) -> Result<Self, Refusal> {
-        let Value::Object(headers) = value else { return Err(BadArgument::NotObject.into()) };
-        let change = |(name, value): (String, Value)| match value {
-            Value::Null => Ok((name, None)),
-            Value::String(value) => Ok((name, Some(value.into()))),
-            _ => Err(BadArgument::NotText.about(checked_name(&name, [])?)),
-        };
-        headers.into_iter().map(change).collect()
-    }
-
-    fn schema(_: &mut Schemas) -> Value {
-        json!({"type": "object", "additionalProperties": {"type": ["string", "null"]}})
     }
 }

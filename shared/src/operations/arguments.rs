@@ -24,6 +24,7 @@ reasons! {
             "argumento desconhecido {name}; nenhum é aceito aqui", "unknown argument {name}; this takes none";
         NotText: Invalid => "deve ser um texto", "must be a string";
         NotBoolean: Invalid => "deve ser true ou false", "must be true or false";
+        NotList: Invalid => "deve ser uma lista", "must be a list";
         NotObject: Invalid => "deve ser um objeto JSON", "must be a JSON object";
         OutOfRange { least: u32, most: u32 }: Invalid =>
             "deve ser um número inteiro de {least} a {most}", "must be a whole number from {least} to {most}";

@@ -1,7 +1,9 @@
 //! Searching, reading, resending and testing deliveries.
 
+use indexmap::IndexMap;
 use serde::Serialize;
 use serde_json::json;
+use url::Url;
 
 use super::{
     argument_types::{ExternalId, PeriodEnd},
@@ -10,31 +12,39 @@ use super::{
     error::{Result, not_found},
     page::{self, Page, Paging},
     views::DeliveryView,
-    webhooks::require_active,
+    webhooks::{WrongStatus, require_active},
 };
 use crate::{
     aws::store::log::Search,
     base::{
         ids::{DeliveryId, EventId, WebhookId, unique},
+        refusal::Reason,
         time::Time,
     },
+    reasons,
     rules::{
         delivery::{
             Delivery,
             log_filter::{LogFilter, Statuses},
+            request::{Sending, as_sent},
             work::{ResendId, Task, Work},
         },
-        event::{Event, EventType, samples::sample},
+        event::{EventType, samples::sample},
         webhook::Webhook,
     },
+    services::Services,
 };
 
 /// Bounds the time and cost of a page whose filter matches little, or whose period has expired. In rows.
 const READ_BUDGET: usize = 2000;
 
 commands! {
-    /// Queues the type's sample event for one attempt, even to a paused or suspended webhook.
-    SendTest { webhook_id: WebhookId } -> DeliveryReply,
+    /// Queues a type's sample event for one attempt, even to a paused or suspended webhook.
+    SendTest {
+        webhook_id: WebhookId,
+        /// By default, the first type of the catalogue that the webhook listens to.
+        event_type: Option<EventType>,
+    } -> DeliveryReply,
     access: Manager, scope: OneCompany, example: {"webhookId": "wh_ID"};
 
     /// Lists deliveries, newest first.
@@ -58,6 +68,28 @@ commands! {
     /// Queues one more attempt now. The webhook must be active.
     ResendDelivery { delivery_id: DeliveryId } -> DeliveryReply,
     access: Manager, scope: OneCompany, example: {"deliveryId": "dlv_ID"};
+
+    /// Shows the request that a delivery's next attempt would be, and sends nothing.
+    PreviewDelivery {
+        delivery_id: DeliveryId,
+        /// The moment to sign it for. Now by default.
+        at: Option<Time>,
+    } -> Preview,
+    access: Operator, scope: OneCompany, example: {"deliveryId": "dlv_ID"};
+}
+
+reasons! {
+    pub enum BadTest {
+        OtherType { name: EventType }: Invalid =>
+            "este webhook não recebe {name}", "this webhook does not listen to {name}";
+    }
+}
+
+#[derive(Serialize)]
+pub struct Preview {
+    url: Url,
+    headers: IndexMap<String, String>,
+    body: String,
 }
 
 #[derive(Serialize, utoipa::ToSchema)]
@@ -76,7 +108,17 @@ impl SendTest {
     async fn run(self, caller: &Caller<'_>) -> Result<DeliveryReply> {
         let (services, now) = (caller.services, caller.services.now());
         let webhook = caller.live_webhook(&self.webhook_id).await?;
-        let event = Event::test(&sample(&webhook.settings.event_type, &caller.company), now)?;
+        let (edition, types) = (services.catalogue().await?, &webhook.settings.event_types);
+        let name = match self.event_type {
+            Some(name) if types.matches(&name) => {
+                edition.catalogue.resolve(&name).map_err(|cause| cause.about("eventType"))?
+            }
+            Some(name) => return Err(BadTest::OtherType { name }.about("eventType").into()),
+            None => edition.catalogue.first_matching(types)?,
+        };
+        let listed = edition.catalogue.entry(name);
+        let details = edition.details(services, &listed).await?;
+        let event = services.settings.intake.test(&sample(&listed, &details, &caller.company), now)?;
         let accepted = event.accept(vec![self.webhook_id.clone()], now, services.settings.retention);
         let delivery = Delivery { test: true, ..Delivery::new(&accepted, &self.webhook_id) };
         services.store.add_event(&accepted).await?;
@@ -92,6 +134,7 @@ impl ListDeliveries {
         let (status, external_id, to) = (status.unwrap_or_default(), external_id.map(|id| id.0), to.map(|end| end.0));
         let filter = &LogFilter { webhook_id, status, event_type, event_id, external_id, from, to };
         filter.check_period()?;
+        check_type(filter.event_type.as_ref(), caller.services).await?;
         let (store, company) = (&caller.services.store, &caller.company);
         if let Some(id) = &filter.webhook_id {
             store.webhook(company, id).await?.ok_or_else(|| not_found("webhookId", id))?;
@@ -129,6 +172,37 @@ impl ResendDelivery {
         require_active(&webhook)?;
         caller.services.queues.send(&Work::new(&delivery, Task::Resend(ResendId::Single(unique("resend"))))).await?;
         Ok(DeliveryReply { delivery: DeliveryView::new(delivery, caller.language) })
+    }
+}
+
+impl PreviewDelivery {
+    async fn run(self, caller: &Caller<'_>) -> Result<Preview> {
+        let (Services { settings, keyring, .. }, at) = (caller.services, self.at.unwrap_or(caller.services.now()));
+        let (delivery, webhook) = caller.delivery_and_webhook(&self.delivery_id).await?;
+        if webhook.is_deleted() {
+            return Err(WrongStatus::Deleted.into());
+        }
+        let (body, mut credentials) = (caller.body_of(&delivery).await?, keyring.open(&webhook).await?);
+        credentials.headers = credentials.headers.masked();
+        let scheme = settings.schemes.get(webhook.settings.signing)?;
+        let sending = Sending {
+            url: &webhook.settings.url,
+            scheme,
+            credentials: &credentials,
+            user_agent: &settings.user_agent,
+            body: &body,
+        };
+        Ok(Preview { headers: as_sent(&delivery.request_headers(sending, at)?), url: webhook.settings.url, body })
+    }
+}
+
+/// A type that is no longer registered may still be in the log, so only a likely misspelling is refused.
+pub(super) async fn check_type(name: Option<&EventType>, services: &Services) -> Result<()> {
+    let Some(name) = name else { return Ok(()) };
+    let catalogue = &services.catalogue().await?.catalogue;
+    match catalogue.resolve(name) {
+        Err(refusal) if catalogue.near_miss(name).is_some() => Err(refusal.about("eventType").into()),
+        _ => Ok(()),
     }
 }
 

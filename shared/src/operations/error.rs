@@ -5,7 +5,7 @@ use serde::Serialize;
 use crate::{
     aws::{fault::Fault, store::companies::Obstacle},
     base::{
-        ids::JobId,
+        ids::{JobId, WebhookId},
         language::Language,
         refusal::{Code, Reason, Refusal},
     },
@@ -55,6 +55,7 @@ reasons! {
         BeingErased { job: JobId }: Conflict =>
             "a empresa está sendo apagada por {job}; espere o fim",
             "the company is being erased by {job}; wait until that is done";
+        UidTaken { holder: WebhookId }: Conflict => "já pertence a {holder}", "already belongs to {holder}";
         Webhooks: Limit =>
             "uma empresa tem no máximo {MAX_WEBHOOKS} webhooks; exclua um antes",
             "a company has at most {MAX_WEBHOOKS} webhooks; delete one first";
@@ -74,6 +75,7 @@ impl From<Obstacle> for Error {
     fn from(obstacle: Obstacle) -> Self {
         Self::from(match obstacle {
             Obstacle::Erasure(job) => Unavailable::BeingErased { job },
+            Obstacle::UidTaken(holder) => return Unavailable::UidTaken { holder }.about("uid").into(),
             Obstacle::Webhooks => Unavailable::Webhooks,
             Obstacle::Tombstones => Unavailable::Tombstones,
             Obstacle::ApiKeys => Unavailable::ApiKeys,

@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::{
     caller::Caller,
     command::commands,
-    error::{Result, Unavailable, not_found},
+    error::{Result, not_found},
     page::{Page, Paging},
 };
 use crate::{
@@ -44,14 +44,10 @@ pub struct MemberReply {
 impl PutMember {
     async fn run(self, caller: &Caller<'_>) -> Result<MemberReply> {
         let (store, Self { email, manage_integrations, name, language }) = (&caller.services.store, self);
-        // What is added during an erasure would be swept away without a word.
-        if let Some(job) = store.erasing_job(&caller.company).await? {
-            return Err(Unavailable::BeingErased { job }.into());
-        }
         let member = Member { email, manage_integrations, name: name.and_then(Name::non_empty), language };
         let existing = store.membership(&caller.company, &member.email).await?;
         let membership = Membership { id: existing.map_or_else(|| unique("member"), |existing| existing.id), member };
-        store.put_member(&caller.company, &membership).await?;
+        store.put_member(&caller.company, &membership).await??;
         Ok(MemberReply { member: membership.member })
     }
 }

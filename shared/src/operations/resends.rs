@@ -4,6 +4,7 @@ use super::{
     argument_types::{Count, ExternalId, PeriodEnd},
     caller::{AnyCompany, Caller},
     command::commands,
+    deliveries::check_type,
     error::Result,
     jobs::{JobReply, start_job},
     webhooks::require_active,
@@ -59,6 +60,7 @@ reasons! {
 
 impl ResendMany {
     async fn run(self, caller: &Caller<'_>) -> Result<JobReply> {
+        check_type(self.resend.event_type.as_ref(), caller.services).await?;
         let webhook = self.resend.webhook_id.clone();
         let plan = self.resend.plan(Some(&caller.company), caller.services.now())?;
         if let Some(id) = &webhook {
@@ -73,6 +75,7 @@ impl ResendAll {
         if self.resend.webhook_id.is_some() {
             return Err(invalid!("is not for resendAll; for one webhook, use resendMany").about("webhookId").into());
         }
+        check_type(self.resend.event_type.as_ref(), caller.services).await?;
         start_job(caller.services, None, self.resend.plan(caller.company.as_ref(), caller.services.now())?).await
     }
 }

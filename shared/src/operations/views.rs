@@ -1,10 +1,11 @@
 //! Webhooks and deliveries as replies show them. Nothing here can hold a secret.
 
 use serde::Serialize;
+use serde_json::Value;
 
 use crate::{
     base::{
-        ids::{CompanyId, DeliveryId, EventId, WebhookId},
+        ids::{CompanyId, DeliveryId, EventId, Uid, WebhookId},
         language::Language,
         names::Name,
         time::Time,
@@ -14,7 +15,7 @@ use crate::{
             Delivery, DeliveryStatus,
             attempt::{Attempt, Trigger},
         },
-        event::EventType,
+        event::{EventType, type_pattern::TypePattern},
         settings::Settings,
         signing::Signing,
         webhook::{Webhook, WebhookStatus, outcome::AttemptOutcome},
@@ -29,7 +30,8 @@ pub struct WebhookView {
     pub company_id: CompanyId,
     pub name: Option<Name>,
     pub url: String,
-    pub event_type: EventType,
+    /// The first of `eventTypes`.
+    pub event_type: TypePattern,
     pub signing: Signing,
     pub status: WebhookStatus,
     pub header_names: Vec<String>,
@@ -38,6 +40,10 @@ pub struct WebhookView {
     pub suspends_at: Option<Time>,
     pub suspended_at: Option<Time>,
     pub created_at: Time,
+    pub event_types: Vec<TypePattern>,
+    #[schema(value_type = Option<Object>)]
+    pub filter: Option<Value>,
+    pub uid: Option<Uid>,
 }
 
 #[derive(Debug, Serialize, utoipa::ToSchema)]
@@ -56,7 +62,7 @@ impl WebhookView {
             company_id,
             name: settings.name,
             url: settings.url.into(),
-            event_type: settings.event_type,
+            event_type: settings.event_types.first().clone(),
             signing: settings.signing,
             status: settings.status,
             header_names: settings.header_names,
@@ -64,6 +70,9 @@ impl WebhookView {
             suspends_at,
             suspended_at: settings.suspended_at,
             created_at,
+            event_types: settings.event_types.entries().to_vec(),
+            filter: settings.filter.and_then(|text| text.parse().ok()),
+            uid: settings.uid,
         }
     }
 }
@@ -81,6 +90,7 @@ pub struct DeliveryView {
     pub created_at: Time,
     pub next_attempt_at: Option<Time>,
     pub attempts: Vec<AttemptView>,
+    pub external_id: Option<String>,
 }
 
 #[derive(Debug, Serialize, utoipa::ToSchema)]
@@ -115,6 +125,7 @@ impl DeliveryView {
             created_at: delivery.created_at,
             next_attempt_at: delivery.next_attempt_at,
             attempts: delivery.attempts.into_iter().map(|attempt| AttemptView::new(attempt, language)).collect(),
+            external_id: delivery.external_id,
         }
     }
 }

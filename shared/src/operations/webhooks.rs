@@ -4,41 +4,50 @@ use secrecy::{ExposeSecret, SecretString};
 use serde::Serialize;
 
 use super::{
+    argument_types::Change,
     caller::Caller,
     command::commands,
     error::{Result, not_found},
+    json_arguments::FilterText,
     page::{Page, Paging},
     views::WebhookView,
 };
 use crate::{
     aws::{keyring::random, store::until_saved},
-    base::{ids::WebhookId, names::Name},
+    base::{
+        ids::{Uid, WebhookId},
+        names::Name,
+    },
     reasons,
     rules::{
-        event::EventType,
+        event::type_pattern::{EventTypes, TypePattern},
         signing::{Signing, secret::secret_from},
-        webhook::{
-            Webhook, WebhookStatus,
-            credentials::Credentials,
-            headers::{HeaderChanges, Headers},
-        },
+        webhook::{Webhook, WebhookStatus, credentials::Credentials, headers::HeaderChanges},
     },
-    services::Services,
 };
 
 commands! {
-    /// Registers a URL for one event type, and shows its secret once.
+    /// Registers a URL for some event types, and shows its secret once.
     CreateWebhook {
         url: String,
-        event_type: EventType,
+        /// One type, in place of `eventTypes`.
+        event_type: Option<TypePattern>,
         name: Option<Name>,
         signing: Option<Signing>,
         /// Sent with every request. Values are never shown again.
         headers: Option<HeaderChanges>,
         /// A secret to import. Without it, a new one is made.
         secret: Option<SecretString>,
+        /// Names, or patterns such as `invoice.*` and `*`.
+        event_types: Option<EventTypes>,
+        /// An EventBridge event pattern over the event's data.
+        filter: Option<FilterText>,
+        /// Your own name for it. A second webhook with the same one is a conflict.
+        uid: Option<Uid>,
+        /// Starts it paused, so that its deliveries are held.
+        paused: Option<bool>,
     } -> SecretReply,
-    access: Manager, scope: OneCompany, example: {"url": "https://example.com/hook", "eventType": "DocumentSigned"};
+    access: Manager, scope: OneCompany, example: {"url": "https://example.com/hook", "eventTypes": ["invoice.*"]};
 
     /// Shows a webhook and its streak.
     GetWebhook { webhook_id: WebhookId } -> WebhookReply,
@@ -53,6 +62,12 @@ commands! {
         name: Option<Name>,
         /// A string sets a header, and null removes it. Values are never shown again.
         headers: Option<HeaderChanges>,
+        /// Replaces the list.
+        event_types: Option<EventTypes>,
+        /// Null removes it.
+        filter: Change<FilterText>,
+        /// The secret stays, and must suit the new scheme.
+        signing: Option<Signing>,
     } -> WebhookReply,
     access: Manager, scope: OneCompany, example: {"webhookId": "wh_ID", "headers": {"Authorization": "Bearer TOKEN"}};
 
@@ -106,29 +121,6 @@ pub struct SecretReply {
     pub secret: String,
 }
 
-impl CreateWebhook {
-    async fn run(self, caller: &Caller<'_>) -> Result<SecretReply> {
-        let services = caller.services;
-        let url = services.settings.addresses.parse_url(&self.url).map_err(|cause| cause.about("url"))?;
-        let signing = self.signing.unwrap_or(Signing::default_for(&self.event_type));
-        let secret = match &self.secret {
-            Some(imported) => signing.import_secret(imported).map_err(|cause| cause.about("secret"))?,
-            None => secret_from(random()?),
-        };
-        let mut credentials = Credentials { secret, headers: Headers::default() };
-        credentials.headers.merge(&self.headers.unwrap_or_default()).map_err(|cause| cause.about("headers"))?;
-
-        let mut webhook = Webhook::new(caller.company.clone(), self.event_type, url, signing, services.now());
-        webhook.settings.name = self.name.and_then(Name::non_empty);
-        services.keyring.newest().await?.seal(&mut webhook, &credentials)?;
-        services.store.add_webhook(&webhook).await??;
-        Ok(SecretReply {
-            webhook: caller.reply(webhook).webhook,
-            secret: credentials.secret.expose_secret().to_owned(),
-        })
-    }
-}
-
 impl GetWebhook {
     async fn run(self, caller: &Caller<'_>) -> Result<WebhookReply> {
         Ok(caller.reply(caller.live_webhook(&self.webhook_id).await?))
@@ -138,33 +130,10 @@ impl GetWebhook {
 impl ListWebhooks {
     async fn run(self, caller: &Caller<'_>) -> Result<Page<WebhookView>> {
         let place = |webhook: &Webhook| (webhook.created_at, webhook.webhook_id.clone());
-        let mut webhooks = caller.services.store.webhooks(&caller.company, None).await?;
+        let mut webhooks = caller.services.store.webhooks(&caller.company).await?;
         webhooks.retain(|webhook| !webhook.is_deleted());
         webhooks.sort_by_key(place);
         Ok(self.paging.of(webhooks, place)?.map(|webhook| caller.reply(webhook).webhook))
-    }
-}
-
-impl UpdateWebhook {
-    async fn run(self, caller: &Caller<'_>) -> Result<WebhookReply> {
-        let updated = caller.change_webhook(&self.webhook_id, |webhook| self.apply(caller.services, webhook)).await?;
-        Ok(caller.reply(updated))
-    }
-
-    async fn apply(&self, services: &Services, mut webhook: Webhook) -> Result<Webhook> {
-        // A URL that is saved stays, even if it would be refused today.
-        if let Some(url) = self.url.as_deref().filter(|url| *url != webhook.settings.url.as_str()) {
-            webhook.move_to(services.settings.addresses.parse_url(url).map_err(|cause| cause.about("url"))?);
-        }
-        if let Some(name) = &self.name {
-            webhook.settings.name = name.clone().non_empty();
-        }
-        if let Some(headers) = &self.headers {
-            let mut credentials = services.keyring.open(&webhook).await?;
-            credentials.headers.merge(headers).map_err(|cause| cause.about("headers"))?;
-            services.keyring.newest().await?.seal(&mut webhook, &credentials)?;
-        }
-        Ok(webhook)
     }
 }
 
@@ -221,7 +190,7 @@ impl DeleteWebhook {
 }
 
 impl Caller<'_> {
-    async fn change_webhook<Changed: Future<Output = Result<Webhook>>>(
+    pub(super) async fn change_webhook<Changed: Future<Output = Result<Webhook>>>(
         &self,
         id: &WebhookId,
         change: impl Fn(Webhook) -> Changed,
@@ -229,7 +198,8 @@ impl Caller<'_> {
         until_saved(|| async {
             let read = self.live_webhook(id).await?;
             let changed = change(read.clone()).await?;
-            Ok(self.services.store.save_settings(&read, &changed).await?.then_some(changed))
+            let owed = self.services.settings.audience().changed(&read, &changed, self.services.now());
+            Ok(self.services.store.save_settings(&read, &changed, owed.as_ref()).await?.then_some(changed))
         })
         .await
     }
@@ -239,7 +209,7 @@ impl Caller<'_> {
         webhook.filter(|webhook| !webhook.is_deleted()).ok_or_else(|| not_found("webhookId", id))
     }
 
-    fn reply(&self, webhook: Webhook) -> WebhookReply {
+    pub(super) fn reply(&self, webhook: Webhook) -> WebhookReply {
         WebhookReply { webhook: WebhookView::new(webhook, &self.services.settings) }
     }
 }

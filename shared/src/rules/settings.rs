@@ -4,14 +4,22 @@ use std::{net::IpAddr, ops::RangeInclusive, time::Duration};
 
 use ipnet::IpNet;
 
-use super::webhook::{address::AddressPolicy, health::SuspensionRule};
+use super::{
+    event::{
+        envelope::{EnvelopeFields, Pointer},
+        intake::Intake,
+    },
+    notice::own_event::Audience,
+    signing::{Schemes, Signing, scheme::Scheme},
+    webhook::{address::AddressPolicy, health::SuspensionRule},
+};
 use crate::{
-    base::{language::Language, names::Email, refusal::Refusal, text::quoted, variables::Variables},
+    base::{ids::CompanyId, language::Language, names::Email, refusal::Refusal, text::quoted, variables::Variables},
     invalid,
 };
 
 /// Every setting and its default. `None` means that the operator must give it.
-pub const DEFAULTS: [(&str, Option<&str>); 11] = [
+pub const DEFAULTS: [(&str, Option<&str>); 19] = [
     ("POMBO_RETRY_SCHEDULE", Some("30s,2m,10m")),
     ("POMBO_REQUEST_TIMEOUT", Some("30s")),
     ("POMBO_SUSPEND_AFTER_EVENTS", Some("10")),
@@ -23,8 +31,17 @@ pub const DEFAULTS: [(&str, Option<&str>); 11] = [
     ("POMBO_OPERATOR_EMAIL", None),
     ("POMBO_LANGUAGE", Some("pt-BR")),
     ("POMBO_FAIR_QUEUES", Some("true")),
+    ("POMBO_BUILT_IN_TYPES", Some("true")),
+    ("POMBO_BODY", Some("envelope")),
+    ("POMBO_USER_AGENT", Some("")),
+    ("POMBO_SIGNING_SCHEME", Some("")),
+    ("POMBO_DEFAULT_SIGNING", Some("")),
+    ("POMBO_COMPANY_FIELD", Some("")),
+    ("POMBO_ID_FIELD", Some("")),
+    ("POMBO_OPERATOR_COMPANY", Some("")),
 ];
 
+const USER_AGENT: &str = concat!("Pombo/", env!("CARGO_PKG_VERSION"));
 const MAX_WAITS: usize = 20;
 const DAY: Duration = Duration::from_hours(24);
 const TEN_YEARS: Duration = Duration::from_hours(24 * 3650);
@@ -42,6 +59,12 @@ pub struct Settings {
     pub operator_email: Email,
     pub language: Language,
     pub fair_queues: bool,
+    pub lists_built_in_types: bool,
+    pub intake: Intake,
+    pub user_agent: String,
+    pub schemes: Schemes,
+    /// The company whose webhooks get Pombo's own events.
+    pub operator_company: Option<CompanyId>,
 }
 
 impl Settings {
@@ -67,8 +90,51 @@ impl Settings {
             operator_email: setting(variables, "POMBO_OPERATOR_EMAIL", str::parse)?,
             language: setting(variables, "POMBO_LANGUAGE", str::parse)?,
             fair_queues: setting(variables, "POMBO_FAIR_QUEUES", switch)?,
+            lists_built_in_types: setting(variables, "POMBO_BUILT_IN_TYPES", switch)?,
+            intake: read_intake(variables)?,
+            user_agent: optional(variables, "POMBO_USER_AGENT", header_value)?.unwrap_or(USER_AGENT.to_owned()),
+            schemes: read_schemes(variables)?,
+            operator_company: optional(variables, "POMBO_OPERATOR_COMPANY", str::parse)?,
         })
     }
+
+    pub fn audience(&self) -> Audience<'_> {
+        Audience(self.operator_company.as_ref())
+    }
+}
+
+pub fn read_intake(variables: &Variables) -> Result<Intake, Refusal> {
+    let form = |text: &str| text.parse().map_err(|_| invalid!("{} must be envelope or data", quoted(text)));
+    Ok(Intake {
+        body: setting(variables, "POMBO_BODY", form)?,
+        envelope_fields: EnvelopeFields {
+            company: optional(variables, "POMBO_COMPANY_FIELD", Pointer::parse)?,
+            id: optional(variables, "POMBO_ID_FIELD", Pointer::parse)?,
+        },
+    })
+}
+
+pub fn read_schemes(variables: &Variables) -> Result<Schemes, Refusal> {
+    let scheme = |text: &str| Scheme::read(&text.parse().map_err(|cause| invalid!("is not JSON: {cause}"))?);
+    let custom = optional(variables, "POMBO_SIGNING_SCHEME", scheme)?;
+    let default = optional(variables, "POMBO_DEFAULT_SIGNING", |text| match text.parse()? {
+        Signing::Custom if custom.is_none() => Err(invalid!("is custom, so POMBO_SIGNING_SCHEME must be set")),
+        name => Ok(name),
+    })?;
+    Ok(Schemes { custom, default })
+}
+
+fn optional<T>(
+    variables: &Variables,
+    name: &str,
+    parse: impl Fn(&str) -> Result<T, Refusal>,
+) -> Result<Option<T>, Refusal> {
+    variables.get(name).map(parse).transpose().map_err(|cause| cause.about(name))
+}
+
+fn header_value(text: &str) -> Result<String, Refusal> {
+    let is_fit = text.len() <= 256 && text.bytes().all(|byte| byte.is_ascii_graphic() || byte == b' ');
+    if is_fit { Ok(text.to_owned()) } else { Err(invalid!("must be up to 256 characters of printable ASCII")) }
 }
 
 /// Reads a setting, or else its default.

@@ -20,6 +20,8 @@ pub enum Metric {
     AttemptFailed,
     Abandoned,
     Held,
+    /// Held because the custom scheme is not set up.
+    Unsigned,
     Suspended,
     MailFailed,
     /// Work that went back to its queue after a fault of Pombo's own or of AWS.

@@ -1,14 +1,17 @@
 //! Everything that a handler works with, wired from environment variables.
 
+pub mod catalogue;
 pub mod metrics;
+pub mod read_once;
 pub mod repairs;
+mod routes;
 
 use std::{sync::Arc, time::Duration};
 
 use aws_config::{SdkConfig, stalled_stream_protection::StalledStreamProtectionConfig, timeout::TimeoutConfig};
 use tokio::sync::Semaphore;
 
-use self::metrics::Metrics;
+use self::{catalogue::CatalogueCache, metrics::Metrics, routes::RoutesCache};
 use crate::{
     aws::{keyring::Keyring, mailer::Mailer, queues::Queues, store::Store},
     base::{
@@ -42,6 +45,8 @@ pub struct Services {
     pub metrics: Metrics,
     /// Absent where there is no portal, and in functions that make no links.
     pub(crate) portal_url: Option<String>,
+    catalogue: CatalogueCache,
+    routes: RoutesCache,
     clock: Clock,
 }
 
@@ -71,6 +76,8 @@ impl Services {
             mailer: Mailer::new(at("POMBO_SES_ENDPOINT"), settings.mail_from.clone()),
             metrics: Metrics::default(),
             portal_url: variables.get("POMBO_PORTAL_URL").map(str::to_owned),
+            catalogue: CatalogueCache::default(),
+            routes: RoutesCache::default(),
             settings,
             clock,
         })

@@ -51,7 +51,7 @@ impl Services {
             let Some(read) = read.filter(|read| sealer.is_newer_than_that_of(read)) else { return Ok(Some(false)) };
             let mut resealed = read.clone();
             sealer.seal(&mut resealed, &self.keyring.open(&read).await?)?;
-            Ok(self.store.save_settings(&read, &resealed).await?.then_some(true))
+            Ok(self.store.save_settings(&read, &resealed, None).await?.then_some(true))
         })
         .await
     }

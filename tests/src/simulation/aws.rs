@@ -93,6 +93,7 @@ pub(super) fn variables(rules: &Rules) -> Variables {
         ("SUSPEND_AFTER", format!("{}ms", rules.suspend_after_ms)),
         ("MAIL_FROM", "pombo@example.com".to_owned()),
         ("OPERATOR_EMAIL", "operator@example.com".to_owned()),
+        ("OPERATOR_COMPANY", "operator".to_owned()),
         ("SEALING_KEY", "k".repeat(32)),
     ];
     let all = settings.map(|(name, value)| (name.to_owned(), value)).into_iter().chain(tables).chain(queues);

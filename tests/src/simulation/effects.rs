@@ -33,6 +33,14 @@ impl State {
                 (200, "{}".to_owned())
             }
             "Query" if request["IndexName"].is_string() => self.query_index(&request, raw, goes_wrong),
+            // Only to find that an event which nobody listens to is a repeat. It may miss that.
+            "GetItem" if request["ConsistentRead"] == false && request["TableName"] == "events" => {
+                if goes_wrong {
+                    (200, "{}".to_owned())
+                } else {
+                    self.tables.call(operation, raw)
+                }
+            }
             "GetItem" | "Query" | "Scan" => {
                 self.model
                     .check(request["ConsistentRead"] == true, || format!("a table is read inconsistently: {raw}"));
@@ -57,6 +65,9 @@ impl State {
             if partly_fails && (failed.is_empty() || self.dice.bool()) {
                 failed.push(json!({"Id": entry["Id"], "Code": "InternalError", "SenderFault": false}));
                 continue;
+            }
+            if request["QueueUrl"] == "queue/events" {
+                self.model.own_events.published(text(&entry["MessageBody"]));
             }
             self.enqueue(
                 text(&request["QueueUrl"]).trim_start_matches("queue/"),

@@ -6,6 +6,7 @@ mod aws;
 mod crash_points;
 mod effects;
 mod model;
+mod own_events;
 mod queues;
 mod receivers;
 mod scenario;
@@ -62,6 +63,7 @@ fn seeds() {
             "erasures",
             "stale reads",
             "conflicts",
+            "events for the producer",
         ] {
             assert!(total.0.contains_key(happening), "no {happening}");
         }

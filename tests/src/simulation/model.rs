@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
 
-use super::world::Tally;
+use super::{own_events::OwnEvents, world::Tally};
 use crate::support::text;
 
 #[derive(Clone, Default)]
@@ -50,6 +50,7 @@ pub(super) struct Webhook {
 pub(super) struct Delivery {
     pub(super) status: &'static str,
     pub(super) resends: usize,
+    pub(super) event: String,
     attempts: u64,
     scheduled_failures: usize,
     not_before: i64,
@@ -69,6 +70,7 @@ pub(super) struct Model {
     pub(super) replies: BTreeMap<usize, Option<Value>>,
     pub(super) erased_events: BTreeSet<String>,
     pub(super) transactions: BTreeSet<String>,
+    pub(super) own_events: OwnEvents,
     pub(super) troubled_sweeps: usize,
     pub(super) violations: Vec<String>,
     pub(super) tally: Tally,
@@ -159,6 +161,7 @@ impl Model {
             };
         }
         self.check(stored["status"] == delivery.status, || format!("should be {}: {stored}", delivery.status));
+        delivery.event = text(&stored["eventId"]).to_owned();
         self.deliveries.insert(id.to_owned(), delivery);
         is_new_attempt.then(|| webhook_of(id))
     }
@@ -171,6 +174,7 @@ impl Model {
             let is_due = ["pending", "retrying"].contains(&delivery.status) && post.began >= delivery.not_before;
             self.check(is_due, || format!("early, or after the schedule ended as {}: {post:?}", delivery.status));
         }
+        let was_abandoned = delivery.status == "abandoned";
         delivery.status = match (post.succeeded, trigger, self.rules.waits_ms.get(delivery.scheduled_failures)) {
             (true, ..) => "delivered",
             (_, "resend", _) if delivery.status != "held" => delivery.status,
@@ -181,6 +185,9 @@ impl Model {
             }
             _ => "abandoned",
         };
+        if delivery.status == "abandoned" && !was_abandoned && !post.is_test {
+            self.own_events.owe("delivery.abandoned", &post.delivery);
+        }
 
         let webhook = self.webhooks.get_mut(&webhook_of(&post.delivery)).unwrap();
         if view.generation != webhook.generation {
@@ -212,12 +219,22 @@ impl Model {
                 webhook.clear_streak();
             }
             name @ ("reactivateWebhook" | "deleteWebhook") => {
+                if name == "reactivateWebhook" && webhook.status != "active" {
+                    self.own_events.owe("webhook.reactivated", id);
+                }
                 webhook.status = if name == "deleteWebhook" { "deleted" } else { "active" };
                 webhook.clear_streak();
             }
             "" if is_due && stored["status"] == "suspended" => {
                 (webhook.status, webhook.suspensions) = ("suspended", webhook.suspensions + 1);
                 self.tally.count("suspensions");
+                self.own_events.owe("webhook.suspended", id);
+            }
+            "" if stored["streakWarned"] == true && webhook.stored["streakWarned"] != true => {
+                let has_enough =
+                    webhook.status == "active" && webhook.abandoned.len() >= self.rules.suspend_after_events;
+                self.violations.extend((!has_enough).then(|| format!("{id} was warned too soon")));
+                self.own_events.owe("webhook.failing", id);
             }
             _ => {}
         }

@@ -64,7 +64,7 @@ impl Simulation {
         let host = format!("{company}{}.test", self.world.state().moods.len());
         self.world.state().moods.insert(host.clone(), mood);
         for command in [
-            json!({"command": "createWebhook", "url": format!("https://{host}/"), "eventType": "DocumentSigned"}),
+            json!({"command": "createWebhook", "url": format!("https://{host}/"), "eventTypes": ["DocumentSigned", "a.*"]}),
             json!({"command": "putMember", "email": format!("ana@{company}.test"), "manageIntegrations": true}),
         ] {
             self.command(with(command, json!({"companyId": company}))).await.unwrap();

@@ -16,6 +16,18 @@ impl State {
         self.every_suspension_was_announced(&accounts);
         self.every_job_has_ended(ledger, &accounts, &deliveries);
         self.every_request_was_signed_and_asked_for(ledger);
+        self.the_producer_was_told_everything_once();
+    }
+
+    fn the_producer_was_told_everything_once(&mut self) {
+        let model = &self.model;
+        let was_erased = |about: &str| {
+            let of_erased_event = model.deliveries.get(about).is_some_and(|it| model.erased_events.contains(&it.event));
+            of_erased_event || model.webhooks[&webhook_of(about)].status == "erased"
+        };
+        let violations = model.own_events.violations(was_erased);
+        (0..model.own_events.count()).for_each(|_| self.tally.count("events for the producer"));
+        self.model.violations.extend(violations);
     }
 
     fn every_event_has_ended(&mut self, ledger: &Ledger, deliveries: &[Value]) {

@@ -8,11 +8,12 @@ use std::{
 };
 
 use aws_lambda_events::sqs::{SqsEvent, SqsMessage};
-use pombo::stack::{Source, Stack, StackOptions};
+use pombo::stack::{Source, Stack, StackOptions, local_aws};
 use pombo_deliver::sender::{Sender, resolver::Lookup};
 use pombo_shared::{
     aws::tls::Tls,
     base::time::{Clock, Time},
+    services::Services,
 };
 use serde_json::Value;
 
@@ -63,6 +64,23 @@ impl App {
     pub(crate) fn trusting(self, authority_der: &[u8]) -> Self {
         let authorities = Tls::trusting(vec![authority_der.to_vec().into()]).unwrap();
         Self { sender: Sender::new(&self.stack.services.settings, &authorities, stub_lookup()), ..self }
+    }
+
+    /// On the same tables and clock, but with caches and settings of its own, as another Lambda function has.
+    pub(crate) fn another_function(&self) -> Services {
+        self.function_with(&[])
+    }
+
+    pub(crate) fn function_with(&self, settings: &[(&str, &str)]) -> Services {
+        let (mut variables, hands) = (self.stack.variables(None), self.now.clone());
+        variables.0.extend(settings.iter().map(|(name, value)| (name.to_string(), value.to_string())));
+        let aws = local_aws(&self.stack.origin()).into_builder().http_client(self.tap.client()).build();
+        Services::new(&variables, &aws, Arc::new(move || *hands.lock().unwrap())).unwrap()
+    }
+
+    /// As after a deploy that changes these settings.
+    pub(crate) fn restart_with(&mut self, settings: &[(&str, &str)]) {
+        self.stack.services = Arc::new(self.function_with(settings));
     }
 
     pub(crate) fn now(&self) -> Time {

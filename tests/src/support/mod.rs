@@ -12,6 +12,14 @@ pub(crate) mod template;
 
 use std::time::Duration;
 
+use pombo_shared::{
+    base::refusal::Refusal,
+    rules::event::{
+        Event,
+        catalogue::Catalogue,
+        intake::{Arrival, Intake},
+    },
+};
 use serde_json::{Value, json};
 
 pub(crate) use self::app::{App, START};
@@ -60,4 +68,16 @@ pub(crate) fn assert_contains(text: &str, part: &str) {
 pub(crate) fn assert_refused(reply: &Value, code: &str, cause: &str) {
     assert_eq!(reply["error"]["code"], code, "{reply}");
     assert_contains(text(&reply["error"]["message"]), cause);
+}
+
+/// As a stack with no settings and no registered type reads it.
+pub(crate) fn parse_event(text: &str) -> Result<Event, Refusal> {
+    let (arrival, catalogue) =
+        (Arrival { message_id: "message", sent_at: jiff::Timestamp::UNIX_EPOCH }, Catalogue::new(Vec::new(), true));
+    Intake::default().parse(text, arrival, &|name| catalogue.resolve(name))
+}
+
+/// An event of company 42 with its own type and data.
+pub(crate) fn event_of(id: &str, event_type: &str, data: Value) -> Value {
+    with(event(id), json!({"type": event_type, "data": data}))
 }

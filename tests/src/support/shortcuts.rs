@@ -19,11 +19,9 @@ impl App {
 
     /// A `DocumentSigned` webhook to the receiver's `/hook`, unless `details` differ. Returns the whole reply.
     pub(crate) async fn create(&self, details: Value) -> Value {
-        self.command(
-            "createWebhook",
-            with(json!({"url": self.receiver.url("/hook"), "eventType": "DocumentSigned"}), details),
-        )
-        .await
+        let only_type = details.get("eventTypes").is_none().then_some("DocumentSigned");
+        self.command("createWebhook", with(json!({"url": self.receiver.url("/hook"), "eventType": only_type}), details))
+            .await
     }
 
     /// The same, but returns the arguments that name the webhook in other commands.
@@ -109,6 +107,12 @@ impl App {
                 (message.body.unwrap(), message.message_attributes.unwrap()["reason"].string_value.clone().unwrap())
             })
             .collect()
+    }
+
+    /// The reason for the one event that was refused.
+    pub(crate) async fn only_refusal(&self) -> String {
+        let [(_, reason)] = &self.rejected().await[..] else { panic!("expected one refused event") };
+        reason.clone()
     }
 
     /// In order of recipient.

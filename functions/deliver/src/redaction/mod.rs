@@ -5,12 +5,14 @@ mod unescape;
 use std::collections::BTreeSet;
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind};
-use pombo_shared::rules::{delivery::attempt::KEPT_REPLY_BYTES, webhook::credentials::Credentials};
+use pombo_shared::rules::{
+    delivery::attempt::KEPT_REPLY_BYTES,
+    webhook::{credentials::Credentials, headers::MASK},
+};
 use secrecy::ExposeSecret;
 
 use self::unescape::{READINGS, Unescaped, folded};
 
-const MARK: &str = "[redacted]";
 /// A shorter header value is a version or a switch, and would match ordinary text.
 const SHORTEST_VALUE: usize = 8;
 /// For what is known to be secret: the signing secret, or the start of a value where a reply breaks off.
@@ -26,7 +28,7 @@ pub(crate) fn excerpt(reply: &str, is_whole: bool, credentials: &Credentials) ->
         if !is_hidden[position] {
             kept.push(character);
         } else if position == 0 || !is_hidden[position - 1] {
-            kept.push_str(MARK);
+            kept.push_str(MASK);
         }
     }
     kept.truncate(kept.floor_char_boundary(KEPT_REPLY_BYTES));

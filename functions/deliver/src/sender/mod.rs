@@ -9,7 +9,7 @@ pub mod resolver;
 use std::time::Duration;
 
 use futures::future::BoxFuture;
-use http::{HeaderMap, Request, Response, header::HOST};
+use http::{HeaderMap, Request, Response};
 use hyper::{body::Incoming, client::conn::http1};
 use hyper_util::rt::TokioIo;
 use pombo_shared::{
@@ -22,13 +22,12 @@ use tokio::{
 };
 use url::{Position, Url};
 
+pub use self::reply::ReceiverReply;
 use self::{
     connection::{Connection, Dialler},
     early_reply::EarlyReply,
     resolver::{GuardedResolver, Lookup},
 };
-
-pub use self::reply::ReceiverReply;
 
 /// Gateways and cookies add up. Only a server that never stops sends this many.
 const MAX_REPLY_HEADERS: usize = 1000;
@@ -67,10 +66,9 @@ impl Sender {
     async fn exchange(&self, post: Post, driver: &mut JoinSet<()>) -> Result<Response<Incoming>, SendError> {
         let Post { url, headers, body } = post;
         let Connection { stream, handshake } = self.dialler.dial(&url).await?;
-        let request = Request::post(&url[Position::BeforePath..Position::AfterQuery]);
-        let request = request.header(HOST, &url[Position::BeforeHost..Position::AfterPort]).body(body);
+        let request = Request::post(&url[Position::BeforePath..Position::AfterQuery]).body(body);
         let mut request = request.map_err(|_| SendError::Connection)?;
-        request.headers_mut().extend(headers);
+        *request.headers_mut() = headers;
 
         let explain = |error: hyper::Error| failure::in_exchange(&error, handshake);
         let (mut sender, connection) =

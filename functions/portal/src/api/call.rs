@@ -151,7 +151,7 @@ pub(super) fn refuse(refusal: &Refusal) -> Response {
     response
 }
 
-fn fail(services: &Services, fault: &Fault) -> Response {
+pub(super) fn fail(services: &Services, fault: &Fault) -> Response {
     report(services, fault);
     let error = json!({"code": "internal", "message": "something failed on our side; try again"});
     (StatusCode::INTERNAL_SERVER_ERROR, Json(json!({"error": error}))).into_response()

@@ -1,7 +1,11 @@
 //! The OpenAPI document.
 
 use heck::{ToSnakeCase, ToTitleCase};
-use pombo_shared::operations::{arguments::Field, schemas::Schemas};
+use pombo_shared::{
+    aws::fault::Fault,
+    operations::{arguments::Field, schemas::Schemas},
+    services::Services,
+};
 use serde_json::{Value, json};
 
 use super::{
@@ -21,15 +25,15 @@ const OF_CHANGES: [(&str, &str); 3] = [
     ("413", "The body is over 64 KiB."),
 ];
 
-pub(super) fn document() -> Value {
+pub(super) async fn document(services: &Services) -> Result<Value, Fault> {
     let (mut schemas, mut paths) = (Schemas::default(), json!({}));
     for route in ROUTES.iter() {
         paths[route.path][route.method.as_str().to_lowercase()] = operation(route, &mut schemas);
     }
     let mut components =
         json!({"schemas": schemas.0, "securitySchemes": {"apiKey": {"type": "http", "scheme": "bearer"}}});
-    let webhooks = outgoing::webhooks(&mut components["schemas"]);
-    json!({
+    let webhooks = outgoing::webhooks(services, &mut components["schemas"]).await?;
+    Ok(json!({
         "openapi": "3.1.0",
         "info": {
             "title": "Pombo",
@@ -40,7 +44,7 @@ pub(super) fn document() -> Value {
         "components": components,
         "security": [{"apiKey": []}],
         "webhooks": webhooks,
-    })
+    }))
 }
 
 fn operation(route: &Route, schemas: &mut Schemas) -> Value {

@@ -11,6 +11,7 @@ use axum::{
     Extension, Json, Router,
     extract::{Request, State},
     middleware::from_fn_with_state,
+    response::{IntoResponse, Response},
     routing::{any, get, on},
 };
 use pombo_shared::services::Services;
@@ -30,5 +31,12 @@ pub(crate) fn routes(services: &Arc<Services>) -> Router<Arc<Services>> {
         .route_layer(from_fn_with_state(services.clone(), call::authenticate))
         .method_not_allowed_fallback(async || call::refuse(&BadCall::NoMethod.into()))
         .route("/v1/{*unknown}", any(async || call::refuse(&BadCall::NoRoute.into())))
-        .route("/openapi.json", get(async || Json(document::document())))
+        .route("/openapi.json", get(describe))
+}
+
+async fn describe(State(services): State<Arc<Services>>) -> Response {
+    match document::document(&services).await {
+        Ok(document) => Json(document).into_response(),
+        Err(fault) => call::fail(&services, &fault),
+    }
 }

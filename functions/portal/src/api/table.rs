@@ -43,7 +43,7 @@ pub(super) static ROUTES: LazyLock<Vec<Route>> = LazyLock::new(|| {
         route::<PauseWebhook>(post, "/v1/webhooks/{id}/pause"),
         route::<ReactivateWebhook>(post, "/v1/webhooks/{id}/reactivate"),
         route::<RegenerateSecret>(post, "/v1/webhooks/{id}/secret"),
-        route::<SendTest>(post, "/v1/webhooks/{id}/test").queues(),
+        route::<SendTest>(post, "/v1/webhooks/{id}/test").body("TestChoice").queues(),
         route::<ListDeliveries>(get, "/v1/deliveries"),
         route::<GetDelivery>(get, "/v1/deliveries/{id}"),
         route::<ResendDelivery>(post, "/v1/deliveries/{id}/resend").queues(),

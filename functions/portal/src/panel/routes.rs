@@ -38,6 +38,7 @@ pub(crate) fn routes(services: &Arc<Services>) -> Router<Arc<Services>> {
         .route("/notifications", get(notifications::list))
         .route("/notifications/{id}/read", post(notifications::mark_read))
         .route("/events", get(catalogue::list))
+        .route("/events/sample", get(catalogue::sample))
         .route("/api-keys", get(api_keys::list).post(api_keys::create))
         .route("/api-keys/{id}/revoke", get(api_keys::confirm_revoke).post(api_keys::revoke))
         .route("/language", post(sign_in::switch_language))

@@ -4,7 +4,7 @@ use anyhow::{Context, Result, bail};
 use aws_sdk_sqs::{Client, types::SendMessageBatchRequestEntry};
 use url::Url;
 
-use super::event_file::FileEvent;
+use super::json_file::Entry;
 use crate::stack::local_aws;
 
 const MAX_BATCH_EVENTS: usize = 10;
@@ -14,7 +14,7 @@ const MAX_BATCH_BYTES: usize = 256 * 1024;
 pub(super) struct EventQueue {
     sqs: Client,
     url: Url,
-    batch: Vec<FileEvent>,
+    batch: Vec<Entry>,
 }
 
 impl EventQueue {
@@ -33,7 +33,7 @@ impl EventQueue {
         Self { sqs: Client::new(&aws), url, batch: Vec::new() }
     }
 
-    pub(super) async fn add(&mut self, mut event: FileEvent) -> Result<()> {
+    pub(super) async fn add(&mut self, mut event: Entry) -> Result<()> {
         // JSON may hold these two as they are, but SQS takes them only escaped.
         event.text = event.text.replace('\u{fffe}', "\\ufffe").replace('\u{ffff}', "\\uffff");
         let bytes: usize = self.batch.iter().chain([&event]).map(|event| event.text.len()).sum();

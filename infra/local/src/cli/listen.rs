@@ -19,7 +19,11 @@ use axum::{
     routing::post,
 };
 use clap::Args;
-use pombo_shared::{base::text::printable, services::system_clock};
+use pombo_shared::{
+    base::text::printable,
+    rules::{settings::read_schemes, signing::Schemes},
+    services::system_clock,
+};
 use tokio::net::TcpListener;
 
 use super::{
@@ -33,6 +37,9 @@ pub(super) struct Listen {
     /// The webhook's secret
     #[arg(long, value_name = "S", env = "POMBO_SECRET", hide_env_values = true)]
     secret: String,
+    /// The description of the custom scheme, to verify that too
+    #[arg(long, value_name = "JSON", env = "POMBO_SIGNING_SCHEME")]
+    scheme: Option<String>,
     /// The port to listen on; 0 takes a free one
     #[arg(long, value_name = "N", default_value_t = 8000)]
     port: u16,
@@ -52,17 +59,19 @@ pub(super) struct Listen {
 
 struct Receiver {
     options: Listen,
+    schemes: Schemes,
     verified: AtomicU64,
 }
 
 impl Listen {
     pub(super) async fn run(self) -> Result<()> {
+        let schemes = read_schemes(&self.scheme.iter().map(|text| ("POMBO_SIGNING_SCHEME", text)).collect())?;
         let address = SocketAddr::new(self.bind, self.port);
         let listener = TcpListener::bind(address)
             .await
             .with_context(|| format!("cannot listen on {address}; try another --port"))?;
         println!("Listening on http://{}", listener.local_addr()?);
-        let receiver = Arc::new(Receiver { options: self, verified: AtomicU64::default() });
+        let receiver = Arc::new(Receiver { options: self, schemes, verified: AtomicU64::default() });
         tokio::spawn(serve(listener, Router::new().fallback(post(receive)).with_state(receiver)));
         Ok(tokio::signal::ctrl_c().await?)
     }
@@ -70,13 +79,14 @@ impl Listen {
 
 async fn receive(State(receiver): State<Arc<Receiver>>, headers: HeaderMap, body: Bytes) -> (StatusCode, String) {
     let (options, body) = (&receiver.options, String::from_utf8_lossy(&body));
-    let (status, verdict, colour) = match verify(options.secret.trim(), &headers, &body, system_clock()()) {
-        Ok(signing) => {
-            let status = if receiver.verified.fetch_add(1, Relaxed) < options.fail { 500 } else { options.status };
-            (status, format!("verified ({signing})"), GOOD)
-        }
-        Err(mismatch) => (401, mismatch.to_string(), BAD),
-    };
+    let (status, verdict, colour) =
+        match verify(&receiver.schemes, options.secret.trim(), &headers, &body, system_clock()()) {
+            Ok(signing) => {
+                let status = if receiver.verified.fetch_add(1, Relaxed) < options.fail { 500 } else { options.status };
+                (status, format!("verified ({signing})"), GOOD)
+            }
+            Err(mismatch) => (401, mismatch.to_string(), BAD),
+        };
     let header = |name| printable(headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or("-"));
     let (id, attempt) = (header("webhook-id"), header("webhook-attempt"));
     println!(

@@ -1,11 +1,16 @@
 //! The `pombo` program's subcommands.
 
 mod admin;
+mod admin_function;
 mod data_dir;
 mod demo;
 mod dev;
-mod event_file;
+mod event_check;
 mod event_queue;
+mod export;
+mod import;
+mod input;
+mod json_file;
 mod listen;
 mod live_log;
 mod publish;
@@ -38,12 +43,18 @@ enum Command {
     Dev(dev::Dev),
     /// Send events from a file, standard input or the catalogue
     #[command(
-        after_help = "Examples:\n  pombo publish events.jsonl --dry-run\n  pombo publish --sample DocumentSigned --company 42"
+        after_help = "Examples:\n  pombo publish events.jsonl --dry-run\n  pombo publish --sample a.b --company 42"
     )]
     Publish(publish::Publish),
     /// Run a command on the local stack or on a deployed function
     #[command(after_help = "Examples:\n  pombo admin help\n  pombo admin listDeliveries companyId=42 status=error")]
     Admin(admin::Admin),
+    /// Create webhooks and members from a file, each once however often it is run
+    #[command(after_help = "Examples:\n  pombo import hooks.jsonl --paused\n  pombo import hooks.jsonl --activate")]
+    Import(import::Import),
+    /// Write webhooks and members as a file for import, with no secret
+    #[command(after_help = "Example:\n  pombo export > hooks.jsonl")]
+    Export(export::Export),
     /// Receive webhooks, verify them and print them
     #[command(after_help = "Example:\n  pombo listen --secret whsec_… --fail 2")]
     Listen(listen::Listen),
@@ -59,6 +70,8 @@ impl Cli {
             Command::Dev(dev) => dev.run().await,
             Command::Publish(publish) => publish.run().await,
             Command::Admin(admin) => admin.run().await,
+            Command::Import(import) => import.run().await,
+            Command::Export(export) => export.run().await,
             Command::Listen(listen) => listen.run().await,
             Command::Take(take) => take.run().await,
         }

@@ -1,29 +1,26 @@
 //! `pombo publish`: checks every event first, and only then sends them.
 
 use std::{
-    fs::File,
-    io::{self, BufReader, IsTerminal, Seek, Write},
+    io,
+    io::{IsTerminal, Write},
     path::PathBuf,
 };
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
-use encoding_rs_io::DecodeReaderBytesBuilder;
-use indicatif::{ProgressBar, ProgressStyle};
 use pombo_shared::{
-    base::{ids::CompanyId, text::printable},
-    rules::event::{
-        Event, EventType,
-        samples::{sample, with_company},
-    },
-    services::system_clock,
+    base::ids::CompanyId,
+    rules::event::{EventType, intake::with_company},
 };
 use url::Url;
 
 use super::{
-    data_dir::DataDir,
-    event_file::{EventFile, FileEvent},
+    admin_function::{Target, next_batch},
+    event_check::{Accepted, Checker},
     event_queue::EventQueue,
+    input::{Input, Refusals},
+    json_file::Entry,
+    style::counted,
 };
 
 #[derive(Args)]
@@ -43,104 +40,89 @@ pub(super) struct Publish {
     #[arg(long)]
     dry_run: bool,
     #[command(flatten)]
-    data_dir: DataDir,
+    target: Target,
 }
 
 impl Publish {
     pub(super) async fn run(self) -> Result<()> {
-        if self.dry_run {
-            return self.check(&self.input()?).map(drop);
-        }
-        let url = match &self.queue_url {
-            Some(url) => url.clone(),
-            None => self.data_dir.running_stack()?.events_queue_url.parse()?,
+        let checker = self.checker().await?;
+        let input = match self.sample.as_ref().zip(self.company.as_ref()) {
+            Some((name, company)) => Input::copy_of(checker.sample(name, company).await?.to_string().as_bytes())?,
+            None => Input::open(self.file.as_deref())?,
         };
-        let input = self.input()?;
-        let total = self.check(&input)?;
+        if self.dry_run {
+            return self.check(&checker, &input).await.map(drop);
+        }
+        let url = match (&self.queue_url, &self.target.function) {
+            (Some(url), _) => url.clone(),
+            (None, Some(_)) => bail!("--function only checks the events; give that stack's --queue-url too"),
+            (None, None) => self.target.data_dir.running_stack()?.events_queue_url.parse()?,
+        };
+        let total = self.check(&checker, &input).await?;
         let mut queue = EventQueue::at(url.clone()).await;
         for event in self.events(&input, "sending")? {
             queue.add(event?).await?;
         }
         queue.flush().await?;
-        super::print(&format!("Published {total} event{} to {url}", if total == 1 { "" } else { "s" }))
+        super::print(&format!("Published {} to {url}", counted(total, "event")))
     }
 
-    /// Always a file, because it is read twice and may be larger than memory.
-    fn input(&self) -> Result<File> {
-        let mut source: Box<dyn io::Read> = match (&self.file, self.sample.as_ref().zip(self.company.as_ref())) {
-            (_, Some((event_type, company))) => Box::new(io::Cursor::new(sample(event_type, company).to_string())),
-            (Some(path), _) if path.as_os_str() != "-" => {
-                let file = File::open(path).with_context(|| format!("cannot read {}", path.display()))?;
-                if file.metadata()?.is_file() {
-                    return Ok(file);
-                }
-                Box::new(file)
-            }
-            _ => Box::new(io::stdin()),
-        };
-        let mut copy = tempfile::tempfile()?;
-        io::copy(&mut source, &mut copy).context("cannot read the events")?;
-        Ok(copy)
+    async fn checker(&self) -> Result<Checker> {
+        let local = self.target.data_dir.running_stack().ok();
+        let is_for_local =
+            local.is_some_and(|it| self.queue_url.as_ref().is_none_or(|url| url.as_str() == it.events_queue_url));
+        if is_for_local || self.target.function.is_some() {
+            return Ok(Checker::Stack(self.target.connect().await?));
+        }
+        Checker::alone(self.queue_url.is_some())
     }
 
     /// Reports every refusal, and returns how many events there are if none is refused.
-    fn check(&self, input: &File) -> Result<u64> {
-        let parse = |event: FileEvent| {
-            let (line, parsed) = (event.line, Event::parse(&event.text, "the-sqs-message-id", system_clock()()));
-            let parsed = parsed.with_context(|| format!("line {line}"))?;
-            let other = self.company.as_ref().filter(|company| **company != parsed.company_id);
-            ensure!(
-                other.is_none(),
-                "line {line}: the event is of company {}, which --company does not name",
-                parsed.company_id
-            );
-            Ok(parsed)
-        };
-        let (mut accepted, mut refused, mut first_reason) = (0, 0, None);
-        for event in self.events(input, "checking")? {
-            match event.and_then(parse) {
-                Ok(event) if self.dry_run && io::stdout().is_terminal() => super::print(&event.body)?,
-                // A pipe gets the exact bytes.
-                Ok(event) if self.dry_run => writeln!(io::stdout(), "{}", event.body)?,
-                Ok(_) => {}
-                Err(reason) => {
-                    refused += 1;
-                    let reason = printable(&format!("{reason:#}")).into_owned();
-                    // The first comes last, as the error itself.
-                    if first_reason.is_some() {
-                        eprintln!("{reason}")
-                    } else {
-                        first_reason = Some(reason)
+    async fn check(&self, checker: &Checker, input: &Input) -> Result<usize> {
+        let (mut events, mut refusals, mut accepted) = (self.events(input, "checking")?, Refusals::default(), 0);
+        while let Some(batch) = Some(next_batch(&mut events)).filter(|batch| !batch.is_empty()) {
+            let mut results =
+                checker.check(batch.iter().flatten().map(|entry| entry.text.as_str()).collect()).await?.into_iter();
+            for entry in batch {
+                let mut body_of = |entry: Entry| {
+                    let event =
+                        results.next().context("the check left it out").and_then(|result| self.of_the_company(result?));
+                    event.with_context(|| format!("line {}", entry.line))
+                };
+                match entry.and_then(&mut body_of) {
+                    Ok(body) => {
+                        accepted += 1;
+                        self.show(&body)?;
                     }
-                    continue;
+                    Err(reason) => refusals.note(&reason),
                 }
             }
-            accepted += 1;
         }
-        if let Some(reason) = first_reason {
-            bail!("{reason} ({refused} refused, so nothing was sent)");
-        }
+        refusals.end("nothing was sent")?;
         ensure!(accepted > 0, "the input holds no events");
         Ok(accepted)
     }
 
-    fn events(&self, file: &File, doing: &'static str) -> Result<impl Iterator<Item = Result<FileEvent>>> {
-        let complete = |event: FileEvent| match &self.company {
-            Some(company) => FileEvent { text: with_company(&event.text, company).unwrap_or(event.text), ..event },
+    fn of_the_company(&self, event: Accepted) -> Result<String> {
+        let is_its_own = self.company.as_ref().is_none_or(|company| company.as_str() == event.company);
+        ensure!(is_its_own, "the event is of company {}, which --company does not name", event.company);
+        Ok(event.body)
+    }
+
+    fn show(&self, body: &str) -> Result<()> {
+        match (self.dry_run, io::stdout().is_terminal()) {
+            (false, _) => Ok(()),
+            (true, true) => super::print(body),
+            // A pipe gets the exact bytes.
+            (true, false) => Ok(writeln!(io::stdout(), "{body}")?),
+        }
+    }
+
+    fn events(&self, input: &Input, doing: &'static str) -> Result<impl Iterator<Item = Result<Entry>>> {
+        let complete = |event: Entry| match &self.company {
+            Some(company) => Entry { text: with_company(&event.text, company).unwrap_or(event.text), ..event },
             None => event,
         };
-        Ok(events(file, doing)?.map(move |event| event.map(complete)))
+        Ok(input.entries(doing)?.map(move |event| event.map(complete)))
     }
-}
-
-/// From the start of the file, with a progress bar when it is large and a terminal is watching.
-fn events(mut file: &File, doing: &'static str) -> Result<impl Iterator<Item = Result<FileEvent>>> {
-    file.rewind()?;
-    let bytes = file.metadata()?.len();
-    let progress = if bytes > 1 << 20 { ProgressBar::new(bytes) } else { ProgressBar::hidden() };
-    let progress = progress
-        .with_style(ProgressStyle::with_template("{msg} {wide_bar} {percent}%, {eta} left")?)
-        .with_message(doing);
-    let text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(progress.wrap_read(file));
-    Ok(EventFile::new(BufReader::new(text)))
 }

@@ -24,3 +24,7 @@ impl std::io::Write for PrintableErrors {
         Ok(())
     }
 }
+
+pub(super) fn counted(count: usize, thing: &str) -> String {
+    format!("{count} {thing}{}", if count == 1 { "" } else { "s" })
+}

@@ -5,7 +5,8 @@ use pombo_shared::base::text::printable;
 use serde_json::Value;
 
 /// Too long for a row of a list. `--json` has them.
-const LEFT_OUT_OF_LISTS: [&str; 5] = ["sample", "text", "suspendedAt", "headerNames", "example"];
+const LEFT_OUT_OF_LISTS: [&str; 8] =
+    ["sample", "schema", "text", "suspendedAt", "headerNames", "example", "filter", "type"];
 const LONGEST_IN_A_LIST: usize = 160;
 
 pub(super) fn of(reply: &Value) -> String {
@@ -18,9 +19,17 @@ pub(super) fn of(reply: &Value) -> String {
 
 fn list(items: &[Value]) -> String {
     let Some(first) = items.first().and_then(Value::as_object) else { return "None.".to_owned() };
-    let columns: Vec<&String> = first.keys().filter(|name| !LEFT_OUT_OF_LISTS.contains(&name.as_str())).collect();
+    let is_repeat = |name: &str| name == "eventType" && first.contains_key("eventTypes");
+    let columns: Vec<&String> =
+        first.keys().filter(|name| !LEFT_OUT_OF_LISTS.contains(&name.as_str()) && !is_repeat(name)).collect();
     let short = |value: &Value| {
-        let text = value.as_array().map_or_else(|| cell(value), |list| list.len().to_string());
+        let text = match value.as_array() {
+            Some(names) if names.first().is_some_and(Value::is_string) => {
+                names.iter().map(cell).collect::<Vec<_>>().join(",")
+            }
+            Some(records) => records.len().to_string(),
+            None => cell(value),
+        };
         if text.len() > LONGEST_IN_A_LIST {
             format!("{}…", &text[..text.floor_char_boundary(LONGEST_IN_A_LIST)])
         } else {

@@ -6,7 +6,7 @@ use axum::http::HeaderMap;
 use pombo_shared::{
     base::time::Time,
     rules::signing::{
-        BUILT_IN, Signing,
+        Schemes, Signing,
         scheme::{Scheme, Signable, TimeUnit},
         template::Slot,
     },
@@ -40,23 +40,37 @@ pub(super) enum Mismatch {
     Stale(u64),
 }
 
-pub(super) fn verify(secret: &str, headers: &HeaderMap, body: &str, now: Time) -> Result<Signing, Mismatch> {
-    let schemes = || BUILT_IN.iter().map(|(signing, scheme)| (*signing, scheme));
-    let (signing, scheme, signatures) = schemes()
+pub(super) fn verify(
+    schemes: &Schemes,
+    secret: &str,
+    headers: &HeaderMap,
+    body: &str,
+    now: Time,
+) -> Result<Signing, Mismatch> {
+    let (signing, scheme, signatures) = schemes
+        .all()
         .find_map(|(signing, scheme)| Some((signing, scheme, read(scheme, Slot::Signatures, headers)?)))
         .ok_or_else(|| {
             Mismatch::Unsigned(
-                schemes().filter_map(|(_, it)| carrier(it, Slot::Signatures)).collect::<Vec<_>>().join(", "),
+                schemes.all().filter_map(|(_, it)| carrier(it, Slot::Signatures)).collect::<Vec<_>>().join(", "),
             )
         })?;
     let at = signed_at(scheme, headers)?.unwrap_or(now);
-    let fact = |slot| read(scheme, slot, headers).unwrap_or_default();
+    // What no header carries, a receiver takes from the body.
+    let json = body.parse::<Value>().unwrap_or_default();
+    let fact = |slot, key: &str| read(scheme, slot, headers).or(json[key].as_str()).unwrap_or_default();
     let delivery_id =
         read(scheme, Slot::Id, headers).or_else(|| headers.get("webhook-id")?.to_str().ok()).unwrap_or_default();
     let given: Vec<&str> =
         scheme.separator.as_ref().map_or(vec![signatures], |between| signatures.split(between).collect());
     let signs = |body: &str| {
-        let signable = Signable { delivery_id, event_id: fact(Slot::EventId), event_type: fact(Slot::Type), body, at };
+        let signable = Signable {
+            delivery_id,
+            event_id: fact(Slot::EventId, "id"),
+            event_type: fact(Slot::Type, "type"),
+            body,
+            at,
+        };
         let expected = scheme.signature(&secret.into(), &signable);
         expected.is_ok_and(|expected| given.iter().any(|given| given.as_bytes().ct_eq(expected.as_bytes()).into()))
     };

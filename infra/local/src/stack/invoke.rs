@@ -5,7 +5,7 @@ use std::sync::Arc;
 use axum::{
     Json, Router,
     body::Bytes,
-    extract::State,
+    extract::{DefaultBodyLimit, State},
     http::{HeaderMap, StatusCode, header},
     response::{IntoResponse, Response},
     routing::post,
@@ -14,10 +14,12 @@ use pombo_shared::services::Services;
 use serde_json::json;
 
 pub(super) const ADMIN_PATH: &str = "/2015-03-31/functions/admin/invocations";
+/// Lambda's limit.
+const MAX_PAYLOAD_BYTES: usize = 6 << 20;
 const ADMIN_ARN: &str = "arn:aws:lambda:us-east-1:000000000000:function:admin";
 
 pub(super) fn routes(services: Arc<Services>) -> Router {
-    Router::new().route(ADMIN_PATH, post(invoke)).with_state(services)
+    Router::new().route(ADMIN_PATH, post(invoke)).with_state(services).layer(DefaultBodyLimit::max(MAX_PAYLOAD_BYTES))
 }
 
 async fn invoke(State(services): State<Arc<Services>>, headers: HeaderMap, body: Bytes) -> Response {

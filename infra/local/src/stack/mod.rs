@@ -27,13 +27,12 @@ use pombo_shared::{
 };
 use tokio::{net::TcpListener, task::JoinSet};
 
+pub use self::poller::Source;
 use self::{
     endpoints::{Endpoints, queue_url},
     layout::REGION,
     sqs::Sqs,
 };
-
-pub use self::poller::Source;
 
 pub struct StackOptions {
     pub address: SocketAddr,
@@ -140,7 +139,7 @@ impl Stack {
 }
 
 /// Reads no profile, variable or metadata service, so nothing local can reach real AWS.
-pub(crate) fn local_aws(endpoint: &str) -> SdkConfig {
+pub fn local_aws(endpoint: &str) -> SdkConfig {
     SdkConfig::builder()
         .behavior_version(BehaviorVersion::latest())
         .region(Region::new(REGION))

@@ -2,7 +2,7 @@
 
 use pombo_shared::{
     base::time::Time,
-    rules::signing::{Signing, scheme::Signable},
+    rules::signing::{Schemes, Signing, scheme::Signable},
     services::system_clock,
 };
 
@@ -16,7 +16,7 @@ async fn post(url: &str, signing: Signing, secret: &str, millis: i64, body: &'st
     let signable =
         Signable { delivery_id: "dlv_1", event_id: "", event_type: "a.b", body: BODY, at: Time::from_millis(millis) };
     let mut request = http().post(url).header("Webhook-Id", "dlv_1").body(body);
-    for (name, value) in signing.scheme().headers(&secret.into(), &signable).unwrap() {
+    for (name, value) in Schemes::default().get(signing).unwrap().headers(&secret.into(), &signable).unwrap() {
         request = request.header(name, value);
     }
     let reply = request.send().await.unwrap();

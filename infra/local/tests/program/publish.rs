@@ -33,13 +33,14 @@ async fn a_bad_file_is_refused_with_the_line_and_the_cause() {
     let latin_1: Vec<u8> = EVENT.chars().map(|c| c as u8).collect();
     for (content, cause) in [
         (format!("{EVENT}\n\n{}", EVENT.replace("Signed", "Singed")).into_bytes(), "line 3: type: \"DocumentSinged\""),
-        (format!("{EVENT}\n{{\"id\": 1,\n").into_bytes(), "line 2: the event that starts here never ends"),
+        (format!("{EVENT}\n{{\"id\": 1,\n").into_bytes(), "line 2: the object that starts here never ends"),
         (format!("{EVENT}\n{{\"id\": \"open}}\n{EVENT}").into_bytes(), "line 2: a string is not closed"),
-        (format!("[{EVENT},\n7]").into_bytes(), "line 2: expected an event"),
+        (format!("[{EVENT},\n7]").into_bytes(), "line 2: expected a JSON object"),
         (format!("[{EVENT}").into_bytes(), "the file ends before its array does"),
         (EVENT.replace("7,", "7 7,").into_bytes(), "line 1: the event is not valid JSON"),
-        (EVENT.replace("João", &"x".repeat(300_000)).into_bytes(), "line 1: the event is larger than 256 KiB"),
-        (latin_1, "line 1: the event is not UTF-8"),
+        (EVENT.replace("João", &"x".repeat(300_000)).into_bytes(), "the limit is 262144 (256 KiB)"),
+        (EVENT.replace("João", &"x".repeat(2 << 20)).into_bytes(), "line 1: the object is larger than 1 MiB"),
+        (latin_1, "line 1: the text is not UTF-8"),
         (b"\n".to_vec(), "holds no events"),
     ] {
         assert_fails(&dry_run(content).await, cause);
@@ -114,4 +115,19 @@ async fn a_company_on_the_command_line_fills_in_for_none_and_refuses_another() {
         &folder.run(&["publish", "events", "--company", "7", "--dry-run"]).await,
         "line 1: the event is of company 42",
     );
+}
+
+#[tokio::test]
+async fn the_running_stacks_catalogue_and_settings_decide() {
+    let folder = Folder::new();
+    let dev = folder.dev(&["--no-workers"], &[("POMBO_BODY", "data")]).await;
+    folder.write("events", r#"{"type": "PUSH", "data": {"ref": 1}}"#);
+    let publish = ["publish", "events", "--company", "7", "--dry-run"];
+    assert_fails(&folder.run(&publish).await, "putEventType");
+
+    dev.command(json!({"command": "putEventType", "name": "push", "sample": {"ref": "main"}})).await;
+
+    assert_eq!(stdout(&folder.run(&publish).await), "{\"ref\":1}\n");
+    let sample = folder.run(&["publish", "--sample", "push", "--company", "7", "--dry-run"]).await;
+    assert_eq!(stdout(&sample), "{\"ref\":\"main\"}\n");
 }

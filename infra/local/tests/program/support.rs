@@ -93,7 +93,7 @@ impl Dev {
     }
 
     pub(crate) async fn command(&self, mut command: Value) -> Value {
-        command["companyId"] = json!(42);
+        command.as_object_mut().unwrap().entry("companyId").or_insert(json!(42));
         http().post(self.address("adminUrl")).json(&command).send().await.unwrap().json().await.unwrap()
     }
 

@@ -1,5 +1,6 @@
 //! What Pombo puts on its SQS queues.
 
+mod messages;
 pub mod rejected;
 
 use std::{sync::Arc, time::Duration};
@@ -8,23 +9,15 @@ use aws_config::SdkConfig;
 use aws_lambda_events::sqs::SqsMessage;
 use aws_sdk_sqs::{Client, types::SendMessageBatchRequestEntry};
 use futures::future::join_all;
-use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use tokio::sync::Semaphore;
 
-use super::{FORMAT, clients::LazyClient, fault::Fault};
-use crate::{
-    base::{
-        ids::CompanyId,
-        refusal::Refusal,
-        time::{Clock, Time},
-        variables::Variables,
-    },
-    rules::{delivery::work::Work, job::JobWakeUp},
-};
+pub use self::messages::{Message, decode};
+use super::{clients::LazyClient, fault::Fault};
+use crate::base::{ids::CompanyId, refusal::Refusal, time::Clock, variables::Variables};
 
 /// SQS's limit. A message with a longer wait comes early and goes back for the rest.
 const MAX_DELAY_SECONDS: i32 = 900;
-/// SQS's limit. Our messages hold only ids, so ten never near its limit on bytes.
+/// SQS's limit. Our messages are small, so ten never near its limit on bytes.
 const MAX_BATCH: usize = 10;
 
 pub struct Queues {
@@ -37,55 +30,6 @@ pub struct Queues {
     deliveries: String,
     retries: String,
     jobs: String,
-}
-
-/// What Pombo's functions send to each other.
-pub trait Message: Serialize + Sync {
-    fn queue<'a>(&self, queues: &'a Queues) -> &'a str;
-    fn company(&self) -> Option<&CompanyId>;
-    fn due_at(&self) -> Option<Time>;
-}
-
-impl Message for Work {
-    fn queue<'a>(&self, queues: &'a Queues) -> &'a str {
-        if self.slow_lane { &queues.retries } else { &queues.deliveries }
-    }
-
-    fn company(&self) -> Option<&CompanyId> {
-        Some(&self.company_id)
-    }
-
-    fn due_at(&self) -> Option<Time> {
-        self.due_at
-    }
-}
-
-impl Message for JobWakeUp {
-    fn queue<'a>(&self, queues: &'a Queues) -> &'a str {
-        &queues.jobs
-    }
-
-    fn company(&self) -> Option<&CompanyId> {
-        self.company_id.as_ref()
-    }
-
-    fn due_at(&self) -> Option<Time> {
-        self.due_at
-    }
-}
-
-#[derive(Serialize, Deserialize)]
-struct Versioned<Content> {
-    format: u32,
-    #[serde(flatten)]
-    content: Content,
-}
-
-/// Reads a message that Pombo queued.
-pub fn decode<Content: DeserializeOwned>(record: &SqsMessage) -> Result<Content, Fault> {
-    let message: Versioned<Content> = serde_json::from_str(record.body.as_deref().unwrap_or_default())
-        .map_err(|cause| Fault::unreadable("a queue message", cause))?;
-    if message.format > FORMAT { Err(Fault::LaterFormat(message.format)) } else { Ok(message.content) }
 }
 
 impl Queues {
@@ -150,10 +94,9 @@ impl Queues {
 
     fn entry(&self, position: usize, message: &impl Message) -> Result<SendMessageBatchRequestEntry, Fault> {
         let wait = message.due_at().map(|due_at| due_at.since((self.clock)())).unwrap_or_default();
-        let body = serde_json::to_string(&Versioned { format: FORMAT, content: message });
         SendMessageBatchRequestEntry::builder()
             .id(position.to_string())
-            .message_body(body.map_err(|cause| Fault::Unexpected(cause.to_string()))?)
+            .message_body(message.body())
             .delay_seconds(whole_seconds(wait).min(MAX_DELAY_SECONDS))
             .set_message_group_id(message.company().filter(|_| self.is_fair).map(CompanyId::to_string))
             .build()

@@ -48,7 +48,7 @@ impl Store {
         let put = Write::put(&self.accounts, encode(key, account_key(company, "key", &key.key_id))?);
         let writes = [put, self.count_new_api_key(company)];
         until_saved(|| async {
-            let added = self.admit(&writes, Obstacle::ApiKeys).await?;
+            let added = self.admit(&writes, Some(Obstacle::ApiKeys)).await?;
             let count = async { Ok(self.api_keys(company).await?.len()) };
             let has_room = matches!(added, Err(Obstacle::ApiKeys)) && self.recount(company, API_KEYS, count).await?;
             Ok((!has_room).then_some(added))

@@ -9,11 +9,11 @@ use super::{
     changes::Changes,
     expression::Write,
     item::{Item, account_key, decode},
-    reads::Query,
+    reads::{Query, position_of},
 };
 use crate::{
-    aws::{FORMAT, fault::Fault},
-    base::ids::{CompanyId, JobId},
+    aws::fault::Fault,
+    base::ids::{CompanyId, JobId, WebhookId, unique},
     rules::{
         account::access::MAX_API_KEYS,
         job::{MAX_RUNNING_RESENDS, plan::Position},
@@ -29,6 +29,7 @@ pub(crate) enum Obstacle {
     Tombstones,
     ApiKeys,
     RunningResends,
+    UidTaken(WebhookId),
 }
 
 #[derive(Default, Deserialize)]
@@ -36,9 +37,15 @@ pub(crate) enum Obstacle {
 pub(super) struct Company {
     erasing_job: Option<JobId>,
     webhook_count: usize,
+    /// New with each change to which webhook gets what.
+    routes_version: Option<String>,
     /// Rises with each counted thing, so that a recount knows when it has been overtaken.
     additions: u64,
 }
+
+/// Equal for as long as a company's routes are. The count covers what format 1's code adds or deletes during a deploy.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct RoutesVersion(Option<String>, usize);
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -62,12 +69,20 @@ fn key(company: &CompanyId) -> Item {
     account_key(company, "company", company)
 }
 
+pub(crate) fn position_of_company(company: &CompanyId) -> Position {
+    position_of(key(company))
+}
+
 fn changes() -> Changes {
-    Changes::default().set_if_absent("format", FORMAT)
+    Changes::default().set_if_absent("format", 1)
+}
+
+fn rerouted() -> Changes {
+    changes().set("routesVersion", unique("routes"))
 }
 
 impl Store {
-    /// Those that have ever had a webhook.
+    /// Those that have ever had a webhook or a member.
     pub async fn companies(&self, start: Option<Position>) -> Result<Slice<CompanyId>, Fault> {
         let slice: Slice<CompanyKey> =
             self.scan(&Query::new(&self.accounts, None, "attribute_exists(webhookCount)"), start).await?;
@@ -78,18 +93,31 @@ impl Store {
         Ok(self.get(&self.accounts, key(company)).await?.unwrap_or_default())
     }
 
-    pub(crate) async fn erasing_job(&self, company: &CompanyId) -> Result<Option<JobId>, Fault> {
-        Ok(self.company(company).await?.erasing_job)
+    /// `None` while the company is being erased, when nothing may be routed to it.
+    pub(crate) async fn routes_version(&self, company: &CompanyId) -> Result<Option<RoutesVersion>, Fault> {
+        let Company { erasing_job, routes_version, webhook_count, .. } = self.company(company).await?;
+        Ok(erasing_job.is_none().then_some(RoutesVersion(routes_version, webhook_count)))
+    }
+
+    pub(super) fn note_new_routes(&self, company: &CompanyId) -> Write<'_> {
+        rerouted().to(&self.accounts, key(company))
     }
 
     /// Makes the writes, of which the last is conditional on the company's item. `full` is what it means if that fails.
-    pub(super) async fn admit(&self, writes: &[Write<'_>], full: Obstacle) -> Result<Result<(), Obstacle>, Fault> {
+    pub(super) async fn admit(
+        &self,
+        writes: &[Write<'_>],
+        full: Option<Obstacle>,
+    ) -> Result<Result<(), Obstacle>, Fault> {
         let Written::Refused { found, .. } = self.transact(writes).await? else { return Ok(Ok(())) };
+        if let Some(holder) = found.as_ref().and_then(|marker| marker.get("webhookId")?.as_s().ok()?.parse().ok()) {
+            return Ok(Err(Obstacle::UidTaken(holder)));
+        }
         let company: Company = found.map(|item| decode(item, self.now())).transpose()?.flatten().unwrap_or_default();
         Ok(Err(match (company.erasing_job, full) {
             (Some(job), _) => Obstacle::Erasure(job),
-            (None, Obstacle::Webhooks) if company.webhook_count < MAX_WEBHOOKS => Obstacle::Tombstones,
-            (None, full) => full,
+            (None, Some(Obstacle::Webhooks)) if company.webhook_count < MAX_WEBHOOKS => Obstacle::Tombstones,
+            (None, full) => full.ok_or(Fault::Contended)?,
         }))
     }
 
@@ -110,7 +138,7 @@ impl Store {
     pub(super) fn count_new_webhook(&self, company: &CompanyId) -> Write<'_> {
         let has_room = "(attribute_not_exists(webhookCount) OR webhookCount < :most) \
             AND (attribute_not_exists(tombstoneCount) OR tombstoneCount < :mostTombstones)";
-        let count = changes().add("webhookCount", 1).to(&self.accounts, key(company));
+        let count = rerouted().add("webhookCount", 1).to(&self.accounts, key(company));
         count
             .only_if(format!("{NOT_BEING_ERASED} AND {has_room}"))
             .with(":most", MAX_WEBHOOKS)
@@ -118,7 +146,7 @@ impl Store {
     }
 
     pub(super) fn count_deleted_webhook(&self, company: &CompanyId) -> Write<'_> {
-        changes()
+        rerouted()
             .add("webhookCount", -1)
             .add(TOMBSTONES.counter, 1)
             .add("additions", 1)
@@ -142,7 +170,7 @@ impl Store {
     }
 
     pub(super) fn unless_being_erased(&self, company: &CompanyId) -> Write<'_> {
-        changes().to(&self.accounts, key(company)).only_if(NOT_BEING_ERASED)
+        changes().add("webhookCount", 0).to(&self.accounts, key(company)).only_if(NOT_BEING_ERASED)
     }
 
     pub(super) fn begin_erasure(&self, company: &CompanyId, job: &JobId) -> Write<'_> {
@@ -151,6 +179,6 @@ impl Store {
 
     pub(super) fn end_erasure(&self, company: &CompanyId) -> Write<'_> {
         let gone = ["erasingJob", "webhookCount", TOMBSTONES.counter, API_KEYS.counter, "runningResends"];
-        changes().set("erasedAt", self.now()).remove(&gone).to(&self.accounts, key(company))
+        rerouted().set("erasedAt", self.now()).remove(&gone).to(&self.accounts, key(company))
     }
 }

@@ -9,7 +9,7 @@ use super::{
     item::{Item, decode, encode, texts},
 };
 use crate::{
-    aws::fault::Fault,
+    aws::{fault::Fault, format::of_format},
     base::{
         ids::{CompanyId, EventId},
         time::{Expiry, Time},
@@ -20,7 +20,7 @@ use crate::{
 pub enum Stored {
     New,
     /// An event with this id was there first.
-    SameId(AcceptedEvent),
+    SameId(Box<AcceptedEvent>),
     /// A once-only event, which the event of this id has already covered.
     Repeats(EventId),
 }
@@ -33,6 +33,8 @@ struct OnceMarker {
     expires_at: Expiry,
 }
 
+of_format!(1: OnceMarker);
+
 /// A company's id holds no `#`, so no two keys can be confused.
 fn key(company: &CompanyId, kind: &str, id: &str) -> Item {
     texts([("eventKey", &format_args!("{company}#{kind}#{id}"))])
@@ -41,6 +43,11 @@ fn key(company: &CompanyId, kind: &str, id: &str) -> Item {
 impl Store {
     pub async fn event(&self, company: &CompanyId, id: &EventId) -> Result<Option<AcceptedEvent>, Fault> {
         self.get(&self.events, key(company, "event", id.as_str())).await
+    }
+
+    /// May miss an event that was stored within the last second.
+    pub async fn settled_event(&self, company: &CompanyId, id: &EventId) -> Result<Option<AcceptedEvent>, Fault> {
+        self.get_as(&self.events, key(company, "event", id.as_str()), false).await
     }
 
     /// Leaves the tombstone. `None` when the event is gone altogether.

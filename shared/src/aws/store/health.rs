@@ -12,7 +12,7 @@ use crate::{
     },
     rules::{
         job::plan::Position,
-        notice::OwedReport,
+        notice::{OwedReport, own_event::OwnEvent},
         webhook::{
             Webhook, WebhookStatus,
             health::{Judgement, StreakChange},
@@ -60,12 +60,14 @@ impl Store {
         self.change_health(found, changes, "")
     }
 
-    /// Stores a judgement with the report that it owes. False when the streak has ended or the status has changed.
+    /// Stores a judgement with the report and the event that it owes. False when the streak has ended or the status has
+    /// changed.
     pub async fn pass_judgement(
         &self,
         judged: &Webhook,
         judgement: Judgement,
         owed: Option<&OwedReport>,
+        event: Option<&OwnEvent>,
     ) -> Result<bool, Fault> {
         let changes = Changes::default();
         let write = match judgement {
@@ -85,6 +87,7 @@ impl Store {
         };
         let mut writes = vec![write];
         writes.extend(owed.map(|owed| self.put_owed_report(owed)).transpose()?);
+        writes.extend(event.map(|event| self.owe_event(event)).transpose()?);
         Ok(self.transact(&writes).await?.is_done())
     }
 

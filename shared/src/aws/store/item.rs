@@ -6,7 +6,10 @@ use aws_sdk_dynamodb::types::AttributeValue;
 use serde::{Serialize, de::DeserializeOwned};
 
 use crate::{
-    aws::{FORMAT, fault::Fault},
+    aws::{
+        fault::Fault,
+        format::{Formatted, LATEST_FORMAT},
+    },
     base::time::Time,
 };
 
@@ -21,16 +24,19 @@ pub(super) fn attribute(value: impl Serialize) -> AttributeValue {
     serde_dynamo::to_attribute_value(value).expect("Pombo's types are all storable")
 }
 
+/// Where what belongs to no company is kept in the accounts table. No company can have this id.
+pub(super) const EVERYONE: &str = "*";
+
 pub(super) fn account_key(company: &impl Display, kind: &str, id: impl Display) -> Item {
     texts([("companyId", company), ("itemId", &format_args!("{kind}#{id}"))])
 }
 
-pub(super) fn encode(value: &impl Serialize, key: Item) -> Result<Item, Fault> {
+pub(super) fn encode(value: &impl Formatted, key: Item) -> Result<Item, Fault> {
     let mut item: Item = serde_dynamo::to_item(value).map_err(|cause| Fault::Unexpected(cause.to_string()))?;
     // Absent attributes keep items small and sparse indexes sparse.
     item.retain(|_, value| !value.is_null());
     item.extend(key);
-    item.insert("format".to_owned(), AttributeValue::N(FORMAT.to_string()));
+    item.insert("format".to_owned(), AttributeValue::N(value.format().to_string()));
     Ok(item)
 }
 
@@ -38,7 +44,7 @@ pub(super) fn encode(value: &impl Serialize, key: Item) -> Result<Item, Fault> {
 pub(super) fn decode<T: DeserializeOwned>(item: Item, now: Time) -> Result<Option<T>, Fault> {
     let number = |name| item.get(name)?.as_n().ok()?.parse::<i64>().ok();
     if let Some(format) =
-        number("format").and_then(|format| u32::try_from(format).ok()).filter(|format| *format > FORMAT)
+        number("format").and_then(|format| u32::try_from(format).ok()).filter(|format| *format > LATEST_FORMAT)
     {
         return Err(Fault::LaterFormat(format));
     }

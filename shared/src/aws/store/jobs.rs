@@ -6,7 +6,7 @@ use super::{
     Store,
     companies::Obstacle,
     expression::Write,
-    item::{Item, account_key, encode, texts},
+    item::{EVERYONE, Item, account_key, encode, texts},
 };
 use crate::{
     aws::fault::Fault,
@@ -16,9 +16,6 @@ use crate::{
     },
     rules::job::{Job, plan::Plan},
 };
-
-/// Where jobs over all companies are kept. No company can have this id.
-const EVERYONE: &str = "*";
 
 fn key(owner: Option<&CompanyId>, id: &JobId) -> Item {
     account_key(&owner.map_or(EVERYONE, CompanyId::as_str), "job", id)
@@ -42,7 +39,7 @@ impl Store {
             Plan::EraseCompany { .. } => self.begin_erasure(company, &job.job_id),
             _ => self.unless_being_erased(company),
         }));
-        self.admit(&writes, Obstacle::RunningResends).await
+        self.admit(&writes, Some(Obstacle::RunningResends)).await
     }
 
     /// False when someone else has written the job since it was read.

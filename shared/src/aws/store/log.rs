@@ -68,10 +68,9 @@ impl Store {
         let Search { company, filter, .. } = search;
         let mut webhooks = match &filter.webhook_id {
             Some(id) => self.webhook(company, id).await?.into_iter().collect(),
-            None => self.webhooks(company, filter.event_type.as_ref()).await?,
+            None => self.webhooks(company).await?,
         };
-        webhooks
-            .retain(|webhook| filter.event_type.as_ref().is_none_or(|wanted| webhook.settings.event_type == *wanted));
+        webhooks.retain(|webhook| filter.event_type.as_ref().is_none_or(|wanted| webhook.may_have_had(wanted)));
         let webhooks: BTreeMap<_, _> =
             webhooks.into_iter().map(|webhook| (webhook.webhook_id.clone(), webhook)).collect();
         let mut sources: Vec<Source> = match &filter.event_id {

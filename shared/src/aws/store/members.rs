@@ -2,6 +2,7 @@
 
 use super::{
     Store,
+    companies::Obstacle,
     expression::Write,
     item::{account_key, encode},
 };
@@ -21,9 +22,14 @@ impl Store {
         self.query_all(&self.account_query(company, "member#")).await
     }
 
-    pub(crate) async fn put_member(&self, company: &CompanyId, membership: &Membership) -> Result<(), Fault> {
+    pub(crate) async fn put_member(
+        &self,
+        company: &CompanyId,
+        membership: &Membership,
+    ) -> Result<Result<(), Obstacle>, Fault> {
         let item = encode(membership, account_key(company, "member", &membership.member.email))?;
-        self.write(Write::put(&self.accounts, item)).await.map(drop)
+        // What is added during an erasure would be swept away without a word.
+        self.admit(&[Write::put(&self.accounts, item), self.unless_being_erased(company)], None).await
     }
 
     pub(crate) async fn remove_member(&self, company: &CompanyId, email: &Email) -> Result<(), Fault> {

@@ -2,6 +2,7 @@
 
 mod access;
 mod calls;
+pub mod catalogue;
 mod changes;
 pub mod companies;
 mod contention;
@@ -15,6 +16,7 @@ mod jobs;
 pub mod log;
 mod members;
 pub mod notices;
+mod outbox;
 mod reads;
 mod webhooks;
 
@@ -24,14 +26,13 @@ use aws_config::SdkConfig;
 use aws_sdk_dynamodb::Client;
 use tokio::sync::Semaphore;
 
+pub use self::{contention::until_saved, reads::Slice};
 use super::clients::LazyClient;
 use crate::base::{
     refusal::Refusal,
     time::{Clock, Time},
     variables::Variables,
 };
-
-pub use self::{contention::until_saved, reads::Slice};
 
 pub struct Store {
     client: LazyClient<Client>,

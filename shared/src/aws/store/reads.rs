@@ -1,4 +1,4 @@
-//! Reads from DynamoDB. All are consistent, except those of an index, which cannot be.
+//! Reads from DynamoDB. They are consistent unless they say otherwise, or are of an index.
 
 use std::fmt::Display;
 
@@ -18,11 +18,7 @@ use super::{
     expression::{Values, names},
     item::{Item, decode, decode_all},
 };
-use crate::{
-    aws::fault::Fault,
-    base::{ids::CompanyId, time::Time},
-    rules::job::plan::Position,
-};
+use crate::{aws::fault::Fault, base::time::Time, rules::job::plan::Position};
 
 /// Bounds the work that one slice of a scan can ask of its caller.
 const SCANNED_AT_ONCE: i32 = 500;
@@ -67,8 +63,18 @@ impl<'a> Query<'a> {
 
 impl Store {
     pub(super) async fn get<T: DeserializeOwned>(&self, table: &str, key: Item) -> Result<Option<T>, Fault> {
+        self.get_as(table, key, true).await
+    }
+
+    /// A read that is not consistent costs half, and may be a second behind.
+    pub(super) async fn get_as<T: DeserializeOwned>(
+        &self,
+        table: &str,
+        key: Item,
+        is_consistent: bool,
+    ) -> Result<Option<T>, Fault> {
         let _turn = self.calls.acquire().await;
-        let request = self.client().get_item().table_name(table).set_key(Some(key)).consistent_read(true);
+        let request = self.client().get_item().table_name(table).set_key(Some(key)).consistent_read(is_consistent);
         let reply = send_get(request).await?;
         reply.item.map_or(Ok(None), |item| decode(item, self.now()))
     }
@@ -108,9 +114,9 @@ impl Store {
     }
 
     /// The items of a company's account whose ids start with `prefix`.
-    pub(super) fn account_query(&self, company: &CompanyId, prefix: impl Display) -> Query<'_> {
+    pub(super) fn account_query(&self, company: &impl Display, prefix: impl Display) -> Query<'_> {
         Query::new(&self.accounts, None, "companyId = :company AND begins_with(itemId, :prefix)")
-            .with(":company", company)
+            .with(":company", company.to_string())
             .with(":prefix", prefix.to_string())
     }
 

@@ -2,25 +2,30 @@
 
 use std::time::Duration;
 
+use serde::Serialize;
+
 use super::{
     Slice, Store,
     changes::Changes,
     companies::{Obstacle, TOMBSTONES},
     expression::Write,
     health::clearing_streak,
-    item::{Item, encode, texts},
+    item::{Item, account_key, encode, texts},
     reads::Query,
     until_saved,
 };
 use crate::{
-    aws::fault::Fault,
+    aws::{
+        fault::Fault,
+        format::{Formatted, of_format},
+    },
     base::{
         ids::{CompanyId, WebhookId},
         time::{Expiry, Time},
     },
     rules::{
-        event::EventType,
         job::plan::Position,
+        notice::own_event::OwnEvent,
         webhook::{LogExtent, Webhook},
     },
 };
@@ -32,6 +37,15 @@ pub(super) fn webhook_item_key(company: &CompanyId, id: &WebhookId) -> Item {
 /// Such a tombstone keeps no log reachable, and only waits for a delivery that was still on its way.
 const EMPTY_TOMBSTONE_LIFE: Duration = Duration::from_hours(24);
 
+/// Keeps a uid to one webhook of a company.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct UidMarker<'a> {
+    webhook_id: &'a WebhookId,
+}
+
+of_format!(2: UidMarker<'_>);
+
 impl Store {
     /// Finds a tombstone too.
     pub async fn webhook(&self, company: &CompanyId, id: &WebhookId) -> Result<Option<Webhook>, Fault> {
@@ -39,23 +53,36 @@ impl Store {
     }
 
     /// Includes tombstones.
-    pub async fn webhooks(&self, company: &CompanyId, event_type: Option<&EventType>) -> Result<Vec<Webhook>, Fault> {
-        let query = Query::new(&self.webhooks, None, "companyId = :company AND begins_with(webhookId, :prefix)")
-            .with(":company", company)
-            .with(":prefix", event_type.map_or_else(|| "wh_".to_owned(), |it| WebhookId::prefix(it.name())));
-        let mut webhooks: Vec<Webhook> = self.query_all(&query).await?;
-        // Two types may share a prefix.
-        webhooks.retain(|webhook| event_type.is_none_or(|wanted| webhook.settings.event_type == *wanted));
-        Ok(webhooks)
+    pub async fn webhooks(&self, company: &CompanyId) -> Result<Vec<Webhook>, Fault> {
+        self.query_all(&self.webhooks_of(company)).await
+    }
+
+    /// All of a company's webhooks, or `None` if it has `too_many` or more.
+    pub(crate) async fn few_webhooks(
+        &self,
+        company: &CompanyId,
+        too_many: usize,
+    ) -> Result<Option<Vec<Webhook>>, Fault> {
+        let slice = self.query(&self.webhooks_of(company), None, Some(too_many)).await?;
+        Ok(slice.next.is_none().then_some(slice.items))
+    }
+
+    fn webhooks_of(&self, company: &CompanyId) -> Query<'_> {
+        Query::new(&self.webhooks, None, "companyId = :company").with(":company", company)
     }
 
     pub(crate) async fn add_webhook(&self, webhook: &Webhook) -> Result<Result<(), Obstacle>, Fault> {
         let company = &webhook.company_id;
         let item = encode(webhook, webhook_item_key(company, &webhook.webhook_id))?;
-        let writes = [Write::put(&self.webhooks, item), self.count_new_webhook(company)];
+        let mut writes = vec![Write::put(&self.webhooks, item)];
+        if let Some(uid) = &webhook.settings.uid {
+            let marker = encode(&UidMarker { webhook_id: &webhook.webhook_id }, account_key(company, "uid", uid))?;
+            writes.push(Write::create(&self.accounts, marker, self.now()));
+        }
+        writes.push(self.count_new_webhook(company));
         until_saved(|| async {
-            let added = self.admit(&writes, Obstacle::Webhooks).await?;
-            let count = async { Ok(self.webhooks(company, None).await?.iter().filter(|it| it.is_deleted()).count()) };
+            let added = self.admit(&writes, Some(Obstacle::Webhooks)).await?;
+            let count = async { Ok(self.webhooks(company).await?.iter().filter(|it| it.is_deleted()).count()) };
             let has_room =
                 matches!(added, Err(Obstacle::Tombstones)) && self.recount(company, TOMBSTONES, count).await?;
             Ok((!has_room).then_some(added))
@@ -64,14 +91,28 @@ impl Store {
     }
 
     /// Stores the changed settings, and clears the streak if the change did. False when they have changed since `read`.
-    pub(crate) async fn save_settings(&self, read: &Webhook, changed: &Webhook) -> Result<bool, Fault> {
-        let mut changes = Changes::default().set_all(&changed.settings).add("revision", 1);
+    pub(crate) async fn save_settings(
+        &self,
+        read: &Webhook,
+        changed: &Webhook,
+        owed: Option<&OwnEvent>,
+    ) -> Result<bool, Fault> {
+        let mut changes =
+            Changes::default().set_all(&changed.settings).set("format", changed.format()).add("revision", 1);
         if changed.health.epoch != read.health.epoch {
             changes = clearing_streak(changes, changed.settings.status);
         }
         let mut writes =
             vec![self.change_webhook(read, changes).only_if("revision = :read").with(":read", read.revision)];
-        writes.extend(changed.is_deleted().then(|| self.count_deleted_webhook(&read.company_id)));
+        let (company, before, after) = (&read.company_id, &read.settings, &changed.settings);
+        if changed.is_deleted() {
+            writes.push(self.count_deleted_webhook(company));
+            writes
+                .extend(after.uid.as_ref().map(|uid| Write::delete(&self.accounts, account_key(company, "uid", uid))));
+        } else if (&before.event_types, &before.filter) != (&after.event_types, &after.filter) {
+            writes.push(self.note_new_routes(company));
+        }
+        writes.extend(owed.map(|event| self.owe_event(event)).transpose()?);
         Ok(self.transact(&writes).await?.is_done())
     }
 

@@ -41,6 +41,7 @@ impl LogFilter {
     /// The rest of the filter narrows what is read, and needs no check here.
     pub fn matches(&self, delivery: &Delivery) -> bool {
         (self.status.0.is_empty() || self.status.0.contains(&delivery.status))
+            && self.event_type.as_ref().is_none_or(|wanted| delivery.event_type == *wanted)
             && self.external_id.clone().map(searchable).is_none_or(|id| delivery.external_id == Some(id))
     }
 

@@ -2,7 +2,7 @@
 
 pub mod attempt;
 pub mod log_filter;
-mod request;
+pub mod request;
 pub mod verdict;
 pub mod work;
 
@@ -75,6 +75,8 @@ pub struct Delivery {
     /// The latest resends that were dealt with, so that a repeated message sends nothing.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub resend_ids: Vec<ResendId>,
+    /// The number of the attempt that abandoned it.
+    pub abandoned_in: Option<u32>,
     pub claimed_until: Option<Time>,
     pub expires_at: Expiry,
 }
@@ -95,6 +97,7 @@ impl Delivery {
             next_attempt_at: Some(accepted.accepted_at),
             attempts: Vec::new(),
             resend_ids: Vec::new(),
+            abandoned_in: None,
             claimed_until: None,
             expires_at: accepted.expires_at,
         }
@@ -130,6 +133,7 @@ impl Delivery {
     }
 
     pub fn record(&mut self, task: &Task, attempt: Attempt, schedule: &[Duration]) {
+        let was = self.status;
         let ended_at = attempt.started_at + Duration::from_millis(attempt.duration_ms);
         match task {
             _ if attempt.outcome.is_success() => self.end(DeliveryStatus::Delivered),
@@ -143,6 +147,9 @@ impl Delivery {
             },
             Task::Resend(_) if self.status == DeliveryStatus::Held => self.end(DeliveryStatus::Abandoned),
             Task::Resend(_) => {}
+        }
+        if self.status == DeliveryStatus::Abandoned && was != DeliveryStatus::Abandoned {
+            self.abandoned_in = Some(attempt.number);
         }
         if let Task::Resend(id) = task {
             push_latest(&mut self.resend_ids, id.clone());

@@ -20,6 +20,8 @@ pub enum Verdict {
     Send,
     /// Nothing is sent. If the task is a step, the delivery ends with this status.
     PassOver(DeliveryStatus),
+    /// It would be sent, but the webhook's scheme is not set up. So it is held, and the operator must hear.
+    CannotSign,
 }
 
 impl Work {
@@ -51,13 +53,19 @@ impl Work {
 
 impl Delivery {
     /// `webhook` is absent once it is erased, and so is the event's body.
-    pub fn verdict(&self, task: &Task, webhook: Option<&Webhook>, has_body: bool) -> Verdict {
+    pub fn verdict(&self, task: &Task, webhook: Option<&Webhook>, has_body: bool, can_sign: bool) -> Verdict {
         // A bulk resend is for what was missed, and this has got through since the job found it.
         if self.status == DeliveryStatus::Delivered && matches!(task, Task::Resend(ResendId::Job(_))) {
             return Verdict::PassOver(DeliveryStatus::Delivered);
         }
         match webhook.filter(|webhook| has_body && !webhook.is_deleted()) {
-            Some(webhook) if webhook.is_active() || self.trigger(task) == Trigger::Test => Verdict::Send,
+            Some(webhook) if webhook.is_active() || self.trigger(task) == Trigger::Test => {
+                if can_sign {
+                    Verdict::Send
+                } else {
+                    Verdict::CannotSign
+                }
+            }
             Some(_) => Verdict::PassOver(DeliveryStatus::Held),
             None => Verdict::PassOver(DeliveryStatus::Cancelled),
         }

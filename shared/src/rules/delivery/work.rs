@@ -37,6 +37,12 @@ pub enum ResendId {
     Job(JobId),
 }
 
+impl Task {
+    pub fn resend_id(&self) -> Option<&ResendId> {
+        if let Self::Resend(id) = self { Some(id) } else { None }
+    }
+}
+
 impl From<String> for ResendId {
     fn from(text: String) -> Self {
         text.parse().ok().filter(|_| text.starts_with("job_")).map_or(Self::Single(text), Self::Job)

@@ -1,10 +1,12 @@
-//! The two forms of body that receivers get.
+//! The forms of body that receivers get.
+
+use std::ops::Range;
 
 use jiff::Timestamp;
 
 use super::{
     EventType,
-    catalogue::{CatalogueEntry, Kind},
+    built_in::{BuiltInType, Kind},
     data,
     json::{Json, key},
     published::Published,
@@ -14,25 +16,50 @@ use crate::{
     invalid,
 };
 
-pub(super) fn build(event: Published, id: &EventId, created_at: Timestamp) -> Result<String, Refusal> {
-    let created_at = Json::string(&created_at.to_string());
-    let body = match event.event_type.entry() {
-        Some(entry) if entry.kind != Kind::Dotted => named(event, entry, created_at)?,
-        _ => dotted(event, id, created_at)?,
-    };
-    Ok(body.to_string())
+/// What a receiver gets for any type but the nine.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, strum::EnumString)]
+#[strum(ascii_case_insensitive)]
+pub enum BodyForm {
+    #[default]
+    Envelope,
+    Data,
 }
+
+/// The body, and where the event's data lies in it.
+pub(super) fn build(
+    event: Published,
+    (id, event_type, created_at): (&EventId, &EventType, Timestamp),
+    form: BodyForm,
+) -> Result<(String, Range<usize>), Refusal> {
+    let created_at = Json::string(&created_at.to_string());
+    let (mut fields, is_data_alone) = match event_type.named() {
+        Some(entry) => (named(event, entry, created_at)?, false),
+        None => (dotted(event, id, event_type, created_at)?, form == BodyForm::Data),
+    };
+    // The data is always the last field.
+    let (last, data) = fields.pop().expect("a body has fields");
+    let data = data.to_string();
+    let length = data.len();
+    if is_data_alone {
+        return Ok((data, 0..length));
+    }
+    let body = Json::object(fields.into_iter().chain([(last, Json::Scalar(data.into()))])).to_string();
+    let end = body.len() - 1;
+    Ok((body, end - length..end))
+}
+
+type BodyFields<'a> = Vec<(&'static str, Json<'a>)>;
 
 /// In the body, because a header is not signed.
 pub(super) fn marked_as_test(body: &str, event_type: &EventType) -> Result<String, Refusal> {
     let Json::Object(mut fields) = Json::parse(body)? else { return Err(invalid!("a body is a JSON object")) };
-    let name = key(if event_type.is_dotted() { "test" } else { "Test" });
+    let name = key(if event_type.named().is_some() { "Test" } else { "test" });
     fields.retain(|(other, _)| *other != name);
     fields.push((name, Json::Scalar("true".into())));
     Ok(Json::Object(fields).to_string())
 }
 
-fn named<'a>(mut event: Published<'a>, entry: &CatalogueEntry, created_at: Json<'a>) -> Result<Json<'a>, Refusal> {
+fn named<'a>(mut event: Published<'a>, entry: &BuiltInType, created_at: Json<'a>) -> Result<BodyFields<'a>, Refusal> {
     match entry.kind {
         Kind::Operation => data::complete(&mut event.data, &data::OPERATION_DEFAULTS)?,
         Kind::Participant => data::complete(&mut event.data, &data::PARTICIPANT_DEFAULTS)?,
@@ -61,10 +88,15 @@ fn named<'a>(mut event: Published<'a>, entry: &CatalogueEntry, created_at: Json<
     } else {
         fields.push(("Data", Json::Object(event.data)));
     }
-    Ok(Json::object(fields))
+    Ok(fields)
 }
 
-fn dotted<'a>(event: Published<'a>, id: &EventId, created_at: Json<'a>) -> Result<Json<'a>, Refusal> {
+fn dotted<'a>(
+    event: Published<'a>,
+    id: &EventId,
+    event_type: &EventType,
+    created_at: Json<'a>,
+) -> Result<BodyFields<'a>, Refusal> {
     let holds_default = [
         ("operationId", event.operation_id.is_null()),
         ("operationMemberId", event.operation_member_id.is_null()),
@@ -73,12 +105,12 @@ fn dotted<'a>(event: Published<'a>, id: &EventId, created_at: Json<'a>) -> Resul
         ("actionCode", event.action_code.is_null()),
     ];
     if let Some((name, _)) = holds_default.iter().find(|(_, is_default)| !is_default) {
-        return Err(invalid!("has no place in the body of a dotted type; put it inside data").about(name));
+        return Err(invalid!("has no place in the body of this type; put it inside data").about(name));
     }
-    Ok(Json::object([
+    Ok(vec![
         ("id", Json::string(id.as_str())),
-        ("type", Json::string(event.event_type.name())),
+        ("type", Json::string(event_type.name())),
         ("timestamp", created_at),
         ("data", Json::Object(event.data)),
-    ]))
+    ])
 }

@@ -1,152 +1,142 @@
-//! The event types that Pombo knows, and their samples.
+//! The event types that a stack knows: those that its operator registered, and then the built-in ones.
 
-use serde::Serialize;
+use std::collections::BTreeMap;
 
-use crate::base::language::Language;
+use serde::{Deserialize, Serialize};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, utoipa::ToSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum Kind {
-    Operation,
-    Participant,
-    Credit,
-    Dotted,
+use super::{
+    BadType,
+    built_in::{BUILT_IN_TYPES, BuiltInType, Kind},
+    event_type::EventType,
+    type_pattern::{EventTypes, TypePattern},
+};
+use crate::base::{
+    language::Language,
+    refusal::Refusal,
+    text::{nearest, quoted},
+};
+
+pub(crate) const MAX_REGISTERED_TYPES: usize = 1000;
+
+/// What every function may need of a type. Its sample and schema are stored apart, since they can be large.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct RegisteredType {
+    pub name: EventType,
+    pub description: Option<Description>,
+    pub archived: bool,
+    pub has_schema: bool,
+    /// The size of its sample and schema.
+    pub detail_bytes: usize,
+    pub revision: u64,
 }
 
-#[derive(Debug)]
-pub struct CatalogueEntry {
-    pub name: &'static str,
-    pub kind: Kind,
-    /// In Portuguese, because it is sent as `ActionDescription`.
-    pub label: &'static str,
-    english_label: &'static str,
-    meaning: [&'static str; 2],
+/// Each as JSON text.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct TypeDetails {
+    pub sample: Option<String>,
+    pub schema: Option<String>,
 }
 
-impl CatalogueEntry {
-    pub fn label_in(&self, language: Language) -> &'static str {
-        language.pick(self.label, self.english_label)
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Description {
+    #[serde(rename = "pt-BR")]
+    pub portuguese: String,
+    #[serde(rename = "en")]
+    pub english: String,
+}
+
+#[derive(Debug, Clone)]
+pub struct Catalogue {
+    /// By name in lower case.
+    registered: BTreeMap<String, RegisteredType>,
+    lists_built_in: bool,
+}
+
+/// A type as lists show it. An unregistered dotted name has neither source.
+pub struct Listed<'a> {
+    pub name: EventType,
+    pub registered: Option<&'a RegisteredType>,
+    pub built_in: Option<&'static BuiltInType>,
+}
+
+impl Catalogue {
+    pub fn new(registered: Vec<RegisteredType>, lists_built_in: bool) -> Self {
+        let registered = registered.into_iter().map(|it| (it.name.lower_case().to_string(), it)).collect();
+        Self { registered, lists_built_in }
     }
 
-    pub fn meaning_in(&self, language: Language) -> &'static str {
-        language.pick(self.meaning[0], self.meaning[1])
+    pub fn registered(&self, name: &EventType) -> Option<&RegisteredType> {
+        self.registered.get(name.lower_case().name())
+    }
+
+    /// The name as it is sent.
+    pub fn resolve(&self, typed: &EventType) -> Result<EventType, Refusal> {
+        match self.registered(typed) {
+            Some(registered) => Ok(registered.name.clone()),
+            None if typed.named().is_some() => Ok(typed.clone()),
+            None if typed.is_dotted() => Ok(typed.lower_case()),
+            None => Err(self.unknown(typed.name()).into()),
+        }
+    }
+
+    pub(super) fn unknown(&self, typed: &str) -> BadType {
+        match nearest(typed, self.names()) {
+            Some((nearest, _)) => BadType::Misspelled { name: quoted(typed), nearest: nearest.to_owned() },
+            None => BadType::Unknown { name: quoted(typed) },
+        }
+    }
+
+    /// The known name that this one is probably a misspelling of.
+    pub fn near_miss(&self, name: &EventType) -> Option<&str> {
+        let of_like_length = self.names().filter(|known| known.len().abs_diff(name.name().len()) <= 2);
+        nearest(name.name(), of_like_length).filter(|(_, mistakes)| (1..=2).contains(mistakes)).map(|(known, _)| known)
+    }
+
+    pub fn listed(&self) -> impl Iterator<Item = Listed<'_>> {
+        let built_in =
+            self.built_in_names().filter_map(|name| name.parse().ok()).filter(|name| self.registered(name).is_none());
+        self.registered.values().map(|it| it.name.clone()).chain(built_in).map(|name| self.entry(name))
+    }
+
+    pub fn entry(&self, name: EventType) -> Listed<'_> {
+        let registered = self.registered(&name);
+        let built_in =
+            name.built_in().filter(|_| registered.is_none() && (self.lists_built_in || name.named().is_some()));
+        Listed { name, registered, built_in }
+    }
+
+    /// What a test of a webhook sends unless it is told.
+    pub fn first_matching(&self, types: &EventTypes) -> Result<EventType, Refusal> {
+        let listed = self.listed().filter(|it| types.matches(&it.name)).min_by_key(Listed::is_archived);
+        match (listed, types.entries().iter().find_map(TypePattern::exactly)) {
+            (Some(listed), _) => Ok(listed.name),
+            (None, Some(exact)) => Ok(exact.clone()),
+            (None, None) => types.first().to_string().replace('*', "test.event").parse(),
+        }
+    }
+
+    fn names(&self) -> impl Iterator<Item = &str> {
+        self.registered.values().map(|it| it.name.name()).chain(self.built_in_names())
+    }
+
+    fn built_in_names<'a>(&self) -> impl Iterator<Item = &'a str> {
+        BUILT_IN_TYPES.iter().filter(|_| self.lists_built_in).map(|entry| entry.name)
     }
 }
 
-/// The JSON Schema of the body that a kind of event gets.
-pub fn body_schema(kind: Kind) -> &'static str {
-    match kind {
-        Kind::Dotted => include_str!("../../../schemas/dotted-body.json"),
-        _ => include_str!("../../../schemas/named-body.json"),
+impl Listed<'_> {
+    pub fn is_archived(&self) -> bool {
+        self.registered.is_some_and(|it| it.archived)
+    }
+
+    pub fn kind(&self) -> Kind {
+        self.built_in.map_or(Kind::Dotted, |entry| entry.kind)
+    }
+
+    pub fn description(&self, language: Language) -> &str {
+        let own = self.registered.and_then(|it| it.description.as_ref());
+        let own = own.map(|text| language.pick(&text.portuguese, &text.english).as_str());
+        own.or(self.built_in.map(|entry| entry.meaning_in(language))).unwrap_or_default()
     }
 }
-
-pub static CATALOGUE: [CatalogueEntry; 14] = [
-    CatalogueEntry {
-        name: "UpdateOperation",
-        kind: Kind::Operation,
-        label: "Atualização de Operação",
-        english_label: "Operation updated",
-        meaning: ["O status da operação mudou.", "The operation's status changed."],
-    },
-    CatalogueEntry {
-        name: "CompletedOperation",
-        kind: Kind::Operation,
-        label: "Operação Finalizada",
-        english_label: "Operation completed",
-        meaning: [
-            "A operação terminou; o PDF final ainda não está pronto.",
-            "The operation ended; the final PDF is not ready yet.",
-        ],
-    },
-    CatalogueEntry {
-        name: "DocumentReady",
-        kind: Kind::Operation,
-        label: "Documento Pronto para Download",
-        english_label: "Document ready to download",
-        meaning: ["O PDF final assinado pode ser baixado.", "The final signed PDF can be downloaded."],
-    },
-    CatalogueEntry {
-        name: "DocumentSigned",
-        kind: Kind::Participant,
-        label: "Documento Assinado",
-        english_label: "Document signed",
-        meaning: ["Um participante assinou.", "A participant signed."],
-    },
-    CatalogueEntry {
-        name: "AttachmentFilled",
-        kind: Kind::Participant,
-        label: "Anexos Enviados",
-        english_label: "Attachment uploaded",
-        meaning: ["Um participante enviou um anexo.", "A participant uploaded an attachment."],
-    },
-    CatalogueEntry {
-        name: "AllAttachmentsFilled",
-        kind: Kind::Participant,
-        label: "Todos os Anexos Enviados",
-        english_label: "All attachments uploaded",
-        meaning: [
-            "Um participante enviou todos os anexos exigidos; acontece uma só vez.",
-            "A participant has uploaded all that is required; sent once only.",
-        ],
-    },
-    CatalogueEntry {
-        name: "FormFilled",
-        kind: Kind::Participant,
-        label: "Formulário Preenchido",
-        english_label: "Form filled in",
-        meaning: ["Um participante preencheu o formulário.", "A participant filled in the form."],
-    },
-    CatalogueEntry {
-        name: "CreditConsumed",
-        kind: Kind::Credit,
-        label: "Crédito Consumido",
-        english_label: "Credit used",
-        meaning: ["Um crédito do plano foi usado.", "A plan credit was used."],
-    },
-    CatalogueEntry {
-        name: "CreditRefunded",
-        kind: Kind::Credit,
-        label: "Crédito Estornado",
-        english_label: "Credit refunded",
-        meaning: [
-            "Um crédito voltou após um cancelamento ou uma expiração.",
-            "A credit came back after a cancellation or expiry.",
-        ],
-    },
-    CatalogueEntry {
-        name: "envelope.created",
-        kind: Kind::Dotted,
-        label: "Envelope Criado",
-        english_label: "Envelope created",
-        meaning: ["Um envelope foi criado.", "An envelope was created."],
-    },
-    CatalogueEntry {
-        name: "envelope.sent",
-        kind: Kind::Dotted,
-        label: "Envelope Enviado",
-        english_label: "Envelope sent",
-        meaning: ["Um envelope foi enviado aos signatários.", "An envelope went out to its signers."],
-    },
-    CatalogueEntry {
-        name: "signer.signed",
-        kind: Kind::Dotted,
-        label: "Signatário Assinou",
-        english_label: "Signer signed",
-        meaning: ["Um signatário assinou.", "A signer signed."],
-    },
-    CatalogueEntry {
-        name: "envelope.completed",
-        kind: Kind::Dotted,
-        label: "Envelope Concluído",
-        english_label: "Envelope completed",
-        meaning: ["Todos os signatários assinaram.", "Every signer has signed."],
-    },
-    CatalogueEntry {
-        name: "envelope.canceled",
-        kind: Kind::Dotted,
-        label: "Envelope Cancelado",
-        english_label: "Envelope cancelled",
-        meaning: ["Um envelope foi cancelado.", "An envelope was cancelled."],
-    },
-];

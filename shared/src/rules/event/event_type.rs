@@ -1,35 +1,41 @@
-//! The name of an event's type.
+//! The name of an event's type, by its syntax alone. The catalogue says whether it may be used.
 
 use std::{fmt, str::FromStr};
 
 use serde::{Deserialize, Serialize};
 
-use super::catalogue::{CATALOGUE, CatalogueEntry};
+use super::built_in::{BUILT_IN_TYPES, BuiltInType, Kind};
 use crate::{
     base::{
         refusal::Refusal,
-        text::{Quoted, nearest, quoted, serde_as_text},
+        text::{Quoted, quoted, serde_as_text},
     },
     reasons,
 };
 
-const MAX_BYTES: usize = 128;
+pub(super) const MAX_NAME_BYTES: usize = 128;
 
 reasons! {
-    pub(crate) enum BadType {
+    pub enum BadType {
         Number: Invalid =>
-            "deve ser um nome, como DocumentSigned; um número vai em actionCode",
-            "must be a name, such as DocumentSigned; a number goes in actionCode";
-        Unknown { name: Quoted, nearest: &'static str }: Invalid =>
-            "{name} não é um tipo conhecido nem um nome com pontos de até {MAX_BYTES} caracteres; o tipo mais próximo é {nearest}",
-            "{name} is neither a known type nor a dotted name of up to {MAX_BYTES} characters; the nearest known type is {nearest}";
+            "deve ser um nome, como invoice.paid, e não um número",
+            "must be a name, such as invoice.paid, and not a number";
+        Spelling { name: Quoted }: Invalid =>
+            "{name} deve ter de 1 a {MAX_NAME_BYTES} letras, dígitos ou caracteres de _-.:/",
+            "{name} must be 1 to {MAX_NAME_BYTES} letters, digits or characters of _-.:/";
+        Unknown { name: Quoted }: Invalid =>
+            "{name} não é um tipo conhecido nem um nome com pontos, como invoice.paid",
+            "{name} is neither a known type nor a dotted name such as invoice.paid";
+        Misspelled { name: Quoted, nearest: String }: Invalid =>
+            "{name} não é um tipo conhecido nem um nome com pontos; o tipo mais próximo é {nearest}",
+            "{name} is neither a known type nor a dotted name; the nearest known type is {nearest}";
     }
 }
 
-/// One of the nine names in its proper case, or a dotted name in lower case.
-#[derive(Debug, Clone, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, utoipa::ToSchema)]
+/// Spelled as it is sent, and equal in any letter case.
+#[derive(Debug, Clone, Eq, Serialize, Deserialize, utoipa::ToSchema)]
 #[serde(into = "String", try_from = "String")]
-#[schema(examples("DocumentSigned", "envelope.completed"))]
+#[schema(examples("invoice.paid"))]
 pub struct EventType(String);
 
 impl EventType {
@@ -37,22 +43,37 @@ impl EventType {
         &self.0
     }
 
-    pub(crate) fn is_dotted(&self) -> bool {
-        self.0.contains('.')
+    pub fn lower_case(&self) -> Self {
+        Self(self.0.to_ascii_lowercase())
     }
 
-    pub fn entry(&self) -> Option<&'static CatalogueEntry> {
-        CATALOGUE.iter().find(|entry| entry.name == self.0)
+    pub fn built_in(&self) -> Option<&'static BuiltInType> {
+        BUILT_IN_TYPES.iter().find(|entry| entry.name.eq_ignore_ascii_case(&self.0))
     }
 
-    /// The catalogue's name that this one is probably a misspelling of.
-    pub fn near_miss(&self) -> Option<&'static str> {
-        nearest_known(&self.0).filter(|(_, mistakes)| (1..=2).contains(mistakes)).map(|(name, _)| name)
+    /// Its entry, if it is one of the nine e-signature types that have a body of their own.
+    pub fn named(&self) -> Option<&'static BuiltInType> {
+        self.built_in().filter(|entry| entry.kind != Kind::Dotted)
+    }
+
+    pub(super) fn is_dotted(&self) -> bool {
+        self.0.contains('.') && !self.0.contains([':', '/']) && !self.0.split('.').any(str::is_empty)
+    }
+
+    /// Whether it is spelled so without being registered.
+    pub(crate) fn needs_no_catalogue(&self) -> bool {
+        self.named().is_some() || (self.is_dotted() && self.0 == self.lower_case().0)
     }
 }
 
-fn nearest_known(name: &str) -> Option<(&'static str, usize)> {
-    nearest(name, CATALOGUE.iter().map(|entry| entry.name))
+impl PartialEq for EventType {
+    fn eq(&self, other: &Self) -> bool {
+        self.0.eq_ignore_ascii_case(&other.0)
+    }
+}
+
+pub(super) fn is_well_spelled(name: &str) -> bool {
+    name.len() <= MAX_NAME_BYTES && name.chars().all(|c| c.is_ascii_alphanumeric() || "_-.:/".contains(c))
 }
 
 impl FromStr for EventType {
@@ -60,18 +81,14 @@ impl FromStr for EventType {
 
     fn from_str(text: &str) -> Result<Self, Refusal> {
         let text = text.trim();
-        if let Some(entry) = CATALOGUE.iter().find(|entry| entry.name.eq_ignore_ascii_case(text)) {
-            return Ok(Self(entry.name.to_owned()));
-        }
         if text.contains(|c: char| c.is_ascii_digit()) && text.parse::<f64>().is_ok() {
             return Err(BadType::Number.into());
         }
-        let is_word =
-            |word: &str| !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c));
-        if text.contains('.') && text.len() <= MAX_BYTES && text.split('.').all(is_word) {
-            return Ok(Self(text.to_ascii_lowercase()));
+        if text.is_empty() || !is_well_spelled(text) {
+            return Err(BadType::Spelling { name: quoted(text) }.into());
         }
-        Err(BadType::Unknown { name: quoted(text), nearest: nearest_known(text).unwrap_or_default().0 }.into())
+        let typed = Self(text.to_owned());
+        Ok(typed.named().map_or(typed, |entry| Self(entry.name.to_owned())))
     }
 }
 

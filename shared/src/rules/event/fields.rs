@@ -4,17 +4,18 @@ use super::json::{self, Json};
 use crate::{
     base::{
         refusal::Refusal,
-        text::{Quoted, nearest, quoted},
+        text::{Quoted, nearest, quoted, spelled_alike},
     },
     invalid,
 };
 
-const NAMES: [&str; 10] = [
+const NAMES: [&str; 11] = [
     "id",
     "companyId",
     "type",
     "data",
     "createdAt",
+    "externalId",
     "operationId",
     "operationMemberId",
     "success",
@@ -24,15 +25,7 @@ const NAMES: [&str; 10] = [
 
 /// Whether a key spells `name`, in any letter case and with or without underscores.
 pub(super) fn spells(key: &str, name: &str) -> bool {
-    let matches = |key: &str| {
-        let letters = key.bytes().filter(|byte| *byte != b'_').map(|byte| byte.to_ascii_lowercase());
-        letters.eq(name.bytes().map(|byte| byte.to_ascii_lowercase()))
-    };
-    if key.contains('\\') {
-        json::decoded(key).is_some_and(|key| matches(&key))
-    } else {
-        matches(key.trim_matches('"'))
-    }
+    spelled_alike(&json::key_text(key), name)
 }
 
 pub(super) fn given_twice(name: &str, first: &str, second: &str) -> Refusal {
@@ -47,10 +40,7 @@ fn shown(key: &str) -> Quoted {
 pub(super) struct EventFields<'a>(json::Entries<'a>);
 
 impl<'a> EventFields<'a> {
-    pub(super) fn parse(text: &'a str) -> Result<Self, Refusal> {
-        let Json::Object(entries) = Json::parse(text)? else {
-            return Err(invalid!("the event must be one JSON object"));
-        };
+    pub(super) fn new(entries: json::Entries<'a>) -> Result<Self, Refusal> {
         let mut given: json::Entries = Vec::new();
         for (key, value) in entries {
             let name = NAMES.into_iter().find(|name| spells(&key, name)).ok_or_else(|| unknown(&key))?;

@@ -94,6 +94,12 @@ pub(super) fn key(plain_name: &str) -> Cow<'static, str> {
     format!("\"{plain_name}\"").into()
 }
 
+/// A key without its quotes and escapes.
+pub(super) fn key_text(key: &str) -> Cow<'_, str> {
+    let plain = &key[1..key.len() - 1];
+    if plain.contains('\\') { decoded(key).map_or(plain.into(), Cow::from) } else { plain.into() }
+}
+
 pub(super) fn decoded(string_literal: &str) -> Option<String> {
     serde_json::from_str(string_literal).ok()
 }

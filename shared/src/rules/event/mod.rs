@@ -1,31 +1,33 @@
 //! From a published message to the one body that every attempt sends.
 
 mod body;
+pub mod built_in;
 pub mod catalogue;
 mod data;
+pub mod envelope;
 mod event_type;
 mod fields;
+pub mod filter;
+pub mod intake;
 mod json;
 mod published;
 pub mod samples;
+pub mod schema;
+pub mod type_pattern;
 
-use std::time::Duration;
+use std::{ops::Range, time::Duration};
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
-use self::{json::Json, published::Published};
-use crate::{
-    base::{
-        ids::{CompanyId, DeliveryId, EventId, WebhookId, unique},
-        refusal::Refusal,
-        text::digest,
-        time::{Expiry, Time},
-    },
-    invalid,
+pub use self::{
+    body::BodyForm,
+    event_type::{BadType, EventType},
 };
-
-pub use self::event_type::EventType;
+use crate::base::{
+    ids::{CompanyId, DeliveryId, EventId, WebhookId},
+    text::digest,
+    time::{Expiry, Time},
+};
 
 /// With what Pombo adds, the body must fit a DynamoDB item of 400 KB.
 pub const MAX_EVENT_BYTES: usize = 256 * 1024;
@@ -44,6 +46,12 @@ pub struct Event {
     /// Events that share this key are delivered once, whatever their ids.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub once_key: Option<String>,
+    /// A digest of a CloudEvent's source. The same id from another source is another event.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub source: Option<String>,
+    /// Where its data lies in the body. Only ingest needs that, so it is not stored.
+    #[serde(skip)]
+    data: Range<usize>,
 }
 
 /// An event whose time, body and webhooks are fixed for good.
@@ -61,29 +69,19 @@ pub struct AcceptedEvent {
 }
 
 impl Event {
-    /// `message_id` and `sent_at` stand in for an absent `id` and `createdAt`.
-    pub fn parse(text: &str, message_id: &str, sent_at: Time) -> Result<Self, Refusal> {
-        if text.len() > MAX_EVENT_BYTES {
-            return Err(invalid!("the event has {} bytes, and the limit is {MAX_EVENT_BYTES} (256 KiB)", text.len()));
-        }
-        let published = Published::parse(text.trim_start_matches('\u{feff}'))?;
-        let event_id = published.id.clone().map_or_else(|| message_id.parse(), Ok)?;
-        let created_at = published.created_at.unwrap_or(sent_at.timestamp());
-        Ok(Self {
-            company_id: published.company_id.clone(),
-            event_type: published.event_type.clone(),
-            fingerprint: published.fingerprint(),
-            external_id: data::find(&published.data, "ExternalId").and_then(Json::as_id).map(searchable),
-            once_key: once_key(&published)?,
-            body: body::build(published, &event_id, created_at)?,
-            event_id,
-        })
+    /// The data as the receiver gets it.
+    pub fn data(&self) -> &str {
+        &self.body[self.data.clone()]
     }
 
-    /// A sample, as a test sends it. It must not use up the once-only marker of a real operation.
-    pub(crate) fn test(sample: &Value, now: Time) -> Result<Self, Refusal> {
-        let event = Self::parse(&sample.to_string(), &unique("test"), now)?;
-        Ok(Self { once_key: None, body: body::marked_as_test(&event.body, &event.event_type)?, ..event })
+    /// The event under an id of its own, if `first` has its id but came from another source.
+    pub fn apart_from(&self, first: &Self) -> Option<Self> {
+        let source = self.source.as_ref().filter(|_| self.source != first.source)?;
+        let (id, whole) = (self.event_id.as_str(), digest(self.event_id.as_str(), 6));
+        let event_id = format!("{id}@{source}")
+            .parse()
+            .or_else(|_| format!("{}{whole}@{source}", &id[..id.floor_char_boundary(100)]).parse());
+        Some(Self { event_id: event_id.ok()?, ..self.clone() })
     }
 
     pub fn accept(self, webhook_ids: Vec<WebhookId>, now: Time, retention: Duration) -> AcceptedEvent {
@@ -106,16 +104,4 @@ impl AcceptedEvent {
 /// Each delivery repeats the external id and should stay under 1 KB, so a long one is kept as a digest.
 pub(crate) fn searchable(external_id: String) -> String {
     if external_id.len() <= 128 { external_id } else { digest(&external_id, 32) }
-}
-
-fn once_key(event: &Published) -> Result<Option<String>, Refusal> {
-    if event.event_type.name() != "AllAttachmentsFilled" {
-        return Ok(None);
-    }
-    let operation = event
-        .operation_id
-        .as_id()
-        .ok_or_else(|| invalid!("is required for AllAttachmentsFilled").about("operationId"))?;
-    let participant = data::find(&event.data, "Id").map(|id| id.as_id().unwrap_or_else(|| id.canonical().to_string()));
-    Ok(Some(digest(&serde_json::json!([operation, participant]).to_string(), 16)))
 }

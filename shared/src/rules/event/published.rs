@@ -26,7 +26,11 @@ pub(super) struct Published<'a> {
     pub(super) id: Option<EventId>,
     pub(super) company_id: CompanyId,
     pub(super) company_as_given: Json<'a>,
-    pub(super) event_type: EventType,
+    /// The field that names the type, and what it says.
+    pub(super) type_name: (&'static str, String),
+    pub(super) external_id: Option<String>,
+    /// A digest of a CloudEvent's source, within which its id is unique.
+    pub(super) source: Option<String>,
     pub(super) data: Entries<'a>,
     pub(super) created_at: Option<Timestamp>,
     pub(super) operation_id: Json<'a>,
@@ -37,14 +41,35 @@ pub(super) struct Published<'a> {
 }
 
 impl<'a> Published<'a> {
-    pub(super) fn parse(text: &'a str) -> Result<Self, Refusal> {
-        let mut fields = EventFields::parse(text)?;
-        let (company_id, company_as_given) = fields.required("companyId", |value| Ok((id(&value)?, value)))?;
+    /// With no optional field.
+    pub(super) fn plain(company: (CompanyId, Json<'a>), type_name: (&'static str, String), data: Entries<'a>) -> Self {
+        Self {
+            id: None,
+            company_id: company.0,
+            company_as_given: company.1,
+            type_name,
+            external_id: None,
+            source: None,
+            data,
+            created_at: None,
+            operation_id: Json::NULL,
+            operation_member_id: Json::NULL,
+            success: true,
+            message: Json::NULL,
+            action_code: Json::NULL,
+        }
+    }
+
+    pub(super) fn read(message: Entries<'a>) -> Result<Self, Refusal> {
+        let mut fields = EventFields::new(message)?;
+        let (company_id, company_as_given) = fields.required("companyId", company)?;
         Ok(Self {
             id: fields.optional("id", |value| id(&value))?,
             company_id,
             company_as_given,
-            event_type: fields.required("type", event_type)?,
+            type_name: ("type", fields.required("type", type_name)?),
+            external_id: fields.optional("externalId", string_or_integer)?.and_then(|id| id.as_id()),
+            source: None,
             data: fields.required("data", object)?,
             created_at: fields.optional("createdAt", created_at)?,
             operation_id: fields.optional("operationId", string_or_integer)?.unwrap_or(Json::NULL),
@@ -56,21 +81,28 @@ impl<'a> Published<'a> {
     }
 
     /// Equal for a producer's retry, whose `createdAt` may be new.
-    pub(super) fn fingerprint(&self) -> String {
-        let content = Json::Array(vec![
-            Json::string(self.event_type.name()),
+    pub(super) fn fingerprint(&self, event_type: &EventType) -> String {
+        // In lower case, so that a retry across the type's registration is one event.
+        let name = if event_type.named().is_some() { event_type.clone() } else { event_type.lower_case() };
+        let mut content = vec![
+            Json::string(name.name()),
             Json::Object(self.data.clone()),
             self.operation_id.clone(),
             self.operation_member_id.clone(),
             Json::Scalar(self.success.to_string().into()),
             self.message.clone(),
             self.action_code.clone(),
-        ]);
-        digest(&content.canonical().to_string(), 16)
+        ];
+        content.extend(self.external_id.as_deref().map(Json::string));
+        digest(&Json::Array(content).canonical().to_string(), 16)
     }
 }
 
-fn id<Id: FromStr<Err = Refusal>>(value: &Json) -> Result<Id, Refusal> {
+pub(super) fn company(value: Json) -> Result<(CompanyId, Json), Refusal> {
+    Ok((id(&value)?, value))
+}
+
+pub(super) fn id<Id: FromStr<Err = Refusal>>(value: &Json) -> Result<Id, Refusal> {
     value.as_id().ok_or_else(|| invalid!("must be a string or an integer"))?.parse()
 }
 
@@ -94,7 +126,7 @@ fn boolean(value: Json) -> Result<bool, Refusal> {
     value.scalar().and_then(|text| text.parse().ok()).ok_or_else(|| invalid!("must be true or false, without quotes"))
 }
 
-fn object(value: Json) -> Result<Entries, Refusal> {
+pub(super) fn object(value: Json) -> Result<Entries, Refusal> {
     match value {
         Json::Object(entries) => Ok(entries),
         _ if value.as_string().is_some() => {
@@ -104,14 +136,11 @@ fn object(value: Json) -> Result<Entries, Refusal> {
     }
 }
 
-fn event_type(value: Json) -> Result<EventType, Refusal> {
-    value
-        .as_id()
-        .ok_or_else(|| invalid!("must be a name, such as DocumentSigned; a number goes in actionCode"))?
-        .parse()
+pub(super) fn type_name(value: Json) -> Result<String, Refusal> {
+    value.as_id().ok_or_else(|| invalid!("must be a name, such as invoice.paid"))
 }
 
-fn created_at(value: Json) -> Result<Timestamp, Refusal> {
+pub(super) fn created_at(value: Json) -> Result<Timestamp, Refusal> {
     let text =
         value.as_string().ok_or_else(|| invalid!("must be an ISO 8601 string, such as \"2026-03-01T14:30:00Z\""))?;
     let moment = parse_moment(&text, None)?;

@@ -1,5 +1,6 @@
 //! What a company is told about a failing webhook.
 
+pub mod own_event;
 mod wording;
 
 use std::time::Duration;
@@ -7,7 +8,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    event::EventType,
+    event::type_pattern::TypePattern,
     webhook::{Webhook, health::Judgement, outcome::AttemptOutcome},
 };
 use crate::base::{
@@ -33,7 +34,8 @@ pub struct StreakReport {
     pub webhook_id: WebhookId,
     pub name: Option<Name>,
     pub url: String,
-    pub event_type: EventType,
+    /// The first of the webhook's.
+    pub event_type: TypePattern,
     pub since: Time,
     pub abandoned: u32,
     pub last_failure: AttemptOutcome,
@@ -81,7 +83,7 @@ impl OwedReport {
             webhook_id: webhook.webhook_id.clone(),
             name: settings.name.clone(),
             url: settings.url.to_string(),
-            event_type: settings.event_type.clone(),
+            event_type: settings.event_types.first().clone(),
             since: health.streak_since?,
             abandoned: health.streak_abandoned,
             last_failure: health.last_failure?,

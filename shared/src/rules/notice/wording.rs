@@ -1,11 +1,14 @@
 //! A report, put into words for one reader.
 
 use super::{ReportKind, StreakReport};
-use crate::base::{language::Language, names::Name, text::printable};
+use crate::base::{language::Language, text::printable};
 
 impl StreakReport {
     pub fn title(&self, language: Language) -> String {
-        let webhook = printable(self.name.as_ref().map_or(self.event_type.name(), Name::as_str));
+        let webhook = self
+            .name
+            .as_ref()
+            .map_or_else(|| self.event_type.to_string(), |name| printable(name.as_str()).into_owned());
         match self.kind {
             ReportKind::Warning => language.pick(
                 format!("Webhook prestes a ser suspenso: {webhook}"),
@@ -23,13 +26,19 @@ impl StreakReport {
         let [since, suspends_at] =
             [self.since, self.suspends_at].map(|time| time.timestamp().strftime(format).to_string());
         let what = language.pick(
-            format!("O webhook {webhook_id} ({event_type}) falha desde {since}. Entregas abandonadas: {abandoned}. URL: {url}"),
-            format!("Webhook {webhook_id} ({event_type}) has been failing since {since}. Abandoned deliveries: {abandoned}. URL: {url}"),
+            format!(
+                "O webhook {webhook_id} ({event_type}) falha desde {since}. Entregas abandonadas: {abandoned}. URL: {url}"
+            ),
+            format!(
+                "Webhook {webhook_id} ({event_type}) has been failing since {since}. Abandoned deliveries: {abandoned}. URL: {url}"
+            ),
         );
         let why = format!("{} {}", language.pick("Último erro:", "Last error:"), self.last_failure.sentence(language));
         let next = match self.kind {
             ReportKind::Warning => language.pick(
-                format!("Ele será suspenso em {suspends_at}, a menos que uma entrega ou um teste dê certo antes disso."),
+                format!(
+                    "Ele será suspenso em {suspends_at}, a menos que uma entrega ou um teste dê certo antes disso."
+                ),
                 format!("It will be suspended at {suspends_at}, unless a delivery or a test succeeds before then."),
             ),
             ReportKind::Suspended => language

@@ -32,7 +32,7 @@ impl Scheme {
         let signed = text_of(described, "signed", |text| holding(text, Slot::Body, &FACTS))?;
         let each = text_of(described, "each", |text| holding(header_text(text)?, Slot::Signature, &[]))?;
         let separator = text_of(described, "separator", |text| header_text(text).map(str::to_owned))?;
-        Ok(Self {
+        let scheme = Self {
             signed: signed.ok_or_else(|| invalid!("is required").about("signed"))?,
             headers: headers(&described["headers"]).map_err(|cause| cause.about("headers"))?,
             each: each.map_or_else(|| holding("{signature}", Slot::Signature, &[]), Ok)?,
@@ -41,7 +41,14 @@ impl Scheme {
             encoding: choice(described, "encoding")?,
             key: choice(described, "key")?,
             timestamp: choice(described, "timestamp")?,
-        })
+        };
+        if scheme.signed.holds(Slot::Timestamp) && !scheme.headers.iter().any(|(_, value)| value.holds(Slot::Timestamp))
+        {
+            return Err(
+                invalid!("one of them must hold {{timestamp}}, or nobody could check what is signed").about("headers")
+            );
+        }
+        Ok(scheme)
     }
 }
 

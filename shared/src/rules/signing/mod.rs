@@ -15,7 +15,7 @@ use serde_json::json;
 use strum::VariantArray;
 
 use self::{scheme::Scheme, secret::BadSecret};
-use super::event::EventType;
+use super::event::{EventType, type_pattern::TypePattern};
 use crate::{
     base::{
         refusal::Refusal,
@@ -32,9 +32,11 @@ pub enum Signing {
     Forsign,
     Xsign,
     Standard,
+    /// The one that the operator describes.
+    Custom,
 }
 
-pub static BUILT_IN: LazyLock<[(Signing, Scheme); 3]> = LazyLock::new(|| {
+pub(crate) static BUILT_IN: LazyLock<[(Signing, Scheme); 3]> = LazyLock::new(|| {
     let forsign = json!({
         "signed": "{body}",
         "each": "sha256={signature}",
@@ -62,25 +64,41 @@ reasons! {
     pub enum BadSigning {
         Unknown { name: Quoted, known: String }: Invalid =>
             "{name} deve ser um de {known}", "{name} must be one of {known}";
+        NotSetUp { name: Signing }: Invalid =>
+            "o esquema {name} não está configurado", "the scheme {name} is not set up";
     }
 }
 
-impl Signing {
-    pub(crate) fn default_for(event_type: &EventType) -> Self {
-        if event_type.is_dotted() { Self::Xsign } else { Self::Forsign }
+/// The schemes of one stack.
+#[derive(Debug, Clone, Default)]
+pub struct Schemes {
+    pub custom: Option<Scheme>,
+    pub default: Option<Signing>,
+}
+
+impl Schemes {
+    /// The operator's comes first.
+    pub fn all(&self) -> impl Iterator<Item = (Signing, &Scheme)> {
+        let built_in = BUILT_IN.iter().map(|(name, scheme)| (*name, scheme));
+        self.custom.iter().map(|scheme| (Signing::Custom, scheme)).chain(built_in)
     }
 
-    pub fn scheme(self) -> &'static Scheme {
-        &BUILT_IN.iter().find(|(name, _)| *name == self).expect("every name has a scheme").1
+    pub fn get(&self, name: Signing) -> Result<&Scheme, Refusal> {
+        Ok(self.all().find(|(known, _)| *known == name).ok_or(BadSigning::NotSetUp { name })?.1)
     }
 
-    /// Takes a secret that a receiver already has, less the spaces that pasting adds.
-    pub(crate) fn import_secret(self, secret: &SecretString) -> Result<SecretString, Refusal> {
-        let secret = secret::cleaned(secret)?;
-        if self == Self::Standard && !secret.expose_secret().starts_with(secret::PREFIX) {
+    pub fn default_for(&self, first_type: &TypePattern) -> Signing {
+        let is_named = first_type.exactly().and_then(EventType::named).is_some();
+        self.default.unwrap_or(if is_named { Signing::Forsign } else { Signing::Xsign })
+    }
+
+    /// The scheme, if it is set up and the secret can be its key.
+    pub fn suiting(&self, name: Signing, secret: &SecretString) -> Result<&Scheme, Refusal> {
+        let scheme = self.get(name)?;
+        if name == Signing::Standard && !secret.expose_secret().starts_with(secret::PREFIX) {
             return Err(BadSecret::NotBase64.into());
         }
-        self.scheme().key_of(&secret).map(|_| secret)
+        scheme.key_of(secret).map(|_| scheme)
     }
 }
 

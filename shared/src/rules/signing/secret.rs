@@ -38,7 +38,8 @@ pub(crate) fn secret_from(random: [u8; 32]) -> SecretString {
     format!("{PREFIX}{}", BASE64_STANDARD.encode(random)).into()
 }
 
-pub(super) fn cleaned(secret: &SecretString) -> Result<SecretString, Refusal> {
+/// A secret that a receiver already has, less the spaces that pasting adds.
+pub(crate) fn imported_secret(secret: &SecretString) -> Result<SecretString, Refusal> {
     let secret = secret.expose_secret().trim();
     let is_fit = (1..=MAX_BYTES).contains(&secret.len()) && !secret.contains(is_invisible);
     if is_fit { Ok(secret.into()) } else { Err(BadSecret::NotOneLine.into()) }

@@ -15,6 +15,8 @@ use crate::{
     },
 };
 
+/// Stands for a secret wherever one would be shown.
+pub const MASK: &str = "[redacted]";
 pub(crate) const MAX_HEADERS: usize = 20;
 /// Room for a long token. Common servers refuse a header line over 8 KiB.
 const MAX_VALUE_BYTES: usize = 4096;
@@ -41,6 +43,10 @@ pub type HeaderChanges = IndexMap<String, Option<SecretString>>;
 impl Headers {
     pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
         self.0.iter().map(|(name, value)| (name.as_str(), value.expose_secret()))
+    }
+
+    pub(crate) fn masked(&self) -> Self {
+        Self(self.0.iter().map(|(name, _)| (name.clone(), MASK.into())).collect())
     }
 
     pub(crate) fn names(&self) -> Vec<String> {

@@ -1,4 +1,4 @@
-//! One company's subscription of one URL to one event type.
+//! One company's subscription of one URL to some event types.
 
 pub mod address;
 pub mod credentials;
@@ -6,6 +6,7 @@ pub mod headers;
 pub mod health;
 pub mod outcome;
 mod pasted_url;
+pub mod routes;
 
 use std::time::Duration;
 
@@ -13,14 +14,17 @@ use serde::{Deserialize, Serialize};
 use url::Url;
 
 use self::{credentials::Sealed, health::Health};
-use super::{event::EventType, signing::Signing};
+use super::{
+    event::{EventType, type_pattern::EventTypes},
+    signing::Signing,
+};
 use crate::base::{
-    ids::{CompanyId, DeliveryId, WebhookId},
+    ids::{CompanyId, DeliveryId, Uid, WebhookId},
     names::Name,
     time::{Expiry, Time},
 };
 
-pub(crate) const MAX_WEBHOOKS: usize = 200;
+pub const MAX_WEBHOOKS: usize = 200;
 /// The log is a merge over a company's webhooks, deleted ones included, so their number bounds what a page costs.
 pub(crate) const MAX_TOMBSTONES: usize = 1000;
 
@@ -54,7 +58,14 @@ pub struct Webhook {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct WebhookSettings {
-    pub event_type: EventType,
+    #[serde(flatten)]
+    pub event_types: EventTypes,
+    /// Whether its log may hold types that it no longer listens to.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub was_retyped: bool,
+    /// As JSON text.
+    pub filter: Option<String>,
+    pub uid: Option<Uid>,
     pub url: Url,
     pub name: Option<Name>,
     pub signing: Signing,
@@ -76,13 +87,16 @@ pub enum LogExtent {
 }
 
 impl Webhook {
-    pub(crate) fn new(company_id: CompanyId, event_type: EventType, url: Url, signing: Signing, now: Time) -> Self {
+    pub(crate) fn new(company_id: CompanyId, event_types: EventTypes, url: Url, signing: Signing, now: Time) -> Self {
         Self {
             company_id,
-            webhook_id: WebhookId::generate(event_type.name()),
+            webhook_id: WebhookId::generate(&event_types.first().to_string()),
             created_at: now,
             settings: WebhookSettings {
-                event_type,
+                event_types,
+                was_retyped: false,
+                filter: None,
+                uid: None,
                 url,
                 name: None,
                 signing,
@@ -114,6 +128,16 @@ impl Webhook {
             // With none yet, it is being measured, perhaps from before this delivery.
             Some(LogExtent::Empty) | None => self.is_deleted(),
         }
+    }
+
+    /// Whether its log may hold a delivery of this type.
+    pub fn may_have_had(&self, event_type: &EventType) -> bool {
+        self.settings.was_retyped || self.settings.event_types.matches(event_type)
+    }
+
+    pub(crate) fn listen_to(&mut self, event_types: EventTypes) {
+        self.settings.was_retyped |= event_types != self.settings.event_types;
+        self.settings.event_types = event_types;
     }
 
     pub(crate) fn move_to(&mut self, url: Url) {

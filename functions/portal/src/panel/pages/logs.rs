@@ -1,5 +1,7 @@
 //! The log, whose filter is all in its URL.
 
+use std::collections::BTreeMap;
+
 use axum::Extension;
 use maud::{Markup, html};
 use pombo_shared::{
@@ -10,7 +12,7 @@ use pombo_shared::{
         views::{DeliveryView, WebhookView},
         webhooks::ListWebhooks,
     },
-    rules::{delivery::DeliveryStatus, event::EventType},
+    rules::{delivery::DeliveryStatus, event::catalogue::Catalogue},
 };
 
 use crate::{
@@ -35,6 +37,7 @@ pub(crate) async fn search(visit: Extension<Visit>) -> PageResult {
         Ok(page) => (results(&visit, &filter, &page, &webhooks), Default::default()),
         Err(error) => of_input(error).map(|refusal| (alert(&refusal, visit.language), status_of(refusal.code())))?,
     };
+    let edition = visit.services.catalogue().await?;
     let can_resend = visit.can_manage()
         && !webhooks.is_empty()
         && ["", "error", "abandoned", "held"].contains(&filter.get("status"));
@@ -47,14 +50,14 @@ pub(crate) async fn search(visit: Extension<Visit>) -> PageResult {
         "Cada entrega e suas tentativas, da mais recente à mais antiga.",
         "Every delivery and its attempts, newest first.",
     );
-    View::new("/logs", "Logs", html! { (filter_form(&visit, &filter, &webhooks)) (results) })
+    View::new("/logs", "Logs", html! { (filter_form(&visit, &filter, &webhooks, &edition.catalogue)) (results) })
         .lead(lead)
         .actions(resend)
         .with_status(status)
         .show()
 }
 
-fn filter_form(visit: &Visit, filter: &UrlEncoded, webhooks: &[WebhookView]) -> Markup {
+fn filter_form(visit: &Visit, filter: &UrlEncoded, webhooks: &[WebhookView], catalogue: &Catalogue) -> Markup {
     use DeliveryStatus::*;
     let select = |name: &str, label: &str, options: Vec<(String, String)>| {
         let chosen = filter.get(name);
@@ -79,9 +82,12 @@ fn filter_form(visit: &Visit, filter: &UrlEncoded, webhooks: &[WebhookView]) -> 
         [Delivered, Pending, Retrying, Abandoned, Held, Cancelled]
             .map(|it| (it.to_string(), visit.status_name(it).to_owned())),
     );
-    let targets =
-        webhooks.iter().map(|it| (it.id.to_string(), format!("{} → {}", visit.label_of(&it.event_type), it.url)));
-    let types: std::collections::BTreeSet<&EventType> = webhooks.iter().map(|webhook| &webhook.event_type).collect();
+    let targets = webhooks.iter().map(|it| (it.id.to_string(), format!("{} → {}", visit.types_of(it), it.url)));
+    let entries = || webhooks.iter().flat_map(|webhook| &webhook.event_types);
+    let patterns: Vec<_> = entries().filter(|entry| entry.exactly().is_none()).collect();
+    let matched = catalogue.listed().map(|it| it.name).filter(|name| patterns.iter().any(|it| it.matches(name)));
+    let types = entries().filter_map(|entry| entry.exactly().cloned()).chain(matched);
+    let types: BTreeMap<String, String> = types.map(|it| (it.to_string(), visit.label_of(&it).to_owned())).collect();
     html! {
         form.card.filters action="/logs" data-filter {
             (period("from", visit.say("De", "From")))
@@ -91,7 +97,7 @@ fn filter_form(visit: &Visit, filter: &UrlEncoded, webhooks: &[WebhookView]) -> 
             (select(
                 "eventType",
                 visit.say("Tipo", "Type"),
-                types.iter().map(|it| (it.to_string(), visit.label_of(it).to_owned())).collect(),
+                types.into_iter().collect(),
             ))
             label { (visit.say("Id do evento", "Event id")) input name="eventId" value=(filter.get("eventId")); }
             label { "ExternalId" input name="externalId" value=(filter.get("externalId")); }

@@ -5,23 +5,15 @@ use maud::html;
 use pombo_shared::{
     base::ids::WebhookId,
     operations::webhooks::{GetWebhook, RegenerateSecret, SecretReply},
-    rules::signing::Signing,
 };
 
 use crate::{
     http::path_id::Id,
     panel::{
         session::visit::Visit,
-        ui::{problem::PageResult, view::View},
+        ui::{problem::PageResult, verification::how_to_verify, view::View},
     },
 };
-
-/// Whole receivers, which the deployed tests run. The panel shows the parts that they mark as snippets.
-const RECEIVERS: [(&str, &str); 3] = [
-    ("Node.js", include_str!("../../../receivers/receiver.mjs")),
-    ("Python", include_str!("../../../receivers/receiver.py")),
-    ("Rust", include_str!("../../../receivers/receiver.rs")),
-];
 
 pub(crate) async fn confirm(visit: Extension<Visit>, id: Id<WebhookId>) -> PageResult {
     let webhook = visit.manager()?.run(GetWebhook { webhook_id: id.get()? }).await?.webhook;
@@ -62,28 +54,7 @@ pub(crate) fn shown_once(visit: &Visit, reply: &SecretReply) -> View {
                 ))
             }
         }
-        div.card.stack {
-            h2 { (visit.say("Verifique cada requisição", "Verify each request")) " " span.badge { (webhook.signing) } }
-            p.faint {
-                (visit.say(
-                    "Use os bytes do corpo como chegaram, antes de interpretar o JSON.",
-                    "Use the body's bytes as they came, before parsing the JSON.",
-                ))
-            }
-            @for (position, (language, source)) in RECEIVERS.iter().enumerate() {
-                details name="snippet" open[position == 0] {
-                    summary { (language) } pre tabindex="0" { (snippet(source, webhook.signing)) }
-                }
-            }
-        }
+        (how_to_verify(visit, webhook))
     };
     View::new("/webhooks", visit.say("Secret do Webhook", "Webhook secret"), content)
-}
-
-fn snippet(source: &str, signing: Signing) -> String {
-    let part = |name: &str| {
-        let lines = source.lines().skip_while(|line| !line.ends_with(&format!(" snippet: {name}"))).skip(1);
-        lines.take_while(|line| !["# end", "// end"].contains(line)).collect::<Vec<_>>().join("\n").trim().to_owned()
-    };
-    format!("{}\n\n{}", part("imports"), part(&signing.to_string()))
 }

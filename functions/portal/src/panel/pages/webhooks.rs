@@ -32,8 +32,8 @@ pub(crate) async fn list(visit: Extension<Visit>) -> PageResult {
     };
     if webhooks.is_empty() {
         let advice = visit.say(
-            "Cadastre uma URL e escolha um tipo de evento. A cada evento, enviamos a ela um POST assinado.",
-            "Register a URL and choose an event type. Each event is then sent there as a signed POST.",
+            "Cadastre uma URL e escolha os tipos de evento. A cada evento, enviamos a ela um POST assinado.",
+            "Register a URL and choose its event types. Each event is then sent there as a signed POST.",
         );
         return View::new(
             "/webhooks",
@@ -96,7 +96,7 @@ fn menu(visit: &Visit, webhook: &WebhookView) -> Markup {
     let at = |action| format!("/webhooks/{}/{action}", webhook.id);
     html! {
         details.menu {
-            summary aria-label={ (visit.say("Ações: ", "Actions: ")) (visit.label_of(&webhook.event_type)) } { "⋮" }
+            summary aria-label={ (visit.say("Ações: ", "Actions: ")) (visit.types_of(webhook)) } { "⋮" }
             div {
                 a href={ "/logs?webhookId=" (webhook.id) } { (visit.say("Ver logs", "See logs")) }
                 @if visit.can_manage() {
@@ -116,7 +116,10 @@ fn menu(visit: &Visit, webhook: &WebhookView) -> Markup {
 }
 
 pub(crate) async fn test(visit: Extension<Visit>, id: Id<WebhookId>) -> PageResult {
-    let test = visit.run(SendTest { webhook_id: id.get()? }).await?.delivery;
+    let test = visit
+        .run_with::<SendTest>(visit.fields.only(&["eventType"]).with("webhookId", id.get()?).json())
+        .await?
+        .delivery;
     match visit.fields.get("then") {
         "reactivate" => go_to(&format!("/webhooks/{}/reactivate?test={}", test.webhook_id, test.id)),
         _ => go_to(&format!("/logs/{}", test.id)),

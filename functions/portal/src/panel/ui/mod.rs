@@ -1,6 +1,8 @@
 //! What pages are made of.
 
+pub(crate) mod form;
 pub(crate) mod layout;
 pub(crate) mod parts;
 pub(crate) mod problem;
+pub(crate) mod verification;
 pub(crate) mod view;

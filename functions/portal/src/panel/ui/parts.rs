@@ -4,7 +4,10 @@ use maud::{Markup, html};
 use pombo_shared::{
     base::{names::Name, time::Time},
     operations::views::{AttemptView, WebhookView},
-    rules::{delivery::DeliveryStatus, event::EventType},
+    rules::{
+        delivery::DeliveryStatus,
+        event::{EventType, type_pattern::TypePattern},
+    },
 };
 
 use crate::panel::session::visit::Visit;
@@ -64,13 +67,32 @@ impl Visit {
     }
 
     pub(crate) fn label_of<'a>(&self, event_type: &'a EventType) -> &'a str {
-        event_type.entry().map_or(event_type.name(), |entry| entry.label_in(self.language))
+        let built_in = event_type.built_in().filter(|_| self.services.settings.lists_built_in_types);
+        built_in.map_or(event_type.name(), |entry| entry.label_in(self.language))
+    }
+
+    /// The first few of a webhook's types.
+    pub(crate) fn types_of(&self, webhook: &WebhookView) -> String {
+        const SHOWN: usize = 3;
+        let label = |entry: &TypePattern| match entry {
+            TypePattern::Exactly(name) => self.label_of(name).to_owned(),
+            TypePattern::StartingWith(start) if start.is_empty() => {
+                self.say("Todos os eventos", "All events").to_owned()
+            }
+            pattern => pattern.to_string(),
+        };
+        let shown = webhook.event_types.iter().take(SHOWN).map(label).collect::<Vec<_>>().join(", ");
+        match webhook.event_types.len().saturating_sub(SHOWN) {
+            0 => shown,
+            more => format!("{shown} +{more}"),
+        }
     }
 
     pub(crate) fn webhook_summary(&self, webhook: &WebhookView) -> Markup {
         html! {
             div.summary {
-                strong { (self.label_of(&webhook.event_type)) }
+                strong { (self.types_of(webhook)) }
+                @if webhook.filter.is_some() { " " span.badge { (self.say("com filtro", "filtered")) } }
                 @if let Some(name) = webhook.name.as_ref().map(Name::as_str) { span.faint { " · " (name) } }
                 code.url { (webhook.url) }
             }

@@ -8,7 +8,7 @@ use axum::{
     http::{HeaderMap, StatusCode},
     routing::post,
 };
-use pombo_shared::services::system_clock;
+use pombo_shared::{rules::signing::Schemes, services::system_clock};
 
 use crate::cli::verify::verify;
 
@@ -36,7 +36,7 @@ impl Receiver {
 async fn receive(State(receiver): State<Receiver>, headers: HeaderMap, body: String) -> StatusCode {
     let mut state = receiver.state();
     state.requests += 1;
-    if verify(&state.secret, &headers, &body, system_clock()()).is_err() {
+    if verify(&Schemes::default(), &state.secret, &headers, &body, system_clock()()).is_err() {
         return StatusCode::UNAUTHORIZED;
     }
     state.last_verified = body;

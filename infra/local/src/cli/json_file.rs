@@ -1,25 +1,25 @@
-//! Splits a file into its events without holding it in memory. It may be JSON Lines, one object, or an array.
+//! Splits a file into its JSON objects without holding it in memory. It may be JSON Lines, one object, or an array.
 
 use std::io::{BufRead, Bytes};
 
 use anyhow::{Result, anyhow, bail};
-use pombo_shared::rules::event::MAX_EVENT_BYTES;
+use pombo_shared::rules::event::intake::MAX_MESSAGE_BYTES;
 
-pub(super) struct FileEvent {
+pub(super) struct Entry {
     pub(super) line: usize,
     /// As it stands in the file, less the spacing between tokens, which would count against the size limit.
     pub(super) text: String,
 }
 
 /// `serde_json` can stream values one after another, but neither an array's items nor the line that each starts on.
-pub(super) struct EventFile<Reader> {
+pub(super) struct JsonFile<Reader> {
     bytes: Bytes<Reader>,
     line: usize,
     is_in_array: bool,
     has_failed: bool,
 }
 
-impl<Reader: BufRead> EventFile<Reader> {
+impl<Reader: BufRead> JsonFile<Reader> {
     pub(super) fn new(reader: Reader) -> Self {
         Self { bytes: reader.bytes(), line: 1, is_in_array: false, has_failed: false }
     }
@@ -30,7 +30,7 @@ impl<Reader: BufRead> EventFile<Reader> {
         Ok(byte)
     }
 
-    fn next_event(&mut self) -> Result<Option<FileEvent>> {
+    fn next_entry(&mut self) -> Result<Option<Entry>> {
         loop {
             match self.next_byte()? {
                 Some(b'{') => return self.rest_of_object().map(Some),
@@ -38,20 +38,20 @@ impl<Reader: BufRead> EventFile<Reader> {
                 Some(b']') if self.is_in_array => self.is_in_array = false,
                 Some(b',') if self.is_in_array => {}
                 Some(byte) if byte.is_ascii_whitespace() => {}
-                Some(_) => bail!("line {}: expected an event, which is a JSON object", self.line),
+                Some(_) => bail!("line {}: expected a JSON object", self.line),
                 None if self.is_in_array => bail!("line {}: the file ends before its array does", self.line),
                 None => return Ok(None),
             }
         }
     }
 
-    fn rest_of_object(&mut self) -> Result<FileEvent> {
+    fn rest_of_object(&mut self) -> Result<Entry> {
         let line = self.line;
         let (mut text, mut depth) = (vec![b'{'], 1_usize);
         let (mut is_in_string, mut is_escaped, mut follows_space) = (false, false, false);
         while depth > 0 {
             let byte =
-                self.next_byte()?.ok_or_else(|| anyhow!("line {line}: the event that starts here never ends"))?;
+                self.next_byte()?.ok_or_else(|| anyhow!("line {line}: the object that starts here never ends"))?;
             match byte {
                 b'\n' if is_in_string => bail!("line {}: a string is not closed on its line", self.line - 1),
                 _ if is_escaped => is_escaped = false,
@@ -71,13 +71,13 @@ impl<Reader: BufRead> EventFile<Reader> {
             }
             follows_space = false;
             text.push(byte);
-            if text.len() > MAX_EVENT_BYTES {
-                bail!("line {line}: the event is larger than 256 KiB, or lacks its closing brace");
+            if text.len() > MAX_MESSAGE_BYTES {
+                bail!("line {line}: the object is larger than 1 MiB, or lacks its closing brace");
             }
         }
         let text = String::from_utf8(text)
-            .map_err(|_| anyhow!("line {line}: the event is not UTF-8; save the file as UTF-8"))?;
-        Ok(FileEvent { line, text })
+            .map_err(|_| anyhow!("line {line}: the text is not UTF-8; save the file as UTF-8"))?;
+        Ok(Entry { line, text })
     }
 }
 
@@ -85,13 +85,13 @@ fn is_word(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || b"+-.".contains(&byte)
 }
 
-impl<Reader: BufRead> Iterator for EventFile<Reader> {
-    type Item = Result<FileEvent>;
+impl<Reader: BufRead> Iterator for JsonFile<Reader> {
+    type Item = Result<Entry>;
 
-    /// Ends after an error, since where the next event starts is then a guess.
+    /// Ends after an error, since where the next one starts is then a guess.
     fn next(&mut self) -> Option<Self::Item> {
-        let event = if self.has_failed { None } else { self.next_event().transpose() };
-        self.has_failed |= matches!(event, Some(Err(_)));
-        event
+        let entry = if self.has_failed { None } else { self.next_entry().transpose() };
+        self.has_failed |= matches!(entry, Some(Err(_)));
+        entry
     }
 }

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{App, browser::Browser, hours, minutes, pluck, text};
+use crate::support::{App, browser::Browser, event_of, hours, minutes, pluck, text, with};
 
 async fn restored() -> (App, Value) {
     let app = App::with(&[("POMBO_SUSPEND_AFTER_EVENTS", "1")]).await;
@@ -66,6 +66,22 @@ async fn everything_under_way_is_finished() {
     assert_eq!(app.command("listWebhooks", json!({"companyId": 43})).await["items"], json!([]));
     let signed = app.receiver.requests().into_iter().find(|request| request.headers.contains_key("x-token")).unwrap();
     assert_eq!(signed.header("x-token"), "sealed in format 1");
+}
+
+#[tokio::test]
+async fn a_webhook_of_format_1_takes_patterns_and_keeps_its_id_secret_and_log() {
+    let (app, fixture) = restored().await;
+    let old = fixture["replies"]["listWebhooks"].as_array().unwrap().iter().find(|it| it["headerNames"] != json!([]));
+    let webhook = json!({"webhookId": old.unwrap()["id"]});
+    let log = pluck(&app.deliveries(webhook.clone()).await, "id");
+    app.purge_queues().await;
+
+    app.command("updateWebhook", with(webhook.clone(), json!({"eventTypes": ["invoice.*"]}))).await;
+
+    assert_eq!(pluck(&app.deliveries(webhook.clone()).await, "id"), log);
+    app.send(event_of("new", "invoice.paid", json!({}))).await;
+    assert_eq!(app.delivery("new").await["webhookId"], webhook["webhookId"]);
+    assert_eq!(app.receiver.last().header("x-token"), "sealed in format 1");
 }
 
 #[track_caller]

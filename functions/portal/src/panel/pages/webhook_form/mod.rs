@@ -1,0 +1,153 @@
+//! The form that creates or edits a webhook.
+
+mod headers;
+mod types;
+
+use axum::Extension;
+use maud::{Markup, html};
+use pombo_shared::{
+    base::{ids::WebhookId, names::Name, refusal::Refusal},
+    operations::{
+        views::WebhookView,
+        webhooks::{CreateWebhook, GetWebhook, UpdateWebhook},
+    },
+    rules::event::filter::json_of,
+};
+use serde_json::{Value, json};
+
+use self::{
+    headers::{header_changes, header_fields},
+    types::{chosen_types, type_fields},
+};
+use super::secret;
+use crate::{
+    http::{path_id::Id, url_encoded::UrlEncoded},
+    panel::{
+        session::visit::Visit,
+        ui::{
+            form::Form,
+            problem::{PageResult, go_to, of_input},
+            view::View,
+        },
+    },
+};
+
+const FIELDS: [&str; 7] = ["url", "eventTypes", "name", "headers", "filter", "signing", "secret"];
+
+pub(crate) async fn blank(visit: Extension<Visit>) -> PageResult {
+    page(visit.manager()?, None, &visit.fields.only(&["eventType"]), Vec::new()).await
+}
+
+pub(crate) async fn create(visit: Extension<Visit>) -> PageResult {
+    let typed = &visit.manager()?.fields;
+    let created = async { visit.run_with::<CreateWebhook>(arguments(typed, None)?).await };
+    match created.await {
+        Ok(reply) => secret::shown_once(&visit, &reply).show(),
+        Err(error) => page(&visit, None, typed, vec![of_input(error)?]).await,
+    }
+}
+
+pub(crate) async fn filled(visit: Extension<Visit>, id: Id<WebhookId>) -> PageResult {
+    let webhook = visit.manager()?.run(GetWebhook { webhook_id: id.get()? }).await?.webhook;
+    let mut saved = UrlEncoded::default()
+        .with("url", &webhook.url)
+        .with("name", webhook.name.as_ref().map_or("", Name::as_str))
+        .with("signing", webhook.signing)
+        .with("filter", webhook.filter.as_ref().map(Value::to_string).unwrap_or_default());
+    saved.0.extend(webhook.header_names.iter().map(|name| ("headerName".to_owned(), name.clone())));
+    saved.0.extend(webhook.event_types.iter().map(|entry| ("eventType".to_owned(), entry.to_string())));
+    page(&visit, Some(&webhook), &saved, Vec::new()).await
+}
+
+pub(crate) async fn update(visit: Extension<Visit>, id: Id<WebhookId>) -> PageResult {
+    let typed = &visit.manager()?.fields;
+    let webhook = visit.run(GetWebhook { webhook_id: id.get()? }).await?.webhook;
+    let updated = async { visit.run_with::<UpdateWebhook>(arguments(typed, Some(&webhook))?).await };
+    match updated.await {
+        Ok(_) => go_to("/webhooks"),
+        Err(error) => page(&visit, Some(&webhook), typed, vec![of_input(error)?]).await,
+    }
+}
+
+fn arguments(typed: &UrlEncoded, saved: Option<&WebhookView>) -> Result<Value, Refusal> {
+    let mut arguments = typed.only(&["signing", "secret"]).json();
+    let filter = Some(typed.get("filter").trim()).filter(|text| !text.is_empty());
+    arguments["webhookId"] = json!(saved.map(|webhook| &webhook.id));
+    arguments["url"] = json!(typed.get("url"));
+    arguments["name"] = json!(typed.get("name"));
+    arguments["eventTypes"] = json!(in_saved_order(chosen_types(typed), saved));
+    arguments["filter"] = json!(filter.map(json_of).transpose().map_err(|cause| cause.about("filter"))?);
+    arguments["headers"] = header_changes(typed, saved.map_or(&[], |webhook| &webhook.header_names))?;
+    Ok(arguments)
+}
+
+/// The form lists types in the catalogue's order, and saving it must not change which one is first.
+fn in_saved_order<'a>(mut chosen: Vec<&'a str>, saved: Option<&WebhookView>) -> Vec<&'a str> {
+    let saved: Vec<String> = saved.iter().flat_map(|webhook| &webhook.event_types).map(ToString::to_string).collect();
+    chosen.sort_by_cached_key(|entry| saved.iter().position(|it| it == entry).unwrap_or(usize::MAX));
+    chosen
+}
+
+async fn page(visit: &Visit, saved: Option<&WebhookView>, typed: &UrlEncoded, refusals: Vec<Refusal>) -> PageResult {
+    let (form, edition) = (Form { visit, typed, refusals }, visit.services.catalogue().await?);
+    let is_advanced =
+        ["filter", "secret"].iter().any(|name| !typed.get(name).is_empty()) || form.error_id("signing").is_some();
+    let content = html! {
+        form.card.narrow.stack method="post" {
+            (visit.csrf())
+            (form.summary(&FIELDS))
+            (form.text(
+                "url",
+                "URL",
+                visit.say(
+                    "Pública e https, como https://example.com/webhooks.",
+                    "Public and https, such as https://example.com/webhooks.",
+                ),
+            ))
+            (form.text("name", visit.say("Nome (opcional)", "Name (optional)"), ""))
+            (type_fields(&form, &edition.catalogue))
+            (header_fields(visit, saved.map_or(&[], |webhook| &webhook.header_names), typed))
+            (form.error("headers"))
+            details open[is_advanced] {
+                summary { (visit.say("Opções avançadas", "Advanced options")) }
+                div.stack { (advanced_fields(&form, saved.is_none())) }
+            }
+            div.actions {
+                button.primary { (visit.say("Salvar", "Save")) }
+                a.button href="/webhooks" { (visit.say("Cancelar", "Cancel")) }
+            }
+        }
+    };
+    let title = if saved.is_some() {
+        visit.say("Editar webhook", "Edit webhook")
+    } else {
+        visit.say("Novo webhook", "New webhook")
+    };
+    View::new("/webhooks", title, content).with_status(form.status()).show()
+}
+
+fn advanced_fields(form: &Form, is_new: bool) -> Markup {
+    let visit = form.visit;
+    let default = is_new.then(|| (String::new(), visit.say("O padrão", "The default").to_owned()));
+    let named = visit.services.settings.schemes.all().map(|(name, _)| (name.to_string(), name.to_string()));
+    let about_filters = visit.say(
+        "Só são enviados os eventos cujos dados casam com este padrão, na sintaxe do Amazon EventBridge.",
+        "Only events whose data matches this pattern are sent. Its syntax is Amazon EventBridge's.",
+    );
+    html! {
+        (form.code(
+            "filter",
+            visit.say("Filtro", "Filter"),
+            about_filters,
+            r#"{"currency": ["usd"], "amount": [{"numeric": [">=", 1000]}]}"#,
+        ))
+        (form.select(
+            "signing",
+            visit.say("Esquema de assinatura", "Signature scheme"),
+            &default.into_iter().chain(named).collect::<Vec<_>>(),
+        ))
+        @if is_new {
+            (form.text("secret", visit.say("Um secret que você já usa", "A secret that you already use"), ""))
+        }
+    }
+}

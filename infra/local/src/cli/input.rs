@@ -1,0 +1,71 @@
+//! A file of JSON objects, or standard input, that is checked whole before anything is done with it.
+
+use std::{
+    fs::File,
+    io::{self, BufReader, Seek},
+    path::Path,
+};
+
+use anyhow::{Context, Result, bail};
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use indicatif::{ProgressBar, ProgressStyle};
+use pombo_shared::base::text::printable;
+
+use super::json_file::{Entry, JsonFile};
+
+/// Always a file, because it may be read twice and be larger than memory.
+pub(super) struct Input(File);
+
+impl Input {
+    /// Standard input for no path, or `-`.
+    pub(super) fn open(path: Option<&Path>) -> Result<Self> {
+        let Some(path) = path.filter(|path| path.as_os_str() != "-") else { return Self::copy_of(io::stdin()) };
+        let file = File::open(path).with_context(|| format!("cannot read {}", path.display()))?;
+        if file.metadata()?.is_file() { Ok(Self(file)) } else { Self::copy_of(file) }
+    }
+
+    pub(super) fn copy_of(mut source: impl io::Read) -> Result<Self> {
+        let mut copy = tempfile::tempfile()?;
+        io::copy(&mut source, &mut copy).context("cannot read the input")?;
+        Ok(Self(copy))
+    }
+
+    /// From the start, with a progress bar when it is large and a terminal is watching.
+    pub(super) fn entries(&self, doing: &'static str) -> Result<impl Iterator<Item = Result<Entry>>> {
+        let mut file = &self.0;
+        file.rewind()?;
+        let bytes = file.metadata()?.len();
+        let progress = if bytes > 1 << 20 { progress_bar(doing, bytes)? } else { ProgressBar::hidden() };
+        let text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(progress.wrap_read(file));
+        Ok(JsonFile::new(BufReader::new(text)))
+    }
+}
+
+pub(super) fn progress_bar(doing: &'static str, total: u64) -> Result<ProgressBar> {
+    let style = ProgressStyle::with_template("{msg} {wide_bar} {percent}%, {eta} left")?;
+    Ok(ProgressBar::new(total).with_style(style).with_message(doing))
+}
+
+/// Prints each refusal as it comes, but the first, which comes last as the error itself.
+#[derive(Default)]
+pub(super) struct Refusals {
+    first: Option<String>,
+    count: usize,
+}
+
+impl Refusals {
+    pub(super) fn note(&mut self, reason: &anyhow::Error) {
+        self.count += 1;
+        match self.first {
+            Some(_) => eprintln!("{}", printable(&format!("{reason:#}"))),
+            None => self.first = Some(format!("{reason:#}")),
+        }
+    }
+
+    pub(super) fn end(self, consequence: &str) -> Result<()> {
+        match self.first {
+            Some(reason) => bail!("{reason} ({} refused, so {consequence})", self.count),
+            None => Ok(()),
+        }
+    }
+}

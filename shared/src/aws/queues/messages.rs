@@ -1,0 +1,82 @@
+//! What Pombo's functions send to each other, and on which queue.
+
+use aws_lambda_events::sqs::SqsMessage;
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde_json::json;
+
+use super::Queues;
+use crate::{
+    aws::{fault::Fault, format::LATEST_FORMAT},
+    base::{ids::CompanyId, time::Time},
+    rules::{delivery::work::Work, job::JobWakeUp, notice::own_event::OwnEvent},
+};
+
+pub trait Message: Serialize + Sync {
+    fn queue<'a>(&self, queues: &'a Queues) -> &'a str;
+    fn company(&self) -> Option<&CompanyId>;
+    fn due_at(&self) -> Option<Time>;
+
+    fn body(&self) -> String {
+        json!(Versioned { format: 1, content: self }).to_string()
+    }
+}
+
+impl Message for OwnEvent {
+    fn queue<'a>(&self, queues: &'a Queues) -> &'a str {
+        &queues.events
+    }
+
+    fn company(&self) -> Option<&CompanyId> {
+        Some(&self.company_id)
+    }
+
+    fn due_at(&self) -> Option<Time> {
+        None
+    }
+
+    fn body(&self) -> String {
+        self.text.clone()
+    }
+}
+
+impl Message for Work {
+    fn queue<'a>(&self, queues: &'a Queues) -> &'a str {
+        if self.slow_lane { &queues.retries } else { &queues.deliveries }
+    }
+
+    fn company(&self) -> Option<&CompanyId> {
+        Some(&self.company_id)
+    }
+
+    fn due_at(&self) -> Option<Time> {
+        self.due_at
+    }
+}
+
+impl Message for JobWakeUp {
+    fn queue<'a>(&self, queues: &'a Queues) -> &'a str {
+        &queues.jobs
+    }
+
+    fn company(&self) -> Option<&CompanyId> {
+        self.company_id.as_ref()
+    }
+
+    fn due_at(&self) -> Option<Time> {
+        self.due_at
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+struct Versioned<Content> {
+    format: u32,
+    #[serde(flatten)]
+    content: Content,
+}
+
+/// Reads a message that Pombo queued.
+pub fn decode<Content: DeserializeOwned>(record: &SqsMessage) -> Result<Content, Fault> {
+    let message: Versioned<Content> = serde_json::from_str(record.body.as_deref().unwrap_or_default())
+        .map_err(|cause| Fault::unreadable("a queue message", cause))?;
+    if message.format > LATEST_FORMAT { Err(Fault::LaterFormat(message.format)) } else { Ok(message.content) }
+}

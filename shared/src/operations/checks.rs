@@ -1,0 +1,87 @@
+//! Dry runs against this stack's settings and catalogue. `pombo publish` and `pombo import` make them before they act.
+
+use serde::Serialize;
+use serde_json::{Map, Value};
+
+use super::{
+    arguments::Arguments,
+    caller::{AnyCompany, Caller},
+    command::commands,
+    error::{Error, RefusalView, Result},
+    members::PutMember,
+    page::Page,
+    views::WebhookView,
+    webhooks::CreateWebhook,
+};
+use crate::{
+    base::{ids::CompanyId, names::Email},
+    invalid,
+    rules::event::{catalogue::Catalogue, intake::Arrival},
+    services::Services,
+};
+
+commands! {
+    /// Gives the body that each message would get, or the reason for its refusal, and publishes nothing.
+    CheckEvents { messages: Vec<String> } -> Page<Checked>,
+    access: Operator, scope: AnyCompany,
+    example: {"messages": ["{\"companyId\": 42, \"type\": \"invoice.paid\", \"data\": {}}"]};
+
+    /// Says whether each createWebhook or putMember would be refused for its arguments, and changes nothing.
+    CheckCommands { commands: Vec<Map<String, Value>> } -> Page<Checked>,
+    access: Operator, scope: AnyCompany,
+    example: {
+        "commands": [{"command": "createWebhook", "companyId": 42, "url": "https://example.com/", "eventType": "*"}]
+    };
+}
+
+/// One for each thing that was given, in order.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase", untagged, rename_all_fields = "camelCase")]
+pub enum Checked {
+    Event { company_id: CompanyId, body: String },
+    Webhook { webhook: Box<WebhookView> },
+    Member { company_id: CompanyId, email: Email },
+    Refused { error: RefusalView },
+}
+
+impl CheckEvents {
+    async fn run(self, caller: &Caller<'_, AnyCompany>) -> Result<Page<Checked>> {
+        let services = caller.services;
+        let arrival = Arrival { message_id: "the-sqs-message-id", sent_at: services.now().timestamp() };
+        services.catalogue().await?;
+        let mut items = Vec::new();
+        for message in &self.messages {
+            items.push(match services.read_event(message, arrival).await? {
+                Ok(event) => Checked::Event { company_id: event.company_id, body: event.body },
+                Err(refusal) => Checked::Refused { error: RefusalView::new(&refusal, caller.language) },
+            });
+        }
+        Ok(Page { items, cursor: None })
+    }
+}
+
+impl CheckCommands {
+    async fn run(self, caller: &Caller<'_, AnyCompany>) -> Result<Page<Checked>> {
+        let catalogue = &caller.services.catalogue().await?.catalogue;
+        let items =
+            self.commands.into_iter().map(|command| match check(caller.services, catalogue, Arguments(command)) {
+                Err(Error::Refused(refusal)) => {
+                    Ok(Checked::Refused { error: RefusalView::new(&refusal, caller.language) })
+                }
+                checked => checked,
+            });
+        Ok(Page { items: items.collect::<Result<_>>()?, cursor: None })
+    }
+}
+
+fn check(services: &Services, catalogue: &Catalogue, mut arguments: Arguments) -> Result<Checked> {
+    let (command, company_id): (String, CompanyId) = (arguments.take("command")?, arguments.take("companyId")?);
+    match command.as_str() {
+        "putMember" => Ok(Checked::Member { company_id, email: arguments.all::<PutMember>()?.email }),
+        "createWebhook" => {
+            let (webhook, _) = arguments.all::<CreateWebhook>()?.checked(services, catalogue, &company_id)?;
+            Ok(Checked::Webhook { webhook: Box::new(WebhookView::new(webhook, &services.settings)) })
+        }
+        _ => Err(invalid!("must be createWebhook or putMember").about("command").into()),
+    }
+}

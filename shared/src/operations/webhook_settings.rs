@@ -1,0 +1,141 @@
+//! Checking and applying what `createWebhook` and `updateWebhook` are given.
+
+use secrecy::ExposeSecret;
+
+use super::{
+    arguments::BadArgument,
+    caller::Caller,
+    error::Result,
+    webhooks::{CreateWebhook, SecretReply, UpdateWebhook, WebhookReply},
+};
+use crate::{
+    aws::keyring::random,
+    base::{
+        ids::CompanyId,
+        names::Name,
+        refusal::{Reason, Refusal},
+    },
+    reasons,
+    rules::{
+        event::{
+            catalogue::Catalogue,
+            type_pattern::{EventTypes, TypePattern},
+        },
+        settings::Settings,
+        signing::{
+            Signing,
+            secret::{imported_secret, secret_from},
+        },
+        webhook::{Webhook, WebhookStatus, credentials::Credentials, headers::Headers},
+    },
+    services::Services,
+};
+
+impl CreateWebhook {
+    pub(super) async fn run(self, caller: &Caller<'_>) -> Result<SecretReply> {
+        let services = caller.services;
+        let (mut webhook, credentials) =
+            self.checked(services, &services.catalogue().await?.catalogue, &caller.company)?;
+        services.keyring.newest().await?.seal(&mut webhook, &credentials)?;
+        services.store.add_webhook(&webhook).await??;
+        Ok(SecretReply {
+            webhook: caller.reply(webhook).webhook,
+            secret: credentials.secret.expose_secret().to_owned(),
+        })
+    }
+
+    /// The webhook that this would make, not yet sealed or stored.
+    pub(super) fn checked(
+        self,
+        services: &Services,
+        catalogue: &Catalogue,
+        company: &CompanyId,
+    ) -> Result<(Webhook, Credentials)> {
+        let Settings { addresses, schemes, .. } = &services.settings;
+        let url = addresses.parse_url(&self.url).map_err(|cause| cause.about("url"))?;
+        let event_types = match (self.event_type, self.event_types) {
+            (Some(_), Some(_)) => Err(BadArgument::Excludes { other: "eventTypes" }.about("eventType")),
+            (Some(only), None) => resolved(&only, catalogue)
+                .and_then(|only| EventTypes::new(vec![only]))
+                .map_err(|cause| cause.about("eventType")),
+            (None, Some(all)) => all_resolved(&all, catalogue, &[]),
+            (None, None) => Err(BadArgument::Required.about("eventTypes")),
+        }?;
+        let signing = self.signing.unwrap_or(schemes.default_for(event_types.first()));
+        schemes.get(signing).map_err(|cause| cause.about("signing"))?;
+        let secret = match &self.secret {
+            Some(given) => imported_secret(given).map_err(|cause| cause.about("secret"))?,
+            None => secret_from(random()?),
+        };
+        schemes.suiting(signing, &secret).map_err(|cause| cause.about("secret"))?;
+        let mut credentials = Credentials { secret, headers: Headers::default() };
+        credentials.headers.merge(&self.headers.unwrap_or_default()).map_err(|cause| cause.about("headers"))?;
+
+        let mut webhook = Webhook::new(company.clone(), event_types, url, signing, services.now());
+        let settings = &mut webhook.settings;
+        (settings.name, settings.uid) = (self.name.and_then(Name::non_empty), self.uid);
+        settings.filter = self.filter.map(|filter| filter.0);
+        if self.paused == Some(true) {
+            settings.status = WebhookStatus::Paused;
+        }
+        Ok((webhook, credentials))
+    }
+}
+
+impl UpdateWebhook {
+    pub(super) async fn run(self, caller: &Caller<'_>) -> Result<WebhookReply> {
+        let updated = caller.change_webhook(&self.webhook_id, |webhook| self.apply(caller.services, webhook)).await?;
+        Ok(caller.reply(updated))
+    }
+
+    /// What is saved already stays, even if it would be refused today.
+    async fn apply(&self, services: &Services, mut webhook: Webhook) -> Result<Webhook> {
+        let Settings { addresses, schemes, .. } = &services.settings;
+        if let Some(url) = self.url.as_deref().filter(|url| *url != webhook.settings.url.as_str()) {
+            webhook.move_to(addresses.parse_url(url).map_err(|cause| cause.about("url"))?);
+        }
+        if let Some(name) = &self.name {
+            webhook.settings.name = name.clone().non_empty();
+        }
+        if let Some(types) = &self.event_types {
+            let catalogue = &services.catalogue().await?.catalogue;
+            webhook.listen_to(all_resolved(types, catalogue, webhook.settings.event_types.entries())?);
+        }
+        self.filter.apply(&mut webhook.settings.filter, |filter| filter.0.clone());
+        if let Some(signing) = self.signing.filter(|signing| *signing != webhook.settings.signing) {
+            schemes.get(signing).map_err(|cause| cause.about("signing"))?;
+            let secret = services.keyring.open(&webhook).await?.secret;
+            schemes.suiting(signing, &secret).map_err(|_| UnsuitedSecret::Saved { signing }.about("signing"))?;
+            webhook.settings.signing = signing;
+        }
+        if let Some(headers) = &self.headers {
+            let mut credentials = services.keyring.open(&webhook).await?;
+            credentials.headers.merge(headers).map_err(|cause| cause.about("headers"))?;
+            services.keyring.newest().await?.seal(&mut webhook, &credentials)?;
+        }
+        Ok(webhook)
+    }
+}
+
+reasons! {
+    enum UnsuitedSecret {
+        Saved { signing: Signing }: Invalid =>
+            "{signing} precisa de um secret em base64, e o deste webhook não é; regenere o secret antes",
+            "{signing} needs a secret in base64, and this webhook's is not; regenerate the secret first";
+    }
+}
+
+fn all_resolved(given: &EventTypes, catalogue: &Catalogue, saved: &[TypePattern]) -> Result<EventTypes, Refusal> {
+    let resolve = |(position, entry): (usize, &TypePattern)| {
+        let kept = saved.iter().find(|saved| *saved == entry).cloned();
+        resolved(entry, catalogue)
+            .or_else(|cause| kept.ok_or(cause))
+            .map_err(|cause| cause.about(&position.to_string()))
+    };
+    let entries = given.entries().iter().enumerate().map(resolve).collect::<Result<_, _>>();
+    entries.and_then(EventTypes::new).map_err(|cause| cause.about("eventTypes"))
+}
+
+fn resolved(entry: &TypePattern, catalogue: &Catalogue) -> Result<TypePattern, Refusal> {
+    entry.exactly().map_or(Ok(entry.clone()), |name| catalogue.resolve(name).map(TypePattern::Exactly))
+}

@@ -1,0 +1,104 @@
+//! The events that Pombo itself publishes, for the operator's company.
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::{OwedReport, ReportKind};
+use crate::{
+    base::{ids::CompanyId, language::Language, time::Time},
+    rules::{
+        delivery::{Delivery, work::Task},
+        webhook::{Webhook, outcome::AttemptOutcome},
+    },
+};
+
+/// Made only from what is stored, so that publishing it again gives a duplicate and not a clash.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct OwnEvent {
+    /// The company that it is about.
+    pub company_id: CompanyId,
+    pub id: String,
+    /// The message for the events queue.
+    pub text: String,
+}
+
+/// The operator's company, where there is one.
+#[derive(Clone, Copy)]
+pub struct Audience<'a>(pub Option<&'a CompanyId>);
+
+impl Audience<'_> {
+    pub fn judged(self, owed: &OwedReport) -> Option<OwnEvent> {
+        let report = &owed.report;
+        let data = json!({
+            "webhookId": report.webhook_id,
+            "url": report.url,
+            "lastError": last_error(report.last_failure),
+            "streak": {"abandoned": report.abandoned, "since": report.since},
+            "suspendsAt": report.suspends_at,
+        });
+        let name = if report.kind == ReportKind::Warning { "webhook.failing" } else { "webhook.suspended" };
+        self.event(&owed.company_id, owed.report_id.clone(), name, report.created_at, data)
+    }
+
+    /// Nothing unless the change ends a pause or a suspension.
+    pub fn changed(self, before: &Webhook, after: &Webhook, now: Time) -> Option<OwnEvent> {
+        if before.is_active() || !after.is_active() {
+            return None;
+        }
+        let health = &before.health;
+        let data = json!({
+            "webhookId": after.webhook_id,
+            "url": after.settings.url,
+            "lastError": health.last_failure.map(last_error),
+            "streak": health.streak_since.map(|since| json!({"abandoned": health.streak_abandoned, "since": since})),
+            "previousStatus": before.settings.status,
+        });
+        self.event(
+            &after.company_id,
+            format!("{}-{}-reactivated", after.webhook_id, health.epoch),
+            "webhook.reactivated",
+            now,
+            data,
+        )
+    }
+
+    /// Nothing unless this very task abandoned the delivery.
+    pub fn done(self, task: &Task, delivery: &Delivery) -> Option<OwnEvent> {
+        let attempt = delivery.attempts.iter().find(|attempt| Some(attempt.number) == delivery.abandoned_in)?;
+        if delivery.test || attempt.resend_id.as_ref() != task.resend_id() {
+            return None;
+        }
+        let data = json!({
+            "webhookId": delivery.delivery_id.webhook(),
+            "url": attempt.url,
+            "lastError": last_error(attempt.outcome),
+            "deliveryId": delivery.delivery_id,
+            "eventId": delivery.event_id,
+        });
+        self.event(
+            &delivery.company_id,
+            format!("{}-abandoned", delivery.delivery_id),
+            "delivery.abandoned",
+            attempt.started_at,
+            data,
+        )
+    }
+
+    fn event(self, about: &CompanyId, id: String, name: &str, at: Time, mut data: Value) -> Option<OwnEvent> {
+        // An event about the operator's own failing webhook would fail there too, and make another.
+        let operator = self.0.filter(|operator| *operator != about)?;
+        data.as_object_mut()?.shift_insert(0, "companyId".to_owned(), json!(about));
+        let event =
+            json!({"id": id, "companyId": operator, "type": format!("pombo.{name}"), "createdAt": at, "data": data});
+        Some(OwnEvent { company_id: about.clone(), id, text: event.to_string() })
+    }
+}
+
+fn last_error(outcome: AttemptOutcome) -> Value {
+    let (status, kind) = match outcome {
+        AttemptOutcome::StatusCode(code) => (Some(code), "status"),
+        AttemptOutcome::Error(error) => (None, error.kind()),
+    };
+    json!({"kind": kind, "statusCode": status, "message": outcome.sentence(Language::English)})
+}

@@ -1,0 +1,121 @@
+//! The catalogue, kept for as long as its version holds, and the reading of events against it.
+
+use std::{sync::Arc, time::Duration};
+
+use tokio::sync::Mutex;
+
+use super::{Services, read_once::ReadOnce};
+use crate::{
+    aws::fault::Fault,
+    base::{refusal::Refusal, time::Time},
+    invalid,
+    rules::event::{
+        Event, EventType,
+        catalogue::{Catalogue, Listed, TypeDetails},
+        filter::json_of,
+        intake::{Arrival, Unregistered},
+        schema::DataSchema,
+    },
+};
+
+/// How long ingest goes without asking for the version. It always asks before it refuses an event.
+const TRUSTED_FOR: Duration = Duration::from_secs(2);
+
+#[derive(Default)]
+pub(super) struct CatalogueCache(Mutex<Option<(Time, Arc<Edition>)>>);
+
+/// One version of the catalogue, with those details and schemas that have been needed so far.
+pub struct Edition {
+    pub catalogue: Catalogue,
+    version: Option<String>,
+    details: ReadOnce<String, TypeDetails>,
+    schemas: ReadOnce<String, Option<DataSchema>>,
+}
+
+impl Services {
+    /// As of now.
+    pub async fn catalogue(&self) -> Result<Arc<Edition>, Fault> {
+        self.catalogue_within(None).await
+    }
+
+    /// For ingest, which would otherwise pay a read for it in every batch.
+    pub async fn recent_catalogue(&self) -> Result<Arc<Edition>, Fault> {
+        self.catalogue_within(Some(TRUSTED_FOR)).await
+    }
+
+    async fn catalogue_within(&self, age: Option<Duration>) -> Result<Arc<Edition>, Fault> {
+        let (mut kept, now) = (self.catalogue.0.lock().await, self.now());
+        if let Some((_, edition)) = kept.as_ref().filter(|(checked_at, _)| Some(now.since(*checked_at)) < age) {
+            return Ok(edition.clone());
+        }
+        let version = self.store.catalogue_version().await?;
+        let edition = match kept.as_ref().filter(|(_, edition)| edition.version == version) {
+            Some((_, edition)) => edition.clone(),
+            None => {
+                let registered = if version.is_some() { self.store.registered_types().await? } else { Vec::new() };
+                let catalogue = Catalogue::new(registered, self.settings.lists_built_in_types);
+                Arc::new(Edition { catalogue, version, details: ReadOnce::default(), schemas: ReadOnce::default() })
+            }
+        };
+        *kept = Some((now, edition.clone()));
+        Ok(edition)
+    }
+
+    /// After a change, for where ingest shares this process.
+    pub(crate) async fn forget_catalogue(&self) {
+        self.catalogue.0.lock().await.take();
+    }
+
+    /// Parses an event, and checks its type and data against the catalogue.
+    pub async fn read_event(&self, text: &str, arrival: Arrival<'_>) -> Result<Result<Event, Refusal>, Fault> {
+        // The nine named types need no catalogue, so it is read only on meeting another.
+        let of_the_nine =
+            |name: &EventType| name.named().map(|_| name.clone()).ok_or_else(|| invalid!("not looked up"));
+        let kept = self.catalogue.0.lock().await.as_ref().map(|(_, edition)| edition.clone());
+        let edition = match kept {
+            Some(edition) => edition,
+            None => match self.settings.intake.parse(text, arrival, &of_the_nine) {
+                Err(refusal) if refusal.reason_as::<Unregistered>().is_some() => self.recent_catalogue().await?,
+                settled => return Ok(settled),
+            },
+        };
+        let read = edition.read_event(self, text, arrival).await?;
+        let newest = match &read {
+            Ok(event) if event.event_type.named().is_some() => return Ok(read),
+            Ok(_) => self.recent_catalogue().await?,
+            Err(_) => self.catalogue().await?,
+        };
+        if newest.version == edition.version { Ok(read) } else { newest.read_event(self, text, arrival).await }
+    }
+}
+
+impl Edition {
+    pub async fn details(&self, services: &Services, listed: &Listed<'_>) -> Result<Arc<TypeDetails>, Fault> {
+        match listed.registered.filter(|registered| registered.detail_bytes > 0) {
+            Some(registered) => {
+                self.details.get(registered.name.to_string(), services.store.type_details(&registered.name)).await
+            }
+            None => Ok(Arc::default()),
+        }
+    }
+
+    async fn read_event(
+        &self,
+        services: &Services,
+        text: &str,
+        arrival: Arrival<'_>,
+    ) -> Result<Result<Event, Refusal>, Fault> {
+        let event = match services.settings.intake.parse(text, arrival, &|name| self.catalogue.resolve(name)) {
+            Ok(event) if self.catalogue.registered(&event.event_type).is_some_and(|it| it.has_schema) => event,
+            settled => return Ok(settled),
+        };
+        let compile = async {
+            let text = services.store.type_details(&event.event_type).await?.schema;
+            let schema = text.map(|text| json_of(&text).and_then(|schema| DataSchema::compile(&schema))).transpose();
+            schema.map_err(|cause| Fault::unreadable("a type's schema", cause))
+        };
+        let schema = self.schemas.get(event.event_type.to_string(), compile).await?;
+        let checked = schema.as_ref().as_ref().map_or(Ok(()), |schema| schema.check(event.data()));
+        Ok(checked.map(|()| event).map_err(|cause| cause.about("data")))
+    }
+}

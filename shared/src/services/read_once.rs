@@ -1,0 +1,23 @@
+//! Lets concurrent callers share a read.
+
+use std::{collections::HashMap, hash::Hash, sync::Arc};
+
+use tokio::sync::{Mutex, OnceCell};
+
+use crate::aws::fault::Fault;
+
+/// Keeps each value for as long as it lives itself, which is one batch or one version of the catalogue.
+pub struct ReadOnce<Key, Value>(Mutex<HashMap<Key, Arc<OnceCell<Arc<Value>>>>>);
+
+impl<Key, Value> Default for ReadOnce<Key, Value> {
+    fn default() -> Self {
+        Self(Mutex::default())
+    }
+}
+
+impl<Key: Hash + Eq, Value> ReadOnce<Key, Value> {
+    pub async fn get(&self, key: Key, read: impl Future<Output = Result<Value, Fault>>) -> Result<Arc<Value>, Fault> {
+        let cell = self.0.lock().await.entry(key).or_default().clone();
+        cell.get_or_try_init(|| async { read.await.map(Arc::new) }).await.cloned()
+    }
+}

@@ -1,0 +1,55 @@
+//! Each company's routes, kept between batches for as long as its item says that they hold.
+
+use std::{collections::HashMap, sync::Arc};
+
+use tokio::sync::Mutex;
+
+use super::Services;
+use crate::{
+    aws::{fault::Fault, store::companies::RoutesVersion},
+    base::ids::CompanyId,
+    rules::webhook::{Webhook, routes::Routes},
+};
+
+/// Fewer webhooks than this cost one read unit, as the version alone would, so they are simply read.
+const WORTH_KEEPING: usize = 6;
+/// Past this, the cache starts afresh.
+const MAX_BYTES: usize = 48 << 20;
+
+#[derive(Default)]
+pub(super) struct RoutesCache(Mutex<Kept>);
+
+#[derive(Default)]
+struct Kept {
+    companies: HashMap<CompanyId, (RoutesVersion, Arc<Routes>)>,
+    bytes: usize,
+}
+
+impl Services {
+    /// As of now: a change that has returned is always seen.
+    pub async fn routes(&self, company: &CompanyId) -> Result<Arc<Routes>, Fault> {
+        let kept = self.routes.0.lock().await.companies.get(company).cloned();
+        if kept.is_none()
+            && let Some(few) = self.store.few_webhooks(company, WORTH_KEEPING).await?
+        {
+            return routes_of(few);
+        }
+        // The version is read first, so the routes are at least as new as it.
+        let Some(version) = self.store.routes_version(company).await? else { return Ok(Arc::default()) };
+        if let Some((_, routes)) = kept.filter(|(known, _)| *known == version) {
+            return Ok(routes);
+        }
+        let routes = routes_of(self.store.webhooks(company).await?)?;
+        let mut kept = self.routes.0.lock().await;
+        if kept.bytes > MAX_BYTES {
+            *kept = Kept::default();
+        }
+        let replaced = kept.companies.insert(company.clone(), (version, routes.clone()));
+        kept.bytes = kept.bytes + routes.bytes() - replaced.map_or(0, |(_, old)| old.bytes());
+        Ok(routes)
+    }
+}
+
+fn routes_of(webhooks: Vec<Webhook>) -> Result<Arc<Routes>, Fault> {
+    Routes::of(webhooks).map(Arc::new).map_err(|cause| Fault::unreadable("a webhook's filter", cause))
+}
