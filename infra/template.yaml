@@ -5,8 +5,9 @@ Description: Pombo, webhook delivery with no server
 Parameters:
   MailFrom:
     Type: String
-    Description: The sender of suspension mail. It, or its domain, must be verified in SES.
-    AllowedPattern: ^[^@\s<>]+@[^@\s<>]+$
+    Description: The sender of suspension mail. It, or its domain, must be verified in SES. Needed unless SendMail is false.
+    Default: ""
+    AllowedPattern: ^([^@\s<>]+@[^@\s<>]+)?$
     ConstraintDescription: must be a plain e-mail address
   OperatorEmail:
     Type: String
@@ -22,6 +23,17 @@ Parameters:
     Type: String
     Description: The waits between attempts, up to 20 of up to 24h each, or "none".
     Default: 30s,2m,10m
+  RetryAfter:
+    Type: String
+    Description: Whether a Retry-After on a 429 or 503 lengthens that wait, up to an hour.
+    Default: "false"
+    AllowedValues: ["true", "false"]
+  RetryJitter:
+    Type: Number
+    Description: Each wait grows by a random share up to this.
+    Default: 0
+    MinValue: 0
+    MaxValue: 1
   RequestTimeout:
     Type: String
     Description: How long a receiver has to answer, up to 60s.
@@ -33,8 +45,23 @@ Parameters:
     MinValue: 1
   SuspendAfter:
     Type: String
-    Description: How old a streak must be before its webhook is suspended.
+    Description: How old a streak must be before its webhook is suspended, or "never".
     Default: 24h
+  SuspendOnGone:
+    Type: String
+    Description: Whether a 410 suspends a webhook at once.
+    Default: "false"
+    AllowedValues: ["true", "false"]
+  WarningMail:
+    Type: String
+    Description: Whether the warning before a suspension is mailed too.
+    Default: "false"
+    AllowedValues: ["true", "false"]
+  SendMail:
+    Type: String
+    Description: Whether Pombo mails anyone. Without it, SES is not needed.
+    Default: "true"
+    AllowedValues: ["true", "false"]
   Retention:
     Type: String
     Description: How long logs and bodies are kept, and duplicates are recognised.
@@ -111,6 +138,18 @@ Parameters:
     Default: 25
     MinValue: 2
     MaxValue: 1000
+  RunnerConcurrency:
+    Type: Number
+    Description: The most invocations that serve slow or paced webhooks at once. A company takes one to three.
+    Default: 100
+    MinValue: 2
+    MaxValue: 1000
+  DeliverMemory:
+    Type: Number
+    Description: In MB. It also sets deliver's CPU, and so the fastest pace that one company can have.
+    Default: 256
+    MinValue: 256
+    MaxValue: 1769
   Portal:
     Type: String
     Description: Whether companies get the developer panel and the REST API, at a public URL.
@@ -149,6 +188,13 @@ Parameters:
     Type: String
     Description: Empty, except after a restore. The functions then use the table whose name ends in this.
     Default: ""
+
+Rules:
+  MailNeedsASender:
+    RuleCondition: !Equals [!Ref SendMail, "true"]
+    Assertions:
+      - Assert: !Not [!Equals [!Ref MailFrom, ""]]
+        AssertDescription: MailFrom must be set, unless SendMail is false.
 
 Conditions:
   HasPortal: !Equals [!Ref Portal, "true"]
@@ -195,16 +241,23 @@ Globals:
         POMBO_COMPANY_FIELD: !Ref CompanyField
         POMBO_ID_FIELD: !Ref IdField
         POMBO_OPERATOR_COMPANY: !Ref OperatorCompany
+        POMBO_RETRY_AFTER: !Ref RetryAfter
+        POMBO_RETRY_JITTER: !Ref RetryJitter
+        POMBO_SUSPEND_ON_GONE: !Ref SuspendOnGone
+        POMBO_WARNING_MAIL: !Ref WarningMail
+        POMBO_SEND_MAIL: !Ref SendMail
         POMBO_STACK: !Ref AWS::StackName
         POMBO_WEBHOOKS_TABLE: !Sub ${WebhooksTable}${WebhooksTableSuffix}
         POMBO_EVENTS_TABLE: !Sub ${EventsTable}${EventsTableSuffix}
         POMBO_DELIVERIES_TABLE: !Sub ${DeliveriesTable}${DeliveriesTableSuffix}
         POMBO_ACCOUNTS_TABLE: !Sub ${AccountsTable}${AccountsTableSuffix}
+        POMBO_LINES_TABLE: !Ref LinesTable
         POMBO_EVENTS_QUEUE: !Ref EventsQueue
         POMBO_REJECTED_QUEUE: !Ref RejectedQueue
         POMBO_DELIVERIES_QUEUE: !Ref DeliveriesQueue
         POMBO_RETRIES_QUEUE: !Ref RetriesQueue
         POMBO_JOBS_QUEUE: !Ref JobsQueue
+        POMBO_LINES_QUEUE: !Ref LinesQueue
         POMBO_SEALING_SECRET: !GetAtt SealingSecret.Id
         # Empty means unset. sam local passes on only the variables that are declared here.
         POMBO_SEALING_KEY: ""
@@ -241,9 +294,10 @@ Resources:
       Description: Sends signed POSTs and schedules their retries
       CodeUri: ..
       Role: !GetAtt DeliverRole.Arn
-      # The longest request time-out, plus the 30 s that a lease allows around it.
-      Timeout: 100
-      # It feeds its own queue. The retry schedule bounds the loop.
+      MemorySize: !Ref DeliverMemory
+      # A runner's shift, the longest request time-out, and the 30 s that a lease allows around that.
+      Timeout: 120
+      # It feeds its own queues. The retry schedule and the length of a line bound the loop.
       RecursiveLoop: Allow
       Events:
         Deliveries:
@@ -261,6 +315,14 @@ Resources:
             BatchSize: 10
             FunctionResponseTypes: [ReportBatchItemFailures]
             ScalingConfig: { MaximumConcurrency: !Ref RetryConcurrency }
+            Enabled: !If [IsSending, true, false]
+        Lines:
+          Type: SQS
+          Properties:
+            Queue: !GetAtt LinesQueue.Arn
+            BatchSize: 1
+            FunctionResponseTypes: [ReportBatchItemFailures]
+            ScalingConfig: { MaximumConcurrency: !Ref RunnerConcurrency }
             Enabled: !If [IsSending, true, false]
 
   SuspendCheckFunction:
@@ -390,12 +452,12 @@ Resources:
             Statement:
               - Effect: Allow
                 Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:GetQueueAttributes, sqs:ChangeMessageVisibility]
-                Resource: [!GetAtt DeliveriesQueue.Arn, !GetAtt RetriesQueue.Arn]
+                Resource: [!GetAtt DeliveriesQueue.Arn, !GetAtt RetriesQueue.Arn, !GetAtt LinesQueue.Arn]
               - Effect: Allow
                 Action: sqs:SendMessage*
-                Resource: [!GetAtt DeliveriesQueue.Arn, !GetAtt RetriesQueue.Arn]
+                Resource: [!GetAtt DeliveriesQueue.Arn, !GetAtt RetriesQueue.Arn, !GetAtt LinesQueue.Arn]
               - Effect: Allow
-                Action: [dynamodb:GetItem, dynamodb:UpdateItem]
+                Action: [dynamodb:GetItem, dynamodb:Query, dynamodb:UpdateItem]
                 Resource: !Sub "${WebhooksTable.Arn}${WebhooksTableSuffix}"
               - Effect: Allow
                 Action: dynamodb:GetItem
@@ -406,6 +468,9 @@ Resources:
               - Effect: Allow
                 Action: secretsmanager:GetSecretValue
                 Resource: !GetAtt SealingSecret.Id
+              - Effect: Allow
+                Action: [dynamodb:GetItem, dynamodb:Query, dynamodb:PutItem, dynamodb:UpdateItem, dynamodb:DeleteItem]
+                Resource: !GetAtt LinesTable.Arn
               - !If
                 - HasOperatorCompany
                 - { Effect: Allow, Action: "sqs:SendMessage*", Resource: !GetAtt EventsQueue.Arn }
@@ -428,6 +493,8 @@ Resources:
                 Resource:
                   - !Sub "${WebhooksTable.Arn}${WebhooksTableSuffix}/index/due"
                   - !Sub "${AccountsTable.Arn}${AccountsTableSuffix}/index/owed"
+                  - !Sub "${DeliveriesTable.Arn}${DeliveriesTableSuffix}/index/failures"
+                  - !Sub "${LinesTable.Arn}/index/due"
               - Effect: Allow
                 Action: [dynamodb:GetItem, dynamodb:UpdateItem]
                 Resource: !Sub "${WebhooksTable.Arn}${WebhooksTableSuffix}"
@@ -436,13 +503,16 @@ Resources:
                 Resource: !Sub "${AccountsTable.Arn}${AccountsTableSuffix}"
               - Effect: Allow
                 Action: sqs:SendMessage*
-                Resource: !GetAtt JobsQueue.Arn
+                Resource: [!GetAtt JobsQueue.Arn, !GetAtt LinesQueue.Arn]
               - Effect: Allow
                 Action: ses:SendEmail
                 # SES may check the sender's domain, its address, a recipient or a configuration set.
                 Resource: "*"
                 Condition:
                   StringEqualsIgnoreCaseIfExists: { "ses:FromAddress": !Ref MailFrom }
+              - Effect: Allow
+                Action: dynamodb:GetItem
+                Resource: [!Sub "${DeliveriesTable.Arn}${DeliveriesTableSuffix}", !GetAtt LinesTable.Arn]
               - !If
                 - HasOperatorCompany
                 - { Effect: Allow, Action: "sqs:SendMessage*", Resource: !GetAtt EventsQueue.Arn }
@@ -493,6 +563,9 @@ Resources:
               - Effect: Allow
                 Action: [secretsmanager:GetSecretValue, secretsmanager:PutSecretValue]
                 Resource: !GetAtt SealingSecret.Id
+              - Effect: Allow
+                Action: dynamodb:GetItem
+                Resource: !GetAtt LinesTable.Arn
 
   PortalRole:
     Type: AWS::IAM::Role
@@ -530,6 +603,9 @@ Resources:
               - Effect: Allow
                 Action: secretsmanager:GetSecretValue
                 Resource: !GetAtt SealingSecret.Id
+              - Effect: Allow
+                Action: dynamodb:GetItem
+                Resource: !GetAtt LinesTable.Arn
 
   JobsRole:
     Type: AWS::IAM::Role
@@ -559,7 +635,7 @@ Resources:
                 Action: [dynamodb:GetItem, dynamodb:Scan, dynamodb:UpdateItem, dynamodb:DeleteItem]
                 Resource: !Sub "${EventsTable.Arn}${EventsTableSuffix}"
               - Effect: Allow
-                Action: [dynamodb:GetItem, dynamodb:Query, dynamodb:Scan, dynamodb:DeleteItem]
+                Action: [dynamodb:GetItem, dynamodb:Query, dynamodb:Scan, dynamodb:PutItem, dynamodb:UpdateItem, dynamodb:DeleteItem]
                 Resource: !Sub "${DeliveriesTable.Arn}${DeliveriesTableSuffix}"
               - Effect: Allow
                 Action: dynamodb:Query
@@ -608,6 +684,7 @@ Resources:
               - !GetAtt DeliveriesDeadLetterQueue.Arn
               - !GetAtt RetriesDeadLetterQueue.Arn
               - !GetAtt JobsDeadLetterQueue.Arn
+              - !GetAtt LinesDeadLetterQueue.Arn
           - Effect: Allow
             Action: [sqs:GetQueueAttributes, sqs:SendMessage]
             Resource:
@@ -615,6 +692,7 @@ Resources:
               - !GetAtt DeliveriesQueue.Arn
               - !GetAtt RetriesQueue.Arn
               - !GetAtt JobsQueue.Arn
+              - !GetAtt LinesQueue.Arn
           # The console's lists and graphs, which IAM cannot narrow to one stack.
           - Effect: Allow
             Action:
@@ -686,7 +764,7 @@ Resources:
     Properties:
       SqsManagedSseEnabled: true
       MessageRetentionPeriod: 864000
-      VisibilityTimeout: 600
+      VisibilityTimeout: 720
       RedrivePolicy: { deadLetterTargetArn: !GetAtt DeliveriesDeadLetterQueue.Arn, maxReceiveCount: 12 }
 
   DeliveriesDeadLetterQueue:
@@ -700,7 +778,7 @@ Resources:
     Properties:
       SqsManagedSseEnabled: true
       MessageRetentionPeriod: 864000
-      VisibilityTimeout: 600
+      VisibilityTimeout: 720
       RedrivePolicy: { deadLetterTargetArn: !GetAtt RetriesDeadLetterQueue.Arn, maxReceiveCount: 12 }
 
   RetriesDeadLetterQueue:
@@ -718,6 +796,20 @@ Resources:
       RedrivePolicy: { deadLetterTargetArn: !GetAtt JobsDeadLetterQueue.Arn, maxReceiveCount: 12 }
 
   JobsDeadLetterQueue:
+    Type: AWS::SQS::Queue
+    Properties:
+      SqsManagedSseEnabled: true
+      MessageRetentionPeriod: 1209600
+
+  LinesQueue:
+    Type: AWS::SQS::Queue
+    Properties:
+      SqsManagedSseEnabled: true
+      MessageRetentionPeriod: 864000
+      VisibilityTimeout: 720
+      RedrivePolicy: { deadLetterTargetArn: !GetAtt LinesDeadLetterQueue.Arn, maxReceiveCount: 12 }
+
+  LinesDeadLetterQueue:
     Type: AWS::SQS::Queue
     Properties:
       SqsManagedSseEnabled: true
@@ -823,6 +915,30 @@ Resources:
             - { AttributeName: owed, KeyType: HASH }
             - { AttributeName: dueAt, KeyType: RANGE }
 
+  LinesTable:
+    Type: AWS::DynamoDB::Table
+    DeletionPolicy: RetainExceptOnCreate
+    UpdateReplacePolicy: Retain
+    Properties:
+      BillingMode: PAY_PER_REQUEST
+      SSESpecification: { SSEEnabled: true }
+      PointInTimeRecoverySpecification: { PointInTimeRecoveryEnabled: true }
+      TimeToLiveSpecification: { AttributeName: expiresAt, Enabled: true }
+      AttributeDefinitions:
+        - { AttributeName: lineKey, AttributeType: S }
+        - { AttributeName: place, AttributeType: S }
+        - { AttributeName: waiting, AttributeType: S }
+        - { AttributeName: wakeAt, AttributeType: S }
+      KeySchema:
+        - { AttributeName: lineKey, KeyType: HASH }
+        - { AttributeName: place, KeyType: RANGE }
+      GlobalSecondaryIndexes:
+        - IndexName: due
+          Projection: { ProjectionType: KEYS_ONLY }
+          KeySchema:
+            - { AttributeName: waiting, KeyType: HASH }
+            - { AttributeName: wakeAt, KeyType: RANGE }
+
   SealingSecret:
     Type: AWS::SecretsManager::Secret
     DeletionPolicy: RetainExceptOnCreate
@@ -903,6 +1019,21 @@ Resources:
       TreatMissingData: notBreaching
       AlarmActions: [!Ref AlarmTopic]
 
+  LinesDeadLetterAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmDescription: A runner cannot start. See LinesDeadLetterAlarm in the runbook.
+      Namespace: AWS/SQS
+      MetricName: ApproximateNumberOfMessagesVisible
+      Dimensions: [{ Name: QueueName, Value: !GetAtt LinesDeadLetterQueue.QueueName }]
+      Statistic: Maximum
+      Period: 300
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      EvaluationPeriods: 1
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref AlarmTopic]
+
   RejectedAlarm:
     Type: AWS::CloudWatch::Alarm
     Properties:
@@ -971,6 +1102,21 @@ Resources:
       Namespace: AWS/SQS
       MetricName: ApproximateAgeOfOldestMessage
       Dimensions: [{ Name: QueueName, Value: !GetAtt JobsQueue.QueueName }]
+      Statistic: Maximum
+      Period: 300
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 1200
+      EvaluationPeriods: 1
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref AlarmTopic]
+
+  LinesOldestMessageAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmDescription: A message has waited for over 20 minutes. See OldestMessageAlarm in the runbook.
+      Namespace: AWS/SQS
+      MetricName: ApproximateAgeOfOldestMessage
+      Dimensions: [{ Name: QueueName, Value: !GetAtt LinesQueue.QueueName }]
       Statistic: Maximum
       Period: 300
       ComparisonOperator: GreaterThanThreshold
@@ -1085,6 +1231,23 @@ Resources:
       TreatMissingData: notBreaching
       AlarmActions: [!Ref AlarmTopic]
 
+  # Records that fail one by one, and the portal's 500s, move none of AWS's own metrics.
+  FaultsAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmDescription: Work keeps failing through a fault of Pombo or of AWS. See FaultsAlarm in the runbook.
+      Namespace: Pombo
+      MetricName: Fault
+      Dimensions: [{ Name: Stack, Value: !Ref AWS::StackName }]
+      Statistic: Sum
+      Period: 60
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      EvaluationPeriods: 3
+      DatapointsToAlarm: 2
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref AlarmTopic]
+
   UnsignedAlarm:
     Type: AWS::CloudWatch::Alarm
     Properties:
@@ -1147,17 +1310,20 @@ Resources:
             ["AWS/SQS", "ApproximateNumberOfMessagesVisible", "QueueName", "${EventsQueue.QueueName}"],
             ["AWS/SQS", "ApproximateNumberOfMessagesVisible", "QueueName", "${DeliveriesQueue.QueueName}"],
             ["AWS/SQS", "ApproximateNumberOfMessagesVisible", "QueueName", "${RetriesQueue.QueueName}"],
+            ["AWS/SQS", "ApproximateNumberOfMessagesVisible", "QueueName", "${LinesQueue.QueueName}"],
             ["AWS/SQS", "ApproximateNumberOfMessagesVisible", "QueueName", "${JobsQueue.QueueName}"],
             ["AWS/SQS", "ApproximateNumberOfMessagesVisible", "QueueName", "${RejectedQueue.QueueName}"],
             ["AWS/SQS", "ApproximateNumberOfMessagesVisible", "QueueName", "${EventsDeadLetterQueue.QueueName}"],
             ["AWS/SQS", "ApproximateNumberOfMessagesVisible", "QueueName", "${DeliveriesDeadLetterQueue.QueueName}"],
             ["AWS/SQS", "ApproximateNumberOfMessagesVisible", "QueueName", "${RetriesDeadLetterQueue.QueueName}"],
+            ["AWS/SQS", "ApproximateNumberOfMessagesVisible", "QueueName", "${LinesDeadLetterQueue.QueueName}"],
             ["AWS/SQS", "ApproximateNumberOfMessagesVisible", "QueueName", "${JobsDeadLetterQueue.QueueName}"]]}},
           {"type": "metric", "x": 16, "y": 6, "width": 8, "height": 6, "properties": {
            "title": "Age of the oldest message", "region": "${AWS::Region}", "stat": "Maximum", "period": 300, "metrics": [
             ["AWS/SQS", "ApproximateAgeOfOldestMessage", "QueueName", "${EventsQueue.QueueName}"],
             ["AWS/SQS", "ApproximateAgeOfOldestMessage", "QueueName", "${DeliveriesQueue.QueueName}"],
             ["AWS/SQS", "ApproximateAgeOfOldestMessage", "QueueName", "${RetriesQueue.QueueName}"],
+            ["AWS/SQS", "ApproximateAgeOfOldestMessage", "QueueName", "${LinesQueue.QueueName}"],
             ["AWS/SQS", "ApproximateAgeOfOldestMessage", "QueueName", "${JobsQueue.QueueName}"]]}},
           {"type": "custom", "x": 0, "y": 12, "width": 24, "height": 16, "properties": {
            "title": "Companies", "endpoint": "${AdminFunction.Arn}",

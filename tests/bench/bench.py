@@ -7,10 +7,12 @@ import sys
 import time
 from collections.abc import Iterator
 
+import hanging
+import isolation
 import plot
 import prices
 from function import cpu_seconds
-from rig import BUILD, Rig, event
+from rig import BUILD, ENGINES, Rig, event
 from servers import Json
 
 
@@ -49,7 +51,7 @@ def bad_endpoints(count: int) -> Json:
     assert used["posts"] == 4
     return {
         "usd_per_million_down": prices.per_million(used)["total"],
-        "usd_per_million_hanging": prices.per_million(used, receiver_seconds=30)["total"],
+        "usd_per_million_hanging": prices.per_million(hanging.used_per_event(500))["total"],
         "usd_idle_month": prices.idle_month(),
     }
 
@@ -126,15 +128,27 @@ def growth(count: int) -> Json:
     return {"growth": max(ratios.values()), "growth_parts": ratios, "page_read_units": first["page_units"]}
 
 
+def fairness(_count: int) -> Json:
+    return isolation.measure(ENGINES)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--quick", action="store_true", help="500 events instead of 2,000")
+    parser.add_argument("--quick", action="store_true", help="500 events instead of 2,000, and no isolation scenario")
     parser.add_argument("--json", action="store_true", help="end with all figures as one line of JSON")
     parser.add_argument("--plot", metavar="FILE", help="draw the monthly bill")
     options = parser.parse_args()
 
     figures: Json = {}
-    for measure in (cost_and_cpu, bad_endpoints, cold_start, latency, extremes, growth):
+    for measure in (
+        cost_and_cpu,
+        bad_endpoints,
+        cold_start,
+        latency,
+        extremes,
+        growth,
+        *([] if options.quick else [fairness]),
+    ):
         rounded = json.loads(
             json.dumps(measure(500 if options.quick else 2000)), parse_float=lambda it: round(float(it), 3)
         )

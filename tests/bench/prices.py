@@ -19,12 +19,10 @@ LOG_LINE_BYTES = 26
 MINUTES_A_MONTH = 30 * 24 * 60
 
 
-def per_million(
-    used: dict[str, float], batch_size: int = 10, receiver_seconds: float = RECEIVER_SECONDS
-) -> dict[str, float]:
+def per_million(used: dict[str, float], batch_size: int = 10) -> dict[str, float]:
     """From what one event uses. The producer's sends are included, in batches of the same size."""
     seconds = used["cpu"] / CORE_SHARE + used["invocations"] * AWS_WAIT_SECONDS
-    seconds += used["waits_for_receiver"] * receiver_seconds
+    seconds += used["waits_for_receiver"] * RECEIVER_SECONDS + used.get("runner_seconds", 0)
     log_lines = 1 + used["posts"] + used["invocations"]
     # Each invocation is one receive and one delete. Only the events queue is not a fair one.
     plain_calls, fair_calls = 3 / batch_size, used["sqs_sends"] + 2 * (used["invocations"] - 1 / batch_size)
@@ -39,8 +37,8 @@ def per_million(
 
 def idle_month() -> dict[str, float]:
     long_polls = TEMPLATE.count("Type: SQS") * 5 * MINUTES_A_MONTH * 3
-    # The sweep makes three queries of half a unit each, and is allowed 50 ms.
-    sweep = PER_MILLION["invocation"] + 1.00 + 1.5 * PER_MILLION["read_unit"] + 0.05 * MEMORY_GB * GB_SECOND * 1e6
+    # The sweep makes four queries of half a unit each, and is allowed 50 ms.
+    sweep = PER_MILLION["invocation"] + 1.00 + 2 * PER_MILLION["read_unit"] + 0.05 * MEMORY_GB * GB_SECOND * 1e6
     parts = {
         "dashboard": 3.00,
         "alarms": TEMPLATE.count("Type: AWS::CloudWatch::Alarm") * 0.10,

@@ -92,7 +92,8 @@ class Rig:
         if messages:
             receipts: Any = [{"Id": str(n), "ReceiptHandle": it["ReceiptHandle"]} for n, it in enumerate(messages)]
             self.sqs.delete_message_batch(QueueUrl=url, Entries=receipts)
-        return {"Records": [{"messageId": it["MessageId"], "body": it["Body"]} for it in messages]}
+        source = {"eventSourceARN": f"arn:aws:sqs:us-east-1:000000000000:{queue}"}
+        return {"Records": [{"messageId": it["MessageId"], "body": it["Body"]} | source for it in messages]}
 
     def drain(self, function: Function, queue: str, batch_size: int) -> None:
         while (batch := self.take(queue, batch_size))["Records"]:

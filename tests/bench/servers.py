@@ -37,7 +37,7 @@ class Handler(BaseHTTPRequestHandler):
 
 
 class Server(ThreadingHTTPServer):
-    request_queue_size = 256
+    request_queue_size = 2048
 
     def __init__(self, handler: type[Handler], tls: ssl.SSLContext | None = None) -> None:
         super().__init__(("127.0.0.1", 0), handler)
@@ -92,6 +92,7 @@ class Receiver:
 
     def __init__(self, folder: Path) -> None:
         self.status = 200
+        self.delay = 0
         self.arrivals: list[float] = []
         receiver = self
 
@@ -99,6 +100,7 @@ class Receiver:
             def do_POST(self) -> None:
                 self.body()
                 receiver.arrivals.append(time.perf_counter())
+                time.sleep(receiver.delay)
                 self.answer(receiver.status, b'{"received":true}')
 
         authority, tls = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)

@@ -73,7 +73,9 @@ class Emulator:
                 s3.put_object(Bucket="code", Key=name, Body=archive.getvalue())
                 resource["Properties"]["CodeUri"] = f"s3://code/{name}"
         # CloudFormation turns a Number parameter into an integer where one is needed, and the emulator does not.
-        for trigger in self.template["Resources"]["DeliverFunction"]["Properties"]["Events"].values():
+        deliver = self.template["Resources"]["DeliverFunction"]["Properties"]
+        deliver["MemorySize"] = self.template["Parameters"]["DeliverMemory"]["Default"]
+        for trigger in deliver["Events"].values():
             scaling = trigger["Properties"]["ScalingConfig"]
             scaling["MaximumConcurrency"] = self.template["Parameters"][scaling["MaximumConcurrency"]["Ref"]]["Default"]
 

@@ -46,6 +46,7 @@ class Receiver:
     def __init__(self):
         self.status = 200
         self.reply = b""
+        self.delay = 0
         self.requests = []
         receiver = self
 
@@ -54,6 +55,7 @@ class Receiver:
                 status = receiver.status
                 body = self.rfile.read(int(self.headers["Content-Length"]))
                 receiver.requests.append(Request({name.lower(): value for name, value in self.headers.items()}, body))
+                time.sleep(receiver.delay)
                 self.send_response(status)
                 self.end_headers()
                 self.wfile.write(receiver.reply)

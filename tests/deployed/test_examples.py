@@ -49,7 +49,9 @@ def test_a_receiver_handles_a_delivery_once_and_refuses_a_changed_or_old_one(
     details = {"eventType": "DocumentSigned", "signing": signing}
     secret = dev.command("createWebhook", url=f"http://127.0.0.1:{port}/", **details)["secret"]
     # A second webhook with the same secret gives the test a genuine request to tamper with.
-    dev.command("createWebhook", url=receiver.url, secret=secret, **details)
+    second = dev.command("createWebhook", url=receiver.url, secret=secret, **details)["webhook"]
+    if signing == "standard":
+        dev.command("regenerateSecret", webhookId=second["id"], overlap="1h")
     settings = {"SECRET": secret, "SIGNING": signing, "PORT": str(port)}
 
     def post(headers, body):

@@ -108,7 +108,8 @@ def test_an_outage_and_its_recovery_one_invocation_at_a_time(local):
     local.command("reactivateWebhook", webhookId=webhook)
     local.command("resendMany", **{"from": "2020-01-01"})
     assert local.invoke("JobsFunction", local.take("jobs")) == no_failures
-    assert local.invoke("DeliverFunction", local.take("retries")) == no_failures
+    for queue in ("retries", "lines"):
+        assert local.invoke("DeliverFunction", local.take(queue)) == no_failures
     assert "verified (forsign), answering 200" in run("docker", "logs", local.receiver)
     assert [it["status"] for it in local.command("listDeliveries")["items"]] == ["delivered"]
 

@@ -149,6 +149,21 @@ def test_the_roles_allow_the_other_commands(aws, stack, receiver):
     assert stack.command("listWebhooks", "forsign")["items"] == []
 
 
+def test_the_roles_allow_a_pace_a_slow_receiver_and_a_catch_up(stack, receiver):
+    paced = stack.webhook("paced", receiver, perSecond=2, catchUp=True, paused=True)["webhook"]["id"]
+    stack.publish(event("paced", "held"))
+    stack.deliveries("paced", "held")
+    stack.command("reactivateWebhook", "paced", webhookId=paced)
+    receiver.delay = 3
+    for _ in range(3):
+        stack.webhook("slow", receiver)
+    stack.publish(event("slow", "e"))
+    stack.deliveries("slow", "delivered", 3)
+
+    assert stack.webhook("slow", receiver)["webhook"]["slow"]
+    assert [it["eventId"] for it in stack.deliveries("paced", "delivered")] == ["held"]
+
+
 def test_the_producer_may_only_publish_and_the_operator_may_run_commands(aws, stack):
     def user_with(policy, service):
         iam, name = aws.client("iam"), f"{policy}-{service}"

@@ -107,7 +107,18 @@ fn each_layer_imports_only_those_before_it() {
 
 #[test]
 fn the_rules_use_no_io_and_no_clock() {
-    let forbidden = ["aws_", "tokio", "reqwest", "async ", "::now(", "std::env", "std::fs"];
+    let forbidden = [
+        "aws_sdk",
+        "aws_smithy",
+        "aws_config",
+        "aws_lambda",
+        "tokio",
+        "reqwest",
+        "async ",
+        "::now(",
+        "std::env",
+        "std::fs",
+    ];
     for file in ["base", "rules"].iter().flat_map(|folder| files_under(&Path::new("../shared/src").join(folder))) {
         let source = fs::read_to_string(&file).unwrap();
         assert_eq!(forbidden.iter().find(|word| source.contains(**word)), None, "{file:?}");

@@ -36,8 +36,14 @@ async fn the_body_is_the_data_alone_and_the_external_id_is_found_but_never_sent(
 
 #[test]
 fn each_option_of_a_scheme_matches_openssl() {
-    let message =
-        Signable { delivery_id: "d", event_id: "e", event_type: "t", body: "{}", at: Time::from_millis(1_500) };
+    let message = Signable {
+        webhook_id: "",
+        delivery_id: "d",
+        event_id: "e",
+        event_type: "t",
+        body: "{}",
+        at: Time::from_millis(1_500),
+    };
     for (options, secret, expected) in [
         // printf '%s' 'd:e:t:1:{}' | openssl dgst -sha1 -hmac key
         (json!({"algorithm": "sha1"}), "key", "15cd9aa30cbba0e2a07973fd5b01c596202a26a3"),
@@ -50,7 +56,7 @@ fn each_option_of_a_scheme_matches_openssl() {
     ] {
         let base = json!({"signed": "{id}:{eventId}:{type}:{timestamp}:{body}", "headers": {"S": "{signatures}", "T": "{timestamp}"}});
         let scheme = Scheme::read(&with(base, options)).unwrap();
-        assert_eq!(scheme.headers(&secret.into(), &message).unwrap()[0], ("S", expected.to_owned()));
+        assert_eq!(scheme.headers([&secret.into()], &message).unwrap()[0], ("S", expected.to_owned()));
     }
 }
 

@@ -88,7 +88,7 @@ proptest! {
     fn a_schedule_reads_back_as_written(waits in prop::collection::vec((0_u64..1440, 0_u64..60), 1..=20), comma in " ?, ?") {
         let written: Vec<_> = waits.iter().map(|(minutes, seconds)| format!("{minutes}m{seconds}s")).collect();
         let expected: Vec<_> = waits.iter().map(|(minutes, rest)| seconds(minutes * 60 + rest)).collect();
-        prop_assert_eq!(settings("POMBO_RETRY_SCHEDULE", &written.join(&comma)).unwrap().retry_schedule, expected);
+        prop_assert_eq!(settings("POMBO_RETRY_SCHEDULE", &written.join(&comma)).unwrap().retries.schedule, expected);
     }
 
     #[test]

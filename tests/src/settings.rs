@@ -16,9 +16,9 @@ fn read(changes: &[(&str, &str)]) -> Result<Settings, Refusal> {
 fn the_defaults_are_the_published_rules() {
     let settings = read(&[("POMBO_RETENTION", " ")]).unwrap();
 
-    assert_eq!(settings.retry_schedule, [seconds(30), minutes(2), minutes(10)]);
+    assert_eq!(settings.retries.schedule, [seconds(30), minutes(2), minutes(10)]);
     assert_eq!((settings.request_timeout, settings.retention), (seconds(30), hours(30 * 24)));
-    assert_eq!((settings.suspension.after_events, settings.suspension.after), (10, hours(24)));
+    assert_eq!((settings.suspension.after_events, settings.suspension.after), (10, Some(hours(24))));
     assert_eq!((settings.addresses.allow_http, settings.addresses.allow_networks), (false, vec![]));
     assert_eq!(settings.language, Language::Portuguese);
 }
@@ -32,9 +32,9 @@ fn settings_may_be_typed_loosely() {
     ];
     let settings = read(&loose).unwrap();
 
-    assert_eq!(settings.retry_schedule, [seconds(30), minutes(2), minutes(90)]);
+    assert_eq!(settings.retries.schedule, [seconds(30), minutes(2), minutes(90)]);
     assert!(settings.addresses.allow_http && settings.addresses.allows("::1".parse().unwrap()));
-    assert_eq!(read(&[("POMBO_RETRY_SCHEDULE", &["24h"; 20].join(","))]).unwrap().retry_schedule.len(), 20);
+    assert_eq!(read(&[("POMBO_RETRY_SCHEDULE", &["24h"; 20].join(","))]).unwrap().retries.schedule.len(), 20);
 }
 
 #[test]
@@ -55,6 +55,9 @@ fn a_bad_setting_is_refused_by_name() {
         ("POMBO_MAIL_FROM", ""),
         ("POMBO_OPERATOR_EMAIL", "nobody"),
         ("POMBO_LANGUAGE", "fr"),
+        ("POMBO_RETRY_JITTER", "1.5"),
+        ("POMBO_RETRY_JITTER", "NaN"),
+        ("POMBO_RETRY_AFTER", "1h"),
     ] {
         let refusal = read(&[(name, value)]).expect_err(value);
         assert!(refusal.to_string().starts_with(&format!("{name}: ")), "{refusal}");

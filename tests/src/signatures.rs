@@ -12,11 +12,18 @@ const SECRET: &str = "whsec_MfKQ9r8GKYqrTwjUPD8ILPZIo2LaLaSw";
 
 fn sign(signing: Signing, body: &str) -> Vec<String> {
     let at = Time::from_millis(1_614_265_330_123);
-    let message = Signable { delivery_id: "msg_p5jXN8AQM9LWM0D4loKWxJek", event_id: "", event_type: "a.b", body, at };
+    let message = Signable {
+        webhook_id: "",
+        delivery_id: "msg_p5jXN8AQM9LWM0D4loKWxJek",
+        event_id: "",
+        event_type: "a.b",
+        body,
+        at,
+    };
     Schemes::default()
         .get(signing)
         .unwrap()
-        .headers(&SECRET.into(), &message)
+        .headers([&SECRET.into()], &message)
         .unwrap()
         .iter()
         .map(|(name, value)| format!("{name}: {value}"))
@@ -58,9 +65,15 @@ fn xsign_matches_openssl() {
 
 #[track_caller]
 fn assert_signed(request: &Request, signing: Signing, secret: &str, event_type: &str, at: Time) {
-    let message =
-        Signable { delivery_id: request.header("webhook-id"), event_id: "", event_type, body: &request.body, at };
-    for (name, value) in Schemes::default().get(signing).unwrap().headers(&secret.into(), &message).unwrap() {
+    let message = Signable {
+        webhook_id: "",
+        delivery_id: request.header("webhook-id"),
+        event_id: "",
+        event_type,
+        body: &request.body,
+        at,
+    };
+    for (name, value) in Schemes::default().get(signing).unwrap().headers([&secret.into()], &message).unwrap() {
         assert_eq!(request.header(name), value);
     }
 }

@@ -138,11 +138,11 @@ fn every_queue_trigger_reports_single_failures_and_outwaits_its_function() {
             triggers += 1;
         }
     }
-    assert_eq!(triggers, 4);
+    assert_eq!(triggers, 5);
     assert_eq!(template["Resources"]["JobsFunction"]["Properties"]["RecursiveLoop"], "Allow");
     let deliver = &template["Resources"]["DeliverFunction"]["Properties"];
     assert_eq!(deliver["RecursiveLoop"], "Allow");
-    assert!(deliver["Timeout"].as_u64().unwrap() > MAX_REQUEST_TIMEOUT.as_secs() + 30);
+    assert!(deliver["Timeout"].as_u64().unwrap() > MAX_REQUEST_TIMEOUT.as_secs() + 30 + 25);
 }
 
 #[test]

@@ -57,7 +57,8 @@ async fn a_stored_url_that_would_now_be_refused_still_sends_and_can_be_saved_aga
 async fn a_secret_with_no_padding_signs_as_the_padded_one_does() {
     let app = App::start().await;
     let sign = |secret: &str| {
-        let message = Signable { delivery_id: "d", event_id: "e", event_type: "a.b", body: "{}", at: app.now() };
+        let message =
+            Signable { webhook_id: "", delivery_id: "d", event_id: "e", event_type: "a.b", body: "{}", at: app.now() };
         Schemes::default().get(Signing::Standard).unwrap().signature(&secret.into(), &message).unwrap()
     };
 

@@ -74,7 +74,7 @@ async fn act(caller: &Caller<'_, AnyCompany>, action: Action) -> Result<String> 
             format!("Job {job} is resending every abandoned and held delivery. The getJob command shows its progress.")
         }
         Action::Reactivate(webhook_id) => {
-            caller.run(ReactivateWebhook { webhook_id }).await?;
+            caller.run(ReactivateWebhook { webhook_id, resend_missed: None }).await?;
             "The webhook is active. Refresh the list and choose Resend all to send what it missed.".to_owned()
         }
     })

@@ -30,7 +30,9 @@ function verifyStandard(secret, headers, rawBody) {
   const key = Buffer.from(secret.replace("whsec_", ""), "base64");
   const seconds = headers["webhook-timestamp"];
   const hmac = createHmac("sha256", key).update(`${headers["webhook-id"]}.${seconds}.`).update(rawBody);
-  return same("v1," + hmac.digest("base64"), headers["webhook-signature"]) && isFresh(seconds * 1000);
+  const expected = "v1," + hmac.digest("base64");
+  // There are several while a secret is being replaced.
+  return (headers["webhook-signature"] ?? "").split(" ").some((it) => same(expected, it)) && isFresh(seconds * 1000);
 }
 // end
 

@@ -39,7 +39,8 @@ def verify_standard(secret: str, headers: Message, raw_body: bytes) -> bool:
     key, seconds = base64.b64decode(secret.removeprefix("whsec_") + "=="), headers.get("Webhook-Timestamp", "")
     signed = f"{headers.get('Webhook-Id')}.{seconds}.".encode() + raw_body
     expected = b"v1," + base64.b64encode(hmac.digest(key, signed, "sha256"))
-    matches = hmac.compare_digest(expected, headers.get("Webhook-Signature", "").encode())
+    # There are several while a secret is being replaced.
+    matches = any(hmac.compare_digest(expected, it) for it in headers.get("Webhook-Signature", "").encode().split())
     return matches and seconds.isdecimal() and abs(time.time() - float(seconds)) <= 300
 
 

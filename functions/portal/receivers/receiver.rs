@@ -51,9 +51,13 @@ fn verify_xsign(secret: &str, headers: &HeaderMap, raw_body: &[u8]) -> Option<()
 // snippet: standard
 fn verify_standard(secret: &str, headers: &HeaderMap, raw_body: &[u8]) -> Option<()> {
     let key = BASE64_STANDARD_NO_PAD.decode(secret.strip_prefix("whsec_")?.trim_end_matches('=')).ok()?;
-    let signature = BASE64_STANDARD.decode(header(headers, "Webhook-Signature")?.strip_prefix("v1,")?).ok()?;
+
     let seconds: u64 = header(headers, "Webhook-Timestamp")?.parse().ok()?;
-    check(&key, &format!("{}.{seconds}.", header(headers, "Webhook-Id")?), raw_body, &signature, seconds)
+    let prefix = format!("{}.{seconds}.", header(headers, "Webhook-Id")?);
+    // There are several while a secret is being replaced.
+    header(headers, "Webhook-Signature")?.split(' ').find_map(|entry| {
+        check(&key, &prefix, raw_body, &BASE64_STANDARD.decode(entry.strip_prefix("v1,")?).ok()?, seconds)
+    })
 }
 // end
 

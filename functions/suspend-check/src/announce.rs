@@ -1,4 +1,4 @@
-//! Gives a report to each member who manages integrations, and mails it if it is a suspension.
+//! Gives a report to each member who manages integrations, and mails it if the settings say so.
 
 use futures::future::join_all;
 use pombo_shared::{
@@ -30,10 +30,12 @@ pub(crate) async fn announce(services: &Services, key: OwedKey) -> Result<(), Fa
     if goes_to_operator {
         recipients.push((&settings.operator_email, settings.language));
     }
-    recipients.retain(|(email, _)| owed.report.kind == ReportKind::Suspended && !owed.mailed.contains(email));
+    let is_mailed = owed.report.kind == ReportKind::Suspended || settings.mails_warnings;
+    let Some(from) = settings.mail_from.as_ref().filter(|_| is_mailed) else { return store.finish_report(&owed).await };
+    recipients.retain(|(email, _)| !owed.mailed.contains(email));
 
     let mails =
-        recipients.into_iter().map(|(email, language)| send(services, &owed, email, language, goes_to_operator));
+        recipients.into_iter().map(|(email, language)| send(services, &owed, from, email, language, goes_to_operator));
     let sent = join_all(mails).await.into_iter().collect::<Result<Vec<bool>, _>>()?;
     if sent.contains(&false) { Ok(()) } else { store.finish_report(&owed).await }
 }
@@ -42,12 +44,14 @@ pub(crate) async fn announce(services: &Services, key: OwedKey) -> Result<(), Fa
 async fn send(
     services: &Services,
     owed: &OwedReport,
+    from: &Email,
     to: &Email,
     language: Language,
     is_operator: bool,
 ) -> Result<bool, Fault> {
     let (company, report) = (&owed.company_id, &owed.report);
-    if let Err(fault) = services.mailer.send(to, mail::compose(report, language, is_operator.then_some(company))).await
+    if let Err(fault) =
+        services.mailer.send(from, to, mail::compose(report, language, is_operator.then_some(company))).await
     {
         services.metrics.count(Metric::MailFailed);
         tracing::error!(companyId = %company, webhookId = %report.webhook_id, %fault, "mail failed");

@@ -1,8 +1,9 @@
-//! The sweep: suspends the webhooks that are due, tells their companies and the producer, and wakes jobs that have
-//! stalled.
+//! The sweep: suspends the webhooks that are due, tells their companies and the producer, starts catch-ups, and wakes
+//! what has stalled.
 #![doc(hidden)]
 
 mod announce;
+mod catch_up;
 mod mail;
 
 use std::time::Duration;
@@ -13,7 +14,6 @@ use pombo_shared::{
         fault::Fault,
         store::{health::WebhookKey, notices::OwedKey, until_saved},
     },
-    base::time::Time,
     lambda::batch,
     rules::notice::{OwedReport, ReportKind},
     services::{Services, metrics::Metric},
@@ -26,7 +26,10 @@ const ANNOUNCED_AT_ONCE: usize = 4;
 /// Shorter than the claim on a report, and than the function's time-out. The next sweep does the rest.
 const TIME_LIMIT: Duration = Duration::from_secs(50);
 /// A job this late has lost its message: longer than the jobs queue hides one that a dead worker held.
-const JOB_STALLED_AFTER_MS: i64 = 7 * 60 * 1000;
+const JOB_STALLED_AFTER: Duration = Duration::from_mins(7);
+
+/// A spare call does no harm, so this only keeps them rare.
+const LINE_STALLED_AFTER: Duration = Duration::from_secs(5);
 
 #[derive(Debug, Default, Serialize)]
 pub struct Sweep {
@@ -48,7 +51,8 @@ async fn sweep(services: &Services) -> Result<Sweep, Fault> {
     let reports = stream::iter(owed).map(|key| announce::announce(services, key));
     let announced: Vec<_> = reports.buffer_unordered(ANNOUNCED_AT_ONCE).collect().await;
 
-    services.wake_jobs(Time::from_millis(services.now().millis() - JOB_STALLED_AFTER_MS)).await?;
+    services.call_missing_runners(services.now() - LINE_STALLED_AFTER).await?;
+    services.wake_jobs(services.now() - JOB_STALLED_AFTER).await?;
 
     let events =
         if services.settings.operator_company.is_some() { services.store.events_owed().await? } else { Vec::new() };
@@ -77,6 +81,9 @@ async fn judge(services: &Services, key: WebhookKey) -> Result<Option<ReportKind
         let Some(webhook) = webhook.filter(|webhook| webhook.health.check_at.is_some_and(|at| at <= now)) else {
             return Ok::<_, Fault>(Some(None));
         };
+        if webhook.has_recovered() {
+            return Ok(catch_up::catch_up(services, &webhook).await?.then_some(None));
+        }
         let judgement = webhook.judge(&settings.suspension, now);
         let owed = OwedReport::of(judgement, &webhook, now, settings.retention);
         let event = owed.as_ref().and_then(|owed| settings.audience().judged(owed));

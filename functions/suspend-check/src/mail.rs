@@ -1,4 +1,4 @@
-//! The suspension mail, as text and as HTML.
+//! The mail of a warning or a suspension, as text and as HTML.
 
 use maud::{DOCTYPE, html};
 use pombo_shared::{

@@ -15,6 +15,7 @@ use crate::rules::{
         type_pattern::TypePattern,
     },
     job::{Job, plan::Plan},
+    line::{Ticket, traffic::Handover},
     notice::{Notification, OwedReport, StreakReport, own_event::OwnEvent},
     signing::Signing,
     webhook::Webhook,
@@ -38,7 +39,9 @@ impl Formatted for Webhook {
             matches!(settings.event_types.entries(), [TypePattern::Exactly(only)] if only.needs_no_catalogue());
         let has_old_scheme = matches!(settings.signing, Signing::Forsign | Signing::Xsign | Signing::Standard);
         let has_more = settings.was_retyped || settings.filter.is_some() || settings.uid.is_some();
-        second_if(!has_one_old_type || has_more || !has_old_scheme)
+        let is_sent_otherwise =
+            settings.limits.is_set() || settings.catch_up || settings.previous_secret_expires_at.is_some();
+        second_if(!has_one_old_type || has_more || is_sent_otherwise || !has_old_scheme)
     }
 }
 
@@ -57,7 +60,10 @@ impl Formatted for Delivery {
 impl Formatted for Job {
     fn format(&self) -> u32 {
         second_if(match &self.plan {
-            Plan::Resend(resend) => resend.filter.event_type.as_ref().is_some_and(|it| !it.needs_no_catalogue()),
+            Plan::Resend(resend) => {
+                resend.filter.missed_since.is_some()
+                    || resend.filter.event_type.as_ref().is_some_and(|it| !it.needs_no_catalogue())
+            }
             Plan::EraseEvent { .. } | Plan::EraseCompany { .. } => false,
             Plan::Requeue { .. } | Plan::Reseal { .. } => true,
         })
@@ -93,4 +99,4 @@ macro_rules! of_format {
 pub(super) use of_format;
 
 of_format!(1: ApiKey, Membership, Pass);
-of_format!(2: OwnEvent, RegisteredType, TypeDetails);
+of_format!(2: Handover, Ticket, OwnEvent, RegisteredType, TypeDetails);

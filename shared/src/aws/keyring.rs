@@ -132,6 +132,7 @@ impl Sealer {
 
     pub(crate) fn seal(&self, webhook: &mut Webhook, credentials: &Credentials) -> Result<(), Fault> {
         webhook.settings.header_names = credentials.headers.names();
+        webhook.settings.previous_secret_expires_at = credentials.older.iter().map(|(_, end)| *end).max();
         webhook.settings.credentials = Some(self.0.seal(credentials, webhook, random()?));
         Ok(())
     }

@@ -17,19 +17,18 @@ pub struct Mail {
 
 pub struct Mailer {
     client: LazyClient<Client>,
-    from: Email,
 }
 
 impl Mailer {
-    pub(crate) fn new(aws: SdkConfig, from: Email) -> Self {
-        Self { client: LazyClient::new(aws), from }
+    pub(crate) fn new(aws: SdkConfig) -> Self {
+        Self { client: LazyClient::new(aws) }
     }
 
     /// One recipient a mail, because SES refuses the whole mail over one bad address.
-    pub async fn send(&self, to: &Email, mail: Mail) -> Result<(), Fault> {
+    pub async fn send(&self, from: &Email, to: &Email, mail: Mail) -> Result<(), Fault> {
         let utf8 = |text| Content::builder().charset("UTF-8").data(text).build().ok();
         let body = Body::builder().set_text(utf8(mail.text)).set_html(utf8(mail.html)).build();
-        let request = self.client.get(Client::new).send_email().source(self.from.as_str());
+        let request = self.client.get(Client::new).send_email().source(from.as_str());
         request
             .destination(Destination::builder().to_addresses(to.as_str()).build())
             .message(Message::builder().set_subject(utf8(mail.subject)).body(body).build())

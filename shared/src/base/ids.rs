@@ -164,6 +164,10 @@ impl DeliveryId {
         Self(self.0[..self.0.len() - 1].to_owned())
     }
 
+    pub(crate) fn accepted_at(&self) -> Time {
+        Time::from_millis(self.0.get(4..16).and_then(|millis| i64::from_str_radix(millis, 16).ok()).unwrap_or(0))
+    }
+
     pub fn webhook(&self) -> WebhookId {
         WebhookId(format!("wh_{}", self.0.rsplit('_').next().unwrap_or_default()))
     }

@@ -1,6 +1,12 @@
 //! Moments, as Pombo stores and shows them and as people write them.
 
-use std::{fmt, ops::Add, str::FromStr, sync::Arc, time::Duration};
+use std::{
+    fmt,
+    ops::{Add, RangeInclusive, Sub},
+    str::FromStr,
+    sync::Arc,
+    time::Duration,
+};
 
 use jiff::{Timestamp, civil, fmt::temporal::Pieces, tz::Offset};
 use serde::{Deserialize, Serialize};
@@ -16,6 +22,11 @@ reasons! {
         NotIso { text: Quoted }: Invalid =>
             "{text} não é uma data e hora ISO 8601, como 2026-03-01T14:30:00Z",
             "{text} is not an ISO 8601 date and time, such as 2026-03-01T14:30:00Z";
+        NotDuration { text: Quoted }: Invalid =>
+            "{text} não é uma duração, como 30s, 2m, 1h30m ou 30d",
+            "{text} is not one duration, such as 30s, 2m, 1h30m or 30d";
+        OutOfRange { text: Quoted, least: String, most: String }: Invalid =>
+            "{text} deve ficar entre {least} e {most}", "{text} must be between {least} and {most}";
         NoOffset { text: Quoted }: Invalid =>
             "{text} indica um fuso, mas não a diferença para UTC, como -03:00",
             "{text} names a zone but not its offset, such as -03:00";
@@ -72,6 +83,14 @@ impl Add<Duration> for Time {
     }
 }
 
+impl Sub<Duration> for Time {
+    type Output = Self;
+
+    fn sub(self, duration: Duration) -> Self {
+        Self::from_millis(self.0.saturating_sub(i64::try_from(duration.as_millis()).unwrap_or(i64::MAX)))
+    }
+}
+
 impl fmt::Display for Time {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{:.3}", self.timestamp())
@@ -101,6 +120,21 @@ pub(crate) fn parse_moment(text: &str, default_time: Option<civil::Time>) -> Res
     // People write 9999-12-31 for a period with no end, and a timestamp stops a day short of it.
     let is_endless = default_time.is_some() && pieces.date().year() == civil::Date::MAX.year();
     moment.or(is_endless.then_some(Timestamp::MAX)).ok_or_else(refusal)
+}
+
+pub(crate) fn parse_duration(text: &str, allowed: RangeInclusive<Duration>) -> Result<Duration, Refusal> {
+    // Without this, "2M" would be two months.
+    let lower_case = text.to_lowercase();
+    // And "30s 2m", a list that lost its comma, would be one wait of 150 s.
+    let is_list =
+        lower_case.split_whitespace().filter(|word| word.starts_with(|c: char| c.is_ascii_digit())).count() > 1;
+    let duration = humantime::parse_duration(&lower_case).ok().filter(|_| !is_list);
+    let duration = duration.ok_or_else(|| BadTime::NotDuration { text: quoted(text) })?;
+    if !allowed.contains(&duration) {
+        let [least, most] = [*allowed.start(), *allowed.end()].map(|end| humantime::format_duration(end).to_string());
+        return Err(BadTime::OutOfRange { text: quoted(text), least, most }.into());
+    }
+    Ok(duration)
 }
 
 /// When a stored item stops counting, in the Unix seconds that DynamoDB's TTL needs.

@@ -1,6 +1,6 @@
 //! How each type of argument is read, and how the OpenAPI document describes it.
 
-use std::str::FromStr;
+use std::{str::FromStr, time::Duration};
 
 use secrecy::SecretString;
 use serde_json::{Value, json};
@@ -15,12 +15,13 @@ use crate::{
         language::Language,
         names::{Email, Name},
         refusal::Refusal,
-        time::Time,
+        time::{Time, parse_duration},
     },
     rules::{
         delivery::log_filter::Statuses,
         event::{EventType, searchable, type_pattern::TypePattern},
         signing::Signing,
+        webhook::limits::BadPace,
     },
 };
 
@@ -43,6 +44,13 @@ pub struct PeriodEnd(pub Time);
 
 #[derive(Debug, Clone)]
 pub struct ExternalId(pub String);
+
+#[derive(Debug, Clone, Copy)]
+pub struct PerSecond(pub f64);
+
+/// For how long a replaced secret still signs. Zero is none.
+#[derive(Debug, Clone, Copy)]
+pub struct Overlap(pub Duration);
 
 fn text(value: Value) -> Result<String, Refusal> {
     if let Value::String(text) = value { Ok(text) } else { Err(BadArgument::NotText.into()) }
@@ -84,6 +92,8 @@ text_arguments! {
     Name: |value| Name::try_from(text(value)?), Schemas::of::<Self>;
     PeriodEnd: |value| Time::parse_end(&text(value)?).map(PeriodEnd), Schemas::of::<Time>;
     Statuses: statuses, any_text;
+    Overlap: |value| parse_duration(text(value)?.trim(), Duration::ZERO..=Duration::from_hours(7 * 24)).map(Overlap),
+        any_text;
 }
 
 fn parsed<T: FromStr<Err = Refusal>>(value: Value) -> Result<T, Refusal> {
@@ -159,6 +169,36 @@ impl Argument for bool {
 
     fn schema(_: &mut Schemas) -> Value {
         json!({"type": "boolean"})
+    }
+}
+
+impl Argument for PerSecond {
+    const IS_TEXT: bool = false;
+
+    /// A form may send a decimal comma.
+    fn read(value: Value) -> Result<Self, Refusal> {
+        let number = value.as_f64().or_else(|| value.as_str()?.trim().replace(',', ".").parse().ok());
+        Ok(Self(number.filter(|number| (0.1..=300.0).contains(number)).ok_or(BadPace::OutOfRange)?))
+    }
+
+    fn schema(_: &mut Schemas) -> Value {
+        json!({"type": "number", "minimum": 0.1, "maximum": 300})
+    }
+}
+
+/// From 1 to `MOST`, with no default.
+#[derive(Debug, Clone, Copy)]
+pub struct UpTo<const MOST: u32>(pub u32);
+
+impl<const MOST: u32> Argument for UpTo<MOST> {
+    const IS_TEXT: bool = false;
+
+    fn read(value: Value) -> Result<Self, Refusal> {
+        Count::<1, MOST>::read(value).map(|count| Self(count.0))
+    }
+
+    fn schema(_: &mut Schemas) -> Value {
+        json!({"type": "integer", "minimum": 1, "maximum": MOST})
     }
 }
 

@@ -80,7 +80,7 @@ fn check(services: &Services, catalogue: &Catalogue, mut arguments: Arguments) -
         "putMember" => Ok(Checked::Member { company_id, email: arguments.all::<PutMember>()?.email }),
         "createWebhook" => {
             let (webhook, _) = arguments.all::<CreateWebhook>()?.checked(services, catalogue, &company_id)?;
-            Ok(Checked::Webhook { webhook: Box::new(WebhookView::new(webhook, &services.settings)) })
+            Ok(Checked::Webhook { webhook: Box::new(WebhookView::new(webhook, services)) })
         }
         _ => Err(invalid!("must be createWebhook or putMember").about("command").into()),
     }

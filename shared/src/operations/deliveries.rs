@@ -124,7 +124,7 @@ impl SendTest {
         services.store.add_event(&accepted).await?;
         services.store.add_delivery(delivery.clone()).await?;
         services.queues.send(&Work::new(&delivery, Task::Step(0))).await?;
-        Ok(DeliveryReply { delivery: DeliveryView::new(delivery, caller.language) })
+        Ok(DeliveryReply { delivery: DeliveryView::new(delivery, Some(&webhook), caller) })
     }
 }
 
@@ -132,7 +132,7 @@ impl ListDeliveries {
     async fn run(self, caller: &Caller<'_>) -> Result<Page<DeliveryView>> {
         let Self { webhook_id, status, event_type, event_id, external_id, from, to, paging } = self;
         let (status, external_id, to) = (status.unwrap_or_default(), external_id.map(|id| id.0), to.map(|end| end.0));
-        let filter = &LogFilter { webhook_id, status, event_type, event_id, external_id, from, to };
+        let filter = &LogFilter { webhook_id, status, event_type, event_id, external_id, from, to, missed_since: None };
         filter.check_period()?;
         check_type(filter.event_type.as_ref(), caller.services).await?;
         let (store, company) = (&caller.services.store, &caller.company);
@@ -149,7 +149,8 @@ impl ListDeliveries {
             }
             (spent, last) = (spent + step.cost, Some(step.place));
             if let Some(delivery) = step.delivery.filter(|delivery| filter.matches(delivery)) {
-                let view = DeliveryView::new(delivery, caller.language);
+                let webhook = log.webhook_of(&delivery);
+                let view = DeliveryView::new(delivery, webhook, caller);
                 bytes += json!(view).to_string().len();
                 items.push(view);
             }
@@ -160,9 +161,9 @@ impl ListDeliveries {
 
 impl GetDelivery {
     async fn run(self, caller: &Caller<'_>) -> Result<DeliveryWithBody> {
-        let (delivery, _) = caller.delivery_and_webhook(&self.delivery_id).await?;
+        let (delivery, webhook) = caller.delivery_and_webhook(&self.delivery_id).await?;
         let body = caller.body_of(&delivery).await?;
-        Ok(DeliveryWithBody { delivery: DeliveryView::new(delivery, caller.language), body })
+        Ok(DeliveryWithBody { delivery: DeliveryView::new(delivery, Some(&webhook), caller), body })
     }
 }
 
@@ -171,7 +172,7 @@ impl ResendDelivery {
         let (delivery, webhook) = caller.delivery_and_webhook(&self.delivery_id).await?;
         require_active(&webhook)?;
         caller.services.queues.send(&Work::new(&delivery, Task::Resend(ResendId::Single(unique("resend"))))).await?;
-        Ok(DeliveryReply { delivery: DeliveryView::new(delivery, caller.language) })
+        Ok(DeliveryReply { delivery: DeliveryView::new(delivery, Some(&webhook), caller) })
     }
 }
 

@@ -94,8 +94,13 @@ impl CancelJob {
             if matches!(job.plan, Plan::EraseEvent { .. } | Plan::EraseCompany { .. }) {
                 return Err(WrongJob::Erasure.into());
             }
-            job.status = JobStatus::Cancelled;
-            Ok(caller.services.store.save_job(&job).await?.then(|| job.into()))
+            // Its next turn withdraws the attempts that it has queued, so that turn is now.
+            (job.status, job.due_at) = (JobStatus::Cancelled, Some(caller.services.now()));
+            if !caller.services.store.save_job(&job).await? {
+                return Ok(None);
+            }
+            caller.services.wake_job(&job).await;
+            Ok(Some(job.into()))
         })
         .await
     }
@@ -136,10 +141,7 @@ impl EraseCompany {
 pub(super) async fn start_job(services: &Services, owner: Option<&CompanyId>, plan: Plan) -> Result<JobReply> {
     let job = Job::new(owner.cloned(), plan, services.now());
     services.store.add_job(&job).await??;
-    // The job exists now. If this message is lost, the sweep sends another, so the caller must not start a second job.
-    if let Err(fault) = services.queues.send(&job.wake_up()).await {
-        tracing::error!(jobId = %job.job_id, %fault, "job waits for the sweep");
-    }
+    services.wake_job(&job).await;
     Ok(job.into())
 }
 

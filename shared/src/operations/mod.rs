@@ -22,5 +22,6 @@ pub mod resends;
 pub mod schemas;
 pub mod sessions;
 pub mod views;
+mod webhook_secrets;
 mod webhook_settings;
 pub mod webhooks;

@@ -82,7 +82,7 @@ async fn troubled(
         return Err(page::bad_cursor().into());
     }
     let slice = services.store.troubled_webhooks(status, start, paging.limit()).await?;
-    let items = slice.items.into_iter().filter(still_is).map(|webhook| WebhookView::new(webhook, &services.settings));
+    let items = slice.items.into_iter().filter(still_is).map(|webhook| WebhookView::new(webhook, services));
     Ok(Page { items: items.collect(), cursor: slice.next.as_ref().map(page::encode) })
 }
 

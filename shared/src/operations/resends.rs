@@ -22,7 +22,10 @@ use crate::{
             log_filter::{LogFilter, Statuses},
         },
         event::EventType,
-        job::plan::{Plan, Resend},
+        job::{
+            USUAL_PACE,
+            plan::{Plan, Resend},
+        },
     },
 };
 
@@ -46,7 +49,7 @@ request! {
         external_id: Option<ExternalId>,
         /// `abandoned` or `held`. Both by default.
         status: Option<Statuses>,
-        per_second: Count<10, 1000>,
+        per_second: Count<USUAL_PACE, 1000>,
     }
 }
 
@@ -88,7 +91,16 @@ impl BulkResend {
             return Err(BadResend::NotMissed { status }.about("status"));
         }
         let (external_id, to) = (external_id.map(|id| id.0), to.map(|end| end.0));
-        let filter = LogFilter { webhook_id, status, event_type, event_id, external_id, from: Some(from), to };
+        let filter = LogFilter {
+            webhook_id,
+            status,
+            event_type,
+            event_id,
+            external_id,
+            from: Some(from),
+            to,
+            missed_since: None,
+        };
         filter.check_period()?;
         Ok(Plan::Resend(Box::new(Resend::new(filter, per_second.0, company.cloned(), now))))
     }

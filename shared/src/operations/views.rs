@@ -3,6 +3,7 @@
 use serde::Serialize;
 use serde_json::Value;
 
+use super::caller::Caller;
 use crate::{
     base::{
         ids::{CompanyId, DeliveryId, EventId, Uid, WebhookId},
@@ -16,10 +17,10 @@ use crate::{
             attempt::{Attempt, Trigger},
         },
         event::{EventType, type_pattern::TypePattern},
-        settings::Settings,
         signing::Signing,
         webhook::{Webhook, WebhookStatus, outcome::AttemptOutcome},
     },
+    services::Services,
 };
 
 #[derive(Debug, Serialize, utoipa::ToSchema)]
@@ -44,6 +45,16 @@ pub struct WebhookView {
     #[schema(value_type = Option<Object>)]
     pub filter: Option<Value>,
     pub uid: Option<Uid>,
+    #[schema(value_type = Option<f64>)]
+    pub per_second: Option<serde_json::Number>,
+    pub max_in_flight: Option<u32>,
+    pub catch_up: bool,
+    /// Its receiver has been slow, so its deliveries wait apart from those of other webhooks.
+    pub slow: bool,
+    /// Only for `ed25519`.
+    pub public_key: Option<String>,
+    /// Until then, requests also carry the signature of a secret that has been replaced.
+    pub previous_secret_expires_at: Option<Time>,
 }
 
 #[derive(Debug, Serialize, utoipa::ToSchema)]
@@ -54,8 +65,8 @@ pub struct StreakView {
 }
 
 impl WebhookView {
-    pub(super) fn new(webhook: Webhook, settings: &Settings) -> Self {
-        let suspends_at = webhook.suspends_at(&settings.suspension);
+    pub(super) fn new(webhook: Webhook, services: &Services) -> Self {
+        let (suspends_at, slow) = (webhook.suspends_at(&services.settings.suspension), webhook.is_slow());
         let Webhook { company_id, webhook_id, created_at, settings, health, .. } = webhook;
         Self {
             id: webhook_id,
@@ -73,6 +84,13 @@ impl WebhookView {
             event_types: settings.event_types.entries().to_vec(),
             filter: settings.filter.and_then(|text| text.parse().ok()),
             uid: settings.uid,
+            // Through its text, so that a whole number has no fraction.
+            per_second: settings.limits.per_second.and_then(|pace| pace.to_string().parse().ok()),
+            max_in_flight: settings.limits.max_in_flight,
+            catch_up: settings.catch_up,
+            slow,
+            public_key: settings.public_key,
+            previous_secret_expires_at: settings.previous_secret_expires_at.filter(|end| *end > services.now()),
         }
     }
 }
@@ -91,6 +109,8 @@ pub struct DeliveryView {
     pub next_attempt_at: Option<Time>,
     pub attempts: Vec<AttemptView>,
     pub external_id: Option<String>,
+    /// Its attempt is due, and waits for the webhook's pace or for its slow receiver.
+    pub waiting_for_turn: bool,
 }
 
 #[derive(Debug, Serialize, utoipa::ToSchema)]
@@ -114,8 +134,11 @@ pub struct AttemptError {
 }
 
 impl DeliveryView {
-    pub(super) fn new(delivery: Delivery, language: Language) -> Self {
+    pub(super) fn new(delivery: Delivery, webhook: Option<&Webhook>, caller: &Caller) -> Self {
+        let language = caller.language;
         Self {
+            waiting_for_turn: webhook
+                .is_some_and(|webhook| delivery.is_waiting_for_turn(webhook, caller.services.now())),
             webhook_id: delivery.delivery_id.webhook(),
             id: delivery.delivery_id,
             event_id: delivery.event_id,

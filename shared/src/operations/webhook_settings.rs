@@ -1,19 +1,18 @@
 //! Checking and applying what `createWebhook` and `updateWebhook` are given.
 
-use secrecy::ExposeSecret;
-
 use super::{
     arguments::BadArgument,
     caller::Caller,
     error::Result,
-    webhooks::{CreateWebhook, SecretReply, UpdateWebhook, WebhookReply},
+    webhook_secrets::{NoRoom, secret_for},
+    webhooks::{CreateWebhook, SecretReply, SendingChanges, UpdateWebhook, WebhookReply},
 };
 use crate::{
-    aws::keyring::random,
     base::{
         ids::CompanyId,
         names::Name,
         refusal::{Reason, Refusal},
+        time::Time,
     },
     reasons,
     rules::{
@@ -22,11 +21,8 @@ use crate::{
             type_pattern::{EventTypes, TypePattern},
         },
         settings::Settings,
-        signing::{
-            Signing,
-            secret::{imported_secret, secret_from},
-        },
-        webhook::{Webhook, WebhookStatus, credentials::Credentials, headers::Headers},
+        signing::Signing,
+        webhook::{Webhook, WebhookSettings, credentials::Credentials, headers::Headers},
     },
     services::Services,
 };
@@ -37,11 +33,9 @@ impl CreateWebhook {
         let (mut webhook, credentials) =
             self.checked(services, &services.catalogue().await?.catalogue, &caller.company)?;
         services.keyring.newest().await?.seal(&mut webhook, &credentials)?;
+        webhook.health.slow_until = services.store.company_slow_until(&caller.company).await?.map(Time::millis);
         services.store.add_webhook(&webhook).await??;
-        Ok(SecretReply {
-            webhook: caller.reply(webhook).webhook,
-            secret: credentials.secret.expose_secret().to_owned(),
-        })
+        Ok(caller.reply_with_secret(webhook, &credentials))
     }
 
     /// The webhook that this would make, not yet sealed or stored.
@@ -63,20 +57,17 @@ impl CreateWebhook {
         }?;
         let signing = self.signing.unwrap_or(schemes.default_for(event_types.first()));
         schemes.get(signing).map_err(|cause| cause.about("signing"))?;
-        let secret = match &self.secret {
-            Some(given) => imported_secret(given).map_err(|cause| cause.about("secret"))?,
-            None => secret_from(random()?),
-        };
-        schemes.suiting(signing, &secret).map_err(|cause| cause.about("secret"))?;
-        let mut credentials = Credentials { secret, headers: Headers::default() };
+        let mut webhook = Webhook::new(company.clone(), event_types, url, signing, services.now());
+        let secret = secret_for(&mut webhook, self.secret.as_ref(), schemes)?;
+        let mut credentials = Credentials { secret, headers: Headers::default(), older: Vec::new() };
         credentials.headers.merge(&self.headers.unwrap_or_default()).map_err(|cause| cause.about("headers"))?;
 
-        let mut webhook = Webhook::new(company.clone(), event_types, url, signing, services.now());
         let settings = &mut webhook.settings;
         (settings.name, settings.uid) = (self.name.and_then(Name::non_empty), self.uid);
         settings.filter = self.filter.map(|filter| filter.0);
+        self.sending.apply(settings);
         if self.paused == Some(true) {
-            settings.status = WebhookStatus::Paused;
+            webhook.pause(services.now());
         }
         Ok((webhook, credentials))
     }
@@ -101,11 +92,12 @@ impl UpdateWebhook {
             let catalogue = &services.catalogue().await?.catalogue;
             webhook.listen_to(all_resolved(types, catalogue, webhook.settings.event_types.entries())?);
         }
+        self.sending.apply(&mut webhook.settings);
         self.filter.apply(&mut webhook.settings.filter, |filter| filter.0.clone());
         if let Some(signing) = self.signing.filter(|signing| *signing != webhook.settings.signing) {
             schemes.get(signing).map_err(|cause| cause.about("signing"))?;
-            let secret = services.keyring.open(&webhook).await?.secret;
-            schemes.suiting(signing, &secret).map_err(|_| UnsuitedSecret::Saved { signing }.about("signing"))?;
+            check_saved_secrets(services, &webhook, signing, &services.keyring.open(&webhook).await?)
+                .map_err(|cause| cause.about("signing"))?;
             webhook.settings.signing = signing;
         }
         if let Some(headers) = &self.headers {
@@ -117,8 +109,38 @@ impl UpdateWebhook {
     }
 }
 
+impl SendingChanges {
+    fn apply(&self, settings: &mut WebhookSettings) {
+        self.per_second.apply(&mut settings.limits.per_second, |pace| pace.0);
+        self.max_in_flight.apply(&mut settings.limits.max_in_flight, |most| most.0);
+        settings.catch_up = self.catch_up.unwrap_or(settings.catch_up);
+    }
+}
+
+fn check_saved_secrets(
+    services: &Services,
+    webhook: &Webhook,
+    signing: Signing,
+    saved: &Credentials,
+) -> Result<(), Refusal> {
+    if [signing, webhook.settings.signing].contains(&Signing::Ed25519) {
+        return Err(UnsuitedSecret::OtherKind.into());
+    }
+    for (position, secret) in saved.secrets_at(services.now()).enumerate() {
+        let scheme =
+            services.settings.schemes.suiting(signing, secret).map_err(|_| UnsuitedSecret::Saved { signing })?;
+        if position > 0 && scheme.separator.is_none() {
+            return Err(NoRoom::ForOverlap { signing }.into());
+        }
+    }
+    Ok(())
+}
+
 reasons! {
     enum UnsuitedSecret {
+        OtherKind: Invalid =>
+            "ed25519 usa um par de chaves, e os outros esquemas um secret; para trocar, crie outro webhook",
+            "ed25519 has a key pair and the other schemes a secret; to change, create another webhook";
         Saved { signing: Signing }: Invalid =>
             "{signing} precisa de um secret em base64, e o deste webhook não é; regenere o secret antes",
             "{signing} needs a secret in base64, and this webhook's is not; regenerate the secret first";

@@ -1,28 +1,31 @@
 //! Creating and changing webhooks.
 
-use secrecy::{ExposeSecret, SecretString};
+use secrecy::SecretString;
 use serde::Serialize;
 
 use super::{
-    argument_types::Change,
+    argument_types::{Change, Overlap, PerSecond, UpTo},
     caller::Caller,
     command::commands,
-    error::{Result, not_found},
+    error::{Error, Result, not_found},
+    jobs::{JobReply, JobView},
     json_arguments::FilterText,
     page::{Page, Paging},
     views::WebhookView,
 };
 use crate::{
-    aws::{keyring::random, store::until_saved},
+    aws::store::{until_saved, webhooks::Along},
     base::{
         ids::{Uid, WebhookId},
         names::Name,
     },
-    reasons,
+    reasons, request,
     rules::{
+        delivery::attempt::{INDEX_LAG, TIME_TO_PREPARE},
         event::type_pattern::{EventTypes, TypePattern},
-        signing::{Signing, secret::secret_from},
-        webhook::{Webhook, WebhookStatus, credentials::Credentials, headers::HeaderChanges},
+        job::Job,
+        signing::Signing,
+        webhook::{Webhook, WebhookStatus, headers::HeaderChanges, limits::MAX_IN_FLIGHT},
     },
 };
 
@@ -46,6 +49,7 @@ commands! {
         uid: Option<Uid>,
         /// Starts it paused, so that its deliveries are held.
         paused: Option<bool>,
+        ..sending: SendingChanges,
     } -> SecretReply,
     access: Manager, scope: OneCompany, example: {"url": "https://example.com/hook", "eventTypes": ["invoice.*"]};
 
@@ -68,6 +72,7 @@ commands! {
         filter: Change<FilterText>,
         /// The secret stays, and must suit the new scheme.
         signing: Option<Signing>,
+        ..sending: SendingChanges,
     } -> WebhookReply,
     access: Manager, scope: OneCompany, example: {"webhookId": "wh_ID", "headers": {"Authorization": "Bearer TOKEN"}};
 
@@ -75,21 +80,42 @@ commands! {
     PauseWebhook { webhook_id: WebhookId } -> WebhookReply,
     access: Manager, scope: OneCompany, example: {"webhookId": "wh_ID"};
 
-    /// Ends a suspension or a pause, and clears the streak. It sends nothing by itself.
-    ReactivateWebhook { webhook_id: WebhookId } -> WebhookReply,
+    /// Ends a suspension or a pause, and clears the streak. Only catchUp or resendMissed sends anything.
+    ReactivateWebhook {
+        webhook_id: WebhookId,
+        /// True starts a job that resends what was missed. False keeps catchUp from doing so.
+        resend_missed: Option<bool>,
+    } -> Reactivated,
     access: Manager, scope: OneCompany, example: {"webhookId": "wh_ID"};
 
     /// Deletes a webhook and cancels its unfinished deliveries. Its logs remain until they expire.
     DeleteWebhook { webhook_id: WebhookId } -> WebhookReply,
     access: Manager, scope: OneCompany, example: {"webhookId": "wh_ID"};
 
-    /// Replaces the secret at once, for waiting retries too, and shows the new one once.
-    RegenerateSecret { webhook_id: WebhookId } -> SecretReply,
+    /// Replaces the secret, for waiting retries too, and shows the new one once.
+    RegenerateSecret {
+        webhook_id: WebhookId,
+        /// A secret to import. Without it, a new one is made.
+        secret: Option<SecretString>,
+        /// For how long the old one signs too, such as `24h`; up to `7d`. Without it, every older one ends at once.
+        overlap: Option<Overlap>,
+    } -> SecretReply,
     access: Manager, scope: OneCompany, example: {"webhookId": "wh_ID"};
 
     /// Lists the company's webhooks, oldest first.
     ListWebhooks { ..paging: Paging } -> Page<WebhookView>,
     access: Reader, scope: OneCompany, example: {};
+}
+
+request! {
+    pub struct SendingChanges {
+        /// The most attempts a second. Null removes it.
+        per_second: Change<PerSecond>,
+        /// The most requests open at once. Null removes it.
+        max_in_flight: Change<UpTo<MAX_IN_FLIGHT>>,
+        /// After an outage or a pause, resends what was missed.
+        catch_up: Option<bool>,
+    }
 }
 
 reasons! {
@@ -118,7 +144,16 @@ pub struct WebhookReply {
 #[derive(Serialize, utoipa::ToSchema)]
 pub struct SecretReply {
     pub webhook: WebhookView,
-    pub secret: String,
+    /// Null for `ed25519`, whose receiver needs only the webhook's `publicKey`.
+    pub secret: Option<String>,
+}
+
+#[derive(Serialize, utoipa::ToSchema)]
+pub struct Reactivated {
+    pub webhook: WebhookView,
+    /// Only with `resendMissed`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub job: Option<JobView>,
 }
 
 impl GetWebhook {
@@ -137,26 +172,13 @@ impl ListWebhooks {
     }
 }
 
-impl RegenerateSecret {
-    async fn run(self, caller: &Caller<'_>) -> Result<SecretReply> {
-        let (keyring, secret) = (&caller.services.keyring, &secret_from(random()?));
-        let regenerate = |mut webhook: Webhook| async move {
-            let credentials = Credentials { secret: secret.clone(), ..keyring.open(&webhook).await? };
-            keyring.newest().await?.seal(&mut webhook, &credentials)?;
-            Ok(webhook)
-        };
-        let WebhookReply { webhook } = caller.reply(caller.change_webhook(&self.webhook_id, regenerate).await?);
-        Ok(SecretReply { webhook, secret: secret.expose_secret().to_owned() })
-    }
-}
-
 impl PauseWebhook {
     async fn run(self, caller: &Caller<'_>) -> Result<WebhookReply> {
         let pause = |mut webhook: Webhook| async move {
             if webhook.settings.status == WebhookStatus::Suspended {
                 return Err(WrongStatus::CannotPause.into());
             }
-            webhook.settings.status = WebhookStatus::Paused;
+            webhook.pause(caller.services.now());
             Ok(webhook)
         };
         Ok(caller.reply(caller.change_webhook(&self.webhook_id, pause).await?))
@@ -164,12 +186,23 @@ impl PauseWebhook {
 }
 
 impl ReactivateWebhook {
-    async fn run(self, caller: &Caller<'_>) -> Result<WebhookReply> {
-        let reactivate = |mut webhook: Webhook| async move {
-            webhook.reactivate();
-            Ok(webhook)
-        };
-        Ok(caller.reply(caller.change_webhook(&self.webhook_id, reactivate).await?))
+    async fn run(self, caller: &Caller<'_>) -> Result<Reactivated> {
+        let services = caller.services;
+        let (webhook, job) = until_saved(|| async {
+            let (read, now) = (caller.live_webhook(&self.webhook_id).await?, services.now());
+            let mut changed = read.clone();
+            changed.reactivate();
+            changed.carry_missed(&read, self.resend_missed.is_none().then(|| services.settings.catch_up_at(now)));
+            let (since, all_written_at) = (read.missed_since().unwrap_or(now), now + TIME_TO_PREPARE + INDEX_LAG);
+            let job =
+                (self.resend_missed == Some(true)).then(|| Job::catching_up(&read, since, Some(all_written_at), now));
+            Ok::<_, Error>(caller.save_webhook(&read, &changed, job.as_ref()).await?.then_some((changed, job)))
+        })
+        .await?;
+        if let Some(job) = &job {
+            services.wake_job(job).await;
+        }
+        Ok(Reactivated { webhook: caller.reply(webhook).webhook, job: job.map(|job| JobReply::from(job).job) })
     }
 }
 
@@ -197,11 +230,19 @@ impl Caller<'_> {
     ) -> Result<Webhook> {
         until_saved(|| async {
             let read = self.live_webhook(id).await?;
-            let changed = change(read.clone()).await?;
-            let owed = self.services.settings.audience().changed(&read, &changed, self.services.now());
-            Ok(self.services.store.save_settings(&read, &changed, owed.as_ref()).await?.then_some(changed))
+            let mut changed = change(read.clone()).await?;
+            if changed.health.epoch != read.health.epoch {
+                changed.carry_missed(&read, Some(self.services.settings.catch_up_at(self.services.now())));
+            }
+            Ok(self.save_webhook(&read, &changed, None).await?.then_some(changed))
         })
         .await
+    }
+
+    /// False when someone else has changed it since it was read.
+    async fn save_webhook(&self, read: &Webhook, changed: &Webhook, job: Option<&Job>) -> Result<bool> {
+        let event = self.services.settings.audience().changed(read, changed, self.services.now());
+        Ok(self.services.store.save_settings(read, changed, Along { event: event.as_ref(), job }).await??)
     }
 
     pub(super) async fn live_webhook(&self, id: &WebhookId) -> Result<Webhook> {
@@ -210,7 +251,7 @@ impl Caller<'_> {
     }
 
     pub(super) fn reply(&self, webhook: Webhook) -> WebhookReply {
-        WebhookReply { webhook: WebhookView::new(webhook, &self.services.settings) }
+        WebhookReply { webhook: WebhookView::new(webhook, self.services) }
     }
 }
 

@@ -4,6 +4,7 @@ pub mod account;
 pub mod delivery;
 pub mod event;
 pub mod job;
+pub mod line;
 pub mod notice;
 pub mod settings;
 pub mod signing;

@@ -73,7 +73,7 @@ impl Services {
             store: Store::new(variables, at("POMBO_DYNAMODB_ENDPOINT"), calls.clone(), clock.clone())?,
             queues: Queues::new(variables, at("POMBO_SQS_ENDPOINT"), calls, clock.clone(), settings.fair_queues)?,
             keyring: Keyring::new(variables, aws.clone())?,
-            mailer: Mailer::new(at("POMBO_SES_ENDPOINT"), settings.mail_from.clone()),
+            mailer: Mailer::new(at("POMBO_SES_ENDPOINT")),
             metrics: Metrics::default(),
             portal_url: variables.get("POMBO_PORTAL_URL").map(str::to_owned),
             catalogue: CatalogueCache::default(),

@@ -4,11 +4,16 @@ use futures::future::try_join_all;
 
 use super::Services;
 use crate::{
-    aws::{fault::Fault, keyring::Sealer, store::until_saved},
+    aws::{
+        fault::Fault,
+        keyring::Sealer,
+        store::{until_saved, webhooks::Along},
+    },
     base::time::Time,
     rules::{
         delivery::{Delivery, work::Work},
-        job::{JobWakeUp, plan::Position},
+        job::{Job, JobWakeUp, plan::Position},
+        line::RunnerCall,
         webhook::Webhook,
     },
 };
@@ -25,6 +30,22 @@ impl Services {
         let jobs = self.store.jobs_due(due_by).await?;
         let wake_ups: Vec<_> = jobs.iter().map(|job| JobWakeUp { after_loss: true, ..job.wake_up() }).collect();
         self.queues.send_all(&wake_ups).await.map(|()| wake_ups.len())
+    }
+
+    /// The job exists already. If this message is lost, the sweep sends another, so nobody must start a second job.
+    pub async fn wake_job(&self, job: &Job) {
+        if let Err(fault) = self.queues.send(&job.wake_up()).await {
+            tracing::error!(jobId = %job.job_id, %fault, "job waits for the sweep");
+        }
+    }
+
+    /// Calls a runner for each company whose runner has died, or whose call was lost.
+    pub async fn call_missing_runners(&self, due_by: Time) -> Result<(), Fault> {
+        let companies = self.store.companies_waiting(due_by).await?;
+        let at_work = try_join_all(companies.iter().map(|it| self.store.has_runner(it)).collect::<Vec<_>>()).await?;
+        let unattended = companies.into_iter().zip(at_work).filter(|(_, is_at_work)| !is_at_work);
+        let calls: Vec<_> = unattended.map(|(company_id, _)| RunnerCall { company_id, due_at: self.now() }).collect();
+        self.queues.send_all(&calls).await
     }
 
     /// Safe at any time: a delivery whose message still exists gets a second one, and is sent once.
@@ -51,7 +72,12 @@ impl Services {
             let Some(read) = read.filter(|read| sealer.is_newer_than_that_of(read)) else { return Ok(Some(false)) };
             let mut resealed = read.clone();
             sealer.seal(&mut resealed, &self.keyring.open(&read).await?)?;
-            Ok(self.store.save_settings(&read, &resealed, None).await?.then_some(true))
+            Ok(self
+                .store
+                .save_settings(&read, &resealed, Along::default())
+                .await?
+                .is_ok_and(|is_saved| is_saved)
+                .then_some(true))
         })
         .await
     }

@@ -83,9 +83,9 @@ impl Weather {
 
 pub(super) fn variables(rules: &Rules) -> Variables {
     let waits: Vec<String> = rules.waits_ms.iter().map(|wait| format!("{wait}ms")).collect();
-    let tables =
-        ["webhooks", "events", "deliveries", "accounts"].map(|name| (format!("{name}_TABLE"), name.to_owned()));
-    let queues = ["events", "rejected", "deliveries", "retries", "jobs"]
+    let tables = ["webhooks", "events", "deliveries", "accounts", "lines"]
+        .map(|name| (format!("{name}_TABLE"), name.to_owned()));
+    let queues = ["events", "rejected", "deliveries", "retries", "jobs", "lines"]
         .map(|name| (format!("{name}_QUEUE"), format!("queue/{name}")));
     let settings = [
         ("RETRY_SCHEDULE", waits.join(",")),

@@ -1,5 +1,7 @@
 //! One delivery's path, with each AWS call failing in turn: before and after its effect, as an error and as a death.
 
+use serde_json::json;
+
 use super::{
     aws::Mishap::{self, *},
     model::Rules,
@@ -9,12 +11,17 @@ use super::{
 };
 
 /// Returns how many calls the path made, after checking where it ends.
-fn walk(mood: Mood, suspend_after_events: usize, planned: Option<(u64, Mishap)>, expected: [&str; 2]) -> u64 {
+fn walk(
+    (mood, pace): (Mood, Option<u32>),
+    suspend_after_events: usize,
+    planned: Option<(u64, Mishap)>,
+    expected: [&str; 2],
+) -> u64 {
     let mut calls = 0;
     let rules = Rules { waits_ms: vec![30_000], suspend_after_events, suspend_after_ms: 60_000 };
     let tally = Simulation::run(0, rules, async |simulation| {
         let mut ledger = Ledger::default();
-        simulation.set_up("acme", mood).await;
+        simulation.set_up("acme", mood, json!({"perSecond": pace})).await;
         simulation.world.state().weather.calls = 0;
         simulation.world.state().weather.planned = planned;
         simulation.publish(&mut ledger, "acme");
@@ -36,7 +43,7 @@ fn walk(mood: Mood, suspend_after_events: usize, planned: Option<(u64, Mishap)>,
     calls
 }
 
-fn fail_each_call(mood: Mood, suspend_after_events: usize, expected: [&str; 2]) {
+fn fail_each_call(mood: (Mood, Option<u32>), suspend_after_events: usize, expected: [&str; 2]) {
     let calls = walk(mood, suspend_after_events, None, expected);
     assert!(calls >= 8);
     for call in 1..=calls {
@@ -49,15 +56,20 @@ fn fail_each_call(mood: Mood, suspend_after_events: usize, expected: [&str; 2]) 
 
 #[test]
 fn on_the_way_to_success() {
-    fail_each_call(Mood::Up, 1, ["delivered", "active"]);
+    fail_each_call((Mood::Up, None), 1, ["delivered", "active"]);
+}
+
+#[test]
+fn on_the_way_through_a_line() {
+    fail_each_call((Mood::Up, Some(1)), 1, ["delivered", "active"]);
 }
 
 #[test]
 fn on_the_way_to_abandonment() {
-    fail_each_call(Mood::Down, 2, ["abandoned", "active"]);
+    fail_each_call((Mood::Down, None), 2, ["abandoned", "active"]);
 }
 
 #[test]
 fn on_the_way_to_suspension() {
-    fail_each_call(Mood::Down, 1, ["abandoned", "suspended"]);
+    fail_each_call((Mood::Down, None), 1, ["abandoned", "suspended"]);
 }

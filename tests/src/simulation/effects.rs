@@ -45,7 +45,7 @@ impl State {
                 self.model
                     .check(request["ConsistentRead"] == true, || format!("a table is read inconsistently: {raw}"));
                 if operation == "GetItem" && request["TableName"] == "webhooks" {
-                    self.model.webhook_read(INVOCATION.get(), text(&request["Key"]["webhookId"]["S"]));
+                    self.model.webhook_read(INVOCATION.get(), text(&request["Key"]["webhookId"]["S"]), now);
                 }
                 self.tables.call(operation, raw)
             }
@@ -66,6 +66,7 @@ impl State {
                 failed.push(json!({"Id": entry["Id"], "Code": "InternalError", "SenderFault": false}));
                 continue;
             }
+            self.tally.count("messages");
             if request["QueueUrl"] == "queue/events" {
                 self.model.own_events.published(text(&entry["MessageBody"]));
             }
@@ -92,13 +93,15 @@ impl State {
     fn query_index(&mut self, request: &Value, raw: &str, is_stale: bool) -> (u16, String) {
         let (status, fresh) = self.tables.call("Query", raw);
         // The sweep's lists lag by a whole read. A paged search lags by missing its entries.
-        let list = json!([request["IndexName"], request["ExpressionAttributeValues"][":kind"]]).to_string();
+        let list = json!([request["TableName"], request["IndexName"], request["ExpressionAttributeValues"][":kind"]])
+            .to_string();
         let earlier =
             if request["Limit"].is_null() { self.weather.index_pages.insert(list, fresh.clone()) } else { None };
         if !is_stale {
             return (status, fresh);
         }
         self.tally.count("stale reads");
+        self.model.has_missed_failures |= request["IndexName"] == "failures";
         (200, earlier.unwrap_or_else(|| json!({"Items": []}).to_string()))
     }
 
@@ -125,12 +128,12 @@ impl State {
         let (invocation, mut touched) = (INVOCATION.get(), Vec::new());
         for write in parts.unwrap_or_else(|| vec![request]) {
             match text(&write["TableName"]) {
-                "deliveries" => touched.extend(self.model.delivery_written(invocation, &self.tables.after(write))),
+                "deliveries" => touched.extend(self.model.delivery_written(invocation, &self.tables.after(write), now)),
                 "webhooks" => {
                     let id = text(&write.get("Item").unwrap_or(&write["Key"])["webhookId"]["S"]).to_owned();
                     self.model.webhook_written(
-                        invocation,
                         &self.invocations[invocation].command,
+                        self.invocations[invocation].began,
                         &id,
                         self.tables.after(write),
                         now,

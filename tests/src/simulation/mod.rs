@@ -3,13 +3,18 @@
 //! `POMBO_SEEDS=0..10000 cargo test --release -p pombo-tests simulation::seeds -- --nocapture` runs any range.
 
 mod aws;
+mod catching_up;
 mod crash_points;
 mod effects;
+mod fairness;
+mod limits;
 mod model;
 mod own_events;
 mod queues;
 mod receivers;
+mod request;
 mod scenario;
+mod secrets;
 mod tables;
 mod verdict;
 mod world;
@@ -64,6 +69,10 @@ fn seeds() {
             "stale reads",
             "conflicts",
             "events for the producer",
+            "POSTs at the limit of a pace",
+            "POSTs at the limit in flight",
+            "POSTs with two signatures",
+            "deliveries caught up on",
         ] {
             assert!(total.0.contains_key(happening), "no {happening}");
         }

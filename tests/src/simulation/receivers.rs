@@ -7,7 +7,7 @@ use pombo_deliver::sender::{Post, ReceiverReply, Transport};
 use pombo_shared::rules::webhook::outcome::SendError;
 
 use super::{
-    model::Request,
+    request::Request,
     world::{INVOCATION, World},
 };
 
@@ -18,6 +18,10 @@ pub(super) enum Mood {
     Flaky,
     Down,
     Hanging,
+    /// Succeeds after this many milliseconds.
+    Taking(u64),
+    /// Fails a tenth of first attempts.
+    Hiccuping,
 }
 
 pub(super) struct Receivers(pub(super) World);
@@ -33,6 +37,10 @@ impl Transport for Receivers {
                     Mood::Slow => (state.dice.u64(5_000..29_000), Some(200)),
                     Mood::Flaky => (state.dice.u64(5..20_000), Some(if state.dice.u8(..3) == 0 { 200 } else { 503 })),
                     Mood::Down => (state.dice.u64(5..300), Some(500)),
+                    Mood::Taking(millis) => (millis, Some(200)),
+                    Mood::Hiccuping => {
+                        (20, Some(if header("webhook-attempt") == "1" && state.dice.u8(..10) == 0 { 500 } else { 200 }))
+                    }
                     Mood::Hanging => (30_000, None),
                 };
                 state.model.posted(Request {
@@ -40,7 +48,7 @@ impl Transport for Receivers {
                     delivery: header("webhook-id"),
                     number: header("webhook-attempt").parse().unwrap(),
                     is_test: header("webhook-test") == "true",
-                    signature: header("x-forsign-signature"),
+                    signature: header("webhook-signature"),
                     url: post.url.to_string(),
                     body: post.body.clone(),
                     began: self.0.now(),
@@ -51,7 +59,7 @@ impl Transport for Receivers {
             };
             tokio::time::sleep(Duration::from_millis(millis)).await;
             status
-                .map(|status| ReceiverReply { status, start: String::new(), is_whole: true })
+                .map(|status| ReceiverReply { status, start: String::new(), is_whole: true, retry_after: None })
                 .ok_or(SendError::Timeout)
         })
     }

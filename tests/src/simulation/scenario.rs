@@ -8,6 +8,7 @@ use tokio::{task::spawn_local, time::sleep};
 use super::{
     model::{Rules, webhook_of},
     receivers::Mood::{self, *},
+    secrets::secret_number,
     world::{Simulation, Tally},
 };
 use crate::support::{START, minutes, seconds, text, with};
@@ -34,7 +35,8 @@ pub(super) fn random(seed: u64) -> Tally {
     Simulation::run(seed, rules, async |simulation| {
         let mut ledger = Ledger::default();
         for company in COMPANIES.into_iter().chain(dice.bool().then_some(COMPANIES[0])) {
-            simulation.set_up(company, dice.choice(MOODS).unwrap()).await;
+            let details = with(some_limits(&mut dice), json!({"catchUp": dice.bool()}));
+            simulation.set_up(company, dice.choice(MOODS).unwrap(), details).await;
         }
         simulation.world.state().weather.chance = dice.choice([0.01, 0.03, 0.08]).unwrap();
         let sweeper = simulation.clone();
@@ -44,11 +46,14 @@ pub(super) fn random(seed: u64) -> Tally {
                 sweeper.sweep().await;
             }
         });
-        let event_count = dice.usize(10..=12);
+        let event_count = dice.usize(14..=16);
         while ledger.events.len() < event_count {
             sleep(Duration::from_millis(if dice.bool() { dice.u64(..50) } else { dice.u64(..45_000) })).await;
             if dice.bool() {
-                simulation.publish(&mut ledger, COMPANIES[usize::from(dice.u8(..4) == 0)]);
+                let company = COMPANIES[usize::from(dice.u8(..4) == 0)];
+                for _ in 0..dice.choice([1, 1, 1, 4]).unwrap() {
+                    simulation.publish(&mut ledger, company);
+                }
             } else {
                 simulation.meddle(&mut ledger, &mut dice);
             }
@@ -59,16 +64,23 @@ pub(super) fn random(seed: u64) -> Tally {
     })
 }
 
+fn some_limits(dice: &mut fastrand::Rng) -> Value {
+    json!({"perSecond": dice.choice([None, None, Some(0.1), Some(0.3)]), "maxInFlight": dice.choice([None, None, Some(1), Some(2)])})
+}
+
 impl Simulation {
-    pub(super) async fn set_up(&self, company: &str, mood: Mood) {
+    /// Returns the arguments that name the new webhook.
+    pub(super) async fn set_up(&self, company: &str, mood: Mood, details: Value) -> Value {
         let host = format!("{company}{}.test", self.world.state().moods.len());
         self.world.state().moods.insert(host.clone(), mood);
-        for command in [
-            json!({"command": "createWebhook", "url": format!("https://{host}/"), "eventTypes": ["DocumentSigned", "a.*"]}),
-            json!({"command": "putMember", "email": format!("ana@{company}.test"), "manageIntegrations": true}),
-        ] {
-            self.command(with(command, json!({"companyId": company}))).await.unwrap();
-        }
+        let hook = json!({"command": "createWebhook", "companyId": company, "url": format!("https://{host}/")});
+        let hook = with(
+            hook,
+            json!({"eventTypes": ["DocumentSigned", "a.*"], "signing": "standard", "secret": secret_number(0)}),
+        );
+        let member = json!({"command": "putMember", "companyId": company, "email": format!("ana@{company}.test")});
+        self.command(with(member, json!({"manageIntegrations": true}))).await.unwrap();
+        json!({"companyId": company, "webhookId": self.command(with(hook, details)).await.unwrap()["webhook"]["id"]})
     }
 
     pub(super) fn publish(&self, ledger: &mut Ledger, company: &'static str) {
@@ -89,12 +101,19 @@ impl Simulation {
         let id = id.unwrap_or_else(|| dice.choice(state.model.webhooks.keys()).unwrap().clone());
         let webhook = &state.model.webhooks[&id];
         let about_it = |name: &str| json!({"command": name, "webhookId": id});
-        let command: Value = match dice.u8(..24) {
+        let command: Value = match dice.u8(..29) {
+            24..26 => with(about_it("updateWebhook"), some_limits(dice)),
             0..5 => return *dice.choice(state.moods.values_mut()).unwrap() = dice.choice(MOODS).unwrap(),
-            5..9 => about_it("reactivateWebhook"),
+            5..9 => with(
+                about_it("reactivateWebhook"),
+                json!({"resendMissed": dice.choice([None, None, Some(true), Some(false)])}),
+            ),
             9..11 => with(about_it("updateWebhook"), json!({"url": format!("{}{}", webhook.url, dice.u8(..))})),
             11..13 => about_it("pauseWebhook"),
-            13 => about_it("regenerateSecret"),
+            13 | 26..29 => {
+                let overlap = (dice.u8(..3) > 0).then(|| format!("{}ms", dice.u32(1..200_000)));
+                with(about_it("regenerateSecret"), json!({"secret": secret_number(dice.u32(1..)), "overlap": overlap}))
+            }
             14 => about_it("deleteWebhook"),
             15 => json!({"command": "rotateKey"}),
             16 => about_it("sendTest"),
@@ -138,7 +157,7 @@ impl Simulation {
     }
 
     pub(super) async fn drain(&self) {
-        for _ in 0..1000 {
+        for _ in 0..5000 {
             {
                 let state = &mut *self.world.state();
                 for _ in 0..state.queues.redrive(self.world.now()) {

@@ -1,8 +1,6 @@
 //! What must hold once a run has come to rest.
 
-use hmac::{Hmac, KeyInit, Mac};
 use serde_json::{Value, json};
-use sha2::Sha256;
 
 use super::{model::webhook_of, scenario::Ledger, world::State};
 use crate::support::text;
@@ -15,7 +13,15 @@ impl State {
         self.every_event_has_ended(ledger, &deliveries);
         self.every_suspension_was_announced(&accounts);
         self.every_job_has_ended(ledger, &accounts, &deliveries);
-        self.every_request_was_signed_and_asked_for(ledger);
+        self.every_resend_was_asked_for(ledger);
+        self.everything_missed_was_caught_up_on();
+        let waiting: Vec<_> = self
+            .tables
+            .all("lines")
+            .into_iter()
+            .filter(|it| it["task"].is_object() || it["waiting"].is_string())
+            .collect();
+        self.model.check(waiting.is_empty(), || format!("still in line: {waiting:?}"));
         self.the_producer_was_told_everything_once();
     }
 
@@ -98,17 +104,29 @@ impl State {
         self.model.check(ledger.erasure_asked || !was_erased, || "a webhook was erased unasked".to_owned());
     }
 
-    fn every_request_was_signed_and_asked_for(&mut self, ledger: &Ledger) {
-        for (request, secret_from) in std::mem::take(&mut self.model.requests) {
-            // A command that died never showed its secret.
-            let reply = self.model.replies[&secret_from].clone().unwrap_or_default();
-            let Some(secret) = reply["secret"].as_str() else { continue };
-            let mac = Hmac::<Sha256>::new_from_slice(secret.as_bytes()).unwrap().chain_update(&request.body).finalize();
-            self.model.check(request.signature == format!("sha256={}", hex::encode(mac.into_bytes())), || {
-                format!("wrong secret: {request:?}")
-            });
+    fn everything_missed_was_caught_up_on(&mut self) {
+        for (id, delivery) in &self.model.deliveries {
+            let webhook = &self.model.webhooks[&webhook_of(id)];
+            let Some((_, was_resent)) = delivery.missed.filter(|(at, _)| webhook.catch_up.covers(*at)) else {
+                continue;
+            };
+            let is_excused = webhook.status != "active"
+                || self.model.has_missed_failures
+                || self.model.erased_events.contains(&delivery.event);
+            if was_resent {
+                self.tally.count("deliveries caught up on");
+            } else if !is_excused {
+                self.model.violations.push(format!("{id} was missed, and not caught up on: {:?}", webhook.catch_up));
+            }
         }
-        let asked = |id: &String| ledger.resends.get(id).unwrap_or(&0) + ledger.bulk_resends;
+    }
+
+    fn every_resend_was_asked_for(&mut self, ledger: &Ledger) {
+        let asked = |id: &String| {
+            ledger.resends.get(id).unwrap_or(&0)
+                + ledger.bulk_resends
+                + self.model.webhooks[&webhook_of(id)].catch_up.count
+        };
         let extra: Vec<_> = self
             .model
             .deliveries

@@ -47,6 +47,7 @@ tokio::task_local!(pub(super) static INVOCATION: usize);
 pub(super) struct Invocation {
     /// The command, if it is one of admin's.
     pub(super) command: Value,
+    pub(super) began: i64,
     pub(super) met_a_fault: bool,
     pub(super) has_ended: bool,
     pub(super) kill: Arc<Notify>,
@@ -127,7 +128,12 @@ impl Simulation {
     ) -> (usize, JoinHandle<Option<T>>) {
         let (Self { world, services }, kill) = (self.clone(), Arc::new(Notify::new()));
         let id = world.state().invocations.len();
-        world.state().invocations.push(Invocation { command, kill: kill.clone(), ..Invocation::default() });
+        world.state().invocations.push(Invocation {
+            command,
+            began: world.now(),
+            kill: kill.clone(),
+            ..Invocation::default()
+        });
         let running = spawn_local(INVOCATION.scope(id, async move {
             let result = tokio::select! {
                 biased;
@@ -163,7 +169,7 @@ impl Simulation {
         loop {
             let (batches, next_due) = {
                 let state = &mut *self.world.state();
-                (state.queues.receive(self.world.now(), &mut state.dice), state.queues.next_due())
+                (state.queues.receive(self.world.now(), &mut state.dice), state.queues.next_receivable())
             };
             for (queue, batch) in batches {
                 spawn_local(self.clone().handle(queue, batch));
@@ -177,13 +183,17 @@ impl Simulation {
 
     async fn handle(self, queue: String, batch: SqsEvent) {
         let ids: Vec<String> = batch.records.iter().filter_map(|record| record.message_id.clone()).collect();
-        let receivers = Receivers(self.world.clone());
+        let (receivers, source) = (Receivers(self.world.clone()), queue.clone());
         let (_, running) = self.invoke(Value::Null, async move |services| match queue.as_str() {
             "events" => pombo_ingest::handle(services, batch).await,
             "jobs" => pombo_jobs::handle(services, batch).await,
             _ => pombo_deliver::handle(services, &receivers, batch).await,
         });
-        let Some(response) = running.await.unwrap() else { return };
+        let response = running.await.unwrap();
+        if self.world.state().queues.finish(&source) {
+            self.world.queues_changed.notify_one();
+        }
+        let Some(response) = response else { return };
         let state = &mut *self.world.state();
         for id in
             ids.iter().filter(|id| response.batch_item_failures.iter().all(|failed| failed.item_identifier != **id))

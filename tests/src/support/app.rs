@@ -21,7 +21,7 @@ use super::{log_lines, receiver::Receiver, seconds, tap::Tap};
 
 /// Far enough ahead that the engine's own TTL, on the real clock, deletes nothing.
 pub(crate) const START: &str = "2100-01-01T00:00:00.000Z";
-const QUEUES: [&str; 4] = ["events", "jobs", "deliveries", "retries"];
+const QUEUES: [&str; 5] = ["events", "jobs", "deliveries", "retries", "lines"];
 /// When a record that its handler failed comes back.
 const VISIBILITY: Duration = seconds(10);
 
@@ -30,7 +30,7 @@ pub(crate) struct App {
     pub(crate) receiver: Receiver,
     pub(crate) tap: Tap,
     sender: Sender,
-    sources: [(&'static str, Source); 4],
+    sources: [(&'static str, Source); 5],
     now: Arc<Mutex<Time>>,
     waiting: RefCell<Vec<Waiting>>,
 }
@@ -156,7 +156,10 @@ impl App {
                 for mut record in batch {
                     record.attributes.insert("SentTimestamp".to_owned(), self.now().millis().to_string());
                     let visible_at = self.tap.take_visible_at(record.body.as_ref().unwrap()).unwrap_or(self.now());
-                    self.requeue(Waiting { queue, visible_at, record });
+                    // A call comes early and its runner waits out the rest, but here no time passes while it waits.
+                    let call: Value = record.body.as_ref().unwrap().parse().unwrap_or_default();
+                    let due_at = call["dueAt"].as_str().filter(|_| *queue == "lines").map(|at| at.parse().unwrap());
+                    self.requeue(Waiting { queue, visible_at: due_at.unwrap_or(visible_at), record });
                 }
             }
         }

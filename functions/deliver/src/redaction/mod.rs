@@ -5,9 +5,12 @@ mod unescape;
 use std::collections::BTreeSet;
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind};
-use pombo_shared::rules::{
-    delivery::attempt::KEPT_REPLY_BYTES,
-    webhook::{credentials::Credentials, headers::MASK},
+use pombo_shared::{
+    base::time::Time,
+    rules::{
+        delivery::attempt::KEPT_REPLY_BYTES,
+        webhook::{credentials::Credentials, headers::MASK},
+    },
 };
 use secrecy::ExposeSecret;
 
@@ -58,11 +61,11 @@ fn echoes(reply: &str, is_whole: bool, credentials: &Credentials) -> Vec<bool> {
 }
 
 fn secrets(credentials: &Credentials) -> impl Iterator<Item = &str> {
-    let secret = credentials.secret.expose_secret();
-    let signing = [secret, secret.trim_start_matches("whsec_").trim_end_matches('=')];
+    let signing = credentials.secrets_at(Time::from_millis(0)).map(ExposeSecret::expose_secret);
+    let signing = signing.flat_map(|secret| [secret, secret.trim_start_matches("whsec_").trim_end_matches('=')]);
     // A receiver may echo the token of "Bearer <token>" alone.
     let values = credentials.headers.iter().flat_map(|(_, value)| value.split([' ', ';', ',', '=']).chain([value]));
-    let signing = signing.into_iter().filter(|secret| secret.len() >= SHORTEST_SECRET);
+    let signing = signing.filter(|secret| secret.len() >= SHORTEST_SECRET);
     signing.chain(values.filter(|value| value.len() >= SHORTEST_VALUE))
 }
 

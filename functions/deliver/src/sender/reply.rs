@@ -19,6 +19,7 @@ pub struct ReceiverReply {
     pub status: u16,
     pub start: String,
     pub is_whole: bool,
+    pub retry_after: Option<String>,
 }
 
 impl ReceiverReply {
@@ -31,7 +32,14 @@ impl ReceiverReply {
         let charset = media_type
             .and_then(|it| Encoding::for_label_no_replacement(it.get_param(mime::CHARSET)?.as_str().as_bytes()));
         let (start, ..) = charset.unwrap_or(UTF_8).decode(&bytes);
-        Self { status: head.status.as_u16(), start: start.into_owned(), is_whole: is_whole.unwrap_or(false) }
+        let retry_after =
+            head.headers.get(http::header::RETRY_AFTER).and_then(|value| Some(value.to_str().ok()?.to_owned()));
+        Self {
+            retry_after,
+            status: head.status.as_u16(),
+            start: start.into_owned(),
+            is_whole: is_whole.unwrap_or(false),
+        }
     }
 }
 

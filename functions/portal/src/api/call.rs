@@ -100,7 +100,7 @@ async fn arguments(route: &Route, request: Request) -> Result<Value, Refusal> {
     let (mut parts, body) = request.into_parts();
     let body = to_bytes(body, MAX_BODY_BYTES).await.map_err(|_| BadCall::TooLarge)?;
     let body = match serde_json::from_slice(&body) {
-        Ok(Value::Null) if route.body.is_none() => json!({}),
+        Ok(Value::Null) => json!({}),
         Ok(json) => json,
         Err(_) if body.trim_ascii().is_empty() => json!({}),
         Err(cause) => return Err(BadCall::NotJson { line: cause.line(), column: cause.column() }.into()),

@@ -102,13 +102,17 @@ fn headers(schemes: &Schemes) -> Vec<Value> {
         header("Webhook-Attempt", true, "The attempt's number, from 1."),
         header("Webhook-Test", false, "`true` on a test."),
     ];
-    for (signing, scheme) in schemes.all() {
+    for (signing, scheme) in schemes.all().filter(|(_, scheme)| !scheme.is_asymmetric) {
         headers.extend(
             scheme
                 .headers
                 .iter()
                 .map(|(name, value)| header(name, false, &format!("{signing}: {}", meaning(scheme, value)))),
         );
+    }
+    if let Some(shared) = headers.iter_mut().rfind(|header| header["name"] == "Webhook-Signature") {
+        let standard = shared["description"].as_str().unwrap_or_default();
+        shared["description"] = json!(format!("{standard} ed25519: `v2a,…` and `v1a,…`, as in Standard Webhooks."));
     }
     // The operator's scheme may use a name that another has.
     let mut seen = HashSet::new();
@@ -124,6 +128,11 @@ fn meaning(scheme: &Scheme, value: &Template) -> String {
             " Each is `{each}`, the HMAC-{} of `{signed}` in {encoding}.",
             algorithm.to_string().to_uppercase()
         );
+    }
+    if value.holds(Slot::Signatures)
+        && let Some(separator) = &scheme.separator
+    {
+        meaning += &format!(" While a secret is being replaced there are several, joined by `{separator}`.");
     }
     if value.holds(Slot::Timestamp) {
         meaning += &format!(" The timestamp is in Unix {timestamp}.");

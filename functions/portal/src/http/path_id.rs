@@ -10,6 +10,7 @@ use axum::{
 use super::status::BadRequest;
 
 /// One that could not be an id is simply not found.
+#[derive(Clone)]
 pub(crate) struct Id<T>(Option<T>);
 
 impl<T> Id<T> {

@@ -16,7 +16,7 @@ use super::{
     live_log::LiveLog,
     style::PrintableErrors,
 };
-use crate::stack::{Stack, StackOptions};
+use crate::stack::{CONCURRENCY, Stack, StackOptions};
 
 const DEVELOPER: &str = "developer@example.com";
 
@@ -44,6 +44,8 @@ pub(super) struct Dev {
 impl Dev {
     pub(super) async fn run(self) -> Result<()> {
         self.start_logging();
+        // One process has the sockets of every invocation.
+        rlimit::increase_nofile_limit(u64::MAX)?;
         let _lock = self.data_dir.occupy()?;
         if !self.bind.is_loopback() {
             eprintln!(
@@ -100,7 +102,8 @@ impl Dev {
 
     fn settings(&self) -> Result<Variables> {
         let mut settings = Variables::from_environment();
-        settings.0.retain(|name, _| name == "POMBO_SEALING_KEY" || DEFAULTS.iter().any(|(setting, _)| setting == name));
+        let known = || DEFAULTS.iter().map(|it| it.0).chain(CONCURRENCY.map(|it| it.1)).chain(["POMBO_SEALING_KEY"]);
+        settings.0.retain(|name, _| known().any(|setting| setting == name));
         if settings.get("POMBO_SEALING_KEY").is_none() {
             settings.0.insert("POMBO_SEALING_KEY".to_owned(), self.data_dir.sealing_key()?);
         }

@@ -64,10 +64,11 @@ fn webhook_line(webhook: &Value) -> Value {
     let names = webhook["headerNames"].as_array().into_iter().flatten().filter_map(Value::as_str);
     let headers: Map<_, _> = names.map(|name| (name.to_owned(), Value::Null)).collect();
     let mut line = json!({"uid": if webhook["uid"].is_null() { &webhook["id"] } else { &webhook["uid"] }});
-    for field in ["name", "url", "eventTypes", "filter", "signing"] {
+    for field in ["name", "url", "eventTypes", "filter", "signing", "perSecond", "maxInFlight"] {
         line[field] = webhook[field].clone();
     }
     line["headers"] = json!((!headers.is_empty()).then_some(headers));
+    line["catchUp"] = json!((webhook["catchUp"] == true).then_some(true));
     line["paused"] = json!((webhook["status"] != "active").then_some(true));
     line
 }

@@ -34,8 +34,8 @@ use crate::stack::serve;
 
 #[derive(Args)]
 pub(super) struct Listen {
-    /// The webhook's secret
-    #[arg(long, value_name = "S", env = "POMBO_SECRET", hide_env_values = true)]
+    /// The webhook's secret, or its whpk_ public key
+    #[arg(long, visible_alias = "public-key", value_name = "S", env = "POMBO_SECRET", hide_env_values = true)]
     secret: String,
     /// The description of the custom scheme, to verify that too
     #[arg(long, value_name = "JSON", env = "POMBO_SIGNING_SCHEME")]
@@ -52,6 +52,9 @@ pub(super) struct Listen {
     /// How long to wait before answering, such as 5s
     #[arg(long, value_name = "TIME", default_value = "0s", value_parser = humantime::parse_duration)]
     delay: Duration,
+    /// A Retry-After header for every answer, in seconds or as a date
+    #[arg(long, value_name = "VALUE")]
+    retry_after: Option<axum::http::HeaderValue>,
     /// Answer 500 to the first N requests that verify
     #[arg(long, value_name = "N", default_value_t = 0)]
     fail: u64,
@@ -77,7 +80,11 @@ impl Listen {
     }
 }
 
-async fn receive(State(receiver): State<Arc<Receiver>>, headers: HeaderMap, body: Bytes) -> (StatusCode, String) {
+async fn receive(
+    State(receiver): State<Arc<Receiver>>,
+    headers: HeaderMap,
+    body: Bytes,
+) -> (StatusCode, HeaderMap, String) {
     let (options, body) = (&receiver.options, String::from_utf8_lossy(&body));
     let (status, verdict, colour) =
         match verify(&receiver.schemes, options.secret.trim(), &headers, &body, system_clock()()) {
@@ -95,5 +102,6 @@ async fn receive(State(receiver): State<Arc<Receiver>>, headers: HeaderMap, body
         printable(&body)
     );
     tokio::time::sleep(options.delay).await;
-    (StatusCode::from_u16(status).unwrap_or_default(), verdict)
+    let extra = options.retry_after.iter().map(|value| (axum::http::header::RETRY_AFTER, value.clone())).collect();
+    (StatusCode::from_u16(status).unwrap_or_default(), extra, verdict)
 }

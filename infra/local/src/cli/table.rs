@@ -5,8 +5,18 @@ use pombo_shared::base::text::printable;
 use serde_json::Value;
 
 /// Too long for a row of a list. `--json` has them.
-const LEFT_OUT_OF_LISTS: [&str; 8] =
-    ["sample", "schema", "text", "suspendedAt", "headerNames", "example", "filter", "type"];
+const LEFT_OUT_OF_LISTS: [&str; 10] = [
+    "sample",
+    "schema",
+    "text",
+    "suspendedAt",
+    "headerNames",
+    "example",
+    "filter",
+    "type",
+    "publicKey",
+    "previousSecretExpiresAt",
+];
 const LONGEST_IN_A_LIST: usize = 160;
 
 pub(super) fn of(reply: &Value) -> String {

@@ -9,7 +9,7 @@ use crate::stack::Source;
 #[derive(Args)]
 pub(super) struct Take {
     /// The queue to take up to ten messages off
-    #[arg(value_parser = ["events", "deliveries", "retries", "jobs"])]
+    #[arg(value_parser = ["events", "deliveries", "retries", "jobs", "lines"])]
     queue: String,
     #[command(flatten)]
     data_dir: DataDir,

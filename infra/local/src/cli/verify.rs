@@ -6,7 +6,7 @@ use axum::http::HeaderMap;
 use pombo_shared::{
     base::time::Time,
     rules::signing::{
-        Schemes, Signing,
+        Schemes, Signing, ed25519,
         scheme::{Scheme, Signable, TimeUnit},
         template::Slot,
     },
@@ -47,12 +47,19 @@ pub(super) fn verify(
     body: &str,
     now: Time,
 ) -> Result<Signing, Mismatch> {
+    let is_public = secret.starts_with(ed25519::PUBLIC);
     let (signing, scheme, signatures) = schemes
         .all()
+        .filter(|(_, scheme)| scheme.is_asymmetric == is_public)
         .find_map(|(signing, scheme)| Some((signing, scheme, read(scheme, Slot::Signatures, headers)?)))
         .ok_or_else(|| {
             Mismatch::Unsigned(
-                schemes.all().filter_map(|(_, it)| carrier(it, Slot::Signatures)).collect::<Vec<_>>().join(", "),
+                schemes
+                    .all()
+                    .filter(|(_, it)| it.is_asymmetric == is_public)
+                    .filter_map(|(_, it)| carrier(it, Slot::Signatures))
+                    .collect::<Vec<_>>()
+                    .join(", "),
             )
         })?;
     let at = signed_at(scheme, headers)?.unwrap_or(now);
@@ -65,12 +72,17 @@ pub(super) fn verify(
         scheme.separator.as_ref().map_or(vec![signatures], |between| signatures.split(between).collect());
     let signs = |body: &str| {
         let signable = Signable {
+            // A receiver must be told this for `v2a`, so `v1a` is what verifies here.
+            webhook_id: "",
             delivery_id,
             event_id: fact(Slot::EventId, "id"),
             event_type: fact(Slot::Type, "type"),
             body,
             at,
         };
+        if is_public {
+            return given.iter().any(|entry| ed25519::verifies(secret, &signable, entry));
+        }
         let expected = scheme.signature(&secret.into(), &signable);
         expected.is_ok_and(|expected| given.iter().any(|given| given.as_bytes().ct_eq(expected.as_bytes()).into()))
     };

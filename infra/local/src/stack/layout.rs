@@ -17,7 +17,7 @@ pub(super) struct Table {
     indexes: &'static [(&'static str, [&'static str; 2])],
 }
 
-pub(super) const TABLES: [Table; 4] = [
+pub(super) const TABLES: [Table; 5] = [
     Table {
         name: "webhooks",
         key: &["companyId", "webhookId"],
@@ -30,6 +30,7 @@ pub(super) const TABLES: [Table; 4] = [
         indexes: &[("failures", ["webhookKey", "failureId"])],
     },
     Table { name: "accounts", key: &["companyId", "itemId"], indexes: &[("owed", ["owed", "dueAt"])] },
+    Table { name: "lines", key: &["lineKey", "place"], indexes: &[("due", ["waiting", "wakeAt"])] },
 ];
 
 pub(super) struct Queue {
@@ -38,12 +39,13 @@ pub(super) struct Queue {
     visibility_seconds: Option<u32>,
 }
 
-pub(super) const QUEUES: [Queue; 5] = [
+pub(super) const QUEUES: [Queue; 6] = [
     Queue { name: "events", visibility_seconds: Some(360) },
     Queue { name: "rejected", visibility_seconds: None },
-    Queue { name: "deliveries", visibility_seconds: Some(600) },
-    Queue { name: "retries", visibility_seconds: Some(600) },
+    Queue { name: "deliveries", visibility_seconds: Some(720) },
+    Queue { name: "retries", visibility_seconds: Some(720) },
     Queue { name: "jobs", visibility_seconds: Some(360) },
+    Queue { name: "lines", visibility_seconds: Some(720) },
 ];
 
 const MAX_RECEIVES: u32 = 12;

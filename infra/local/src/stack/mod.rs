@@ -27,12 +27,12 @@ use pombo_shared::{
 };
 use tokio::{net::TcpListener, task::JoinSet};
 
-pub use self::poller::Source;
 use self::{
     endpoints::{Endpoints, queue_url},
     layout::REGION,
     sqs::Sqs,
 };
+pub use self::{poller::Source, workers::CONCURRENCY};
 
 pub struct StackOptions {
     pub address: SocketAddr,

@@ -12,23 +12,26 @@ use tokio::task::JoinSet;
 
 use super::{layout::queue_arn, local_aws, queue_url};
 
-/// Each queue has its own, as on AWS, so hanging retries leave first attempts alone.
-const MAX_INVOCATIONS: usize = 50;
-
 #[derive(Clone)]
 pub struct Source {
     sqs: Client,
     name: String,
     url: String,
+    batch_size: i32,
 }
 
 impl Source {
     pub fn new(origin: &str, name: &str) -> Self {
-        Self { sqs: Client::new(&local_aws(origin)), name: name.to_owned(), url: queue_url(origin, name) }
+        Self {
+            sqs: Client::new(&local_aws(origin)),
+            name: name.to_owned(),
+            url: queue_url(origin, name),
+            batch_size: if name == "lines" { 1 } else { 10 },
+        }
     }
 
     pub async fn receive(&self, wait_seconds: i32) -> Result<SqsEvent> {
-        let request = self.sqs.receive_message().queue_url(&self.url).max_number_of_messages(10);
+        let request = self.sqs.receive_message().queue_url(&self.url).max_number_of_messages(self.batch_size);
         let request =
             request.wait_time_seconds(wait_seconds).message_system_attribute_names(MessageSystemAttributeName::All);
         let mut event = SqsEvent::default();
@@ -57,7 +60,7 @@ impl Source {
         Ok(())
     }
 
-    pub(super) async fn feed<Invocation>(self, handler: impl Fn(SqsEvent) -> Invocation)
+    pub(super) async fn feed<Invocation>(self, concurrency: u32, handler: impl Fn(SqsEvent) -> Invocation)
     where
         Invocation: Future<Output = SqsBatchResponse> + Send + 'static,
     {
@@ -65,7 +68,7 @@ impl Source {
         let mut running = JoinSet::new();
         loop {
             while running.try_join_next().is_some() {}
-            if running.len() == MAX_INVOCATIONS {
+            if running.len() == concurrency as usize {
                 running.join_next().await;
             }
             match source.receive(20).await {

@@ -13,10 +13,16 @@ const BODY: &str = r#"{"Name":"João","Id":7}"#;
 
 /// Signs `BODY` and sends `body`. Returns the status and the receiver's verdict.
 async fn post(url: &str, signing: Signing, secret: &str, millis: i64, body: &'static str) -> (u16, String) {
-    let signable =
-        Signable { delivery_id: "dlv_1", event_id: "", event_type: "a.b", body: BODY, at: Time::from_millis(millis) };
+    let signable = Signable {
+        webhook_id: "",
+        delivery_id: "dlv_1",
+        event_id: "",
+        event_type: "a.b",
+        body: BODY,
+        at: Time::from_millis(millis),
+    };
     let mut request = http().post(url).header("Webhook-Id", "dlv_1").body(body);
-    for (name, value) in Schemes::default().get(signing).unwrap().headers(&secret.into(), &signable).unwrap() {
+    for (name, value) in Schemes::default().get(signing).unwrap().headers([&secret.into()], &signable).unwrap() {
         request = request.header(name, value);
     }
     let reply = request.send().await.unwrap();

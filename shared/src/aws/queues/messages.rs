@@ -1,5 +1,7 @@
 //! What Pombo's functions send to each other, and on which queue.
 
+use std::time::Duration;
+
 use aws_lambda_events::sqs::SqsMessage;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::json;
@@ -8,7 +10,7 @@ use super::Queues;
 use crate::{
     aws::{fault::Fault, format::LATEST_FORMAT},
     base::{ids::CompanyId, time::Time},
-    rules::{delivery::work::Work, job::JobWakeUp, notice::own_event::OwnEvent},
+    rules::{delivery::work::Work, job::JobWakeUp, line::RunnerCall, notice::own_event::OwnEvent},
 };
 
 pub trait Message: Serialize + Sync {
@@ -64,6 +66,25 @@ impl Message for JobWakeUp {
 
     fn due_at(&self) -> Option<Time> {
         self.due_at
+    }
+}
+
+impl Message for RunnerCall {
+    fn queue<'a>(&self, queues: &'a Queues) -> &'a str {
+        &queues.lines
+    }
+
+    fn company(&self) -> Option<&CompanyId> {
+        Some(&self.company_id)
+    }
+
+    /// Early, since a delay is rounded up and may run late. The runner waits out the rest.
+    fn due_at(&self) -> Option<Time> {
+        Some(self.due_at - Duration::from_secs(2))
+    }
+
+    fn body(&self) -> String {
+        json!(Versioned { format: 2, content: self }).to_string()
     }
 }
 

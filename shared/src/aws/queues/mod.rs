@@ -30,6 +30,7 @@ pub struct Queues {
     deliveries: String,
     retries: String,
     jobs: String,
+    lines: String,
 }
 
 impl Queues {
@@ -50,6 +51,7 @@ impl Queues {
             deliveries: variables.required("POMBO_DELIVERIES_QUEUE")?,
             retries: variables.required("POMBO_RETRIES_QUEUE")?,
             jobs: variables.required("POMBO_JOBS_QUEUE")?,
+            lines: variables.required("POMBO_LINES_QUEUE")?,
         })
     }
 
@@ -103,12 +105,15 @@ impl Queues {
             .map_err(|error| Fault::aws("SendMessageBatch", &error))
     }
 
+    pub fn is_runner_call(&self, record: &SqsMessage) -> bool {
+        is_from(record, &self.lines)
+    }
+
     /// Brings a failed record back sooner than its queue's visibility timeout, which is minutes.
     pub(crate) async fn show_again(&self, record: &SqsMessage, after: Duration) -> Result<(), Fault> {
-        let name = record.event_source_arn.as_deref().and_then(|arn| arn.rsplit(':').next());
-        let queue = [&self.events, &self.deliveries, &self.retries, &self.jobs]
+        let queue = [&self.events, &self.deliveries, &self.retries, &self.jobs, &self.lines]
             .into_iter()
-            .find(|url| url.rsplit('/').next() == name);
+            .find(|url| is_from(record, url));
         let queue =
             queue.ok_or_else(|| Fault::unreadable("a record", "its source is not one of this stack's queues"))?;
         self.hide_for(queue, record.receipt_handle.clone(), after).await
@@ -120,6 +125,10 @@ impl Queues {
         let request = request.set_receipt_handle(receipt).visibility_timeout(whole_seconds(after));
         request.send().await.map(drop).map_err(|error| Fault::aws("ChangeMessageVisibility", &error))
     }
+}
+
+fn is_from(record: &SqsMessage, url: &str) -> bool {
+    record.event_source_arn.as_deref().and_then(|arn| arn.rsplit(':').next()) == url.rsplit('/').next()
 }
 
 /// Rounds up, so that a message is not early.

@@ -23,7 +23,7 @@ use crate::{
 
 /// Why something was not added.
 #[derive(Debug)]
-pub(crate) enum Obstacle {
+pub enum Obstacle {
     Erasure(JobId),
     Webhooks,
     Tombstones,
@@ -110,15 +110,20 @@ impl Store {
         full: Option<Obstacle>,
     ) -> Result<Result<(), Obstacle>, Fault> {
         let Written::Refused { found, .. } = self.transact(writes).await? else { return Ok(Ok(())) };
+        self.obstacle(found, full).map(Err)
+    }
+
+    /// What the item that a failed condition met says of the cause.
+    pub(super) fn obstacle(&self, found: Option<Item>, full: Option<Obstacle>) -> Result<Obstacle, Fault> {
         if let Some(holder) = found.as_ref().and_then(|marker| marker.get("webhookId")?.as_s().ok()?.parse().ok()) {
-            return Ok(Err(Obstacle::UidTaken(holder)));
+            return Ok(Obstacle::UidTaken(holder));
         }
         let company: Company = found.map(|item| decode(item, self.now())).transpose()?.flatten().unwrap_or_default();
-        Ok(Err(match (company.erasing_job, full) {
+        Ok(match (company.erasing_job, full) {
             (Some(job), _) => Obstacle::Erasure(job),
             (None, Some(Obstacle::Webhooks)) if company.webhook_count < MAX_WEBHOOKS => Obstacle::Tombstones,
             (None, full) => full.ok_or(Fault::Contended)?,
-        }))
+        })
     }
 
     /// Sets a counter to the true count. False if that leaves no room.

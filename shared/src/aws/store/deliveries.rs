@@ -14,10 +14,7 @@ use crate::{
         time::Time,
     },
     rules::{
-        delivery::{
-            Delivery,
-            work::{Task, Work},
-        },
+        delivery::{Delivery, work::Task},
         job::plan::Position,
         webhook::{LogExtent, Webhook, health::StreakChange},
     },
@@ -66,9 +63,9 @@ impl Store {
         }
     }
 
-    pub async fn claim(&self, work: &Work, until: Time) -> Result<Claim, Fault> {
+    pub async fn claim(&self, company: &CompanyId, id: &DeliveryId, task: &Task, until: Time) -> Result<Claim, Fault> {
         let (owner, now) = (unique("claim"), self.now());
-        let (is_undone, task) = match &work.task {
+        let (is_undone, task) = match task {
             Task::Step(step) => ("nextStep = :task", serde_json::json!(step)),
             Task::Resend(id) => {
                 ("attribute_exists(deliveryId) AND NOT contains(resendIds, :task)", serde_json::json!(id))
@@ -77,11 +74,7 @@ impl Store {
         // Meeting our own claim means that the SDK repeated a call that had worked.
         let condition =
             format!("{is_undone} AND (attribute_not_exists(claimedBy) OR claimedUntil <= :now OR claimedBy = :owner)");
-        let claim = Write::update(
-            &self.deliveries,
-            key(&work.company_id, &work.delivery_id),
-            "SET claimedBy = :owner, claimedUntil = :until",
-        );
+        let claim = Write::update(&self.deliveries, key(company, id), "SET claimedBy = :owner, claimedUntil = :until");
         let claim =
             claim.only_if(condition).with(":task", task).with(":now", now).with(":owner", &owner).with(":until", until);
         let claim = match self.write(claim).await? {

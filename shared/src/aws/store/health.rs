@@ -3,7 +3,7 @@
 use futures::future::try_join_all;
 use serde::Deserialize;
 
-use super::{Slice, Store, changes::Changes, expression::Write, reads::Query};
+use super::{Slice, Store, changes::Changes, companies::Obstacle, expression::Write, reads::Query};
 use crate::{
     aws::fault::Fault,
     base::{
@@ -11,7 +11,7 @@ use crate::{
         time::Time,
     },
     rules::{
-        job::plan::Position,
+        job::{Job, plan::Position},
         notice::{OwedReport, own_event::OwnEvent},
         webhook::{
             Webhook, WebhookStatus,
@@ -20,7 +20,7 @@ use crate::{
     },
 };
 
-/// The value of `troubled`, which only a webhook that is failing or suspended has.
+/// The value of `troubled`, which only a webhook that is failing, suspended or about to catch up has.
 const TROUBLED: &str = "yes";
 
 #[derive(Debug, Deserialize)]
@@ -36,10 +36,13 @@ pub(crate) fn is_among_troubled(position: &Position, status: Option<WebhookStatu
     has("troubled", TROUBLED) && status.is_none_or(|status| has("status", &status.to_string()))
 }
 
-pub(super) fn clearing_streak(changes: Changes, status: WebhookStatus) -> Changes {
-    let streak = ["streakSince", "streakAbandoned", "streakWarned", "lastFailure", "checkAt"];
-    let cleared = changes.remove(&streak).add("epoch", 1);
-    if status == WebhookStatus::Suspended { cleared } else { cleared.remove(&["troubled"]) }
+pub(super) fn clearing_streak(changes: Changes, cleared: &Webhook) -> Changes {
+    let streak = ["streakSince", "streakAbandoned", "streakWarned", "lastFailure", "unreported"];
+    let (health, is_suspended) = (&cleared.health, cleared.settings.status == WebhookStatus::Suspended);
+    let changes = changes.remove(&streak).add("epoch", 1).set("missedSince", health.missed_since);
+    changes
+        .set("checkAt", health.check_at)
+        .set("troubled", (is_suspended || health.check_at.is_some()).then_some(TROUBLED))
 }
 
 const SAME_STREAK: &str = "epoch = :readEpoch AND #status = :readStatus";
@@ -48,13 +51,23 @@ impl Store {
     /// An expression rather than a saved copy, so that attempts running side by side all count.
     pub(super) fn change_streak(&self, found: &Webhook, change: &StreakChange) -> Write<'_> {
         let changes = match change {
-            StreakChange::Clear => clearing_streak(Changes::default(), WebhookStatus::Active),
-            StreakChange::Fail { at, failure, abandoned } => {
+            StreakChange::Clear { catch_up_at } => {
+                let mut cleared = found.clone();
+                cleared.health.clear_streak();
+                cleared.carry_missed(found, Some(*catch_up_at));
+                clearing_streak(Changes::default(), &cleared)
+            }
+            StreakChange::Fail { at, failure, abandoned, suspends } => {
                 let open = Changes::default()
                     .set_if_absent("streakSince", at)
                     .set("lastFailure", failure)
                     .set("troubled", TROUBLED);
-                if *abandoned { open.set_if_absent("checkAt", at).add("streakAbandoned", 1) } else { open }
+                let counted = if *abandoned { open.add("streakAbandoned", 1) } else { open };
+                match (suspends, abandoned) {
+                    (true, _) => self.suspending(counted).set("checkAt", at).set("unreported", true),
+                    (false, true) => counted.set_if_absent("checkAt", at),
+                    (false, false) => counted,
+                }
             }
         };
         self.change_health(found, changes, "")
@@ -80,15 +93,37 @@ impl Store {
                 self.change_health(judged, warned, " AND NOT streakWarned = :streakWarned")
             }
             Judgement::Wait { suspends_at } => self.change_health(judged, changes.set("checkAt", suspends_at), ""),
-            Judgement::Suspend => {
-                let suspended = changes.set("status", WebhookStatus::Suspended).set("suspendedAt", self.now());
-                self.change_health(judged, suspended.remove(&["checkAt"]).add("revision", 1), "")
-            }
+            Judgement::Suspend if judged.health.unreported => self.change_health(
+                judged,
+                changes.remove(&["checkAt", "unreported"]),
+                " AND attribute_exists(unreported)",
+            ),
+            Judgement::Suspend => self.change_health(judged, self.suspending(changes).remove(&["checkAt"]), ""),
         };
         let mut writes = vec![write];
         writes.extend(owed.map(|owed| self.put_owed_report(owed)).transpose()?);
         writes.extend(event.map(|event| self.owe_event(event)).transpose()?);
         Ok(self.transact(&writes).await?.is_done())
+    }
+
+    /// Takes the mark off a webhook that has recovered, and adds the job that catches up. False if it is in trouble
+    /// again.
+    pub async fn end_outage(
+        &self,
+        recovered: &Webhook,
+        catch_up: Option<&Job>,
+    ) -> Result<Result<bool, Obstacle>, Fault> {
+        let unmark = Changes::default().remove(&["checkAt", "troubled", "missedSince"]);
+        let unmark = self.change_health(
+            recovered,
+            unmark,
+            " AND attribute_exists(checkAt) AND attribute_not_exists(streakSince)",
+        );
+        self.save_with_job(vec![unmark], catch_up).await
+    }
+
+    fn suspending(&self, changes: Changes) -> Changes {
+        changes.set("status", WebhookStatus::Suspended).set("suspendedAt", self.now()).add("revision", 1)
     }
 
     fn change_health(&self, found: &Webhook, changes: Changes, also: &str) -> Write<'_> {

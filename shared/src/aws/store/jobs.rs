@@ -4,6 +4,7 @@ use futures::future::try_join_all;
 
 use super::{
     Store,
+    calls::Written,
     companies::Obstacle,
     expression::Write,
     item::{EVERYONE, Item, account_key, encode, texts},
@@ -33,13 +34,30 @@ impl Store {
     }
 
     pub(crate) async fn add_job(&self, job: &Job) -> Result<Result<(), Obstacle>, Fault> {
+        self.admit(&self.adding_job(job)?, Some(Obstacle::RunningResends)).await
+    }
+
+    /// All of the writes and the job, or none. False when the condition of the first write fails.
+    pub(super) async fn save_with_job<'a>(
+        &'a self,
+        mut writes: Vec<Write<'a>>,
+        job: Option<&Job>,
+    ) -> Result<Result<bool, Obstacle>, Fault> {
+        writes.extend(job.map(|job| self.adding_job(job)).transpose()?.into_iter().flatten());
+        match self.transact(&writes).await? {
+            Written::Refused { position: 1.., found } => self.obstacle(found, Some(Obstacle::RunningResends)).map(Err),
+            written => Ok(Ok(written.is_done())),
+        }
+    }
+
+    fn adding_job(&self, job: &Job) -> Result<Vec<Write<'_>>, Fault> {
         let mut writes = vec![Write::put(&self.accounts, item(job)?)];
         writes.extend(job.owner.as_ref().map(|company| match job.plan {
             Plan::Resend(_) => self.begin_resend(company, &job.job_id),
             Plan::EraseCompany { .. } => self.begin_erasure(company, &job.job_id),
             _ => self.unless_being_erased(company),
         }));
-        self.admit(&writes, Some(Obstacle::RunningResends)).await
+        Ok(writes)
     }
 
     /// False when someone else has written the job since it was read.

@@ -13,12 +13,15 @@ mod expression;
 pub mod health;
 mod item;
 mod jobs;
+mod lines;
 pub mod log;
 mod members;
 pub mod notices;
 mod outbox;
 mod reads;
-mod webhooks;
+pub mod runners;
+mod slowness;
+pub(crate) mod webhooks;
 
 use std::sync::Arc;
 
@@ -43,6 +46,8 @@ pub struct Store {
     deliveries: String,
     /// The rest of what a company owns. The sort key `itemId` starts with the kind of item.
     accounts: String,
+    /// Work that waits for its turn. Like the queues, it holds only ids.
+    lines: String,
 }
 
 impl Store {
@@ -60,6 +65,7 @@ impl Store {
             events: variables.required("POMBO_EVENTS_TABLE")?,
             deliveries: variables.required("POMBO_DELIVERIES_TABLE")?,
             accounts: variables.required("POMBO_ACCOUNTS_TABLE")?,
+            lines: variables.required("POMBO_LINES_TABLE")?,
         })
     }
 

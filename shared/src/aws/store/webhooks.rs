@@ -24,7 +24,7 @@ use crate::{
         time::{Expiry, Time},
     },
     rules::{
-        job::plan::Position,
+        job::{Job, plan::Position},
         notice::own_event::OwnEvent,
         webhook::{LogExtent, Webhook},
     },
@@ -36,6 +36,13 @@ pub(super) fn webhook_item_key(company: &CompanyId, id: &WebhookId) -> Item {
 
 /// Such a tombstone keeps no log reachable, and only waits for a delivery that was still on its way.
 const EMPTY_TOMBSTONE_LIFE: Duration = Duration::from_hours(24);
+
+/// What is stored with a change of settings, or not at all.
+#[derive(Default)]
+pub(crate) struct Along<'a> {
+    pub(crate) event: Option<&'a OwnEvent>,
+    pub(crate) job: Option<&'a Job>,
+}
 
 /// Keeps a uid to one webhook of a company.
 #[derive(Serialize)]
@@ -95,12 +102,14 @@ impl Store {
         &self,
         read: &Webhook,
         changed: &Webhook,
-        owed: Option<&OwnEvent>,
-    ) -> Result<bool, Fault> {
+        along: Along<'_>,
+    ) -> Result<Result<bool, Obstacle>, Fault> {
         let mut changes =
             Changes::default().set_all(&changed.settings).set("format", changed.format()).add("revision", 1);
         if changed.health.epoch != read.health.epoch {
-            changes = clearing_streak(changes, changed.settings.status);
+            changes = clearing_streak(changes, changed);
+        } else if changed.health.missed_since != read.health.missed_since {
+            changes = changes.set_if_absent("missedSince", changed.health.missed_since);
         }
         let mut writes =
             vec![self.change_webhook(read, changes).only_if("revision = :read").with(":read", read.revision)];
@@ -112,8 +121,8 @@ impl Store {
         } else if (&before.event_types, &before.filter) != (&after.event_types, &after.filter) {
             writes.push(self.note_new_routes(company));
         }
-        writes.extend(owed.map(|event| self.owe_event(event)).transpose()?);
-        Ok(self.transact(&writes).await?.is_done())
+        writes.extend(along.event.map(|event| self.owe_event(event)).transpose()?);
+        self.save_with_job(writes, along.job).await
     }
 
     /// Those whose credentials are sealed, which leaves out tombstones.

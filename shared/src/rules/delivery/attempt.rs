@@ -1,11 +1,18 @@
 //! One try at sending a delivery.
 
+use std::time::Duration;
+
 use serde::{Deserialize, Serialize};
 
 use super::work::ResendId;
 use crate::{base::time::Time, rules::webhook::outcome::AttemptOutcome};
 
 pub const KEPT_REPLY_BYTES: usize = 1024;
+/// From reading a webhook to acting on it. After longer, too little of the lease would be left to record a POST.
+pub const TIME_TO_PREPARE: Duration = Duration::from_secs(10);
+pub const TIME_TO_RECORD: Duration = Duration::from_secs(20);
+/// What is allowed for a record to be written and to reach the index of failures.
+pub const INDEX_LAG: Duration = Duration::from_secs(5);
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -30,4 +37,10 @@ pub enum Trigger {
     Schedule,
     Resend,
     Test,
+}
+
+impl Attempt {
+    pub fn ended_at(&self) -> Time {
+        self.started_at + Duration::from_millis(self.duration_ms)
+    }
 }

@@ -35,12 +35,21 @@ pub struct LogFilter {
     pub external_id: Option<String>,
     pub from: Option<Time>,
     pub to: Option<Time>,
+    /// For a catch-up. The period goes by acceptance, which may be long before an outage.
+    pub missed_since: Option<Time>,
 }
 
 impl LogFilter {
+    /// What a webhook has missed since then.
+    pub fn missed_by(webhook: &WebhookId, since: Time) -> Self {
+        let status = Statuses([DeliveryStatus::Abandoned, DeliveryStatus::Held].into());
+        Self { webhook_id: Some(webhook.clone()), status, missed_since: Some(since), ..Self::default() }
+    }
+
     /// The rest of the filter narrows what is read, and needs no check here.
     pub fn matches(&self, delivery: &Delivery) -> bool {
         (self.status.0.is_empty() || self.status.0.contains(&delivery.status))
+            && self.missed_since.is_none_or(|since| delivery.missed_at() >= since)
             && self.event_type.as_ref().is_none_or(|wanted| delivery.event_type == *wanted)
             && self.external_id.clone().map(searchable).is_none_or(|id| delivery.external_id == Some(id))
     }

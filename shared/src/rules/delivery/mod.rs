@@ -3,6 +3,7 @@
 pub mod attempt;
 pub mod log_filter;
 pub mod request;
+pub mod retry;
 pub mod verdict;
 pub mod work;
 
@@ -77,6 +78,8 @@ pub struct Delivery {
     pub resend_ids: Vec<ResendId>,
     /// The number of the attempt that abandoned it.
     pub abandoned_in: Option<u32>,
+    /// When it was first abandoned or held.
+    pub missed_at: Option<Time>,
     pub claimed_until: Option<Time>,
     pub expires_at: Expiry,
 }
@@ -98,6 +101,7 @@ impl Delivery {
             attempts: Vec::new(),
             resend_ids: Vec::new(),
             abandoned_in: None,
+            missed_at: None,
             claimed_until: None,
             expires_at: accepted.expires_at,
         }
@@ -132,16 +136,17 @@ impl Delivery {
         self.attempts.last().map_or(1, |attempt| attempt.number + 1)
     }
 
-    pub fn record(&mut self, task: &Task, attempt: Attempt, schedule: &[Duration]) {
+    /// `wait` is the one before the next step, if there is one.
+    pub fn record(&mut self, task: &Task, attempt: Attempt, wait: Option<Duration>) {
         let was = self.status;
-        let ended_at = attempt.started_at + Duration::from_millis(attempt.duration_ms);
+
         match task {
             _ if attempt.outcome.is_success() => self.end(DeliveryStatus::Delivered),
-            Task::Step(step) => match schedule.get(*step as usize).filter(|_| !self.test) {
+            Task::Step(step) => match wait.filter(|_| !self.test) {
                 Some(wait) => {
                     self.status = DeliveryStatus::Retrying;
                     self.next_step = Some(step + 1);
-                    self.next_attempt_at = Some(ended_at + *wait);
+                    self.next_attempt_at = Some(attempt.ended_at() + wait);
                 }
                 None => self.end(DeliveryStatus::Abandoned),
             },
@@ -150,6 +155,7 @@ impl Delivery {
         }
         if self.status == DeliveryStatus::Abandoned && was != DeliveryStatus::Abandoned {
             self.abandoned_in = Some(attempt.number);
+            self.missed_at.get_or_insert(attempt.ended_at());
         }
         if let Task::Resend(id) = task {
             push_latest(&mut self.resend_ids, id.clone());
@@ -158,11 +164,19 @@ impl Delivery {
     }
 
     /// Settles a task without sending. A step ends the schedule with `status`; a resend changes nothing.
-    pub fn pass_over(&mut self, task: &Task, status: DeliveryStatus) {
+    pub fn pass_over(&mut self, task: &Task, status: DeliveryStatus, now: Time) {
         match task {
-            Task::Step(_) => self.end(status),
+            Task::Step(_) => {
+                self.end(status);
+                self.missed_at = (status == DeliveryStatus::Held).then_some(now);
+            }
             Task::Resend(id) => push_latest(&mut self.resend_ids, id.clone()),
         }
+    }
+
+    /// For one that is abandoned or held. Format 1 did not note it, so the last thing known of the delivery stands in.
+    pub(crate) fn missed_at(&self) -> Time {
+        self.missed_at.or(self.attempts.last().map(Attempt::ended_at)).unwrap_or(self.created_at)
     }
 
     /// Shows at once what deliver will record when the next attempt falls due.

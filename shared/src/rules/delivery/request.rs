@@ -29,9 +29,17 @@ impl Delivery {
     pub fn request_headers(&self, sending: Sending, at: Time) -> Result<HeaderMap, Refusal> {
         let Sending { url, scheme, credentials, user_agent, body } = sending;
         let (delivery_id, event_id) = (self.delivery_id.as_str(), self.event_id.as_str());
-        let signable = Signable { delivery_id, event_id, event_type: self.event_type.name(), body, at };
+        let webhook_id = self.delivery_id.webhook();
+        let signable = Signable {
+            webhook_id: webhook_id.as_str(),
+            delivery_id,
+            event_id,
+            event_type: self.event_type.name(),
+            body,
+            at,
+        };
         let (signed, number) =
-            (scheme.headers(&credentials.secret, &signable)?, self.next_attempt_number().to_string());
+            (scheme.headers(credentials.secrets_at(at), &signable)?, self.next_attempt_number().to_string());
         let length = body.len().to_string();
         let usual = [
             ("Host", &url[Position::BeforeHost..Position::AfterPort]),

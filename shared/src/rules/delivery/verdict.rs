@@ -9,7 +9,10 @@ use super::{
 };
 use crate::{
     base::time::Time,
-    rules::webhook::{Webhook, health::StreakChange},
+    rules::{
+        settings::Settings,
+        webhook::{Webhook, health::StreakChange, outcome::AttemptOutcome},
+    },
 };
 
 /// A person is waiting for a resend, and most leases end long before their time.
@@ -72,16 +75,17 @@ impl Delivery {
     }
 
     /// `self` already has the attempt, and `webhook` is as the attempt found it.
-    pub fn streak_change(&self, attempt: &Attempt, webhook: &Webhook) -> Option<StreakChange> {
+    pub fn streak_change(&self, attempt: &Attempt, webhook: &Webhook, settings: &Settings) -> Option<StreakChange> {
         let is_open = webhook.health.streak_since.is_some();
         if !webhook.is_active() {
             return None;
         }
         if attempt.outcome.is_success() {
-            return is_open.then_some(StreakChange::Clear);
+            return is_open.then(|| StreakChange::Clear { catch_up_at: settings.catch_up_at(attempt.ended_at()) });
         }
         let abandoned = self.status == DeliveryStatus::Abandoned;
-        let failure = StreakChange::Fail { at: attempt.started_at, failure: attempt.outcome, abandoned };
-        (attempt.trigger == Trigger::Schedule && (abandoned || !is_open)).then_some(failure)
+        let suspends = settings.suspension.on_gone && attempt.outcome == AttemptOutcome::StatusCode(410);
+        let failure = StreakChange::Fail { at: attempt.started_at, failure: attempt.outcome, abandoned, suspends };
+        (attempt.trigger == Trigger::Schedule && (abandoned || suspends || !is_open)).then_some(failure)
     }
 }

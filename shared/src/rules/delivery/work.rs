@@ -20,6 +20,11 @@ pub struct Work {
     /// Travels on the retries queue, where a hanging endpoint cannot hold up first attempts.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub slow_lane: bool,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub test: bool,
+    /// The attempts a second of the bulk resend that it is part of.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub job_pace: Option<u32>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -64,9 +69,11 @@ impl Work {
             company_id: delivery.company_id.clone(),
             delivery_id: delivery.delivery_id.clone(),
             event_id: delivery.event_id.clone(),
-            task,
             due_at: None,
             slow_lane: true,
+            test: delivery.test && matches!(task, Task::Step(_)),
+            job_pace: None,
+            task,
         }
     }
 }

@@ -4,12 +4,15 @@ pub mod plan;
 
 use serde::{Deserialize, Serialize};
 
-use self::plan::Plan;
+use self::plan::{Plan, Resend, SecondPass};
+use super::{delivery::log_filter::LogFilter, webhook::Webhook};
 use crate::base::{
     ids::{CompanyId, JobId},
     time::{Expiry, Time},
 };
 
+/// Attempts a second.
+pub(crate) const USUAL_PACE: u32 = 10;
 /// Every company shares the few workers that take jobs' turns.
 pub(crate) const MAX_RUNNING_RESENDS: usize = 50;
 
@@ -85,6 +88,14 @@ impl Job {
             revision: 0,
             expires_at: None,
         }
+    }
+
+    /// Resends what a webhook has missed since then.
+    pub fn catching_up(webhook: &Webhook, since: Time, second_pass_at: Option<Time>, now: Time) -> Self {
+        let (filter, company_id) = (LogFilter::missed_by(&webhook.webhook_id, since), &webhook.company_id);
+        let mut resend = Resend::new(filter, USUAL_PACE, Some(company_id.clone()), now);
+        resend.second_pass = second_pass_at.map(|at| SecondPass { company_id: company_id.clone(), at });
+        Self::new(Some(company_id.clone()), Plan::Resend(Box::new(resend)), now)
     }
 
     pub fn wake_up(&self) -> JobWakeUp {

@@ -67,6 +67,15 @@ pub struct Resend {
     /// The earliest time for the next attempt, which keeps the pace.
     pub next_slot: Time,
     pub awaited: Vec<Awaited>,
+    pub second_pass: Option<SecondPass>,
+}
+
+/// Finds what a worker wrote as held after a reactivation, having read the webhook before it.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct SecondPass {
+    pub company_id: CompanyId,
+    pub at: Time,
 }
 
 impl Resend {
@@ -81,6 +90,7 @@ impl Resend {
             after: None,
             next_slot: now,
             awaited: Vec::new(),
+            second_pass: None,
         }
     }
 }

@@ -41,6 +41,7 @@ impl Scheme {
             encoding: choice(described, "encoding")?,
             key: choice(described, "key")?,
             timestamp: choice(described, "timestamp")?,
+            is_asymmetric: false,
         };
         if scheme.signed.holds(Slot::Timestamp) && !scheme.headers.iter().any(|(_, value)| value.holds(Slot::Timestamp))
         {

@@ -2,6 +2,7 @@
 //! them here.
 
 mod description;
+pub mod ed25519;
 pub mod header_names;
 pub mod scheme;
 pub mod secret;
@@ -34,9 +35,10 @@ pub enum Signing {
     Standard,
     /// The one that the operator describes.
     Custom,
+    Ed25519,
 }
 
-pub(crate) static BUILT_IN: LazyLock<[(Signing, Scheme); 3]> = LazyLock::new(|| {
+pub(crate) static BUILT_IN: LazyLock<[(Signing, Scheme); 4]> = LazyLock::new(|| {
     let forsign = json!({
         "signed": "{body}",
         "each": "sha256={signature}",
@@ -56,8 +58,14 @@ pub(crate) static BUILT_IN: LazyLock<[(Signing, Scheme); 3]> = LazyLock::new(|| 
         "key": "base64",
         "headers": {"Webhook-Signature": "{signatures}", "Webhook-Timestamp": "{timestamp}"},
     });
-    [(Signing::Forsign, forsign), (Signing::Xsign, xsign), (Signing::Standard, standard)]
-        .map(|(name, described)| (name, Scheme::read(&described).expect("the built-in schemes are well formed")))
+    let read = |described| Scheme::read(described).expect("the built-in schemes are well formed");
+    let ed25519 = Scheme { is_asymmetric: true, ..read(&standard) };
+    [
+        (Signing::Forsign, read(&forsign)),
+        (Signing::Xsign, read(&xsign)),
+        (Signing::Standard, read(&standard)),
+        (Signing::Ed25519, ed25519),
+    ]
 });
 
 reasons! {
@@ -98,7 +106,17 @@ impl Schemes {
         if name == Signing::Standard && !secret.expose_secret().starts_with(secret::PREFIX) {
             return Err(BadSecret::NotBase64.into());
         }
-        scheme.key_of(secret).map(|_| scheme)
+        if scheme.is_asymmetric {
+            ed25519::public_key(secret).map(|_| scheme)
+        } else {
+            scheme.key_of(secret).map(|_| scheme)
+        }
+    }
+}
+
+impl Signing {
+    pub(crate) fn new_secret(self, random: [u8; 32]) -> SecretString {
+        if self == Self::Ed25519 { ed25519::private_key_from(random) } else { secret::secret_from(random) }
     }
 }
 

@@ -1,4 +1,4 @@
-//! An HMAC signature scheme as data: what is signed, how, and in which headers it travels.
+//! A signature scheme as data: what is signed, how, and in which headers it travels.
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use hmac::{Hmac, KeyInit, Mac};
@@ -8,7 +8,7 @@ use sha2::{Sha256, Sha512};
 use strum::{Display, EnumString, VariantNames};
 
 use super::{
-    secret,
+    ed25519, secret,
     template::{Slot, Template},
 };
 use crate::base::{refusal::Refusal, time::Time};
@@ -24,6 +24,8 @@ pub struct Scheme {
     pub encoding: Encoding,
     pub key: KeyForm,
     pub timestamp: TimeUnit,
+    /// Ed25519 takes the place of the HMAC, and of all that describes it.
+    pub is_asymmetric: bool,
 }
 
 #[derive(Debug, Clone, Copy, Default, Display, EnumString, VariantNames)]
@@ -62,6 +64,7 @@ pub enum TimeUnit {
 /// What a signature may cover.
 #[derive(Clone, Copy)]
 pub struct Signable<'a> {
+    pub webhook_id: &'a str,
     pub delivery_id: &'a str,
     pub event_id: &'a str,
     pub event_type: &'a str,
@@ -70,14 +73,25 @@ pub struct Signable<'a> {
 }
 
 impl Scheme {
-    pub fn headers(&self, secret: &SecretString, message: &Signable) -> Result<Vec<(&str, String)>, Refusal> {
-        let (timestamp, signatures) = (self.timestamp_of(message), self.signature(secret, message)?);
+    /// The newest secret comes first, and is the only one that signs where there is room for one signature.
+    pub fn headers<'a>(
+        &self,
+        secrets: impl IntoIterator<Item = &'a SecretString>,
+        message: &Signable,
+    ) -> Result<Vec<(&str, String)>, Refusal> {
+        let secrets = secrets.into_iter().take(if self.separator.is_some() { usize::MAX } else { 1 });
+        let each: Vec<_> = secrets.map(|secret| self.signature(secret, message)).collect::<Result<_, _>>()?;
+        let (timestamp, signatures) =
+            (self.timestamp_of(message), each.join(self.separator.as_deref().unwrap_or_default()));
         let value = |slot| if slot == Slot::Signatures { &signatures } else { message.fact(slot, &timestamp) };
         Ok(self.headers.iter().map(|(name, template)| (name.as_str(), template.fill(value).collect())).collect())
     }
 
     /// One signature, written as `each` says.
     pub fn signature(&self, secret: &SecretString, message: &Signable) -> Result<String, Refusal> {
+        if self.is_asymmetric {
+            return ed25519::signatures(secret, message);
+        }
         let (key, timestamp) = (self.key_of(secret)?, self.timestamp_of(message));
         let parts = self.signed.fill(|slot| message.fact(slot, &timestamp));
         let bytes = match self.algorithm {

@@ -28,6 +28,9 @@ reasons! {
         NotOneLine: Invalid =>
             "deve ser uma linha de 1 a {MAX_BYTES} bytes, sem caracteres invisíveis",
             "must be one line of 1 to {MAX_BYTES} bytes, with no invisible character";
+        NotPrivateKey: Invalid =>
+            "deve ser whsk_ seguido de uma chave privada Ed25519 em base64",
+            "must be whsk_ followed by an Ed25519 private key in base64";
         NotBase64: Invalid =>
             "deve ser {PREFIX} seguido de base64 neste esquema de assinatura",
             "must be {PREFIX} followed by base64 for this signature scheme";

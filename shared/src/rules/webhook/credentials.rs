@@ -1,5 +1,7 @@
 //! A webhook's secret and header values, which are stored only sealed.
 
+use std::time::Duration;
+
 use base64::{Engine, prelude::BASE64_STANDARD};
 use chacha20poly1305::{
     XChaCha20Poly1305, XNonce,
@@ -12,14 +14,52 @@ use serde_json::json;
 use sha2::Sha256;
 
 use super::{Webhook, headers::Headers};
-use crate::rules::signing::scheme::mac;
+use crate::{
+    base::{refusal::Refusal, time::Time},
+    reasons,
+    rules::signing::scheme::mac,
+};
 
 const NONCE_BYTES: usize = 24;
+/// Each adds a signature to every request.
+const MAX_OLDER_SECRETS: usize = 3;
 
 #[derive(Debug, Deserialize)]
 pub struct Credentials {
     pub secret: SecretString,
     pub headers: Headers,
+    /// Those that still sign beside it, newest first, each with its end.
+    #[serde(default)]
+    pub older: Vec<(SecretString, Time)>,
+}
+
+reasons! {
+    pub enum BadOverlap {
+        TooMany: Limit =>
+            "{MAX_OLDER_SECRETS} secrets antigos ainda valem; espere um deles vencer, ou regenere sem sobreposição",
+            "{MAX_OLDER_SECRETS} older secrets still sign; wait for one to end, or regenerate with no overlap";
+    }
+}
+
+impl Credentials {
+    /// Newest first.
+    pub fn secrets_at(&self, at: Time) -> impl Iterator<Item = &SecretString> {
+        std::iter::once(&self.secret)
+            .chain(self.older.iter().filter(move |(_, end)| at < *end).map(|(secret, _)| secret))
+    }
+
+    /// With no overlap, every older secret ends at once. With one, each keeps the end that it was promised.
+    pub(crate) fn replace_secret(
+        &mut self,
+        secret: SecretString,
+        overlap: Option<Duration>,
+        now: Time,
+    ) -> Result<(), Refusal> {
+        let replaced = std::mem::replace(&mut self.secret, secret);
+        self.older.retain(|(_, end)| overlap.is_some() && now < *end);
+        self.older.splice(..0, overlap.map(|overlap| (replaced, now + overlap)));
+        if self.older.len() > MAX_OLDER_SECRETS { Err(BadOverlap::TooMany.into()) } else { Ok(()) }
+    }
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -44,7 +84,9 @@ impl SealingKey {
 
     pub(crate) fn seal(&self, credentials: &Credentials, owner: &Webhook, nonce: [u8; NONCE_BYTES]) -> Sealed {
         let headers: Vec<_> = credentials.headers.iter().collect();
-        let clear = json!({"secret": credentials.secret.expose_secret(), "headers": headers}).to_string();
+        let older: Vec<_> = credentials.older.iter().map(|(secret, end)| (secret.expose_secret(), end)).collect();
+        let clear =
+            json!({"secret": credentials.secret.expose_secret(), "headers": headers, "older": older}).to_string();
         let binding = binding(owner);
         let ciphertext = self
             .cipher

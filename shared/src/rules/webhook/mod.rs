@@ -4,6 +4,7 @@ pub mod address;
 pub mod credentials;
 pub mod headers;
 pub mod health;
+pub mod limits;
 pub mod outcome;
 mod pasted_url;
 pub mod routes;
@@ -13,7 +14,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use url::Url;
 
-use self::{credentials::Sealed, health::Health};
+use self::{credentials::Sealed, health::Health, limits::Limits};
 use super::{
     event::{EventType, type_pattern::EventTypes},
     signing::Signing,
@@ -74,6 +75,14 @@ pub struct WebhookSettings {
     pub credentials: Option<Sealed>,
     pub suspended_at: Option<Time>,
     pub expires_at: Option<Expiry>,
+    #[serde(flatten)]
+    pub limits: Limits,
+    #[serde(default)]
+    pub catch_up: bool,
+    /// Only `ed25519` has one.
+    pub public_key: Option<String>,
+    /// When the last of its older secrets ends.
+    pub previous_secret_expires_at: Option<Time>,
 }
 
 /// Where a tombstone's deliveries lie, so that a search of other times can pass it by.
@@ -105,6 +114,10 @@ impl Webhook {
                 credentials: None,
                 suspended_at: None,
                 expires_at: None,
+                limits: Limits::default(),
+                catch_up: false,
+                public_key: None,
+                previous_secret_expires_at: None,
             },
             revision: 0,
             health: Health::default(),
@@ -145,6 +158,13 @@ impl Webhook {
             self.settings.url = url;
             self.health.clear_streak();
         }
+    }
+
+    pub(crate) fn pause(&mut self, now: Time) {
+        if self.is_active() {
+            self.health.missed_since.get_or_insert(now);
+        }
+        self.settings.status = WebhookStatus::Paused;
     }
 
     pub(crate) fn reactivate(&mut self) {

@@ -32,7 +32,7 @@ pub(crate) async fn show(visit: Extension<Visit>, id: Id<DeliveryId>) -> PageRes
             div.alert role="status" { p { (visit.say("O reenvio está na fila…", "The resend is queued…")) } }
         }
         dl.card.facts {
-            div { dt { "Status" } dd { (visit.status_badge(delivery.status)) } }
+            div { dt { "Status" } dd { (visit.status_badge(&delivery)) } }
             div { dt { (visit.say("Recebido em", "Accepted at")) } dd { (moment(delivery.created_at)) } }
             @if let Some(next) = delivery.next_attempt_at {
                 div { dt { (visit.say("Próxima tentativa", "Next attempt")) } dd { (moment(next)) } }

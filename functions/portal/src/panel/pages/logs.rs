@@ -136,7 +136,7 @@ fn results(visit: &Visit, filter: &UrlEncoded, page: &Page<DeliveryView>, webhoo
             @for delivery in &page.items {
                 @let last = delivery.attempts.last();
                 li {
-                    div.state { (visit.status_badge(delivery.status)) }
+                    div.state { (visit.status_badge(delivery)) }
                     div.grow {
                         a href={ "/logs/" (delivery.id) } { strong { (visit.label_of(&delivery.event_type)) } }
                         span.faint {

@@ -8,7 +8,7 @@ use pombo_shared::{
         deliveries::{GetDelivery, ListDeliveries},
         jobs::{CancelJob, GetJob},
         resends::ResendMany,
-        webhooks::{GetWebhook, ReactivateWebhook},
+        webhooks::{GetWebhook, ReactivateWebhook, Reactivated},
     },
     rules::{delivery::DeliveryStatus, job::JobStatus},
 };
@@ -51,10 +51,15 @@ pub(crate) async fn offer_test(visit: Extension<Visit>, id: Id<WebhookId>) -> Pa
             }
             h2 { (visit.say("2. Volte a receber eventos", "2. Start receiving events again")) }
             p.faint {
-                (visit.say(
-                    "Em seguida você poderá reenviar o que ficou para trás.",
-                    "Next you can resend what was missed.",
-                ))
+                @if webhook.catch_up {
+                    (visit.say("O que ficou para trás será reenviado.", "What was missed will be resent."))
+                }
+                @else {
+                    (visit.say(
+                        "Em seguida você poderá reenviar o que ficou para trás.",
+                        "Next you can resend what was missed.",
+                    ))
+                }
             }
             (visit.post_button(
                 &format!("/webhooks/{}/reactivate", webhook.id),
@@ -68,8 +73,11 @@ pub(crate) async fn offer_test(visit: Extension<Visit>, id: Id<WebhookId>) -> Pa
 }
 
 pub(crate) async fn reactivate(visit: Extension<Visit>, id: Id<WebhookId>) -> PageResult {
-    let webhook = visit.run(ReactivateWebhook { webhook_id: id.get()? }).await?.webhook;
-    go_to(&format!("/resend?webhookId={}&reactivated=1", webhook.id))
+    // Asking for it gives the job at once, so that there is something to watch.
+    let catches_up = visit.run(GetWebhook { webhook_id: id.clone().get()? }).await?.webhook.catch_up;
+    let Reactivated { webhook, job } =
+        visit.run(ReactivateWebhook { webhook_id: id.get()?, resend_missed: catches_up.then_some(true) }).await?;
+    go_to(&job.map_or(format!("/resend?webhookId={}&reactivated=1", webhook.id), |job| format!("/jobs/{}", job.id)))
 }
 
 /// The log's filter, narrowed to what a bulk resend can take.

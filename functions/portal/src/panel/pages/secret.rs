@@ -11,7 +11,7 @@ use crate::{
     http::path_id::Id,
     panel::{
         session::visit::Visit,
-        ui::{problem::PageResult, verification::how_to_verify, view::View},
+        ui::{form::Form, parts::moment, problem::PageResult, verification::how_to_verify, view::View},
     },
 };
 
@@ -21,14 +21,45 @@ pub(crate) async fn confirm(visit: Extension<Visit>, id: Id<WebhookId>) -> PageR
         "O secret atual para de valer na hora, também para as tentativas em espera. Seu servidor recusará as entregas até receber o novo.",
         "The present secret stops working at once, for waiting retries too. Your server will refuse deliveries until it has the new one.",
     );
-    let (action, label) =
-        (format!("/webhooks/{}/secret", webhook.id), visit.say("Regenerar Secret", "Regenerate secret"));
-    let content = visit.confirmation(visit.webhook_summary(&webhook), consequence, &action, label, "/webhooks");
+    let label = visit.say("Regenerar Secret", "Regenerate secret");
+    let has_room = visit.services.settings.schemes.get(webhook.signing).is_ok_and(|scheme| scheme.separator.is_some());
+    let overlaps = [
+        ("24h", visit.say("Por 24 horas", "For 24 hours")),
+        ("1h", visit.say("Por 1 hora", "For 1 hour")),
+        ("7d", visit.say("Por 7 dias", "For 7 days")),
+        ("0s", visit.say("Não: ele vazou", "No: it has leaked")),
+    ];
+    let overlaps = overlaps.map(|(value, text)| (value.to_owned(), text.to_owned()));
+    let form = Form { visit: &visit, typed: &visit.fields, refusals: Vec::new() };
+    let content = html! {
+        form.card.narrow method="post" {
+            (visit.csrf())
+            (visit.webhook_summary(&webhook))
+            @if has_room {
+                (form.select(
+                    "overlap",
+                    visit.say("Assinar também com o secret atual", "Sign with the present secret too"),
+                    &overlaps,
+                ))
+                p.faint {
+                    (visit.say(
+                        "Enquanto isso, cada requisição leva as duas assinaturas, e seu servidor deve aceitar qualquer uma.",
+                        "Meanwhile each request carries both signatures, and your server must accept either.",
+                    ))
+                }
+            } @else { p { (consequence) } }
+            div.actions {
+                button.danger { (label) }
+                a.button href="/webhooks" { (visit.say("Cancelar", "Cancel")) }
+            }
+        }
+    };
     View::new("/webhooks", format!("{label}?"), content).show()
 }
 
 pub(crate) async fn regenerate(visit: Extension<Visit>, id: Id<WebhookId>) -> PageResult {
-    shown_once(&visit, &visit.run(RegenerateSecret { webhook_id: id.get()? }).await?).show()
+    let arguments = visit.fields.only(&["overlap"]).with("webhookId", id.get()?).json();
+    shown_once(&visit, &visit.run_with::<RegenerateSecret>(arguments).await?).show()
 }
 
 pub(crate) fn shown_once(visit: &Visit, reply: &SecretReply) -> View {
@@ -36,13 +67,19 @@ pub(crate) fn shown_once(visit: &Visit, reply: &SecretReply) -> View {
     let content = html! {
         div.card.stack data-shown-once="/webhooks" {
             (visit.webhook_summary(webhook))
-            div.secret { code #secret { (secret) } (visit.copy_button(secret)) }
-            div.alert.warning {
+            @if let Some(secret) = secret {
+                div.secret { code #secret { (secret) } (visit.copy_button(secret)) }
+                div.alert.warning {
+                    p {
+                        (visit.say(
+                            "Guarde-o agora. Ele não será exibido de novo.", "Save it now. It will not be shown again.",
+                        ))
+                    }
+                }
+            }
+            @if let Some(end) = webhook.previous_secret_expires_at {
                 p {
-                    (visit.say(
-                        "Guarde-o agora. Ele não será exibido de novo.",
-                        "Save it now. It will not be shown again.",
-                    ))
+                    (visit.say("O anterior também assina até ", "The previous one signs too, until ")) (moment(end)) "."
                 }
             }
             div.actions {
@@ -56,5 +93,10 @@ pub(crate) fn shown_once(visit: &Visit, reply: &SecretReply) -> View {
         }
         (how_to_verify(visit, webhook))
     };
-    View::new("/webhooks", visit.say("Secret do Webhook", "Webhook secret"), content)
+    let title = if secret.is_some() {
+        visit.say("Secret do Webhook", "Webhook secret")
+    } else {
+        visit.say("Chave pública do webhook", "Webhook's public key")
+    };
+    View::new("/webhooks", title, content)
 }

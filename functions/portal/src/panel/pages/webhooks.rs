@@ -74,17 +74,17 @@ fn health(visit: &Visit, webhook: &WebhookView) -> Markup {
             }
         } @else if let Some(streak) = webhook.streak.as_ref().filter(|_| webhook.status == WebhookStatus::Active) {
             p.note.warning {
-                meter value=(streak.abandoned) max=(settings.suspension.after_events) aria-hidden="true" {}
-                (visit.say("Falhando desde ", "Failing since ")) (moment(streak.since)) ". "
+                (visit.say("Falhando desde ", "Failing since ")) (moment(streak.since))
                 @if let Some(at) = webhook.suspends_at {
-                    (visit.say("Será suspenso em ", "It will be suspended at ")) (moment(at))
-                } @else {
+                    (visit.say(". Será suspenso em ", ". It will be suspended at ")) (moment(at))
+                } @else if let Some(after) = settings.suspension.after {
+                    ". " meter value=(streak.abandoned) max=(settings.suspension.after_events) aria-hidden="true" {}
                     (streak.abandoned) (visit.say(" de ", " of ")) (settings.suspension.after_events)
                     (visit.say(
                         " entregas abandonadas para a suspensão, que não vem antes de ",
                         " abandoned deliveries to a suspension, which comes no sooner than ",
                     ))
-                    (moment(streak.since + settings.suspension.after))
+                    (moment(streak.since + after))
                 }
                 ". " (errors)
             }

@@ -61,6 +61,12 @@ impl Form<'_> {
         self.labelled(name, label, hint, area)
     }
 
+    pub(crate) fn check(&self, name: &str, label: &str) -> Markup {
+        html! {
+            label.check.wraps { input type="checkbox" name=(name) checked[!self.typed.get(name).is_empty()]; (label) }
+        }
+    }
+
     /// Each option is a value and its text.
     pub(crate) fn select(&self, name: &str, label: &str, options: &[(String, String)]) -> Markup {
         let chosen = self.typed.get(name);

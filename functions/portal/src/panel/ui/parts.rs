@@ -3,7 +3,7 @@
 use maud::{Markup, html};
 use pombo_shared::{
     base::{names::Name, time::Time},
-    operations::views::{AttemptView, WebhookView},
+    operations::views::{AttemptView, DeliveryView, WebhookView},
     rules::{
         delivery::DeliveryStatus,
         event::{EventType, type_pattern::TypePattern},
@@ -93,6 +93,11 @@ impl Visit {
             div.summary {
                 strong { (self.types_of(webhook)) }
                 @if webhook.filter.is_some() { " " span.badge { (self.say("com filtro", "filtered")) } }
+                @if let Some(pace) = &webhook.per_second { " " span.badge { "≤ " (pace.to_string()) "/s" } }
+                @if let Some(most) = webhook.max_in_flight {
+                    " " span.badge { "≤ " (most) (self.say(" por vez", " at once")) }
+                }
+                @if webhook.slow { " " span.badge.warning { (self.say("responde devagar", "answers slowly")) } }
                 @if let Some(name) = webhook.name.as_ref().map(Name::as_str) { span.faint { " · " (name) } }
                 code.url { (webhook.url) }
             }
@@ -110,14 +115,17 @@ impl Visit {
         }
     }
 
-    pub(crate) fn status_badge(&self, status: DeliveryStatus) -> Markup {
-        let tone = match status {
+    pub(crate) fn status_badge(&self, delivery: &DeliveryView) -> Markup {
+        if delivery.waiting_for_turn {
+            return html! { span.badge { (self.say("Aguardando a vez", "Awaiting its turn")) } };
+        }
+        let tone = match delivery.status {
             DeliveryStatus::Delivered => "good",
             DeliveryStatus::Retrying | DeliveryStatus::Held => "warning",
             DeliveryStatus::Abandoned => "bad",
             DeliveryStatus::Pending | DeliveryStatus::Cancelled => "",
         };
-        html! { span.badge.(tone) { (self.status_name(status)) } }
+        html! { span.badge.(tone) { (self.status_name(delivery.status)) } }
     }
 
     /// What happened, and what to look at.

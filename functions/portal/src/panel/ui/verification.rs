@@ -29,7 +29,15 @@ pub(crate) fn how_to_verify(visit: &Visit, webhook: &WebhookView) -> Markup {
                     "Use the body's bytes as they came, before parsing the JSON.",
                 ))
             }
-            @if webhook.signing != Signing::Custom {
+            @if let Some(key) = &webhook.public_key {
+                div.secret { code #public-key { (key) } (visit.copy_button(key)) }
+                p { (visit.say("Id do endpoint: ", "Endpoint id: ")) code { (webhook.id) } }
+                pre tabindex="0" {
+                    "# pip install 'standardwebhooks[asymmetric]'\nfrom standardwebhooks import WebhookAsymmetric\n\n"
+                    "verifier = WebhookAsymmetric(\"" (webhook.id) "\", [\"" (key) "\"])\n"
+                    "event = verifier.verify(raw_body, headers)"
+                }
+            } @else if webhook.signing != Signing::Custom {
                 @for (position, (language, source)) in RECEIVERS.iter().enumerate() {
                     details name="snippet" open[position == 0] {
                         summary { (language) }

@@ -84,7 +84,12 @@ impl Import {
                 Some(found) if self.activate && found["status"] == "paused" => {
                     steps.push((
                         *number,
-                        json!({"command": "reactivateWebhook", "companyId": company, "webhookId": found["id"]}),
+                        json!({
+                            "command": "reactivateWebhook",
+                            "companyId": company,
+                            "webhookId": found["id"],
+                            "resendMissed": false,
+                        }),
                     ));
                 }
                 Some(found) => {

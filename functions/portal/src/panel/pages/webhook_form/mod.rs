@@ -32,7 +32,8 @@ use crate::{
     },
 };
 
-const FIELDS: [&str; 7] = ["url", "eventTypes", "name", "headers", "filter", "signing", "secret"];
+const FIELDS: [&str; 9] =
+    ["perSecond", "maxInFlight", "url", "eventTypes", "name", "headers", "filter", "signing", "secret"];
 
 pub(crate) async fn blank(visit: Extension<Visit>) -> PageResult {
     page(visit.manager()?, None, &visit.fields.only(&["eventType"]), Vec::new()).await
@@ -53,6 +54,9 @@ pub(crate) async fn filled(visit: Extension<Visit>, id: Id<WebhookId>) -> PageRe
         .with("url", &webhook.url)
         .with("name", webhook.name.as_ref().map_or("", Name::as_str))
         .with("signing", webhook.signing)
+        .with("perSecond", webhook.per_second.as_ref().map(ToString::to_string).unwrap_or_default())
+        .with("maxInFlight", webhook.max_in_flight.map(|most| most.to_string()).unwrap_or_default())
+        .with("catchUp", if webhook.catch_up { "on" } else { "" })
         .with("filter", webhook.filter.as_ref().map(Value::to_string).unwrap_or_default());
     saved.0.extend(webhook.header_names.iter().map(|name| ("headerName".to_owned(), name.clone())));
     saved.0.extend(webhook.event_types.iter().map(|entry| ("eventType".to_owned(), entry.to_string())));
@@ -77,6 +81,10 @@ fn arguments(typed: &UrlEncoded, saved: Option<&WebhookView>) -> Result<Value, R
     arguments["name"] = json!(typed.get("name"));
     arguments["eventTypes"] = json!(in_saved_order(chosen_types(typed), saved));
     arguments["filter"] = json!(filter.map(json_of).transpose().map_err(|cause| cause.about("filter"))?);
+    for limit in ["perSecond", "maxInFlight"] {
+        arguments[limit] = json!(Some(typed.get(limit).trim()).filter(|text| !text.is_empty()));
+    }
+    arguments["catchUp"] = json!(!typed.get("catchUp").is_empty());
     arguments["headers"] = header_changes(typed, saved.map_or(&[], |webhook| &webhook.header_names))?;
     Ok(arguments)
 }
@@ -90,8 +98,8 @@ fn in_saved_order<'a>(mut chosen: Vec<&'a str>, saved: Option<&WebhookView>) -> 
 
 async fn page(visit: &Visit, saved: Option<&WebhookView>, typed: &UrlEncoded, refusals: Vec<Refusal>) -> PageResult {
     let (form, edition) = (Form { visit, typed, refusals }, visit.services.catalogue().await?);
-    let is_advanced =
-        ["filter", "secret"].iter().any(|name| !typed.get(name).is_empty()) || form.error_id("signing").is_some();
+    let is_advanced = ["filter", "secret", "perSecond", "maxInFlight"].iter().any(|name| !typed.get(name).is_empty())
+        || form.error_id("signing").is_some();
     let content = html! {
         form.card.narrow.stack method="post" {
             (visit.csrf())
@@ -108,6 +116,13 @@ async fn page(visit: &Visit, saved: Option<&WebhookView>, typed: &UrlEncoded, re
             (type_fields(&form, &edition.catalogue))
             (header_fields(visit, saved.map_or(&[], |webhook| &webhook.header_names), typed))
             (form.error("headers"))
+            (form.check(
+                "catchUp",
+                visit.say(
+                    "Após uma queda ou pausa, reenviar o que ficou para trás",
+                    "After an outage or a pause, resend what was missed",
+                ),
+            ))
             details open[is_advanced] {
                 summary { (visit.say("Opções avançadas", "Advanced options")) }
                 div.stack { (advanced_fields(&form, saved.is_none())) }
@@ -140,6 +155,16 @@ fn advanced_fields(form: &Form, is_new: bool) -> Markup {
             visit.say("Filtro", "Filter"),
             about_filters,
             r#"{"currency": ["usd"], "amount": [{"numeric": [">=", 1000]}]}"#,
+        ))
+        (form.text(
+            "perSecond",
+            visit.say("Máximo de requisições por segundo", "Most requests a second"),
+            visit.say("De 0,1 a 300. Em branco, sem limite.", "From 0.1 to 300. Empty for no limit."),
+        ))
+        (form.text(
+            "maxInFlight",
+            visit.say("Máximo de requisições simultâneas", "Most requests at once"),
+            visit.say("De 1 a 250. Em branco, sem limite.", "From 1 to 250. Empty for no limit."),
         ))
         (form.select(
             "signing",

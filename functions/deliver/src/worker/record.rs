@@ -15,13 +15,13 @@ use pombo_shared::{
     services::metrics::Metric,
 };
 
-use crate::{Target, Worker};
+use super::{Target, Worker};
 
 /// An outcome that is not recorded means a second POST, so this write is worth more tries than the SDK makes.
 const PAUSES: [Duration; 3] = [Duration::from_millis(200), Duration::from_secs(1), Duration::from_secs(3)];
 
 impl Worker<'_> {
-    pub(crate) async fn record_attempt(
+    pub(super) async fn record_attempt(
         &self,
         delivery: &Delivery,
         attempt: &Attempt,
@@ -29,7 +29,7 @@ impl Worker<'_> {
         target: &Target,
     ) -> Result<(), Fault> {
         self.report(delivery, attempt);
-        let change = delivery.streak_change(attempt, &target.webhook);
+        let change = delivery.streak_change(attempt, &target.webhook, &self.services.settings);
         let _turn = if change.is_some() { Some(target.streak_turn.lock().await) } else { None };
         let streak = change.as_ref().map(|change| (&target.webhook, change));
         for pause in PAUSES {
@@ -41,7 +41,7 @@ impl Worker<'_> {
         self.services.store.record(delivery, lease, streak).await
     }
 
-    pub(crate) async fn pass_over(
+    pub(super) async fn pass_over(
         &self,
         work: &Work,
         mut delivery: Delivery,
@@ -55,7 +55,7 @@ impl Worker<'_> {
                 .reopen_tombstone(tombstone, self.services.now() + self.services.settings.retention)
                 .await?;
         }
-        delivery.pass_over(&work.task, status);
+        delivery.pass_over(&work.task, status, self.services.now());
         self.services.store.record(&delivery, lease, None).await?;
         let is_step = matches!(work.task, Task::Step(_));
         if is_step && status == DeliveryStatus::Held {

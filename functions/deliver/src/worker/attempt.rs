@@ -8,28 +8,32 @@ use pombo_shared::{
     },
 };
 
-use crate::{Worker, redaction::excerpt, sender::Post};
+use super::Worker;
+use crate::{redaction::excerpt, sender::Post};
 
 impl Worker<'_> {
     /// A fault here comes before the attempt begins. Whatever goes wrong after that is the attempt's outcome.
-    pub(crate) async fn attempt(
+    /// The reply's `Retry-After` comes with it.
+    pub(super) async fn attempt(
         &self,
         task: &Task,
         delivery: &Delivery,
         sending: Sending<'_>,
-    ) -> Result<Attempt, Fault> {
+    ) -> Result<(Attempt, Option<String>), Fault> {
         let started_at = self.services.now();
         let Sending { url, credentials, body, .. } = sending;
         let headers = delivery.request_headers(sending, started_at);
         let headers = headers.map_err(|cause| Fault::Unexpected(format!("cannot build the request: {cause}")))?;
-        let (outcome, response) =
+        let (outcome, response, retry_after) =
             match self.transport.post(Post { url: url.clone(), headers, body: body.to_owned() }).await {
-                Ok(reply) => {
-                    (AttemptOutcome::StatusCode(reply.status), Some(excerpt(&reply.start, reply.is_whole, credentials)))
-                }
-                Err(error) => (AttemptOutcome::Error(error), None),
+                Ok(reply) => (
+                    AttemptOutcome::StatusCode(reply.status),
+                    Some(excerpt(&reply.start, reply.is_whole, credentials)),
+                    reply.retry_after,
+                ),
+                Err(error) => (AttemptOutcome::Error(error), None, None),
             };
-        Ok(Attempt {
+        let attempt = Attempt {
             number: delivery.next_attempt_number(),
             trigger: delivery.trigger(task),
             started_at,
@@ -38,6 +42,7 @@ impl Worker<'_> {
             outcome,
             response,
             resend_id: if let Task::Resend(id) = task { Some(id.clone()) } else { None },
-        })
+        };
+        Ok((attempt, retry_after))
     }
 }

@@ -1,0 +1,91 @@
+//! The lease that keeps a company to one runner, and what that runner hands over.
+
+use std::{collections::BTreeSet, time::Duration};
+
+use serde::Deserialize;
+
+use super::{
+    Slice, Store,
+    calls::Written,
+    changes::Changes,
+    expression::Write,
+    item::{Item, attribute, decode, encode},
+    lines::{WAITING, company_key},
+    reads::Query,
+};
+use crate::{
+    aws::fault::Fault,
+    base::{
+        ids::{CompanyId, unique},
+        time::{Expiry, Time},
+    },
+    rules::line::traffic::Handover,
+};
+
+/// Far longer than anything in a handover matters.
+const KEPT_FOR: Duration = Duration::from_hours(24);
+
+pub struct RunnerLease {
+    company: CompanyId,
+    owner: String,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Due {
+    line_key: CompanyId,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Runner {
+    /// The end of its lease, when the sweep should look.
+    wake_at: Option<Time>,
+}
+
+fn key(company: &CompanyId) -> Item {
+    company_key(company, "runner")
+}
+
+impl Store {
+    /// `None` while another runner is at work.
+    pub async fn claim_runner(
+        &self,
+        company: &CompanyId,
+        until: Time,
+    ) -> Result<Option<(RunnerLease, Handover)>, Fault> {
+        let (owner, now) = (unique("runner"), self.now());
+        let lease = Changes::default().set("claimedBy", &owner).set("waiting", WAITING).set("wakeAt", until);
+        let claim = lease.set("format", 2).set("expiresAt", Expiry::at(until + KEPT_FOR)).to(&self.lines, key(company));
+        // Meeting our own claim means that the SDK repeated a call that had worked.
+        let is_free = "attribute_not_exists(claimedBy) OR wakeAt <= :now OR claimedBy = :claimedBy";
+        let Written::Done(item) = self.write(claim.only_if(is_free).with(":now", now)).await? else { return Ok(None) };
+        let handover = decode(item.unwrap_or_default(), now)?.unwrap_or_default();
+        Ok(Some((RunnerLease { company: company.clone(), owner }, handover)))
+    }
+
+    pub async fn hand_over(&self, lease: &RunnerLease, handover: &Handover) -> Result<(), Fault> {
+        let mut item = encode(handover, key(&lease.company))?;
+        item.insert("expiresAt".to_owned(), attribute(Expiry::at(self.now() + KEPT_FOR)));
+        self.write(Write::put(&self.lines, item).only_if("claimedBy = :owner").with(":owner", &lease.owner))
+            .await
+            .map(drop)
+    }
+
+    /// Those with a line or a lease that was due by then. One page is thousands.
+    pub async fn companies_waiting(&self, by: Time) -> Result<BTreeSet<CompanyId>, Fault> {
+        let query = Query::new(&self.lines, Some("due"), "waiting = :waiting AND wakeAt <= :by");
+        let due: Slice<Due> = self.query(&query.with(":waiting", WAITING).with(":by", by), None, None).await?;
+        Ok(due.items.into_iter().map(|due| due.line_key).collect())
+    }
+
+    pub(crate) async fn has_runner(&self, company: &CompanyId) -> Result<bool, Fault> {
+        Ok(self.get(&self.lines, key(company)).await?.is_some_and(|runner: Runner| runner.wake_at > Some(self.now())))
+    }
+
+    /// Only for a stack that knows that the runner is dead.
+    pub async fn shorten_runners_lease(&self, company: &CompanyId, until: Time) -> Result<(), Fault> {
+        let shorten = Changes::default().set("wakeAt", until).to(&self.lines, key(company));
+        self.write(shorten.only_if("wakeAt > :wakeAt")).await.map(drop)
+    }
+}

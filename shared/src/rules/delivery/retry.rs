@@ -1,0 +1,38 @@
+//! How long a failed delivery waits.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+use super::attempt::Attempt;
+use crate::{base::time::Time, rules::webhook::outcome::AttemptOutcome};
+
+const LONGEST_ASKED: Duration = Duration::from_hours(1);
+
+#[derive(Debug, Clone)]
+pub struct RetryRule {
+    pub schedule: Vec<Duration>,
+    pub heeds_retry_after: bool,
+    /// The largest share by which a wait grows.
+    pub jitter: f64,
+}
+
+impl RetryRule {
+    /// `None` when the step was the last. `retry_after` is the reply's header.
+    pub fn wait_after(&self, step: u32, attempt: &Attempt, retry_after: Option<&str>) -> Option<Duration> {
+        let is_busy = matches!(attempt.outcome, AttemptOutcome::StatusCode(429 | 503));
+        let asked = retry_after
+            .filter(|_| self.heeds_retry_after && is_busy)
+            .and_then(|text| asked_wait(text, attempt.ended_at()));
+        let wait = *self.schedule.get(step as usize)?;
+        Some((wait + wait.mul_f64(self.jitter * fastrand::f64())).max(asked.unwrap_or_default().min(LONGEST_ASKED)))
+    }
+}
+
+fn asked_wait(header: &str, now: Time) -> Option<Duration> {
+    match header.trim().parse() {
+        Ok(seconds) => Some(Duration::from_secs(seconds)),
+        Err(cause) if *cause.kind() == std::num::IntErrorKind::PosOverflow => Some(LONGEST_ASKED),
+        Err(_) => Some(Time::from(Timestamp::try_from(httpdate::parse_http_date(header).ok()?).ok()?).since(now)),
+    }
+}
