@@ -114,6 +114,39 @@ Parameters:
     Type: String
     Description: The company whose webhooks get Pombo's own events. Empty publishes none.
     Default: ""
+  KeepUnmatched:
+    Type: String
+    Description: Whether an event that no webhook wants leaves a trace.
+    Default: "false"
+    AllowedValues: ["true", "false"]
+  BrandName:
+    Type: String
+    Description: Your product's name, for the panel, the mails and the OpenAPI document.
+    Default: ""
+  BrandColor:
+    Type: String
+    Description: Its colour, in hex.
+    Default: ""
+  BrandLogoUrl:
+    Type: String
+    Description: The address of its logo.
+    Default: ""
+  BrandHelpUrl:
+    Type: String
+    Description: The address of its help page.
+    Default: ""
+  EmbedOrigins:
+    Type: String
+    Description: The origins that may show the panel in a frame, joined by commas.
+    Default: ""
+  RequestsPerMinute:
+    Type: String
+    Description: The most requests to the portal by one key or session, or "none".
+    Default: "1200"
+  OutboundAddresses:
+    Type: String
+    Description: The addresses that requests come from, to show to companies.
+    Default: ""
   EventTopicArns:
     Type: CommaDelimitedList
     Description: SNS topics that may send to the events queue.
@@ -155,6 +188,26 @@ Parameters:
     Description: Whether companies get the developer panel and the REST API, at a public URL.
     Default: "true"
     AllowedValues: ["true", "false"]
+  PortalDomain:
+    Type: String
+    Description: A host name of your own for the portal.
+    Default: ""
+    AllowedPattern: ^([a-z0-9-]+(\.[a-z0-9-]+)+)?$
+    ConstraintDescription: must be a host name in lower case, with no https://
+  PortalCertificateArn:
+    Type: String
+    Description: That name's ACM certificate, in this region.
+    Default: ""
+  PortalDomainRate:
+    Type: Number
+    Description: The most requests a second that the domain passes on, from everyone together.
+    Default: 100
+    MinValue: 1
+  ClosePortalUrl:
+    Type: String
+    Description: Removes the function URL, so that the domain is the only way in.
+    Default: "false"
+    AllowedValues: ["true", "false"]
   SendingPaused:
     Type: String
     Description: Stops all sending. Events are still accepted, and their messages wait for up to 10 days.
@@ -195,9 +248,21 @@ Rules:
     Assertions:
       - Assert: !Not [!Equals [!Ref MailFrom, ""]]
         AssertDescription: MailFrom must be set, unless SendMail is false.
+  DomainNeedsACertificateAndThePortal:
+    RuleCondition: !Not [!Equals [!Ref PortalDomain, ""]]
+    Assertions:
+      - Assert: !And [!Not [!Equals [!Ref PortalCertificateArn, ""]], !Equals [!Ref Portal, "true"]]
+        AssertDescription: PortalDomain needs PortalCertificateArn, and Portal set to true.
+  NoDomainNeedsNeither:
+    RuleCondition: !Equals [!Ref PortalDomain, ""]
+    Assertions:
+      - Assert: !And [!Equals [!Ref PortalCertificateArn, ""], !Equals [!Ref ClosePortalUrl, "false"]]
+        AssertDescription: PortalCertificateArn and ClosePortalUrl need PortalDomain.
 
 Conditions:
   HasPortal: !Equals [!Ref Portal, "true"]
+  HasPortalUrl: !And [!Condition HasPortal, !Equals [!Ref ClosePortalUrl, "false"]]
+  HasPortalDomain: !And [!Condition HasPortal, !Not [!Equals [!Ref PortalDomain, ""]]]
   HasOperatorCompany: !Not [!Equals [!Ref OperatorCompany, ""]]
   HasTopics: !Not [!Equals [!Join ["", !Ref EventTopicArns], ""]]
   HasRules: !Not [!Equals [!Join ["", !Ref EventRuleArns], ""]]
@@ -246,6 +311,14 @@ Globals:
         POMBO_SUSPEND_ON_GONE: !Ref SuspendOnGone
         POMBO_WARNING_MAIL: !Ref WarningMail
         POMBO_SEND_MAIL: !Ref SendMail
+        POMBO_KEEP_UNMATCHED: !Ref KeepUnmatched
+        POMBO_BRAND_NAME: !Ref BrandName
+        POMBO_BRAND_COLOR: !Ref BrandColor
+        POMBO_BRAND_LOGO_URL: !Ref BrandLogoUrl
+        POMBO_BRAND_HELP_URL: !Ref BrandHelpUrl
+        POMBO_EMBED_ORIGINS: !Ref EmbedOrigins
+        POMBO_REQUESTS_PER_MINUTE: !Ref RequestsPerMinute
+        POMBO_OUTBOUND_ADDRESSES: !Ref OutboundAddresses
         POMBO_STACK: !Ref AWS::StackName
         POMBO_WEBHOOKS_TABLE: !Sub ${WebhooksTable}${WebhooksTableSuffix}
         POMBO_EVENTS_TABLE: !Sub ${EventsTable}${EventsTableSuffix}
@@ -354,7 +427,19 @@ Resources:
       Role: !GetAtt AdminRole.Arn
       Environment:
         Variables:
-          POMBO_PORTAL_URL: !If [HasPortal, !GetAtt PortalFunctionUrl.FunctionUrl, ""]
+          POMBO_PORTAL_URL: !If
+            - HasPortalDomain
+            - !Sub https://${PortalDomain}/
+            - !If [HasPortalUrl, !GetAtt PortalFunctionUrl.FunctionUrl, ""]
+
+  # The admin function allows less to those who invoke it by one of these.
+  LinksAlias:
+    Type: AWS::Lambda::Alias
+    Properties: { Name: links, FunctionName: !Ref AdminFunction, FunctionVersion: $LATEST }
+
+  ReadAlias:
+    Type: AWS::Lambda::Alias
+    Properties: { Name: read, FunctionName: !Ref AdminFunction, FunctionVersion: $LATEST }
 
   PortalFunction:
     Type: AWS::Serverless::Function
@@ -366,9 +451,8 @@ Resources:
       Description: Serves the developer panel and the REST API
       CodeUri: ..
       Role: !GetAtt PortalRole.Arn
-      Timeout: 30
-      # The function checks every request's session or API key itself.
-      FunctionUrlConfig: { AuthType: NONE }
+      # An HTTP API waits for 30 s.
+      Timeout: 29
 
   JobsFunction:
     Type: AWS::Serverless::Function
@@ -394,6 +478,74 @@ Resources:
     Type: AWS::Logs::LogGroup
     Properties:
       RetentionInDays: 30
+
+  # The ways into the portal. The function checks every request's session or API key itself.
+
+  PortalFunctionUrl:
+    Type: AWS::Lambda::Url
+    Condition: HasPortalUrl
+    Properties: { TargetFunctionArn: !Ref PortalFunction, AuthType: NONE }
+
+  PortalFunctionUrlPublicPermissions:
+    Type: AWS::Lambda::Permission
+    Condition: HasPortalUrl
+    Properties: { Action: "lambda:InvokeFunctionUrl", FunctionName: !Ref PortalFunction, Principal: "*", FunctionUrlAuthType: NONE }
+
+  PortalFunctionURLInvokeAllowPublicAccess:
+    Type: AWS::Lambda::Permission
+    Condition: HasPortalUrl
+    Properties: { Action: "lambda:InvokeFunction", FunctionName: !Ref PortalFunction, Principal: "*", InvokedViaFunctionUrl: true }
+
+  PortalApi:
+    Type: AWS::ApiGatewayV2::Api
+    Condition: HasPortalDomain
+    Properties: { Name: !Ref AWS::StackName, ProtocolType: HTTP, DisableExecuteApiEndpoint: true }
+
+  PortalApiIntegration:
+    Type: AWS::ApiGatewayV2::Integration
+    Condition: HasPortalDomain
+    Properties:
+      ApiId: !Ref PortalApi
+      IntegrationType: AWS_PROXY
+      IntegrationUri: !GetAtt PortalFunction.Arn
+      PayloadFormatVersion: "2.0"
+
+  PortalApiRoute:
+    Type: AWS::ApiGatewayV2::Route
+    Condition: HasPortalDomain
+    Properties: { ApiId: !Ref PortalApi, RouteKey: $default, Target: !Sub "integrations/${PortalApiIntegration}" }
+
+  PortalApiStage:
+    Type: AWS::ApiGatewayV2::Stage
+    Condition: HasPortalDomain
+    Properties:
+      ApiId: !Ref PortalApi
+      StageName: $default
+      AutoDeploy: true
+      DefaultRouteSettings: { ThrottlingRateLimit: !Ref PortalDomainRate, ThrottlingBurstLimit: !Ref PortalDomainRate }
+
+  PortalApiPermission:
+    Type: AWS::Lambda::Permission
+    Condition: HasPortalDomain
+    Properties:
+      Action: lambda:InvokeFunction
+      FunctionName: !Ref PortalFunction
+      Principal: apigateway.amazonaws.com
+      SourceArn: !Sub arn:${AWS::Partition}:execute-api:${AWS::Region}:${AWS::AccountId}:${PortalApi}/*
+
+  PortalApiDomain:
+    Type: AWS::ApiGatewayV2::DomainName
+    Condition: HasPortalDomain
+    # The linter tries the empty default, which the condition rules out.
+    Metadata: { cfn-lint: { config: { ignore_checks: [W1030] } } }
+    Properties:
+      DomainName: !Ref PortalDomain
+      DomainNameConfigurations: [{ CertificateArn: !Ref PortalCertificateArn, EndpointType: REGIONAL, SecurityPolicy: TLS_1_2 }]
+
+  PortalApiMapping:
+    Type: AWS::ApiGatewayV2::ApiMapping
+    Condition: HasPortalDomain
+    Properties: { ApiId: !Ref PortalApi, DomainName: !Ref PortalApiDomain, Stage: !Ref PortalApiStage }
 
   # Roles. SAM's own would let a function read every queue in the account.
 
@@ -604,7 +756,7 @@ Resources:
                 Action: secretsmanager:GetSecretValue
                 Resource: !GetAtt SealingSecret.Id
               - Effect: Allow
-                Action: dynamodb:GetItem
+                Action: [dynamodb:GetItem, dynamodb:UpdateItem]
                 Resource: !GetAtt LinesTable.Arn
 
   JobsRole:
@@ -656,6 +808,22 @@ Resources:
           - Effect: Allow
             Action: [sqs:SendMessage*, sqs:GetQueueUrl, sqs:GetQueueAttributes]
             Resource: !GetAtt EventsQueue.Arn
+
+  LinksPolicy:
+    Type: AWS::IAM::ManagedPolicy
+    Properties:
+      Description: !Sub Keep the members, and make the portal links, of ${AWS::StackName}
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement: [{ Effect: Allow, Action: "lambda:InvokeFunction", Resource: !Ref LinksAlias }]
+
+  ReadPolicy:
+    Type: AWS::IAM::ManagedPolicy
+    Properties:
+      Description: !Sub Run the commands that only read the data of ${AWS::StackName}
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement: [{ Effect: Allow, Action: "lambda:InvokeFunction", Resource: !Ref ReadAlias }]
 
   OperatorPolicy:
     Type: AWS::IAM::ManagedPolicy
@@ -1404,11 +1572,13 @@ Resources:
           "getDelivery": {"value": {"command": "getDelivery", "companyId": 42, "deliveryId": "dlv_ID"}},
           "resendDelivery": {"value": {"command": "resendDelivery", "companyId": 42, "deliveryId": "dlv_ID"}},
           "previewDelivery": {"value": {"command": "previewDelivery", "companyId": 42, "deliveryId": "dlv_ID"}},
+          "traceEvent": {"value": {"command": "traceEvent", "companyId": 42, "eventId": "EVENT_ID"}},
+          "getStats": {"value": {"command": "getStats", "companyId": 42, "step": "day"}},
           "resendMany": {"value": {"command": "resendMany", "companyId": 42, "from": "2026-03-01T00:00:00Z",
             "perSecond": 10}},
-          "resendAll": {"value": {"command": "resendAll", "from": "2026-03-01T00:00:00Z",
-            "to": "2026-03-01T06:00:00Z"}},
+          "resendAll": {"value": {"command": "resendAll", "from": "2026-03-01T00:00:00Z", "to": "2026-03-01T06:00:00Z"}},
           "getJob": {"value": {"command": "getJob", "companyId": 42, "jobId": "job_ID"}},
+          "listJobs": {"value": {"command": "listJobs", "companyId": 42}},
           "cancelJob": {"value": {"command": "cancelJob", "companyId": 42, "jobId": "job_ID"}},
           "eraseEvent": {"value": {"command": "eraseEvent", "companyId": 42, "eventId": "EVENT_ID"}},
           "eraseCompany": {"value": {"command": "eraseCompany", "companyId": "COMPANY_TO_ERASE"}},
@@ -1416,8 +1586,7 @@ Resources:
             "manageIntegrations": true}},
           "removeMember": {"value": {"command": "removeMember", "companyId": 42, "email": "ana@example.com"}},
           "listMembers": {"value": {"command": "listMembers", "companyId": 42}},
-          "listNotifications": {"value": {"command": "listNotifications", "companyId": 42,
-            "email": "ana@example.com"}},
+          "listNotifications": {"value": {"command": "listNotifications", "companyId": 42, "email": "ana@example.com"}},
           "markNotificationRead": {"value": {"command": "markNotificationRead", "companyId": 42,
             "notificationId": "ntf_ID"}},
           "createPortalLink": {"value": {"command": "createPortalLink", "companyId": 42, "email": "ana@example.com"}},
@@ -1425,6 +1594,7 @@ Resources:
             "readOnly": true}},
           "listApiKeys": {"value": {"command": "listApiKeys", "companyId": 42}},
           "revokeApiKey": {"value": {"command": "revokeApiKey", "companyId": 42, "keyId": "key_ID"}},
+          "listAudit": {"value": {"command": "listAudit", "companyId": 42}},
           "listEventTypes": {"value": {"command": "listEventTypes"}},
           "putEventType": {"value": {"command": "putEventType", "name": "orders/create",
             "description": "An order was placed.", "sample": {"id": "test-order"}}},
@@ -1433,9 +1603,12 @@ Resources:
             "messages": ["{\"companyId\": 42, \"type\": \"invoice.paid\", \"data\": {}}"]}},
           "checkCommands": {"value": {"command": "checkCommands",
             "commands": [{"command": "createWebhook", "companyId": 42, "url": "https://example.com/", "eventType": "*"}]}},
+          "putCompany": {"value": {"command": "putCompany", "companyId": 42, "name": "Acme",
+            "returnUrl": "https://app.example.com/settings/webhooks"}},
           "listCompanies": {"value": {"command": "listCompanies"}},
           "listRejected": {"value": {"command": "listRejected"}},
           "replayRejected": {"value": {"command": "replayRejected"}},
+          "discardRejected": {"value": {"command": "discardRejected", "messageId": "MESSAGE_ID"}},
           "listSuspended": {"value": {"command": "listSuspended"}},
           "listFailing": {"value": {"command": "listFailing"}},
           "requeueStranded": {"value": {"command": "requeueStranded", "asJob": true}},
@@ -1458,7 +1631,14 @@ Outputs:
   PortalUrl:
     Condition: HasPortal
     Description: The developer panel, and the REST API under /v1
-    Value: !GetAtt PortalFunctionUrl.FunctionUrl
+    Value: !If
+      - HasPortalDomain
+      - !Sub https://${PortalDomain}/
+      - !If [HasPortalUrl, !GetAtt PortalFunctionUrl.FunctionUrl, ""]
+  PortalDomainTarget:
+    Condition: HasPortalDomain
+    Description: Point a CNAME or an alias record for PortalDomain at this
+    Value: !GetAtt PortalApiDomain.RegionalDomainName
   LogGroupName:
     Description: The logs of every function
     Value: !Ref Logs
@@ -1474,3 +1654,15 @@ Outputs:
   OperatorPolicyArn:
     Description: Attach this to the people who run Pombo
     Value: !Ref OperatorPolicy
+  LinksFunctionArn:
+    Description: The admin function, for members and portal links only
+    Value: !Ref LinksAlias
+  LinksPolicyArn:
+    Description: Attach this to the role that signs people in to the panel
+    Value: !Ref LinksPolicy
+  ReadFunctionArn:
+    Description: The admin function, for reading only
+    Value: !Ref ReadAlias
+  ReadPolicyArn:
+    Description: Attach this to support staff
+    Value: !Ref ReadPolicy

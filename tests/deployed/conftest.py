@@ -1,5 +1,7 @@
 import pytest
+from browser import launch_options
 from emulator import Emulator
+from playwright.sync_api import sync_playwright
 from support import Receiver
 
 
@@ -24,3 +26,14 @@ def receiver():
     receiver = Receiver()
     yield receiver
     receiver.server.shutdown()
+
+
+@pytest.fixture
+def page():
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(**launch_options()).new_page(
+            viewport={"width": 1100, "height": 640},
+            locale="pt-BR",
+            timezone_id="America/Sao_Paulo",
+            permissions=["clipboard-read", "clipboard-write"],
+        )

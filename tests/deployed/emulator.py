@@ -7,6 +7,7 @@ import re
 import signal
 import socket
 import subprocess
+import uuid
 import zipfile
 
 import boto3
@@ -59,6 +60,13 @@ class Emulator:
         return boto3.client(
             service, endpoint_url=self.url, region_name="us-east-1", aws_access_key_id=key, aws_secret_access_key=secret
         )
+
+    def client_with(self, policy, service):
+        iam, name = self.client("iam"), uuid.uuid4().hex
+        iam.create_user(UserName=name)
+        iam.attach_user_policy(UserName=name, PolicyArn=policy)
+        key = iam.create_access_key(UserName=name)["AccessKey"]
+        return self.client(service, key["AccessKeyId"], key["SecretAccessKey"])
 
     def package(self):
         """What `sam package` does: the code goes to S3, and the template points there."""

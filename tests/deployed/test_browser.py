@@ -1,49 +1,12 @@
 """A company's developer goes through an outage in Chromium. Screenshots land in target/screenshots."""
 
 import re
-import shutil
 
-import pytest
-from playwright.sync_api import expect, sync_playwright
-from support import ROOT, Dev, event, eventually
+from browser import look, open_tab, press
+from playwright.sync_api import expect
+from support import Dev, event, eventually
 
 SHORTENED = {"POMBO_RETRY_SCHEDULE": "1s", "POMBO_SUSPEND_AFTER_EVENTS": "2", "POMBO_SUSPEND_AFTER": "1s"}
-# No name resolves, so the browser's own background requests go nowhere.
-OFFLINE = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--no-proxy-server"]
-expect.set_options(timeout=30_000)
-
-
-@pytest.fixture
-def page():
-    chromium = shutil.which("chromium")
-    assert chromium, "install Debian's chromium package"
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium, args=OFFLINE)
-        yield browser.new_page(
-            viewport={"width": 1100, "height": 640},
-            locale="pt-BR",
-            timezone_id="America/Sao_Paulo",
-            permissions=["clipboard-read", "clipboard-write"],
-        )
-
-
-def look(page, name):
-    """Saves the page as a desktop and as a phone shows it, and checks that it fits the phone."""
-    desktop = page.viewport_size
-    page.screenshot(path=ROOT / f"target/screenshots/{name}.png", full_page=True)
-    page.set_viewport_size({"width": 375, "height": 667})
-    page.screenshot(path=ROOT / f"target/screenshots/{name}-phone.png", full_page=True)
-    assert page.evaluate("document.documentElement.scrollWidth") <= 375, name
-    page.set_viewport_size(desktop)
-
-
-def press(page, name):
-    main = page.get_by_role("main")
-    main.get_by_role("button", name=name, exact=True).or_(main.get_by_role("link", name=name, exact=True)).click()
-
-
-def open_tab(page, name):
-    page.get_by_role("navigation").get_by_role("link", name=name).click()
 
 
 def test_from_the_link_to_recovery(page, receiver, tmp_path):
@@ -97,6 +60,8 @@ def test_from_the_link_to_recovery(page, receiver, tmp_path):
         expect(page.get_by_label("De", exact=True)).to_have_value("2020-01-01T09:00")
         press(page, "Documento Assinado")
         expect(rows.first).to_contain_text("<h1>Bad Gateway</h1>")
+        rows.first.get_by_text("Cabeçalhos da requisição").click()
+        expect(rows.first).to_contain_text("Authorization: [redacted]")
         press(page, "Reenviar")
         expect(rows).to_have_count(3)
         look(page, "delivery")
@@ -150,3 +115,44 @@ def test_from_the_link_to_recovery(page, receiver, tmp_path):
         press(page, "Revoke")
         expect(page.get_by_text("No keys yet")).to_be_visible()
     assert complaints == []
+
+
+def test_a_branded_panel_with_200_webhooks_and_long_names(page, receiver, tmp_path):
+    brand = {"POMBO_BRAND_NAME": "Ledgerly", "POMBO_BRAND_COLOR": "#ffd400", "POMBO_BRAND_HELP_URL": receiver.url}
+    settings = {"POMBO_LANGUAGE": "en", "POMBO_RETRY_SCHEDULE": "none", "POMBO_OUTBOUND_ADDRESSES": "198.51.100.7"}
+    with Dev(tmp_path, **brand, **settings) as dev:
+        dev.command("putCompany", name="Companhia Brasileira de Nomes Compridos " * 4, returnUrl=receiver.url)
+        dev.command("putMember", email="ana@example.com", manageIntegrations=True)
+        long = {"name": "W" * 200, "url": f"{receiver.url}/{'x' * 300}", "headers": {"X-Token": "t"}}
+        first = dev.command("createWebhook", eventType="DocumentSigned", **long)["webhook"]["id"]
+        for number in range(199):
+            dev.command("createWebhook", url=receiver.url, eventType=f"a.b{number}", paused=number == 0)
+        receiver.status = 500
+        dev.publish(event(42, "e" * 128, externalId="x" * 128))
+        eventually(lambda: dev.command("listDeliveries", status="abandoned")["items"])
+        link = dev.command("createPortalLink", email="ana@example.com")["url"]
+        page.goto(link)
+        look(page, "long-welcome")
+        press(page, "Sign in")
+        expect(page.locator(".rows > li")).to_have_count(200)
+        look(page, "long-webhooks")
+        page.get_by_role("searchbox").fill("b198")
+        press(page, "Search")
+        expect(page.locator(".rows > li")).to_have_count(1)
+
+        own = {"webhook": "", "delete": "/delete", "regenerate": "/secret"}
+        pages = {name: f"/webhooks/{first}{path}" for name, path in own.items()}
+        pages |= {name: f"/{name}" for name in ("logs", "jobs", "audit", "guide", "nothing")}
+        for name, path in (pages | {"trace": f"/trace?eventId={'e' * 128}"}).items():
+            page.goto(dev.addresses["portalUrl"] + path)
+            look(page, f"long-{name}")
+        page.goto(dev.addresses["portalUrl"] + "/webhooks/new")
+        press(page, "Save")
+        expect(page.get_by_label("URL")).to_be_focused()
+        look(page, "long-errors")
+        page.set_viewport_size({"width": 375, "height": 667})
+        open_tab(page, "Logs")
+        expect(page.locator(".rows > li").first).to_be_in_viewport()
+        page.get_by_role("button", name="Sign out").click()
+        expect(page.get_by_role("link", name="Open the panel again")).to_have_attribute("href", receiver.url)
+        look(page, "long-signed-out")

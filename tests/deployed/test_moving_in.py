@@ -104,4 +104,4 @@ def test_the_roles_allow_pombos_own_events(stack, receiver):
 
     told = {it["eventType"] for it in stack.deliveries("us", "delivered", 2)}
     assert told == {"pombo.webhook.reactivated", "pombo.delivery.abandoned"}
-    assert {"id": "them"} in stack.command("listCompanies")["items"]
+    assert "them" in [it["id"] for it in stack.command("listCompanies")["items"]]

@@ -53,4 +53,5 @@ def test_its_role_allows_what_the_api_does(stack, receiver):
     assert call("GET", f"/deliveries/{test}")["body"] == receiver.requests[0].body.decode()
     assert call("GET", "/deliveries", query="status=error&limit=5")["items"] == []
     stack.finished("api", call("POST", "/jobs", {"from": "2020-01-01"}))
+    assert call("GET", "/stats")["items"] and call("GET", "/audit")["items"] and call("GET", "/jobs")["items"]
     assert call("DELETE", f"/webhooks/{webhook}")["webhook"]["status"] == "deleted"

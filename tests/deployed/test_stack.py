@@ -74,6 +74,9 @@ def test_a_refused_event_is_read_and_replayed(stack):
     assert stack.command("replayRejected") == {"replayed": 1}
     [again] = eventually(lambda: stack.command("listRejected")["items"])
     assert again["messageId"] != refused["messageId"] and again["body"] == refused["body"]
+    assert stack.command("traceEvent", "refused", eventId="e")["event"]["outcome"] == "refused"
+    stack.command("discardRejected", messageId=again["messageId"])
+    assert stack.command("listRejected")["items"] == []
 
 
 def test_suspension_mail_reactivation_and_bulk_resend(aws, stack, receiver):
@@ -135,6 +138,8 @@ def test_the_roles_allow_the_other_commands(aws, stack, receiver):
     stack.command("pauseWebhook", "rest", **webhook)
     stack.publish(event("rest", "private"))
     stack.deliveries("rest", "held")
+    stack.command("putCompany", "rest", name="Rest")
+    assert sum(it["failed"] for it in stack.command("getStats", "rest")["items"]) == 1
     stack.command("requeueStranded")
     for repair in ("requeueStranded", "rotateKey"):
         stack.finished(None, stack.command(repair, asJob=True))
@@ -165,22 +170,57 @@ def test_the_roles_allow_a_pace_a_slow_receiver_and_a_catch_up(stack, receiver):
 
 
 def test_the_producer_may_only_publish_and_the_operator_may_run_commands(aws, stack):
-    def user_with(policy, service):
-        iam, name = aws.client("iam"), f"{policy}-{service}"
-        iam.create_user(UserName=name)
-        iam.attach_user_policy(UserName=name, PolicyArn=stack.outputs[policy])
-        key = iam.create_access_key(UserName=name)["AccessKey"]
-        return aws.client(service, key["AccessKeyId"], key["SecretAccessKey"])
-
     command = {"FunctionName": stack.outputs["AdminFunctionName"], "Payload": '{"command": "help"}'}
-    producer = user_with("ProducerPolicyArn", "sqs")
+    producer = aws.client_with(stack.outputs["ProducerPolicyArn"], "sqs")
 
     producer.send_message(QueueUrl=stack.outputs["EventsQueueUrl"], MessageBody=json.dumps(event("nobody", "e")))
-    assert b"createWebhook" in user_with("OperatorPolicyArn", "lambda").invoke(**command)["Payload"].read()
+    assert (
+        b"createWebhook"
+        in aws.client_with(stack.outputs["OperatorPolicyArn"], "lambda").invoke(**command)["Payload"].read()
+    )
     with pytest.raises(ClientError, match="AccessDenied"):
         producer.receive_message(QueueUrl=stack.outputs["RejectedQueueUrl"])
     with pytest.raises(ClientError, match="AccessDenied"):
-        user_with("ProducerPolicyArn", "lambda").invoke(**command)
+        aws.client_with(stack.outputs["ProducerPolicyArn"], "lambda").invoke(**command)
+
+
+def test_each_narrow_policy_allows_only_its_alias(aws, stack):
+    links, read = stack.outputs["LinksFunctionArn"], stack.outputs["ReadFunctionArn"]
+    member = {"companyId": "narrow", "email": "ana@example.com"}
+    put = {"command": "putMember", "manageIntegrations": True} | member
+
+    def run(policy, function, command):
+        client = aws.client_with(stack.outputs[policy], "lambda")
+        return json.load(client.invoke(FunctionName=function, Payload=json.dumps(command))["Payload"])
+
+    assert run("LinksPolicyArn", links, put)["member"]["manageIntegrations"]
+    assert "/sign-in/" in run("LinksPolicyArn", links, {"command": "createPortalLink"} | member)["url"]
+    assert run("LinksPolicyArn", links, {"command": "listDeliveries", "companyId": 1})["error"]["code"] == "forbidden"
+    assert run("ReadPolicyArn", read, {"command": "listAudit", "companyId": "narrow"})["items"]
+    assert run("ReadPolicyArn", read, put)["error"]["code"] == "forbidden"
+    for policy, other in [("LinksPolicyArn", read), ("ReadPolicyArn", links)]:
+        for function in (other, stack.outputs["AdminFunctionName"]):
+            with pytest.raises(ClientError, match="AccessDenied"):
+                run(policy, function, put)
+
+
+def test_a_domain_takes_over_from_the_function_url(aws):
+    certificate = aws.client("acm").request_certificate(DomainName="hooks.example.com")["CertificateArn"]
+    domain = {"PortalDomain": "hooks.example.com", "PortalCertificateArn": certificate, "ClosePortalUrl": "true"}
+    stack = aws.deploy("domain", **domain)
+    stack.command("putMember", 1, email="ana@example.com", manageIntegrations=True)
+
+    link = stack.command("createPortalLink", 1, email="ana@example.com")["url"]
+
+    assert link.startswith("https://hooks.example.com/sign-in/") and stack.outputs["PortalDomainTarget"]
+    api = stack.resource("PortalApi")
+    [stage] = aws.client("apigatewayv2").get_stages(ApiId=api)["Items"]
+    assert float(stage["DefaultRouteSettings"]["ThrottlingRateLimit"]) == 100
+    routed = urllib.request.Request(aws.url + urlsplit(link).path, headers={"Host": "hooks.example.com"})
+    with urllib.request.urlopen(routed) as page:
+        assert b"ana@example.com" in page.read()
+    with pytest.raises(ClientError, match="ResourceNotFound"):
+        stack.functions.get_function_url_config(FunctionName=stack.resource("PortalFunction"))
 
 
 def test_a_second_stack_shares_the_account_and_holds_its_messages_while_sending_is_paused(aws, stack, receiver):

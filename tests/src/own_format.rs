@@ -2,10 +2,7 @@
 
 use pombo_shared::{
     base::time::Time,
-    rules::{
-        settings::read_schemes,
-        signing::scheme::{Scheme, Signable},
-    },
+    rules::{settings::read_schemes, signable::Signable, signing::scheme::Scheme},
 };
 use serde_json::{Value, json};
 

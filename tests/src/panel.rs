@@ -124,17 +124,21 @@ async fn markup_shows_as_text_on_every_page() {
     let browser = app.signed_in(42, "ana@example.com", true).await;
     let webhook = app.webhook_with(json!({"name": markup, "url": app.receiver.url(&format!("/{markup}"))})).await;
     app.command("createApiKey", json!({"name": markup})).await;
+    app.command("putCompany", json!({"name": markup.replace("blink", "blink id")})).await;
     app.receiver.answer_with(move |_| (axum::http::StatusCode::BAD_GATEWAY, markup));
     app.send(json!({"id": markup, "companyId": 42, "type": "DocumentSigned", "data": {"Id": markup}})).await;
     app.sweep().await;
 
     let (webhook, delivery) = (text(&webhook["webhookId"]), app.delivery(markup).await);
-    let own = ["edit", "delete", "secret", "reactivate"].map(|page| format!("/webhooks/{webhook}/{page}"));
+    let own = ["", "/edit", "/delete", "/secret", "/reactivate"].map(|page| format!("/webhooks/{webhook}{page}"));
     let others = [
         "/webhooks",
         "/logs",
         "/notifications",
         "/api-keys",
+        "/audit",
+        "/trace?eventId=%22%3E%3Cblink%3E",
+        "/webhooks?q=%22%3E%3Cblink%3E",
         "/logs?status=%22%3E%3Cblink%3E",
         "/resend?status=%22%3E%3Cblink%3E",
     ];

@@ -6,11 +6,13 @@ use serde_json::{Value, json};
 use crate::support::{
     App, START,
     browser::{Answer, Browser},
-    text,
+    event, text,
 };
 
 /// The only routes that need no credential. The sign-in link is one itself.
-const PUBLIC: [&str; 6] = [
+const PUBLIC: [&str; 8] = [
+    "/assets/brand.css",
+    "/assets/dot.svg",
     "/assets/panel.css",
     "/assets/panel.js",
     "/assets/pombo.svg",
@@ -33,11 +35,12 @@ fn paths(app: &App) -> Vec<String> {
 async fn possessions(app: &App) -> Value {
     app.manager("ana@example.com", None).await;
     let webhook = app.webhook_with(json!({"name": "confidential"})).await["webhookId"].take();
+    app.send(event("own")).await;
     app.abandon(1).await;
     app.sweep().await;
     let delivery = app.deliveries(json!({})).await[0]["id"].take();
     json!({
-        "webhooks": webhook, "deliveries": delivery, "logs": delivery,
+        "webhooks": webhook, "deliveries": delivery, "logs": delivery, "events": "own",
         "jobs": app.command("resendMany", json!({"from": START})).await["job"]["id"],
         "notifications": app.command("listNotifications", json!({"email": "ana@example.com"})).await["items"][0]["id"],
         "api-keys": app.command("createApiKey", json!({"name": "confidential"})).await["apiKey"]["id"],

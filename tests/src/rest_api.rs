@@ -68,7 +68,10 @@ async fn a_key_is_stored_hashed_and_ends_when_it_is_revoked() {
     altered.headers[0].1 = key.replace("_NDI_", "_NDM_");
 
     let listed = api.get("/v1/api-keys").await.json()["items"][0].take();
-    assert_eq!(listed, json!({"id": listed["id"], "name": "key", "readOnly": true, "createdAt": START}));
+    assert_eq!(
+        listed,
+        json!({"id": listed["id"], "name": "key", "readOnly": true, "createdAt": START, "createdBy": {"type": "operator"}})
+    );
     assert!(!app.stored_text().await.contains(key.rsplit('_').next().unwrap()));
     assert_eq!(altered.get("/v1/api-keys").await.status, 401);
 

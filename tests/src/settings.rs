@@ -58,6 +58,14 @@ fn a_bad_setting_is_refused_by_name() {
         ("POMBO_RETRY_JITTER", "1.5"),
         ("POMBO_RETRY_JITTER", "NaN"),
         ("POMBO_RETRY_AFTER", "1h"),
+        ("POMBO_BRAND_COLOR", "red; x"),
+        ("POMBO_BRAND_LOGO_URL", "logo.png"),
+        ("POMBO_EMBED_ORIGINS", "*"),
+        ("POMBO_EMBED_ORIGINS", "https://*.example.com"),
+        ("POMBO_EMBED_ORIGINS", "https://a.test;b"),
+        ("POMBO_EMBED_ORIGINS", "https://example.com/app"),
+        ("POMBO_REQUESTS_PER_MINUTE", "0"),
+        ("POMBO_OUTBOUND_ADDRESSES", "nat"),
     ] {
         let refusal = read(&[(name, value)]).expect_err(value);
         assert!(refusal.to_string().starts_with(&format!("{name}: ")), "{refusal}");

@@ -1,7 +1,7 @@
 //! Input as people really type it gives the same result as clean input, or an error that names the cause.
 
 use aws_sdk_dynamodb::types::AttributeValue;
-use pombo_shared::rules::signing::{Schemes, Signing, scheme::Signable};
+use pombo_shared::rules::signing::{Schemes, Signing, signable::Signable};
 use reqwest::Method;
 use serde_json::json;
 

@@ -19,6 +19,7 @@ async fn a_new_webhook_is_active_and_has_no_streak() {
         "id": webhook["id"], "companyId": "42", "name": "CRM", "url": "http://127.0.0.1:1/hook?a=1", "eventType": "FormFilled",
         "signing": "forsign", "status": "active", "headerNames": [], "streak": null, "suspendsAt": null, "suspendedAt": null,
         "createdAt": "2100-01-01T00:00:00.000Z", "eventTypes": ["FormFilled"], "filter": null, "uid": null,
+        "perSecond": null, "maxInFlight": null, "catchUp": false, "slow": false, "publicKey": null, "previousSecretExpiresAt": null,
     });
     assert_eq!(webhook, expected);
     assert_eq!(app.state_of(&json!({"webhookId": webhook["id"]})).await, expected);

@@ -1,9 +1,12 @@
-//! Runs one JSON command. IAM is the only guard: whoever may invoke this function is the operator.
+//! Runs one JSON command. IAM is the only guard: whoever may invoke this function with no alias is the operator.
 #![doc(hidden)]
 
+mod permission;
 mod widget;
 mod widget_html;
+mod widget_trace;
 
+use self::permission::Permission;
 use pombo_shared::{
     aws::fault::Fault,
     base::{language::Language, text::printable_lines},
@@ -21,13 +24,14 @@ use serde_json::{Value, json};
 /// Answers an invocation, which is a command unless it comes from the dashboard's widget.
 pub async fn invoke(services: &Services, event: Value, function_arn: &str) -> Result<Value, Fault> {
     if event.get("describe").is_some() {
-        return Ok(json!({"markdown": widget::HELP}));
+        return Ok(widget::HELP.into());
     }
+    let permission = Permission::of(function_arn);
     if event.get("widgetContext").is_none() {
-        return handle(services, event).await;
+        return answer(services, permission, event).await;
     }
     let buttons = widget_html::Buttons { function_arn };
-    let html = match Box::pin(widget::answer(services, event, &buttons)).await {
+    let html = match Box::pin(widget::answer(services, permission, event, &buttons)).await {
         Ok(html) => html,
         Err(Error::Refused(refusal)) => maud::html! { p { (refusal) } (buttons.finder("")) },
         Err(Error::Fault(fault)) => return Err(fault),
@@ -37,18 +41,23 @@ pub async fn invoke(services: &Services, event: Value, function_arn: &str) -> Re
 
 /// A refusal is an ordinary reply. Only a fault fails the invocation.
 pub async fn handle(services: &Services, request: Value) -> Result<Value, Fault> {
-    match run(services, request).await {
+    answer(services, Permission(None), request).await
+}
+
+async fn answer(services: &Services, permission: Permission<'_>, request: Value) -> Result<Value, Fault> {
+    match run(services, permission, request).await {
         Ok(reply) => Ok(reply),
         Err(Error::Refused(refusal)) => Ok(json!({"error": RefusalView::new(&refusal, Language::English)})),
         Err(Error::Fault(fault)) => Err(fault),
     }
 }
 
-async fn run(services: &Services, request: Value) -> Result<Value, Error> {
+async fn run(services: &Services, permission: Permission<'_>, request: Value) -> Result<Value, Error> {
     let mut arguments = Arguments::new(request)?;
     let name: Option<String> = arguments.take("command")?;
     let name = name.ok_or_else(|| invalid!(r#"is required; try {{"command": "help"}}"#));
     let command = name.and_then(|name| command_named(&name)).map_err(|cause| cause.about("command"))?;
+    permission.require(command)?;
     let caller = Caller::operator(services, arguments.take("companyId")?);
     (command.run)(&caller, arguments.0.into()).await
 }

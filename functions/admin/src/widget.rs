@@ -6,11 +6,13 @@ use pombo_shared::{
     invalid,
     operations::{
         caller::{AnyCompany, Caller},
+        command::Command,
         deliveries::{ListDeliveries, ResendDelivery},
         error::Result,
         page::Paging,
         repairs::{ListFailing, ListSuspended},
         resends::ResendMany,
+        traces::TraceEvent,
         webhooks::{ListWebhooks, ReactivateWebhook},
     },
     services::Services,
@@ -18,7 +20,11 @@ use pombo_shared::{
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::widget_html::{self, Buttons};
+use crate::{
+    permission::Permission,
+    widget_html::{self, Buttons},
+    widget_trace,
+};
 
 pub(crate) const HELP: &str = "## Pombo\nFind a company to see its webhooks and deliveries, resend what it missed, or \
     reactivate a webhook. Viewing changes nothing. The widget takes no parameters.";
@@ -31,6 +37,8 @@ struct Press {
     action: Option<Action>,
     status: Option<String>,
     cursor: Option<String>,
+    #[serde(default)]
+    trace: bool,
 }
 
 #[derive(Deserialize)]
@@ -41,9 +49,16 @@ enum Action {
     Reactivate(WebhookId),
 }
 
-pub(crate) async fn answer(services: &Services, event: Value, buttons: &Buttons<'_>) -> Result<Markup> {
-    let typed = event["widgetContext"]["forms"]["all"]["companyId"].as_str().map(str::trim).filter(|id| !id.is_empty());
-    let typed = typed.map(str::parse::<CompanyId>).transpose().map_err(|cause| cause.about("company"));
+pub(crate) async fn answer(
+    services: &Services,
+    permission: Permission<'_>,
+    event: Value,
+    buttons: &Buttons<'_>,
+) -> Result<Markup> {
+    permission.require(&Command::of::<ListDeliveries>())?;
+    let field =
+        |name| event["widgetContext"]["forms"]["all"][name].as_str().map(str::trim).filter(|text| !text.is_empty());
+    let typed = field("companyId").map(str::parse::<CompanyId>).transpose().map_err(|cause| cause.about("company"));
     let press = Press::deserialize(&event).map_err(|_| invalid!("the widget has no such button"))?;
     let caller = Caller::operator(services, if press.company_id.is_some() { press.company_id } else { typed? });
     let Some(company) = &caller.company else {
@@ -55,12 +70,27 @@ pub(crate) async fn answer(services: &Services, event: Value, buttons: &Buttons<
         ));
     };
     if let Some(action) = press.action {
+        permission.require(&action.command())?;
         return act(&caller, action).await.map(|outcome| html! { p { (outcome) } });
+    }
+    if let Some(id) = field("eventId").filter(|_| press.trace) {
+        let trace = caller.run_with::<TraceEvent>(json!({"eventId": id})).await;
+        return widget_trace::show(buttons, company, trace);
     }
     let search = json!({"status": press.status, "cursor": press.cursor, "limit": 25});
     let deliveries = caller.run_with::<ListDeliveries>(search).await?;
     let webhooks = caller.run(ListWebhooks { paging: Paging::LARGEST }).await?.items;
     Ok(widget_html::company(buttons, company, &webhooks, &deliveries, press.status.as_deref()))
+}
+
+impl Action {
+    fn command(&self) -> Command {
+        match self {
+            Self::Resend(_) => Command::of::<ResendDelivery>(),
+            Self::ResendAll(_) => Command::of::<ResendMany>(),
+            Self::Reactivate(_) => Command::of::<ReactivateWebhook>(),
+        }
+    }
 }
 
 async fn act(caller: &Caller<'_, AnyCompany>, action: Action) -> Result<String> {

@@ -16,7 +16,7 @@ pub(crate) struct Buttons<'a> {
 }
 
 impl Buttons<'_> {
-    fn view(&self, label: &str, parameters: Value) -> Markup {
+    pub(crate) fn view(&self, label: &str, parameters: Value) -> Markup {
         html! {
             a.btn { (label) }
             cwdb-action action="call" display="widget" endpoint=(self.function_arn) { (parameters) }
@@ -38,6 +38,10 @@ impl Buttons<'_> {
             form {
                 label { "Company " input name="companyId" value=(company); } " "
                 (self.view("Find", json!({})))
+                " "
+                label { "Event id " input name="eventId"; }
+                " "
+                (self.view("Trace", json!({"trace": true})))
             }
         }
     }

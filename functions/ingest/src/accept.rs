@@ -4,7 +4,11 @@ use std::sync::Arc;
 
 use pombo_shared::{
     aws::{fault::Fault, store::events::Stored},
-    base::{ids::CompanyId, refusal::Refusal, text::quoted},
+    base::{
+        ids::{CompanyId, WebhookId},
+        refusal::Refusal,
+        text::quoted,
+    },
     invalid,
     rules::{
         event::{AcceptedEvent, Event},
@@ -20,7 +24,8 @@ pub(crate) enum Acceptance {
     New(AcceptedEvent),
     /// Holds the first event, whose ingest may not have finished.
     Duplicate(Option<AcceptedEvent>),
-    Unmatched,
+    /// Holds the webhooks whose filters said no.
+    Unmatched(Vec<WebhookId>),
     Refused(Refusal),
 }
 
@@ -56,9 +61,10 @@ async fn store(
     if routing.targets.is_empty() {
         // The id may still have been taken, by another type or before the last webhook was deleted.
         let first = if is_retry { store.event(company, id).await? } else { store.settled_event(company, id).await? };
-        return Ok(first.map_or(Ok(Acceptance::Unmatched), Err));
+        return Ok(first.map_or(Ok(Acceptance::Unmatched(routing.filtered.clone())), Err));
     }
     let accepted = event.clone().accept(routing.targets.clone(), services.now(), services.settings.retention);
+    let accepted = AcceptedEvent { filtered_ids: routing.filtered.clone(), ..accepted };
     Ok(match store.add_event(&accepted).await? {
         Stored::New => Ok(Acceptance::New(accepted)),
         Stored::SameId(first) => Err(*first),

@@ -9,11 +9,19 @@ use aws_lambda_events::sqs::{SqsBatchResponse, SqsEvent, SqsMessage};
 use futures::future::{join_all, try_join_all};
 use pombo_shared::{
     aws::fault::Fault,
-    base::{refusal::Refusal, time::Time},
+    base::{
+        ids::{CompanyId, EventId},
+        refusal::Refusal,
+        time::{Expiry, Time},
+    },
     lambda::batch,
     rules::{
         delivery::{Delivery, DeliveryStatus, work::Work},
-        event::{AcceptedEvent, Event, intake::Arrival},
+        event::{
+            AcceptedEvent, Event,
+            intake::Arrival,
+            trace::{Fate, Trace},
+        },
     },
     services::{Services, metrics::Metric},
 };
@@ -61,7 +69,11 @@ async fn ingest(services: &Services, routes: &BatchRoutes, record: &SqsMessage) 
                 None => Ok(Vec::new()),
             }
         }
-        Acceptance::Unmatched => {
+        Acceptance::Unmatched(filtered_ids) => {
+            if services.settings.keeps_unmatched {
+                let fate = Fate::Unmatched { event_type: event.event_type.clone(), filtered_ids };
+                leave_trace(services, &event.company_id, &event.event_id, fate).await?;
+            }
             services.metrics.count(Metric::Unmatched);
             let edition =
                 if event.event_type.named().is_some() { None } else { Some(services.recent_catalogue().await?) };
@@ -95,14 +107,30 @@ async fn refuse(
     event: Option<&Event>,
     reason: &Refusal,
 ) -> Result<Vec<Work>, Fault> {
-    services.queues.reject(record.body.as_deref().unwrap_or_default(), reason).await?;
+    let (text, message_id) =
+        (record.body.as_deref().unwrap_or_default(), record.message_id.as_deref().unwrap_or_default());
+    let (company, id) = match event {
+        Some(event) => (Some(event.company_id.clone()), Some(event.event_id.clone())),
+        None => services.settings.intake.identify(text, message_id),
+    };
+    // First, since a repeat of this does no harm and a repeat of the next leaves a second copy.
+    if let Some((company, id)) = company.as_ref().zip(id.as_ref()) {
+        leave_trace(services, company, id, Fate::Refused { reason: reason.to_string() }).await?;
+    }
+    services.queues.reject(text, reason).await?;
     services.metrics.count(Metric::Refused);
     tracing::warn!(
         messageId = record.message_id,
-        companyId = event.map(|event| event.company_id.as_str()),
-        eventId = event.map(|event| event.event_id.as_str()),
+        companyId = company.as_ref().map(CompanyId::as_str),
+        eventId = id.as_ref().map(EventId::as_str),
         %reason,
         "refused"
     );
     Ok(Vec::new())
+}
+
+async fn leave_trace(services: &Services, company: &CompanyId, id: &EventId, fate: Fate) -> Result<(), Fault> {
+    let (at, company_id, event_id) = (services.now(), company.clone(), id.clone());
+    let expires_at = Expiry::at(at + services.settings.retention);
+    services.store.leave_trace(&Trace { company_id, event_id, at, fate, expires_at }).await
 }

@@ -185,7 +185,7 @@ impl Resender<'_> {
         let start =
             if let MoreCompanies::From(position) = &self.plan.more_companies { Some(position.clone()) } else { None };
         let slice = self.services.store.companies(start).await?;
-        self.plan.companies = slice.items;
+        self.plan.companies = slice.items.into_iter().map(|company| company.company_id).collect();
         self.plan.more_companies = slice.next.map_or(MoreCompanies::No, MoreCompanies::From);
         Ok(())
     }

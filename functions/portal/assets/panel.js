@@ -63,6 +63,9 @@ for (const search of all("[data-search]")) {
   search.addEventListener("keydown", (event) => event.key === "Enter" && event.preventDefault());
 }
 
+for (const filters of all("[data-folds-on-a-phone]")) filters.open = matchMedia("(min-width: 641px)").matches;
+document.querySelector("[aria-invalid]")?.focus();
+
 // Reloading must not make a second webhook or secret.
 for (const page of all("[data-shown-once]")) history.replaceState(null, "", page.dataset.shownOnce);
 

@@ -2,8 +2,8 @@
 
 use futures::future::join_all;
 use pombo_shared::{
-    aws::{fault::Fault, store::notices::OwedKey},
-    base::{language::Language, names::Email},
+    aws::{fault::Fault, mailer::Mail, store::notices::OwedKey},
+    base::names::Email,
     rules::notice::{OwedReport, ReportKind},
     services::{Services, metrics::Metric},
 };
@@ -34,25 +34,17 @@ pub(crate) async fn announce(services: &Services, key: OwedKey) -> Result<(), Fa
     let Some(from) = settings.mail_from.as_ref().filter(|_| is_mailed) else { return store.finish_report(&owed).await };
     recipients.retain(|(email, _)| !owed.mailed.contains(email));
 
-    let mails =
-        recipients.into_iter().map(|(email, language)| send(services, &owed, from, email, language, goes_to_operator));
+    let (profile, unattended) = (store.profile(&owed.company_id).await?, goes_to_operator.then_some(&owed.company_id));
+    let compose = |language| mail::compose(&owed.report, language, unattended, &settings.brand, profile.as_ref());
+    let mails = recipients.into_iter().map(|(email, language)| send(services, &owed, from, email, compose(language)));
     let sent = join_all(mails).await.into_iter().collect::<Result<Vec<bool>, _>>()?;
     if sent.contains(&false) { Ok(()) } else { store.finish_report(&owed).await }
 }
 
 /// False when SES did not take the mail, which a later sweep then tries again.
-async fn send(
-    services: &Services,
-    owed: &OwedReport,
-    from: &Email,
-    to: &Email,
-    language: Language,
-    is_operator: bool,
-) -> Result<bool, Fault> {
+async fn send(services: &Services, owed: &OwedReport, from: &Email, to: &Email, mail: Mail) -> Result<bool, Fault> {
     let (company, report) = (&owed.company_id, &owed.report);
-    if let Err(fault) =
-        services.mailer.send(from, to, mail::compose(report, language, is_operator.then_some(company))).await
-    {
+    if let Err(fault) = services.mailer.send(from, to, mail).await {
         services.metrics.count(Metric::MailFailed);
         tracing::error!(companyId = %company, webhookId = %report.webhook_id, %fault, "mail failed");
         return Ok(false);

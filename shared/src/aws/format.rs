@@ -6,12 +6,14 @@ use serde::Serialize;
 use crate::rules::{
     account::{
         access::{ApiKey, Pass},
+        audit::AuditEntry,
         member::Membership,
     },
-    delivery::Delivery,
+    delivery::{Delivery, stats::Rollup},
     event::{
         AcceptedEvent, EventType,
         catalogue::{RegisteredType, TypeDetails},
+        trace::Trace,
         type_pattern::TypePattern,
     },
     job::{Job, plan::Plan},
@@ -99,4 +101,4 @@ macro_rules! of_format {
 pub(super) use of_format;
 
 of_format!(1: ApiKey, Membership, Pass);
-of_format!(2: Handover, Ticket, OwnEvent, RegisteredType, TypeDetails);
+of_format!(2: AuditEntry, Rollup, Trace, Handover, Ticket, OwnEvent, RegisteredType, TypeDetails);

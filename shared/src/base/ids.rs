@@ -1,5 +1,6 @@
 //! Typed ids. Those that Pombo makes carry what their look-ups need, which saves indexes.
 
+use std::sync::atomic::{AtomicU16, Ordering::Relaxed};
 use std::{fmt, str::FromStr};
 
 use serde::{Deserialize, Serialize};
@@ -180,8 +181,9 @@ impl KeyId {
 }
 
 impl JobId {
-    pub(crate) fn generate() -> Self {
-        Self(unique("job"))
+    /// The `t` sorts after format 1's ids, which are random.
+    pub(crate) fn generate(now: Time) -> Self {
+        Self(format!("job_t{}", in_order(now)))
     }
 }
 
@@ -197,6 +199,12 @@ impl NotificationId {
     pub(crate) fn prefix(email: &str) -> String {
         format!("ntf_{}", digest(email, 10))
     }
+}
+
+/// Unique, and sorts by time. Within a millisecond, those of one process sort as they were made.
+pub(crate) fn in_order(now: Time) -> String {
+    static MADE: AtomicU16 = AtomicU16::new(0);
+    format!("{:012x}{:04x}{:08x}", now.millis(), MADE.fetch_add(1, Relaxed), fastrand::u32(..))
 }
 
 /// Unique but not secret.

@@ -13,6 +13,7 @@ use super::{
 use crate::reasons;
 
 const MAX_NAME_CHARS: usize = 200;
+const MAX_URL_BYTES: usize = 2048;
 
 reasons! {
     pub enum BadName {
@@ -25,6 +26,9 @@ reasons! {
         NotOneLine: Invalid =>
             "deve ser uma linha de até {MAX_NAME_CHARS} caracteres",
             "must be one line of at most {MAX_NAME_CHARS} characters";
+        NotAPage { text: Quoted }: Invalid =>
+            "{text} não é um endereço http ou https completo, de até {MAX_URL_BYTES} bytes",
+            "{text} is not a full http or https address of up to {MAX_URL_BYTES} bytes";
         Empty: Invalid => "não pode ficar em branco", "must not be empty";
         UnknownLanguage { tag: Quoted }: Invalid => "{tag} deve ser pt-BR ou en", "{tag} must be pt-BR or en";
     }
@@ -102,4 +106,12 @@ impl FromStr for Language {
             _ => Err(BadName::UnknownLanguage { tag: quoted(tag) }.into()),
         }
     }
+}
+
+/// An address that a browser is sent to. Its origin is safe to put in a header.
+pub fn page_url(text: &str) -> Result<url::Url, Refusal> {
+    let is_plain = |host: &str| host.chars().all(|c| c.is_ascii_alphanumeric() || "-_.[]:".contains(c));
+    let url = Some(text).filter(|text| text.len() <= MAX_URL_BYTES).and_then(|text| url::Url::parse(text).ok());
+    let url = url.filter(|url| matches!(url.scheme(), "http" | "https") && url.host_str().is_some_and(is_plain));
+    Ok(url.ok_or_else(|| BadName::NotAPage { text: quoted(text) })?)
 }

@@ -1,6 +1,7 @@
 //! A company's keys to the REST API.
 
 use serde::Serialize;
+use serde_json::{Value, json};
 use utoipa::ToSchema;
 
 use super::{
@@ -13,12 +14,14 @@ use crate::{
     aws::{fault::Fault, keyring::random},
     base::{
         ids::KeyId,
-        language::Language,
         names::{BadName, Name},
         refusal::Reason,
         time::Time,
     },
-    rules::account::access::{ApiKey, Token, TokenKind},
+    rules::account::{
+        access::{ApiKey, Token, TokenKind},
+        audit::{Actor, Difference},
+    },
     services::Services,
 };
 
@@ -44,6 +47,8 @@ pub struct ApiKeyView {
     pub name: Name,
     pub read_only: bool,
     pub created_at: Time,
+    /// Null for a key that is older than the audit trail.
+    pub created_by: Option<Actor>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -62,7 +67,13 @@ pub struct NewApiKeyReply {
 
 impl From<ApiKey> for ApiKeyView {
     fn from(key: ApiKey) -> Self {
-        Self { id: key.key_id, name: key.name, read_only: key.read_only, created_at: key.created_at }
+        Self {
+            id: key.key_id,
+            name: key.name,
+            read_only: key.read_only,
+            created_at: key.created_at,
+            created_by: key.created_by,
+        }
     }
 }
 
@@ -73,22 +84,26 @@ impl<'a> Caller<'a, AnyCompany> {
         let stored = services.store.api_key(&token.company, &token.key_id()).await?;
         Ok(stored.filter(|stored| stored.digest == token.digest()).map(|stored| {
             let role = if stored.read_only { Role::Reader } else { Role::Manager };
-            Self { services, company: Some(token.company), role, language: Language::English }
+            Self::new(services, Some(token.company), role, Actor::Key { id: stored.key_id, name: stored.name })
         }))
     }
 }
 
 impl CreateApiKey {
     async fn run(self, caller: &Caller<'_>) -> Result<NewApiKeyReply> {
-        let token = Token::new(TokenKind::Key, &caller.company, random()?);
+        let token =
+            Token::new(TokenKind::Key, &caller.company, (&caller.services.settings.brand, ""), &random::<32>()?);
         let key = ApiKey {
             key_id: token.key_id(),
             digest: token.digest(),
             name: self.name.non_empty().ok_or_else(|| BadName::Empty.about("name"))?,
             read_only: self.read_only.unwrap_or_default(),
             created_at: caller.services.now(),
+            created_by: Some(caller.actor.clone()),
         };
-        caller.services.store.add_api_key(&caller.company, &key).await??;
+        let entry =
+            caller.audit_entry(Some(&caller.company), &key.key_id, Difference::between(&Value::Null, &audited(&key)));
+        caller.services.store.add_api_key(&caller.company, &key, &entry).await??;
         Ok(NewApiKeyReply { api_key: key.into(), key: token.expose().to_owned() })
     }
 }
@@ -106,7 +121,12 @@ impl RevokeApiKey {
     async fn run(self, caller: &Caller<'_>) -> Result<ApiKeyReply> {
         let (store, id) = (&caller.services.store, &self.key_id);
         let key = store.api_key(&caller.company, id).await?.ok_or_else(|| not_found("keyId", id))?;
-        store.remove_api_key(&caller.company, id).await?;
+        let entry = caller.audit_entry(Some(&caller.company), id, Difference::between(&audited(&key), &Value::Null));
+        store.remove_api_key(&caller.company, id, &entry).await?;
         Ok(ApiKeyReply { api_key: key.into() })
     }
+}
+
+fn audited(key: &ApiKey) -> Value {
+    json!({"name": key.name, "readOnly": key.read_only})
 }

@@ -1,8 +1,13 @@
 //! Who is asking, and for which company.
 
+use std::fmt::Display;
+
+use heck::ToLowerCamelCase;
+
 use crate::{
     base::{ids::CompanyId, language::Language, refusal::Refusal},
     reasons,
+    rules::account::audit::{Actor, AuditEntry, Difference},
     services::Services,
 };
 
@@ -13,6 +18,9 @@ pub struct Caller<'a, Company = CompanyId> {
     pub company: Company,
     pub role: Role,
     pub language: Language,
+    pub actor: Actor,
+    /// The operation that is running, as Rust names it.
+    pub(super) action: &'static str,
 }
 
 /// Each may do all that those before it may.
@@ -60,8 +68,16 @@ impl Scope for AnyCompany {
 }
 
 impl<'a> Caller<'a, AnyCompany> {
+    pub fn new(services: &'a Services, company: Option<CompanyId>, role: Role, actor: Actor) -> Self {
+        Self { services, company, role, language: Language::English, actor, action: "" }
+    }
+
     pub fn operator(services: &'a Services, company: Option<CompanyId>) -> Self {
-        Self { services, company, role: Role::Operator, language: Language::English }
+        Self::new(services, company, Role::Operator, Actor::Operator)
+    }
+
+    pub fn speaking(self, language: Language) -> Self {
+        Self { language, ..self }
     }
 
     pub fn require(&self, role: Role) -> Result<(), Refusal> {
@@ -70,5 +86,17 @@ impl<'a> Caller<'a, AnyCompany> {
             Role::Operator => Err(Forbidden::OperatorOnly.into()),
             _ => Err(Forbidden::ReadOnly.into()),
         }
+    }
+}
+
+impl<Company> Caller<'_, Company> {
+    pub(super) fn audit_entry(
+        &self,
+        owner: Option<&CompanyId>,
+        target: &impl Display,
+        changes: Difference,
+    ) -> AuditEntry {
+        let deed = (&self.actor, self.action.to_lower_camel_case());
+        AuditEntry::new(owner, deed, target.to_string(), changes, self.services.now())
     }
 }

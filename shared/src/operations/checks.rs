@@ -1,7 +1,7 @@
 //! Dry runs against this stack's settings and catalogue. `pombo publish` and `pombo import` make them before they act.
 
 use serde::Serialize;
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 use super::{
     arguments::Arguments,
@@ -14,8 +14,9 @@ use super::{
     webhooks::CreateWebhook,
 };
 use crate::{
-    base::{ids::CompanyId, names::Email},
+    base::{ids::CompanyId, names::Email, refusal::Refusal},
     invalid,
+    operations::arguments::Request,
     rules::event::{catalogue::Catalogue, intake::Arrival},
     services::Services,
 };
@@ -84,4 +85,22 @@ fn check(services: &Services, catalogue: &Catalogue, mut arguments: Arguments) -
         }
         _ => Err(invalid!("must be createWebhook or putMember").about("command").into()),
     }
+}
+
+/// Every refusal that these arguments of `createWebhook` would meet, one for each field.
+pub async fn webhook_refusals(services: &Services, company: &CompanyId, mut arguments: Value) -> Result<Vec<Refusal>> {
+    let (edition, mut refusals) = (services.catalogue().await?, Vec::<Refusal>::new());
+    let check = |arguments| CreateWebhook::read(arguments)?.checked(services, &edition.catalogue, company);
+    while let Err(Error::Refused(refusal)) = check(arguments.clone()) {
+        let Some(field) = refusal.field.first().filter(|field| !refusals.iter().any(|it| it.is_about(field))) else {
+            break;
+        };
+        arguments[field] = match field.as_str() {
+            "url" => json!("https://example.com/"),
+            "eventTypes" => json!(["*"]),
+            _ => Value::Null,
+        };
+        refusals.push(refusal);
+    }
+    Ok(refusals)
 }

@@ -29,7 +29,10 @@ impl Caller<'_, AnyCompany> {
     pub async fn run<Op: Operation>(&self, operation: Op) -> Result<Op::Reply> {
         self.require(Op::ACCESS)?;
         let company = Op::Scope::of(self.company.clone()).ok_or_else(|| BadArgument::Required.about("companyId"))?;
-        operation.start(Caller { services: self.services, company, role: self.role, language: self.language }).await
+        let Self { services, role, language, .. } = *self;
+        operation
+            .start(Caller { services, company, role, language, actor: self.actor.clone(), action: Op::RUST_NAME })
+            .await
     }
 
     /// The same, from arguments in JSON.

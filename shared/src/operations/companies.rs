@@ -1,6 +1,7 @@
 //! The companies of a stack.
 
 use serde::Serialize;
+use url::Url;
 
 use super::{
     caller::{AnyCompany, Caller},
@@ -8,17 +9,65 @@ use super::{
     error::Result,
     page::{self, Page, Paging},
 };
-use crate::{aws::store::companies::position_of_company, base::ids::CompanyId};
+use crate::{
+    aws::{keyring::random, store::companies::position_of_company},
+    base::{
+        ids::CompanyId,
+        names::{BadName, Name, page_url},
+        refusal::Reason,
+    },
+    rules::account::profile::Profile,
+};
 
 commands! {
-    /// Lists the companies that have had a webhook or a member, in no order.
-    ListCompanies { ..paging: Paging } -> Page<CompanyView>,
-    access: Operator, scope: AnyCompany, example: {};
+    /// Names a company, for its panel and its mails. It replaces what was put before.
+    PutCompany {
+        name: Name,
+        /// The page of your product that opens the panel.
+        return_url: Option<String>,
+    } -> CompanyReply, access: Operator, scope: OneCompany,
+        example: {"name": "Acme", "returnUrl": "https://app.example.com/settings/webhooks"};
+
+    /// Lists the companies that have had a webhook, a member or a name, in no order.
+    ListCompanies { ..paging: Paging } -> Page<CompanyView>, access: Operator, scope: AnyCompany, example: {};
 }
 
 #[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
 pub struct CompanyView {
-    pub id: CompanyId,
+    id: CompanyId,
+    name: Option<Name>,
+    return_url: Option<Url>,
+}
+
+#[derive(Serialize)]
+pub struct CompanyReply {
+    company: CompanyView,
+}
+
+impl CompanyView {
+    fn new(id: CompanyId, profile: Option<Profile>) -> Self {
+        let (name, return_url) = profile.map(|profile| (profile.name, profile.return_url)).unzip();
+        Self { id, name, return_url: return_url.flatten() }
+    }
+}
+
+impl PutCompany {
+    async fn run(self, caller: &Caller<'_>) -> Result<CompanyReply> {
+        let (store, company) = (&caller.services.store, &caller.company);
+        let profile = Profile {
+            name: self.name.non_empty().ok_or_else(|| BadName::Empty.about("name"))?,
+            return_url: self
+                .return_url
+                .as_deref()
+                .map(page_url)
+                .transpose()
+                .map_err(|cause| cause.about("returnUrl"))?,
+            mark: store.profile(company).await?.map_or(hex::encode(random::<8>()?), |before| before.mark),
+        };
+        store.put_profile(company, &profile).await??;
+        Ok(CompanyReply { company: CompanyView::new(company.clone(), Some(profile)) })
+    }
 }
 
 impl ListCompanies {
@@ -26,8 +75,9 @@ impl ListCompanies {
         let mut slice = caller.services.store.companies(self.paging.position(&["companyId", "itemId"])?).await?;
         if slice.items.len() > self.paging.limit() {
             slice.items.truncate(self.paging.limit());
-            slice.next = slice.items.last().map(position_of_company);
+            slice.next = slice.items.last().map(|last| position_of_company(&last.company_id));
         }
-        Ok(Page { items: slice.items, cursor: slice.next.as_ref().map(page::encode) }.map(|id| CompanyView { id }))
+        Ok(Page { items: slice.items, cursor: slice.next.as_ref().map(page::encode) }
+            .map(|it| CompanyView::new(it.company_id, it.profile)))
     }
 }

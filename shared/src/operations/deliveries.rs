@@ -163,7 +163,13 @@ impl GetDelivery {
     async fn run(self, caller: &Caller<'_>) -> Result<DeliveryWithBody> {
         let (delivery, webhook) = caller.delivery_and_webhook(&self.delivery_id).await?;
         let body = caller.body_of(&delivery).await?;
-        Ok(DeliveryWithBody { delivery: DeliveryView::new(delivery, Some(&webhook), caller), body })
+        let (mut view, settings) =
+            (DeliveryView::new(delivery.clone(), Some(&webhook), caller), &caller.services.settings);
+        for (shown, attempt) in view.attempts.iter_mut().zip(&delivery.attempts) {
+            let headers = delivery.past_headers(attempt, &body, &settings.schemes, &settings.user_agent);
+            shown.request_headers = headers.as_ref().map(as_sent);
+        }
+        Ok(DeliveryWithBody { delivery: view, body })
     }
 }
 

@@ -8,6 +8,7 @@ use serde_json::{Map, Value, json};
 use super::{
     api_keys,
     argument_types::Count,
+    audit,
     caller::{AnyCompany, Caller},
     checks,
     command::{Command, commands},
@@ -15,7 +16,7 @@ use super::{
     error::Result,
     event_types, jobs, members, notifications,
     page::{Page, Paging},
-    rejected, repairs, resends, sessions, webhooks,
+    rejected, repairs, resends, sessions, stats, traces, webhooks,
 };
 use crate::{
     base::{
@@ -29,12 +30,15 @@ pub static COMMANDS: LazyLock<Vec<Command>> = LazyLock::new(|| {
     let nouns = [
         webhooks::declared,
         deliveries::declared,
+        traces::declared,
+        stats::declared,
         resends::declared,
         jobs::declared,
         members::declared,
         notifications::declared,
         sessions::declared,
         api_keys::declared,
+        audit::declared,
         event_types::declared,
         checks::declared,
         companies::declared,

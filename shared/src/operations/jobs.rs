@@ -6,6 +6,7 @@ use super::{
     caller::{AnyCompany, Caller, Role},
     command::commands,
     error::{Error, Result, Unavailable, not_found},
+    page::{Page, Paging},
 };
 use crate::{
     aws::{fault::Fault, store::until_saved},
@@ -14,17 +15,22 @@ use crate::{
         time::Time,
     },
     reasons,
-    rules::job::{
-        Counts, Job, JobStatus,
-        plan::{Plan, Table},
+    rules::{
+        account::audit::Difference,
+        job::{
+            Counts, Job, JobStatus,
+            plan::{Plan, Table},
+        },
     },
-    services::Services,
 };
 
 commands! {
     /// Shows a job's status and counts.
     GetJob { job_id: JobId } -> JobReply,
     access: Reader, scope: AnyCompany, example: {"companyId": 42, "jobId": "job_ID"};
+
+    /// Lists jobs, newest first.
+    ListJobs { ..paging: Paging } -> Page<JobView>, access: Reader, scope: AnyCompany, example: {"companyId": 42};
 
     /// Stops a job. An erasure cannot be stopped.
     CancelJob { job_id: JobId } -> JobReply,
@@ -84,6 +90,14 @@ impl GetJob {
     }
 }
 
+impl ListJobs {
+    async fn run(self, caller: &Caller<'_, AnyCompany>) -> Result<Page<JobView>> {
+        let (store, after) = (&caller.services.store, self.paging.after_id()?);
+        let slice = store.jobs(caller.company.as_ref(), after.as_deref(), self.paging.limit()).await?;
+        Ok(Page::of_slice(slice).map(|job| JobReply::from(job).job))
+    }
+}
+
 impl CancelJob {
     async fn run(self, caller: &Caller<'_, AnyCompany>) -> Result<JobReply> {
         until_saved(|| async {
@@ -109,9 +123,11 @@ impl CancelJob {
 impl EraseEvent {
     async fn run(self, caller: &Caller<'_>) -> Result<JobReply> {
         let (services, company, event_id) = (caller.services, &caller.company, self.event_id);
-        services.store.event(company, &event_id).await?.ok_or_else(|| not_found("eventId", &event_id))?;
+        if services.store.event(company, &event_id).await?.is_none() {
+            services.store.trace(company, &event_id).await?.ok_or_else(|| not_found("eventId", &event_id))?;
+        }
         start_job(
-            services,
+            caller,
             Some(company),
             Plan::EraseEvent { company_id: company.clone(), event_id, is_second_pass: false },
         )
@@ -128,7 +144,7 @@ impl EraseCompany {
             position: None,
             is_second_pass: false,
         };
-        let started = start_job(services, Some(company), plan).await;
+        let started = start_job(caller, Some(company), plan).await;
         match &started {
             Err(Error::Refused(refusal)) if let Some(Unavailable::BeingErased { job }) = refusal.reason_as() => {
                 Ok(services.store.job(Some(company), job).await?.ok_or(Fault::Contended)?.into())
@@ -138,9 +154,14 @@ impl EraseCompany {
     }
 }
 
-pub(super) async fn start_job(services: &Services, owner: Option<&CompanyId>, plan: Plan) -> Result<JobReply> {
+pub(super) async fn start_job<Company>(
+    caller: &Caller<'_, Company>,
+    owner: Option<&CompanyId>,
+    plan: Plan,
+) -> Result<JobReply> {
+    let services = caller.services;
     let job = Job::new(owner.cloned(), plan, services.now());
-    services.store.add_job(&job).await??;
+    services.store.add_job(&job, &caller.audit_entry(owner, &job.job_id, Difference::of_job(&job))).await??;
     services.wake_job(&job).await;
     Ok(job.into())
 }

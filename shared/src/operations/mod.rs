@@ -3,6 +3,7 @@
 pub mod api_keys;
 pub mod argument_types;
 pub mod arguments;
+pub mod audit;
 pub mod caller;
 pub mod checks;
 pub mod command;
@@ -21,6 +22,8 @@ pub mod repairs;
 pub mod resends;
 pub mod schemas;
 pub mod sessions;
+pub mod stats;
+pub mod traces;
 pub mod views;
 mod webhook_secrets;
 mod webhook_settings;

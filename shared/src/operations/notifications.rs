@@ -95,7 +95,7 @@ impl MarkNotificationRead {
 
 impl Caller<'_> {
     async fn language_of(&self, email: &Email) -> Result<Language> {
-        Ok(self.membership(email).await?.member.language.unwrap_or(self.services.settings.language))
+        Ok(self.membership(email).await?.into_member().language.unwrap_or(self.services.settings.language))
     }
 }
 

@@ -9,6 +9,7 @@ use super::{
     schemas::{Described, Schemas},
 };
 use crate::{
+    aws::store::Slice,
     base::refusal::{Reason, Refusal},
     reasons, request,
     rules::job::plan::Position,
@@ -25,6 +26,10 @@ pub struct Page<T> {
 }
 
 impl<T> Page<T> {
+    pub(super) fn of_slice(slice: Slice<T>) -> Self {
+        Self { cursor: slice.last_id().map(|id| encode(&id)), items: slice.items }
+    }
+
     pub(super) fn map<View>(self, view: impl FnMut(T) -> View) -> Page<View> {
         Page { items: self.items.into_iter().map(view).collect(), cursor: self.cursor }
     }
@@ -83,6 +88,12 @@ impl Paging {
         let cursor = (items.len() > self.limit()).then(|| encode(&place(&items[self.limit() - 1])));
         items.truncate(self.limit());
         Ok(Page { items, cursor })
+    }
+
+    /// For a list whose cursor is the id of its last item.
+    pub(super) fn after_id(&self) -> Result<Option<String>, Refusal> {
+        let id: Option<String> = self.after()?;
+        if id.as_ref().is_some_and(|id| id.len() > 128) { Err(bad_cursor()) } else { Ok(id) }
     }
 
     pub(super) fn position(&self, key_names: &[&str]) -> Result<Option<Position>, Refusal> {

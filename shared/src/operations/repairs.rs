@@ -92,7 +92,7 @@ impl RequeueStranded {
         let mut position = page::position(self.scan.cursor.as_deref(), &["deliveryId", "webhookKey"])?;
         let mut requeued = if position.is_none() { services.wake_jobs(services.now()).await? } else { 0 };
         if self.scan.as_job == Some(true) {
-            return start_job(services, None, Plan::Requeue { position }).await.map(Scanned::Job);
+            return start_job(caller, None, Plan::Requeue { position }).await.map(Scanned::Job);
         }
         for _ in 0..SLICES_PER_CALL {
             let Repaired { count, next } = services.requeue_overdue(position).await?;
@@ -111,7 +111,7 @@ impl RotateKey {
         let position = page::position(self.scan.cursor.as_deref(), &["companyId", "webhookId"])?;
         let sealer = if position.is_some() { keyring.newest().await? } else { keyring.rotate(services.now()).await? };
         if self.scan.as_job == Some(true) {
-            return start_job(services, None, Plan::Reseal { key_version: sealer.version(), position })
+            return start_job(caller, None, Plan::Reseal { key_version: sealer.version(), position })
                 .await
                 .map(Scanned::Job);
         }

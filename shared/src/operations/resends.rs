@@ -69,7 +69,7 @@ impl ResendMany {
         if let Some(id) = &webhook {
             require_active(&caller.live_webhook(id).await?)?;
         }
-        start_job(caller.services, Some(&caller.company), plan).await
+        start_job(caller, Some(&caller.company), plan).await
     }
 }
 
@@ -79,7 +79,7 @@ impl ResendAll {
             return Err(invalid!("is not for resendAll; for one webhook, use resendMany").about("webhookId").into());
         }
         check_type(self.resend.event_type.as_ref(), caller.services).await?;
-        start_job(caller.services, None, self.resend.plan(caller.company.as_ref(), caller.services.now())?).await
+        start_job(caller, None, self.resend.plan(caller.company.as_ref(), caller.services.now())?).await
     }
 }
 

@@ -1,5 +1,6 @@
 //! Webhooks and deliveries as replies show them. Nothing here can hold a secret.
 
+use indexmap::IndexMap;
 use serde::Serialize;
 use serde_json::Value;
 
@@ -125,6 +126,10 @@ pub struct AttemptView {
     pub status_code: Option<u16>,
     pub error: Option<AttemptError>,
     pub response: Option<String>,
+    /// Only when one delivery is asked for. Signatures and the values of your own headers are masked.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<Object>)]
+    pub request_headers: Option<IndexMap<String, String>>,
 }
 
 #[derive(Debug, Serialize, utoipa::ToSchema)]
@@ -134,6 +139,12 @@ pub struct AttemptError {
 }
 
 impl DeliveryView {
+    /// Keeps a reply of many deliveries under Lambda's limit.
+    pub(super) fn with_last_attempts(mut self, count: usize) -> Self {
+        self.attempts.drain(..self.attempts.len().saturating_sub(count));
+        self
+    }
+
     pub(super) fn new(delivery: Delivery, webhook: Option<&Webhook>, caller: &Caller) -> Self {
         let language = caller.language;
         Self {
@@ -162,6 +173,6 @@ impl AttemptView {
                 (None, Some(AttemptError { kind: error.kind(), message: error.sentence(language) }))
             }
         };
-        Self { number, trigger, started_at, duration_ms, url, status_code, error, response }
+        Self { number, trigger, started_at, duration_ms, url, status_code, error, response, request_headers: None }
     }
 }

@@ -16,6 +16,7 @@ use crate::{
     },
     reasons,
     rules::{
+        account::audit::Difference,
         event::{
             catalogue::Catalogue,
             type_pattern::{EventTypes, TypePattern},
@@ -34,7 +35,9 @@ impl CreateWebhook {
             self.checked(services, &services.catalogue().await?.catalogue, &caller.company)?;
         services.keyring.newest().await?.seal(&mut webhook, &credentials)?;
         webhook.health.slow_until = services.store.company_slow_until(&caller.company).await?.map(Time::millis);
-        services.store.add_webhook(&webhook).await??;
+        let entry =
+            caller.audit_entry(Some(&caller.company), &webhook.webhook_id, Difference::of_webhook(None, &webhook, ""));
+        services.store.add_webhook(&webhook, &entry).await??;
         Ok(caller.reply_with_secret(webhook, &credentials))
     }
 
@@ -100,7 +103,7 @@ impl UpdateWebhook {
                 .map_err(|cause| cause.about("signing"))?;
             webhook.settings.signing = signing;
         }
-        if let Some(headers) = &self.headers {
+        if let Some(headers) = self.headers.as_ref().filter(|changes| !changes.is_empty()) {
             let mut credentials = services.keyring.open(&webhook).await?;
             credentials.headers.merge(headers).map_err(|cause| cause.about("headers"))?;
             services.keyring.newest().await?.seal(&mut webhook, &credentials)?;

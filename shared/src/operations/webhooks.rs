@@ -2,11 +2,12 @@
 
 use secrecy::SecretString;
 use serde::Serialize;
+use serde_json::json;
 
 use super::{
     argument_types::{Change, Overlap, PerSecond, UpTo},
     caller::Caller,
-    command::commands,
+    command::{Operation, commands},
     error::{Error, Result, not_found},
     jobs::{JobReply, JobView},
     json_arguments::FilterText,
@@ -21,6 +22,7 @@ use crate::{
     },
     reasons, request,
     rules::{
+        account::audit::Difference,
         delivery::attempt::{INDEX_LAG, TIME_TO_PREPARE},
         event::type_pattern::{EventTypes, TypePattern},
         job::Job,
@@ -242,7 +244,15 @@ impl Caller<'_> {
     /// False when someone else has changed it since it was read.
     async fn save_webhook(&self, read: &Webhook, changed: &Webhook, job: Option<&Job>) -> Result<bool> {
         let event = self.services.settings.audience().changed(read, changed, self.services.now());
-        Ok(self.services.store.save_settings(read, changed, Along { event: event.as_ref(), job }).await??)
+        let sealed = if self.action == RegenerateSecret::RUST_NAME { "secret" } else { "headerValues" };
+        let mut changes = Difference::of_webhook(Some(read), changed, sealed);
+        job.into_iter().for_each(|job| changes.add("jobId", json!(job.job_id)));
+        let entry = self.audit_entry(Some(&self.company), &read.webhook_id, changes);
+        Ok(self
+            .services
+            .store
+            .save_settings(read, changed, Along { event: event.as_ref(), job, entry: Some(&entry) })
+            .await??)
     }
 
     pub(super) async fn live_webhook(&self, id: &WebhookId) -> Result<Webhook> {

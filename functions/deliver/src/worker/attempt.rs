@@ -4,6 +4,7 @@ use pombo_shared::{
     aws::fault::Fault,
     rules::{
         delivery::{Delivery, attempt::Attempt, request::Sending, work::Task},
+        signing::Signing,
         webhook::outcome::AttemptOutcome,
     },
 };
@@ -18,6 +19,7 @@ impl Worker<'_> {
         &self,
         task: &Task,
         delivery: &Delivery,
+        signing: Signing,
         sending: Sending<'_>,
     ) -> Result<(Attempt, Option<String>), Fault> {
         let started_at = self.services.now();
@@ -42,6 +44,8 @@ impl Worker<'_> {
             outcome,
             response,
             resend_id: if let Task::Resend(id) = task { Some(id.clone()) } else { None },
+            signing: Some(signing),
+            header_names: credentials.headers.names(),
         };
         Ok((attempt, retry_after))
     }

@@ -116,7 +116,8 @@ impl Worker<'_> {
                 return self.pass_over(work, delivery, lease, DeliveryStatus::Held, webhook).await;
             }
         };
-        let (attempt, retry_after) = self.attempt(&work.task, &delivery, sending).await?;
+        let (attempt, retry_after) =
+            self.attempt(&work.task, &delivery, target.webhook.settings.signing, sending).await?;
         let wait =
             delivery.next_step.and_then(|step| settings.retries.wait_after(step, &attempt, retry_after.as_deref()));
         delivery.record(&work.task, attempt.clone(), wait);

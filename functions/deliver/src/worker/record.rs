@@ -29,7 +29,13 @@ impl Worker<'_> {
         target: &Target,
     ) -> Result<(), Fault> {
         self.report(delivery, attempt);
-        let change = delivery.streak_change(attempt, &target.webhook, &self.services.settings);
+        let settings = &self.services.settings;
+        let change = delivery.streak_change(
+            attempt,
+            &target.webhook,
+            &settings.suspension,
+            settings.catch_up_at(attempt.ended_at()),
+        );
         let _turn = if change.is_some() { Some(target.streak_turn.lock().await) } else { None };
         let streak = change.as_ref().map(|change| (&target.webhook, change));
         for pause in PAUSES {

@@ -23,6 +23,7 @@ use pombo_shared::{
         error::{Error, RefusalView},
     },
     reasons,
+    rules::account::audit::Actor,
     services::Services,
 };
 use serde::Serialize;
@@ -31,7 +32,7 @@ use utoipa::ToSchema;
 
 use super::table::Route;
 use crate::http::{
-    MAX_BODY_BYTES,
+    MAX_BODY_BYTES, request_limit,
     status::{BadRequest, report, status_of},
     url_encoded::UrlEncoded,
 };
@@ -61,6 +62,7 @@ reasons! {
 pub(super) struct Key {
     company: AnyCompany,
     role: Role,
+    actor: Actor,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -72,18 +74,23 @@ pub(super) async fn authenticate(State(services): State<Arc<Services>>, mut requ
     let credential =
         request.headers().get(header::AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
     let key = credential.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).map_or("", |(_, key)| key.trim());
-    match Caller::with_api_key(&services, key).await {
-        Ok(Some(Caller { company, role, .. })) => {
-            request.extensions_mut().insert(Key { company, role });
+    let admitted = async {
+        let Caller { company, role, actor, .. } = Caller::with_api_key(&services, key).await?.ok_or(BadCall::NoKey)?;
+        request_limit::admit(&services, company.as_ref().ok_or(BadCall::NoKey)?, key).await?;
+        Ok(Key { company, role, actor })
+    };
+    match admitted.await {
+        Ok(key) => {
+            request.extensions_mut().insert(key);
             next.run(request).await
         }
-        Ok(None) => refuse(&BadCall::NoKey.into()),
-        Err(fault) => fail(&services, &fault),
+        Err(Error::Refused(refusal)) => request_limit::with_retry_after(refuse(&refusal), &refusal),
+        Err(Error::Fault(fault)) => fail(&services, &fault),
     }
 }
 
 pub(super) async fn answer(route: &Route, services: &Services, key: Key, request: Request) -> Response {
-    let caller = Caller { services, company: key.company, role: key.role, language: Language::English };
+    let caller = Caller::new(services, key.company, key.role, key.actor);
     let query = request.uri().query().unwrap_or_default().to_owned();
     let run = async {
         caller.require(route.command.access)?;

@@ -14,10 +14,11 @@ use super::{
     table::{ROUTES, Route},
 };
 
-const OF_ALL: [(&str, &str); 3] = [
+const OF_ALL: [(&str, &str); 4] = [
     ("400", "A field is wrong, and the message names it."),
     ("401", "The key is missing or not valid."),
     ("404", "This company has no such thing."),
+    ("429", "Too many requests. `Retry-After` gives the seconds to wait."),
 ];
 const OF_CHANGES: [(&str, &str); 3] = [
     ("403", "The key may only read."),
@@ -33,10 +34,11 @@ pub(super) async fn document(services: &Services) -> Result<Value, Fault> {
     let mut components =
         json!({"schemas": schemas.0, "securitySchemes": {"apiKey": {"type": "http", "scheme": "bearer"}}});
     let webhooks = outgoing::webhooks(services, &mut components["schemas"]).await?;
-    Ok(json!({
+    let brand = &services.settings.brand;
+    let mut document = json!({
         "openapi": "3.1.0",
         "info": {
-            "title": "Pombo",
+            "title": brand.name.as_deref().unwrap_or("Pombo"),
             "description": "Manage your webhooks, read their logs, and resend what was missed.",
             "version": env!("CARGO_PKG_VERSION"),
         },
@@ -44,7 +46,14 @@ pub(super) async fn document(services: &Services) -> Result<Value, Fault> {
         "components": components,
         "security": [{"apiKey": []}],
         "webhooks": webhooks,
-    }))
+    });
+    if let Some(url) = &brand.help_url {
+        document["externalDocs"] = json!({"url": url});
+    }
+    if let Some(url) = &brand.logo_url {
+        document["info"]["x-logo"] = json!({"url": url});
+    }
+    Ok(document)
 }
 
 fn operation(route: &Route, schemas: &mut Schemas) -> Value {

@@ -5,14 +5,17 @@ use std::sync::LazyLock;
 use axum::http::{Method, StatusCode};
 use pombo_shared::operations::{
     api_keys::{CreateApiKey, ListApiKeys, RevokeApiKey},
+    audit::ListAudit,
     command::{Command, Operation},
     deliveries::{GetDelivery, ListDeliveries, ResendDelivery, SendTest},
     event_types::ListEventTypes,
-    jobs::{CancelJob, GetJob},
+    jobs::{CancelJob, GetJob, ListJobs},
     members::ListMembers,
     notifications::{ListNotifications, MarkNotificationRead},
     resends::ResendMany,
     schemas::{Described, Schemas},
+    stats::GetStats,
+    traces::TraceEvent,
     webhooks::{
         CreateWebhook, DeleteWebhook, GetWebhook, ListWebhooks, PauseWebhook, ReactivateWebhook, RegenerateSecret,
         UpdateWebhook,
@@ -47,6 +50,9 @@ pub(super) static ROUTES: LazyLock<Vec<Route>> = LazyLock::new(|| {
         route::<ListDeliveries>(get, "/v1/deliveries"),
         route::<GetDelivery>(get, "/v1/deliveries/{id}"),
         route::<ResendDelivery>(post, "/v1/deliveries/{id}/resend").queues(),
+        route::<TraceEvent>(get, "/v1/events/{id}/trace"),
+        route::<GetStats>(get, "/v1/stats"),
+        route::<ListJobs>(get, "/v1/jobs"),
         route::<ResendMany>(post, "/v1/jobs").body("NewJob").queues(),
         route::<GetJob>(get, "/v1/jobs/{id}"),
         route::<CancelJob>(post, "/v1/jobs/{id}/cancel"),
@@ -57,6 +63,7 @@ pub(super) static ROUTES: LazyLock<Vec<Route>> = LazyLock::new(|| {
         route::<ListApiKeys>(get, "/v1/api-keys"),
         route::<CreateApiKey>(post, "/v1/api-keys").body("NewApiKey").creates(),
         route::<RevokeApiKey>(delete, "/v1/api-keys/{id}"),
+        route::<ListAudit>(get, "/v1/audit"),
     ]
 });
 

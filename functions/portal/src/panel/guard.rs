@@ -9,33 +9,33 @@ use axum::{
     middleware::Next,
     response::{IntoResponse, Response},
 };
+use maud::{Markup, html};
 use pombo_shared::{
-    operations::{page::Paging, sessions::bearer},
-    rules::account::access::{Token, TokenKind},
+    operations::{
+        page::Paging,
+        sessions::{Bearer, bearer},
+    },
+    rules::account::access::TokenKind,
     services::Services,
 };
 use subtle::ConstantTimeEq;
 
 use super::{
-    session::{
-        cookies::{SESSION_COOKIE, chosen_language, cookie},
-        visit::Visit,
-    },
+    session::{cookies::Cookies, stranger::Stranger, visit::Visit},
     ui::{layout, problem::Problem, view::View},
 };
-use crate::http::{MAX_BODY_BYTES, url_encoded::UrlEncoded};
+use crate::http::{MAX_BODY_BYTES, request_limit, security::is_from_another_site, url_encoded::UrlEncoded};
 
 pub(super) async fn guard(State(services): State<Arc<Services>>, request: Request, next: Next) -> Response {
-    let language = chosen_language(request.headers()).unwrap_or(services.settings.language);
     let (mut parts, body) = request.into_parts();
     let mut visit = match identify(&services, &parts.headers).await {
         Ok(visit) => visit,
-        Err(problem) => return layout::alone(language, problem.view(&services, language)),
+        Err(problem) => return problem.alone(&Stranger::of(&services, &parts.headers, None).await),
     };
     visit.fields = UrlEncoded::parse(parts.uri.query().unwrap_or_default().as_bytes());
     if parts.method.is_safe() {
         visit.address = parts.uri.path_and_query().map(ToString::to_string).unwrap_or_default();
-    } else if let Err(problem) = read_form(&mut visit, body).await {
+    } else if let Err(problem) = read_form(&mut visit, &parts.headers, body).await {
         return frame(&visit, problem.into_response()).await;
     }
     parts.extensions.insert(visit.clone());
@@ -43,12 +43,14 @@ pub(super) async fn guard(State(services): State<Arc<Services>>, request: Reques
 }
 
 async fn identify(services: &Arc<Services>, headers: &HeaderMap) -> Result<Visit, Problem> {
-    let session = cookie(headers, SESSION_COOKIE).and_then(|text| Token::parse(TokenKind::Session, &text));
-    let session = session.ok_or(Problem::SignedOut)?;
-    let (company, member) = bearer(services, &session).await?.ok_or(Problem::SignedOut)?;
-    let language = chosen_language(headers).or(member.language).unwrap_or(services.settings.language);
+    let cookies = Cookies::of(headers, services);
+    let session = cookies.token(TokenKind::Session).ok_or(Problem::SignedOut)?;
+    let Bearer { company, member, .. } = bearer(services, &session).await?.ok_or(Problem::SignedOut)?;
+    request_limit::admit(services, &company, session.expose()).await?;
+    let language = member.language.or(cookies.language()).unwrap_or(services.settings.language);
     Ok(Visit {
         services: services.clone(),
+        profile: services.store.profile(&company).await?,
         company,
         member,
         session,
@@ -58,19 +60,28 @@ async fn identify(services: &Arc<Services>, headers: &HeaderMap) -> Result<Visit
     })
 }
 
-async fn read_form(visit: &mut Visit, body: Body) -> Result<(), Problem> {
+async fn read_form(visit: &mut Visit, headers: &HeaderMap, body: Body) -> Result<(), Problem> {
     let form = UrlEncoded::parse(&to_bytes(body, MAX_BODY_BYTES).await.map_err(|_| Problem::TooLarge)?);
     let is_own_form = form.get("csrf").as_bytes().ct_eq(visit.session.csrf_token().as_bytes());
     visit.fields.0.extend(form.0);
-    if is_own_form.into() { Ok(()) } else { Err(Problem::ForeignForm) }
+    if is_own_form.into() && !is_from_another_site(headers) { Ok(()) } else { Err(Problem::ForeignForm) }
 }
 
 async fn frame(visit: &Visit, mut response: Response) -> Response {
-    let problem =
-        response.extensions_mut().remove::<Problem>().map(|problem| problem.view(&visit.services, visit.language));
+    let problem = response
+        .extensions_mut()
+        .remove::<Problem>()
+        .map(|problem| problem.view(&visit.services, visit.language).actions(way_back(visit)));
     let Some(view) = problem.or_else(|| response.extensions_mut().remove::<View>()) else { return response };
     // The page may be showing a secret for the only time, so it must not fail for want of a count.
     let notifications = visit.notifications(Paging::LARGEST).await;
     let unread = notifications.map_or(0, |page| page.items.iter().filter(|notification| !notification.read).count());
     layout::framed(visit, unread, view)
+}
+
+fn way_back(visit: &Visit) -> Markup {
+    html! {
+        a.button href="/logs" { (visit.say("Ver logs", "See logs")) }
+        a.button.primary href="/webhooks" { (visit.say("Ver webhooks", "See webhooks")) }
+    }
 }

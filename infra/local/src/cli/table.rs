@@ -5,7 +5,7 @@ use pombo_shared::base::text::printable;
 use serde_json::Value;
 
 /// Too long for a row of a list. `--json` has them.
-const LEFT_OUT_OF_LISTS: [&str; 10] = [
+const LEFT_OUT_OF_LISTS: [&str; 11] = [
     "sample",
     "schema",
     "text",
@@ -15,12 +15,14 @@ const LEFT_OUT_OF_LISTS: [&str; 10] = [
     "filter",
     "type",
     "publicKey",
+    "requestHeaders",
     "previousSecretExpiresAt",
 ];
 const LONGEST_IN_A_LIST: usize = 160;
 
 pub(super) fn of(reply: &Value) -> String {
     match reply["items"].as_array() {
+        Some(items) if reply["partial"] == true => format!("{}\n\nNot all is counted yet. Ask again.", list(items)),
         Some(items) if reply["cursor"].is_null() => list(items),
         Some(items) => format!("{}\n\nThere is more. Add cursor={}", list(items), cell(&reply["cursor"])),
         None => details(reply),
@@ -37,7 +39,10 @@ fn list(items: &[Value]) -> String {
             Some(names) if names.first().is_some_and(Value::is_string) => {
                 names.iter().map(cell).collect::<Vec<_>>().join(",")
             }
-            Some(records) => records.len().to_string(),
+            Some(records) => match records.last().map(|last| [&last["statusCode"], &last["error"]["kind"]]) {
+                Some([Value::Null, Value::Null]) | None => records.len().to_string(),
+                Some([Value::Null, outcome] | [outcome, _]) => format!("{}, last {}", records.len(), cell(outcome)),
+            },
             None => cell(value),
         };
         if text.len() > LONGEST_IN_A_LIST {

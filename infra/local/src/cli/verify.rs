@@ -7,7 +7,8 @@ use pombo_shared::{
     base::time::Time,
     rules::signing::{
         Schemes, Signing, ed25519,
-        scheme::{Scheme, Signable, TimeUnit},
+        scheme::{Scheme, TimeUnit},
+        signable::Signable,
         template::Slot,
     },
 };

@@ -2,7 +2,7 @@
 
 use pombo_shared::{
     base::time::Time,
-    rules::signing::{Schemes, Signing, scheme::Signable},
+    rules::signing::{Schemes, Signing, signable::Signable},
     services::system_clock,
 };
 

@@ -37,7 +37,7 @@ async fn every_subcommand_has_help_with_an_example_and_is_in_the_manual() {
         assert!(examples.contains(&format!("pombo {name}")), "{help}");
         let section = manual.split("\n## ").find(|section| section.starts_with(&format!("`pombo {name}"))).unwrap();
         for flag in usage.split_whitespace().filter(|word| word.starts_with("--") && !word.starts_with("--help")) {
-            assert!(section.contains(flag), "the manual lacks {name} {flag}");
+            assert!(section.contains(flag.trim_end_matches(']')), "the manual lacks {name} {flag}");
         }
     }
 }

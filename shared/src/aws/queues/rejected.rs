@@ -17,7 +17,7 @@ const HOLD_SECONDS: i32 = 60;
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct RejectedEvent {
-    message_id: Option<String>,
+    pub(crate) message_id: Option<String>,
     reason: Option<String>,
     rejected_at: Option<Time>,
     pub(crate) body: String,
@@ -52,8 +52,14 @@ impl Queues {
             .map_err(|error| Fault::aws("SendMessage", &error))
     }
 
-    /// Hides events from other readers until each is put back or replayed. Stops after `count` or past `bytes`.
-    pub(crate) async fn take_rejected(&self, count: usize, bytes: usize) -> Result<Vec<RejectedEvent>, Fault> {
+    /// Hides events from other readers until each is put back or deleted. Stops after `count`, past `bytes`, or on
+    /// finding the `sought` message.
+    pub(crate) async fn take_rejected(
+        &self,
+        count: usize,
+        bytes: usize,
+        sought: Option<&str>,
+    ) -> Result<Vec<RejectedEvent>, Fault> {
         let mut taken: Vec<RejectedEvent> = Vec::new();
         while taken.len() < count && taken.iter().map(|event| event.body.len()).sum::<usize>() < bytes {
             let request = (self.client().receive_message().queue_url(&self.rejected))
@@ -65,7 +71,11 @@ impl Queues {
                 .message_system_attribute_names(SentTimestamp);
             let reply = request.send().await.map_err(|error| Fault::aws("ReceiveMessage", &error))?;
             let Some(messages) = reply.messages.filter(|messages| !messages.is_empty()) else { break };
+            let is_found = sought.is_some() && messages.iter().any(|message| message.message_id() == sought);
             taken.extend(messages.into_iter().map(RejectedEvent::from));
+            if is_found {
+                break;
+            }
         }
         taken.sort_by_key(|event| event.rejected_at);
         Ok(taken)
@@ -80,6 +90,10 @@ impl Queues {
         let _turn = self.calls.acquire().await;
         let send = self.client().send_message().queue_url(&self.events).message_body(&event.body);
         send.send().await.map_err(|error| Fault::aws("SendMessage", &error))?;
+        self.discard(event).await
+    }
+
+    pub(crate) async fn discard(&self, event: &RejectedEvent) -> Result<(), Fault> {
         let delete = self.client().delete_message().queue_url(&self.rejected).set_receipt_handle(event.receipt.clone());
         delete.send().await.map(drop).map_err(|error| Fault::aws("DeleteMessage", &error))
     }

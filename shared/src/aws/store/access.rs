@@ -10,7 +10,10 @@ use super::{
 use crate::{
     aws::fault::Fault,
     base::ids::{CompanyId, KeyId},
-    rules::account::access::{ApiKey, Pass, Token},
+    rules::account::{
+        access::{ApiKey, Pass, Token},
+        audit::AuditEntry,
+    },
 };
 
 fn pass_key(token: &Token) -> Item {
@@ -44,9 +47,14 @@ impl Store {
         self.query_all(&self.account_query(company, "key#")).await
     }
 
-    pub(crate) async fn add_api_key(&self, company: &CompanyId, key: &ApiKey) -> Result<Result<(), Obstacle>, Fault> {
+    pub(crate) async fn add_api_key(
+        &self,
+        company: &CompanyId,
+        key: &ApiKey,
+        entry: &AuditEntry,
+    ) -> Result<Result<(), Obstacle>, Fault> {
         let put = Write::put(&self.accounts, encode(key, account_key(company, "key", &key.key_id))?);
-        let writes = [put, self.count_new_api_key(company)];
+        let writes = [put, self.put_audit_entry(entry)?, self.count_new_api_key(company)];
         until_saved(|| async {
             let added = self.admit(&writes, Some(Obstacle::ApiKeys)).await?;
             let count = async { Ok(self.api_keys(company).await?.len()) };
@@ -56,7 +64,13 @@ impl Store {
         .await
     }
 
-    pub(crate) async fn remove_api_key(&self, company: &CompanyId, id: &KeyId) -> Result<(), Fault> {
-        self.write(Write::delete(&self.accounts, account_key(company, "key", id))).await.map(drop)
+    pub(crate) async fn remove_api_key(
+        &self,
+        company: &CompanyId,
+        id: &KeyId,
+        entry: &AuditEntry,
+    ) -> Result<(), Fault> {
+        let remove = Write::delete(&self.accounts, account_key(company, "key", id)).only_if("attribute_exists(itemId)");
+        self.transact(&[remove, self.put_audit_entry(entry)?]).await.map(drop)
     }
 }

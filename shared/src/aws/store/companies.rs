@@ -13,9 +13,12 @@ use super::{
 };
 use crate::{
     aws::fault::Fault,
-    base::ids::{CompanyId, JobId, WebhookId, unique},
+    base::{
+        ids::{CompanyId, JobId, WebhookId, unique},
+        time::Time,
+    },
     rules::{
-        account::access::MAX_API_KEYS,
+        account::{access::MAX_API_KEYS, profile::Profile},
         job::{MAX_RUNNING_RESENDS, plan::Position},
         webhook::{MAX_TOMBSTONES, MAX_WEBHOOKS},
     },
@@ -41,6 +44,8 @@ pub(super) struct Company {
     routes_version: Option<String>,
     /// Rises with each counted thing, so that a recount knows when it has been overtaken.
     additions: u64,
+    profile: Option<Profile>,
+    erased_at: Option<Time>,
 }
 
 /// Equal for as long as a company's routes are. The count covers what format 1's code adds or deletes during a deploy.
@@ -49,8 +54,9 @@ pub struct RoutesVersion(Option<String>, usize);
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct CompanyKey {
-    company_id: CompanyId,
+pub struct ListedCompany {
+    pub company_id: CompanyId,
+    pub profile: Option<Profile>,
 }
 
 /// A counter that only rises, and is recounted when it reaches its limit. So what expires or is removed needs no write.
@@ -83,10 +89,27 @@ fn rerouted() -> Changes {
 
 impl Store {
     /// Those that have ever had a webhook or a member.
-    pub async fn companies(&self, start: Option<Position>) -> Result<Slice<CompanyId>, Fault> {
-        let slice: Slice<CompanyKey> =
-            self.scan(&Query::new(&self.accounts, None, "attribute_exists(webhookCount)"), start).await?;
-        Ok(Slice { items: slice.items.into_iter().map(|company| company.company_id).collect(), next: slice.next })
+    pub async fn companies(&self, start: Option<Position>) -> Result<Slice<ListedCompany>, Fault> {
+        self.scan(&Query::new(&self.accounts, None, "attribute_exists(webhookCount)"), start).await
+    }
+
+    pub async fn profile(&self, company: &CompanyId) -> Result<Option<Profile>, Fault> {
+        Ok(self.company(company).await?.profile)
+    }
+
+    pub(crate) async fn put_profile(
+        &self,
+        company: &CompanyId,
+        profile: &Profile,
+    ) -> Result<Result<(), Obstacle>, Fault> {
+        let put = changes().set("profile", profile).add("webhookCount", 0).to(&self.accounts, key(company));
+        self.admit(&[put.only_if(NOT_BEING_ERASED)], None).await
+    }
+
+    /// From the start of an erasure until the company has a webhook again.
+    pub(super) async fn is_erased(&self, company: &CompanyId) -> Result<bool, Fault> {
+        let company = self.company(company).await?;
+        Ok(company.erasing_job.is_some() || (company.erased_at.is_some() && company.webhook_count == 0))
     }
 
     async fn company(&self, company: &CompanyId) -> Result<Company, Fault> {
@@ -179,7 +202,7 @@ impl Store {
     }
 
     pub(super) fn begin_erasure(&self, company: &CompanyId, job: &JobId) -> Write<'_> {
-        changes().set("erasingJob", job).to(&self.accounts, key(company)).only_if(NOT_BEING_ERASED)
+        changes().set("erasingJob", job).remove(&["profile"]).to(&self.accounts, key(company)).only_if(NOT_BEING_ERASED)
     }
 
     pub(super) fn end_erasure(&self, company: &CompanyId) -> Write<'_> {

@@ -14,7 +14,7 @@ use crate::{
         ids::{CompanyId, EventId},
         time::{Expiry, Time},
     },
-    rules::event::AcceptedEvent,
+    rules::event::{AcceptedEvent, trace::Trace},
 };
 
 pub enum Stored {
@@ -50,8 +50,22 @@ impl Store {
         self.get_as(&self.events, key(company, "event", id.as_str()), false).await
     }
 
+    pub(crate) async fn trace(&self, company: &CompanyId, id: &EventId) -> Result<Option<Trace>, Fault> {
+        self.get(&self.events, key(company, "trace", id.as_str())).await
+    }
+
+    /// Replaces an earlier one of that id. Nothing is kept for an erased company.
+    pub async fn leave_trace(&self, trace: &Trace) -> Result<(), Fault> {
+        if self.is_erased(&trace.company_id).await? {
+            return Ok(());
+        }
+        let item = encode(trace, key(&trace.company_id, "trace", trace.event_id.as_str()))?;
+        self.write(Write::put(&self.events, item)).await.map(drop)
+    }
+
     /// Leaves the tombstone. `None` when the event is gone altogether.
     pub async fn erase_event(&self, company: &CompanyId, id: &EventId) -> Result<Option<AcceptedEvent>, Fault> {
+        self.write(Write::delete(&self.events, key(company, "trace", id.as_str()))).await?;
         let expression = "SET erased = :true, body = :nothing, fingerprint = :nothing REMOVE externalId";
         let erase = Write::update(&self.events, key(company, "event", id.as_str()), expression);
         match self.write(erase.only_if("attribute_exists(eventKey)").with(":true", true).with(":nothing", "")).await? {

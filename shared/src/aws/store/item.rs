@@ -10,12 +10,12 @@ use crate::{
         fault::Fault,
         format::{Formatted, LATEST_FORMAT},
     },
-    base::time::Time,
+    base::{ids::CompanyId, time::Time},
 };
 
 pub(super) type Item = HashMap<String, AttributeValue>;
 
-/// Keyring, and the other attributes that exist only for an index, are all text.
+/// Keys, and the other attributes that exist only for an index, are all text.
 pub(super) fn texts<const COUNT: usize>(attributes: [(&str, &dyn Display); COUNT]) -> Item {
     attributes.into_iter().map(|(name, value)| (name.to_owned(), AttributeValue::S(value.to_string()))).collect()
 }
@@ -26,6 +26,10 @@ pub(super) fn attribute(value: impl Serialize) -> AttributeValue {
 
 /// Where what belongs to no company is kept in the accounts table. No company can have this id.
 pub(super) const EVERYONE: &str = "*";
+
+pub(super) fn owner_or_everyone(owner: Option<&CompanyId>) -> &str {
+    owner.map_or(EVERYONE, CompanyId::as_str)
+}
 
 pub(super) fn account_key(company: &impl Display, kind: &str, id: impl Display) -> Item {
     texts([("companyId", company), ("itemId", &format_args!("{kind}#{id}"))])

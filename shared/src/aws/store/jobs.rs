@@ -7,7 +7,8 @@ use super::{
     calls::Written,
     companies::Obstacle,
     expression::Write,
-    item::{EVERYONE, Item, account_key, encode, texts},
+    item::{Item, account_key, encode, owner_or_everyone, texts},
+    reads::Slice,
 };
 use crate::{
     aws::fault::Fault,
@@ -15,11 +16,14 @@ use crate::{
         ids::{CompanyId, JobId},
         time::Time,
     },
-    rules::job::{Job, plan::Plan},
+    rules::{
+        account::audit::AuditEntry,
+        job::{Job, plan::Plan},
+    },
 };
 
 fn key(owner: Option<&CompanyId>, id: &JobId) -> Item {
-    account_key(&owner.map_or(EVERYONE, CompanyId::as_str), "job", id)
+    account_key(&owner_or_everyone(owner), "job", id)
 }
 
 fn item(job: &Job) -> Result<Item, Fault> {
@@ -33,8 +37,19 @@ impl Store {
         self.get(&self.accounts, key(owner, id)).await
     }
 
-    pub(crate) async fn add_job(&self, job: &Job) -> Result<Result<(), Obstacle>, Fault> {
-        self.admit(&self.adding_job(job)?, Some(Obstacle::RunningResends)).await
+    pub(crate) async fn jobs(
+        &self,
+        owner: Option<&CompanyId>,
+        after: Option<&str>,
+        limit: usize,
+    ) -> Result<Slice<Job>, Fault> {
+        self.newest_first(owner_or_everyone(owner), "job", after, limit).await
+    }
+
+    pub(crate) async fn add_job(&self, job: &Job, entry: &AuditEntry) -> Result<Result<(), Obstacle>, Fault> {
+        let mut writes = self.adding_job(job)?;
+        writes.insert(0, self.put_audit_entry(entry)?);
+        self.admit(&writes, Some(Obstacle::RunningResends)).await
     }
 
     /// All of the writes and the job, or none. False when the condition of the first write fails.

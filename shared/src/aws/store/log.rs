@@ -142,6 +142,11 @@ impl LogReader<'_> {
         Ok(step)
     }
 
+    /// How many partitions the search opens at its start.
+    pub(crate) fn breadth(&self) -> usize {
+        self.drained.iter().filter(|source| source.unread.is_empty()).count()
+    }
+
     pub fn webhook_of(&self, delivery: &Delivery) -> Option<&Webhook> {
         self.webhooks.get(&delivery.delivery_id.webhook())
     }

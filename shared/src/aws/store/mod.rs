@@ -1,6 +1,7 @@
 //! Pombo's DynamoDB tables. The company is part of every key.
 
 mod access;
+mod audit;
 mod calls;
 pub mod catalogue;
 mod changes;
@@ -19,6 +20,8 @@ mod members;
 pub mod notices;
 mod outbox;
 mod reads;
+mod requests;
+mod rollups;
 pub mod runners;
 mod slowness;
 pub(crate) mod webhooks;

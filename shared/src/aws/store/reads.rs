@@ -16,7 +16,7 @@ use serde::{Serialize, de::DeserializeOwned};
 use super::{
     Store,
     expression::{Values, names},
-    item::{Item, decode, decode_all},
+    item::{Item, account_key, decode, decode_all},
 };
 use crate::{aws::fault::Fault, base::time::Time, rules::job::plan::Position};
 
@@ -38,6 +38,13 @@ pub(super) fn position_of(key: Item) -> Position {
 pub struct Slice<T> {
     pub items: Vec<T>,
     pub next: Option<Position>,
+}
+
+impl<T> Slice<T> {
+    /// For a read of the accounts table: the id of the item at which it stopped.
+    pub(crate) fn last_id(&self) -> Option<&str> {
+        Some(self.next.as_ref()?.0.get("itemId")?.split_once('#')?.1)
+    }
 }
 
 #[derive(Clone)]
@@ -118,6 +125,18 @@ impl Store {
         Query::new(&self.accounts, None, "companyId = :company AND begins_with(itemId, :prefix)")
             .with(":company", company.to_string())
             .with(":prefix", prefix.to_string())
+    }
+
+    /// Of a kind whose ids sort by time.
+    pub(super) async fn newest_first<T: DeserializeOwned>(
+        &self,
+        owner: &str,
+        kind: &str,
+        after: Option<&str>,
+        limit: usize,
+    ) -> Result<Slice<T>, Fault> {
+        let query = Query { is_descending: true, ..self.account_query(&owner, format!("{kind}#")) };
+        self.query(&query, after.map(|id| position_of(account_key(&owner, kind, id))), Some(limit)).await
     }
 
     /// For erasure and the operator's repairs alone: it costs the whole table. The query's condition is the filter.

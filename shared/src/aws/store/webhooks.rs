@@ -24,6 +24,7 @@ use crate::{
         time::{Expiry, Time},
     },
     rules::{
+        account::audit::AuditEntry,
         job::{Job, plan::Position},
         notice::own_event::OwnEvent,
         webhook::{LogExtent, Webhook},
@@ -42,6 +43,7 @@ const EMPTY_TOMBSTONE_LIFE: Duration = Duration::from_hours(24);
 pub(crate) struct Along<'a> {
     pub(crate) event: Option<&'a OwnEvent>,
     pub(crate) job: Option<&'a Job>,
+    pub(crate) entry: Option<&'a AuditEntry>,
 }
 
 /// Keeps a uid to one webhook of a company.
@@ -78,10 +80,14 @@ impl Store {
         Query::new(&self.webhooks, None, "companyId = :company").with(":company", company)
     }
 
-    pub(crate) async fn add_webhook(&self, webhook: &Webhook) -> Result<Result<(), Obstacle>, Fault> {
+    pub(crate) async fn add_webhook(
+        &self,
+        webhook: &Webhook,
+        entry: &AuditEntry,
+    ) -> Result<Result<(), Obstacle>, Fault> {
         let company = &webhook.company_id;
         let item = encode(webhook, webhook_item_key(company, &webhook.webhook_id))?;
-        let mut writes = vec![Write::put(&self.webhooks, item)];
+        let mut writes = vec![Write::put(&self.webhooks, item), self.put_audit_entry(entry)?];
         if let Some(uid) = &webhook.settings.uid {
             let marker = encode(&UidMarker { webhook_id: &webhook.webhook_id }, account_key(company, "uid", uid))?;
             writes.push(Write::create(&self.accounts, marker, self.now()));
@@ -122,6 +128,7 @@ impl Store {
             writes.push(self.note_new_routes(company));
         }
         writes.extend(along.event.map(|event| self.owe_event(event)).transpose()?);
+        writes.extend(along.entry.map(|entry| self.put_audit_entry(entry)).transpose()?);
         self.save_with_job(writes, along.job).await
     }
 

@@ -6,11 +6,15 @@ use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use secrecy::{ExposeSecret, SecretString};
 use serde::{Deserialize, Serialize};
 
-use crate::base::{
-    ids::{CompanyId, KeyId},
-    names::{Email, Name},
-    text::digest,
-    time::{Expiry, Time},
+use super::audit::Actor;
+use crate::{
+    base::{
+        ids::{CompanyId, KeyId},
+        names::{Email, Name},
+        text::digest,
+        time::{Expiry, Time},
+    },
+    rules::settings::portal::Brand,
 };
 
 pub(crate) const LINK_LIFE: Duration = Duration::from_mins(15);
@@ -24,6 +28,8 @@ pub enum TokenKind {
     Key,
     Link,
     Session,
+    /// Opens nothing. It outlives a session, to say whose panel that was.
+    Home,
 }
 
 /// Names its company, so that it is looked up under that company like everything else, and is erased with it.
@@ -35,13 +41,15 @@ pub struct Token {
 }
 
 impl Token {
-    pub(crate) fn new(kind: TokenKind, company: &CompanyId, random: [u8; 32]) -> Self {
-        let text = format!("pombo{kind}_{}_{}", BASE64_URL_SAFE_NO_PAD.encode(company.as_str()), hex::encode(random));
+    pub(crate) fn new(kind: TokenKind, company: &CompanyId, (brand, mark): (&Brand, &str), random: &[u8]) -> Self {
+        let (prefix, owner) = (brand.prefix(), BASE64_URL_SAFE_NO_PAD.encode(company.as_str()));
+        let text = format!("{prefix}{kind}_{owner}_{mark}{}", hex::encode(random));
         Self { kind, company: company.clone(), text: text.into() }
     }
 
     pub fn parse(kind: TokenKind, text: &str) -> Option<Self> {
-        let (company, _) = text.strip_prefix(&format!("pombo{kind}_"))?.rsplit_once('_')?;
+        let unbranded = text.strip_prefix("pombo").unwrap_or(text);
+        let (company, _) = unbranded.strip_prefix(&format!("{kind}_"))?.rsplit_once('_')?;
         let company = String::from_utf8(BASE64_URL_SAFE_NO_PAD.decode(company).ok()?).ok()?.parse().ok()?;
         Some(Self { kind, company, text: text.into() })
     }
@@ -53,6 +61,11 @@ impl Token {
     /// A token has 256 random bits, so a plain hash is enough.
     pub(crate) fn digest(&self) -> String {
         digest(self.expose(), 32)
+    }
+
+    pub(crate) fn bears(&self, mark: &str) -> bool {
+        let borne = self.expose().rsplit('_').next().and_then(|random| random.get(..mark.len()));
+        borne.is_some_and(|borne| digest(borne, 32) == digest(mark, 32))
     }
 
     pub(crate) fn key_id(&self) -> KeyId {
@@ -72,6 +85,10 @@ pub(crate) struct Pass {
     pub(crate) email: Email,
     /// So that removing a member ends their sessions for good, even if they are added again.
     pub(crate) membership: String,
+    /// Where a link leads.
+    pub(crate) page: Option<String>,
+    #[serde(default)]
+    pub(crate) embed: bool,
     pub(crate) expires_at: Expiry,
 }
 
@@ -83,4 +100,5 @@ pub(crate) struct ApiKey {
     pub(crate) name: Name,
     pub(crate) read_only: bool,
     pub(crate) created_at: Time,
+    pub(crate) created_by: Option<Actor>,
 }

@@ -23,4 +23,13 @@ pub(crate) struct Membership {
     pub(crate) id: String,
     #[serde(flatten)]
     pub(crate) member: Member,
+    /// What they picked in the panel.
+    #[serde(rename = "chosenLanguage")]
+    pub(crate) chosen_language: Option<Language>,
+}
+
+impl Membership {
+    pub(crate) fn into_member(self) -> Member {
+        Member { language: self.chosen_language.or(self.member.language), ..self.member }
+    }
 }

@@ -1,4 +1,6 @@
 //! Who belongs to a company, and how they prove it.
 
 pub mod access;
+pub mod audit;
 pub mod member;
+pub mod profile;

@@ -5,7 +5,10 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::work::ResendId;
-use crate::{base::time::Time, rules::webhook::outcome::AttemptOutcome};
+use crate::{
+    base::time::Time,
+    rules::{signing::Signing, webhook::outcome::AttemptOutcome},
+};
 
 pub const KEPT_REPLY_BYTES: usize = 1024;
 /// From reading a webhook to acting on it. After longer, too little of the lease would be left to record a POST.
@@ -28,6 +31,11 @@ pub struct Attempt {
     pub response: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub resend_id: Option<ResendId>,
+    /// With the names of the webhook's own headers, this is enough to show the request again. Format 1 has none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub signing: Option<Signing>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub header_names: Vec<String>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::Display, utoipa::ToSchema)]

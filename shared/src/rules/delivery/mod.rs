@@ -4,6 +4,7 @@ pub mod attempt;
 pub mod log_filter;
 pub mod request;
 pub mod retry;
+pub mod stats;
 pub mod verdict;
 pub mod work;
 

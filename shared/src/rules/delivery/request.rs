@@ -4,13 +4,13 @@ use http::{HeaderMap, HeaderName, HeaderValue};
 use indexmap::IndexMap;
 use url::{Position, Url};
 
-use super::Delivery;
+use super::{Delivery, attempt::Attempt};
 use crate::{
     base::{refusal::Refusal, time::Time},
     invalid,
     rules::{
-        signing::scheme::{Scheme, Signable},
-        webhook::credentials::Credentials,
+        signing::{Schemes, scheme::Scheme, signable::Signable},
+        webhook::{credentials::Credentials, headers::MASK},
     },
 };
 
@@ -28,18 +28,46 @@ impl Delivery {
     /// For the next attempt, if it were made at `at`.
     pub fn request_headers(&self, sending: Sending, at: Time) -> Result<HeaderMap, Refusal> {
         let Sending { url, scheme, credentials, user_agent, body } = sending;
-        let (delivery_id, event_id) = (self.delivery_id.as_str(), self.event_id.as_str());
-        let webhook_id = self.delivery_id.webhook();
-        let signable = Signable {
-            webhook_id: webhook_id.as_str(),
-            delivery_id,
-            event_id,
+        let signed = self.signing(body, at, |message| scheme.headers(credentials.secrets_at(at), message))?;
+        let more = credentials.headers.iter().chain(signed.iter().map(|(name, value)| (*name, value.as_str())));
+        self.with_usual_headers(url, user_agent, body, self.next_attempt_number(), more)
+    }
+
+    /// Signatures are masked too, since whoever has one can send the request again.
+    pub(crate) fn past_headers(
+        &self,
+        attempt: &Attempt,
+        body: &str,
+        schemes: &Schemes,
+        user_agent: &str,
+    ) -> Option<HeaderMap> {
+        let (scheme, url) = (schemes.get(attempt.signing?).ok()?, attempt.url.parse().ok()?);
+        let signed = self.signing(body, attempt.started_at, |message| scheme.headers_with(MASK, message));
+        let own = attempt.header_names.iter().map(|name| (name.as_str(), MASK));
+        let more = own.chain(signed.iter().map(|(name, value)| (*name, value.as_str())));
+        self.with_usual_headers(&url, user_agent, body, attempt.number, more).ok()
+    }
+
+    fn signing<T>(&self, body: &str, at: Time, sign: impl FnOnce(&Signable) -> T) -> T {
+        sign(&Signable {
+            webhook_id: self.delivery_id.webhook().as_str(),
+            delivery_id: self.delivery_id.as_str(),
+            event_id: self.event_id.as_str(),
             event_type: self.event_type.name(),
             body,
             at,
-        };
-        let (signed, number) =
-            (scheme.headers(credentials.secrets_at(at), &signable)?, self.next_attempt_number().to_string());
+        })
+    }
+
+    fn with_usual_headers<'a>(
+        &self,
+        url: &Url,
+        user_agent: &str,
+        body: &str,
+        number: u32,
+        more: impl Iterator<Item = (&'a str, &'a str)>,
+    ) -> Result<HeaderMap, Refusal> {
+        let number = number.to_string();
         let length = body.len().to_string();
         let usual = [
             ("Host", &url[Position::BeforeHost..Position::AfterPort]),
@@ -49,12 +77,11 @@ impl Delivery {
             ("Accept-Encoding", "identity"),
             ("Content-Type", "application/json"),
             ("User-Agent", user_agent),
-            ("Webhook-Id", delivery_id),
+            ("Webhook-Id", self.delivery_id.as_str()),
             ("Webhook-Attempt", &number),
         ];
-        let all = (usual.into_iter().chain(self.test.then_some(("Webhook-Test", "true"))))
-            .chain(credentials.headers.iter())
-            .chain(signed.iter().map(|(name, value)| (*name, value.as_str())));
+        let mut all: Vec<_> = usual.into_iter().chain(self.test.then_some(("Webhook-Test", "true"))).collect();
+        more.for_each(|header| all.push(header));
         let mut headers = HeaderMap::new();
         for (name, value) in all {
             let header = HeaderName::try_from(name).ok().zip(HeaderValue::try_from(value).ok());

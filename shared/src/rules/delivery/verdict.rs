@@ -9,9 +9,10 @@ use super::{
 };
 use crate::{
     base::time::Time,
-    rules::{
-        settings::Settings,
-        webhook::{Webhook, health::StreakChange, outcome::AttemptOutcome},
+    rules::webhook::{
+        Webhook,
+        health::{StreakChange, SuspensionRule},
+        outcome::AttemptOutcome,
     },
 };
 
@@ -75,16 +76,22 @@ impl Delivery {
     }
 
     /// `self` already has the attempt, and `webhook` is as the attempt found it.
-    pub fn streak_change(&self, attempt: &Attempt, webhook: &Webhook, settings: &Settings) -> Option<StreakChange> {
+    pub fn streak_change(
+        &self,
+        attempt: &Attempt,
+        webhook: &Webhook,
+        rule: &SuspensionRule,
+        catch_up_at: Time,
+    ) -> Option<StreakChange> {
         let is_open = webhook.health.streak_since.is_some();
         if !webhook.is_active() {
             return None;
         }
         if attempt.outcome.is_success() {
-            return is_open.then(|| StreakChange::Clear { catch_up_at: settings.catch_up_at(attempt.ended_at()) });
+            return is_open.then_some(StreakChange::Clear { catch_up_at });
         }
         let abandoned = self.status == DeliveryStatus::Abandoned;
-        let suspends = settings.suspension.on_gone && attempt.outcome == AttemptOutcome::StatusCode(410);
+        let suspends = rule.on_gone && attempt.outcome == AttemptOutcome::StatusCode(410);
         let failure = StreakChange::Fail { at: attempt.started_at, failure: attempt.outcome, abandoned, suspends };
         (attempt.trigger == Trigger::Schedule && (abandoned || suspends || !is_open)).then_some(failure)
     }

@@ -100,6 +100,19 @@ impl EnvelopeFields {
         })
     }
 
+    pub(super) fn identify(&self, message: &Entries) -> (Option<CompanyId>, Option<EventId>) {
+        let data = match Form::of(message) {
+            Form::EventBridge => value_of(message, "detail"),
+            Form::CloudEvent => value_of(message, "data"),
+            Form::Own | Form::Sns => None,
+        };
+        let data = data.and_then(|data| if let Json::Object(data) = data { Some(data) } else { None });
+        let company = find(message, "companyId").and_then(|value| published::id(value).ok());
+        let company = company.or_else(|| Some(self.company_in(data?).ok()?.0));
+        let own_id = data.and_then(|data| self.id_in(data).ok()?);
+        (company, own_id.or_else(|| published::id(find(message, "id")?).ok()))
+    }
+
     fn company_in<'a>(&self, data: &Entries<'a>) -> Result<(CompanyId, Json<'a>), Refusal> {
         let (value, place) = match &self.company {
             Some(pointer) => (pointer.follow(data), pointer.0.join(".")),

@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     base::{
-        ids::{CompanyId, unique},
+        ids::{CompanyId, EventId, unique},
         language::Language,
         refusal::{Code, Reason, Refusal},
         text::digest,
@@ -68,6 +68,17 @@ impl Intake {
         let event = object(&inner.text)
             .and_then(|message| self.parse_bare(message, inner.text.len(), Arrival { message_id, sent_at }, resolve));
         event.map_err(|cause| cause.about("Message"))
+    }
+
+    /// The company and the id of a message that is refused, as far as they can be read.
+    pub fn identify(&self, text: &str, message_id: &str) -> (Option<CompanyId>, Option<EventId>) {
+        let outer = object(text).unwrap_or_default();
+        let inner = envelope::from_sns(&outer).ok().filter(|_| matches!(Form::of(&outer), Form::Sns));
+        let message = inner.as_ref().map_or(outer, |inner| object(&inner.text).unwrap_or_default());
+        let (company, id) = self.envelope_fields.identify(&message);
+        let stand_in = inner.as_ref().and_then(|inner| inner.id.as_deref()).unwrap_or(message_id);
+        let id = id.or_else(|| stand_in.parse().ok().filter(|_| company.is_some()));
+        (company, id)
     }
 
     /// A sample, as a test sends it.

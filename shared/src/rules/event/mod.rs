@@ -13,6 +13,7 @@ mod json;
 mod published;
 pub mod samples;
 pub mod schema;
+pub mod trace;
 pub mod type_pattern;
 
 use std::{ops::Range, time::Duration};
@@ -62,6 +63,9 @@ pub struct AcceptedEvent {
     pub event: Event,
     pub accepted_at: Time,
     pub webhook_ids: Vec<WebhookId>,
+    /// Those that listened to its type, but whose filters said no.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub filtered_ids: Vec<WebhookId>,
     pub expires_at: Expiry,
     /// A tombstone, which keeps a copy that is still on its way from being accepted anew.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
@@ -89,6 +93,7 @@ impl Event {
             event: self,
             accepted_at: now,
             webhook_ids,
+            filtered_ids: Vec::new(),
             expires_at: Expiry::at(now + retention),
             erased: false,
         }

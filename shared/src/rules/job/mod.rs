@@ -76,7 +76,7 @@ pub enum Waking {
 impl Job {
     pub(crate) fn new(owner: Option<CompanyId>, plan: Plan, now: Time) -> Self {
         Self {
-            job_id: JobId::generate(),
+            job_id: JobId::generate(now),
             owner,
             status: JobStatus::Running,
             plan,

@@ -1,10 +1,16 @@
 //! The operator's settings, read from environment variables.
 
+pub mod portal;
+mod reading;
 pub mod values;
 
 use std::time::Duration;
 
-use self::values::{count, header_value, networks, schedule, share, switch};
+use self::{
+    portal::{Brand, PortalSettings},
+    reading::{optional, setting},
+    values::{count, header_value, networks, schedule, share, switch},
+};
 use super::delivery::{
     attempt::{INDEX_LAG, TIME_TO_PREPARE},
     retry::RetryRule,
@@ -31,35 +37,8 @@ use crate::{
     },
 };
 
-/// Every setting and its default. `None` means that the operator must give it.
-pub const DEFAULTS: [(&str, Option<&str>); 24] = [
-    ("POMBO_RETRY_SCHEDULE", Some("30s,2m,10m")),
-    ("POMBO_REQUEST_TIMEOUT", Some("30s")),
-    ("POMBO_SUSPEND_AFTER_EVENTS", Some("10")),
-    ("POMBO_SUSPEND_AFTER", Some("24h")),
-    ("POMBO_RETENTION", Some("30d")),
-    ("POMBO_ALLOW_HTTP", Some("false")),
-    ("POMBO_ALLOW_NETWORKS", Some("")),
-    ("POMBO_MAIL_FROM", Some("")),
-    ("POMBO_OPERATOR_EMAIL", None),
-    ("POMBO_LANGUAGE", Some("pt-BR")),
-    ("POMBO_FAIR_QUEUES", Some("true")),
-    ("POMBO_BUILT_IN_TYPES", Some("true")),
-    ("POMBO_BODY", Some("envelope")),
-    ("POMBO_USER_AGENT", Some("")),
-    ("POMBO_SIGNING_SCHEME", Some("")),
-    ("POMBO_DEFAULT_SIGNING", Some("")),
-    ("POMBO_COMPANY_FIELD", Some("")),
-    ("POMBO_ID_FIELD", Some("")),
-    ("POMBO_OPERATOR_COMPANY", Some("")),
-    ("POMBO_RETRY_AFTER", Some("false")),
-    ("POMBO_RETRY_JITTER", Some("0")),
-    ("POMBO_SUSPEND_ON_GONE", Some("false")),
-    ("POMBO_WARNING_MAIL", Some("false")),
-    ("POMBO_SEND_MAIL", Some("true")),
-];
+pub use self::reading::DEFAULTS;
 
-const USER_AGENT: &str = concat!("Pombo/", env!("CARGO_PKG_VERSION"));
 const TEN_YEARS: Duration = Duration::from_hours(24 * 3650);
 /// The deliver function's own time-out must cover this and the writes around it.
 pub const MAX_REQUEST_TIMEOUT: Duration = Duration::from_mins(1);
@@ -83,12 +62,16 @@ pub struct Settings {
     pub schemes: Schemes,
     /// The company whose webhooks get Pombo's own events.
     pub operator_company: Option<CompanyId>,
+    pub keeps_unmatched: bool,
+    pub brand: Brand,
+    pub portal: PortalSettings,
 }
 
 impl Settings {
     pub fn read(variables: &Variables) -> Result<Self, Refusal> {
         let millisecond = Duration::from_millis(1);
         let sends_mail = setting(variables, "POMBO_SEND_MAIL", switch)?;
+        let brand = Brand::read(variables)?;
         Ok(Self {
             retries: RetryRule {
                 schedule: setting(variables, "POMBO_RETRY_SCHEDULE", schedule)?,
@@ -129,9 +112,12 @@ impl Settings {
             fair_queues: setting(variables, "POMBO_FAIR_QUEUES", switch)?,
             lists_built_in_types: setting(variables, "POMBO_BUILT_IN_TYPES", switch)?,
             intake: read_intake(variables)?,
-            user_agent: optional(variables, "POMBO_USER_AGENT", header_value)?.unwrap_or(USER_AGENT.to_owned()),
+            user_agent: optional(variables, "POMBO_USER_AGENT", header_value)?.unwrap_or(brand.user_agent()),
             schemes: read_schemes(variables)?,
             operator_company: optional(variables, "POMBO_OPERATOR_COMPANY", str::parse)?,
+            keeps_unmatched: setting(variables, "POMBO_KEEP_UNMATCHED", switch)?,
+            portal: PortalSettings::read(variables)?,
+            brand,
         })
     }
 
@@ -164,19 +150,4 @@ pub fn read_schemes(variables: &Variables) -> Result<Schemes, Refusal> {
         name => Ok(name),
     })?;
     Ok(Schemes { custom, default })
-}
-
-fn optional<T>(
-    variables: &Variables,
-    name: &str,
-    parse: impl Fn(&str) -> Result<T, Refusal>,
-) -> Result<Option<T>, Refusal> {
-    variables.get(name).map(parse).transpose().map_err(|cause| cause.about(name))
-}
-
-/// Reads a setting, or else its default.
-fn setting<T>(variables: &Variables, name: &str, parse: impl Fn(&str) -> Result<T, Refusal>) -> Result<T, Refusal> {
-    let default = DEFAULTS.iter().find(|(setting, _)| *setting == name).and_then(|(_, default)| *default);
-    let text = variables.get(name).or(default).ok_or_else(|| invalid!("must be set"));
-    text.and_then(parse).map_err(|cause| cause.about(name))
 }

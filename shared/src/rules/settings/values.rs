@@ -12,7 +12,7 @@ use crate::{
 const MAX_WAITS: usize = 20;
 const DAY: Duration = Duration::from_hours(24);
 
-fn list(text: &str) -> impl Iterator<Item = &str> {
+pub(super) fn list(text: &str) -> impl Iterator<Item = &str> {
     text.split_terminator(',').map(str::trim)
 }
 

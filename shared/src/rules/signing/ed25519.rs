@@ -5,7 +5,7 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use secrecy::{ExposeSecret, SecretString};
 use sha2::{Digest, Sha256};
 
-use super::{scheme::Signable, secret::BadSecret};
+use super::{secret::BadSecret, signable::Signable};
 use crate::base::refusal::Refusal;
 
 const PRIVATE: &str = "whsk_";

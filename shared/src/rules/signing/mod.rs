@@ -6,6 +6,7 @@ pub mod ed25519;
 pub mod header_names;
 pub mod scheme;
 pub mod secret;
+pub mod signable;
 pub mod template;
 
 use std::{str::FromStr, sync::LazyLock};

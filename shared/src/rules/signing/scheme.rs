@@ -9,9 +9,10 @@ use strum::{Display, EnumString, VariantNames};
 
 use super::{
     ed25519, secret,
+    signable::Signable,
     template::{Slot, Template},
 };
-use crate::base::{refusal::Refusal, time::Time};
+use crate::base::refusal::Refusal;
 
 #[derive(Debug, Clone)]
 pub struct Scheme {
@@ -61,17 +62,6 @@ pub enum TimeUnit {
     Milliseconds,
 }
 
-/// What a signature may cover.
-#[derive(Clone, Copy)]
-pub struct Signable<'a> {
-    pub webhook_id: &'a str,
-    pub delivery_id: &'a str,
-    pub event_id: &'a str,
-    pub event_type: &'a str,
-    pub body: &'a str,
-    pub at: Time,
-}
-
 impl Scheme {
     /// The newest secret comes first, and is the only one that signs where there is room for one signature.
     pub fn headers<'a>(
@@ -81,10 +71,13 @@ impl Scheme {
     ) -> Result<Vec<(&str, String)>, Refusal> {
         let secrets = secrets.into_iter().take(if self.separator.is_some() { usize::MAX } else { 1 });
         let each: Vec<_> = secrets.map(|secret| self.signature(secret, message)).collect::<Result<_, _>>()?;
-        let (timestamp, signatures) =
-            (self.timestamp_of(message), each.join(self.separator.as_deref().unwrap_or_default()));
-        let value = |slot| if slot == Slot::Signatures { &signatures } else { message.fact(slot, &timestamp) };
-        Ok(self.headers.iter().map(|(name, template)| (name.as_str(), template.fill(value).collect())).collect())
+        Ok(self.headers_with(&each.join(self.separator.as_deref().unwrap_or_default()), message))
+    }
+
+    pub(crate) fn headers_with(&self, signatures: &str, message: &Signable) -> Vec<(&str, String)> {
+        let timestamp = self.timestamp_of(message);
+        let value = |slot| if slot == Slot::Signatures { signatures } else { message.fact(slot, &timestamp) };
+        self.headers.iter().map(|(name, template)| (name.as_str(), template.fill(value).collect())).collect()
     }
 
     /// One signature, written as `each` says.
@@ -115,19 +108,6 @@ impl Scheme {
 
     fn timestamp_of(&self, message: &Signable) -> String {
         if self.timestamp == TimeUnit::Seconds { message.at.seconds() } else { message.at.millis() }.to_string()
-    }
-}
-
-impl<'a> Signable<'a> {
-    fn fact(&self, slot: Slot, timestamp: &'a str) -> &'a str {
-        match slot {
-            Slot::Body => self.body,
-            Slot::Timestamp => timestamp,
-            Slot::Id => self.delivery_id,
-            Slot::EventId => self.event_id,
-            Slot::Type => self.event_type,
-            Slot::Signature | Slot::Signatures => "",
-        }
     }
 }
 

@@ -49,7 +49,7 @@ impl Headers {
         Self(self.0.iter().map(|(name, _)| (name.clone(), MASK.into())).collect())
     }
 
-    pub(crate) fn names(&self) -> Vec<String> {
+    pub fn names(&self) -> Vec<String> {
         self.0.iter().map(|(name, _)| name.clone()).collect()
     }
 

@@ -1,4 +1,4 @@
-//! Keyring to the REST API.
+//! Keys to the REST API.
 
 use axum::Extension;
 use maud::html;
@@ -13,12 +13,13 @@ use pombo_shared::{
 use serde_json::json;
 
 use crate::{
-    http::{path_id::Id, status::status_of},
+    http::path_id::Id,
     panel::{
         session::visit::Visit,
         ui::{
+            form::Form,
             parts::{empty, moment},
-            problem::{PageResult, alert, go_to, of_input},
+            problem::{PageResult, go_to, of_input},
             view::View,
         },
     },
@@ -31,18 +32,14 @@ pub(crate) async fn list(visit: Extension<Visit>) -> PageResult {
 async fn page(visit: &Visit, refusal: Option<Refusal>) -> PageResult {
     let keys = visit.run(ListApiKeys { paging: Paging::LARGEST }).await?.items;
     let read_only = visit.say("Somente leitura", "Read only");
+    let form = Form { visit, typed: &visit.fields, refusals: refusal.into_iter().collect() };
     let content = html! {
-        @if let Some(refusal) = &refusal { (alert(refusal, visit.language)) }
+        (form.summary(&["name"]))
         @if visit.can_manage() {
             form.card.filters method="post" {
                 (visit.csrf())
-                label {
-                    (visit.say("Nome", "Name"))
-                    input name="name" value=(visit.fields.get("name")) required autocomplete="off";
-                }
-                label.check {
-                    input type="checkbox" name="readOnly" checked[!visit.fields.get("readOnly").is_empty()]; (read_only)
-                }
+                (form.text("name", visit.say("Nome", "Name"), ""))
+                (form.check("readOnly", read_only))
                 div.actions { button.primary { (visit.say("Criar chave", "Create key")) } }
             }
         }
@@ -58,7 +55,10 @@ async fn page(visit: &Visit, refusal: Option<Refusal>) -> PageResult {
                     li {
                         div.grow {
                             strong { (key.name.as_str()) }
-                            p.faint { (visit.say("Criada em ", "Created at ")) (moment(key.created_at)) }
+                            p.faint {
+                                (visit.say("Criada em ", "Created at ")) (moment(key.created_at))
+                                @if let Some(by) = &key.created_by { (visit.say(" por ", " by ")) (visit.actor(by)) }
+                            }
                         }
                         @if key.read_only { span.badge { (read_only) } }
                         @if visit.can_manage() {
@@ -75,7 +75,7 @@ async fn page(visit: &Visit, refusal: Option<Refusal>) -> PageResult {
         "."
     };
     let view = View::new("/api-keys", visit.say("Chaves de API", "API keys"), content).lead(lead);
-    view.with_status(refusal.map(|refusal| status_of(refusal.code())).unwrap_or_default()).show()
+    view.with_status(form.status()).show()
 }
 
 pub(crate) async fn create(visit: Extension<Visit>) -> PageResult {

@@ -3,7 +3,7 @@
 use axum::Extension;
 use maud::html;
 use pombo_shared::{
-    operations::{event_types::ListEventTypes, page::Paging, webhooks::ListWebhooks},
+    operations::event_types::ListEventTypes,
     rules::event::{EventType, catalogue::Listed},
 };
 
@@ -56,7 +56,7 @@ pub(crate) async fn list(visit: Extension<Visit>) -> PageResult {
 pub(crate) async fn sample(visit: Extension<Visit>) -> PageResult {
     let page = visit.run_with::<ListEventTypes>(visit.fields.only(&["name"]).with("limit", 1).json()).await?;
     let Some(entry) = page.items.first() else { return go_to("/events") };
-    let mut webhooks = visit.run(ListWebhooks { paging: Paging::LARGEST }).await?.items;
+    let mut webhooks = visit.webhooks().await?;
     webhooks.retain(|webhook| visit.can_manage() && webhook.event_types.iter().any(|it| it.matches(&entry.name)));
     let content = html! {
         div.heading { h2 { (visit.say("Exemplo de corpo", "Sample body")) } (visit.copy_button(&entry.body)) }

@@ -1,12 +1,17 @@
 //! One file for each page, or for the pages of one task.
 
 pub(crate) mod api_keys;
+pub(crate) mod audit;
 pub(crate) mod catalogue;
 pub(crate) mod delivery;
+pub(crate) mod guide;
+pub(crate) mod jobs;
 pub(crate) mod logs;
 pub(crate) mod notifications;
 pub(crate) mod recovery;
 pub(crate) mod secret;
 pub(crate) mod sign_in;
+pub(crate) mod trace;
+pub(crate) mod webhook;
 pub(crate) mod webhook_form;
 pub(crate) mod webhooks;

@@ -8,12 +8,13 @@ use pombo_shared::{
         arguments::Request,
         notifications::{MarkNotificationRead, NotificationView},
         page::Paging,
+        views::WebhookView,
     },
-    rules::notice::ReportKind,
+    rules::{notice::ReportKind, webhook::WebhookStatus},
 };
 
 use crate::{
-    http::path_id::Id,
+    http::{path_id::Id, url_encoded::UrlEncoded},
     panel::{
         session::visit::Visit,
         ui::{
@@ -26,31 +27,46 @@ use crate::{
 
 pub(crate) async fn list(visit: Extension<Visit>) -> PageResult {
     let page = visit.notifications(Paging::read(visit.fields.only(&["cursor", "limit"]).json())?).await?;
+    let webhooks = visit.webhooks().await?;
+    let webhook_of = |it: &NotificationView| webhooks.iter().find(|webhook| webhook.id == it.webhook_id);
     let advice = visit.say(
         "Quem gerencia as integrações é avisado aqui quando um webhook está para ser suspenso, ou foi.",
         "Those who manage integrations are told here when a webhook is about to be suspended, or has been.",
     );
     let content = html! {
         @if page.items.is_empty() { (empty(visit.say("Nenhuma notificação", "No notifications"), advice, html! {})) }
-        @else { ul.card.rows { @for notification in &page.items { (row(&visit, notification)) } } }
-        @if let Some(cursor) = page.cursor {
-            a.button href={ "/notifications?cursor=" (cursor) } { (visit.say("Mais antigas", "Older")) }
-        }
+        @else { ul.card.rows { @for it in &page.items { (row(&visit, it, webhook_of(it))) } } }
+        (visit.older("/notifications", &UrlEncoded::default(), page.cursor.as_ref()))
     };
     View::new("/notifications", visit.say("Notificações", "Notifications"), content).show()
 }
 
-fn row(visit: &Visit, notification: &NotificationView) -> Markup {
+/// What has become of its webhook since, if the notification no longer holds.
+fn sequel(visit: &Visit, notification: &NotificationView, webhook: Option<&WebhookView>) -> Option<&'static str> {
+    let Some(webhook) = webhook else { return Some(visit.say("Webhook excluído", "Webhook deleted")) };
+    let is_same_streak = webhook.streak.as_ref().is_some_and(|streak| streak.since == notification.since);
+    match (notification.kind, webhook.status) {
+        (ReportKind::Suspended, WebhookStatus::Suspended) => None,
+        (ReportKind::Suspended, _) => Some(visit.say("Já reativado", "Since reactivated")),
+        (ReportKind::Warning, WebhookStatus::Active) if is_same_streak => None,
+        (ReportKind::Warning, _) if is_same_streak => Some(visit.say("Já interrompido", "Since stopped")),
+        (ReportKind::Warning, _) => Some(visit.say("Resolvido", "Resolved")),
+    }
+}
+
+fn row(visit: &Visit, notification: &NotificationView, webhook: Option<&WebhookView>) -> Markup {
+    let sequel = sequel(visit, notification, webhook);
     html! {
         li.unread[!notification.read] {
             div.grow {
-                strong { (notification.title) }
+                @if let Some(sequel) = sequel { span.badge { (sequel) } " " }
+                strong.faint[sequel.is_some()] { (notification.title) }
                 code.url { (notification.url) }
                 p {
                     (visit.say("Falhando desde ", "Failing since ")) (moment(notification.since))
                     (visit.say(". Entregas abandonadas: ", ". Abandoned deliveries: ")) (notification.abandoned) ". "
                     (notification.last_error)
-                    @if notification.kind == ReportKind::Warning {
+                    @if notification.kind == ReportKind::Warning && sequel.is_none() {
                         (visit.say(
                             " Se nada der certo antes, será suspenso em ",
                             " Unless something succeeds first, it will be suspended at ",
@@ -59,7 +75,7 @@ fn row(visit: &Visit, notification: &NotificationView) -> Markup {
                     }
                 }
                 div.actions {
-                    @if notification.kind == ReportKind::Suspended && visit.can_manage() {
+                    @if notification.kind == ReportKind::Suspended && sequel.is_none() && visit.can_manage() {
                         a href={ "/webhooks/" (notification.webhook_id) "/reactivate" } {
                             (visit.say("Reativar", "Reactivate"))
                         }

@@ -3,14 +3,14 @@
 use axum::Extension;
 use maud::html;
 use pombo_shared::{
-    base::ids::{JobId, WebhookId},
+    base::ids::WebhookId,
     operations::{
         deliveries::{GetDelivery, ListDeliveries},
-        jobs::{CancelJob, GetJob},
+        error::Error,
         resends::ResendMany,
-        webhooks::{GetWebhook, ReactivateWebhook, Reactivated},
+        webhooks::{GetWebhook, ReactivateWebhook, Reactivated, WrongStatus},
     },
-    rules::{delivery::DeliveryStatus, job::JobStatus},
+    rules::{delivery::DeliveryStatus, webhook::WebhookStatus},
 };
 
 use super::logs::FILTERS;
@@ -19,7 +19,7 @@ use crate::{
     panel::{
         session::visit::Visit,
         ui::{
-            parts::{empty, moment},
+            parts::empty,
             problem::{PageResult, go_to},
             view::View,
         },
@@ -91,14 +91,20 @@ fn bulk_resend(visit: &Visit) -> UrlEncoded {
 
 pub(crate) async fn offer_resend(visit: Extension<Visit>) -> PageResult {
     let missed = visit.manager()?.run_with::<ListDeliveries>(bulk_resend(&visit).with("limit", 200).json()).await?;
-    let count = missed.items.iter().filter(|delivery| !delivery.test).count();
+    let mut webhooks = visit.webhooks().await?;
+    let real = || missed.items.iter().filter(|delivery| !delivery.test);
+    webhooks.retain(|webhook| real().any(|delivery| delivery.webhook_id == webhook.id));
+    let (active, stopped): (Vec<_>, Vec<_>) = webhooks.iter().partition(|it| it.status == WebhookStatus::Active);
+    let count = real().filter(|delivery| active.iter().any(|webhook| webhook.id == delivery.webhook_id)).count();
+    let may_be_more = missed.cursor.is_some() && (visit.fields.get("webhookId").is_empty() || stopped.is_empty());
     let content = html! {
         @if !visit.fields.get("reactivated").is_empty() {
             div.alert.good.narrow role="status" {
                 p { (visit.say("O webhook está ativo de novo.", "The webhook is active again.")) }
             }
         }
-        @if count == 0 && missed.cursor.is_none() {
+        @for webhook in &stopped { (visit.stopped_notice(webhook)) }
+        @if count == 0 && !may_be_more && stopped.is_empty() {
             @let advice = visit.say(
                 "Não há entregas abandonadas nem retidas aqui.",
                 "There are no abandoned or held deliveries here.",
@@ -108,7 +114,7 @@ pub(crate) async fn offer_resend(visit: Extension<Visit>) -> PageResult {
                 advice,
                 html! { a.button href="/webhooks" { (visit.say("Concluir", "Done")) } },
             ))
-        } @else {
+        } @else if count > 0 || may_be_more {
             form.card.narrow.stack method="post" action={ "/resend?" (visit.fields.only(&FILTERS).encoded()) } {
                 (visit.csrf())
                 p {
@@ -130,45 +136,10 @@ pub(crate) async fn offer_resend(visit: Extension<Visit>) -> PageResult {
 }
 
 pub(crate) async fn resend(visit: Extension<Visit>) -> PageResult {
-    go_to(&format!("/jobs/{}", visit.run_with::<ResendMany>(bulk_resend(&visit).json()).await?.job.id))
-}
-
-pub(crate) async fn progress(visit: Extension<Visit>, id: Id<JobId>) -> PageResult {
-    let job = visit.run(GetJob { job_id: id.get()? }).await?.job;
-    let (counts, is_running) = (job.counts, job.status == JobStatus::Running);
-    let title = match job.status {
-        JobStatus::Running => visit.say("Reenviando…", "Resending…"),
-        JobStatus::Done => visit.say("Reenvio concluído", "Resend finished"),
-        JobStatus::Cancelled => visit.say("Reenvio cancelado", "Resend cancelled"),
-    };
-    let tallies = [
-        (visit.say("Encontradas", "Found"), counts.matched),
-        (visit.say("Entregues", "Delivered"), counts.delivered),
-        (visit.say("Falharam", "Failed"), counts.failed),
-        (visit.say("Puladas", "Skipped"), counts.skipped),
-    ];
-    let content = html! {
-        div.card.narrow.stack {
-            // How many there are in all is known only at the end.
-            progress value=[(!is_running).then_some(1)] aria-label=(title) {}
-            dl.facts.tallies { @for (label, count) in tallies { div { dt { (label) } dd { (count) } } } }
-            div.actions {
-                a.button href=(if counts.failed > 0 { "/logs?status=error" } else { "/logs" }) {
-                    (visit.say("Ver logs", "See logs"))
-                }
-                @if is_running && visit.can_manage() {
-                    (visit.post_button(&format!("/jobs/{}/cancel", job.id), "", visit.say("Parar", "Stop")))
-                }
-            }
+    match visit.run_with::<ResendMany>(bulk_resend(&visit).json()).await {
+        Err(Error::Refused(refusal)) if refusal.reason_as::<WrongStatus>().is_some() => {
+            go_to(&format!("/resend?{}", visit.fields.only(&FILTERS).encoded()))
         }
-    };
-    let lead = html! {
-        (visit.say("Iniciado em ", "Started at ")) (moment(job.created_at))
-        @if is_running { (visit.say(". Você pode sair desta página.", ". You may leave this page.")) }
-    };
-    View::new("/logs", title, content).lead(lead).waiting(is_running).show()
-}
-
-pub(crate) async fn cancel(visit: Extension<Visit>, id: Id<JobId>) -> PageResult {
-    go_to(&format!("/jobs/{}", visit.run(CancelJob { job_id: id.get()? }).await?.job.id))
+        started => go_to(&format!("/jobs/{}", started?.job.id)),
+    }
 }

@@ -1,16 +1,14 @@
 //! The list of webhooks, and the short actions of its menu.
 
 use axum::Extension;
-use maud::{Markup, html};
+use maud::html;
 use pombo_shared::{
     base::ids::WebhookId,
     operations::{
         deliveries::SendTest,
-        page::Paging,
         views::WebhookView,
-        webhooks::{DeleteWebhook, GetWebhook, ListWebhooks, PauseWebhook},
+        webhooks::{DeleteWebhook, GetWebhook, PauseWebhook},
     },
-    rules::webhook::WebhookStatus,
 };
 
 use crate::{
@@ -18,7 +16,7 @@ use crate::{
     panel::{
         session::visit::Visit,
         ui::{
-            parts::{empty, moment},
+            parts::empty,
             problem::{PageResult, go_to},
             view::View,
         },
@@ -26,7 +24,7 @@ use crate::{
 };
 
 pub(crate) async fn list(visit: Extension<Visit>) -> PageResult {
-    let webhooks = visit.run(ListWebhooks { paging: Paging::LARGEST }).await?.items;
+    let webhooks = visit.webhooks().await?;
     let new = html! {
         @if visit.can_manage() { a.button.primary href="/webhooks/new" { (visit.say("Novo webhook", "New webhook")) } }
     };
@@ -42,77 +40,37 @@ pub(crate) async fn list(visit: Extension<Visit>) -> PageResult {
         )
         .show();
     }
-    let content = html! { ul.card.rows { @for webhook in &webhooks { (row(&visit, webhook)) } } };
+    let wanted = visit.fields.get("q").trim().to_lowercase();
+    let is_wanted = |webhook: &&WebhookView| {
+        let types = webhook.event_types.iter().map(ToString::to_string);
+        let texts = [visit.name_of(webhook), visit.types_of(webhook), webhook.url.clone(), webhook.id.to_string()];
+        texts.into_iter().chain(types).any(|text| text.to_lowercase().contains(&wanted))
+    };
+    let found: Vec<_> = webhooks.iter().filter(is_wanted).collect();
+    let hint = visit.say("Buscar por nome, URL, tipo ou id", "Search by name, URL, type or id");
+    let content = html! {
+        form.search role="search" {
+            input type="search" name="q" value=(visit.fields.get("q")) aria-label=(hint) placeholder=(hint);
+            button { (visit.say("Buscar", "Search")) }
+        }
+        @if found.is_empty() {
+            @let all = html! { a.button href="/webhooks" { (visit.say("Ver todos", "See all")) } };
+            @let advice = visit.say("Tente parte do nome ou da URL.", "Try part of the name or of the URL.");
+            (empty(visit.say("Nenhum webhook encontrado", "No webhook found"), advice, all))
+        } @else {
+            ul.card.rows {
+                @for webhook in found {
+                    li {
+                        div.grow { (visit.webhook_summary(webhook)) (visit.health(webhook)) }
+                        (visit.webhook_badge(webhook))
+                        (visit.menu(webhook))
+                    }
+                }
+            }
+        }
+    };
     let lead = visit.say("Para onde os eventos da sua empresa são enviados.", "Where your company's events are sent.");
     View::new("/webhooks", "Webhooks", content).lead(lead).actions(new).show()
-}
-
-fn row(visit: &Visit, webhook: &WebhookView) -> Markup {
-    let (tone, status) = match webhook.status {
-        WebhookStatus::Active => ("good", visit.say("Ativo", "Active")),
-        WebhookStatus::Suspended => ("bad", visit.say("Suspenso", "Suspended")),
-        WebhookStatus::Paused | WebhookStatus::Deleted => ("", visit.say("Pausado", "Paused")),
-    };
-    html! {
-        li {
-            div.grow { (visit.webhook_summary(webhook)) (health(visit, webhook)) }
-            span.badge.(tone) { (status) }
-            (menu(visit, webhook))
-        }
-    }
-}
-
-fn health(visit: &Visit, webhook: &WebhookView) -> Markup {
-    let settings = &visit.services.settings;
-    let errors =
-        html! { a href={ "/logs?status=error&webhookId=" (webhook.id) } { (visit.say("Ver erros", "See errors")) } };
-    html! {
-        @if let Some(since) = webhook.suspended_at {
-            p.note.bad {
-                (visit.say("Suspenso em ", "Suspended at ")) (moment(since))
-                (visit.say(". Os novos eventos ficam retidos. ", ". New events are held. ")) (errors)
-            }
-        } @else if let Some(streak) = webhook.streak.as_ref().filter(|_| webhook.status == WebhookStatus::Active) {
-            p.note.warning {
-                (visit.say("Falhando desde ", "Failing since ")) (moment(streak.since))
-                @if let Some(at) = webhook.suspends_at {
-                    (visit.say(". Será suspenso em ", ". It will be suspended at ")) (moment(at))
-                } @else if let Some(after) = settings.suspension.after {
-                    ". " meter value=(streak.abandoned) max=(settings.suspension.after_events) aria-hidden="true" {}
-                    (streak.abandoned) (visit.say(" de ", " of ")) (settings.suspension.after_events)
-                    (visit.say(
-                        " entregas abandonadas para a suspensão, que não vem antes de ",
-                        " abandoned deliveries to a suspension, which comes no sooner than ",
-                    ))
-                    (moment(streak.since + after))
-                }
-                ". " (errors)
-            }
-        }
-    }
-}
-
-fn menu(visit: &Visit, webhook: &WebhookView) -> Markup {
-    let at = |action| format!("/webhooks/{}/{action}", webhook.id);
-    html! {
-        details.menu {
-            summary aria-label={ (visit.say("Ações: ", "Actions: ")) (visit.types_of(webhook)) } { "⋮" }
-            div {
-                a href={ "/logs?webhookId=" (webhook.id) } { (visit.say("Ver logs", "See logs")) }
-                @if visit.can_manage() {
-                    a href=(at("edit")) { (visit.say("Editar", "Edit")) }
-                    (visit.post_button(&at("test"), "", visit.say("Enviar teste", "Send test")))
-                    a href=(at("secret")) { (visit.say("Regenerar Secret", "Regenerate secret")) }
-                    @if webhook.status == WebhookStatus::Active {
-                        (visit.post_button(&at("pause"), "", visit.say("Pausar", "Pause")))
-                    } @else {
-                        a href=(at("reactivate")) { (visit.say("Reativar", "Reactivate")) }
-                    }
-                    a.bad href=(at("delete")) { (visit.say("Excluir", "Delete")) }
-                }
-            }
-        }
-    }
 }
 
 pub(crate) async fn test(visit: Extension<Visit>, id: Id<WebhookId>) -> PageResult {

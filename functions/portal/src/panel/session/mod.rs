@@ -1,4 +1,5 @@
 //! Who is visiting.
 
 pub(crate) mod cookies;
+pub(crate) mod stranger;
 pub(crate) mod visit;

@@ -3,15 +3,21 @@
 use std::sync::Arc;
 
 use pombo_shared::{
-    base::{ids::CompanyId, language::Language, refusal::Refusal},
+    base::{
+        ids::{CompanyId, WebhookId},
+        language::Language,
+        refusal::Refusal,
+    },
     operations::{
         caller::{AnyCompany, Caller, Role},
         command::Operation,
         error::Error,
         notifications::{ListNotifications, NotificationView, notifications_in},
         page::{Page, Paging},
+        views::WebhookView,
+        webhooks::{GetWebhook, ListWebhooks},
     },
-    rules::account::{access::Token, member::Member},
+    rules::account::{access::Token, audit::Actor, member::Member, profile::Profile},
     services::Services,
 };
 use serde_json::Value;
@@ -22,6 +28,7 @@ use crate::http::url_encoded::UrlEncoded;
 pub(crate) struct Visit {
     pub(crate) services: Arc<Services>,
     pub(crate) company: CompanyId,
+    pub(crate) profile: Option<Profile>,
     pub(crate) member: Member,
     pub(crate) session: Token,
     pub(crate) language: Language,
@@ -50,6 +57,18 @@ impl Visit {
         notifications_in(self.language, &self.services, &self.company, &request).await
     }
 
+    pub(crate) async fn webhooks(&self) -> Result<Vec<WebhookView>, Error> {
+        Ok(self.run(ListWebhooks { paging: Paging::LARGEST }).await?.items)
+    }
+
+    /// `None` once it is deleted.
+    pub(crate) async fn webhook(&self, id: &WebhookId) -> Result<Option<WebhookView>, Error> {
+        match self.run(GetWebhook { webhook_id: id.clone() }).await {
+            Err(Error::Refused(_)) => Ok(None),
+            found => Ok(Some(found?.webhook)),
+        }
+    }
+
     pub(crate) fn can_manage(&self) -> bool {
         self.member.manage_integrations
     }
@@ -60,6 +79,7 @@ impl Visit {
 
     fn caller(&self) -> Caller<'_, AnyCompany> {
         let role = if self.can_manage() { Role::Manager } else { Role::Member };
-        Caller { services: &self.services, company: Some(self.company.clone()), role, language: self.language }
+        let actor = Actor::Member { email: self.member.email.clone() };
+        Caller::new(&self.services, Some(self.company.clone()), role, actor).speaking(self.language)
     }
 }

@@ -27,7 +27,7 @@ impl Form<'_> {
         html! {
             @if !self.refusals.is_empty() {
                 div.alert.bad #refusal role="alert" {
-                    @for refusal in general { p { (refusal.message(self.visit.language)) } }
+                    @for refusal in general { p.sentence { (refusal.message(self.visit.language)) } }
                     @if !placed.is_empty() {
                         p {
                             (self.visit.say(
@@ -99,7 +99,7 @@ impl Form<'_> {
         }
     }
 
-    fn labelled(&self, name: &str, label: &str, hint: &str, control: Markup) -> Markup {
+    pub(crate) fn labelled(&self, name: &str, label: &str, hint: &str, control: Markup) -> Markup {
         html! {
             div.field {
                 label { (label) (control) }

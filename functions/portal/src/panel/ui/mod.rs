@@ -1,8 +1,11 @@
 //! What pages are made of.
 
+pub(crate) mod charts;
+pub(crate) mod delivery_parts;
 pub(crate) mod form;
 pub(crate) mod layout;
 pub(crate) mod parts;
 pub(crate) mod problem;
 pub(crate) mod verification;
 pub(crate) mod view;
+pub(crate) mod webhook_parts;

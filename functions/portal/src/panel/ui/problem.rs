@@ -16,8 +16,14 @@ use pombo_shared::{
     services::Services,
 };
 
-use super::view::View;
-use crate::http::status::{report, status_of};
+use super::{layout, view::View};
+use crate::{
+    http::{
+        request_limit::with_retry_after,
+        status::{report, status_of},
+    },
+    panel::session::stranger::Stranger,
+};
 
 pub(crate) type PageResult = Result<Response, Problem>;
 
@@ -41,6 +47,19 @@ impl<Cause: Into<Error>> From<Cause> for Problem {
 }
 
 impl Problem {
+    pub(crate) fn alone(self, stranger: &Stranger) -> Response {
+        let back = stranger.profile.as_ref().and_then(|profile| profile.return_url.as_ref());
+        let back = html! {
+            @if let Some(url) = back {
+                a.button.primary href=(url) target="_top" {
+                    (stranger.language.pick("Abrir o painel de novo", "Open the panel again"))
+                }
+            }
+        };
+        let page = layout::alone(stranger, self.clone().view(stranger.services, stranger.language).actions(back));
+        if let Self::Refused(refusal) = &self { with_retry_after(page, refusal) } else { page }
+    }
+
     pub(crate) fn view(self, services: &Services, language: Language) -> View {
         let open_again = language.pick(
             "Abra o painel de novo a partir da sua conta no produto.",
@@ -75,7 +94,9 @@ impl Problem {
                     Code::NotFound => language.pick("Não encontrado", "Not found"),
                     _ => language.pick("Não foi possível fazer isso", "That could not be done"),
                 };
-                return View::new("", title, alert(refusal, language)).with_status(status_of(refusal.code()));
+                // The page has no field to name.
+                let refusal = Refusal { field: Vec::new(), ..refusal.clone() };
+                return View::new("", title, alert(&refusal, language)).with_status(status_of(refusal.code()));
             }
             Self::Fault(fault) => {
                 report(services, fault);
@@ -100,7 +121,7 @@ pub(crate) fn of_input(error: Error) -> Result<Refusal, Problem> {
 }
 
 pub(crate) fn alert(refusal: &Refusal, language: Language) -> Markup {
-    html! { div.alert.bad #refusal role="alert" { p { (refusal.message(language)) } } }
+    html! { div.alert.bad #refusal role="alert" { p.sentence { (refusal.message(language)) } } }
 }
 
 pub(crate) fn go_to(address: &str) -> PageResult {

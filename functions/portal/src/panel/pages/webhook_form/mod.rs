@@ -8,6 +8,8 @@ use maud::{Markup, html};
 use pombo_shared::{
     base::{ids::WebhookId, names::Name, refusal::Refusal},
     operations::{
+        checks::webhook_refusals,
+        error::Error,
         views::WebhookView,
         webhooks::{CreateWebhook, GetWebhook, UpdateWebhook},
     },
@@ -44,7 +46,7 @@ pub(crate) async fn create(visit: Extension<Visit>) -> PageResult {
     let created = async { visit.run_with::<CreateWebhook>(arguments(typed, None)?).await };
     match created.await {
         Ok(reply) => secret::shown_once(&visit, &reply).show(),
-        Err(error) => page(&visit, None, typed, vec![of_input(error)?]).await,
+        Err(error) => page(&visit, None, typed, all_refusals(&visit, None, of_input(error)?).await?).await,
     }
 }
 
@@ -68,25 +70,50 @@ pub(crate) async fn update(visit: Extension<Visit>, id: Id<WebhookId>) -> PageRe
     let webhook = visit.run(GetWebhook { webhook_id: id.get()? }).await?.webhook;
     let updated = async { visit.run_with::<UpdateWebhook>(arguments(typed, Some(&webhook))?).await };
     match updated.await {
-        Ok(_) => go_to("/webhooks"),
-        Err(error) => page(&visit, Some(&webhook), typed, vec![of_input(error)?]).await,
+        Ok(_) => go_to(&format!("/webhooks/{}", webhook.id)),
+        Err(error) => {
+            page(&visit, Some(&webhook), typed, all_refusals(&visit, Some(&webhook), of_input(error)?).await?).await
+        }
     }
 }
 
+/// Saving stops at the first, and a form should show them all.
+async fn all_refusals(visit: &Visit, saved: Option<&WebhookView>, first: Refusal) -> Result<Vec<Refusal>, Error> {
+    let (mut arguments, mut refusals) = readable_arguments(&visit.fields, saved);
+    if let Some(saved) = saved {
+        // What is saved already stays, even if it would be refused today.
+        let is_kept = |field: &str| arguments[field] == json!(saved)[field];
+        let stand_ins = [("url", json!("https://example.com/")), ("eventTypes", json!(["*"]))];
+        let stand_ins: Vec<_> = stand_ins.into_iter().filter(|(field, _)| is_kept(field)).collect();
+        stand_ins.into_iter().chain([("webhookId", Value::Null)]).for_each(|(field, value)| arguments[field] = value);
+    }
+    refusals.extend(webhook_refusals(&visit.services, &visit.company, arguments).await?);
+    refusals.retain(|refusal| refusal.field.first() != first.field.first());
+    refusals.insert(0, first);
+    Ok(refusals)
+}
+
 fn arguments(typed: &UrlEncoded, saved: Option<&WebhookView>) -> Result<Value, Refusal> {
+    let (arguments, refusals) = readable_arguments(typed, saved);
+    refusals.into_iter().next().map_or(Ok(arguments), Err)
+}
+
+fn readable_arguments(typed: &UrlEncoded, saved: Option<&WebhookView>) -> (Value, Vec<Refusal>) {
+    let mut refusals = Vec::new();
+    let mut or_note = |read: Result<Value, Refusal>| read.map_err(|refusal| refusals.push(refusal)).unwrap_or_default();
     let mut arguments = typed.only(&["signing", "secret"]).json();
     let filter = Some(typed.get("filter").trim()).filter(|text| !text.is_empty());
     arguments["webhookId"] = json!(saved.map(|webhook| &webhook.id));
     arguments["url"] = json!(typed.get("url"));
     arguments["name"] = json!(typed.get("name"));
     arguments["eventTypes"] = json!(in_saved_order(chosen_types(typed), saved));
-    arguments["filter"] = json!(filter.map(json_of).transpose().map_err(|cause| cause.about("filter"))?);
+    arguments["filter"] = or_note(filter.map_or(Ok(Value::Null), json_of).map_err(|cause| cause.about("filter")));
     for limit in ["perSecond", "maxInFlight"] {
         arguments[limit] = json!(Some(typed.get(limit).trim()).filter(|text| !text.is_empty()));
     }
     arguments["catchUp"] = json!(!typed.get("catchUp").is_empty());
-    arguments["headers"] = header_changes(typed, saved.map_or(&[], |webhook| &webhook.header_names))?;
-    Ok(arguments)
+    arguments["headers"] = or_note(header_changes(typed, saved.map_or(&[], |webhook| &webhook.header_names)));
+    (arguments, refusals)
 }
 
 /// The form lists types in the catalogue's order, and saving it must not change which one is first.

@@ -1,0 +1,107 @@
+//! "Why did this event not arrive?"
+
+use axum::Extension;
+use maud::{Markup, html};
+use pombo_shared::operations::{
+    error::Error,
+    traces::{EventOutcome, EventTrace, Routed, TraceEvent, TracedWebhook},
+    views::WebhookView,
+};
+
+use crate::panel::{
+    session::visit::Visit,
+    ui::{form::Form, parts::moment, problem::PageResult, view::View},
+};
+
+pub(crate) async fn show(visit: Extension<Visit>) -> PageResult {
+    let asked = visit.fields.only(&["eventId"]);
+    let mut form = Form { visit: &visit, typed: &asked, refusals: Vec::new() };
+    let mut answer = Markup::default();
+    if !asked.0.is_empty() {
+        match visit.run_with::<TraceEvent>(asked.json()).await {
+            Ok(trace) => answer = story(&visit, &trace, &visit.webhooks().await?),
+            Err(Error::Refused(refusal)) => form.refusals.push(refusal),
+            Err(fault) => return Err(fault.into()),
+        }
+    }
+    let content = html! {
+        form.card.narrow {
+            (form.text("eventId", visit.say("Id do evento", "Event id"), ""))
+            button.primary { (visit.say("Rastrear", "Trace")) }
+        }
+        (answer)
+    };
+    let lead = visit.say(
+        "O que aconteceu com um evento, e por que cada webhook o recebeu ou não.",
+        "What became of an event, and why each webhook got it or did not.",
+    );
+    View::new("/logs", visit.say("Rastrear um evento", "Trace an event"), content)
+        .lead(lead)
+        .with_status(form.status())
+        .show()
+}
+
+fn story(visit: &Visit, EventTrace { event, webhooks: traced }: &EventTrace, webhooks: &[WebhookView]) -> Markup {
+    let (tone, outcome) = match event.outcome {
+        EventOutcome::Accepted => ("good", visit.say("Aceito em ", "Accepted at ")),
+        EventOutcome::Unmatched => (
+            "warning",
+            visit.say("Nenhum webhook o queria quando chegou, em ", "No webhook wanted it when it came, at "),
+        ),
+        EventOutcome::Refused => (
+            "bad",
+            visit.say(
+                "Um erro nosso impediu o envio. Fale com o suporte: o evento foi recusado em ",
+                "A mistake on our side kept it from being sent. Contact support: it was refused at ",
+            ),
+        ),
+    };
+    let webhook_of = |it: &TracedWebhook| webhooks.iter().find(|webhook| webhook.id == it.webhook_id);
+    html! {
+        div.alert.(tone) role="status" {
+            p { (outcome) (moment(event.at)) @if let Some(name) = &event.event_type { " · " code { (name) } } }
+            @if event.later_refusal.is_some() {
+                p { (visit.say("Outro evento com este id foi recusado.", "Another event with this id was refused.")) }
+            }
+            @if let Some(reason) = event.reason.as_ref().or(event.later_refusal.as_ref()) {
+                details.note {
+                    summary { (visit.say("Detalhe técnico, para o suporte", "Technical detail, for support")) }
+                    code lang="en" { (reason) }
+                }
+            }
+        }
+        @if !traced.is_empty() {
+            ul.card.rows.log {
+                @for it in traced {
+                    @match &it.delivery {
+                        Some(delivery) => (visit.delivery_row(delivery, webhook_of(it))),
+                        None => (passed_by(visit, it, webhook_of(it))),
+                    }
+                }
+            }
+        }
+    }
+}
+
+fn passed_by(visit: &Visit, traced: &TracedWebhook, webhook: Option<&WebhookView>) -> Markup {
+    let why = match traced.reason {
+        Routed::Delivery => visit.say("A entrega está sendo criada.", "Its delivery is being made."),
+        Routed::Filtered => {
+            visit.say("O filtro não deixou o evento passar.", "Its filter did not let the event through.")
+        }
+        Routed::CreatedLater => visit.say("Foi criado depois do evento.", "It was created after the event."),
+        Routed::OtherType => visit.say("Não recebia este tipo.", "It did not listen to this type."),
+    };
+    html! {
+        li {
+            div.state { span.badge { (visit.say("Não enviado", "Not sent")) } }
+            div.grow {
+                @match webhook {
+                    Some(webhook) => (visit.webhook_summary(webhook)),
+                    None => code { (traced.webhook_id) },
+                }
+                p { (why) }
+            }
+        }
+    }
+}

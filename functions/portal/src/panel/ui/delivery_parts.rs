@@ -1,0 +1,112 @@
+//! A delivery and its attempts, as many pages show them.
+
+use maud::{Markup, html};
+use pombo_shared::{
+    operations::views::{AttemptView, DeliveryView, WebhookView},
+    rules::delivery::DeliveryStatus,
+};
+
+use super::parts::moment;
+use crate::panel::session::visit::Visit;
+
+impl Visit {
+    /// `webhook` is absent once it is deleted.
+    pub(crate) fn delivery_row(&self, delivery: &DeliveryView, webhook: Option<&WebhookView>) -> Markup {
+        let last = delivery.attempts.last();
+        let url = last.map(|attempt| &attempt.url).or(webhook.map(|webhook| &webhook.url));
+        let has_failed =
+            matches!(delivery.status, DeliveryStatus::Retrying | DeliveryStatus::Abandoned | DeliveryStatus::Held);
+        html! {
+            li {
+                div.state { (self.status_badge(delivery)) }
+                div.grow {
+                    a href={ "/logs/" (delivery.id) } { strong { (self.label_of(&delivery.event_type)) } }
+                    span.faint {
+                        " · " @if delivery.test { (self.say("teste", "test")) } @else { (delivery.event_id) }
+                        @if let Some(id) = &delivery.external_id { " · " span title="ExternalId" { (id) } }
+                    }
+                    p.url {
+                        @if let Some(name) = webhook.and_then(|it| it.name.as_ref()) { (name.as_str()) " · " }
+                        @if let Some(url) = url { code { (url) } }
+                    }
+                }
+                div.end {
+                    (moment(delivery.created_at))
+                    @if let Some(last) = last {
+                        span.faint { (self.in_brief(last)) (self.say(" · tentativa ", " · attempt ")) (last.number) }
+                    }
+                    @if has_failed && self.can_manage() && webhook.is_some() {
+                        @let resend = format!("/logs/{}/resend", delivery.id);
+                        (self.post_button(&resend, "link", self.say("Reenviar", "Resend")))
+                    }
+                }
+            }
+        }
+    }
+
+    fn in_brief(&self, attempt: &AttemptView) -> String {
+        let words = match attempt.error.as_ref().map(|error| error.kind) {
+            None => return format!("HTTP {}", attempt.status_code.unwrap_or_default()),
+            Some("timeout") => self.say("Sem resposta a tempo", "Timed out"),
+            Some("dns") => self.say("Nome não encontrado", "Name not found"),
+            Some("blocked") => self.say("Endereço não permitido", "Address not allowed"),
+            Some("connection") => self.say("Falha de conexão", "Connection failed"),
+            Some("tls") => self.say("Falha de TLS", "TLS failed"),
+            Some(_) => self.say("Resposta inválida", "Invalid reply"),
+        };
+        words.to_owned()
+    }
+
+    pub(crate) fn status_name(&self, status: DeliveryStatus) -> &'static str {
+        match status {
+            DeliveryStatus::Pending => self.say("Pendente", "Pending"),
+            DeliveryStatus::Retrying => self.say("Tentando de novo", "Retrying"),
+            DeliveryStatus::Delivered => self.say("Entregue", "Delivered"),
+            DeliveryStatus::Abandoned => self.say("Abandonada", "Abandoned"),
+            DeliveryStatus::Held => self.say("Retida", "Held"),
+            DeliveryStatus::Cancelled => self.say("Cancelada", "Cancelled"),
+        }
+    }
+
+    pub(crate) fn status_badge(&self, delivery: &DeliveryView) -> Markup {
+        if delivery.waiting_for_turn {
+            return html! { span.badge { (self.say("Aguardando a vez", "Awaiting its turn")) } };
+        }
+        let tone = match delivery.status {
+            DeliveryStatus::Delivered => "good",
+            DeliveryStatus::Retrying | DeliveryStatus::Held => "warning",
+            DeliveryStatus::Abandoned => "bad",
+            DeliveryStatus::Pending | DeliveryStatus::Cancelled => "",
+        };
+        html! { span.badge.(tone) { (self.status_name(delivery.status)) } }
+    }
+
+    /// What happened, and what to look at.
+    pub(crate) fn in_plain_words(&self, attempt: &AttemptView) -> String {
+        let Some(code) = attempt.status_code else {
+            return attempt.error.as_ref().map(|error| error.message.to_owned()).unwrap_or_default();
+        };
+        let advice = match code {
+            200..=299 => self.say("O servidor aceitou a entrega.", "The server accepted the delivery."),
+            300..=399 => self.say(
+                "Redirecionamentos não são seguidos: cadastre a URL final.",
+                "Redirects are not followed: register the final URL.",
+            ),
+            401 | 403 => self.say(
+                "O servidor negou o acesso. Confira o secret, os cabeçalhos e o firewall.",
+                "The server denied access. Check the secret, the headers and the firewall.",
+            ),
+            404 | 405 | 410 => self.say(
+                "Nada recebe POST nesta URL. Confira o caminho.",
+                "Nothing takes a POST at this URL. Check the path.",
+            ),
+            429 => self.say("O servidor pediu menos requisições.", "The server asked for fewer requests."),
+            500.. => self.say(
+                "O servidor falhou ao processar. Veja os logs dele.",
+                "The server failed while handling it. See its logs.",
+            ),
+            _ => self.say("O servidor recusou a requisição.", "The server refused the request."),
+        };
+        format!("HTTP {code}. {advice}")
+    }
+}

@@ -1,0 +1,44 @@
+//! Each day's counted deliveries, of one webhook or of all, in the accounts table.
+
+use super::{
+    Store,
+    expression::Write,
+    item::{account_key, encode},
+    reads::Query,
+};
+use crate::{
+    aws::fault::Fault,
+    base::{
+        ids::{CompanyId, WebhookId},
+        time::Time,
+    },
+    rules::delivery::stats::Rollup,
+};
+
+fn item_id(webhook: Option<&WebhookId>, day: Time) -> String {
+    format!("{}#{day}", webhook.map_or("*", WebhookId::as_str))
+}
+
+impl Store {
+    pub(crate) async fn rollups(
+        &self,
+        company: &CompanyId,
+        webhook: Option<&WebhookId>,
+        [first, last]: [Time; 2],
+    ) -> Result<Vec<Rollup>, Fault> {
+        let [first, last] = [first, last].map(|day| format!("stats#{}", item_id(webhook, day)));
+        let query = Query::new(&self.accounts, None, "companyId = :company AND itemId BETWEEN :first AND :last");
+        self.query_all(&query.with(":company", company).with(":first", first).with(":last", last)).await
+    }
+
+    /// Each is right as far as it goes, so of two that race either may stay.
+    pub(crate) async fn save_rollup(
+        &self,
+        company: &CompanyId,
+        webhook: Option<&WebhookId>,
+        rollup: &Rollup,
+    ) -> Result<(), Fault> {
+        let key = account_key(company, "stats", item_id(webhook, rollup.day));
+        self.write(Write::put(&self.accounts, encode(rollup, key)?)).await.map(drop)
+    }
+}

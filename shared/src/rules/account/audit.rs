@@ -1,0 +1,120 @@
+//! Who changed what. An entry is made from what replies show, so it cannot hold a secret.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
+
+use crate::{
+    base::{
+        ids::{CompanyId, KeyId, in_order},
+        names::{Email, Name},
+        time::{Expiry, Time},
+    },
+    rules::{
+        job::{Job, plan::Plan},
+        webhook::{Webhook, headers::MASK},
+    },
+};
+
+const KEPT_FOR: Duration = Duration::from_hours(366 * 24);
+
+#[derive(Debug, Clone, Serialize, Deserialize, utoipa::ToSchema)]
+#[serde(tag = "type", rename_all = "camelCase")]
+pub enum Actor {
+    Member { email: Email },
+    Key { id: KeyId, name: Name },
+    Operator,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct AuditEntry {
+    /// Absent for a job over all companies.
+    pub(crate) owner: Option<CompanyId>,
+    pub(crate) entry_id: String,
+    pub(crate) at: Time,
+    pub(crate) actor: Actor,
+    pub(crate) action: String,
+    pub(crate) target: String,
+    /// As JSON text.
+    pub(crate) changes: String,
+    pub(crate) expires_at: Expiry,
+}
+
+/// Each field that differs, as `{from, to}`.
+pub(crate) struct Difference(Map<String, Value>);
+
+impl AuditEntry {
+    pub(crate) fn new(
+        owner: Option<&CompanyId>,
+        (actor, action): (&Actor, String),
+        target: String,
+        changes: Difference,
+        at: Time,
+    ) -> Self {
+        let (changes, expires_at) = (Value::from(changes.0).to_string(), Expiry::at(at + KEPT_FOR));
+        Self {
+            owner: owner.cloned(),
+            entry_id: in_order(at),
+            at,
+            actor: actor.clone(),
+            action,
+            target,
+            changes,
+            expires_at,
+        }
+    }
+}
+
+impl Difference {
+    /// Null stands for a thing that is not there yet, or is gone.
+    pub(crate) fn between(before: &Value, after: &Value) -> Self {
+        let names = [after, before].into_iter().filter_map(Value::as_object).flat_map(Map::keys);
+        let changed = names.filter(|name| before[name] != after[name]);
+        Self(changed.map(|name| (name.clone(), json!({"from": before[name], "to": after[name]}))).collect())
+    }
+
+    /// `sealed` names what it means if the sealed part has changed.
+    pub(crate) fn of_webhook(before: Option<&Webhook>, after: &Webhook, sealed: &str) -> Self {
+        let shown = |Webhook { settings, .. }: &Webhook| {
+            json!({
+                "url": settings.url,
+                "name": settings.name,
+                "status": settings.status,
+                "eventTypes": settings.event_types.entries(),
+                "filter": settings.filter.as_ref().and_then(|text| text.parse::<Value>().ok()),
+                "signing": settings.signing,
+                "headerNames": (!settings.header_names.is_empty()).then_some(&settings.header_names),
+                "perSecond": settings.limits.per_second,
+                "maxInFlight": settings.limits.max_in_flight,
+                "catchUp": settings.catch_up.then_some(true),
+            })
+        };
+        let mut difference = Self::between(&before.map(shown).unwrap_or_default(), &shown(after));
+        if !after.is_deleted() && before.is_some_and(|it| it.settings.credentials != after.settings.credentials) {
+            difference.0.insert(sealed.to_owned(), json!({"from": MASK, "to": MASK}));
+        }
+        difference
+    }
+
+    pub(crate) fn of_job(job: &Job) -> Self {
+        let asked = match &job.plan {
+            Plan::Resend(resend) => {
+                let filter = &resend.filter;
+                json!({"from": filter.from, "to": filter.to, "webhookId": filter.webhook_id, "eventType": filter.event_type})
+            }
+            Plan::EraseEvent { event_id, .. } => json!({"eventId": event_id}),
+            _ => Value::Null,
+        };
+        Self::between(&Value::Null, &asked)
+    }
+
+    pub(crate) fn add(&mut self, name: &str, value: Value) {
+        self.0.insert(name.to_owned(), json!({"from": null, "to": value}));
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+}

@@ -1,0 +1,26 @@
+//! What is kept of an event that made no delivery. It has no body, and leaves the event's id free.
+
+use serde::{Deserialize, Serialize};
+
+use super::EventType;
+use crate::base::{
+    ids::{CompanyId, EventId, WebhookId},
+    time::{Expiry, Time},
+};
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Trace {
+    pub company_id: CompanyId,
+    pub event_id: EventId,
+    pub at: Time,
+    pub fate: Fate,
+    pub expires_at: Expiry,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
+pub enum Fate {
+    Refused { reason: String },
+    Unmatched { event_type: EventType, filtered_ids: Vec<WebhookId> },
+}
