@@ -2,7 +2,15 @@ AWSTemplateFormatVersion: "2010-09-09"
 Transform: AWS::Serverless-2016-10-31
 Description: Pombo, webhook delivery with no server
 
+# These two try a parameter's empty default where a condition rules it out.
+Metadata: { cfn-lint: { config: { ignore_checks: [W1030, W1031] } } }
+
+# Search for "==" to go from one part of Resources to the next:
+#   The check, Functions, The ways into the portal, Roles, Policies to attach to your own roles,
+#   Queues, Data, Alarms, The console
+
 Parameters:
+  # Settings. Each is also in Globals, and in the check.
   MailFrom:
     Type: String
     Description: The sender of suspension mail. It, or its domain, must be verified in SES. Needed unless SendMail is false.
@@ -147,6 +155,8 @@ Parameters:
     Type: String
     Description: The addresses that requests come from, to show to companies.
     Default: ""
+
+  # Who else may publish
   EventTopicArns:
     Type: CommaDelimitedList
     Description: SNS topics that may send to the events queue.
@@ -159,6 +169,8 @@ Parameters:
     Type: CommaDelimitedList
     Description: Other accounts, by id, or roles, by ARN, that may send to the events queue.
     Default: ""
+
+  # Capacity
   DeliveryConcurrency:
     Type: Number
     Description: The most invocations, of up to 10 deliveries each, that make first attempts at once.
@@ -183,6 +195,8 @@ Parameters:
     Default: 256
     MinValue: 256
     MaxValue: 1769
+
+  # The portal
   Portal:
     Type: String
     Description: Whether companies get the developer panel and the REST API, at a public URL.
@@ -208,6 +222,16 @@ Parameters:
     Description: Removes the function URL, so that the domain is the only way in.
     Default: "false"
     AllowedValues: ["true", "false"]
+
+  # Running it
+  OutboundSubnetIds:
+    Type: CommaDelimitedList
+    Description: Private subnets with a NAT gateway, from which deliver then sends. network.yaml makes some.
+    Default: ""
+  OutboundSecurityGroupIds:
+    Type: CommaDelimitedList
+    Description: Deliver's security groups in those subnets.
+    Default: ""
   SendingPaused:
     Type: String
     Description: Stops all sending. Events are still accepted, and their messages wait for up to 10 days.
@@ -215,7 +239,7 @@ Parameters:
     AllowedValues: ["true", "false"]
   Architecture:
     Type: String
-    Description: Must match what sam build was given. arm64 is untested.
+    Description: Must match what sam build was given. arm64 has been built, and never run.
     Default: x86_64
     AllowedValues: [x86_64, arm64]
   TestEvents:
@@ -225,6 +249,8 @@ Parameters:
       never had a shared test event.
     Default: none
     AllowedValues: [none, events, with-registry]
+
+  # Data from elsewhere. The five Kept parameters go together.
   WebhooksTableSuffix:
     Type: String
     Description: Empty, except after a restore. The functions then use the table whose name ends in this.
@@ -241,6 +267,31 @@ Parameters:
     Type: String
     Description: Empty, except after a restore. The functions then use the table whose name ends in this.
     Default: ""
+  KeptWebhooksTableArn:
+    Type: String
+    Description: The table that a deleted stack left.
+    Default: ""
+    AllowedPattern: ^(arn:[^/]+:table/[\w.-]+)?$
+  KeptEventsTableArn:
+    Type: String
+    Description: The table that a deleted stack left.
+    Default: ""
+    AllowedPattern: ^(arn:[^/]+:table/[\w.-]+)?$
+  KeptDeliveriesTableArn:
+    Type: String
+    Description: The table that a deleted stack left.
+    Default: ""
+    AllowedPattern: ^(arn:[^/]+:table/[\w.-]+)?$
+  KeptAccountsTableArn:
+    Type: String
+    Description: The table that a deleted stack left.
+    Default: ""
+    AllowedPattern: ^(arn:[^/]+:table/[\w.-]+)?$
+  KeptSealingSecretArn:
+    Type: String
+    Description: The secret that a deleted stack left.
+    Default: ""
+    AllowedPattern: ^(arn:[^/]+:secret:.+)?$
 
 Rules:
   MailNeedsASender:
@@ -258,8 +309,27 @@ Rules:
     Assertions:
       - Assert: !And [!Equals [!Ref PortalCertificateArn, ""], !Equals [!Ref ClosePortalUrl, "false"]]
         AssertDescription: PortalCertificateArn and ClosePortalUrl need PortalDomain.
+  KeptDataGoesTogether:
+    RuleCondition: !Or
+      - !Not [!Equals [!Ref KeptWebhooksTableArn, ""]]
+      - !Not [!Equals [!Ref KeptEventsTableArn, ""]]
+      - !Not [!Equals [!Ref KeptDeliveriesTableArn, ""]]
+      - !Not [!Equals [!Ref KeptAccountsTableArn, ""]]
+      - !Not [!Equals [!Ref KeptSealingSecretArn, ""]]
+    Assertions:
+      - { Assert: !Not [!Equals [!Ref KeptWebhooksTableArn, ""]], AssertDescription: KeptWebhooksTableArn must be set with the other four. }
+      - { Assert: !Not [!Equals [!Ref KeptEventsTableArn, ""]], AssertDescription: KeptEventsTableArn must be set with the other four. }
+      - { Assert: !Not [!Equals [!Ref KeptDeliveriesTableArn, ""]], AssertDescription: KeptDeliveriesTableArn must be set with the other four. }
+      - { Assert: !Not [!Equals [!Ref KeptAccountsTableArn, ""]], AssertDescription: KeptAccountsTableArn must be set with the other four. }
+      - { Assert: !Not [!Equals [!Ref KeptSealingSecretArn, ""]], AssertDescription: KeptSealingSecretArn must be set with the other four. }
+      - { Assert: !Equals [!Ref WebhooksTableSuffix, ""], AssertDescription: Set KeptWebhooksTableArn and not WebhooksTableSuffix. }
+      - { Assert: !Equals [!Ref EventsTableSuffix, ""], AssertDescription: Set KeptEventsTableArn and not EventsTableSuffix. }
+      - { Assert: !Equals [!Ref DeliveriesTableSuffix, ""], AssertDescription: Set KeptDeliveriesTableArn and not DeliveriesTableSuffix. }
+      - { Assert: !Equals [!Ref AccountsTableSuffix, ""], AssertDescription: Set KeptAccountsTableArn and not AccountsTableSuffix. }
 
 Conditions:
+  UsesKeptData: !Not [!Equals [!Ref KeptSealingSecretArn, ""]]
+  HasOutboundNetwork: !Not [!Equals [!Join ["", !Ref OutboundSubnetIds], ""]]
   HasPortal: !Equals [!Ref Portal, "true"]
   HasPortalUrl: !And [!Condition HasPortal, !Equals [!Ref ClosePortalUrl, "false"]]
   HasPortalDomain: !And [!Condition HasPortal, !Not [!Equals [!Ref PortalDomain, ""]]]
@@ -320,10 +390,22 @@ Globals:
         POMBO_REQUESTS_PER_MINUTE: !Ref RequestsPerMinute
         POMBO_OUTBOUND_ADDRESSES: !Ref OutboundAddresses
         POMBO_STACK: !Ref AWS::StackName
-        POMBO_WEBHOOKS_TABLE: !Sub ${WebhooksTable}${WebhooksTableSuffix}
-        POMBO_EVENTS_TABLE: !Sub ${EventsTable}${EventsTableSuffix}
-        POMBO_DELIVERIES_TABLE: !Sub ${DeliveriesTable}${DeliveriesTableSuffix}
-        POMBO_ACCOUNTS_TABLE: !Sub ${AccountsTable}${AccountsTableSuffix}
+        POMBO_WEBHOOKS_TABLE: !If
+          - UsesKeptData
+          - !Select [1, !Split ["/", !Sub "${KeptWebhooksTableArn}/"]]
+          - !Sub ${WebhooksTable}${WebhooksTableSuffix}
+        POMBO_EVENTS_TABLE: !If
+          - UsesKeptData
+          - !Select [1, !Split ["/", !Sub "${KeptEventsTableArn}/"]]
+          - !Sub ${EventsTable}${EventsTableSuffix}
+        POMBO_DELIVERIES_TABLE: !If
+          - UsesKeptData
+          - !Select [1, !Split ["/", !Sub "${KeptDeliveriesTableArn}/"]]
+          - !Sub ${DeliveriesTable}${DeliveriesTableSuffix}
+        POMBO_ACCOUNTS_TABLE: !If
+          - UsesKeptData
+          - !Select [1, !Split ["/", !Sub "${KeptAccountsTableArn}/"]]
+          - !Sub ${AccountsTable}${AccountsTableSuffix}
         POMBO_LINES_TABLE: !Ref LinesTable
         POMBO_EVENTS_QUEUE: !Ref EventsQueue
         POMBO_REJECTED_QUEUE: !Ref RejectedQueue
@@ -331,7 +413,7 @@ Globals:
         POMBO_RETRIES_QUEUE: !Ref RetriesQueue
         POMBO_JOBS_QUEUE: !Ref JobsQueue
         POMBO_LINES_QUEUE: !Ref LinesQueue
-        POMBO_SEALING_SECRET: !GetAtt SealingSecret.Id
+        POMBO_SEALING_SECRET: !If [UsesKeptData, !Ref KeptSealingSecretArn, !GetAtt SealingSecret.Id]
         # Empty means unset. sam local passes on only the variables that are declared here.
         POMBO_SEALING_KEY: ""
         POMBO_DYNAMODB_ENDPOINT: ""
@@ -339,10 +421,89 @@ Globals:
         POMBO_SES_ENDPOINT: ""
 
 Resources:
-  # Functions. Each is built from the workspace's root, so that they share one build of their dependencies.
+  # == The check ==
+  # Every other function waits for it, so a deployment that it fails changes none of them.
+
+  ParametersAndArchitectureCheck:
+    Type: AWS::CloudFormation::CustomResource
+    # Code of the wrong architecture cannot answer at all, and must not be asked again by the rollback.
+    DeletionPolicy: Retain
+    UpdateReplacePolicy: Retain
+    Properties:
+      ServiceToken: !GetAtt CheckFunction.Arn
+      ServiceTimeout: 60
+      # It is asked only when a property changes, and this one changes with the code.
+      Code: !Ref CheckFunction.Version
+      Architecture: !Ref Architecture
+      Network: [!Join ["", !Ref OutboundSubnetIds], !Join ["", !Ref OutboundSecurityGroupIds]]
+      Settings:
+        RetrySchedule: !Ref RetrySchedule
+        RequestTimeout: !Ref RequestTimeout
+        SuspendAfterEvents: !Ref SuspendAfterEvents
+        SuspendAfter: !Ref SuspendAfter
+        Retention: !Ref Retention
+        AllowHttp: !Ref AllowHttp
+        AllowNetworks: !Ref AllowNetworks
+        MailFrom: !Ref MailFrom
+        OperatorEmail: !Ref OperatorEmail
+        Language: !Ref Language
+        FairQueues: !Ref FairQueues
+        BuiltInTypes: !Ref BuiltInTypes
+        Body: !Ref Body
+        UserAgent: !Ref UserAgent
+        SigningScheme: !Ref SigningScheme
+        DefaultSigning: !Ref DefaultSigning
+        CompanyField: !Ref CompanyField
+        IdField: !Ref IdField
+        OperatorCompany: !Ref OperatorCompany
+        RetryAfter: !Ref RetryAfter
+        RetryJitter: !Ref RetryJitter
+        SuspendOnGone: !Ref SuspendOnGone
+        WarningMail: !Ref WarningMail
+        SendMail: !Ref SendMail
+        KeepUnmatched: !Ref KeepUnmatched
+        BrandName: !Ref BrandName
+        BrandColor: !Ref BrandColor
+        BrandLogoUrl: !Ref BrandLogoUrl
+        BrandHelpUrl: !Ref BrandHelpUrl
+        EmbedOrigins: !Ref EmbedOrigins
+        RequestsPerMinute: !Ref RequestsPerMinute
+        OutboundAddresses: !Ref OutboundAddresses
+      Tables:
+        Webhooks: !If
+          - UsesKeptData
+          - !Select [1, !Split ["/", !Sub "${KeptWebhooksTableArn}/"]]
+          - !Sub ${WebhooksTable}${WebhooksTableSuffix}
+        Events: !If
+          - UsesKeptData
+          - !Select [1, !Split ["/", !Sub "${KeptEventsTableArn}/"]]
+          - !Sub ${EventsTable}${EventsTableSuffix}
+        Deliveries: !If
+          - UsesKeptData
+          - !Select [1, !Split ["/", !Sub "${KeptDeliveriesTableArn}/"]]
+          - !Sub ${DeliveriesTable}${DeliveriesTableSuffix}
+        Accounts: !If
+          - UsesKeptData
+          - !Select [1, !Split ["/", !Sub "${KeptAccountsTableArn}/"]]
+          - !Sub ${AccountsTable}${AccountsTableSuffix}
+
+  CheckFunction:
+    Type: AWS::Serverless::Function
+    Metadata:
+      BuildMethod: rust-cargolambda
+      BuildProperties: { Binary: pombo-check }
+    Properties:
+      Description: Checks a deployment's parameters
+      CodeUri: ..
+      Role: !GetAtt CheckRole.Arn
+      AutoPublishAlias: current
+
+  # == Functions ==
+  # Each is built from the workspace's root, so that they share one build of their dependencies.
 
   IngestFunction:
     Type: AWS::Serverless::Function
+    DependsOn: ParametersAndArchitectureCheck
     Metadata:
       BuildMethod: rust-cargolambda
       BuildProperties: { Binary: pombo-ingest }
@@ -360,6 +521,7 @@ Resources:
 
   DeliverFunction:
     Type: AWS::Serverless::Function
+    DependsOn: ParametersAndArchitectureCheck
     Metadata:
       BuildMethod: rust-cargolambda
       BuildProperties: { Binary: pombo-deliver }
@@ -368,6 +530,10 @@ Resources:
       CodeUri: ..
       Role: !GetAtt DeliverRole.Arn
       MemorySize: !Ref DeliverMemory
+      VpcConfig: !If
+        - HasOutboundNetwork
+        - { SubnetIds: !Ref OutboundSubnetIds, SecurityGroupIds: !Ref OutboundSecurityGroupIds }
+        - !Ref AWS::NoValue
       # A runner's shift, the longest request time-out, and the 30 s that a lease allows around that.
       Timeout: 120
       # It feeds its own queues. The retry schedule and the length of a line bound the loop.
@@ -400,6 +566,7 @@ Resources:
 
   SuspendCheckFunction:
     Type: AWS::Serverless::Function
+    DependsOn: ParametersAndArchitectureCheck
     Metadata:
       BuildMethod: rust-cargolambda
       BuildProperties: { Binary: pombo-suspend-check }
@@ -418,6 +585,7 @@ Resources:
 
   AdminFunction:
     Type: AWS::Serverless::Function
+    DependsOn: ParametersAndArchitectureCheck
     Metadata:
       BuildMethod: rust-cargolambda
       BuildProperties: { Binary: pombo-admin }
@@ -443,6 +611,7 @@ Resources:
 
   PortalFunction:
     Type: AWS::Serverless::Function
+    DependsOn: ParametersAndArchitectureCheck
     Condition: HasPortal
     Metadata:
       BuildMethod: rust-cargolambda
@@ -456,6 +625,7 @@ Resources:
 
   JobsFunction:
     Type: AWS::Serverless::Function
+    DependsOn: ParametersAndArchitectureCheck
     Metadata:
       BuildMethod: rust-cargolambda
       BuildProperties: { Binary: pombo-jobs }
@@ -479,7 +649,8 @@ Resources:
     Properties:
       RetentionInDays: 30
 
-  # The ways into the portal. The function checks every request's session or API key itself.
+  # == The ways into the portal ==
+  # The function checks every request's session or API key itself.
 
   PortalFunctionUrl:
     Type: AWS::Lambda::Url
@@ -536,8 +707,6 @@ Resources:
   PortalApiDomain:
     Type: AWS::ApiGatewayV2::DomainName
     Condition: HasPortalDomain
-    # The linter tries the empty default, which the condition rules out.
-    Metadata: { cfn-lint: { config: { ignore_checks: [W1030] } } }
     Properties:
       DomainName: !Ref PortalDomain
       DomainNameConfigurations: [{ CertificateArn: !Ref PortalCertificateArn, EndpointType: REGIONAL, SecurityPolicy: TLS_1_2 }]
@@ -547,7 +716,8 @@ Resources:
     Condition: HasPortalDomain
     Properties: { ApiId: !Ref PortalApi, DomainName: !Ref PortalApiDomain, Stage: !Ref PortalApiStage }
 
-  # Roles. SAM's own would let a function read every queue in the account.
+  # == Roles ==
+  # SAM's own would let a function read every queue in the account.
 
   LoggingPolicy:
     Type: AWS::IAM::ManagedPolicy
@@ -558,6 +728,23 @@ Resources:
           - Effect: Allow
             Action: [logs:CreateLogStream, logs:PutLogEvents]
             Resource: !GetAtt Logs.Arn
+
+  CheckRole:
+    Type: AWS::IAM::Role
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement: [{ Effect: Allow, Action: sts:AssumeRole, Principal: { Service: lambda.amazonaws.com } }]
+      ManagedPolicyArns: [!Ref LoggingPolicy]
+      Policies:
+        - PolicyName: work
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              # Any table, since a permission that changed in the same deployment might not have taken effect.
+              - Effect: Allow
+                Action: dynamodb:DescribeTable
+                Resource: !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/*
 
   IngestRole:
     Type: AWS::IAM::Role
@@ -579,16 +766,16 @@ Resources:
                 Resource: [!GetAtt DeliveriesQueue.Arn, !GetAtt RejectedQueue.Arn]
               - Effect: Allow
                 Action: dynamodb:Query
-                Resource: !Sub "${WebhooksTable.Arn}${WebhooksTableSuffix}"
+                Resource: !If [UsesKeptData, !Ref KeptWebhooksTableArn, !Sub "${WebhooksTable.Arn}${WebhooksTableSuffix}"]
               - Effect: Allow
                 Action: [dynamodb:GetItem, dynamodb:PutItem]
-                Resource: !Sub "${EventsTable.Arn}${EventsTableSuffix}"
+                Resource: !If [UsesKeptData, !Ref KeptEventsTableArn, !Sub "${EventsTable.Arn}${EventsTableSuffix}"]
               - Effect: Allow
                 Action: dynamodb:PutItem
-                Resource: !Sub "${DeliveriesTable.Arn}${DeliveriesTableSuffix}"
+                Resource: !If [UsesKeptData, !Ref KeptDeliveriesTableArn, !Sub "${DeliveriesTable.Arn}${DeliveriesTableSuffix}"]
               - Effect: Allow
                 Action: [dynamodb:GetItem, dynamodb:Query]
-                Resource: !Sub "${AccountsTable.Arn}${AccountsTableSuffix}"
+                Resource: !If [UsesKeptData, !Ref KeptAccountsTableArn, !Sub "${AccountsTable.Arn}${AccountsTableSuffix}"]
 
   DeliverRole:
     Type: AWS::IAM::Role
@@ -610,22 +797,34 @@ Resources:
                 Resource: [!GetAtt DeliveriesQueue.Arn, !GetAtt RetriesQueue.Arn, !GetAtt LinesQueue.Arn]
               - Effect: Allow
                 Action: [dynamodb:GetItem, dynamodb:Query, dynamodb:UpdateItem]
-                Resource: !Sub "${WebhooksTable.Arn}${WebhooksTableSuffix}"
+                Resource: !If [UsesKeptData, !Ref KeptWebhooksTableArn, !Sub "${WebhooksTable.Arn}${WebhooksTableSuffix}"]
               - Effect: Allow
                 Action: dynamodb:GetItem
-                Resource: !Sub "${EventsTable.Arn}${EventsTableSuffix}"
+                Resource: !If [UsesKeptData, !Ref KeptEventsTableArn, !Sub "${EventsTable.Arn}${EventsTableSuffix}"]
               - Effect: Allow
                 Action: [dynamodb:PutItem, dynamodb:UpdateItem]
-                Resource: !Sub "${DeliveriesTable.Arn}${DeliveriesTableSuffix}"
+                Resource: !If [UsesKeptData, !Ref KeptDeliveriesTableArn, !Sub "${DeliveriesTable.Arn}${DeliveriesTableSuffix}"]
               - Effect: Allow
                 Action: secretsmanager:GetSecretValue
-                Resource: !GetAtt SealingSecret.Id
+                Resource: !If [UsesKeptData, !Ref KeptSealingSecretArn, !GetAtt SealingSecret.Id]
               - Effect: Allow
                 Action: [dynamodb:GetItem, dynamodb:Query, dynamodb:PutItem, dynamodb:UpdateItem, dynamodb:DeleteItem]
                 Resource: !GetAtt LinesTable.Arn
               - !If
                 - HasOperatorCompany
                 - { Effect: Allow, Action: "sqs:SendMessage*", Resource: !GetAtt EventsQueue.Arn }
+                - !Ref AWS::NoValue
+              - !If
+                - HasOutboundNetwork
+                - Effect: Allow
+                  Action:
+                    - ec2:AssignPrivateIpAddresses
+                    - ec2:CreateNetworkInterface
+                    - ec2:DeleteNetworkInterface
+                    - ec2:DescribeNetworkInterfaces
+                    - ec2:DescribeSubnets
+                    - ec2:UnassignPrivateIpAddresses
+                  Resource: "*"
                 - !Ref AWS::NoValue
 
   SuspendCheckRole:
@@ -643,16 +842,16 @@ Resources:
               - Effect: Allow
                 Action: dynamodb:Query
                 Resource:
-                  - !Sub "${WebhooksTable.Arn}${WebhooksTableSuffix}/index/due"
-                  - !Sub "${AccountsTable.Arn}${AccountsTableSuffix}/index/owed"
-                  - !Sub "${DeliveriesTable.Arn}${DeliveriesTableSuffix}/index/failures"
+                  - !If [UsesKeptData, !Sub "${KeptWebhooksTableArn}/index/due", !Sub "${WebhooksTable.Arn}${WebhooksTableSuffix}/index/due"]
+                  - !If [UsesKeptData, !Sub "${KeptAccountsTableArn}/index/owed", !Sub "${AccountsTable.Arn}${AccountsTableSuffix}/index/owed"]
+                  - !If [UsesKeptData, !Sub "${KeptDeliveriesTableArn}/index/failures", !Sub "${DeliveriesTable.Arn}${DeliveriesTableSuffix}/index/failures"]
                   - !Sub "${LinesTable.Arn}/index/due"
               - Effect: Allow
                 Action: [dynamodb:GetItem, dynamodb:UpdateItem]
-                Resource: !Sub "${WebhooksTable.Arn}${WebhooksTableSuffix}"
+                Resource: !If [UsesKeptData, !Ref KeptWebhooksTableArn, !Sub "${WebhooksTable.Arn}${WebhooksTableSuffix}"]
               - Effect: Allow
                 Action: [dynamodb:GetItem, dynamodb:Query, dynamodb:PutItem, dynamodb:UpdateItem, dynamodb:DeleteItem]
-                Resource: !Sub "${AccountsTable.Arn}${AccountsTableSuffix}"
+                Resource: !If [UsesKeptData, !Ref KeptAccountsTableArn, !Sub "${AccountsTable.Arn}${AccountsTableSuffix}"]
               - Effect: Allow
                 Action: sqs:SendMessage*
                 Resource: [!GetAtt JobsQueue.Arn, !GetAtt LinesQueue.Arn]
@@ -664,7 +863,9 @@ Resources:
                   StringEqualsIgnoreCaseIfExists: { "ses:FromAddress": !Ref MailFrom }
               - Effect: Allow
                 Action: dynamodb:GetItem
-                Resource: [!Sub "${DeliveriesTable.Arn}${DeliveriesTableSuffix}", !GetAtt LinesTable.Arn]
+                Resource:
+                  - !If [UsesKeptData, !Ref KeptDeliveriesTableArn, !Sub "${DeliveriesTable.Arn}${DeliveriesTableSuffix}"]
+                  - !GetAtt LinesTable.Arn
               - !If
                 - HasOperatorCompany
                 - { Effect: Allow, Action: "sqs:SendMessage*", Resource: !GetAtt EventsQueue.Arn }
@@ -685,23 +886,23 @@ Resources:
               - Effect: Allow
                 Action: [dynamodb:GetItem, dynamodb:Query, dynamodb:Scan, dynamodb:PutItem]
                 Resource:
-                  - !Sub "${WebhooksTable.Arn}${WebhooksTableSuffix}"
-                  - !Sub "${DeliveriesTable.Arn}${DeliveriesTableSuffix}"
+                  - !If [UsesKeptData, !Ref KeptWebhooksTableArn, !Sub "${WebhooksTable.Arn}${WebhooksTableSuffix}"]
+                  - !If [UsesKeptData, !Ref KeptDeliveriesTableArn, !Sub "${DeliveriesTable.Arn}${DeliveriesTableSuffix}"]
               - Effect: Allow
                 Action: dynamodb:UpdateItem
-                Resource: !Sub "${WebhooksTable.Arn}${WebhooksTableSuffix}"
+                Resource: !If [UsesKeptData, !Ref KeptWebhooksTableArn, !Sub "${WebhooksTable.Arn}${WebhooksTableSuffix}"]
               - Effect: Allow
                 Action: [dynamodb:GetItem, dynamodb:PutItem]
-                Resource: !Sub "${EventsTable.Arn}${EventsTableSuffix}"
+                Resource: !If [UsesKeptData, !Ref KeptEventsTableArn, !Sub "${EventsTable.Arn}${EventsTableSuffix}"]
               - Effect: Allow
                 Action: [dynamodb:GetItem, dynamodb:Query, dynamodb:Scan, dynamodb:PutItem, dynamodb:UpdateItem, dynamodb:DeleteItem]
-                Resource: !Sub "${AccountsTable.Arn}${AccountsTableSuffix}"
+                Resource: !If [UsesKeptData, !Ref KeptAccountsTableArn, !Sub "${AccountsTable.Arn}${AccountsTableSuffix}"]
               - Effect: Allow
                 Action: dynamodb:Query
                 Resource:
-                  - !Sub "${WebhooksTable.Arn}${WebhooksTableSuffix}/index/troubled"
-                  - !Sub "${DeliveriesTable.Arn}${DeliveriesTableSuffix}/index/failures"
-                  - !Sub "${AccountsTable.Arn}${AccountsTableSuffix}/index/owed"
+                  - !If [UsesKeptData, !Sub "${KeptWebhooksTableArn}/index/troubled", !Sub "${WebhooksTable.Arn}${WebhooksTableSuffix}/index/troubled"]
+                  - !If [UsesKeptData, !Sub "${KeptDeliveriesTableArn}/index/failures", !Sub "${DeliveriesTable.Arn}${DeliveriesTableSuffix}/index/failures"]
+                  - !If [UsesKeptData, !Sub "${KeptAccountsTableArn}/index/owed", !Sub "${AccountsTable.Arn}${AccountsTableSuffix}/index/owed"]
               - Effect: Allow
                 Action: sqs:SendMessage*
                 Resource:
@@ -714,7 +915,7 @@ Resources:
                 Resource: !GetAtt RejectedQueue.Arn
               - Effect: Allow
                 Action: [secretsmanager:GetSecretValue, secretsmanager:PutSecretValue]
-                Resource: !GetAtt SealingSecret.Id
+                Resource: !If [UsesKeptData, !Ref KeptSealingSecretArn, !GetAtt SealingSecret.Id]
               - Effect: Allow
                 Action: dynamodb:GetItem
                 Resource: !GetAtt LinesTable.Arn
@@ -735,26 +936,26 @@ Resources:
               - Effect: Allow
                 Action: [dynamodb:GetItem, dynamodb:Query, dynamodb:PutItem]
                 Resource:
-                  - !Sub "${WebhooksTable.Arn}${WebhooksTableSuffix}"
-                  - !Sub "${DeliveriesTable.Arn}${DeliveriesTableSuffix}"
+                  - !If [UsesKeptData, !Ref KeptWebhooksTableArn, !Sub "${WebhooksTable.Arn}${WebhooksTableSuffix}"]
+                  - !If [UsesKeptData, !Ref KeptDeliveriesTableArn, !Sub "${DeliveriesTable.Arn}${DeliveriesTableSuffix}"]
               - Effect: Allow
                 Action: dynamodb:UpdateItem
-                Resource: !Sub "${WebhooksTable.Arn}${WebhooksTableSuffix}"
+                Resource: !If [UsesKeptData, !Ref KeptWebhooksTableArn, !Sub "${WebhooksTable.Arn}${WebhooksTableSuffix}"]
               - Effect: Allow
                 Action: [dynamodb:GetItem, dynamodb:PutItem]
-                Resource: !Sub "${EventsTable.Arn}${EventsTableSuffix}"
+                Resource: !If [UsesKeptData, !Ref KeptEventsTableArn, !Sub "${EventsTable.Arn}${EventsTableSuffix}"]
               - Effect: Allow
                 Action: [dynamodb:GetItem, dynamodb:Query, dynamodb:PutItem, dynamodb:UpdateItem, dynamodb:DeleteItem]
-                Resource: !Sub "${AccountsTable.Arn}${AccountsTableSuffix}"
+                Resource: !If [UsesKeptData, !Ref KeptAccountsTableArn, !Sub "${AccountsTable.Arn}${AccountsTableSuffix}"]
               - Effect: Allow
                 Action: dynamodb:Query
-                Resource: !Sub "${DeliveriesTable.Arn}${DeliveriesTableSuffix}/index/failures"
+                Resource: !If [UsesKeptData, !Sub "${KeptDeliveriesTableArn}/index/failures", !Sub "${DeliveriesTable.Arn}${DeliveriesTableSuffix}/index/failures"]
               - Effect: Allow
                 Action: sqs:SendMessage*
                 Resource: [!GetAtt RetriesQueue.Arn, !GetAtt JobsQueue.Arn]
               - Effect: Allow
                 Action: secretsmanager:GetSecretValue
-                Resource: !GetAtt SealingSecret.Id
+                Resource: !If [UsesKeptData, !Ref KeptSealingSecretArn, !GetAtt SealingSecret.Id]
               - Effect: Allow
                 Action: [dynamodb:GetItem, dynamodb:UpdateItem]
                 Resource: !GetAtt LinesTable.Arn
@@ -779,24 +980,24 @@ Resources:
                 Resource: [!GetAtt JobsQueue.Arn, !GetAtt DeliveriesQueue.Arn, !GetAtt RetriesQueue.Arn]
               - Effect: Allow
                 Action: secretsmanager:GetSecretValue
-                Resource: !GetAtt SealingSecret.Id
+                Resource: !If [UsesKeptData, !Ref KeptSealingSecretArn, !GetAtt SealingSecret.Id]
               - Effect: Allow
                 Action: [dynamodb:GetItem, dynamodb:Query, dynamodb:Scan, dynamodb:UpdateItem, dynamodb:DeleteItem]
-                Resource: !Sub "${WebhooksTable.Arn}${WebhooksTableSuffix}"
+                Resource: !If [UsesKeptData, !Ref KeptWebhooksTableArn, !Sub "${WebhooksTable.Arn}${WebhooksTableSuffix}"]
               - Effect: Allow
                 Action: [dynamodb:GetItem, dynamodb:Scan, dynamodb:UpdateItem, dynamodb:DeleteItem]
-                Resource: !Sub "${EventsTable.Arn}${EventsTableSuffix}"
+                Resource: !If [UsesKeptData, !Ref KeptEventsTableArn, !Sub "${EventsTable.Arn}${EventsTableSuffix}"]
               - Effect: Allow
                 Action: [dynamodb:GetItem, dynamodb:Query, dynamodb:Scan, dynamodb:PutItem, dynamodb:UpdateItem, dynamodb:DeleteItem]
-                Resource: !Sub "${DeliveriesTable.Arn}${DeliveriesTableSuffix}"
+                Resource: !If [UsesKeptData, !Ref KeptDeliveriesTableArn, !Sub "${DeliveriesTable.Arn}${DeliveriesTableSuffix}"]
               - Effect: Allow
                 Action: dynamodb:Query
-                Resource: !Sub "${DeliveriesTable.Arn}${DeliveriesTableSuffix}/index/failures"
+                Resource: !If [UsesKeptData, !Sub "${KeptDeliveriesTableArn}/index/failures", !Sub "${DeliveriesTable.Arn}${DeliveriesTableSuffix}/index/failures"]
               - Effect: Allow
                 Action: [dynamodb:GetItem, dynamodb:Query, dynamodb:Scan, dynamodb:PutItem, dynamodb:UpdateItem, dynamodb:DeleteItem]
-                Resource: !Sub "${AccountsTable.Arn}${AccountsTableSuffix}"
+                Resource: !If [UsesKeptData, !Ref KeptAccountsTableArn, !Sub "${AccountsTable.Arn}${AccountsTableSuffix}"]
 
-  # Policies to attach to your own roles
+  # == Policies to attach to your own roles ==
 
   ProducerPolicy:
     Type: AWS::IAM::ManagedPolicy
@@ -834,7 +1035,19 @@ Resources:
         Statement:
           - Effect: Allow
             Action: [lambda:InvokeFunction, lambda:GetFunction, lambda:GetFunctionConfiguration]
-            Resource: !GetAtt AdminFunction.Arn
+            Resource:
+              - !GetAtt AdminFunction.Arn
+              - !GetAtt IngestFunction.Arn
+              - !GetAtt DeliverFunction.Arn
+              - !GetAtt SuspendCheckFunction.Arn
+              - !GetAtt JobsFunction.Arn
+              - !If [HasPortal, !GetAtt PortalFunction.Arn, !Ref AWS::NoValue]
+          - Effect: Allow
+            Action: [cloudformation:DescribeStacks, cloudformation:ListStackResources]
+            Resource: !Ref AWS::StackId
+          - Effect: Allow
+            Action: sns:ListSubscriptionsByTopic
+            Resource: !Ref AlarmTopic
           - Effect: Allow
             Action: [logs:StartQuery, logs:GetQueryResults, logs:FilterLogEvents, logs:GetLogEvents, logs:DescribeLogStreams]
             Resource: !GetAtt Logs.Arn
@@ -861,7 +1074,7 @@ Resources:
               - !GetAtt RetriesQueue.Arn
               - !GetAtt JobsQueue.Arn
               - !GetAtt LinesQueue.Arn
-          # The console's lists and graphs, which IAM cannot narrow to one stack.
+          # The console's lists and graphs, and what the doctor reads of the account.
           - Effect: Allow
             Action:
               - cloudwatch:DescribeAlarms
@@ -869,14 +1082,19 @@ Resources:
               - cloudwatch:GetMetricData
               - cloudwatch:ListDashboards
               - lambda:GetAccountSettings
+              - lambda:ListEventSourceMappings
               - lambda:ListFunctions
               - logs:DescribeLogGroups
               - logs:DescribeQueryDefinitions
               - logs:StopQuery
+              - scheduler:GetSchedule
+              - ses:GetIdentityVerificationAttributes
+              - ses:GetSendQuota
               - sqs:ListQueues
             Resource: "*"
 
-  # Queues. Visibility is six times the function's time-out. A dead-letter queue keeps the clock of the first
+  # == Queues ==
+  # Visibility is six times the function's time-out. A dead-letter queue keeps the clock of the first
   # enqueue, so its source keeps messages for less than its 14 days.
 
   EventsQueue:
@@ -990,7 +1208,9 @@ Resources:
       MaximumMessageSize: 1048576
       MessageRetentionPeriod: 1209600
 
-  # Data. It outlives the stack.
+  # == Data ==
+  # It outlives the stack. DynamoDB encrypts every table: SSEEnabled only picks a key in this account, which a first
+  # table can overtake. It is false and not absent, since removing it can fail an upgrade.
 
   WebhooksTable:
     Type: AWS::DynamoDB::Table
@@ -998,7 +1218,7 @@ Resources:
     UpdateReplacePolicy: Retain
     Properties:
       BillingMode: PAY_PER_REQUEST
-      SSESpecification: { SSEEnabled: true }
+      SSESpecification: { SSEEnabled: false }
       PointInTimeRecoverySpecification: { PointInTimeRecoveryEnabled: true }
       TimeToLiveSpecification: { AttributeName: expiresAt, Enabled: true }
       AttributeDefinitions:
@@ -1028,7 +1248,7 @@ Resources:
     UpdateReplacePolicy: Retain
     Properties:
       BillingMode: PAY_PER_REQUEST
-      SSESpecification: { SSEEnabled: true }
+      SSESpecification: { SSEEnabled: false }
       PointInTimeRecoverySpecification: { PointInTimeRecoveryEnabled: true }
       TimeToLiveSpecification: { AttributeName: expiresAt, Enabled: true }
       AttributeDefinitions:
@@ -1042,7 +1262,7 @@ Resources:
     UpdateReplacePolicy: Retain
     Properties:
       BillingMode: PAY_PER_REQUEST
-      SSESpecification: { SSEEnabled: true }
+      SSESpecification: { SSEEnabled: false }
       PointInTimeRecoverySpecification: { PointInTimeRecoveryEnabled: true }
       TimeToLiveSpecification: { AttributeName: expiresAt, Enabled: true }
       AttributeDefinitions:
@@ -1065,7 +1285,7 @@ Resources:
     UpdateReplacePolicy: Retain
     Properties:
       BillingMode: PAY_PER_REQUEST
-      SSESpecification: { SSEEnabled: true }
+      SSESpecification: { SSEEnabled: false }
       PointInTimeRecoverySpecification: { PointInTimeRecoveryEnabled: true }
       TimeToLiveSpecification: { AttributeName: expiresAt, Enabled: true }
       AttributeDefinitions:
@@ -1089,7 +1309,7 @@ Resources:
     UpdateReplacePolicy: Retain
     Properties:
       BillingMode: PAY_PER_REQUEST
-      SSESpecification: { SSEEnabled: true }
+      SSESpecification: { SSEEnabled: false }
       PointInTimeRecoverySpecification: { PointInTimeRecoveryEnabled: true }
       TimeToLiveSpecification: { AttributeName: expiresAt, Enabled: true }
       AttributeDefinitions:
@@ -1120,7 +1340,7 @@ Resources:
         PasswordLength: 64
         ExcludePunctuation: true
 
-  # The console
+  # == Alarms ==
 
   AlarmTopic:
     Type: AWS::SNS::Topic
@@ -1301,10 +1521,11 @@ Resources:
       MetricName: Errors
       Dimensions: [{ Name: FunctionName, Value: !Ref IngestFunction }]
       Statistic: Sum
-      Period: 300
+      Period: 60
       ComparisonOperator: GreaterThanThreshold
       Threshold: 0
-      EvaluationPeriods: 1
+      EvaluationPeriods: 5
+      DatapointsToAlarm: 1
       TreatMissingData: notBreaching
       AlarmActions: [!Ref AlarmTopic]
 
@@ -1316,10 +1537,11 @@ Resources:
       MetricName: Errors
       Dimensions: [{ Name: FunctionName, Value: !Ref DeliverFunction }]
       Statistic: Sum
-      Period: 300
+      Period: 60
       ComparisonOperator: GreaterThanThreshold
       Threshold: 0
-      EvaluationPeriods: 1
+      EvaluationPeriods: 5
+      DatapointsToAlarm: 1
       TreatMissingData: notBreaching
       AlarmActions: [!Ref AlarmTopic]
 
@@ -1331,10 +1553,11 @@ Resources:
       MetricName: Errors
       Dimensions: [{ Name: FunctionName, Value: !Ref SuspendCheckFunction }]
       Statistic: Sum
-      Period: 300
+      Period: 60
       ComparisonOperator: GreaterThanThreshold
       Threshold: 0
-      EvaluationPeriods: 1
+      EvaluationPeriods: 5
+      DatapointsToAlarm: 1
       TreatMissingData: notBreaching
       AlarmActions: [!Ref AlarmTopic]
 
@@ -1346,10 +1569,11 @@ Resources:
       MetricName: Errors
       Dimensions: [{ Name: FunctionName, Value: !Ref AdminFunction }]
       Statistic: Sum
-      Period: 300
+      Period: 60
       ComparisonOperator: GreaterThanThreshold
       Threshold: 0
-      EvaluationPeriods: 1
+      EvaluationPeriods: 5
+      DatapointsToAlarm: 1
       TreatMissingData: notBreaching
       AlarmActions: [!Ref AlarmTopic]
 
@@ -1361,10 +1585,11 @@ Resources:
       MetricName: Errors
       Dimensions: [{ Name: FunctionName, Value: !Ref JobsFunction }]
       Statistic: Sum
-      Period: 300
+      Period: 60
       ComparisonOperator: GreaterThanThreshold
       Threshold: 0
-      EvaluationPeriods: 1
+      EvaluationPeriods: 5
+      DatapointsToAlarm: 1
       TreatMissingData: notBreaching
       AlarmActions: [!Ref AlarmTopic]
 
@@ -1377,10 +1602,43 @@ Resources:
       MetricName: Errors
       Dimensions: [{ Name: FunctionName, Value: !Ref PortalFunction }]
       Statistic: Sum
-      Period: 300
+      Period: 60
       ComparisonOperator: GreaterThanThreshold
       Threshold: 0
-      EvaluationPeriods: 1
+      EvaluationPeriods: 5
+      DatapointsToAlarm: 1
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref AlarmTopic]
+
+  IngestThrottlesAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmDescription: Lambda had no room for the function. See ThrottlesAlarm in the runbook.
+      Namespace: AWS/Lambda
+      MetricName: Throttles
+      Dimensions: [{ Name: FunctionName, Value: !Ref IngestFunction }]
+      Statistic: Sum
+      Period: 60
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      EvaluationPeriods: 5
+      DatapointsToAlarm: 1
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref AlarmTopic]
+
+  DeliverThrottlesAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmDescription: Lambda had no room for the function. See ThrottlesAlarm in the runbook.
+      Namespace: AWS/Lambda
+      MetricName: Throttles
+      Dimensions: [{ Name: FunctionName, Value: !Ref DeliverFunction }]
+      Statistic: Sum
+      Period: 60
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      EvaluationPeriods: 5
+      DatapointsToAlarm: 1
       TreatMissingData: notBreaching
       AlarmActions: [!Ref AlarmTopic]
 
@@ -1403,7 +1661,7 @@ Resources:
   FaultsAlarm:
     Type: AWS::CloudWatch::Alarm
     Properties:
-      AlarmDescription: Work keeps failing through a fault of Pombo or of AWS. See FaultsAlarm in the runbook.
+      AlarmDescription: Work failed through a fault of Pombo or of AWS. See FaultsAlarm in the runbook.
       Namespace: Pombo
       MetricName: Fault
       Dimensions: [{ Name: Stack, Value: !Ref AWS::StackName }]
@@ -1411,8 +1669,8 @@ Resources:
       Period: 60
       ComparisonOperator: GreaterThanThreshold
       Threshold: 0
-      EvaluationPeriods: 3
-      DatapointsToAlarm: 2
+      EvaluationPeriods: 5
+      DatapointsToAlarm: 1
       TreatMissingData: notBreaching
       AlarmActions: [!Ref AlarmTopic]
 
@@ -1445,6 +1703,8 @@ Resources:
       EvaluationPeriods: 2
       TreatMissingData: breaching
       AlarmActions: [!Ref AlarmTopic]
+
+  # == The console ==
 
   Dashboard:
     Type: AWS::CloudWatch::Dashboard
@@ -1542,7 +1802,7 @@ Resources:
     Type: AWS::EventSchemas::Registry
     Condition: OwnsTestEventRegistry
     # Every function in the account shares it.
-    DeletionPolicy: Retain
+    DeletionPolicy: RetainExceptOnCreate
     UpdateReplacePolicy: Retain
     Properties:
       RegistryName: lambda-testevent-schemas

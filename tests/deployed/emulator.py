@@ -3,7 +3,6 @@
 import io
 import json
 import os
-import re
 import signal
 import socket
 import subprocess
@@ -11,11 +10,12 @@ import uuid
 import zipfile
 
 import boto3
-from botocore.exceptions import ClientError
 from samtranslator.yaml_helper import yaml_parse
 from support import BUILD, eventually, free_port
 
 SENDER = "pombo@example.com"
+CAPABILITIES = ["CAPABILITY_IAM", "CAPABILITY_AUTO_EXPAND"]
+LACKING = {"AWS::Logs::QueryDefinition", "AWS::EventSchemas::Registry", "AWS::EventSchemas::Schema"}
 PARAMETERS = {
     "MailFrom": SENDER,
     "OperatorEmail": "operator@example.com",
@@ -39,6 +39,7 @@ class Emulator:
             "AUTH": "true",
             "AWS_EC2_METADATA_DISABLED": "true",
             "AWS_ENDPOINT_URL": self.url,
+            "MINISTACK_HOST": "127.0.0.1",
             "GATEWAY_PORT": str(port),
             # Left to its defaults, it listens on every address and removes containers through Docker's socket.
             "BIND_HOST": "127.0.0.1",
@@ -61,63 +62,84 @@ class Emulator:
             service, endpoint_url=self.url, region_name="us-east-1", aws_access_key_id=key, aws_secret_access_key=secret
         )
 
-    def client_with(self, policy, service):
+    def key_with(self, policy):
         iam, name = self.client("iam"), uuid.uuid4().hex
         iam.create_user(UserName=name)
         iam.attach_user_policy(UserName=name, PolicyArn=policy)
         key = iam.create_access_key(UserName=name)["AccessKey"]
-        return self.client(service, key["AccessKeyId"], key["SecretAccessKey"])
+        return key["AccessKeyId"], key["SecretAccessKey"]
+
+    def client_with(self, policy, service):
+        return self.client(service, *self.key_with(policy))
 
     def package(self):
         """What `sam package` does: the code goes to S3, and the template points there."""
         self.client("ses").verify_email_identity(EmailAddress=SENDER)
         s3 = self.client("s3")
         s3.create_bucket(Bucket="code")
-        self.template = yaml_parse((BUILD / "template.yaml").read_text())
-        for name, resource in self.template["Resources"].items():
+        for code in BUILD.glob("*/bootstrap"):
+            with zipfile.ZipFile(archive := io.BytesIO(), "w") as zipped:
+                zipped.write(code, "bootstrap")
+            s3.put_object(Bucket="code", Key=code.parent.name, Body=archive.getvalue())
+        self.template = self.prepared(BUILD / "template.yaml")
+
+    def prepared(self, file):
+        template = yaml_parse(file.read_text())
+        for name, resource in list(template["Resources"].items()):
+            properties = resource.get("Properties", {})
+            if resource["Type"] in LACKING:
+                print(f"\nLeft out, since the emulator lacks {resource['Type']}: {name}", end="")
+                del template["Resources"][name]
             if resource["Type"] == "AWS::Serverless::Function":
-                with zipfile.ZipFile(archive := io.BytesIO(), "w") as code:
-                    code.write(BUILD / name / "bootstrap", "bootstrap")
-                s3.put_object(Bucket="code", Key=name, Body=archive.getvalue())
-                resource["Properties"]["CodeUri"] = f"s3://code/{name}"
-        # CloudFormation turns a Number parameter into an integer where one is needed, and the emulator does not.
-        deliver = self.template["Resources"]["DeliverFunction"]["Properties"]
-        deliver["MemorySize"] = self.template["Parameters"]["DeliverMemory"]["Default"]
-        for trigger in deliver["Events"].values():
-            scaling = trigger["Properties"]["ScalingConfig"]
-            scaling["MaximumConcurrency"] = self.template["Parameters"][scaling["MaximumConcurrency"]["Ref"]]["Default"]
+                properties["CodeUri"] = f"s3://code/{name}"
+            # CloudFormation turns a Number parameter into an integer where one is needed, and the emulator does not.
+            scaling = [it["Properties"].get("ScalingConfig", {}) for it in properties.get("Events", {}).values()]
+            for holder, field in [(properties, "MemorySize")] + [(it, "MaximumConcurrency") for it in scaling]:
+                if isinstance(holder.get(field), dict):
+                    holder[field] = template["Parameters"][holder[field]["Ref"]]["Default"]
+        return template
 
-    def deploy(self, name, action="create_stack", **parameters):
+    def deploy(self, name, template=None, **parameters):
+        self.client("s3").put_object(Bucket="code", Key="template", Body=json.dumps(template or self.template))
+        self.client("cloudformation").create_stack(
+            StackName=name,
+            TemplateURL=f"{self.url}/code/template",
+            Capabilities=CAPABILITIES,
+            Parameters=[{"ParameterKey": k, "ParameterValue": v} for k, v in (PARAMETERS | parameters).items()],
+        )
+        return self.settled(name)
+
+    def change(self, name, **parameters):
+        """As Update stack does in the console."""
+        kept = [
+            {"ParameterKey": k, "UsePreviousValue": True} for k in self.template["Parameters"] if k not in parameters
+        ]
+        self.client("cloudformation").update_stack(
+            StackName=name,
+            UsePreviousTemplate=True,
+            Capabilities=CAPABILITIES,
+            Parameters=kept + [{"ParameterKey": k, "ParameterValue": v} for k, v in parameters.items()],
+        )
+        return self.settled(name)
+
+    def settled(self, name):
         cloudformation = self.client("cloudformation")
-        self.client("s3").put_object(Bucket="code", Key="template", Body=json.dumps(self.template))
-        try:
-            getattr(cloudformation, action)(
-                StackName=name,
-                TemplateURL=f"{self.url}/code/template",
-                Capabilities=["CAPABILITY_IAM", "CAPABILITY_AUTO_EXPAND"],
-                Parameters=[{"ParameterKey": k, "ParameterValue": v} for k, v in (PARAMETERS | parameters).items()],
-            )
-        except ClientError as refusal:
-            unknown = re.search(r"Unrecognized resource types: \[(.*)\]", str(refusal))
-            if not unknown:
-                raise
-            self.leave_out(unknown[1].split(", "))
-            return self.deploy(name, action, **parameters)
 
-        def settled():
+        def finished():
             stack = cloudformation.describe_stacks(StackName=name)["Stacks"][0]
             return not stack["StackStatus"].endswith("IN_PROGRESS") and stack
 
-        stack = eventually(settled)
-        assert stack["StackStatus"] in ("CREATE_COMPLETE", "UPDATE_COMPLETE"), stack
+        stack = eventually(finished)
+        if stack["StackStatus"] not in ("CREATE_COMPLETE", "UPDATE_COMPLETE"):
+            events = cloudformation.describe_stack_events(StackName=name)["StackEvents"]
+            raise FailedDeployment(
+                [it.get("ResourceStatusReason") for it in events if "FAILED" in it["ResourceStatus"]]
+            )
         return Stack(self, name, {output["OutputKey"]: output["OutputValue"] for output in stack["Outputs"]})
 
-    def leave_out(self, types):
-        resources = self.template["Resources"]
-        lacking = [name for name, resource in resources.items() if resource["Type"] in types]
-        assert lacking, f"the emulator lacks {types}, which SAM generates"
-        for name in lacking:
-            print(f"\nLeft out, since the emulator lacks {resources.pop(name)['Type']}: {name}", end="")
+
+class FailedDeployment(Exception):
+    pass
 
 
 class Stack:
@@ -144,6 +166,9 @@ class Stack:
         result = self.invoke({"command": name, "companyId": company} | arguments)
         assert "error" not in result, result
         return result
+
+    def dead_letter(self, queue, body):
+        self.sqs.send_message(QueueUrl=self.resource(f"{queue}DeadLetterQueue"), MessageBody=body)
 
     def webhook(self, company, receiver, **details):
         return self.command("createWebhook", company, **{"url": receiver.url, "eventType": "DocumentSigned"} | details)

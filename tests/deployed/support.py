@@ -34,6 +34,20 @@ def event(company, event_id, **changes):
     return {"id": event_id, "companyId": company, "type": "DocumentSigned", "data": {"Id": 7, "Name": "João"}} | changes
 
 
+def copy_of_table(dynamodb, name, suffix):
+    """Stands in for a restore."""
+    table = dynamodb.describe_table(TableName=name)["Table"]
+    shape = {part: table[part] for part in ("KeySchema", "AttributeDefinitions")}
+    indexes = table.get("GlobalSecondaryIndexes", [])
+    if indexes:
+        shape["GlobalSecondaryIndexes"] = [
+            {k: it[k] for k in ("IndexName", "KeySchema", "Projection")} for it in indexes
+        ]
+    dynamodb.create_table(TableName=name + suffix, BillingMode="PAY_PER_REQUEST", **shape)
+    for item in dynamodb.scan(TableName=name)["Items"]:
+        dynamodb.put_item(TableName=name + suffix, Item=item)
+
+
 @dataclass
 class Request:
     headers: dict

@@ -238,7 +238,7 @@ def test_a_second_stack_shares_the_account_and_holds_its_messages_while_sending_
     stack.deliveries("twin", "delivered")
     assert len(receiver.requests) == 1
 
-    aws.deploy("second", "update_stack", SendingPaused="false", Portal="false")
+    aws.change("second", SendingPaused="false")
     assert [it["eventId"] for it in second.deliveries("twin", "delivered")] == ["waits"]
 
 

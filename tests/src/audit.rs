@@ -3,7 +3,9 @@
 use reqwest::Method;
 use serde_json::{Value, json};
 
-use crate::support::{App, START, assert_contains, assert_refused, hours, minutes, pluck, tap::Failure, text, with};
+use crate::support::{
+    App, START, assert_contains, assert_refused, browser::Browser, hours, minutes, pluck, tap::Failure, text, with,
+};
 
 async fn trail(app: &App) -> Value {
     app.all_pages("listAudit", json!({"limit": 3})).await
@@ -102,4 +104,21 @@ async fn jobs_are_listed_newest_first_and_each_to_its_owner() {
     assert_eq!(pluck(&app.all_pages("listJobs", json!({"limit": 2})).await, "id"), json!(own));
     assert_eq!(pluck(&app.all_pages("listJobs", nobody.clone()).await, "id"), json!([over_all]));
     assert_eq!(pluck(&app.all_pages("listAudit", nobody).await, "target"), json!([over_all]));
+}
+
+/// The runbook's procedure for a leaked session.
+#[tokio::test]
+async fn every_key_that_descends_from_a_leaked_session_can_be_found_even_through_a_revoked_one() {
+    let app = App::start().await;
+    let page = app.signed_in(42, "ana@example.com", true).await.submit("/api-keys", &[("name", "child")]).await;
+    let bearer = format!("Bearer {}", page.between(r#"<code id="secret">"#, "<"));
+    let child = Browser { headers: vec![("authorization", bearer)], ..app.stranger() };
+    let grandchild = child.send(Method::POST, "/v1/api-keys", json!({"name": "grandchild"})).await.json();
+    let child_id = text(&grandchild["apiKey"]["createdBy"]["id"]);
+    child.request(Method::DELETE, &format!("/v1/api-keys/{child_id}"), String::new()).await;
+
+    let trail = trail(&app).await;
+
+    assert_eq!([&trail[1]["target"], &trail[1]["actor"]["id"]], [text(&grandchild["apiKey"]["id"]), child_id]);
+    assert_eq!([&trail[2]["target"], &trail[2]["actor"]["email"]], [child_id, "ana@example.com"]);
 }

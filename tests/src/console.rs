@@ -56,6 +56,10 @@ fn every_alarm_reaches_the_topic_and_has_an_entry_in_the_runbook() {
 fn every_function_and_every_queue_is_under_an_alarm() {
     let alarms = json!(resources("AWS::CloudWatch::Alarm")).to_string();
     for (id, _) in resources("AWS::Serverless::Function").into_iter().chain(resources("AWS::SQS::Queue")) {
+        // Its failure is the deployment's.
+        if id == "CheckFunction" {
+            continue;
+        }
         assert_contains(&alarms, &format!("\"{id}"));
     }
 }

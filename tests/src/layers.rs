@@ -73,8 +73,8 @@ fn imports_between_siblings(root: &str) -> BTreeMap<Module, BTreeSet<Module>> {
 
 #[test]
 fn no_modules_import_each_other_in_a_circle() {
-    let functions =
-        ["admin", "deliver", "ingest", "jobs", "portal", "suspend-check"].map(|name| format!("functions/{name}/src"));
+    let functions = ["admin", "check", "deliver", "ingest", "jobs", "portal", "suspend-check"]
+        .map(|name| format!("functions/{name}/src"));
     for root in functions.iter().map(String::as_str).chain(["shared/src", "infra/local/src"]) {
         let mut graph = imports_between_siblings(root);
         while let Some(leaf) = graph.iter().find(|(_, imports)| imports.iter().all(|it| !graph.contains_key(it))) {

@@ -2,7 +2,7 @@
 
 use pombo_shared::{
     base::time::Time,
-    rules::{settings::read_schemes, signable::Signable, signing::scheme::Scheme},
+    rules::{settings::read_schemes, signing::scheme::Scheme, signing::signable::Signable},
 };
 use serde_json::{Value, json};
 

@@ -146,9 +146,9 @@ fn every_queue_trigger_reports_single_failures_and_outwaits_its_function() {
 }
 
 #[test]
-fn data_is_retained_encrypted_and_recoverable() {
+fn data_is_retained_and_recoverable_and_needs_no_key_of_the_account() {
     for (id, table) in resources("AWS::DynamoDB::Table") {
-        assert_eq!(table["Properties"]["SSESpecification"]["SSEEnabled"], true, "{id}");
+        assert_eq!(table["Properties"]["SSESpecification"]["SSEEnabled"], false, "{id}");
         assert_eq!(table["Properties"]["PointInTimeRecoverySpecification"]["PointInTimeRecoveryEnabled"], true, "{id}");
     }
     for (id, resource) in resources("AWS::DynamoDB::Table").into_iter().chain(resources("AWS::SecretsManager::Secret"))

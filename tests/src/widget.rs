@@ -82,3 +82,12 @@ async fn nobody_can_plant_a_button() {
         );
     }
 }
+
+#[tokio::test]
+async fn its_description_is_bare_markdown() {
+    let app = App::start().await;
+
+    let described = pombo_admin::invoke(&app.stack.services, json!({"describe": true}), ARN).await.unwrap();
+
+    assert!(text(&described).starts_with("## "));
+}

@@ -15,7 +15,7 @@ use aws_smithy_runtime_api::client::{
 use super::tls::Tls;
 use crate::base::variables::Variables;
 
-pub(crate) fn config(variables: &Variables, tls: &Tls) -> Result<SdkConfig, lambda_runtime::Error> {
+pub fn config(variables: &Variables, tls: &Tls) -> Result<SdkConfig, lambda_runtime::Error> {
     let client = tls.client().connect_timeout(Duration::from_secs(3)).build()?;
     let connector = SharedHttpConnector::new(Connector(client));
     let mut config = SdkConfig::builder()

@@ -49,7 +49,7 @@ impl Tls {
     }
 
     /// For AWS. It follows no redirect, repeats no request and uses no proxy.
-    pub(crate) fn client(&self) -> reqwest::ClientBuilder {
+    pub fn client(&self) -> reqwest::ClientBuilder {
         (reqwest::Client::builder().tls_backend_preconfigured(self.0.clone()))
             .http1_only()
             .redirect(reqwest::redirect::Policy::none())

@@ -17,12 +17,17 @@ use crate::{
 
 /// Starts the function, and logs why if it cannot.
 pub fn main(function: impl AsyncFnOnce(Function) -> Result<(), Error>) -> ExitCode {
+    run(async || function(Function::from_environment()?).await)
+}
+
+/// The same, with no settings and no services.
+pub fn run(function: impl AsyncFnOnce() -> Result<(), Error>) -> ExitCode {
     tracing_subscriber::registry().with(logging::filter()).with(logging::json_lines(std::io::stdout)).init();
     let run = || -> Result<(), Error> {
         // The default seed comes from the clock, which sandboxes that start together could share.
         fastrand::seed(getrandom::u64().map_err(|cause| cause.to_string())?);
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-        runtime.block_on(async { function(Function::from_environment()?).await })
+        runtime.block_on(function())
     };
     match run() {
         Ok(()) => ExitCode::SUCCESS,

@@ -35,13 +35,17 @@ impl Target {
             }
             None => (local_aws(&self.data_dir.running_stack()?.sqs_endpoint), "admin".to_owned()),
         };
-        // A command such as createWebhook must not be sent twice because its reply was lost.
-        let aws = aws.into_builder().retry_config(aws_config::retry::RetryConfig::disabled()).build();
-        Ok(AdminFunction { client: Client::new(&aws), name })
+        Ok(AdminFunction::new(&aws, name))
     }
 }
 
 impl AdminFunction {
+    pub(super) fn new(aws: &aws_config::SdkConfig, name: String) -> Self {
+        // A command such as createWebhook must not be sent twice because its reply was lost.
+        let aws = aws.to_builder().retry_config(aws_config::retry::RetryConfig::disabled()).build();
+        Self { client: Client::new(&aws), name }
+    }
+
     /// A refusal is a reply like any other.
     pub(super) async fn invoke(&self, request: &Value) -> Result<Value> {
         let invocation =

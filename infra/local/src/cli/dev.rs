@@ -5,7 +5,11 @@ use std::net::{IpAddr, SocketAddr};
 use anyhow::Result;
 use clap::Args;
 use pombo_shared::{
-    base::{ids::CompanyId, variables::Variables},
+    base::{
+        ids::CompanyId,
+        text::{nearest, printable},
+        variables::Variables,
+    },
     rules::settings::DEFAULTS,
 };
 use serde_json::json;
@@ -103,6 +107,16 @@ impl Dev {
     fn settings(&self) -> Result<Variables> {
         let mut settings = Variables::from_environment();
         let known = || DEFAULTS.iter().map(|it| it.0).chain(CONCURRENCY.map(|it| it.1)).chain(["POMBO_SEALING_KEY"]);
+        // `pombo listen` reads the last.
+        let is_unknown =
+            |name: &&String| name.starts_with("POMBO_") && !known().chain(["POMBO_SECRET"]).any(|it| it == *name);
+        for name in settings.0.keys().filter(is_unknown) {
+            let (nearest, _) = nearest(name, known()).unwrap_or_default();
+            eprintln!(
+                "warning: {} is no setting of the local stack, and is ignored; the nearest is {nearest}",
+                printable(name)
+            );
+        }
         settings.0.retain(|name, _| known().any(|setting| setting == name));
         if settings.get("POMBO_SEALING_KEY").is_none() {
             settings.0.insert("POMBO_SEALING_KEY".to_owned(), self.data_dir.sealing_key()?);

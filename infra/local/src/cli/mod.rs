@@ -5,6 +5,7 @@ mod admin_function;
 mod data_dir;
 mod demo;
 mod dev;
+mod doctor;
 mod event_check;
 mod event_queue;
 mod export;
@@ -58,6 +59,9 @@ enum Command {
     /// Receive webhooks, verify them and print them
     #[command(after_help = "Example:\n  pombo listen --secret whsec_… --fail 2")]
     Listen(listen::Listen),
+    /// Check a deployed stack, and say how to fix each finding
+    #[command(after_help = "Example:\n  pombo doctor --stack pombo --url https://example.com/hook")]
+    Doctor(doctor::Doctor),
     /// Take a batch off a local queue and print it as a Lambda event
     #[command(after_help = "Example:\n  pombo take deliveries > batch.json")]
     Take(take::Take),
@@ -73,6 +77,7 @@ impl Cli {
             Command::Import(import) => import.run().await,
             Command::Export(export) => export.run().await,
             Command::Listen(listen) => listen.run().await,
+            Command::Doctor(doctor) => doctor.run().await,
             Command::Take(take) => take.run().await,
         }
     }

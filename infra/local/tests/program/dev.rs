@@ -134,3 +134,17 @@ async fn whatever_the_queues_acknowledged_survives_a_kill_under_load() {
     assert_eq!(seen.borrow().len(), 300);
     assert!(dev.command(json!({"command": "listRejected"})).await["items"][0]["reason"].is_string());
 }
+
+#[tokio::test]
+async fn an_unknown_variable_gets_a_warning_and_a_hint() {
+    let settings =
+        [("POMBO_RETRY_SHEDULE", "1s"), ("POMBO_SECRET", "for the listener"), ("POMBO_LANGUAGE", "so that it stops")];
+
+    let output = Folder::new().pombo(&["dev", "--port", "0"]).envs(settings).output().await.unwrap();
+
+    let printed = String::from_utf8(output.stderr).unwrap();
+    let [warning] = printed.lines().filter(|line| line.starts_with("warning")).collect::<Vec<_>>()[..] else {
+        panic!("{printed}")
+    };
+    assert!(warning.contains("POMBO_RETRY_SHEDULE") && warning.ends_with("POMBO_RETRY_SCHEDULE"));
+}

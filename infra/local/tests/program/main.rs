@@ -30,7 +30,7 @@ async fn every_subcommand_has_help_with_an_example_and_is_in_the_manual() {
         .map_while(|line| line.split_whitespace().next());
     let names: Vec<&str> = listed.filter(|name| *name != "help").collect();
 
-    assert_eq!(names, ["demo", "dev", "publish", "admin", "import", "export", "listen", "take"]);
+    assert_eq!(names, ["demo", "dev", "publish", "admin", "import", "export", "listen", "doctor", "take"]);
     for name in names {
         let help = stdout(&folder.run(&[name, "--help"]).await);
         let (usage, examples) = help.split_once("\nExample").unwrap();

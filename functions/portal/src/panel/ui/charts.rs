@@ -15,7 +15,7 @@ pub(crate) fn health_charts(visit: &Visit, items: &[StatsItem]) -> Markup {
         ("bad", visit.say("Com falha", "Failed")),
         ("faint", visit.say("Em andamento", "Pending")),
     ];
-    let timed = [("accent", visit.say("Mediana", "Median")), ("warning", "p95")];
+    let timed = [("cool", visit.say("Mediana", "Median")), ("warning", "p95")];
     let counts = |item: &StatsItem| [item.delivered, item.failed, item.pending];
     let times = |item: &StatsItem| [item.median_ms, item.p95_ms];
     let most = items.iter().map(|item| counts(item).iter().sum()).max().unwrap_or(0);

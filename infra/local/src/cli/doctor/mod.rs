@@ -1,0 +1,59 @@
+//! `pombo doctor`: checks a deployed stack from outside. A check that cannot be made is a finding too.
+
+mod account;
+mod deployed;
+mod functions;
+mod queues;
+mod round_trip;
+
+use self::deployed::Deployed;
+use super::style::{BAD, GOOD, counted};
+use anyhow::{Result, ensure};
+use clap::Args;
+use pombo_shared::base::text::printable;
+
+#[derive(Args)]
+pub(super) struct Doctor {
+    /// The CloudFormation stack, in the region of your usual credentials
+    #[arg(long, value_name = "NAME")]
+    stack: String,
+    /// Also send one event all the way to this URL
+    #[arg(long, value_name = "URL")]
+    url: Option<String>,
+    /// The secret to sign that event with
+    #[arg(long, value_name = "S", requires = "url")]
+    secret: Option<String>,
+}
+
+impl Doctor {
+    pub(super) async fn run(self) -> Result<()> {
+        let stack = &Deployed::find(super::real_aws(None).await, &self.stack).await?;
+        let mut findings = show("The last deployment finished", Ok(stack.check_status()));
+        findings += show("Every function starts", functions::start(stack).await);
+        findings += show("The queues' triggers are on", functions::triggers(stack).await);
+        findings += show("The sweep is scheduled", functions::schedule(stack).await);
+        if stack.parameter("SendMail") != "false" {
+            findings += show("SES can send from MailFrom", account::sender(stack).await);
+            findings += show("SES is out of the sandbox", account::sandbox(stack).await);
+        }
+        findings += show("Alarms reach someone", account::subscription(stack).await);
+        findings += show("The account has enough concurrency", account::concurrency(stack).await);
+        findings += show("The dead-letter queues are empty", queues::dead_letters(stack).await);
+        if let Some(url) = &self.url {
+            findings += show("An event reaches the URL", round_trip::send(stack, url, self.secret.as_deref()).await);
+        }
+        ensure!(findings == 0, "{}", counted(findings, "finding"));
+        Ok(())
+    }
+}
+
+/// Each finding says what is wrong, and then what to do.
+fn show(claim: &str, checked: Result<Vec<String>>) -> usize {
+    let findings = checked.unwrap_or_else(|error| {
+        vec![format!("Cannot check this: {error:#}. The stack's OperatorPolicyArn allows all that the doctor needs.")]
+    });
+    let (colour, verdict) = if findings.is_empty() { (GOOD, "ok") } else { (BAD, "FAIL") };
+    anstream::println!("{colour}{verdict:<4}{colour:#}  {claim}");
+    findings.iter().for_each(|finding| println!("      {}", printable(finding)));
+    findings.len()
+}
