@@ -1044,13 +1044,15 @@ Resources:
               - !If [HasPortal, !GetAtt PortalFunction.Arn, !Ref AWS::NoValue]
           - Effect: Allow
             Action: [cloudformation:DescribeStacks, cloudformation:ListStackResources]
-            Resource: !Ref AWS::StackId
+            Resource: !Sub arn:${AWS::Partition}:cloudformation:${AWS::Region}:${AWS::AccountId}:stack/${AWS::StackName}/*
           - Effect: Allow
             Action: sns:ListSubscriptionsByTopic
             Resource: !Ref AlarmTopic
           - Effect: Allow
             Action: [logs:StartQuery, logs:GetQueryResults, logs:FilterLogEvents, logs:GetLogEvents, logs:DescribeLogStreams]
-            Resource: !GetAtt Logs.Arn
+            Resource:
+              - !GetAtt Logs.Arn
+              - !Sub arn:${AWS::Partition}:logs:${AWS::Region}:${AWS::AccountId}:log-group:${Logs}
           - Effect: Allow
             Action:
               - sqs:GetQueueAttributes

@@ -73,7 +73,7 @@ def test_a_new_stack_takes_over_what_a_deleted_one_left(aws, receiver):
     old.deliveries(1, "pending")
     tables = {it: dynamodb.describe_table(TableName=old.resource(f"{it}Table"))["Table"] for it in TABLES}
     kept = {f"Kept{name}TableArn": table["TableArn"] for name, table in tables.items()}
-    kept["KeptSealingSecretArn"] = old.resource("SealingSecret")
+    kept["KeptSealingSecretArn"] = aws.client("secretsmanager").describe_secret(SecretId=old.resource("SealingSecret"))["ARN"]
     old.cloudformation.delete_stack(StackName="deleted")
     old.cloudformation.get_waiter("stack_delete_complete").wait(StackName="deleted", WaiterConfig={"Delay": 1})
 
