@@ -5,25 +5,24 @@ import json
 import statistics
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
 
 import hanging
 import isolation
+import payloads
 import plot
 import prices
 from function import cpu_seconds
-from rig import BUILD, ENGINES, Rig, event
+from rig import BUILD, ENGINES, Rig
 from servers import Json
 
 
-def events(company: str, count: int, size: int = 1024) -> list[str]:
-    return [event(company, size) for _ in range(count)]
-
-
-def cost_and_cpu(count: int) -> Json:
-    with Rig() as rig:
-        ours, theirs = (rig.load(language, events(rig.company(), count)) for language in ("pombo", "python"))
-        unbatched = rig.load("pombo", events(rig.company(), count // 10), batch_size=1)
+def cost_and_cpu(source: Iterator[Json] | None, count: int) -> Json:
+    with Rig(source) as rig:
+        ours, theirs = (rig.load(language, rig.events(rig.company(), count)) for language in ("pombo", "python"))
+        unbatched = rig.load("pombo", rig.events(rig.company(), count // 10), batch_size=1)
     return {
         "write_units": max(ours["write_units"], unbatched["write_units"]),
         "read_units": max(ours["read_units"], unbatched["read_units"]),
@@ -31,6 +30,9 @@ def cost_and_cpu(count: int) -> Json:
         "usd_per_million": prices.per_million(ours)["total"],
         "usd_per_million_parts": prices.per_million(ours),
         "usd_per_million_unbatched": prices.per_million(unbatched, batch_size=1)["total"],
+        "usd_per_million_all_in": prices.all_in_per_million(ours)["total"],
+        "usd_per_million_all_in_parts": prices.all_in_per_million(ours),
+        "stored_bytes": ours["stored_bytes"],
         "log_bytes": ours["log_bytes"],
         "cpu_ratio": theirs["cpu"] / ours["cpu"],
         "cpu_seconds_per_1000": {
@@ -47,7 +49,7 @@ def cost_and_cpu(count: int) -> Json:
 def bad_endpoints(count: int) -> Json:
     with Rig(POMBO_RETRY_SCHEDULE="0s,0s,0s") as rig:
         rig.receiver.status = 500
-        used = rig.load("pombo", events(rig.company(), count // 10))
+        used = rig.load("pombo", rig.events(rig.company(), count // 10))
     assert used["posts"] == 4
     return {
         "usd_per_million_down": prices.per_million(used)["total"],
@@ -60,7 +62,7 @@ def cold_start(count: int) -> Json:
     def starts(language: str) -> Iterator[float]:
         company, ingest = rig.company(), rig.start(language, "ingest", metered=False)
         for _ in range(max(count // 100, 9)):
-            rig.publish(events(company, 1))
+            rig.publish(rig.events(company, 1))
             rig.drain(ingest, "events", 1)
             batch, deliver = rig.take("deliveries", 1), rig.start(language, "deliver", metered=False)
             assert batch["Records"]
@@ -77,7 +79,7 @@ def latency(count: int) -> Json:
     with Rig() as rig:
         company, waits = rig.company(), []
         ingest, deliver = (rig.start("pombo", name, metered=False) for name in ("ingest", "deliver"))
-        for body in events(company, count // 4 + 1):
+        for body in rig.events(company, count // 4 + 1):
             began = time.perf_counter()
             rig.publish([body])
             rig.drain(ingest, "events", 10)
@@ -89,15 +91,16 @@ def latency(count: int) -> Json:
 
 def extremes(_count: int) -> Json:
     with Rig() as rig:
-        fan_out = rig.load("pombo", events(rig.company(webhooks=200), 1))
-        large = rig.load("pombo", events(rig.company(), 10, size=256 * 1024), metered=False)
+        fan_out = rig.load("pombo", rig.events(rig.company(webhooks=200), 1))
+        rig.source = payloads.made_up(256 * 1024)
+        large = rig.load("pombo", rig.events(rig.company(), 10), metered=False)
     assert fan_out["posts"] == 200
     rss = {name: large[f"{name}_rss_mb"] for name in ("ingest", "deliver")}
     assert max(rss.values()) < prices.MEMORY_GB * 1024 / 2
     return {
         "fan_out_to_200": {name: fan_out[name] for name in ("ingest_cpu", "deliver_cpu", "write_units", "read_units")},
         "rss_mb_with_256_kib_events": rss,
-        "binary_mb": {file.parent.name: file.stat().st_size / 2**20 for file in sorted(BUILD.glob("*/bootstrap"))},
+        "binary_mb": {it.name: it.stat().st_size / 2**20 for it in sorted(BUILD.glob("pombo-*")) if not it.suffix},
     }
 
 
@@ -105,12 +108,12 @@ def growth(count: int) -> Json:
     def rounds(rig: Rig, companies: int, history: int) -> Iterator[dict[str, float]]:
         # Half of the history is the measured company's own.
         own, others = rig.company(), [rig.company() for _ in range(companies - 1)]
-        past = events(own, history // 2) + [event(others[n % len(others)]) for n in range(history // 2)]
+        past = rig.events(own, history // 2) + [rig.events(others[n % len(others)], 1)[0] for n in range(history // 2)]
         rig.load("pombo", past, metered=False)
         admin, page = rig.start("pombo", "admin"), {"command": "listDeliveries", "companyId": own}
         admin.invoke(page)
         for _ in range(9):
-            used = rig.load("pombo", events(own, count // 20))
+            used = rig.load("pombo", rig.events(own, count // 20))
             units, cpu = rig.counts["read_units"], cpu_seconds(admin.process)
             assert all(len(admin.invoke(page)["items"]) == 50 for _ in range(50))
             yield {
@@ -137,18 +140,16 @@ def main() -> None:
     parser.add_argument("--quick", action="store_true", help="500 events instead of 2,000, and no isolation scenario")
     parser.add_argument("--json", action="store_true", help="end with all figures as one line of JSON")
     parser.add_argument("--plot", metavar="FILE", help="draw the monthly bill")
+    parser.add_argument("--events", type=Path, metavar="FILE", help="measure only cost and CPU, on these JSON Lines")
     options = parser.parse_args()
 
+    measures: list[Callable[[int], Json]] = [
+        partial(cost_and_cpu, options.events and payloads.replayed(options.events))
+    ]
+    if not options.events:
+        measures += [bad_endpoints, cold_start, latency, extremes, growth, *([] if options.quick else [fairness])]
     figures: Json = {}
-    for measure in (
-        cost_and_cpu,
-        bad_endpoints,
-        cold_start,
-        latency,
-        extremes,
-        growth,
-        *([] if options.quick else [fairness]),
-    ):
+    for measure in measures:
         rounded = json.loads(
             json.dumps(measure(500 if options.quick else 2000)), parse_float=lambda it: round(float(it), 3)
         )

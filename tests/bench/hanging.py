@@ -4,7 +4,7 @@ import time
 from concurrent.futures import Future, ThreadPoolExecutor
 
 from function import Function, cpu_seconds
-from rig import Rig, event
+from rig import Rig
 
 ATTEMPTS = 4
 
@@ -14,11 +14,11 @@ def used_per_event(count: int) -> dict[str, float]:
         company, rig.receiver.delay = rig.company(), 31
         ingest, deliver, *runners = (rig.start("pombo", name) for name in ["ingest"] + ["deliver"] * 5)
         # One attempt shows that the webhook is slow. Its cost is counted too.
-        rig.publish([event(company)])
+        rig.publish(rig.events(company, 1))
         rig.drain(ingest, "events", 10)
         rig.drain(deliver, "deliveries", 10)
         waited = 30.0
-        rig.publish([event(company) for _ in range(count - 1)])
+        rig.publish(rig.events(company, count - 1))
         rig.drain(ingest, "events", 10)
 
         def shift(runner: Function, call: dict[str, object]) -> float:

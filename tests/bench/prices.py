@@ -16,6 +16,9 @@ GB_SECOND = 0.0000166667
 LOG_GB = 0.50
 # CloudWatch adds this to the size of each log line.
 LOG_LINE_BYTES = 26
+PER_GB = {"table_month": 0.25, "backup_month": 0.20, "log_month": 0.03, "traffic": 0.09}
+# What a new connection sends beside its request: a TLS handshake with an ML-KEM key, and the packets' own headers.
+CONNECTION_BYTES = 2500
 MINUTES_A_MONTH = 30 * 24 * 60
 
 
@@ -31,6 +34,18 @@ def per_million(used: dict[str, float], batch_size: int = 10) -> dict[str, float
         "sqs": plain_calls * PER_MILLION["sqs"] + fair_calls * PER_MILLION["fair_sqs"],
         "lambda": used["invocations"] * PER_MILLION["invocation"] + seconds * MEMORY_GB * GB_SECOND * 1e6,
         "logs": (used["log_bytes"] + log_lines * LOG_LINE_BYTES) * 1e6 / 2**30 * LOG_GB,
+    }
+    return parts | {"total": sum(parts.values())}
+
+
+def all_in_per_million(used: dict[str, float]) -> dict[str, float]:
+    """With 30 days of storage and backups, and the traffic to the receivers."""
+    parts, gigabytes = per_million(used), 1e6 / 2**30
+    parts = {name: price for name, price in parts.items() if name != "total"} | {
+        "storage": used["stored_bytes"] * gigabytes * PER_GB["table_month"]
+        + parts["logs"] / LOG_GB * PER_GB["log_month"],
+        "backups": used["stored_bytes"] * gigabytes * PER_GB["backup_month"],
+        "traffic": (used["sent_bytes"] + used["posts"] * CONNECTION_BYTES) * gigabytes * PER_GB["traffic"],
     }
     return parts | {"total": sum(parts.values())}
 

@@ -8,33 +8,27 @@ import time
 import urllib.request
 import uuid
 from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import boto3
+import payloads
 from function import Function, cpu_seconds
 from servers import Json, Meter, Receiver
 
 ROOT = Path(__file__).parents[2]
-BUILD = ROOT / "infra/.aws-sam/build"
-ENGINES = ROOT / "target/release/pombo"
+BUILD = ROOT / "target/release"
+ENGINES = BUILD / "pombo"
 COMMANDS = {
-    "pombo": {name: [str(BUILD / f"{name.title()}Function/bootstrap")] for name in ("ingest", "deliver", "admin")},
+    "pombo": {name: [str(BUILD / f"pombo-{name}")] for name in ("ingest", "deliver", "admin")},
     "python": {name: [sys.executable, "-m", "awslambdaric", f"baseline.{name}"] for name in ("ingest", "deliver")},
 }
 
 
-def event(company: str, size: int = 1024) -> str:
-    """An operation with as many members as make it `size` bytes."""
-    member = {"Id": 7, "Name": "Ana Souza", "Email": "ana@example.com", "Role": "Signer", "Signed": True}
-    data: Json = {"Id": 9001, "ExternalId": "contract-77", "Members": [member] * (size // 100 - 2), "Name": ""}
-    whole = {"id": str(uuid.uuid4()), "companyId": company, "type": "UpdateOperation", "data": data}
-    data["Name"] = "x" * (size - len(json.dumps(whole)))
-    return json.dumps(whole)
-
-
 class Rig:
-    def __init__(self, **settings: str) -> None:
+    def __init__(self, source: Iterator[Json] | None = None, **settings: str) -> None:
+        self.source, self.types = source or payloads.made_up(), set[str]()
         self.folder = tempfile.TemporaryDirectory()
         arguments = ["dev", "--no-workers", "--json", "--port", "0", "--data-dir", self.folder.name]
         self.engines = subprocess.Popen([ENGINES, *arguments], env=settings, stdout=subprocess.PIPE)
@@ -69,18 +63,24 @@ class Rig:
         )
         return self.functions[-1]
 
+    def command(self, **command: object) -> None:
+        with urllib.request.urlopen(self.addresses["adminUrl"], json.dumps(command).encode()) as reply:
+            assert "error" not in (result := json.load(reply)), result
+
     def company(self, webhooks: int = 1) -> str:
         company = uuid.uuid4().hex[:8]
-        command = {
-            "command": "createWebhook",
-            "companyId": company,
-            "url": self.receiver.url,
-            "eventType": "UpdateOperation",
-        }
         for _ in range(webhooks):
-            with urllib.request.urlopen(self.addresses["adminUrl"], json.dumps(command).encode()) as reply:
-                assert "secret" in json.load(reply)
+            self.command(command="createWebhook", companyId=company, url=self.receiver.url, eventType="*")
         return company
+
+    def events(self, company: str, count: int) -> list[str]:
+        events = [next(self.source) for _ in range(count)]
+        for name in {event["type"] for event in events} - self.types:
+            # The built-in names have no dot or underscore, start with a capital, and cannot be registered.
+            if not (name.isalpha() and name[0].isupper()):
+                self.command(command="putEventType", name=name)
+            self.types.add(name)
+        return [payloads.published(event, company) for event in events]
 
     def publish(self, events: list[str]) -> None:
         for body in events:
@@ -109,17 +109,20 @@ class Rig:
         processes = {"ingest_cpu": ingest.process, "deliver_cpu": deliver.process, "engines_cpu": self.engines}
 
         def run(some: list[str]) -> Json:
-            self.publish(some)
-            self.drain(ingest, "events", batch_size)
-            for queue in ("deliveries", "retries"):
-                self.drain(deliver, queue, batch_size)
+            # In rounds, as on a queue that is keeping up.
+            for start in range(0, len(some), 500):
+                self.publish(some[start : start + 500])
+                self.drain(ingest, "events", batch_size)
+                for queue in ("deliveries", "retries"):
+                    self.drain(deliver, queue, batch_size)
             logged = {"log_bytes": ingest.log_bytes() + deliver.log_bytes(), "posts": len(self.receiver.arrivals)}
+            logged["sent_bytes"] = sum(self.receiver.sizes)
             return {**self.counts, **logged, **{name: cpu_seconds(process) for name, process in processes.items()}}
 
-        before = run([event(json.loads(events[0])["companyId"])])
+        before = run([json.dumps(json.loads(events[0]) | {"id": str(uuid.uuid4())})])
         after = run(events)
         used = {name: (after[name] - before.get(name, 0)) / len(events) for name in after}
-        assert used["posts"] >= 1
+        assert used["posts"] >= 1, "some events were refused, or not delivered"
         used |= {"ingest_rss_mb": ingest.peak_rss_mb(), "deliver_rss_mb": deliver.peak_rss_mb()}
         ingest.stop()
         deliver.stop()

@@ -1,5 +1,6 @@
 """The loopback servers around a function: a meter in front of the engines, and an HTTPS receiver."""
 
+import base64
 import http.client
 import json
 import math
@@ -55,6 +56,7 @@ class Meter:
 
     def __init__(self, engine_url: str, counts: Counter[str]) -> None:
         lock = threading.Lock()
+        sizes: dict[str, int] = {}
 
         class Forward(Handler):
             def setup(self) -> None:
@@ -73,6 +75,10 @@ class Meter:
                 content = reply.read()
                 with lock:
                     counts.update(billed(service, operation, body, json.loads(content)))
+                    if operation == "PutItem" and reply.status == 200:
+                        key, size = key_and_size(json.loads(body)["Item"])
+                        counts["stored_bytes"] += size - sizes.get(key, 0)
+                        sizes[key] = size
                 self.answer(reply.status, content, {"Content-Type": self.headers["Content-Type"]})
 
         self.url = f"http://{Server(Forward).address}"
@@ -87,6 +93,28 @@ def billed(service: str, operation: str, request: bytes, reply: Json) -> Json:
     return {"read_units" if operation in ("GetItem", "Query", "Scan") else "write_units": units}
 
 
+def key_and_size(item: Json) -> tuple[str, int]:
+    """By DynamoDB's rules for billing storage, which add 100 bytes to each item."""
+
+    def size(typed: Json) -> int:
+        [(kind, value)] = typed.items()
+        match kind:
+            case "S":
+                return len(value.encode())
+            case "B":
+                return len(base64.b64decode(value))
+            case "N":
+                return math.ceil(len(value) / 2) + 1
+            case "L":
+                return 3 + sum(size(element) + 1 for element in value)
+            case "M":
+                return 3 + sum(len(name) + size(element) + 1 for name, element in value.items())
+        return 1
+
+    key = [item.get(name) for name in ("eventKey", "webhookKey", "deliveryId", "place")]
+    return json.dumps(key), 100 + sum(len(name) + size(value) for name, value in item.items())
+
+
 class Receiver:
     """Answers at once, with a certificate from a test authority that joins the machine's usual ones."""
 
@@ -94,11 +122,12 @@ class Receiver:
         self.status = 200
         self.delay = 0
         self.arrivals: list[float] = []
+        self.sizes: list[int] = []
         receiver = self
 
         class Receive(Handler):
             def do_POST(self) -> None:
-                self.body()
+                receiver.sizes.append(len(self.requestline) + len(bytes(self.headers)) + len(self.body()))
                 receiver.arrivals.append(time.perf_counter())
                 time.sleep(receiver.delay)
                 self.answer(receiver.status, b'{"received":true}')

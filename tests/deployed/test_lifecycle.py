@@ -73,7 +73,9 @@ def test_a_new_stack_takes_over_what_a_deleted_one_left(aws, receiver):
     old.deliveries(1, "pending")
     tables = {it: dynamodb.describe_table(TableName=old.resource(f"{it}Table"))["Table"] for it in TABLES}
     kept = {f"Kept{name}TableArn": table["TableArn"] for name, table in tables.items()}
-    kept["KeptSealingSecretArn"] = aws.client("secretsmanager").describe_secret(SecretId=old.resource("SealingSecret"))["ARN"]
+    kept["KeptSealingSecretArn"] = aws.client("secretsmanager").describe_secret(SecretId=old.resource("SealingSecret"))[
+        "ARN"
+    ]
     old.cloudformation.delete_stack(StackName="deleted")
     old.cloudformation.get_waiter("stack_delete_complete").wait(StackName="deleted", WaiterConfig={"Delay": 1})
 
@@ -87,7 +89,7 @@ def test_a_new_stack_takes_over_what_a_deleted_one_left(aws, receiver):
 
 
 def test_only_deliver_joins_the_outbound_network(aws):
-    """The emulator lacks NAT gateways, so network.yaml is only linted, and no request here goes through a VPC."""
+    """The emulator lacks NAT gateways and ignores VpcConfig, so no request here goes through a VPC."""
     ec2 = aws.client("ec2")
     vpc = ec2.create_vpc(CidrBlock="10.77.0.0/16")["Vpc"]["VpcId"]
     subnets = [ec2.create_subnet(VpcId=vpc, CidrBlock=f"10.77.{n}.0/24")["Subnet"]["SubnetId"] for n in (2, 3)]
@@ -95,8 +97,9 @@ def test_only_deliver_joins_the_outbound_network(aws):
 
     stack = aws.deploy("fixed", OutboundSubnetIds=",".join(subnets), OutboundSecurityGroupIds=group)
 
-    for name, expected in [("Deliver", subnets), ("Ingest", [])]:
-        function = stack.functions.get_function_configuration(FunctionName=stack.resource(f"{name}Function"))
+    for name, joins in [("Deliver", True), ("Ingest", False)]:
         policy = aws.client("iam").get_role_policy(RoleName=stack.resource(f"{name}Role"), PolicyName="work")
-        assert function.get("VpcConfig", {}).get("SubnetIds", []) == expected
-        assert ("ec2:CreateNetworkInterface" in str(policy)) == bool(expected)
+        assert ("ec2:CreateNetworkInterface" in str(policy)) == joins
+        assert ("VpcConfig" in aws.template["Resources"][f"{name}Function"]["Properties"]) == joins
+    with pytest.raises(FailedDeployment, match="set both"):
+        aws.change("fixed", OutboundSecurityGroupIds="")

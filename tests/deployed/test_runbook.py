@@ -42,13 +42,12 @@ def test_a_denied_permission_is_counted_for_the_alarm_and_named_in_the_log(aws, 
 def test_a_redrive_finishes_a_dead_letter(stack, operator, receiver):
     stack.webhook("redrive", receiver)
     stack.dead_letter("Events", json.dumps(event("redrive", "e")))
-    queue = stack.sqs.get_queue_attributes(
-        QueueUrl=stack.resource("EventsDeadLetterQueue"), AttributeNames=["QueueArn"]
-    )
+    queue = stack.resource("EventsDeadLetterQueue")
 
-    destination = stack.outputs["EventsQueueArn"]
-    # The emulator checks this action against no queue, so it cannot try the operator's permission.
-    stack.sqs.start_message_move_task(SourceArn=queue["Attributes"]["QueueArn"], DestinationArn=destination)
+    # The emulator lacks StartMessageMoveTask, so these are the calls that it stands for.
+    [message] = operator.sqs.receive_message(QueueUrl=queue, WaitTimeSeconds=5)["Messages"]
+    operator.sqs.send_message(QueueUrl=stack.outputs["EventsQueueUrl"], MessageBody=message["Body"])
+    operator.sqs.delete_message(QueueUrl=queue, ReceiptHandle=message["ReceiptHandle"])
 
     assert operator.deliveries("redrive", "delivered")
     assert "warned" in operator.invoke({}, function=stack.resource("SuspendCheckFunction"))

@@ -2,15 +2,19 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{App, event, with};
+use crate::support::{App, event_of};
 
+/// Half of it is random, so that it compresses no better than a real one.
 fn event_of_1_kib(number: usize) -> String {
-    let id = format!("{number:036}");
-    let padded = |padding: &str| {
-        with(event(&id), json!({"type": "CompletedOperation", "data": {"Id": 7, "ExternalId": id, "Padding": padding}}))
-            .to_string()
-    };
-    padded(&"x".repeat(1024 - padded("").len()))
+    let mut dice = fastrand::Rng::with_seed(number as u64);
+    let mut random = |length| std::iter::repeat_with(|| dice.digit(16)).take(length).collect::<String>();
+    let file = |name: &str, id, sha| json!({"Id": id, "Name": name, "Sha256": sha, "ContentType": "application/pdf"});
+    let files =
+        ["contract.pdf", "annex-1.pdf", "annex-2.pdf", "receipt.pdf"].map(|name| file(name, random(32), random(64)));
+    let data = json!({"Id": 7, "ExternalId": random(36), "Status": "Completed", "Stage": "Finished", "Files": files, "Token": random(96)});
+    let event = event_of(&random(36), "CompletedOperation", data).to_string();
+    assert!(event.len() >= 1024, "{}", event.len());
+    event
 }
 
 /// Write and read units per delivery, indexes included, for a batch of this many events.
@@ -39,11 +43,11 @@ async fn units(batch: usize) -> Value {
 }
 
 #[tokio::test]
-async fn a_first_try_success_takes_5_write_units_and_3_read_units() {
-    assert_eq!(units(1).await, json!({"write": 5.0, "read": 3.0}));
+async fn a_first_try_success_takes_4_write_units_and_2_read_units() {
+    assert_eq!(units(1).await, json!({"write": 4.0, "read": 2.0}));
 }
 
 #[tokio::test]
 async fn a_full_batch_shares_its_reads() {
-    assert_eq!(units(10).await, json!({"write": 5.0, "read": 1.2}));
+    assert_eq!(units(10).await, json!({"write": 4.0, "read": 0.2}));
 }

@@ -28,6 +28,7 @@ mod notices;
 mod operator;
 mod own_events;
 mod own_format;
+mod packing;
 mod panel;
 mod panel_guidance;
 mod permissions;

@@ -1,7 +1,7 @@
 //! A batch of the deliveries or the retries queue. Every company shares these workers, so work that could hold one is
 //! parked in its webhook's line.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, sync::Arc};
 
 use aws_lambda_events::sqs::SqsMessage;
 use futures::future::{BoxFuture, join_all, try_join_all};
@@ -13,8 +13,7 @@ use pombo_shared::{
     },
     lambda::batch,
     rules::{
-        delivery::work::Work,
-        event::AcceptedEvent,
+        delivery::work::{Parcel, Work},
         line::{RunnerCall, Ticket},
         webhook::{
             Webhook,
@@ -36,7 +35,7 @@ struct Batch<'a> {
     transport: &'a dyn Transport,
     began: Time,
     targets: ReadOnce<(CompanyId, WebhookId), Option<Target>>,
-    events: ReadOnce<(CompanyId, EventId), Option<AcceptedEvent>>,
+    bodies: ReadOnce<(CompanyId, EventId), Option<String>>,
 }
 
 pub(crate) async fn handle(
@@ -49,7 +48,7 @@ pub(crate) async fn handle(
         transport,
         began: services.now(),
         targets: ReadOnce::default(),
-        events: ReadOnce::default(),
+        bodies: ReadOnce::default(),
     };
     let (parked, mut to_open) = mpsc::unbounded_channel();
     let each = records
@@ -76,12 +75,12 @@ impl Batch<'_> {
         record: &SqsMessage,
         parked: mpsc::UnboundedSender<(CompanyId, WebhookId)>,
     ) -> Result<bool, Fault> {
-        let work: Work = queues::decode(record)?;
-        self.run(&work, parked).await.inspect_err(|fault| note_interruption(&work, fault))
+        let parcel: Parcel = queues::decode(record)?;
+        self.run(&parcel, parked).await.inspect_err(|fault| note_interruption(&parcel.work, fault))
     }
 
-    async fn run(&self, work: &Work, parked: mpsc::UnboundedSender<(CompanyId, WebhookId)>) -> Result<bool, Fault> {
-        let (services, now) = (self.services, self.services.now());
+    async fn run(&self, parcel: &Parcel, parked: mpsc::UnboundedSender<(CompanyId, WebhookId)>) -> Result<bool, Fault> {
+        let (services, now, work) = (self.services, self.services.now(), &parcel.work);
         if work.due_at > Some(now) {
             return services.queues.send(work).await.map(|()| false);
         }
@@ -95,18 +94,21 @@ impl Batch<'_> {
         drop(parked);
         match webhook.and_then(|webhook| work.diverted(webhook)) {
             Some(diverted) => services.queues.send(&diverted).await?,
-            None => self.perform(work, (*target).as_ref()).await?,
+            None => self.perform(work, parcel.fresh_body(now), (*target).as_ref()).await?,
         }
         Ok(false)
     }
 
-    async fn perform(&self, work: &Work, target: Option<&Target>) -> Result<(), Fault> {
+    async fn perform(&self, work: &Work, carried: Option<&str>, target: Option<&Target>) -> Result<(), Fault> {
         let (services, key) = (self.services, (work.company_id.clone(), work.event_id.clone()));
-        let event = self.events.get(key, services.store.event(&work.company_id, &work.event_id)).await?;
+        let stored = match carried {
+            Some(_) => Arc::default(),
+            None => self.bodies.get(key, services.store.body(&work.company_id, &work.event_id)).await?,
+        };
         let (is_slow, mut alarm) = mpsc::unbounded_channel();
         let perform = async {
             let transport = &Timed { transport: self.transport, is_slow };
-            Worker { services, transport, began: self.began }.perform(work, target, (*event).as_ref()).await
+            Worker { services, transport, began: self.began }.perform(work, target, carried.or(stored.as_deref())).await
         };
         let mark = async {
             if let Some((target, ())) = target.zip(alarm.recv().await)

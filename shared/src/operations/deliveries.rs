@@ -226,8 +226,7 @@ impl Caller<'_> {
     }
 
     async fn body_of(&self, delivery: &Delivery) -> Result<String> {
-        let accepted = self.services.store.event(&self.company, &delivery.event_id).await?;
-        let accepted = accepted.filter(|accepted| !accepted.erased);
-        Ok(accepted.ok_or_else(|| not_found("deliveryId", &delivery.delivery_id))?.event.body)
+        let body = self.services.store.body(&self.company, &delivery.event_id).await?;
+        body.ok_or_else(|| not_found("deliveryId", &delivery.delivery_id))
     }
 }

@@ -123,8 +123,8 @@ impl CancelJob {
 impl EraseEvent {
     async fn run(self, caller: &Caller<'_>) -> Result<JobReply> {
         let (services, company, event_id) = (caller.services, &caller.company, self.event_id);
-        if services.store.event(company, &event_id).await?.is_none() {
-            services.store.trace(company, &event_id).await?.ok_or_else(|| not_found("eventId", &event_id))?;
+        if !services.store.knows_event(company, &event_id).await? {
+            return Err(not_found("eventId", &event_id));
         }
         start_job(
             caller,

@@ -85,7 +85,9 @@ impl Simulation {
 
     pub(super) fn publish(&self, ledger: &mut Ledger, company: &'static str) {
         let id = format!("event-{}", ledger.events.len());
-        let event = json!({"id": id, "companyId": company, "type": "DocumentSigned", "data": {"Id": id}});
+        // Stored as text, compressed, or compressed and too large to travel in its message.
+        let data = json!({"Id": id, "Padding": "x".repeat([0, 600, 5000][ledger.events.len() % 3])});
+        let event = json!({"id": id, "companyId": company, "type": "DocumentSigned", "data": data});
         ledger.events.insert(id, company);
         let state = &mut *self.world.state();
         state.tally.count("events");

@@ -1,5 +1,6 @@
 //! The things that tests do and look at again and again.
 
+use aws_sdk_dynamodb::types::AttributeValue;
 use serde_json::{Value, json};
 
 use super::{App, SCHEDULE, event, text, with};
@@ -133,7 +134,14 @@ impl App {
         for table in self.stack.dynamodb.list_tables().send().await.unwrap().table_names() {
             let mut pages = self.stack.dynamodb.scan().table_name(table).into_paginator().items().send();
             while let Some(item) = pages.next().await {
-                let mut json: Value = serde_dynamo::from_item(item.unwrap()).unwrap();
+                let mut item = item.unwrap();
+                for value in item.values_mut() {
+                    if let AttributeValue::B(frame) = value {
+                        *value =
+                            AttributeValue::S(String::from_utf8(zstd::decode_all(frame.as_ref()).unwrap()).unwrap());
+                    }
+                }
+                let mut json: Value = serde_dynamo::from_item(item).unwrap();
                 json.sort_all_objects();
                 all += &format!("{json}\n");
             }

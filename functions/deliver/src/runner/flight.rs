@@ -39,9 +39,9 @@ impl Shift<'_> {
         let (services, Flight { ticket, paces, target, began }) = (self.services, &flight);
         let transport = &Counted { shift: self, flight: &flight, sent_bytes: OnceLock::new() };
         let perform = async {
-            let event = services.store.event(&self.company, &ticket.work.event_id).await?;
+            let body = services.store.body(&self.company, &ticket.work.event_id).await?;
             Worker { services, transport, began: *began }
-                .perform(&ticket.work, (**target).as_ref(), event.as_ref())
+                .perform(&ticket.work, (**target).as_ref(), body.as_deref())
                 .await
         };
         let done = batch::isolated((*began + lease_time(&services.settings)).since(services.now()), perform).await;

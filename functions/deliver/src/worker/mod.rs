@@ -19,7 +19,6 @@ use pombo_shared::{
             verdict::Verdict,
             work::Work,
         },
-        event::AcceptedEvent,
         settings::Settings,
         webhook::{Webhook, credentials::Credentials},
     },
@@ -69,16 +68,11 @@ impl Target {
 }
 
 impl Worker<'_> {
-    pub(crate) async fn perform(
-        &self,
-        work: &Work,
-        target: Option<&Target>,
-        event: Option<&AcceptedEvent>,
-    ) -> Result<(), Fault> {
+    pub(crate) async fn perform(&self, work: &Work, target: Option<&Target>, body: Option<&str>) -> Result<(), Fault> {
         let Services { store, queues, settings, .. } = self.services;
         let Work { company_id: company, event_id, delivery_id, task, .. } = work;
         match store.claim(company, delivery_id, task, self.began + lease_time(settings)).await? {
-            Claim::Won(delivery, lease) => self.settle(work, delivery, &lease, target, event).await,
+            Claim::Won(delivery, lease) => self.settle(work, delivery, &lease, target, body).await,
             Claim::Lost(delivery) => {
                 self.tell_producer(work, &delivery).await?;
                 queues.send_all(work.after_lost_claim(&delivery, self.services.now()).as_slice()).await
@@ -98,15 +92,15 @@ impl Worker<'_> {
         mut delivery: Delivery,
         lease: &Lease,
         target: Option<&Target>,
-        event: Option<&AcceptedEvent>,
+        body: Option<&str>,
     ) -> Result<(), Fault> {
         let settings = &self.services.settings;
         if self.services.now() > self.began + TIME_TO_PREPARE {
             return Err(Fault::OutOfTime);
         }
-        let (webhook, event) = (target.map(|target| &target.webhook), event.filter(|event| !event.erased));
-        let sending = target.zip(event).and_then(|(target, event)| target.sending(settings, &event.event.body));
-        let (target, sending) = match delivery.verdict(&work.task, webhook, event.is_some(), sending.is_some()) {
+        let webhook = target.map(|target| &target.webhook);
+        let sending = target.zip(body).and_then(|(target, body)| target.sending(settings, body));
+        let (target, sending) = match delivery.verdict(&work.task, webhook, body.is_some(), sending.is_some()) {
             Verdict::Send => target.zip(sending).expect("the verdict is to send only with both"),
             Verdict::PassOver(status) => return self.pass_over(work, delivery, lease, status, webhook).await,
             Verdict::CannotSign => {

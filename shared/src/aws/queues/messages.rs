@@ -4,13 +4,17 @@ use std::time::Duration;
 
 use aws_lambda_events::sqs::SqsMessage;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
-use serde_json::json;
 
 use super::Queues;
 use crate::{
     aws::{fault::Fault, format::LATEST_FORMAT},
     base::{ids::CompanyId, time::Time},
-    rules::{delivery::work::Work, job::JobWakeUp, line::RunnerCall, notice::own_event::OwnEvent},
+    rules::{
+        delivery::work::{Parcel, Work},
+        job::JobWakeUp,
+        line::RunnerCall,
+        notice::own_event::OwnEvent,
+    },
 };
 
 pub trait Message: Serialize + Sync {
@@ -19,7 +23,7 @@ pub trait Message: Serialize + Sync {
     fn due_at(&self) -> Option<Time>;
 
     fn body(&self) -> String {
-        json!(Versioned { format: 1, content: self }).to_string()
+        versioned(1, self)
     }
 }
 
@@ -55,6 +59,20 @@ impl Message for Work {
     }
 }
 
+impl Message for Parcel {
+    fn queue<'a>(&self, queues: &'a Queues) -> &'a str {
+        self.work.queue(queues)
+    }
+
+    fn company(&self) -> Option<&CompanyId> {
+        self.work.company()
+    }
+
+    fn due_at(&self) -> Option<Time> {
+        self.work.due_at
+    }
+}
+
 impl Message for JobWakeUp {
     fn queue<'a>(&self, queues: &'a Queues) -> &'a str {
         &queues.jobs
@@ -84,7 +102,7 @@ impl Message for RunnerCall {
     }
 
     fn body(&self) -> String {
-        json!(Versioned { format: 2, content: self }).to_string()
+        versioned(2, self)
     }
 }
 
@@ -93,6 +111,12 @@ struct Versioned<Content> {
     format: u32,
     #[serde(flatten)]
     content: Content,
+}
+
+/// A body may hold two characters that SQS refuses unless they are escaped.
+fn versioned(format: u32, content: impl Serialize) -> String {
+    let text = serde_json::to_string(&Versioned { format, content }).expect("Pombo's messages are all JSON");
+    text.replace('\u{fffe}', "\\ufffe").replace('\u{ffff}', "\\uffff")
 }
 
 /// Reads a message that Pombo queued.

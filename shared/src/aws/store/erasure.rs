@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use futures::future::try_join_all;
-use serde_json::Value;
+use serde::{Deserialize, de::IgnoredAny};
 
 use super::{Slice, Store, expression::Write, item::texts, reads::Query};
 use crate::{
@@ -12,7 +12,16 @@ use crate::{
     rules::job::plan::{Position, Table},
 };
 
-type Attributes = HashMap<String, Value>;
+/// Only what is text or a plan is read, so that a damaged body cannot stop an erasure.
+#[derive(Deserialize)]
+#[serde(untagged)]
+enum Attribute {
+    Text(String),
+    Fields(HashMap<String, IgnoredAny>),
+    Other(IgnoredAny),
+}
+
+type Attributes = HashMap<String, Attribute>;
 
 impl Store {
     /// Returns where to go on, if the table has more.
@@ -46,11 +55,11 @@ impl Store {
 }
 
 fn text<'a>(item: &'a Attributes, name: &str) -> &'a str {
-    item.get(name).and_then(Value::as_str).unwrap_or_default()
+    if let Some(Attribute::Text(text)) = item.get(name) { text } else { "" }
 }
 
 /// The tombstone and the erasure's own job stay. They hold nothing but the company's id.
 fn records_erasure(item: &Attributes) -> bool {
     text(item, "itemId").starts_with("company#")
-        || item.get("plan").is_some_and(|plan| plan.get("eraseCompany").is_some())
+        || matches!(item.get("plan"), Some(Attribute::Fields(plan)) if plan.contains_key("eraseCompany"))
 }

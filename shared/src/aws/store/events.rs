@@ -1,12 +1,13 @@
 //! The events table: each body once, and the markers of once-only events.
 
-use serde::{Deserialize, Serialize};
+use aws_sdk_dynamodb::types::AttributeValue;
+use serde::{Deserialize, Serialize, de::IgnoredAny};
 
 use super::{
     Store,
     calls::Written,
     expression::Write,
-    item::{Item, decode, encode, texts},
+    item::{Item, attribute, decode, encode, texts},
 };
 use crate::{
     aws::{fault::Fault, format::of_format},
@@ -14,7 +15,7 @@ use crate::{
         ids::{CompanyId, EventId},
         time::{Expiry, Time},
     },
-    rules::event::{AcceptedEvent, trace::Trace},
+    rules::event::{AcceptedEvent, packing, trace::Trace},
 };
 
 pub enum Stored {
@@ -43,6 +44,17 @@ fn key(company: &CompanyId, kind: &str, id: &str) -> Item {
 impl Store {
     pub async fn event(&self, company: &CompanyId, id: &EventId) -> Result<Option<AcceptedEvent>, Fault> {
         self.get(&self.events, key(company, "event", id.as_str())).await
+    }
+
+    /// `None` once it is erased.
+    pub async fn body(&self, company: &CompanyId, id: &EventId) -> Result<Option<String>, Fault> {
+        Ok(self.event(company, id).await?.filter(|accepted| !accepted.erased).map(|accepted| accepted.event.body))
+    }
+
+    /// Whether it or its trace is stored, even if it cannot be read.
+    pub(crate) async fn knows_event(&self, company: &CompanyId, id: &EventId) -> Result<bool, Fault> {
+        let find = |kind| self.get::<IgnoredAny>(&self.events, key(company, kind, id.as_str()));
+        Ok(find("event").await?.is_some() || find("trace").await?.is_some())
     }
 
     /// May miss an event that was stored within the last second.
@@ -76,7 +88,10 @@ impl Store {
 
     pub async fn add_event(&self, accepted: &AcceptedEvent) -> Result<Stored, Fault> {
         let (event, now) = (&accepted.event, accepted.accepted_at);
-        let item = encode(accepted, key(&event.company_id, "event", event.event_id.as_str()))?;
+        let mut item = encode(accepted, key(&event.company_id, "event", event.event_id.as_str()))?;
+        if let Some(frame) = packing::packed(&event.body) {
+            item.extend([("body".to_owned(), AttributeValue::B(frame.into())), ("format".to_owned(), attribute(2))]);
+        }
         let put_event = Write::create(&self.events, item, now);
         let written = match &event.once_key {
             None => self.write(put_event).await?,

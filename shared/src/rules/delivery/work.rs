@@ -1,4 +1,6 @@
-//! The message that asks deliver for one attempt. It holds only ids.
+//! The message that asks deliver for one attempt. Only ingest's holds more than ids.
+
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
@@ -75,5 +77,29 @@ impl Work {
             job_pace: None,
             task,
         }
+    }
+}
+
+/// With their escapes, ten of these are still one request on SQS's bill.
+const MAX_CARRIED_BYTES: usize = 4096;
+/// From the event's acceptance. Its erasure takes longer than this to finish, so nothing erased is sent.
+const CARRIED_FOR: Duration = Duration::from_secs(50);
+
+/// Work that may bring its body along, which saves reading it. What deliver queues or parks is the bare work.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Parcel {
+    #[serde(flatten)]
+    pub work: Work,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    body: Option<String>,
+}
+
+impl Parcel {
+    pub fn new(work: Work, body: &str) -> Self {
+        Self { work, body: (body.len() <= MAX_CARRIED_BYTES).then(|| body.to_owned()) }
+    }
+
+    pub fn fresh_body(&self, now: Time) -> Option<&str> {
+        self.body.as_deref().filter(|_| now < self.work.delivery_id.accepted_at() + CARRIED_FOR)
     }
 }

@@ -10,6 +10,7 @@ mod fields;
 pub mod filter;
 pub mod intake;
 mod json;
+pub(crate) mod packing;
 mod published;
 pub mod samples;
 pub mod schema;
@@ -39,6 +40,7 @@ pub struct Event {
     pub company_id: CompanyId,
     pub event_id: EventId,
     pub event_type: EventType,
+    #[serde(deserialize_with = "packing::text_or_packed")]
     pub body: String,
     /// Tells a duplicate from another event with the same id.
     pub fingerprint: String,

@@ -1,0 +1,51 @@
+//! Stored bodies are compressed, since DynamoDB bills each KB that is written and kept.
+
+use std::{cell::RefCell, fmt};
+
+use serde::de::{Deserializer, Error, Visitor};
+use zstd::bulk::Compressor;
+
+/// A shorter body fits one write unit as it is.
+const WORTH_PACKING: usize = 512;
+/// No larger body could be stored as text.
+const MAX_UNPACKED_BYTES: usize = 400 * 1024;
+const LEVEL: i32 = 3;
+
+thread_local!(static COMPRESSOR: RefCell<Compressor<'static>> = RefCell::new(compressor()));
+
+fn compressor() -> Compressor<'static> {
+    let mut compressor = Compressor::new(LEVEL).expect("the level is a usual one");
+    compressor.include_checksum(true).expect("every frame can have a checksum");
+    compressor
+}
+
+/// One zstd frame, if that is worth it.
+pub(crate) fn packed(body: &str) -> Option<Vec<u8>> {
+    let pack = || COMPRESSOR.with_borrow_mut(|compressor| compressor.compress(body.as_bytes()).ok());
+    (body.len() >= WORTH_PACKING).then(pack)?.filter(|frame| frame.len() < body.len())
+}
+
+pub(super) fn text_or_packed<'de, Source: Deserializer<'de>>(source: Source) -> Result<String, Source::Error> {
+    source.deserialize_any(Body)
+}
+
+struct Body;
+
+impl Visitor<'_> for Body {
+    type Value = String;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a body, as text or as a zstd frame")
+    }
+
+    fn visit_str<Failure: Error>(self, text: &str) -> Result<String, Failure> {
+        Ok(text.to_owned())
+    }
+
+    fn visit_bytes<Failure: Error>(self, frame: &[u8]) -> Result<String, Failure> {
+        let unpacked = zstd::bulk::decompress(frame, MAX_UNPACKED_BYTES).map_err(|cause| cause.to_string());
+        let text = unpacked.and_then(|bytes| String::from_utf8(bytes).map_err(|cause| cause.to_string()));
+        let text = text.and_then(|text| if text.is_empty() { Err("it is empty".to_owned()) } else { Ok(text) });
+        text.map_err(|cause| Failure::custom(format!("its compressed body is damaged or over 400 KiB: {cause}")))
+    }
+}
