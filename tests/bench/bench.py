@@ -11,6 +11,7 @@ from pathlib import Path
 
 import hanging
 import isolation
+import local
 import payloads
 import plot
 import prices
@@ -131,6 +132,10 @@ def growth(count: int) -> Json:
     return {"growth": max(ratios.values()), "growth_parts": ratios, "page_read_units": first["page_units"]}
 
 
+def on_one_machine(count: int) -> Json:
+    return local.measure(ENGINES, count)
+
+
 def fairness(_count: int) -> Json:
     return isolation.measure(ENGINES)
 
@@ -147,7 +152,7 @@ def main() -> None:
         partial(cost_and_cpu, options.events and payloads.replayed(options.events))
     ]
     if not options.events:
-        measures += [bad_endpoints, cold_start, latency, extremes, growth, *([] if options.quick else [fairness])]
+        measures += [bad_endpoints, cold_start, latency, extremes, growth, on_one_machine, *([] if options.quick else [fairness])]
     figures: Json = {}
     for measure in measures:
         rounded = json.loads(

@@ -11,7 +11,7 @@ fn event_of_1_kib(number: usize) -> String {
     let file = |name: &str, id, sha| json!({"Id": id, "Name": name, "Sha256": sha, "ContentType": "application/pdf"});
     let files =
         ["contract.pdf", "annex-1.pdf", "annex-2.pdf", "receipt.pdf"].map(|name| file(name, random(32), random(64)));
-    let data = json!({"Id": 7, "ExternalId": random(36), "Status": "Completed", "Stage": "Finished", "Files": files, "Token": random(96)});
+    let data = json!({"Id": 7, "ExternalId": random(36), "Status": "Completed", "Stage": "Finished", "Files": files, "Token": random(128)});
     let event = event_of(&random(36), "CompletedOperation", data).to_string();
     assert!(event.len() >= 1024, "{}", event.len());
     event

@@ -85,7 +85,7 @@ async fn a_webhook_of_format_1_takes_patterns_and_keeps_its_id_secret_and_log() 
 }
 
 #[track_caller]
-fn assert_includes(found: &Value, expected: &Value) {
+pub(crate) fn assert_includes(found: &Value, expected: &Value) {
     match expected {
         Value::Object(fields) => fields.iter().for_each(|(name, value)| assert_includes(&found[name], value)),
         Value::Array(items) => {

@@ -19,7 +19,7 @@ fn inner_dependencies(folder: impl AsRef<Path>) -> Vec<String> {
 #[test]
 fn a_function_imports_only_shared_and_shared_imports_none_of_them() {
     let functions: Vec<_> = fs::read_dir("../functions").unwrap().map(|entry| entry.unwrap().file_name()).collect();
-    assert_eq!(functions.len(), 6);
+    assert_eq!(functions.len(), 7);
     for function in functions {
         assert_eq!(inner_dependencies(Path::new("functions").join(function)), ["pombo-shared"]);
     }

@@ -20,6 +20,7 @@ mod erasure;
 mod events;
 mod faults;
 mod filters;
+mod format_2;
 mod formats;
 mod layers;
 mod limits;

@@ -1,0 +1,69 @@
+//! What format 2 stored must open and finish in every later build. Never regenerate the fixture: add another.
+
+use serde_json::{Value, json};
+
+use crate::{
+    formats::assert_includes,
+    support::{App, browser::Browser, minutes, pluck, text},
+};
+
+const SETTINGS: [(&str, &str); 2] = [("POMBO_OPERATOR_COMPANY", "us"), ("POMBO_KEEP_UNMATCHED", "true")];
+
+async fn restored() -> (App, Value) {
+    let app = App::with(&SETTINGS).await;
+    let fixture = include_str!("../fixtures/format-2.json").replace("http://receiver.test:1", &app.receiver.url(""));
+    let fixture: Value = fixture.parse().unwrap();
+    app.skip(text(&fixture["now"]).parse::<pombo_shared::base::time::Time>().unwrap().since(app.now()));
+    for stored in fixture["items"].as_array().unwrap() {
+        let item: serde_dynamo::Item = serde_json::from_value(stored["item"].clone()).unwrap();
+        let put = app.stack.dynamodb.put_item().table_name(text(&stored["table"]));
+        put.set_item(Some(item.into())).send().await.unwrap();
+    }
+    for message in fixture["messages"].as_array().unwrap() {
+        let send = app.stack.sqs.send_message().queue_url(app.stack.queue_url(text(&message["queue"])));
+        send.message_body(text(&message["body"])).send().await.unwrap();
+    }
+    (app, fixture)
+}
+
+#[tokio::test]
+async fn everything_stored_can_be_read() {
+    let (app, fixture) = restored().await;
+
+    for read in fixture["reads"].as_array().unwrap() {
+        assert_includes(&app.command(text(&read["command"]), read["arguments"].clone()).await, &read["reply"]);
+    }
+    let key =
+        Browser { headers: vec![("authorization", text(&fixture["authorization"]).to_owned())], ..app.stranger() };
+    assert_eq!(key.get("/v1/webhooks").await.status, 200);
+    assert_eq!(app.stranger().get(text(&fixture["link"])).await.header("location"), "/logs");
+}
+
+#[tokio::test]
+async fn everything_under_way_is_finished() {
+    let (app, fixture) = restored().await;
+
+    for _ in 0..3 {
+        app.sweep().await;
+        app.advance(minutes(2)).await;
+    }
+
+    assert!(app.queued().await.is_empty());
+    assert_eq!(app.deliveries(json!({"status": "pending,error"})).await, json!([]));
+    assert_eq!(
+        pluck(&app.deliveries(json!({"companyId": "us"})).await, "eventType"),
+        json!(["pombo.webhook.reactivated"])
+    );
+    for owner in [json!(42), Value::Null] {
+        assert_eq!(
+            pluck(&app.command("listJobs", json!({"companyId": owner})).await["items"], "status"),
+            json!(["done"])
+        );
+    }
+    let requests = app.receiver.requests();
+    let compressed = requests.iter().find(|request| request.body.contains("compressed")).unwrap();
+    assert_eq!(
+        (&compressed.json()["data"], compressed.header("webhook-signature").split(' ').count()),
+        (&fixture["compressed"], 2)
+    );
+}
