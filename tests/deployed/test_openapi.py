@@ -17,7 +17,8 @@ def test_no_reply_is_a_5xx_or_outside_the_schema(tmp_path):
 
 def fuzz(folder):
     assert [name for _, name in socket.if_nameindex()] == ["lo"]
-    with Dev(folder, POMBO_RETRY_SCHEDULE="none", POMBO_SUSPEND_AFTER_EVENTS="1") as dev:
+    settings = {"POMBO_RETRY_SCHEDULE": "none", "POMBO_SUSPEND_AFTER_EVENTS": "1", "POMBO_REQUESTS_PER_MINUTE": "none"}
+    with Dev(folder, **settings) as dev:
         # Something of each kind, so that lists are not checked only when empty.
         dev.command("putMember", email="ana@example.com", manageIntegrations=True)
         dev.command("createWebhook", url=dev.addresses["portalUrl"], eventType="DocumentSigned")
