@@ -47,7 +47,7 @@ async fn a_repeated_resend_message_sends_once() {
 async fn a_fault_before_the_post_uses_up_no_attempt_and_opens_no_streak() {
     let app = App::start().await;
     let webhook = app.webhook().await;
-    app.tap.fail(5, "GetItem", "eventKey", Failure::Before);
+    app.tap.fail(5, "GetItem", "webhookId", Failure::Before);
 
     app.publish(event("e")).await;
     app.advance(seconds(45)).await;

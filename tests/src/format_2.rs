@@ -3,25 +3,18 @@
 use serde_json::{Value, json};
 
 use crate::{
-    formats::assert_includes,
+    formats::{assert_includes, with_messages_of},
     support::{App, browser::Browser, minutes, pluck, text},
 };
 
 const SETTINGS: [(&str, &str); 2] = [("POMBO_OPERATOR_COMPANY", "us"), ("POMBO_KEEP_UNMATCHED", "true")];
 
 async fn restored() -> (App, Value) {
-    let app = App::with(&SETTINGS).await;
-    let fixture = include_str!("../fixtures/format-2.json").replace("http://receiver.test:1", &app.receiver.url(""));
-    let fixture: Value = fixture.parse().unwrap();
-    app.skip(text(&fixture["now"]).parse::<pombo_shared::base::time::Time>().unwrap().since(app.now()));
+    let (app, fixture) = with_messages_of(include_str!("../fixtures/format-2.json"), &SETTINGS).await;
     for stored in fixture["items"].as_array().unwrap() {
         let item: serde_dynamo::Item = serde_json::from_value(stored["item"].clone()).unwrap();
         let put = app.stack.dynamodb.put_item().table_name(text(&stored["table"]));
         put.set_item(Some(item.into())).send().await.unwrap();
-    }
-    for message in fixture["messages"].as_array().unwrap() {
-        let send = app.stack.sqs.send_message().queue_url(app.stack.queue_url(text(&message["queue"])));
-        send.message_body(text(&message["body"])).send().await.unwrap();
     }
     (app, fixture)
 }

@@ -5,16 +5,23 @@ use serde_json::{Value, json};
 use crate::support::{App, browser::Browser, event_of, hours, minutes, pluck, text, with};
 
 async fn restored() -> (App, Value) {
-    let app = App::with(&[("POMBO_SUSPEND_AFTER_EVENTS", "1")]).await;
-    let fixture = include_str!("../fixtures/format-1.json").replace("http://receiver.test:1", &app.receiver.url(""));
-    let fixture: Value = fixture.parse().unwrap();
-    app.skip(text(&fixture["now"]).parse::<pombo_shared::base::time::Time>().unwrap().since(app.now()));
+    let (app, fixture) =
+        with_messages_of(include_str!("../fixtures/format-1.json"), &[("POMBO_SUSPEND_AFTER_EVENTS", "1")]).await;
     for (table, items) in fixture["tables"].as_object().unwrap() {
         for item in items.as_array().unwrap() {
             let put = app.stack.dynamodb.put_item().table_name(table);
             put.set_item(Some(serde_dynamo::to_item(item).unwrap())).send().await.unwrap();
         }
     }
+    (app, fixture)
+}
+
+/// An app at a fixture's time, with its queues.
+pub(crate) async fn with_messages_of(fixture: &str, settings: &[(&str, &str)]) -> (App, Value) {
+    let app = App::with(settings).await;
+    let fixture = fixture.replace("http://receiver.test:1", &app.receiver.url(""));
+    let fixture: Value = fixture.parse().unwrap();
+    app.skip(text(&fixture["now"]).parse::<pombo_shared::base::time::Time>().unwrap().since(app.now()));
     for message in fixture["messages"].as_array().unwrap() {
         let send = app.stack.sqs.send_message().queue_url(app.stack.queue_url(text(&message["queue"])));
         send.message_body(text(&message["body"])).send().await.unwrap();

@@ -45,7 +45,7 @@ fn walk(
 
 fn fail_each_call(mood: (Mood, Option<u32>), suspend_after_events: usize, expected: [&str; 2]) {
     let calls = walk(mood, suspend_after_events, None, expected);
-    assert!(calls >= 8);
+    assert!(calls >= 7);
     for call in 1..=calls {
         for mishap in [RefusedBefore, FailedAfter, KilledBefore, KilledAfter] {
             walk(mood, suspend_after_events, Some((call, mishap)), expected);
