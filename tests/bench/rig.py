@@ -119,7 +119,7 @@ class Rig:
             logged["sent_bytes"] = sum(self.receiver.sizes)
             return {**self.counts, **logged, **{name: cpu_seconds(process) for name, process in processes.items()}}
 
-        before = run([json.dumps(json.loads(events[0]) | {"id": str(uuid.uuid4())})])
+        before = run(self.events(json.loads(events[0])["companyId"], 1))
         after = run(events)
         used = {name: (after[name] - before.get(name, 0)) / len(events) for name in after}
         assert used["posts"] >= 1, "some events were refused, or not delivered"

@@ -28,8 +28,8 @@ impl OwnEvents {
         self.published.len()
     }
 
-    /// `may_be_missing` is for what was erased before it could be told.
-    pub(super) fn violations(&self, may_be_missing: impl Fn(&str) -> bool) -> Vec<String> {
+    /// What was erased may not be told. A last attempt that was in flight then is told, though it is never recorded.
+    pub(super) fn violations(&self, was_erased: impl Fn(&str) -> bool) -> Vec<String> {
         let (mut violations, mut told) = (Vec::new(), BTreeMap::<_, usize>::new());
         for (id, texts) in &self.published {
             violations.extend((texts.len() > 1).then(|| format!("{id} was published as {texts:?}")));
@@ -39,7 +39,8 @@ impl OwnEvents {
         }
         for key in self.owed.keys().chain(told.keys()) {
             let (owed, told) = (self.owed.get(key).unwrap_or(&0), told.get(key).unwrap_or(&0));
-            if told > owed || (told < owed && !may_be_missing(&key.1)) {
+            let is_excusable = told < owed || (*told == 1 && key.0 == "pombo.delivery.abandoned");
+            if told != owed && !(is_excusable && was_erased(&key.1)) {
                 violations.push(format!("{key:?} was owed {owed} times and told {told}"));
             }
         }

@@ -15,11 +15,23 @@ impl State {
         self.every_job_has_ended(ledger, &accounts, &deliveries);
         self.every_resend_was_asked_for(ledger);
         self.everything_missed_was_caught_up_on();
+        // A fault between parking and opening the line leaves a spent ticket, if the repeat then needs no turn.
+        let is_unspent = |ticket: &Value| {
+            let delivery = deliveries.iter().find(|it| it["deliveryId"] == ticket["deliveryId"]);
+            let (step, resend) = (&ticket["task"]["step"], &ticket["task"]["resend"]);
+            delivery.is_some_and(|it| {
+                if step.is_null() {
+                    !it["resendIds"].as_array().is_some_and(|done| done.contains(resend))
+                } else {
+                    it["nextStep"] == *step
+                }
+            })
+        };
         let waiting: Vec<_> = self
             .tables
             .all("lines")
             .into_iter()
-            .filter(|it| it["task"].is_object() || it["waiting"].is_string())
+            .filter(|it| (it["task"].is_object() && is_unspent(it)) || it["waiting"].is_string())
             .collect();
         self.model.check(waiting.is_empty(), || format!("still in line: {waiting:?}"));
         self.the_producer_was_told_everything_once();
@@ -94,8 +106,11 @@ impl State {
                 let of_the_event = item["eventId"].is_string()
                     && item["eventId"] == plan["eraseEvent"]["eventId"]
                     && item["body"] != json!("");
-                // An erased company may start new jobs.
-                let is_later_job = item["jobId"].is_string() && item["createdAt"].as_str() > job["createdAt"].as_str();
+                // An erased company may start new jobs, and each has its entry in the audit trail.
+                let started = if item["jobId"].is_string() { &item["createdAt"] } else { &item["at"] };
+                let is_of_a_job =
+                    item["jobId"].is_string() || item["target"].as_str().is_some_and(|id| id.starts_with("job_"));
+                let is_later_job = is_of_a_job && started.as_str() > job["createdAt"].as_str();
                 (of_the_company && !is_later_job) || of_the_event
             });
             self.model.check(remains.is_none(), || format!("{job} left {remains:?}"));
