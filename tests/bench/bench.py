@@ -152,7 +152,15 @@ def main() -> None:
         partial(cost_and_cpu, options.events and payloads.replayed(options.events))
     ]
     if not options.events:
-        measures += [bad_endpoints, cold_start, latency, extremes, growth, on_one_machine, *([] if options.quick else [fairness])]
+        measures += [
+            bad_endpoints,
+            cold_start,
+            latency,
+            extremes,
+            growth,
+            on_one_machine,
+            *([] if options.quick else [fairness]),
+        ]
     figures: Json = {}
     for measure in measures:
         rounded = json.loads(
