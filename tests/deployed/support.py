@@ -2,6 +2,7 @@
 
 import http.server
 import json
+import os
 import socket
 import subprocess
 import threading
@@ -11,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
-BUILD = ROOT / "infra/.aws-sam/build"
+BUILD = Path(os.environ.get("BUILT_STACK") or ROOT / "infra/.aws-sam/build")
 POMBO = ROOT / "target/debug/pombo"
 
 

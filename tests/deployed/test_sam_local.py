@@ -2,6 +2,7 @@
 
 import ipaddress
 import json
+import os
 import re
 import shutil
 import ssl
@@ -69,10 +70,10 @@ class Local:
 
     def invoke(self, function, event):
         options = ["--invoke-image", f"{self.name}:base", "--skip-pull-image", "--docker-network", self.name]
-        options += ["--env-vars", self.folder / "env.json", "--event", "-"]
-        return json.loads(
-            run("sam", "local", "invoke", function, *options, input=json.dumps(event), cwd=ROOT / "infra")
-        )
+        options += ["--template", BUILD / "template.yaml", "--env-vars", self.folder / "env.json", "--event", "-"]
+        # SAM asks STS for the account, and would wait 5 s for the endpoint at which nothing listens.
+        place = {"cwd": ROOT / "infra", "env": os.environ | {"AWS_MAX_ATTEMPTS": "1"}}
+        return json.loads(run("sam", "local", "invoke", function, *options, input=json.dumps(event), **place))
 
     def command(self, name, /, **arguments):
         return self.invoke("AdminFunction", {"command": name, "companyId": 42} | arguments)

@@ -1,6 +1,6 @@
 //! A seeded simulation of the real handlers on virtual time, checked by a model of the rules.
 //!
-//! `POMBO_SEEDS=0..10000 cargo test --release -p pombo-tests simulation::seeds -- --nocapture` runs any range.
+//! `POMBO_SEEDS=0..10000 cargo test --profile quick -p pombo-tests simulation::seeds -- --nocapture` runs any range.
 
 mod aws;
 mod catching_up;
