@@ -96,6 +96,10 @@ impl Queues {
         self.live.retain(|message| message.id != id);
     }
 
+    pub(super) fn bodies(&self) -> Vec<&str> {
+        self.live.iter().map(|message| message.body.as_str()).collect()
+    }
+
     pub(super) fn next_due(&self) -> Option<i64> {
         self.live.iter().map(|message| message.visible_at).min()
     }

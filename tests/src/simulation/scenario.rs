@@ -159,7 +159,11 @@ impl Simulation {
     }
 
     pub(super) async fn drain(&self) {
-        for _ in 0..5000 {
+        for round in 1..=5000 {
+            // A job that awaits a dead runner's line keeps its queue busy until the sweep calls another runner.
+            if round % 500 == 0 {
+                self.sweep().await;
+            }
             {
                 let state = &mut *self.world.state();
                 for _ in 0..state.queues.redrive(self.world.now()) {
@@ -173,6 +177,6 @@ impl Simulation {
             }
             sleep(seconds(30)).await;
         }
-        panic!("the queues never came to rest");
+        panic!("the queues never came to rest: {:?}", self.world.state().queues.bodies());
     }
 }
