@@ -11,8 +11,16 @@ use pombo_shared::{
 
 const OF_LINKS: [&str; 5] = ["help", "putMember", "removeMember", "listMembers", "createPortalLink"];
 /// Beside all that a read-only key may do. `previewDelivery` is not here, since it gives a valid signature.
-const OF_READ: [&str; 7] =
-    ["help", "checkEvents", "checkCommands", "listCompanies", "listSuspended", "listFailing", "listRejected"];
+const OF_READ: [&str; 8] = [
+    "help",
+    "checkEvents",
+    "checkCommands",
+    "listCompanies",
+    "listSuspended",
+    "listFailing",
+    "listMissed",
+    "listRejected",
+];
 
 reasons! {
     enum Denied {

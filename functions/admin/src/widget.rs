@@ -100,8 +100,12 @@ async fn act(caller: &Caller<'_, AnyCompany>, action: Action) -> Result<String> 
             "One more attempt is queued. Refresh the list to see it.".to_owned()
         }
         Action::ResendAll(webhook) => {
-            let job = caller.run_with::<ResendMany>(json!({"webhookId": webhook, "from": "2000-01-01"})).await?.job.id;
-            format!("Job {job} is resending every abandoned and held delivery. The getJob command shows its progress.")
+            let job = caller
+                .run_with::<ResendMany>(json!({"webhookId": webhook, "status": "error", "missed": true}))
+                .await?
+                .job
+                .id;
+            format!("Job {job} is resending every missed and retrying delivery. The getJob command shows its progress.")
         }
         Action::Reactivate(webhook_id) => {
             caller.run(ReactivateWebhook { webhook_id, resend_missed: None }).await?;

@@ -69,7 +69,7 @@ pub(crate) fn company(
     let recover = |webhook: &WebhookView| match webhook.status {
         WebhookStatus::Active => buttons.action(
             "Resend all",
-            "Resend every abandoned and held delivery?",
+            "Resend every missed and retrying delivery?",
             company,
             json!({"resendAll": webhook.id}),
         ),
@@ -109,7 +109,8 @@ fn webhook_table(webhooks: &[WebhookView], button: impl Fn(&WebhookView) -> Mark
         @if webhooks.is_empty() { p { "None." } } @else {
             table {
                 tr {
-                    th { "Company" } th { "Webhook" } th { "Type" } th { "URL" } th { "Status" } th { "Streak" } th {}
+                    th { "Company" } th { "Webhook" } th { "Type" } th { "URL" } th { "Status" } th { "Streak" }
+                    th { "Missed since" } th {}
                 }
                 @for webhook in webhooks {
                     tr {
@@ -117,12 +118,13 @@ fn webhook_table(webhooks: &[WebhookView], button: impl Fn(&WebhookView) -> Mark
                         td { (webhook.id) @if let Some(name) = &webhook.name { br; (name.as_str()) } }
                         td { @for entry in &webhook.event_types { (entry) br; } }
                         td { (webhook.url) }
-                        td { (webhook.status) }
+                        td { (webhook.status) @if webhook.shadow { " (shadow)" } }
                         td {
                             @if let Some(streak) = &webhook.streak {
                                 (streak.abandoned) " abandoned since " (streak.since)
                             }
                         }
+                        td { @if let Some(since) = webhook.missed_since { (since) } }
                         td { (button(webhook)) }
                     }
                 }
@@ -138,7 +140,7 @@ fn delivery_row(buttons: &Buttons, company: &CompanyId, delivery: &DeliveryView)
             td { (delivery.event_id) }
             td { (delivery.event_type) }
             td { (delivery.webhook_id) }
-            td { (delivery.status) }
+            td { (delivery.status) @if delivery.shadow { " (shadow)" } }
             td {
                 @if let Some(attempt) = delivery.attempts.last() {
                     "#" (attempt.number) ": "

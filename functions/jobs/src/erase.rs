@@ -22,9 +22,11 @@ pub(crate) async fn event(
     event: &EventId,
     is_second_pass: &mut bool,
 ) -> Result<Turn, Fault> {
-    let tombstone = services.store.erase_event(company, event).await?;
-    let deliveries: Vec<_> = tombstone.iter().flat_map(|event| event.delivery_ids()).collect();
-    try_join_all(deliveries.iter().map(|delivery| services.store.delete_delivery(company, delivery))).await?;
+    if let Some(tombstone) = services.store.erase_event(company, event).await? {
+        let deliveries: Vec<_> = tombstone.delivery_ids().collect();
+        let deletes = deliveries.iter().map(|id| services.store.delete_delivery(company, id, tombstone.expires_at));
+        try_join_all(deletes).await?;
+    }
     Ok(end_pass(services, is_second_pass))
 }
 

@@ -30,7 +30,11 @@ pub(crate) async fn announce(services: &Services, key: OwedKey) -> Result<(), Fa
     if goes_to_operator {
         recipients.push((&settings.operator_email, settings.language));
     }
-    let is_mailed = owed.report.kind == ReportKind::Suspended || settings.mails_warnings;
+    let is_mailed = match owed.report.kind() {
+        ReportKind::Suspended => true,
+        ReportKind::Warning => settings.mails_warnings,
+        ReportKind::Missed => settings.mails_missed,
+    };
     let Some(from) = settings.mail_from.as_ref().filter(|_| is_mailed) else { return store.finish_report(&owed).await };
     recipients.retain(|(email, _)| !owed.mailed.contains(email));
 
@@ -43,10 +47,9 @@ pub(crate) async fn announce(services: &Services, key: OwedKey) -> Result<(), Fa
 
 /// False when SES did not take the mail, which a later sweep then tries again.
 async fn send(services: &Services, owed: &OwedReport, from: &Email, to: &Email, mail: Mail) -> Result<bool, Fault> {
-    let (company, report) = (&owed.company_id, &owed.report);
     if let Err(fault) = services.mailer.send(from, to, mail).await {
         services.metrics.count(Metric::MailFailed);
-        tracing::error!(companyId = %company, webhookId = %report.webhook_id, %fault, "mail failed");
+        tracing::error!(companyId = %owed.company_id, reportId = owed.report_id, %fault, "mail failed");
         return Ok(false);
     }
     services.store.note_mailed(owed, to).await.map(|()| true)

@@ -1,15 +1,15 @@
-//! The mail of a warning or a suspension, as text and as HTML.
+//! The mail of a report, as text and as HTML.
 
 use maud::{DOCTYPE, html};
 use pombo_shared::{
     aws::mailer::Mail,
     base::{ids::CompanyId, language::Language, text::printable},
-    rules::{account::profile::Profile, notice::StreakReport, settings::portal::Brand},
+    rules::{account::profile::Profile, notice::Report, settings::portal::Brand},
 };
 
 /// `unattended` names the company when the mail goes to the operator for want of anyone else.
 pub(crate) fn compose(
-    report: &StreakReport,
+    report: &Report,
     language: Language,
     unattended: Option<&CompanyId>,
     brand: &Brand,

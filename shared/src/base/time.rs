@@ -146,6 +146,10 @@ impl Expiry {
         Self((time.millis() + 999) / 1000)
     }
 
+    pub fn time(self) -> Time {
+        Time::from_millis(self.0 * 1000)
+    }
+
     pub fn has_passed(self, now: Time) -> bool {
         self.0 <= now.seconds()
     }

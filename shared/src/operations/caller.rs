@@ -79,7 +79,9 @@ impl<'a> Caller<'a, AnyCompany> {
     pub fn speaking(self, language: Language) -> Self {
         Self { language, ..self }
     }
+}
 
+impl<Company> Caller<'_, Company> {
     pub fn require(&self, role: Role) -> Result<(), Refusal> {
         match role {
             _ if self.role >= role => Ok(()),
@@ -87,9 +89,11 @@ impl<'a> Caller<'a, AnyCompany> {
             _ => Err(Forbidden::ReadOnly.into()),
         }
     }
-}
 
-impl<Company> Caller<'_, Company> {
+    pub(super) fn sees_shadow_deliveries(&self) -> bool {
+        self.role == Role::Operator
+    }
+
     pub(super) fn audit_entry(
         &self,
         owner: Option<&CompanyId>,

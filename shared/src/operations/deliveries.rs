@@ -57,6 +57,8 @@ commands! {
         external_id: Option<ExternalId>,
         from: Option<Time>,
         to: Option<PeriodEnd>,
+        /// True keeps to missed deliveries, and to retrying ones if `status` names those.
+        missed: Option<bool>,
         ..paging: Paging,
     } -> Page<DeliveryView>,
     access: Reader, scope: OneCompany, example: {"status": ["abandoned", "held"]};
@@ -130,9 +132,20 @@ impl SendTest {
 
 impl ListDeliveries {
     async fn run(self, caller: &Caller<'_>) -> Result<Page<DeliveryView>> {
-        let Self { webhook_id, status, event_type, event_id, external_id, from, to, paging } = self;
-        let (status, external_id, to) = (status.unwrap_or_default(), external_id.map(|id| id.0), to.map(|end| end.0));
-        let filter = &LogFilter { webhook_id, status, event_type, event_id, external_id, from, to, missed_since: None };
+        let Self { webhook_id, status, event_type, event_id, external_id, from, to, missed, paging } = self;
+        let missed = missed == Some(true);
+        let filter = &LogFilter {
+            webhook_id,
+            status: if missed { Statuses::of_failures(status)? } else { status.unwrap_or_default() },
+            event_type,
+            event_id,
+            external_id: external_id.map(|id| id.0),
+            from,
+            to: to.map(|end| end.0),
+            missed,
+            shadow: caller.sees_shadow_deliveries(),
+            ..LogFilter::default()
+        };
         filter.check_period()?;
         check_type(filter.event_type.as_ref(), caller.services).await?;
         let (store, company) = (&caller.services.store, &caller.company);
@@ -148,7 +161,7 @@ impl ListDeliveries {
                 return Ok(Page { items, cursor: Some(page::encode(&last)) });
             }
             (spent, last) = (spent + step.cost, Some(step.place));
-            if let Some(delivery) = step.delivery.filter(|delivery| filter.matches(delivery)) {
+            if let Some(delivery) = step.delivery.filter(|delivery| log.matches(delivery)) {
                 let webhook = log.webhook_of(&delivery);
                 let view = DeliveryView::new(delivery, webhook, caller);
                 bytes += json!(view).to_string().len();
@@ -218,6 +231,7 @@ impl Caller<'_> {
         let (store, webhook_id) = (&self.services.store, id.webhook());
         let (delivery, webhook) =
             futures::try_join!(store.delivery(&self.company, id), store.webhook(&self.company, &webhook_id))?;
+        let delivery = delivery.filter(|delivery| !delivery.shadow || self.sees_shadow_deliveries());
         let (mut delivery, webhook) = delivery.zip(webhook).ok_or_else(|| not_found("deliveryId", id))?;
         if webhook.is_deleted() {
             delivery.cancel_if_unfinished();

@@ -14,7 +14,7 @@ use super::{
     command::{Command, commands},
     companies, deliveries,
     error::Result,
-    event_types, jobs, members, notifications,
+    event_types, jobs, members, missed, notifications,
     page::{Page, Paging},
     rejected, repairs, resends, sessions, stats, traces, webhooks,
 };
@@ -33,6 +33,7 @@ pub static COMMANDS: LazyLock<Vec<Command>> = LazyLock::new(|| {
         traces::declared,
         stats::declared,
         resends::declared,
+        missed::declared,
         jobs::declared,
         members::declared,
         notifications::declared,

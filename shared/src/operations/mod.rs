@@ -15,6 +15,7 @@ pub mod help;
 pub mod jobs;
 pub mod json_arguments;
 pub mod members;
+pub mod missed;
 pub mod notifications;
 pub mod page;
 pub mod rejected;

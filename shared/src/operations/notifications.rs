@@ -15,7 +15,7 @@ use crate::{
         names::Email,
         time::Time,
     },
-    rules::notice::{Notification, ReportKind},
+    rules::notice::{Notification, Report, ReportKind},
     services::Services,
 };
 
@@ -43,11 +43,14 @@ pub struct NotificationView {
     pub title: String,
     pub text: String,
     pub url: String,
-    /// When the streak began.
+    /// When the streak began. For the kind `missed`, the webhook's `missedSince`.
     pub since: Time,
+    /// For the kind `missed`, how many deliveries are missed, counted up to 300.
     pub abandoned: u32,
+    /// For the kind `missed`, why they are.
     pub last_error: String,
-    pub suspends_at: Time,
+    /// Null for the kind `missed`.
+    pub suspends_at: Option<Time>,
     pub created_at: Time,
     pub read: bool,
 }
@@ -101,18 +104,36 @@ impl Caller<'_> {
 
 fn view(notification: Notification, language: Language) -> NotificationView {
     let Notification { notification_id, report, read, .. } = notification;
-    NotificationView {
-        id: notification_id,
-        title: report.title(language),
-        text: report.paragraphs(language).join("\n\n"),
-        last_error: report.last_failure.sentence(language),
-        url: report.url,
-        since: report.since,
-        abandoned: report.abandoned,
-        kind: report.kind,
-        webhook_id: report.webhook_id,
-        suspends_at: report.suspends_at,
-        created_at: report.created_at,
-        read,
+    let title = report.title(language);
+    let text = report.paragraphs(language).join("\n\n");
+    match report {
+        Report::Streak(report) => NotificationView {
+            id: notification_id,
+            kind: report.kind,
+            webhook_id: report.webhook_id,
+            title,
+            text,
+            url: report.url,
+            since: report.since,
+            abandoned: report.abandoned,
+            last_error: report.last_failure.sentence(language),
+            suspends_at: Some(report.suspends_at),
+            created_at: report.created_at,
+            read,
+        },
+        Report::Missed(report) => NotificationView {
+            id: notification_id,
+            kind: report.kind,
+            webhook_id: report.webhook_id,
+            title,
+            text,
+            url: report.url,
+            since: report.missed.since,
+            abandoned: report.missed.count,
+            last_error: report.cause.sentence(language).to_owned(),
+            suspends_at: None,
+            created_at: report.created_at,
+            read,
+        },
     }
 }

@@ -82,8 +82,8 @@ async fn troubled(
         return Err(page::bad_cursor().into());
     }
     let slice = services.store.troubled_webhooks(status, start, paging.limit()).await?;
-    let items = slice.items.into_iter().filter(still_is).map(|webhook| WebhookView::new(webhook, services));
-    Ok(Page { items: items.collect(), cursor: slice.next.as_ref().map(page::encode) })
+    let items = WebhookView::of_all(slice.items.into_iter().filter(still_is).collect(), services).await?;
+    Ok(Page { items, cursor: slice.next.as_ref().map(page::encode) })
 }
 
 impl RequeueStranded {

@@ -2,30 +2,27 @@
 
 use super::{
     argument_types::{Count, ExternalId, PeriodEnd},
+    arguments::BadArgument,
     caller::{AnyCompany, Caller},
     command::commands,
     deliveries::check_type,
-    error::Result,
-    jobs::{JobReply, start_job},
+    error::{Error, Result},
+    jobs::JobReply,
     webhooks::require_active,
 };
 use crate::{
+    aws::store::until_saved,
     base::{
         ids::{CompanyId, EventId, WebhookId},
         refusal::{Reason, Refusal},
         time::Time,
     },
-    invalid, reasons, request,
+    invalid, request,
     rules::{
-        delivery::{
-            DeliveryStatus::{self, Abandoned, Held},
-            log_filter::{LogFilter, Statuses},
-        },
+        account::audit::Difference,
+        delivery::log_filter::{LogFilter, Statuses},
         event::EventType,
-        job::{
-            USUAL_PACE,
-            plan::{Plan, Resend},
-        },
+        job::{Job, ResendKey, USUAL_PACE, plan::Resend},
     },
 };
 
@@ -35,73 +32,102 @@ commands! {
     access: Manager, scope: OneCompany, example: {"from": "2026-03-01T00:00:00Z", "perSecond": 10};
 
     /// Starts a job like resendMany after an outage of your own, over all companies or the one that is named.
-    ResendAll { ..resend: BulkResend } -> JobReply,
+    ResendAll {
+        /// True takes in the deliveries that a shadow run held.
+        shadow: Option<bool>,
+        ..resend: BulkResend,
+    } -> JobReply,
     access: Operator, scope: AnyCompany, example: {"from": "2026-03-01T00:00:00Z", "to": "2026-03-01T06:00:00Z"};
 }
 
 request! {
     pub struct BulkResend {
-        from: Time,
+        /// Required, unless `missed` is true.
+        from: Option<Time>,
         to: Option<PeriodEnd>,
         webhook_id: Option<WebhookId>,
         event_type: Option<EventType>,
         event_id: Option<EventId>,
         external_id: Option<ExternalId>,
-        /// `abandoned` or `held`. Both by default.
+        /// `abandoned`, `held` or `retrying`, or `error` for all three. By default, the first two.
         status: Option<Statuses>,
+        /// True starts at each webhook's `missedSince`, and leaves out what was dismissed.
+        missed: Option<bool>,
         per_second: Count<USUAL_PACE, 1000>,
-    }
-}
-
-reasons! {
-    pub enum BadResend {
-        NotMissed { status: DeliveryStatus }: Invalid =>
-            "um reenvio em massa abrange entregas abandonadas e retidas, e não {status}",
-            "a bulk resend takes abandoned and held deliveries, not {status}";
     }
 }
 
 impl ResendMany {
     async fn run(self, caller: &Caller<'_>) -> Result<JobReply> {
-        check_type(self.resend.event_type.as_ref(), caller.services).await?;
-        let webhook = self.resend.webhook_id.clone();
-        let plan = self.resend.plan(Some(&caller.company), caller.services.now())?;
-        if let Some(id) = &webhook {
+        let filter = self.resend.filter()?;
+        check_type(filter.event_type.as_ref(), caller.services).await?;
+        if let Some(id) = &filter.webhook_id {
             require_active(&caller.live_webhook(id).await?)?;
         }
-        start_job(caller, Some(&caller.company), plan).await
+        let company = Some(&caller.company);
+        start_resend(caller, company, company, filter, self.resend.per_second.0).await
     }
 }
 
 impl ResendAll {
     async fn run(self, caller: &Caller<'_, AnyCompany>) -> Result<JobReply> {
-        if self.resend.webhook_id.is_some() {
+        let filter = LogFilter { shadow: self.shadow == Some(true), ..self.resend.filter()? };
+        if filter.webhook_id.is_some() {
             return Err(invalid!("is not for resendAll; for one webhook, use resendMany").about("webhookId").into());
         }
-        check_type(self.resend.event_type.as_ref(), caller.services).await?;
-        start_job(caller, None, self.resend.plan(caller.company.as_ref(), caller.services.now())?).await
+        if filter.shadow && filter.missed {
+            return Err(BadArgument::Excludes { other: "missed" }.about("shadow").into());
+        }
+        check_type(filter.event_type.as_ref(), caller.services).await?;
+        start_resend(caller, None, caller.company.as_ref(), filter, self.resend.per_second.0).await
     }
 }
 
 impl BulkResend {
-    fn plan(self, company: Option<&CompanyId>, now: Time) -> Result<Plan, Refusal> {
-        let Self { from, to, webhook_id, event_type, event_id, external_id, status, per_second } = self;
-        let status = status.filter(|status| !status.0.is_empty()).unwrap_or(Statuses([Abandoned, Held].into()));
-        if let Some(&status) = status.0.iter().find(|status| !matches!(status, Abandoned | Held)) {
-            return Err(BadResend::NotMissed { status }.about("status"));
+    fn filter(&self) -> Result<LogFilter, Refusal> {
+        let missed = self.missed == Some(true);
+        if self.from.is_none() && !missed {
+            return Err(BadArgument::Required.about("from"));
         }
-        let (external_id, to) = (external_id.map(|id| id.0), to.map(|end| end.0));
         let filter = LogFilter {
-            webhook_id,
-            status,
-            event_type,
-            event_id,
-            external_id,
-            from: Some(from),
-            to,
-            missed_since: None,
+            webhook_id: self.webhook_id.clone(),
+            status: Statuses::of_failures(self.status.clone())?,
+            event_type: self.event_type.clone(),
+            event_id: self.event_id.clone(),
+            external_id: self.external_id.as_ref().map(|id| id.0.clone()),
+            from: self.from,
+            to: self.to.map(|end| end.0),
+            missed,
+            ..LogFilter::default()
         };
         filter.check_period()?;
-        Ok(Plan::Resend(Box::new(Resend::new(filter, per_second.0, company.cloned(), now))))
+        Ok(filter)
     }
+}
+
+/// Starts a job of `owner` that searches `company`, or all. If one with the same arguments runs, that is the reply.
+async fn start_resend<Company>(
+    caller: &Caller<'_, Company>,
+    owner: Option<&CompanyId>,
+    company: Option<&CompanyId>,
+    filter: LogFilter,
+    per_second: u32,
+) -> Result<JobReply> {
+    let services = caller.services;
+    let key = ResendKey::new(&filter, per_second, company);
+    let resend = Resend::new(filter, per_second, company.cloned(), services.now());
+    let job = Job::resending(owner.cloned(), resend, services.now());
+    let entry = caller.audit_entry(owner, &job.job_id, Difference::of_job(&job));
+    until_saved(|| async {
+        let new = services.store.prepare_resend(job.clone(), key.clone()).await?;
+        if let Some(running) = new.running_twin {
+            return Ok::<_, Error>(Some(running.into()));
+        }
+        if !services.store.add_resend(&new, &entry).await?? {
+            return Ok(None);
+        }
+        services.wake_job(&new.job).await;
+        Ok(Some(new.job.into()))
+    })
+    .await
 }

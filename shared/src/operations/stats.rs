@@ -5,36 +5,36 @@ use std::{collections::BTreeMap, iter::successors, time::Duration};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::error::Result;
-use super::{argument_types::PeriodEnd, arguments::Argument, caller::Caller, error::not_found, schemas::Schemas};
+use super::{
+    argument_types::PeriodEnd,
+    arguments::Argument,
+    caller::Caller,
+    command::commands,
+    error::{Result, not_found},
+    schemas::Schemas,
+};
 use crate::{
-    aws::{fault::Fault, store::log::Search},
     base::{
         ids::WebhookId,
         refusal::{Reason, Refusal},
         time::Time,
     },
-    operations::command::commands,
     reasons,
     rules::delivery::{
         log_filter::LogFilter,
-        stats::{DAY, DayCount, HOUR, Rollup, Tally, start_of},
+        stats::{DAY, HOUR, Span, Tally, start_of},
     },
-    services::Services,
+    services::{Services, counting::Counter},
 };
 
-/// In rows, for one call.
-const READ_BUDGET: usize = 6000;
-/// A backlog is read again by every call, and must leave some of the budget for other days.
-const MAX_UNSETTLED_ROWS: usize = 2000;
-const COST_OF_A_PARTITION: usize = 5;
 const MAX_DAYS: u32 = 366;
+const MILLISECOND: Duration = Duration::from_millis(1);
 
 commands! {
     /// Counts deliveries and their response times, by the hour or by the day in UTC. Tests are left out.
     GetStats {
         webhook_id: Option<WebhookId>,
-        /// By default, 24 hours or 30 days before `to`.
+        /// By default, the start of the last 24 hours or 30 days in UTC up to `to`.
         from: Option<Time>,
         to: Option<PeriodEnd>,
         /// `hour`, which is the default, or `day`.
@@ -63,6 +63,7 @@ pub struct Stats {
 #[derive(Serialize, utoipa::ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct StatsItem {
+    /// The start of its hour or day. It counts only the part of that which lies within the period.
     pub at: Time,
     pub delivered: u64,
     /// Abandoned or held.
@@ -90,84 +91,44 @@ impl Argument for Step {
 
 impl GetStats {
     async fn run(self, caller: &Caller<'_>) -> Result<Stats> {
-        let (Services { store, settings, .. }, company) = (caller.services, &caller.company);
-        let (step, webhook) = (self.step.map_or(HOUR, |step| step.0), self.webhook_id.as_ref());
-        let (from, to) = self.period(step, caller.services)?;
-        let webhooks = match webhook {
+        let store = &caller.services.store;
+        let company = &caller.company;
+        let step = self.step.map_or(HOUR, |step| step.0);
+        let period = self.period(step, caller.services)?;
+        let webhooks = match &self.webhook_id {
             Some(id) => vec![store.webhook(company, id).await?.ok_or_else(|| not_found("webhookId", id))?],
             None => store.webhooks(company).await?,
         };
-        let steps = |step, from| {
-            successors(Some(start_of(step, from)), move |at| Some(*at + step)).take_while(move |at| *at <= to)
-        };
-        let first = webhooks.iter().map(|webhook| webhook.created_at.max(from)).min();
-        let days: Vec<Time> = first.into_iter().flat_map(|first| steps(DAY, first)).collect();
-        let mut stored = match days.first().zip(days.last()) {
-            Some((first, last)) => store.rollups(company, webhook, [*first, *last]).await?,
-            None => Vec::new(),
-        };
+        let counted = Counter::new(caller.services, company, self.webhook_id.as_ref(), webhooks).count(period).await?;
 
-        let mut tallies: BTreeMap<Time, Tally> = steps(step, from).map(|at| (at, Tally::default())).collect();
-        let mut counter = Counter { caller, webhook, budget: READ_BUDGET, is_partial: false };
-        for day in days.into_iter().rev() {
-            let rollup = stored.pop_if(|it| it.day == day).unwrap_or_else(|| Rollup::new(day, settings.retention));
-            for (hour, tally) in counter.count(rollup).await?.hours {
-                tallies.entry(start_of(step, hour)).and_modify(|sum| sum.merge(&tally));
-            }
+        // An item for each step that has begun, whether or not it has deliveries.
+        let last = (period.until - MILLISECOND).min(caller.services.now());
+        let steps = successors(Some(start_of(step, period.from)), |at| Some(*at + step)).take_while(|at| *at <= last);
+        let mut tallies: BTreeMap<Time, Tally> = steps.map(|at| (at, Tally::default())).collect();
+        for (hour, tally) in &counted.hours {
+            tallies.entry(start_of(step, *hour)).and_modify(|sum| sum.merge(tally));
         }
         let item = |(at, tally): (Time, Tally)| {
             let Tally { delivered, failed, pending, .. } = tally;
             StatsItem { at, delivered, failed, pending, median_ms: tally.percentile(50), p95_ms: tally.percentile(95) }
         };
-        Ok(Stats { items: tallies.into_iter().map(item).collect(), partial: counter.is_partial })
+        Ok(Stats { items: tallies.into_iter().map(item).collect(), partial: counted.is_partial })
     }
 
     /// Cut to the time of which there can be a log.
-    fn period(&self, step: Duration, services: &Services) -> Result<(Time, Time), Refusal> {
-        let (now, to) = (services.now(), self.to.map(|end| end.0));
+    fn period(&self, step: Duration, services: &Services) -> Result<Span, Refusal> {
+        let now = services.now();
+        let to = self.to.map(|end| end.0);
         LogFilter { from: self.from, to, ..LogFilter::default() }.check_period()?;
-        let to = to.map_or(now, |to| to.min(now));
-        let from = self.from.unwrap_or(to - step * if step == HOUR { 23 } else { 29 });
+        let last = to.map_or(now, |to| to.min(now));
+        let usual_steps = if step == HOUR { 24 } else { 30 };
+        let from = self.from.unwrap_or(start_of(step, last) - step * (usual_steps - 1));
         let from = from.max(now - services.settings.retention);
-        if to.since(from) > DAY * MAX_DAYS { Err(BadStats::TooLong.about("from")) } else { Ok((from, to)) }
-    }
-}
-
-struct Counter<'a> {
-    caller: &'a Caller<'a>,
-    webhook: Option<&'a WebhookId>,
-    budget: usize,
-    is_partial: bool,
-}
-
-impl Counter<'_> {
-    async fn count(&mut self, stored: Rollup) -> Result<Rollup, Fault> {
-        if stored.is_whole || self.budget == 0 {
-            self.is_partial |= !stored.is_whole;
-            return Ok(stored);
+        if last.since(from) > DAY * MAX_DAYS {
+            return Err(BadStats::TooLong.about("from"));
         }
-        let (services, company, after) = (self.caller.services, &self.caller.company, stored.after.clone());
-        let (from, to) = (Some(stored.day), Some(stored.day + DAY - Duration::from_millis(1)));
-        let filter = &LogFilter { webhook_id: self.webhook.cloned(), from, to, ..LogFilter::default() };
-        let search = Search { company, filter, newest_first: false, after: after.clone(), expected: 200 };
-        let (mut log, mut count) = (services.store.log(search).await?, DayCount::resume(stored, services.now()));
-        self.budget = self.budget.saturating_sub(COST_OF_A_PARTITION * (log.breadth() + 1));
-        let mut has_read_all = false;
-        while !has_read_all && self.budget > 0 && count.unsettled_rows < MAX_UNSETTLED_ROWS {
-            match log.next().await? {
-                Some(step) => {
-                    let attempts = step.delivery.as_ref().map_or(0, |delivery| delivery.attempts.len());
-                    self.budget = self.budget.saturating_sub(step.cost + attempts / 2);
-                    count.add(&step.place, step.delivery.as_ref());
-                }
-                None => has_read_all = true,
-            }
-        }
-        self.is_partial |= !has_read_all;
-        let kept = count.kept(has_read_all);
-        if kept.is_whole || kept.after != after {
-            services.store.save_rollup(company, self.webhook, &kept).await?;
-        }
-        Ok(count.shown)
+        // A period that runs up to now takes the whole of this hour, so the next call can go on from its count.
+        let until = if last == now { start_of(HOUR, now) + HOUR } else { last + MILLISECOND };
+        Ok(Span { from, until })
     }
 }

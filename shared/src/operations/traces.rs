@@ -139,6 +139,7 @@ impl TracedEvent {
         let reads = routed.map(|(webhook, reason)| async move {
             let id = DeliveryId::derive(self.at, &self.id, &webhook.webhook_id);
             let mut delivery = if reason == Routed::Delivery { store.delivery(company, &id).await? } else { None };
+            delivery.take_if(|delivery| delivery.shadow && !caller.sees_shadow_deliveries());
             delivery.iter_mut().filter(|_| webhook.is_deleted()).for_each(Delivery::cancel_if_unfinished);
             let delivery =
                 delivery.map(|delivery| DeliveryView::new(delivery, Some(webhook), caller).with_last_attempts(5));

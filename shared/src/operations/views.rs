@@ -1,11 +1,13 @@
 //! Webhooks and deliveries as replies show them. Nothing here can hold a secret.
 
+use futures::future::try_join_all;
 use indexmap::IndexMap;
 use serde::Serialize;
 use serde_json::Value;
 
 use super::caller::Caller;
 use crate::{
+    aws::fault::Fault,
     base::{
         ids::{CompanyId, DeliveryId, EventId, Uid, WebhookId},
         language::Language,
@@ -14,7 +16,7 @@ use crate::{
     },
     rules::{
         delivery::{
-            Delivery, DeliveryStatus,
+            AbandonReason, Delivery, DeliveryStatus,
             attempt::{Attempt, Trigger},
         },
         event::{EventType, type_pattern::TypePattern},
@@ -56,6 +58,10 @@ pub struct WebhookView {
     pub public_key: Option<String>,
     /// Until then, requests also carry the signature of a secret that has been replaced.
     pub previous_secret_expires_at: Option<Time>,
+    /// The `createdAt` of its oldest abandoned or held delivery that has not been dismissed. Null when there is none.
+    pub missed_since: Option<Time>,
+    /// It is paused for a shadow run, and what it holds is not missed.
+    pub shadow: bool,
 }
 
 #[derive(Debug, Serialize, utoipa::ToSchema)]
@@ -66,6 +72,27 @@ pub struct StreakView {
 }
 
 impl WebhookView {
+    /// The views of one page of webhooks, each with its `missedSince`.
+    pub(super) async fn of_all(webhooks: Vec<Webhook>, services: &Services) -> Result<Vec<Self>, Fault> {
+        let bookmarked = webhooks.iter().filter(|webhook| webhook.missed.search_from().is_some()).count();
+        let views = webhooks.into_iter().map(|webhook| async move {
+            let missed_since = services.missed_since(&webhook, bookmarked).await?;
+            Ok(Self { missed_since, ..Self::new(webhook, services) })
+        });
+        try_join_all(views.collect::<Vec<_>>()).await
+    }
+
+    /// For a webhook that has just been changed. The change is stored, so a fault in the search must not lose the
+    /// reply, which may hold a secret. Its `missedSince` is then that of the bookmark, which may be too early.
+    pub(super) async fn of_changed(webhook: Webhook, services: &Services) -> Self {
+        let missed_since = services.missed_since(&webhook, 1).await.unwrap_or_else(|fault| {
+            tracing::warn!(companyId = %webhook.company_id, webhookId = %webhook.webhook_id, %fault, "search failed");
+            webhook.missed.search_from().map(|from| from.accepted_at().max(webhook.created_at))
+        });
+        Self { missed_since, ..Self::new(webhook, services) }
+    }
+
+    /// For a webhook that has missed nothing.
     pub(super) fn new(webhook: Webhook, services: &Services) -> Self {
         let (suspends_at, slow) = (webhook.suspends_at(&services.settings.suspension), webhook.is_slow());
         let Webhook { company_id, webhook_id, created_at, settings, health, .. } = webhook;
@@ -92,6 +119,8 @@ impl WebhookView {
             slow,
             public_key: settings.public_key,
             previous_secret_expires_at: settings.previous_secret_expires_at.filter(|end| *end > services.now()),
+            missed_since: None,
+            shadow: settings.shadow,
         }
     }
 }
@@ -112,6 +141,10 @@ pub struct DeliveryView {
     pub external_id: Option<String>,
     /// Its attempt is due, and waits for the webhook's pace or for its slow receiver.
     pub waiting_for_turn: bool,
+    /// Why it was abandoned, if that was not by a failed attempt.
+    pub reason: Option<AbandonReason>,
+    /// It was held during a shadow run. Only the operator sees such deliveries.
+    pub shadow: bool,
 }
 
 #[derive(Debug, Serialize, utoipa::ToSchema)]
@@ -160,6 +193,8 @@ impl DeliveryView {
             next_attempt_at: delivery.next_attempt_at,
             attempts: delivery.attempts.into_iter().map(|attempt| AttemptView::new(attempt, language)).collect(),
             external_id: delivery.external_id,
+            reason: delivery.reason.filter(|_| delivery.status == DeliveryStatus::Abandoned),
+            shadow: delivery.shadow,
         }
     }
 }

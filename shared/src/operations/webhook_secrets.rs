@@ -47,7 +47,7 @@ impl RegenerateSecret {
     pub(super) async fn run(self, caller: &Caller<'_>) -> Result<SecretReply> {
         let webhook = caller.change_webhook(&self.webhook_id, |webhook| self.apply(caller.services, webhook)).await?;
         let credentials = caller.services.keyring.open(&webhook).await?;
-        Ok(caller.reply_with_secret(webhook, &credentials))
+        Ok(caller.reply_with_secret(webhook, &credentials).await)
     }
 
     async fn apply(&self, services: &Services, mut webhook: Webhook) -> Result<Webhook> {
@@ -66,8 +66,8 @@ impl RegenerateSecret {
 
 impl Caller<'_> {
     /// A private key is never shown.
-    pub(super) fn reply_with_secret(&self, webhook: Webhook, credentials: &Credentials) -> SecretReply {
+    pub(super) async fn reply_with_secret(&self, webhook: Webhook, credentials: &Credentials) -> SecretReply {
         let secret = webhook.settings.public_key.is_none().then(|| credentials.secret.expose_secret().to_owned());
-        SecretReply { webhook: self.reply(webhook).webhook, secret }
+        SecretReply { webhook: self.reply(webhook).await.webhook, secret }
     }
 }

@@ -2,7 +2,7 @@
 
 use super::{
     arguments::BadArgument,
-    caller::Caller,
+    caller::{Caller, Role},
     error::Result,
     webhook_secrets::{NoRoom, secret_for},
     webhooks::{CreateWebhook, SecretReply, SendingChanges, UpdateWebhook, WebhookReply},
@@ -31,6 +31,9 @@ use crate::{
 impl CreateWebhook {
     pub(super) async fn run(self, caller: &Caller<'_>) -> Result<SecretReply> {
         let services = caller.services;
+        if self.shadow == Some(true) {
+            caller.require(Role::Operator).map_err(|cause| cause.about("shadow"))?;
+        }
         let (mut webhook, credentials) =
             self.checked(services, &services.catalogue().await?.catalogue, &caller.company)?;
         services.keyring.newest().await?.seal(&mut webhook, &credentials)?;
@@ -38,7 +41,7 @@ impl CreateWebhook {
         let entry =
             caller.audit_entry(Some(&caller.company), &webhook.webhook_id, Difference::of_webhook(None, &webhook, ""));
         services.store.add_webhook(&webhook, &entry).await??;
-        Ok(caller.reply_with_secret(webhook, &credentials))
+        Ok(caller.reply_with_secret(webhook, &credentials).await)
     }
 
     /// The webhook that this would make, not yet sealed or stored.
@@ -69,8 +72,13 @@ impl CreateWebhook {
         (settings.name, settings.uid) = (self.name.and_then(Name::non_empty), self.uid);
         settings.filter = self.filter.map(|filter| filter.0);
         self.sending.apply(settings);
-        if self.paused == Some(true) {
-            webhook.pause(services.now());
+        match (self.shadow, self.paused) {
+            (Some(true), Some(false)) => {
+                return Err(BadArgument::Excludes { other: "paused: false" }.about("shadow").into());
+            }
+            (Some(true), _) => webhook.start_shadow_run(),
+            (_, Some(true)) => webhook.pause(),
+            _ => {}
         }
         Ok((webhook, credentials))
     }
@@ -79,7 +87,7 @@ impl CreateWebhook {
 impl UpdateWebhook {
     pub(super) async fn run(self, caller: &Caller<'_>) -> Result<WebhookReply> {
         let updated = caller.change_webhook(&self.webhook_id, |webhook| self.apply(caller.services, webhook)).await?;
-        Ok(caller.reply(updated))
+        Ok(caller.reply(updated).await)
     }
 
     /// What is saved already stays, even if it would be refused today.

@@ -8,14 +8,18 @@ use super::{
     argument_types::{Change, Overlap, PerSecond, UpTo},
     caller::Caller,
     command::{Operation, commands},
-    error::{Error, Result, not_found},
+    error::{Result, not_found},
     jobs::{JobReply, JobView},
     json_arguments::FilterText,
     page::{Page, Paging},
     views::WebhookView,
 };
 use crate::{
-    aws::store::{until_saved, webhooks::Along},
+    aws::store::{
+        jobs::NewResend,
+        until_saved,
+        webhooks::{Along, CatchUpChange},
+    },
     base::{
         ids::{Uid, WebhookId},
         names::Name,
@@ -25,10 +29,19 @@ use crate::{
         account::audit::Difference,
         delivery::attempt::{INDEX_LAG, TIME_TO_PREPARE},
         event::type_pattern::{EventTypes, TypePattern},
-        job::Job,
+        job::{
+            Job, ResendKey,
+            plan::{Resend, SecondPass},
+        },
         signing::Signing,
-        webhook::{Webhook, WebhookStatus, headers::HeaderChanges, limits::MAX_IN_FLIGHT},
+        webhook::{
+            Webhook, WebhookStatus,
+            follow_up::{FollowUp, FollowUpAction},
+            headers::HeaderChanges,
+            limits::MAX_IN_FLIGHT,
+        },
     },
+    services::Services,
 };
 
 commands! {
@@ -51,6 +64,8 @@ commands! {
         uid: Option<Uid>,
         /// Starts it paused, so that its deliveries are held.
         paused: Option<bool>,
+        /// For the operator alone. Starts it paused for a shadow run, whose deliveries do not count as missed.
+        shadow: Option<bool>,
         ..sending: SendingChanges,
     } -> SecretReply,
     access: Manager, scope: OneCompany, example: {"url": "https://example.com/hook", "eventTypes": ["invoice.*"]};
@@ -82,7 +97,7 @@ commands! {
     PauseWebhook { webhook_id: WebhookId } -> WebhookReply,
     access: Manager, scope: OneCompany, example: {"webhookId": "wh_ID"};
 
-    /// Ends a suspension or a pause, and clears the streak. Only catchUp or resendMissed sends anything.
+    /// Ends a suspension, a pause or a shadow run, and clears the streak. Only catchUp or resendMissed sends anything.
     ReactivateWebhook {
         webhook_id: WebhookId,
         /// True starts a job that resends what was missed. False keeps catchUp from doing so.
@@ -160,7 +175,9 @@ pub struct Reactivated {
 
 impl GetWebhook {
     async fn run(self, caller: &Caller<'_>) -> Result<WebhookReply> {
-        Ok(caller.reply(caller.live_webhook(&self.webhook_id).await?))
+        let webhook = caller.live_webhook(&self.webhook_id).await?;
+        let missed_since = caller.services.missed_since(&webhook, 1).await?;
+        Ok(WebhookReply { webhook: WebhookView { missed_since, ..WebhookView::new(webhook, caller.services) } })
     }
 }
 
@@ -170,7 +187,8 @@ impl ListWebhooks {
         let mut webhooks = caller.services.store.webhooks(&caller.company).await?;
         webhooks.retain(|webhook| !webhook.is_deleted());
         webhooks.sort_by_key(place);
-        Ok(self.paging.of(webhooks, place)?.map(|webhook| caller.reply(webhook).webhook))
+        let Page { items, cursor } = self.paging.of(webhooks, place)?;
+        Ok(Page { items: WebhookView::of_all(items, caller.services).await?, cursor })
     }
 }
 
@@ -180,32 +198,50 @@ impl PauseWebhook {
             if webhook.settings.status == WebhookStatus::Suspended {
                 return Err(WrongStatus::CannotPause.into());
             }
-            webhook.pause(caller.services.now());
+            webhook.pause();
             Ok(webhook)
         };
-        Ok(caller.reply(caller.change_webhook(&self.webhook_id, pause).await?))
+        Ok(caller.reply(caller.change_webhook(&self.webhook_id, pause).await?).await)
     }
 }
 
 impl ReactivateWebhook {
     async fn run(self, caller: &Caller<'_>) -> Result<Reactivated> {
         let services = caller.services;
-        let (webhook, job) = until_saved(|| async {
-            let (read, now) = (caller.live_webhook(&self.webhook_id).await?, services.now());
-            let mut changed = read.clone();
-            changed.reactivate();
-            changed.carry_missed(&read, self.resend_missed.is_none().then(|| services.settings.catch_up_at(now)));
-            let (since, all_written_at) = (read.missed_since().unwrap_or(now), now + TIME_TO_PREPARE + INDEX_LAG);
-            let job =
-                (self.resend_missed == Some(true)).then(|| Job::catching_up(&read, since, Some(all_written_at), now));
-            Ok::<_, Error>(caller.save_webhook(&read, &changed, job.as_ref()).await?.then_some((changed, job)))
-        })
-        .await?;
+        let (webhook, job) = until_saved(|| self.try_once(caller)).await?;
         if let Some(job) = &job {
             services.wake_job(job).await;
         }
-        Ok(Reactivated { webhook: caller.reply(webhook).webhook, job: job.map(|job| JobReply::from(job).job) })
+        Ok(Reactivated { webhook: caller.reply(webhook).await.webhook, job: job.map(|job| JobReply::from(job).job) })
     }
+
+    /// `None` when someone else has changed the webhook since it was read.
+    async fn try_once(&self, caller: &Caller<'_>) -> Result<Option<(Webhook, Option<Job>)>> {
+        let read = caller.live_webhook(&self.webhook_id).await?;
+        let mut changed = read.clone();
+        changed.reactivate(caller.services.now());
+        let mut resend = match self.resend_missed {
+            Some(true) => Some(resend_of_missed(&read, caller.services).await?),
+            _ => None,
+        };
+        // A job that ran through a pause has skipped deliveries, so only one that met none can stand in for a new one.
+        let running =
+            resend.take_if(|new| read.is_active() && new.running_twin.is_some()).and_then(|new| new.running_twin);
+        let catch_up = match self.resend_missed {
+            None => caller.catch_up_after(&read, &changed),
+            Some(_) => CatchUpChange::CallOff,
+        };
+        let is_saved = caller.save_webhook(&read, &changed, catch_up, resend.as_ref()).await?;
+        Ok(is_saved.then(|| (changed, running.or(resend.map(|new| new.job)))))
+    }
+}
+
+async fn resend_of_missed(webhook: &Webhook, services: &Services) -> Result<NewResend> {
+    let now = services.now();
+    let second_pass = SecondPass { company_id: webhook.company_id.clone(), at: now + TIME_TO_PREPARE + INDEX_LAG };
+    let resend = Resend { second_pass: Some(second_pass), ..Resend::of_missed(webhook, now) };
+    let job = Job::resending(Some(webhook.company_id.clone()), resend, now);
+    Ok(services.store.prepare_resend(job, ResendKey::of_missed(webhook)).await?)
 }
 
 impl DeleteWebhook {
@@ -220,7 +256,7 @@ impl DeleteWebhook {
         if let Err(fault) = services.store.measure_tombstone(&tombstone).await {
             tracing::warn!(companyId = %caller.company, webhookId = %self.webhook_id, %fault, "tombstone not measured");
         }
-        Ok(caller.reply(tombstone))
+        Ok(caller.reply(tombstone).await)
     }
 }
 
@@ -232,27 +268,43 @@ impl Caller<'_> {
     ) -> Result<Webhook> {
         until_saved(|| async {
             let read = self.live_webhook(id).await?;
-            let mut changed = change(read.clone()).await?;
-            if changed.health.epoch != read.health.epoch {
-                changed.carry_missed(&read, Some(self.services.settings.catch_up_at(self.services.now())));
+            let changed = change(read.clone()).await?;
+            if json!(changed.settings) == json!(read.settings) {
+                return Ok(Some(changed));
             }
-            Ok(self.save_webhook(&read, &changed, None).await?.then_some(changed))
+            let is_saved = self.save_webhook(&read, &changed, self.catch_up_after(&read, &changed), None).await?;
+            Ok(is_saved.then_some(changed))
         })
         .await
     }
 
+    /// A reactivation or a new URL gives the webhook a fresh start, and so a catch-up if it has those.
+    fn catch_up_after(&self, read: &Webhook, changed: &Webhook) -> CatchUpChange {
+        let is_fresh_start = changed.is_active() && changed.health.epoch != read.health.epoch;
+        if !is_fresh_start || !changed.settings.catch_up {
+            return CatchUpChange::None;
+        }
+        let due_at = self.services.settings.follow_up_at(self.services.now());
+        CatchUpChange::Ask(FollowUp::new(changed, FollowUpAction::CatchUp, due_at))
+    }
+
     /// False when someone else has changed it since it was read.
-    async fn save_webhook(&self, read: &Webhook, changed: &Webhook, job: Option<&Job>) -> Result<bool> {
+    async fn save_webhook(
+        &self,
+        read: &Webhook,
+        changed: &Webhook,
+        catch_up: CatchUpChange,
+        resend: Option<&NewResend>,
+    ) -> Result<bool> {
         let event = self.services.settings.audience().changed(read, changed, self.services.now());
         let sealed = if self.action == RegenerateSecret::RUST_NAME { "secret" } else { "headerValues" };
         let mut changes = Difference::of_webhook(Some(read), changed, sealed);
-        job.into_iter().for_each(|job| changes.add("jobId", json!(job.job_id)));
+        if let Some(resend) = resend {
+            changes.add("jobId", json!(resend.job.job_id));
+        }
         let entry = self.audit_entry(Some(&self.company), &read.webhook_id, changes);
-        Ok(self
-            .services
-            .store
-            .save_settings(read, changed, Along { event: event.as_ref(), job, entry: Some(&entry) })
-            .await??)
+        let along = Along { event: event.as_ref(), job: resend, catch_up, entry: Some(&entry) };
+        Ok(self.services.store.save_settings(read, changed, along).await??)
     }
 
     pub(super) async fn live_webhook(&self, id: &WebhookId) -> Result<Webhook> {
@@ -260,8 +312,9 @@ impl Caller<'_> {
         webhook.filter(|webhook| !webhook.is_deleted()).ok_or_else(|| not_found("webhookId", id))
     }
 
-    pub(super) fn reply(&self, webhook: Webhook) -> WebhookReply {
-        WebhookReply { webhook: WebhookView::new(webhook, self.services) }
+    /// For a command that has changed the webhook.
+    pub(super) async fn reply(&self, webhook: Webhook) -> WebhookReply {
+        WebhookReply { webhook: WebhookView::of_changed(webhook, self.services).await }
     }
 }
 

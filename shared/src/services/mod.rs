@@ -1,7 +1,9 @@
 //! Everything that a handler works with, wired from environment variables.
 
 pub mod catalogue;
+pub(crate) mod counting;
 pub mod metrics;
+mod missed;
 pub mod read_once;
 pub mod repairs;
 mod routes;

@@ -13,7 +13,7 @@ use pombo_shared::{
     },
     rules::{
         delivery::{
-            Delivery, DeliveryStatus,
+            Delivery,
             attempt::{TIME_TO_PREPARE, TIME_TO_RECORD},
             request::Sending,
             verdict::Verdict,
@@ -22,7 +22,7 @@ use pombo_shared::{
         settings::Settings,
         webhook::{Webhook, credentials::Credentials},
     },
-    services::{Services, metrics::Metric},
+    services::Services,
 };
 
 use crate::sender::Transport;
@@ -74,7 +74,7 @@ impl Worker<'_> {
         match store.claim(company, delivery_id, task, self.began + lease_time(settings)).await? {
             Claim::Won(delivery, lease) => self.settle(work, delivery, &lease, target, body).await,
             Claim::Lost(delivery) => {
-                self.tell_producer(work, &delivery).await?;
+                self.tell_producer(work, &delivery, target).await?;
                 queues.send_all(work.after_lost_claim(&delivery, self.services.now()).as_slice()).await
             }
             Claim::Gone => {
@@ -100,29 +100,27 @@ impl Worker<'_> {
         }
         let webhook = target.map(|target| &target.webhook);
         let sending = target.zip(body).and_then(|(target, body)| target.sending(settings, body));
-        let (target, sending) = match delivery.verdict(&work.task, webhook, body.is_some(), sending.is_some()) {
-            Verdict::Send => target.zip(sending).expect("the verdict is to send only with both"),
-            Verdict::PassOver(status) => return self.pass_over(work, delivery, lease, status, webhook).await,
-            Verdict::CannotSign => {
-                self.services.metrics.count(Metric::Unsigned);
-                let (company, webhook_id) = (&work.company_id, work.delivery_id.webhook());
-                tracing::error!(companyId = %company, webhookId = %webhook_id, "POMBO_SIGNING_SCHEME cannot sign this");
-                return self.pass_over(work, delivery, lease, DeliveryStatus::Held, webhook).await;
-            }
-        };
+        let verdict = delivery.verdict(&work.task, webhook, body.is_some(), sending.is_some(), self.services.now());
+        if let Verdict::PassOver(why) = verdict {
+            self.pass_over(work, &mut delivery, lease, why, webhook).await?;
+            return self.tell_producer(work, &delivery, target).await;
+        }
+        let (target, sending) = target.zip(sending).expect("the verdict is to send only with both");
         let (attempt, retry_after) =
             self.attempt(&work.task, &delivery, target.webhook.settings.signing, sending).await?;
         let wait =
             delivery.next_step.and_then(|step| settings.retries.wait_after(step, &attempt, retry_after.as_deref()));
         delivery.record(&work.task, attempt.clone(), wait);
         self.record_attempt(&delivery, &attempt, lease, target).await?;
-        self.tell_producer(work, &delivery).await?;
+        self.tell_producer(work, &delivery, Some(target)).await?;
         self.services.queues.send_all(work.sequel(&delivery).as_slice()).await
     }
 
     /// Also for a repeat of the message, since the run that abandoned the delivery may have died before this.
-    async fn tell_producer(&self, work: &Work, delivery: &Delivery) -> Result<(), Fault> {
-        self.services.queues.send_all(self.services.settings.audience().done(&work.task, delivery).as_slice()).await
+    async fn tell_producer(&self, work: &Work, delivery: &Delivery, target: Option<&Target>) -> Result<(), Fault> {
+        let audience = self.services.settings.audience();
+        let event = target.and_then(|target| audience.done(&work.task, delivery, &target.webhook));
+        self.services.queues.send_all(event.as_slice()).await
     }
 }
 

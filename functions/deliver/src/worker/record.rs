@@ -8,11 +8,16 @@ use pombo_shared::{
         delivery::{
             Delivery, DeliveryStatus,
             attempt::{Attempt, Trigger},
+            verdict::NotSent,
             work::{Task, Work},
         },
-        webhook::Webhook,
+        webhook::{
+            Webhook,
+            follow_up::{FollowUp, FollowUpAction, MissedCause},
+            health::StreakUpdate,
+        },
     },
-    services::metrics::Metric,
+    services::{Services, metrics::Metric},
 };
 
 use super::{Target, Worker};
@@ -29,43 +34,81 @@ impl Worker<'_> {
         target: &Target,
     ) -> Result<(), Fault> {
         self.report(delivery, attempt);
-        let settings = &self.services.settings;
-        let change = delivery.streak_change(
-            attempt,
-            &target.webhook,
-            &settings.suspension,
-            settings.catch_up_at(attempt.ended_at()),
-        );
-        let _turn = if change.is_some() { Some(target.streak_turn.lock().await) } else { None };
-        let streak = change.as_ref().map(|change| (&target.webhook, change));
+        let Services { store, settings, .. } = self.services;
+        let webhook = &target.webhook;
+        let streak = delivery.streak_change(attempt, webhook, &settings.suspension).map(|change| StreakUpdate {
+            webhook,
+            change,
+            follow_up: FollowUp::after_outage(webhook, settings.follow_up_at(self.services.now())),
+        });
+        let is_missed = webhook.has_missed(delivery);
+        let _turn = if streak.is_some() || is_missed { Some(target.streak_turn.lock().await) } else { None };
+        let record = || async {
+            // Whatever the bookmark was when the attempt began, it may have been dismissed since.
+            if is_missed {
+                store.bookmark_missed(webhook, &delivery.delivery_id).await?;
+            }
+            store.record(delivery, lease, streak.as_ref()).await
+        };
         for pause in PAUSES {
-            if self.services.store.record(delivery, lease, streak).await.is_ok() {
+            if record().await.is_ok() {
                 return Ok(());
             }
             tokio::time::sleep(pause).await;
         }
-        self.services.store.record(delivery, lease, streak).await
+        record().await
     }
 
     pub(super) async fn pass_over(
         &self,
         work: &Work,
-        mut delivery: Delivery,
+        delivery: &mut Delivery,
         lease: &Lease,
-        status: DeliveryStatus,
+        why: NotSent,
         webhook: Option<&Webhook>,
     ) -> Result<(), Fault> {
+        let Services { store, settings, .. } = self.services;
         if let Some(tombstone) = webhook.filter(|webhook| webhook.would_hide(&delivery.delivery_id)) {
-            self.services
-                .store
-                .reopen_tombstone(tombstone, self.services.now() + self.services.settings.retention)
-                .await?;
+            store.reopen_tombstone(tombstone, self.services.now() + settings.retention).await?;
         }
-        delivery.pass_over(&work.task, status, self.services.now());
-        self.services.store.record(&delivery, lease, None).await?;
+        // It counts as missed from when the webhook was read, so a dismissal since then takes it in.
+        delivery.pass_over(&work.task, why, self.began);
         let is_step = matches!(work.task, Task::Step(_));
-        if is_step && status == DeliveryStatus::Held {
-            self.services.metrics.count(Metric::Held);
+        if let Some(webhook) = webhook.filter(|webhook| is_step && webhook.has_missed(delivery)) {
+            self.keep_in_sight(delivery, why, webhook).await?;
+        }
+        store.record(delivery, lease, None).await?;
+        self.report_not_sent(delivery, why, is_step);
+        Ok(())
+    }
+
+    /// Comes before the record of a miss, so that a death in between hides nothing.
+    async fn keep_in_sight(&self, delivery: &Delivery, why: NotSent, webhook: &Webhook) -> Result<(), Fault> {
+        let Services { store, settings, .. } = self.services;
+        if !webhook.missed.covers(&delivery.delivery_id) {
+            store.bookmark_missed(webhook, &delivery.delivery_id).await?;
+        }
+        if why == NotSent::WaitedTooLong {
+            let notice = FollowUpAction::Notice(MissedCause::WaitedTooLong);
+            let due_at = settings.follow_up_at(self.services.now());
+            store.ask_for_follow_up(&FollowUp::new(webhook, notice, due_at)).await?;
+        }
+        Ok(())
+    }
+
+    fn report_not_sent(&self, delivery: &Delivery, why: NotSent, is_step: bool) {
+        let metrics = &self.services.metrics;
+        if why == NotSent::CannotSign {
+            metrics.count(Metric::Unsigned);
+            let webhook_id = delivery.delivery_id.webhook();
+            tracing::error!(
+                companyId = %delivery.company_id, webhookId = %webhook_id, "POMBO_SIGNING_SCHEME cannot sign this",
+            );
+        }
+        match why {
+            NotSent::Stopped | NotSent::CannotSign if is_step => metrics.count(Metric::Held),
+            NotSent::WaitedTooLong => metrics.count(Metric::Abandoned),
+            _ => {}
         }
         tracing::info!(
             companyId = %delivery.company_id,
@@ -75,7 +118,6 @@ impl Worker<'_> {
             "{}",
             if is_step { "not sent" } else { "resend skipped" }
         );
-        Ok(())
     }
 
     fn report(&self, delivery: &Delivery, attempt: &Attempt) {

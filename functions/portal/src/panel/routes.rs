@@ -34,6 +34,7 @@ pub(crate) fn routes(services: &Arc<Services>) -> Router<Arc<Services>> {
         .route("/webhooks/{id}/delete", get(webhooks::confirm_delete).post(webhooks::delete))
         .route("/webhooks/{id}/secret", get(secret::confirm).post(secret::regenerate))
         .route("/webhooks/{id}/reactivate", get(recovery::offer_test).post(recovery::reactivate))
+        .route("/webhooks/{id}/dismiss-missed", get(recovery::confirm_dismiss).post(recovery::dismiss))
         .route("/logs", get(logs::search))
         .route("/logs/{id}", get(delivery::show))
         .route("/logs/{id}/resend", post(delivery::resend))

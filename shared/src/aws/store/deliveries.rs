@@ -1,5 +1,7 @@
 //! The deliveries table. A delivery is written three times on its way to success: created, claimed and recorded.
 
+use std::time::Duration;
+
 use super::{
     Slice, Store,
     calls::Written,
@@ -11,14 +13,17 @@ use crate::{
     aws::fault::Fault,
     base::{
         ids::{CompanyId, DeliveryId, WebhookId, unique},
-        time::Time,
+        time::{Expiry, Time},
     },
     rules::{
-        delivery::{Delivery, work::Task},
+        delivery::{Delivery, stats::LATE_AFTER, work::Task},
         job::plan::Position,
-        webhook::{LogExtent, Webhook, health::StreakChange},
+        webhook::{LogExtent, Webhook, health::StreakUpdate},
     },
 };
+
+/// A write has landed or been given up by then, with all its tries.
+const TIME_TO_WRITE: Duration = Duration::from_mins(1);
 
 /// Proof of the right to send a delivery and to record what happened.
 pub struct Lease {
@@ -43,7 +48,8 @@ fn key(company: &CompanyId, id: &DeliveryId) -> Item {
 
 fn item(delivery: &Delivery) -> Result<Item, Fault> {
     let mut item = encode(delivery, key(&delivery.company_id, &delivery.delivery_id))?;
-    if delivery.status.is_failure() {
+    // A shadow run may hold millions, which every search for real failures would have to read past.
+    if delivery.status.is_failure() && !delivery.shadow {
         item.extend(texts([("failureId", &delivery.delivery_id)]));
     }
     Ok(item)
@@ -56,6 +62,13 @@ impl Store {
 
     /// Returns what is stored, which is an earlier run's delivery if there was one.
     pub async fn add_delivery(&self, delivery: Delivery) -> Result<Option<Delivery>, Fault> {
+        let Delivery { company_id: company, delivery_id: id, .. } = &delivery;
+        if self.now().since(delivery.created_at) > LATE_AFTER {
+            if let Some(stored) = self.delivery(company, id).await? {
+                return Ok(Some(stored));
+            }
+            self.mark_hour_as_changing(company, id, self.now() + TIME_TO_WRITE, delivery.expires_at).await?;
+        }
         let create = Write::put(&self.deliveries, item(&delivery)?).only_if("attribute_not_exists(deliveryId)");
         match self.write(create).await? {
             Written::Done(_) => Ok(Some(delivery)),
@@ -65,7 +78,7 @@ impl Store {
 
     pub async fn claim(&self, company: &CompanyId, id: &DeliveryId, task: &Task, until: Time) -> Result<Claim, Fault> {
         let (owner, now) = (unique("claim"), self.now());
-        let (is_undone, task) = match task {
+        let (is_undone, task_value) = match task {
             Task::Step(step) => ("nextStep = :task", serde_json::json!(step)),
             Task::Resend(id) => {
                 ("attribute_exists(deliveryId) AND NOT contains(resendIds, :task)", serde_json::json!(id))
@@ -75,13 +88,21 @@ impl Store {
         let condition =
             format!("{is_undone} AND (attribute_not_exists(claimedBy) OR claimedUntil <= :now OR claimedBy = :owner)");
         let claim = Write::update(&self.deliveries, key(company, id), "SET claimedBy = :owner, claimedUntil = :until");
-        let claim =
-            claim.only_if(condition).with(":task", task).with(":now", now).with(":owner", &owner).with(":until", until);
+        let claim = claim
+            .only_if(condition)
+            .with(":task", task_value)
+            .with(":now", now)
+            .with(":owner", &owner)
+            .with(":until", until);
         let claim = match self.write(claim).await? {
             Written::Done(item) => decode(item.unwrap_or_default(), now)?.map(|won| Claim::Won(won, Lease { owner })),
             Written::Refused { found: Some(item), .. } => decode(item, now)?.map(Claim::Lost),
             Written::Refused { found: None, .. } => None,
         };
+        // Only a resend changes a delivery whose schedule has ended, and which may have been counted.
+        if let (Some(Claim::Won(delivery, _)), Task::Resend(_)) = (&claim, task) {
+            self.mark_hour_as_changing(company, id, until, delivery.expires_at).await?;
+        }
         Ok(claim.unwrap_or(Claim::Gone))
     }
 
@@ -91,19 +112,14 @@ impl Store {
         &self,
         delivery: &Delivery,
         lease: &Lease,
-        streak: Option<(&Webhook, &StreakChange)>,
+        streak: Option<&StreakUpdate<'_>>,
     ) -> Result<(), Fault> {
         let item = item(&Delivery { claimed_until: None, ..delivery.clone() })?;
-        let put =
-            || Write::put(&self.deliveries, item.clone()).only_if("claimedBy = :owner").with(":owner", &lease.owner);
-        if let Some((webhook, change)) = streak {
-            let written = self.transact(&[put(), self.change_streak(webhook, change)]).await?;
-            let streak_has_moved_on = matches!(written, Written::Refused { position: 1, .. });
-            if !streak_has_moved_on {
-                return Ok(());
-            }
+        let record = Write::put(&self.deliveries, item).only_if("claimedBy = :owner").with(":owner", &lease.owner);
+        match streak {
+            Some(update) => self.record_with_streak(record, update).await,
+            None => self.write(record).await.map(drop),
         }
-        self.write(put()).await.map(drop)
     }
 
     /// The ids of a webhook's first and last deliveries.
@@ -135,7 +151,8 @@ impl Store {
         .await
     }
 
-    pub async fn delete_delivery(&self, company: &CompanyId, id: &DeliveryId) -> Result<(), Fault> {
+    pub async fn delete_delivery(&self, company: &CompanyId, id: &DeliveryId, expires_at: Expiry) -> Result<(), Fault> {
+        self.mark_hour_as_changing(company, id, self.now() + TIME_TO_WRITE, expires_at).await?;
         self.write(Write::delete(&self.deliveries, key(company, id))).await.map(drop)
     }
 }

@@ -7,10 +7,10 @@ use super::{
     Store,
     calls::Written,
     expression::Write,
-    item::{Item, attribute, decode, encode, texts},
+    item::{Item, decode, encode, texts},
 };
 use crate::{
-    aws::{fault::Fault, format::of_format},
+    aws::fault::Fault,
     base::{
         ids::{CompanyId, EventId},
         time::{Expiry, Time},
@@ -33,8 +33,6 @@ struct OnceMarker {
     event_id: EventId,
     expires_at: Expiry,
 }
-
-of_format!(1: OnceMarker);
 
 /// A company's id holds no `#`, so no two keys can be confused.
 fn key(company: &CompanyId, kind: &str, id: &str) -> Item {
@@ -90,7 +88,7 @@ impl Store {
         let (event, now) = (&accepted.event, accepted.accepted_at);
         let mut item = encode(accepted, key(&event.company_id, "event", event.event_id.as_str()))?;
         if let Some(frame) = packing::packed(&event.body) {
-            item.extend([("body".to_owned(), AttributeValue::B(frame.into())), ("format".to_owned(), attribute(2))]);
+            item.insert("body".to_owned(), AttributeValue::B(frame.into()));
         }
         let put_event = Write::create(&self.events, item, now);
         let written = match &event.once_key {

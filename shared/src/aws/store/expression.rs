@@ -21,12 +21,14 @@ impl Values {
     }
 }
 
+#[derive(Clone)]
 pub(super) enum Action {
     Put(Item),
     Update { key: Item, expression: String },
     Delete { key: Item },
 }
 
+#[derive(Clone)]
 pub(super) struct Write<'a> {
     pub(super) table: &'a str,
     pub(super) action: Action,
@@ -58,6 +60,15 @@ impl<'a> Write<'a> {
 
     pub(super) fn only_if(self, condition: impl Into<String>) -> Self {
         Self { condition: Some(condition.into()), ..self }
+    }
+
+    /// Adds to the condition that an attribute is as it was read, be that absent. The condition so far has no outer `OR`.
+    pub(super) fn only_if_still(self, name: &str, read: Option<impl Serialize>) -> Self {
+        let earlier = self.condition.as_ref().map(|condition| format!("{condition} AND ")).unwrap_or_default();
+        match read {
+            None => self.only_if(format!("{earlier}attribute_not_exists(#{name})")),
+            Some(value) => self.only_if(format!("{earlier}#{name} = :{name}Read")).with(&format!(":{name}Read"), value),
+        }
     }
 
     pub(super) fn with(mut self, placeholder: &str, value: impl Serialize) -> Self {

@@ -3,7 +3,7 @@
 use futures::future::try_join_all;
 use serde::Deserialize;
 
-use super::{Slice, Store, changes::Changes, companies::Obstacle, expression::Write, reads::Query};
+use super::{Slice, Store, calls::Written, changes::Changes, expression::Write, item::decode, reads::Query};
 use crate::{
     aws::fault::Fault,
     base::{
@@ -11,16 +11,17 @@ use crate::{
         time::Time,
     },
     rules::{
-        job::{Job, plan::Position},
+        job::plan::Position,
         notice::{OwedReport, own_event::OwnEvent},
         webhook::{
             Webhook, WebhookStatus,
-            health::{Judgement, StreakChange},
+            follow_up::FollowUp,
+            health::{Judgement, StreakChange, StreakUpdate},
         },
     },
 };
 
-/// The value of `troubled`, which only a webhook that is failing, suspended or about to catch up has.
+/// The value of `troubled`, which only a webhook that is failing or suspended has.
 const TROUBLED: &str = "yes";
 
 #[derive(Debug, Deserialize)]
@@ -36,27 +37,66 @@ pub(crate) fn is_among_troubled(position: &Position, status: Option<WebhookStatu
     has("troubled", TROUBLED) && status.is_none_or(|status| has("status", &status.to_string()))
 }
 
-pub(super) fn clearing_streak(changes: Changes, cleared: &Webhook) -> Changes {
-    let streak = ["streakSince", "streakAbandoned", "streakWarned", "lastFailure", "unreported"];
-    let (health, is_suspended) = (&cleared.health, cleared.settings.status == WebhookStatus::Suspended);
-    let changes = changes.remove(&streak).add("epoch", 1).set("missedSince", health.missed_since);
+/// `status` is the one that the webhook will have.
+pub(super) fn clearing_streak(changes: Changes, status: WebhookStatus) -> Changes {
     changes
-        .set("checkAt", health.check_at)
-        .set("troubled", (is_suspended || health.check_at.is_some()).then_some(TROUBLED))
+        .remove(&[
+            "streakSince",
+            "streakAbandoned",
+            "streakWarned",
+            "lastFailure",
+            "unreported",
+            "checkAt",
+            "missedSince",
+        ])
+        .add("epoch", 1)
+        .set("troubled", (status == WebhookStatus::Suspended).then_some(TROUBLED))
 }
 
 const SAME_STREAK: &str = "epoch = :readEpoch AND #status = :readStatus";
 
 impl Store {
-    /// An expression rather than a saved copy, so that attempts running side by side all count.
-    pub(super) fn change_streak(&self, found: &Webhook, change: &StreakChange) -> Write<'_> {
-        let changes = match change {
-            StreakChange::Clear { catch_up_at } => {
-                let mut cleared = found.clone();
-                cleared.health.clear_streak();
-                cleared.carry_missed(found, Some(*catch_up_at));
-                clearing_streak(Changes::default(), &cleared)
+    /// Makes `record` and the streak's change in one transaction, with the follow-up if one is owed. If the streak has
+    /// moved on since the attempt began, it makes `record` alone.
+    pub(super) async fn record_with_streak(&self, record: Write<'_>, update: &StreakUpdate<'_>) -> Result<(), Fault> {
+        let StreakUpdate { webhook, change, follow_up } = update;
+        let follow_up = self.asking_for_follow_up(follow_up);
+        let mut found = (*webhook).clone();
+        loop {
+            let mut writes = vec![record.clone(), self.change_streak(&found, change)];
+            if matches!(change, StreakChange::Clear) && found.health.has_abandoned_any() {
+                writes.push(follow_up.clone());
             }
+            let Written::Refused { position: 1, found: stored } = self.transact(&writes).await? else { return Ok(()) };
+            let stored: Option<Webhook> = stored.map(|item| decode(item, self.now())).transpose()?.flatten();
+            let stored = stored.filter(Webhook::is_active);
+            match (stored, change) {
+                // The streak abandoned its first delivery during this attempt. This happens once at most.
+                (Some(stored), StreakChange::Clear)
+                    if stored.health.epoch == found.health.epoch
+                        && !found.health.has_abandoned_any()
+                        && stored.health.has_abandoned_any() =>
+                {
+                    found = stored;
+                }
+                // The outage ended during this attempt, so no streak will count this delivery.
+                (Some(_), StreakChange::Fail { abandoned: true, .. }) => {
+                    return self.transact(&[record, follow_up]).await.map(drop);
+                }
+                _ => return self.write(record).await.map(drop),
+            }
+        }
+    }
+
+    /// An expression rather than a saved copy, so that attempts running side by side all count.
+    fn change_streak(&self, found: &Webhook, change: &StreakChange) -> Write<'_> {
+        let changes = match change {
+            StreakChange::Clear if !found.health.has_abandoned_any() => {
+                let clear = clearing_streak(Changes::default(), found.settings.status);
+                let still_none = " AND (attribute_not_exists(streakAbandoned) OR streakAbandoned = :none)";
+                return self.change_health(found, clear, still_none).with(":none", 0);
+            }
+            StreakChange::Clear => clearing_streak(Changes::default(), found.settings.status),
             StreakChange::Fail { at, failure, abandoned, suspends } => {
                 let open = Changes::default()
                     .set_if_absent("streakSince", at)
@@ -106,20 +146,13 @@ impl Store {
         Ok(self.transact(&writes).await?.is_done())
     }
 
-    /// Takes the mark off a webhook that has recovered, and adds the job that catches up. False if it is in trouble
-    /// again.
-    pub async fn end_outage(
-        &self,
-        recovered: &Webhook,
-        catch_up: Option<&Job>,
-    ) -> Result<Result<bool, Obstacle>, Fault> {
+    /// Format 2 kept a due catch-up in the webhook's `checkAt`. This moves it to a follow-up. False if the webhook is in
+    /// trouble again.
+    pub async fn migrate_catch_up(&self, recovered: &Webhook, follow_up: &FollowUp) -> Result<bool, Fault> {
         let unmark = Changes::default().remove(&["checkAt", "troubled", "missedSince"]);
-        let unmark = self.change_health(
-            recovered,
-            unmark,
-            " AND attribute_exists(checkAt) AND attribute_not_exists(streakSince)",
-        );
-        self.save_with_job(vec![unmark], catch_up).await
+        let still_recovered = " AND attribute_exists(checkAt) AND attribute_not_exists(streakSince)";
+        let writes = [self.change_health(recovered, unmark, still_recovered), self.asking_for_follow_up(follow_up)];
+        Ok(self.transact(&writes).await?.is_done())
     }
 
     fn suspending(&self, changes: Changes) -> Changes {

@@ -6,10 +6,7 @@ use aws_sdk_dynamodb::types::AttributeValue;
 use serde::{Serialize, de::DeserializeOwned};
 
 use crate::{
-    aws::{
-        fault::Fault,
-        format::{Formatted, LATEST_FORMAT},
-    },
+    aws::{fault::Fault, format::LATEST_FORMAT},
     base::{ids::CompanyId, time::Time},
 };
 
@@ -35,12 +32,12 @@ pub(super) fn account_key(company: &impl Display, kind: &str, id: impl Display) 
     texts([("companyId", company), ("itemId", &format_args!("{kind}#{id}"))])
 }
 
-pub(super) fn encode(value: &impl Formatted, key: Item) -> Result<Item, Fault> {
+pub(super) fn encode(value: &impl Serialize, key: Item) -> Result<Item, Fault> {
     let mut item: Item = serde_dynamo::to_item(value).map_err(|cause| Fault::Unexpected(cause.to_string()))?;
     // Absent attributes keep items small and sparse indexes sparse.
     item.retain(|_, value| !value.is_null());
     item.extend(key);
-    item.insert("format".to_owned(), AttributeValue::N(value.format().to_string()));
+    item.insert("format".to_owned(), attribute(LATEST_FORMAT));
     Ok(item)
 }
 

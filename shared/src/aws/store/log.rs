@@ -46,10 +46,15 @@ pub struct LogReader<'a> {
     /// Each under the place of its next step.
     ready: BTreeMap<DeliveryId, Source<'a>>,
     drained: Vec<Source<'a>>,
+    breadth: usize,
 }
 
+/// A range of one webhook's log.
 struct Source<'a> {
+    webhook_id: WebhookId,
     query: Query<'a>,
+    /// With the sparse index, finding failures costs only what they weigh.
+    reads_failures_index: bool,
     unread: VecDeque<LogStep>,
     next: Option<Position>,
     has_more: bool,
@@ -66,15 +71,25 @@ struct FailureKey {
 impl Store {
     pub async fn log<'a>(&'a self, search: Search<'a>) -> Result<LogReader<'a>, Fault> {
         let Search { company, filter, .. } = search;
-        let mut webhooks = match &filter.webhook_id {
+        let webhooks = match &filter.webhook_id {
             Some(id) => self.webhook(company, id).await?.into_iter().collect(),
             None => self.webhooks(company).await?,
         };
+        self.log_of(search, webhooks).await
+    }
+
+    /// The same, for a caller that has read the webhooks already.
+    pub(crate) async fn log_of<'a>(
+        &'a self,
+        search: Search<'a>,
+        mut webhooks: Vec<Webhook>,
+    ) -> Result<LogReader<'a>, Fault> {
+        let Search { company, filter, .. } = search;
         webhooks.retain(|webhook| filter.event_type.as_ref().is_none_or(|wanted| webhook.may_have_had(wanted)));
         let webhooks: BTreeMap<_, _> =
             webhooks.into_iter().map(|webhook| (webhook.webhook_id.clone(), webhook)).collect();
         let mut sources: Vec<Source> = match &filter.event_id {
-            None => webhooks.values().filter_map(|webhook| self.whole_source(&search, webhook)).collect(),
+            None => webhooks.values().flat_map(|webhook| self.sources_of(&search, webhook)).collect(),
             // An event names its deliveries, so each range is one id.
             Some(event) => {
                 let event = self.event(company, event).await?;
@@ -82,31 +97,59 @@ impl Store {
                     .iter()
                     .flat_map(AcceptedEvent::delivery_ids)
                     .filter(|id| webhooks.contains_key(&id.webhook()));
-                ids.filter_map(|id| self.source(&search, &id.webhook(), [id.clone(), id])).collect()
+                ids.filter_map(|id| self.source(&search, &id.webhook(), [id.clone(), id], false)).collect()
             }
         };
         let open = sources.iter().filter(|source| source.unread.is_empty()).count();
         sources.iter_mut().for_each(|source| source.chunk = search.expected.div_ceil(open.max(1)) + 2);
-        Ok(LogReader { store: self, search, webhooks, ready: BTreeMap::new(), drained: sources })
+        Ok(LogReader { store: self, search, webhooks, ready: BTreeMap::new(), drained: sources, breadth: open })
     }
 
-    fn whole_source(&self, search: &Search, webhook: &Webhook) -> Option<Source<'_>> {
-        let [first, last] = match webhook.log_extent.as_ref().filter(|_| search.filter.webhook_id.is_none()) {
-            Some(LogExtent::Empty) => return None,
-            Some(LogExtent::Between(ends)) => ends,
-            _ => return self.source(search, &webhook.webhook_id, search.filter.id_bounds()),
+    fn sources_of(&self, search: &Search, webhook: &Webhook) -> Vec<Source<'_>> {
+        let filter = search.filter;
+        let extent = webhook.log_extent.as_ref().filter(|_| filter.webhook_id.is_none());
+        let [mut low, high] = match extent {
+            Some(LogExtent::Empty) => return Vec::new(),
+            Some(LogExtent::Between(ends)) => ends.clone(),
+            _ => filter.id_bounds(),
         };
-        let mut source = self.source(search, &webhook.webhook_id, [first.clone(), last.clone()])?;
-        // A tombstone is opened only when the merge gets to it.
-        let place = if search.newest_first { last.just_after() } else { first.just_before() };
-        let lies_ahead = |after: &DeliveryId| if search.newest_first { place < *after } else { place > *after };
-        if search.after.as_ref().is_none_or(lies_ahead) {
-            source.unread.push_back(LogStep { place, delivery: None, cost: COST_OF_A_TOMBSTONE });
+        if filter.wants_only_missed() {
+            let Some(bookmark) = webhook.missed.search_from().filter(|_| !webhook.is_deleted()) else {
+                return Vec::new();
+            };
+            low = low.max(bookmark);
         }
-        Some(source)
+        let source = |range, uses_index| self.source(search, &webhook.webhook_id, range, uses_index);
+        let uses_index = filter.wants_only_failures();
+        let shadow_end = webhook.shadow_deliveries_before().filter(|_| uses_index && filter.wants_shadow_deliveries());
+        let sources = match shadow_end.map(DeliveryId::first_at) {
+            // The index lacks shadow deliveries, so their period is read from the table.
+            Some(end) => [
+                source([low.clone(), high.clone().min(end.clone())], false),
+                source([low.clone().max(end), high.clone()], true),
+            ],
+            None => [source([low.clone(), high.clone()], uses_index), None],
+        };
+        let mut sources: Vec<Source> = sources.into_iter().flatten().collect();
+
+        // A tombstone is opened only when the merge gets to it.
+        if let (Some(LogExtent::Between(_)), [only]) = (extent, &mut sources[..]) {
+            let place = if search.newest_first { high.just_after() } else { low.just_before() };
+            let lies_ahead = |after: &DeliveryId| if search.newest_first { place < *after } else { place > *after };
+            if search.after.as_ref().is_none_or(lies_ahead) {
+                only.unread.push_back(LogStep { place, delivery: None, cost: COST_OF_A_TOMBSTONE });
+            }
+        }
+        sources
     }
 
-    fn source(&self, search: &Search, webhook: &WebhookId, [low, high]: [DeliveryId; 2]) -> Option<Source<'_>> {
+    fn source(
+        &self,
+        search: &Search,
+        webhook: &WebhookId,
+        [low, high]: [DeliveryId; 2],
+        reads_failures_index: bool,
+    ) -> Option<Source<'_>> {
         let [mut earliest, mut latest] = search.filter.id_bounds();
         match search.after.clone() {
             Some(after) if search.newest_first => latest = latest.min(after),
@@ -114,8 +157,7 @@ impl Store {
             None => {}
         }
         let (low, high) = (low.max(earliest), high.min(latest));
-        // With the sparse index, finding failures costs only what they weigh.
-        let (index, condition) = if search.filter.wants_only_failures() {
+        let (index, condition) = if reads_failures_index {
             (Some("failures"), "webhookKey = :webhook AND failureId BETWEEN :low AND :high")
         } else {
             (None, "webhookKey = :webhook AND deliveryId BETWEEN :low AND :high")
@@ -124,12 +166,20 @@ impl Store {
             Query::new(&self.deliveries, index, condition).with(":webhook", webhook_key(search.company, webhook));
         let mut query = query.with(":low", &low).with(":high", &high);
         (query.is_descending, query.finds_expired) = (search.newest_first, true);
-        (low <= high).then_some(Source { query, unread: VecDeque::new(), next: None, has_more: true, chunk: 0 })
+        (low <= high).then_some(Source {
+            webhook_id: webhook.clone(),
+            query,
+            reads_failures_index,
+            unread: VecDeque::new(),
+            next: None,
+            has_more: true,
+            chunk: 0,
+        })
     }
 }
 
 impl LogReader<'_> {
-    /// The caller asks the filter whether a delivery matches, and stops when the costs reach its budget.
+    /// The caller asks `matches` about each delivery, and stops when the costs reach its budget.
     pub async fn next(&mut self) -> Result<Option<LogStep>, Fault> {
         let mut step = self.take_first().await?;
         if step.as_ref().is_some_and(|step| self.search.after.as_ref() == Some(&step.place)) {
@@ -142,9 +192,19 @@ impl LogReader<'_> {
         Ok(step)
     }
 
+    pub fn matches(&self, delivery: &Delivery) -> bool {
+        self.webhook_of(delivery).is_some_and(|webhook| self.search.filter.matches(delivery, webhook))
+    }
+
+    /// Reads no more of this webhook's deliveries.
+    pub fn leave_out(&mut self, webhook: &WebhookId) {
+        self.ready.retain(|_, source| source.webhook_id != *webhook);
+        self.drained.retain(|source| source.webhook_id != *webhook);
+    }
+
     /// How many partitions the search opens at its start.
     pub(crate) fn breadth(&self) -> usize {
-        self.drained.iter().filter(|source| source.unread.is_empty()).count()
+        self.breadth
     }
 
     pub fn webhook_of(&self, delivery: &Delivery) -> Option<&Webhook> {
@@ -171,7 +231,7 @@ impl Source<'_> {
             return Ok(());
         }
         let step = |place, delivery| LogStep { place, delivery, cost: 1 };
-        if search.filter.wants_only_failures() {
+        if self.reads_failures_index {
             let keys: Slice<FailureKey> = store.query(&self.query, self.next.take(), Some(self.chunk)).await?;
             let found =
                 try_join_all(keys.items.iter().map(|key| store.delivery(search.company, &key.delivery_id))).await?;

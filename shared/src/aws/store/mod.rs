@@ -5,18 +5,21 @@ mod audit;
 mod calls;
 pub mod catalogue;
 mod changes;
+mod changing_hours;
 pub mod companies;
 mod contention;
 pub mod deliveries;
 mod erasure;
 pub mod events;
 mod expression;
+pub mod follow_ups;
 pub mod health;
 mod item;
-mod jobs;
+pub mod jobs;
 mod lines;
 pub mod log;
 mod members;
+mod missed;
 pub mod notices;
 mod outbox;
 mod reads;
@@ -32,6 +35,7 @@ use aws_config::SdkConfig;
 use aws_sdk_dynamodb::Client;
 use tokio::sync::Semaphore;
 
+use self::changing_hours::MarkedHours;
 pub use self::{contention::until_saved, reads::Slice};
 use super::clients::LazyClient;
 use crate::base::{
@@ -49,8 +53,9 @@ pub struct Store {
     deliveries: String,
     /// The rest of what a company owns. The sort key `itemId` starts with the kind of item.
     accounts: String,
-    /// Work that waits for its turn. Like the queues, it holds only ids.
+    /// Work that waits for its turn, or for the sweep. Like the queues, it holds only ids.
     lines: String,
+    marked_hours: MarkedHours,
 }
 
 impl Store {
@@ -69,6 +74,7 @@ impl Store {
             deliveries: variables.required("POMBO_DELIVERIES_TABLE")?,
             accounts: variables.required("POMBO_ACCOUNTS_TABLE")?,
             lines: variables.required("POMBO_LINES_TABLE")?,
+            marked_hours: MarkedHours::default(),
         })
     }
 

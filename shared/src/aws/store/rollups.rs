@@ -1,4 +1,6 @@
 //! Each day's counted deliveries, of one webhook or of all, in the accounts table.
+//!
+//! They only save reading the log again. Those of format 2, under `stats#`, are left to expire.
 
 use super::{
     Store,
@@ -26,7 +28,7 @@ impl Store {
         webhook: Option<&WebhookId>,
         [first, last]: [Time; 2],
     ) -> Result<Vec<Rollup>, Fault> {
-        let [first, last] = [first, last].map(|day| format!("stats#{}", item_id(webhook, day)));
+        let [first, last] = [first, last].map(|day| format!("counts#{}", item_id(webhook, day)));
         let query = Query::new(&self.accounts, None, "companyId = :company AND itemId BETWEEN :first AND :last");
         self.query_all(&query.with(":company", company).with(":first", first).with(":last", last)).await
     }
@@ -38,7 +40,7 @@ impl Store {
         webhook: Option<&WebhookId>,
         rollup: &Rollup,
     ) -> Result<(), Fault> {
-        let key = account_key(company, "stats", item_id(webhook, rollup.day));
+        let key = account_key(company, "counts", item_id(webhook, rollup.day));
         self.write(Write::put(&self.accounts, encode(rollup, key)?)).await.map(drop)
     }
 }

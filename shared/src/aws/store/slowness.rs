@@ -13,7 +13,7 @@ use super::{
     webhooks::webhook_item_key,
 };
 use crate::{
-    aws::{fault::Fault, format::of_format},
+    aws::fault::Fault,
     base::{
         ids::CompanyId,
         time::{Expiry, Time},
@@ -30,8 +30,6 @@ struct SlowCompany {
     until: Time,
     expires_at: Expiry,
 }
-
-of_format!(2: SlowCompany);
 
 impl Store {
     /// Adds one attempt's penalty. True if the webhook had no mark.

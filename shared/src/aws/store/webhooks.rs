@@ -11,23 +11,21 @@ use super::{
     expression::Write,
     health::clearing_streak,
     item::{Item, account_key, encode, texts},
+    jobs::NewResend,
     reads::Query,
     until_saved,
 };
 use crate::{
-    aws::{
-        fault::Fault,
-        format::{Formatted, of_format},
-    },
+    aws::{fault::Fault, format::LATEST_FORMAT},
     base::{
         ids::{CompanyId, WebhookId},
         time::{Expiry, Time},
     },
     rules::{
         account::audit::AuditEntry,
-        job::{Job, plan::Position},
+        job::plan::Position,
         notice::own_event::OwnEvent,
-        webhook::{LogExtent, Webhook},
+        webhook::{LogExtent, Webhook, follow_up::FollowUp},
     },
 };
 
@@ -42,8 +40,18 @@ const EMPTY_TOMBSTONE_LIFE: Duration = Duration::from_hours(24);
 #[derive(Default)]
 pub(crate) struct Along<'a> {
     pub(crate) event: Option<&'a OwnEvent>,
-    pub(crate) job: Option<&'a Job>,
+    pub(crate) job: Option<&'a NewResend>,
+    pub(crate) catch_up: CatchUpChange,
     pub(crate) entry: Option<&'a AuditEntry>,
+}
+
+/// What a change of settings does to the catch-up that the sweep owes the webhook.
+#[derive(Default)]
+pub(crate) enum CatchUpChange {
+    #[default]
+    None,
+    Ask(FollowUp),
+    CallOff,
 }
 
 /// Keeps a uid to one webhook of a company.
@@ -52,8 +60,6 @@ pub(crate) struct Along<'a> {
 struct UidMarker<'a> {
     webhook_id: &'a WebhookId,
 }
-
-of_format!(2: UidMarker<'_>);
 
 impl Store {
     /// Finds a tombstone too.
@@ -110,12 +116,9 @@ impl Store {
         changed: &Webhook,
         along: Along<'_>,
     ) -> Result<Result<bool, Obstacle>, Fault> {
-        let mut changes =
-            Changes::default().set_all(&changed.settings).set("format", changed.format()).add("revision", 1);
+        let mut changes = Changes::default().set_all(&changed.settings).set("format", LATEST_FORMAT).add("revision", 1);
         if changed.health.epoch != read.health.epoch {
-            changes = clearing_streak(changes, changed);
-        } else if changed.health.missed_since != read.health.missed_since {
-            changes = changes.set_if_absent("missedSince", changed.health.missed_since);
+            changes = clearing_streak(changes, changed.settings.status);
         }
         let mut writes =
             vec![self.change_webhook(read, changes).only_if("revision = :read").with(":read", read.revision)];
@@ -127,9 +130,14 @@ impl Store {
         } else if (&before.event_types, &before.filter) != (&after.event_types, &after.filter) {
             writes.push(self.note_new_routes(company));
         }
+        match &along.catch_up {
+            CatchUpChange::None => {}
+            CatchUpChange::Ask(follow_up) => writes.push(self.asking_for_follow_up(follow_up)),
+            CatchUpChange::CallOff => writes.push(self.calling_off_catch_up(company, &read.webhook_id)),
+        }
         writes.extend(along.event.map(|event| self.owe_event(event)).transpose()?);
         writes.extend(along.entry.map(|entry| self.put_audit_entry(entry)).transpose()?);
-        self.save_with_job(writes, along.job).await
+        self.save_with_resend(writes, along.job).await
     }
 
     /// Those whose credentials are sealed, which leaves out tombstones.

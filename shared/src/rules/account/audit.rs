@@ -82,6 +82,7 @@ impl Difference {
                 "url": settings.url,
                 "name": settings.name,
                 "status": settings.status,
+                "shadow": settings.shadow.then_some(true),
                 "eventTypes": settings.event_types.entries(),
                 "filter": settings.filter.as_ref().and_then(|text| text.parse::<Value>().ok()),
                 "signing": settings.signing,

@@ -13,7 +13,10 @@ use crate::{
         time::Time,
     },
     reasons,
-    rules::event::{EventType, searchable},
+    rules::{
+        event::{EventType, searchable},
+        webhook::Webhook,
+    },
 };
 
 reasons! {
@@ -22,6 +25,9 @@ reasons! {
             "{from} vem depois do fim do período, que é {to}", "{from} is later than to, which is {to}";
         UnknownStatus { name: Quoted, known: String }: Invalid =>
             "{name} não é um de {known}", "{name} is not one of {known}";
+        NotAFailure { status: DeliveryStatus }: Invalid =>
+            "aqui só cabem entregas abandonadas, retidas ou em nova tentativa, e não {status}",
+            "takes abandoned, held and retrying deliveries here, not {status}";
     }
 }
 
@@ -35,23 +41,39 @@ pub struct LogFilter {
     pub external_id: Option<String>,
     pub from: Option<Time>,
     pub to: Option<Time>,
-    /// For a catch-up. The period goes by acceptance, which may be long before an outage.
-    pub missed_since: Option<Time>,
+    /// Leaves out tests, and the abandoned and held deliveries that were dismissed.
+    pub missed: bool,
+    /// Takes in the deliveries of a shadow run too.
+    pub shadow: bool,
+    /// Only a catch-up of format 2 has this: the start of the outage whose deliveries it takes.
+    #[serde(rename = "missedSince")]
+    pub outage_since: Option<Time>,
 }
 
 impl LogFilter {
-    /// What a webhook has missed since then.
-    pub fn missed_by(webhook: &WebhookId, since: Time) -> Self {
-        let status = Statuses([DeliveryStatus::Abandoned, DeliveryStatus::Held].into());
-        Self { webhook_id: Some(webhook.clone()), status, missed_since: Some(since), ..Self::default() }
+    /// All that a webhook has missed.
+    pub fn missed_by(webhook: &WebhookId) -> Self {
+        Self { webhook_id: Some(webhook.clone()), status: Statuses::ended_unsent(), missed: true, ..Self::default() }
     }
 
     /// The rest of the filter narrows what is read, and needs no check here.
-    pub fn matches(&self, delivery: &Delivery) -> bool {
+    pub(crate) fn matches(&self, delivery: &Delivery, webhook: &Webhook) -> bool {
+        let is_still_tried = delivery.status == DeliveryStatus::Retrying;
         (self.status.0.is_empty() || self.status.0.contains(&delivery.status))
-            && self.missed_since.is_none_or(|since| delivery.missed_at() >= since)
+            && (self.shadow || !delivery.shadow)
+            && (!self.missed || is_still_tried || webhook.has_missed(delivery))
+            && self.outage_since.is_none_or(|since| delivery.missed_at() >= since)
             && self.event_type.as_ref().is_none_or(|wanted| delivery.event_type == *wanted)
             && self.external_id.clone().map(searchable).is_none_or(|id| delivery.external_id == Some(id))
+    }
+
+    /// Whether all that matches lies at or after its webhook's bookmark of missed deliveries.
+    pub(crate) fn wants_only_missed(&self) -> bool {
+        self.missed && !self.status.0.contains(&DeliveryStatus::Retrying)
+    }
+
+    pub(crate) fn wants_shadow_deliveries(&self) -> bool {
+        self.shadow && !self.missed && self.status.0.contains(&DeliveryStatus::Held)
     }
 
     pub(crate) fn wants_only_failures(&self) -> bool {
@@ -75,6 +97,21 @@ impl LogFilter {
 /// Empty for any.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Statuses(pub BTreeSet<DeliveryStatus>);
+
+impl Statuses {
+    fn ended_unsent() -> Self {
+        Self([DeliveryStatus::Abandoned, DeliveryStatus::Held].into())
+    }
+
+    /// For a request that is about failures alone. With none given, it means abandoned and held.
+    pub(crate) fn of_failures(given: Option<Self>) -> Result<Self, Refusal> {
+        let statuses = given.filter(|given| !given.0.is_empty()).unwrap_or_else(Self::ended_unsent);
+        match statuses.0.iter().find(|status| !status.is_failure()) {
+            Some(&status) => Err(BadFilter::NotAFailure { status }.about("status")),
+            None => Ok(statuses),
+        }
+    }
+}
 
 impl FromStr for Statuses {
     type Err = Refusal;

@@ -14,6 +14,7 @@ use serde::{Deserialize, Serialize};
 
 use self::{
     attempt::{Attempt, Trigger},
+    verdict::NotSent,
     work::{ResendId, Task, Work},
 };
 use super::event::{AcceptedEvent, EventType};
@@ -58,6 +59,13 @@ impl DeliveryStatus {
     }
 }
 
+/// Why a delivery was abandoned, when it was not by a failed attempt.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum AbandonReason {
+    WaitedTooLong,
+}
+
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Delivery {
@@ -68,7 +76,11 @@ pub struct Delivery {
     pub external_id: Option<String>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub test: bool,
+    /// Held during a shadow run, and never attempted. Only the operator sees it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub shadow: bool,
     pub status: DeliveryStatus,
+    pub reason: Option<AbandonReason>,
     pub created_at: Time,
     /// The step of the schedule that comes next, from 0. Absent once the schedule has ended.
     pub next_step: Option<u32>,
@@ -95,7 +107,9 @@ impl Delivery {
             event_type: event.event_type.clone(),
             external_id: event.external_id.clone(),
             test: false,
+            shadow: false,
             status: DeliveryStatus::Pending,
+            reason: None,
             created_at: accepted.accepted_at,
             next_step: Some(0),
             next_attempt_at: Some(accepted.accepted_at),
@@ -140,7 +154,12 @@ impl Delivery {
     /// `wait` is the one before the next step, if there is one.
     pub fn record(&mut self, task: &Task, attempt: Attempt, wait: Option<Duration>) {
         let was = self.status;
-
+        // A retry that would come after the delivery has expired would never be made, and nobody would know.
+        let wait = wait.filter(|wait| !self.expires_at.has_passed(attempt.ended_at() + *wait));
+        if self.shadow {
+            self.shadow = false;
+            self.missed_at = None;
+        }
         match task {
             _ if attempt.outcome.is_success() => self.end(DeliveryStatus::Delivered),
             Task::Step(step) => match wait.filter(|_| !self.test) {
@@ -164,15 +183,29 @@ impl Delivery {
         push_latest(&mut self.attempts, attempt);
     }
 
-    /// Settles a task without sending. A step ends the schedule with `status`; a resend changes nothing.
-    pub fn pass_over(&mut self, task: &Task, status: DeliveryStatus, now: Time) {
-        match task {
-            Task::Step(_) => {
-                self.end(status);
-                self.missed_at = (status == DeliveryStatus::Held).then_some(now);
-            }
-            Task::Resend(id) => push_latest(&mut self.resend_ids, id.clone()),
+    /// Settles a task without sending. A step ends the schedule; a resend changes nothing.
+    pub fn pass_over(&mut self, task: &Task, why: NotSent, now: Time) {
+        if let Task::Resend(id) = task {
+            return self.skip_resend(id);
         }
+        match why {
+            NotSent::Unwanted => self.end(DeliveryStatus::Cancelled),
+            NotSent::Stopped | NotSent::CannotSign => self.end(DeliveryStatus::Held),
+            NotSent::ShadowRun => {
+                self.end(DeliveryStatus::Held);
+                self.shadow = true;
+            }
+            NotSent::WaitedTooLong => {
+                self.end(DeliveryStatus::Abandoned);
+                self.reason = Some(AbandonReason::WaitedTooLong);
+            }
+        }
+        self.missed_at = (why != NotSent::Unwanted).then_some(now);
+    }
+
+    /// Marks a resend as dealt with, so that its message or its ticket sends nothing.
+    pub fn skip_resend(&mut self, id: &ResendId) {
+        push_latest(&mut self.resend_ids, id.clone());
     }
 
     /// For one that is abandoned or held. Format 1 did not note it, so the last thing known of the delivery stands in.

@@ -18,6 +18,11 @@ pub struct RetryRule {
 }
 
 impl RetryRule {
+    /// The sum of the schedule's waits.
+    pub fn length(&self) -> Duration {
+        self.schedule.iter().sum()
+    }
+
     /// `None` when the step was the last. `retry_after` is the reply's header.
     pub fn wait_after(&self, step: u32, attempt: &Attempt, retry_after: Option<&str>) -> Option<Duration> {
         let is_busy = matches!(attempt.outcome, AttemptOutcome::StatusCode(429 | 503));

@@ -1,4 +1,7 @@
-//! Deliveries counted by the hour in which their events were accepted.
+//! Deliveries counted by the hour in which their events were accepted, and which of those counts may be kept.
+//!
+//! A count is kept up to the first delivery that may still change by itself. A resend, an erasure or a late ingest
+//! changes older rows, so each of those first marks the hour as changing, which makes its kept counts void.
 
 use std::{collections::BTreeMap, time::Duration};
 
@@ -12,10 +15,14 @@ use crate::base::{
 
 pub(crate) const HOUR: Duration = Duration::from_hours(1);
 pub(crate) const DAY: Duration = Duration::from_hours(24);
-/// By then ingest has written the deliveries of an event that it accepted.
+/// Ingest marks the hour as changing before it writes a delivery that is older than this.
+pub(crate) const LATE_AFTER: Duration = Duration::from_mins(1);
+/// By then the write of a delivery that was not late has landed.
 const SETTLES_AFTER: Duration = Duration::from_mins(2);
-/// An open hour is counted afresh, so that it shows resends, unless it has more rows than this.
-const RECOUNTED_ROWS: usize = 1000;
+/// Fewer rows than this are cheaper to count again than to keep, unless they are a whole hour.
+const ROWS_WORTH_KEEPING: usize = 200;
+/// For each day, of the spans that start or end within an hour because a caller's period did.
+const KEPT_PART_HOURS: usize = 4;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Tally {
@@ -26,31 +33,46 @@ pub(crate) struct Tally {
     durations: BTreeMap<String, u64>,
 }
 
-/// One day's count, as far as it has got.
+/// An hour, or a part of one. `until` is not in it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Span {
+    pub(crate) from: Time,
+    pub(crate) until: Time,
+}
+
+/// The count of a span's deliveries, oldest first, as far as it has got.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct SpanCount {
+    pub(crate) span: Span,
+    pub(crate) tally: Tally,
+    pub(crate) rows: usize,
+    /// The last place in the log that is counted.
+    pub(crate) after: DeliveryId,
+    pub(crate) is_whole: bool,
+    began_at: Time,
+    /// When the first of the counted deliveries leaves the log.
+    first_expiry: Option<Time>,
+}
+
+/// The kept counts of one day.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Rollup {
     pub(crate) day: Time,
-    /// By the start of each hour.
-    pub(crate) hours: BTreeMap<Time, Tally>,
-    pub(crate) after: Option<DeliveryId>,
-    pub(crate) is_whole: bool,
-    pub(crate) expires_at: Expiry,
-}
-
-/// Goes through a day's log, oldest first. Only what comes before the first unfinished delivery can be kept.
-pub(crate) struct DayCount {
-    pub(crate) shown: Rollup,
-    /// Rows that will be read again next time.
-    pub(crate) unsettled_rows: usize,
-    settled: Rollup,
-    of_closed_hours: Rollup,
-    rows_of_open_hour: usize,
-    settled_before: Time,
+    spans: Vec<SpanCount>,
+    expires_at: Expiry,
 }
 
 pub(crate) fn start_of(step: Duration, time: Time) -> Time {
     time - Duration::from_millis(time.millis().unsigned_abs() % (step.as_secs() * 1000))
+}
+
+/// Whether a row of the log can no longer change, and no row can come before it, unless its hour is marked first.
+pub(crate) fn is_settled(place: &DeliveryId, delivery: Option<&Delivery>, now: Time) -> bool {
+    let is_unfinished = |delivery: &Delivery| delivery.next_step.is_some() || delivery.claimed_until > Some(now);
+    let may_change = delivery.is_some_and(|delivery| !delivery.test && is_unfinished(delivery));
+    !may_change && place.accepted_at() < now - SETTLES_AFTER
 }
 
 impl Tally {
@@ -72,7 +94,10 @@ impl Tally {
         sorted.into_iter().find(reaches).map(|(ms, _)| ms)
     }
 
-    fn add(&mut self, delivery: &Delivery) {
+    pub(crate) fn add(&mut self, delivery: &Delivery) {
+        if delivery.test || delivery.shadow {
+            return;
+        }
         match delivery.status {
             DeliveryStatus::Delivered => self.delivered += 1,
             DeliveryStatus::Abandoned | DeliveryStatus::Held => self.failed += 1,
@@ -87,57 +112,73 @@ impl Tally {
     }
 }
 
-impl Rollup {
-    pub(crate) fn new(day: Time, retention: Duration) -> Self {
-        Self {
-            day,
-            hours: BTreeMap::new(),
-            after: None,
-            is_whole: false,
-            expires_at: Expiry::at(day + DAY + retention),
-        }
+impl Span {
+    pub(crate) fn hour(self) -> Time {
+        start_of(HOUR, self.from)
     }
 
-    fn add(&mut self, place: &DeliveryId, delivery: Option<&Delivery>) {
-        if let Some(delivery) = delivery.filter(|delivery| !delivery.test) {
-            self.hours.entry(start_of(HOUR, delivery.created_at)).or_default().add(delivery);
-        }
-        self.after = Some(place.clone());
+    fn is_full_hour(self) -> bool {
+        self.until.since(self.from) == HOUR
     }
 }
 
-impl DayCount {
-    pub(crate) fn resume(stored: Rollup, now: Time) -> Self {
-        let (settled, of_closed_hours) = (stored.clone(), stored.clone());
+impl SpanCount {
+    pub(crate) fn new(span: Span, now: Time) -> Self {
         Self {
-            shown: stored,
-            unsettled_rows: 0,
-            settled,
-            of_closed_hours,
-            rows_of_open_hour: 0,
-            settled_before: now - SETTLES_AFTER,
+            span,
+            tally: Tally::default(),
+            rows: 0,
+            after: DeliveryId::first_at(span.from),
+            is_whole: false,
+            began_at: now,
+            first_expiry: None,
         }
     }
 
-    pub(crate) fn add(&mut self, place: &DeliveryId, delivery: Option<&Delivery>) {
-        self.shown.add(place, delivery);
-        let is_unfinished = delivery.is_some_and(|delivery| !delivery.test && delivery.next_step.is_some());
-        if self.unsettled_rows > 0 || is_unfinished || place.accepted_at() >= self.settled_before {
-            self.unsettled_rows += 1;
-            return;
-        }
-        self.settled.add(place, delivery);
-        if place.accepted_at() < start_of(HOUR, self.settled_before) {
-            self.of_closed_hours.add(place, delivery);
-        } else {
-            self.rows_of_open_hour += 1;
-        }
+    /// Whether it still agrees with the log. `changing_until` is the mark on its hour, if that has one.
+    pub(crate) fn is_valid(&self, changing_until: Option<Time>, now: Time) -> bool {
+        changing_until.is_none_or(|until| until < self.began_at) && self.first_expiry.is_none_or(|at| now < at)
     }
 
-    /// What to store for next time.
-    pub(crate) fn kept(&self, has_read_all: bool) -> Rollup {
-        let kept = if self.rows_of_open_hour > RECOUNTED_ROWS { &self.settled } else { &self.of_closed_hours };
-        let is_whole = has_read_all && self.unsettled_rows == 0 && kept.day + DAY <= self.settled_before;
-        Rollup { is_whole, ..kept.clone() }
+    /// Adds the next row of the log, which must be settled.
+    pub(crate) fn add(&mut self, place: DeliveryId, delivery: Option<&Delivery>) {
+        if let Some(delivery) = delivery {
+            self.tally.add(delivery);
+            self.first_expiry = self.first_expiry.into_iter().chain([delivery.expires_at.time()]).min();
+        }
+        self.rows += 1;
+        self.after = place;
+    }
+
+    /// For a count that has reached the end of its span, and found every row settled.
+    pub(crate) fn finish(&mut self, now: Time) {
+        self.is_whole = self.span.until <= now - SETTLES_AFTER;
+    }
+}
+
+impl Rollup {
+    pub(crate) fn new(day: Time, retention: Duration) -> Self {
+        Self { day, spans: Vec::new(), expires_at: Expiry::at(day + DAY + retention) }
+    }
+
+    pub(crate) fn count_of(&self, span: Span) -> Option<&SpanCount> {
+        self.spans.iter().find(|count| count.span == span)
+    }
+
+    /// Takes the count in place of an earlier one of its span. False if it is not worth keeping, or is nothing new.
+    pub(crate) fn keep(&mut self, count: SpanCount) -> bool {
+        let progress = |count: &SpanCount| (count.began_at, count.rows, count.is_whole);
+        let is_new = self.count_of(count.span).is_none_or(|kept| progress(kept) != progress(&count));
+        let is_worth_keeping = count.rows >= ROWS_WORTH_KEEPING || (count.is_whole && count.span.is_full_hour());
+        if !is_new || !is_worth_keeping {
+            return false;
+        }
+        self.spans.retain(|kept| kept.span != count.span);
+        self.spans.push(count);
+        let is_part_hour = |kept: &SpanCount| !kept.span.is_full_hour();
+        if self.spans.iter().filter(|kept| is_part_hour(kept)).count() > KEPT_PART_HOURS {
+            self.spans.extract_if(.., |kept| is_part_hour(kept)).next();
+        }
+        true
     }
 }

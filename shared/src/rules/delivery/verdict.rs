@@ -22,10 +22,21 @@ const RESEND_PATIENCE: Duration = Duration::from_secs(3);
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Verdict {
     Send,
-    /// Nothing is sent. If the task is a step, the delivery ends with this status.
-    PassOver(DeliveryStatus),
-    /// It would be sent, but the webhook's scheme is not set up. So it is held, and the operator must hear.
+    PassOver(NotSent),
+}
+
+/// Why a task sends nothing.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum NotSent {
+    /// The webhook is deleted, the event is erased, or a bulk resend finds it delivered.
+    Unwanted,
+    /// The webhook is paused or suspended.
+    Stopped,
+    ShadowRun,
+    /// The webhook's scheme is not set up, which the operator must hear.
     CannotSign,
+    /// The webhook's line is so long that the delivery might expire in it, unseen.
+    WaitedTooLong,
 }
 
 impl Work {
@@ -57,38 +68,45 @@ impl Work {
 
 impl Delivery {
     /// `webhook` is absent once it is erased, and so is the event's body.
-    pub fn verdict(&self, task: &Task, webhook: Option<&Webhook>, has_body: bool, can_sign: bool) -> Verdict {
+    pub fn verdict(
+        &self,
+        task: &Task,
+        webhook: Option<&Webhook>,
+        has_body: bool,
+        can_sign: bool,
+        now: Time,
+    ) -> Verdict {
         // A bulk resend is for what was missed, and this has got through since the job found it.
         if self.status == DeliveryStatus::Delivered && matches!(task, Task::Resend(ResendId::Job(_))) {
-            return Verdict::PassOver(DeliveryStatus::Delivered);
+            return Verdict::PassOver(NotSent::Unwanted);
         }
-        match webhook.filter(|webhook| has_body && !webhook.is_deleted()) {
-            Some(webhook) if webhook.is_active() || self.trigger(task) == Trigger::Test => {
-                if can_sign {
-                    Verdict::Send
-                } else {
-                    Verdict::CannotSign
-                }
-            }
-            Some(_) => Verdict::PassOver(DeliveryStatus::Held),
-            None => Verdict::PassOver(DeliveryStatus::Cancelled),
+        let Some(webhook) = webhook.filter(|webhook| has_body && !webhook.is_deleted()) else {
+            return Verdict::PassOver(NotSent::Unwanted);
+        };
+        let trigger = self.trigger(task);
+        if !webhook.is_active() && trigger != Trigger::Test {
+            return Verdict::PassOver(if webhook.settings.shadow { NotSent::ShadowRun } else { NotSent::Stopped });
         }
+        if trigger == Trigger::Schedule && webhook.is_gated() && self.has_waited_too_long(now) {
+            return Verdict::PassOver(NotSent::WaitedTooLong);
+        }
+        if can_sign { Verdict::Send } else { Verdict::PassOver(NotSent::CannotSign) }
+    }
+
+    /// Whether its attempt has waited for half of the time that the delivery had left when the attempt fell due.
+    /// For a first attempt, that is half of the retention.
+    fn has_waited_too_long(&self, now: Time) -> bool {
+        self.next_attempt_at.is_some_and(|due_at| now.since(due_at) >= self.expires_at.time().since(due_at) / 2)
     }
 
     /// `self` already has the attempt, and `webhook` is as the attempt found it.
-    pub fn streak_change(
-        &self,
-        attempt: &Attempt,
-        webhook: &Webhook,
-        rule: &SuspensionRule,
-        catch_up_at: Time,
-    ) -> Option<StreakChange> {
+    pub fn streak_change(&self, attempt: &Attempt, webhook: &Webhook, rule: &SuspensionRule) -> Option<StreakChange> {
         let is_open = webhook.health.streak_since.is_some();
         if !webhook.is_active() {
             return None;
         }
         if attempt.outcome.is_success() {
-            return is_open.then_some(StreakChange::Clear { catch_up_at });
+            return is_open.then_some(StreakChange::Clear);
         }
         let abandoned = self.status == DeliveryStatus::Abandoned;
         let suspends = rule.on_gone && attempt.outcome == AttemptOutcome::StatusCode(410);

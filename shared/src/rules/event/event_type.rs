@@ -59,11 +59,6 @@ impl EventType {
     pub(super) fn is_dotted(&self) -> bool {
         self.0.contains('.') && !self.0.contains([':', '/']) && !self.0.split('.').any(str::is_empty)
     }
-
-    /// Whether it is spelled so without being registered.
-    pub(crate) fn needs_no_catalogue(&self) -> bool {
-        self.named().is_some() || (self.is_dotted() && self.0 == self.lower_case().0)
-    }
 }
 
 impl PartialEq for EventType {

@@ -4,10 +4,11 @@ pub mod plan;
 
 use serde::{Deserialize, Serialize};
 
-use self::plan::{Plan, Resend, SecondPass};
+use self::plan::{Plan, Resend};
 use super::{delivery::log_filter::LogFilter, webhook::Webhook};
 use crate::base::{
     ids::{CompanyId, JobId},
+    text::digest,
     time::{Expiry, Time},
 };
 
@@ -67,6 +68,21 @@ pub struct JobWakeUp {
     pub after_loss: bool,
 }
 
+/// Equal for two bulk resends that were asked for with the same arguments.
+#[derive(Debug, Clone)]
+pub struct ResendKey(pub(crate) String);
+
+impl ResendKey {
+    pub(crate) fn new(filter: &LogFilter, per_second: u32, company: Option<&CompanyId>) -> Self {
+        Self(digest(&serde_json::json!([filter, per_second, company]).to_string(), 16))
+    }
+
+    /// That of a resend of all that the webhook has missed, whoever starts it.
+    pub fn of_missed(webhook: &Webhook) -> Self {
+        Self::new(&LogFilter::missed_by(&webhook.webhook_id), USUAL_PACE, Some(&webhook.company_id))
+    }
+}
+
 pub enum Waking {
     TakeTurn,
     Later(JobWakeUp),
@@ -90,12 +106,8 @@ impl Job {
         }
     }
 
-    /// Resends what a webhook has missed since then.
-    pub fn catching_up(webhook: &Webhook, since: Time, second_pass_at: Option<Time>, now: Time) -> Self {
-        let (filter, company_id) = (LogFilter::missed_by(&webhook.webhook_id, since), &webhook.company_id);
-        let mut resend = Resend::new(filter, USUAL_PACE, Some(company_id.clone()), now);
-        resend.second_pass = second_pass_at.map(|at| SecondPass { company_id: company_id.clone(), at });
-        Self::new(Some(company_id.clone()), Plan::Resend(Box::new(resend)), now)
+    pub fn resending(owner: Option<CompanyId>, resend: Resend, now: Time) -> Self {
+        Self::new(owner, Plan::Resend(Box::new(resend)), now)
     }
 
     pub fn wake_up(&self) -> JobWakeUp {

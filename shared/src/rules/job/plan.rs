@@ -1,15 +1,19 @@
 //! What a job is to do, and how far it has got.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 
 use serde::{Deserialize, Serialize};
 
+use super::USUAL_PACE;
 use crate::{
     base::{
-        ids::{CompanyId, DeliveryId, EventId},
+        ids::{CompanyId, DeliveryId, EventId, WebhookId},
         time::Time,
     },
-    rules::delivery::log_filter::LogFilter,
+    rules::{
+        delivery::log_filter::LogFilter,
+        webhook::{Webhook, follow_up::FollowUp},
+    },
 };
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -68,6 +72,29 @@ pub struct Resend {
     pub next_slot: Time,
     pub awaited: Vec<Awaited>,
     pub second_pass: Option<SecondPass>,
+    /// Webhooks that take their resends more slowly than the job finds them, the one that has waited longest first.
+    #[serde(default)]
+    pub set_aside: VecDeque<SetAside>,
+    /// Those of the company being searched that were set aside, which the main search passes by.
+    #[serde(default)]
+    pub left_out: Vec<WebhookId>,
+    /// How many the search itself has skipped. Their rows do not show that the job has counted them.
+    #[serde(default)]
+    pub skipped_unmarked: u64,
+    /// The follow-up for which the sweep started it, if no person did.
+    pub catch_up_of: Option<FollowUp>,
+}
+
+/// A webhook that the job searches apart from the rest, so that it holds up no other.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct SetAside {
+    pub company_id: CompanyId,
+    pub webhook_id: WebhookId,
+    /// The last delivery of it that was examined.
+    pub after: Option<DeliveryId>,
+    /// How many of its resends may wait unsent.
+    pub allowance: usize,
 }
 
 /// Finds what a worker wrote as held after a reactivation, having read the webhook before it.
@@ -91,7 +118,31 @@ impl Resend {
             next_slot: now,
             awaited: Vec::new(),
             second_pass: None,
+            set_aside: VecDeque::new(),
+            left_out: Vec::new(),
+            skipped_unmarked: 0,
+            catch_up_of: None,
         }
+    }
+
+    /// Of all that a webhook has missed.
+    pub fn of_missed(webhook: &Webhook, now: Time) -> Self {
+        Self::new(LogFilter::missed_by(&webhook.webhook_id), USUAL_PACE, Some(webhook.company_id.clone()), now)
+    }
+
+    /// Whether the main search has yet to reach its end.
+    pub fn has_companies_left(&self) -> bool {
+        !self.companies.is_empty() || !matches!(self.more_companies, MoreCompanies::No)
+    }
+
+    /// Whether any other company may have deliveries that it has yet to queue.
+    pub fn has_others_than(&self, company: &CompanyId) -> bool {
+        let mut companies = self.companies.iter().chain(self.set_aside.iter().map(|aside| &aside.company_id));
+        !matches!(self.more_companies, MoreCompanies::No) || companies.any(|other| other != company)
+    }
+
+    pub fn has_more_to_search(&self) -> bool {
+        self.has_companies_left() || !self.set_aside.is_empty()
     }
 }
 

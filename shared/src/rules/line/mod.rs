@@ -59,7 +59,8 @@ impl Ticket {
             _ if work.test => (Time::from_millis(0), "test".to_owned()),
             Task::Resend(ResendId::Single(id)) => (Time::from_millis(0), id.clone()),
             Task::Resend(ResendId::Job(job)) => (work.due_at.unwrap_or(Time::from_millis(0)), job.to_string()),
-            Task::Step(step) => (work.due_at.unwrap_or(work.delivery_id.accepted_at()), step.to_string()),
+            // A retry goes ahead of newer events, or behind a long backlog it would expire before its turn.
+            Task::Step(step) => (work.delivery_id.accepted_at(), step.to_string()),
         };
         Self { place: format!("{turn}#{}#{task}", work.delivery_id), work, expires_at: Expiry::at(kept_until) }
     }

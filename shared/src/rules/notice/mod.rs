@@ -1,5 +1,6 @@
-//! What a company is told about a failing webhook.
+//! What a company is told about its webhooks.
 
+pub mod missed;
 pub mod own_event;
 mod wording;
 
@@ -7,6 +8,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use self::missed::MissedReport;
 use super::{
     event::type_pattern::TypePattern,
     webhook::{Webhook, health::Judgement, outcome::AttemptOutcome},
@@ -24,9 +26,18 @@ use crate::base::{
 pub enum ReportKind {
     Warning,
     Suspended,
+    Missed,
 }
 
 /// The facts as they were, put into words for each reader.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum Report {
+    Streak(StreakReport),
+    Missed(MissedReport),
+}
+
+/// A warning or a suspension.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct StreakReport {
@@ -51,7 +62,7 @@ pub struct OwedReport {
     #[serde(rename = "announcementId")]
     pub report_id: String,
     #[serde(rename = "notice")]
-    pub report: StreakReport,
+    pub report: Report,
     pub due_at: Time,
     pub tries: u32,
     pub mailed: Vec<Email>,
@@ -64,12 +75,42 @@ pub struct OwedReport {
 pub struct Notification {
     pub notification_id: NotificationId,
     #[serde(rename = "notice")]
-    pub report: StreakReport,
+    pub report: Report,
     pub read: bool,
     pub expires_at: Expiry,
 }
 
+impl Report {
+    pub fn kind(&self) -> ReportKind {
+        match self {
+            Self::Streak(report) => report.kind,
+            Self::Missed(report) => report.kind,
+        }
+    }
+
+    pub fn created_at(&self) -> Time {
+        match self {
+            Self::Streak(report) => report.created_at,
+            Self::Missed(report) => report.created_at,
+        }
+    }
+}
+
 impl OwedReport {
+    /// `report_id` is the same whenever the same thing is reported, so that no member gets it twice.
+    pub fn new(company_id: CompanyId, report_id: String, report: Report, keep: Duration) -> Self {
+        let now = report.created_at();
+        Self {
+            company_id,
+            report_id,
+            report,
+            due_at: now,
+            tries: 0,
+            mailed: Vec::new(),
+            expires_at: Expiry::at(now + keep),
+        }
+    }
+
     /// What a company must be told of a judgement, if anything.
     pub fn of(judgement: Judgement, webhook: &Webhook, now: Time, keep: Duration) -> Option<Self> {
         let (kind, suspends_at) = match judgement {
@@ -90,15 +131,8 @@ impl OwedReport {
             suspends_at,
             created_at: now,
         };
-        Some(Self {
-            company_id: webhook.company_id.clone(),
-            report_id: format!("{}-{}-{kind}", webhook.webhook_id, health.epoch),
-            report,
-            due_at: now,
-            tries: 0,
-            mailed: Vec::new(),
-            expires_at: Expiry::at(now + keep),
-        })
+        let report_id = format!("{}-{}-{kind}", webhook.webhook_id, health.epoch);
+        Some(Self::new(webhook.company_id.clone(), report_id, Report::Streak(report), keep))
     }
 
     /// At least a minute, which outlasts the sweep that is trying now; up to an hour for mail that keeps failing.
@@ -108,7 +142,7 @@ impl OwedReport {
 
     pub fn notification_for(&self, email: &Email) -> Notification {
         Notification {
-            notification_id: NotificationId::derive(email.as_str(), self.report.created_at, &self.report_id),
+            notification_id: NotificationId::derive(email.as_str(), self.report.created_at(), &self.report_id),
             report: self.report.clone(),
             read: false,
             expires_at: self.expires_at,

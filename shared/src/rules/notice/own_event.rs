@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::{OwedReport, ReportKind};
+use super::{OwedReport, Report, ReportKind};
 use crate::{
     base::{ids::CompanyId, language::Language, time::Time},
     rules::{
@@ -29,7 +29,7 @@ pub struct Audience<'a>(pub Option<&'a CompanyId>);
 
 impl Audience<'_> {
     pub fn judged(self, owed: &OwedReport) -> Option<OwnEvent> {
-        let report = &owed.report;
+        let Report::Streak(report) = &owed.report else { return None };
         let data = json!({
             "webhookId": report.webhook_id,
             "url": report.url,
@@ -64,25 +64,28 @@ impl Audience<'_> {
     }
 
     /// Nothing unless this very task abandoned the delivery.
-    pub fn done(self, task: &Task, delivery: &Delivery) -> Option<OwnEvent> {
-        let attempt = delivery.attempts.iter().find(|attempt| Some(attempt.number) == delivery.abandoned_in)?;
-        if delivery.test || attempt.resend_id.as_ref() != task.resend_id() {
-            return None;
-        }
+    pub fn done(self, task: &Task, delivery: &Delivery, webhook: &Webhook) -> Option<OwnEvent> {
+        let attempt = delivery.attempts.iter().find(|attempt| Some(attempt.number) == delivery.abandoned_in);
+        let (at, url, error) = match attempt {
+            _ if delivery.test => return None,
+            Some(attempt) if attempt.resend_id.as_ref() == task.resend_id() => {
+                (attempt.started_at, attempt.url.as_str(), last_error(attempt.outcome))
+            }
+            None if delivery.reason.is_some() && task.resend_id().is_none() => {
+                let message = "The delivery waited too long for its turn.";
+                let error = json!({"kind": delivery.reason, "statusCode": null, "message": message});
+                (delivery.missed_at(), webhook.settings.url.as_str(), error)
+            }
+            _ => return None,
+        };
         let data = json!({
             "webhookId": delivery.delivery_id.webhook(),
-            "url": attempt.url,
-            "lastError": last_error(attempt.outcome),
+            "url": url,
+            "lastError": error,
             "deliveryId": delivery.delivery_id,
             "eventId": delivery.event_id,
         });
-        self.event(
-            &delivery.company_id,
-            format!("{}-abandoned", delivery.delivery_id),
-            "delivery.abandoned",
-            attempt.started_at,
-            data,
-        )
+        self.event(&delivery.company_id, format!("{}-abandoned", delivery.delivery_id), "delivery.abandoned", at, data)
     }
 
     fn event(self, about: &CompanyId, id: String, name: &str, at: Time, mut data: Value) -> Option<OwnEvent> {

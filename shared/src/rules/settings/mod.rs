@@ -53,6 +53,7 @@ pub struct Settings {
     /// Absent when no mail is sent.
     pub mail_from: Option<Email>,
     pub mails_warnings: bool,
+    pub mails_missed: bool,
     pub operator_email: Email,
     pub language: Language,
     pub fair_queues: bool,
@@ -72,7 +73,7 @@ impl Settings {
         let millisecond = Duration::from_millis(1);
         let sends_mail = setting(variables, "POMBO_SEND_MAIL", switch)?;
         let brand = Brand::read(variables)?;
-        Ok(Self {
+        let settings = Self {
             retries: RetryRule {
                 schedule: setting(variables, "POMBO_RETRY_SCHEDULE", schedule)?,
                 heeds_retry_after: setting(variables, "POMBO_RETRY_AFTER", switch)?,
@@ -107,6 +108,7 @@ impl Settings {
                 true if !sends_mail => Err(invalid!("cannot be true while POMBO_SEND_MAIL is false")),
                 mails => Ok(mails),
             })?,
+            mails_missed: setting(variables, "POMBO_MISSED_MAIL", switch)?,
             operator_email: setting(variables, "POMBO_OPERATOR_EMAIL", str::parse)?,
             language: setting(variables, "POMBO_LANGUAGE", str::parse)?,
             fair_queues: setting(variables, "POMBO_FAIR_QUEUES", switch)?,
@@ -118,11 +120,22 @@ impl Settings {
             keeps_unmatched: setting(variables, "POMBO_KEEP_UNMATCHED", switch)?,
             portal: PortalSettings::read(variables)?,
             brand,
-        })
+        };
+        settings.check_retention()?;
+        Ok(settings)
     }
 
-    /// When a catch-up may begin: by then the attempts that began before the recovery have ended.
-    pub fn catch_up_at(&self, now: Time) -> Time {
+    fn check_retention(&self) -> Result<(), Refusal> {
+        if self.retention >= self.retries.length() {
+            return Ok(());
+        }
+        let schedule = humantime::format_duration(self.retries.length());
+        let cause = invalid!("is shorter than POMBO_RETRY_SCHEDULE, whose waits add up to {schedule}");
+        Err(cause.about("POMBO_RETENTION"))
+    }
+
+    /// When a follow-up may begin: by then the attempts that are under way now have ended, and can be found.
+    pub fn follow_up_at(&self, now: Time) -> Time {
         now + self.request_timeout.max(TIME_TO_PREPARE) + INDEX_LAG
     }
 

@@ -6,7 +6,7 @@ use crate::{
 };
 
 /// Every setting and its default. `None` means that the operator must give it.
-pub const DEFAULTS: [(&str, Option<&str>); 32] = [
+pub const DEFAULTS: [(&str, Option<&str>); 33] = [
     ("POMBO_RETRY_SCHEDULE", Some("30s,2m,10m")),
     ("POMBO_REQUEST_TIMEOUT", Some("30s")),
     ("POMBO_SUSPEND_AFTER_EVENTS", Some("10")),
@@ -30,6 +30,7 @@ pub const DEFAULTS: [(&str, Option<&str>); 32] = [
     ("POMBO_RETRY_JITTER", Some("0")),
     ("POMBO_SUSPEND_ON_GONE", Some("false")),
     ("POMBO_WARNING_MAIL", Some("false")),
+    ("POMBO_MISSED_MAIL", Some("true")),
     ("POMBO_SEND_MAIL", Some("true")),
     ("POMBO_KEEP_UNMATCHED", Some("false")),
     ("POMBO_BRAND_NAME", Some("")),

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Webhook, outcome::AttemptOutcome};
+use super::{Webhook, follow_up::FollowUp, outcome::AttemptOutcome};
 use crate::base::time::Time;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -16,21 +16,29 @@ pub struct Health {
     pub streak_abandoned: u32,
     pub streak_warned: bool,
     pub last_failure: Option<AttemptOutcome>,
-    /// When the sweep should next judge the streak, or start a catch-up.
+    /// When the sweep should next judge the streak.
     pub check_at: Option<Time>,
     /// A 410 has suspended it, and the sweep has yet to tell anyone.
     pub unreported: bool,
-    /// The start of a pause, or of an earlier streak, whose deliveries have not been caught up on.
-    pub missed_since: Option<Time>,
+    /// Only format 2 stored this: the start of an earlier outage, for which it still owed a catch-up.
+    #[serde(rename = "missedSince")]
+    pub earlier_outage: Option<Time>,
     /// While it has one, its work waits in its line. Quick replies remove it, but not before this Unix millisecond.
     pub slow_until: Option<i64>,
 }
 
+/// What an attempt does to its webhook, in the transaction that records it.
+pub struct StreakUpdate<'a> {
+    /// As the attempt found it.
+    pub webhook: &'a Webhook,
+    pub change: StreakChange,
+    /// Stored only if the update finds that an outage is over, and that it abandoned something.
+    pub follow_up: FollowUp,
+}
+
 #[derive(Debug, Clone)]
 pub enum StreakChange {
-    Clear {
-        catch_up_at: Time,
-    },
+    Clear,
     /// Opens the streak unless it is open, and counts the delivery if it was abandoned.
     Fail {
         at: Time,
@@ -67,6 +75,10 @@ pub enum Judgement {
 }
 
 impl Health {
+    pub(crate) fn has_abandoned_any(&self) -> bool {
+        self.streak_abandoned > 0 || self.earlier_outage.is_some()
+    }
+
     pub(crate) fn clear_streak(&mut self) {
         *self = Self { epoch: self.epoch + 1, slow_until: self.slow_until, ..Self::default() };
     }
@@ -77,20 +89,6 @@ impl Webhook {
     pub fn suspends_at(&self, rule: &SuspensionRule) -> Option<Time> {
         let count_reached = self.is_active() && self.health.streak_abandoned >= rule.after_events;
         self.health.streak_since.filter(|_| count_reached).zip(rule.after).map(|(since, after)| since + after)
-    }
-
-    /// When the outage or the pause began, if there is one to catch up on.
-    pub fn missed_since(&self) -> Option<Time> {
-        let earliest = self.health.missed_since.into_iter().chain(self.health.streak_since).min();
-        // Format 1 did not note when a pause began.
-        earliest.or((!self.is_active()).then_some(self.created_at))
-    }
-
-    /// Carries what `before` had missed past the clearing of its streak: to a catch-up, or to a later reactivation.
-    pub(crate) fn carry_missed(&mut self, before: &Self, catch_up_at: Option<Time>) {
-        let catch_up_at = catch_up_at.filter(|_| self.settings.catch_up && self.is_active());
-        self.health.missed_since = before.missed_since().filter(|_| catch_up_at.is_some() || !self.is_active());
-        self.health.check_at = self.health.missed_since.and(catch_up_at);
     }
 
     pub fn has_recovered(&self) -> bool {

@@ -2,9 +2,11 @@
 
 pub mod address;
 pub mod credentials;
+pub mod follow_up;
 pub mod headers;
 pub mod health;
 pub mod limits;
+pub mod missed;
 pub mod outcome;
 mod pasted_url;
 pub mod routes;
@@ -14,7 +16,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use url::Url;
 
-use self::{credentials::Sealed, health::Health, limits::Limits};
+use self::{credentials::Sealed, health::Health, limits::Limits, missed::MissedBookmark};
 use super::{
     event::{EventType, type_pattern::EventTypes},
     signing::Signing,
@@ -52,6 +54,12 @@ pub struct Webhook {
     pub revision: u64,
     #[serde(flatten)]
     pub health: Health,
+    #[serde(flatten)]
+    pub missed: MissedBookmark,
+    /// What was abandoned or held up to this time no longer counts as missed.
+    pub dismissed_at: Option<Time>,
+    /// When its managers were last given a notice of missed deliveries.
+    pub missed_told_at: Option<Time>,
     pub log_extent: Option<LogExtent>,
 }
 
@@ -71,6 +79,10 @@ pub struct WebhookSettings {
     pub name: Option<Name>,
     pub signing: Signing,
     pub status: WebhookStatus,
+    /// It is paused for a shadow run, in which another system still delivers. What it holds is not missed.
+    #[serde(default)]
+    pub shadow: bool,
+    pub shadow_ended_at: Option<Time>,
     pub header_names: Vec<String>,
     pub credentials: Option<Sealed>,
     pub suspended_at: Option<Time>,
@@ -110,6 +122,8 @@ impl Webhook {
                 name: None,
                 signing,
                 status: WebhookStatus::Active,
+                shadow: false,
+                shadow_ended_at: None,
                 header_names: Vec::new(),
                 credentials: None,
                 suspended_at: None,
@@ -121,6 +135,9 @@ impl Webhook {
             },
             revision: 0,
             health: Health::default(),
+            missed: MissedBookmark::nothing_missed(),
+            dismissed_at: None,
+            missed_told_at: None,
             log_extent: None,
         }
     }
@@ -160,14 +177,27 @@ impl Webhook {
         }
     }
 
-    pub(crate) fn pause(&mut self, now: Time) {
-        if self.is_active() {
-            self.health.missed_since.get_or_insert(now);
-        }
+    pub(crate) fn pause(&mut self) {
         self.settings.status = WebhookStatus::Paused;
     }
 
-    pub(crate) fn reactivate(&mut self) {
+    pub(crate) fn start_shadow_run(&mut self) {
+        self.pause();
+        self.settings.shadow = true;
+    }
+
+    /// Its shadow deliveries were all accepted before this time. `None` if it has had no shadow run.
+    pub(crate) fn shadow_deliveries_before(&self) -> Option<Time> {
+        // The margin is for a reactivation that was slow to be stored.
+        let ended_at = self.settings.shadow_ended_at.map(|at| at + Duration::from_mins(1));
+        if self.settings.shadow { Some(Time::from_millis(i64::MAX)) } else { ended_at }
+    }
+
+    pub(crate) fn reactivate(&mut self, now: Time) {
+        if self.settings.shadow {
+            self.settings.shadow = false;
+            self.settings.shadow_ended_at = Some(now);
+        }
         self.settings.status = WebhookStatus::Active;
         self.settings.suspended_at = None;
         self.health.clear_streak();

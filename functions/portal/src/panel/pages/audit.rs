@@ -69,6 +69,7 @@ fn deed<'a>(visit: &Visit, action: &'a str) -> &'a str {
         "createApiKey" => visit.say("Chave de API criada", "API key created"),
         "revokeApiKey" => visit.say("Chave de API revogada", "API key revoked"),
         "resendMany" => visit.say("Reenvio iniciado", "Resend started"),
+        "dismissMissed" => visit.say("Entregas dispensadas", "Missed deliveries dismissed"),
         "eraseEvent" => visit.say("Evento apagado", "Event erased"),
         other => other,
     }

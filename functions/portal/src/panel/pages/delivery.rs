@@ -72,6 +72,11 @@ pub(crate) async fn show(visit: Extension<Visit>, id: Id<DeliveryId>) -> PageRes
                             "Nada foi enviado, porque o webhook estava pausado ou suspenso.",
                             "Nothing was sent, because the webhook was paused or suspended.",
                         ))
+                    } @else if delivery.reason.is_some() {
+                        (visit.say(
+                            "Nada foi enviado, porque a entrega esperou demais pela vez.",
+                            "Nothing was sent, because the delivery waited too long for its turn.",
+                        ))
                     } @else { (visit.say("Nenhuma até agora.", "None so far.")) }
                 }
             }

@@ -44,7 +44,7 @@ pub(crate) async fn search(visit: Extension<Visit>) -> PageResult {
     let edition = visit.services.catalogue().await?;
     let can_resend = visit.can_manage()
         && !webhooks.is_empty()
-        && ["", "error", "abandoned", "held"].contains(&filter.get("status"));
+        && ["", "error", "retrying", "abandoned", "held"].contains(&filter.get("status"));
     let resend = html! {
         a.button href="/trace" { (visit.say("Rastrear um evento", "Trace an event")) }
         a.button href="/jobs" { (visit.say("Reenvios", "Resends")) }

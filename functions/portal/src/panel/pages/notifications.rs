@@ -30,8 +30,8 @@ pub(crate) async fn list(visit: Extension<Visit>) -> PageResult {
     let webhooks = visit.webhooks().await?;
     let webhook_of = |it: &NotificationView| webhooks.iter().find(|webhook| webhook.id == it.webhook_id);
     let advice = visit.say(
-        "Quem gerencia as integrações é avisado aqui quando um webhook está para ser suspenso, ou foi.",
-        "Those who manage integrations are told here when a webhook is about to be suspended, or has been.",
+        "Quem gerencia as integrações é avisado aqui quando um webhook está para ser suspenso, foi suspenso ou deixou de receber entregas.",
+        "Those who manage integrations are told here when a webhook is about to be suspended, has been, or has missed deliveries.",
     );
     let content = html! {
         @if page.items.is_empty() { (empty(visit.say("Nenhuma notificação", "No notifications"), advice, html! {})) }
@@ -50,7 +50,8 @@ fn sequel(visit: &Visit, notification: &NotificationView, webhook: Option<&Webho
         (ReportKind::Suspended, _) => Some(visit.say("Já reativado", "Since reactivated")),
         (ReportKind::Warning, WebhookStatus::Active) if is_same_streak => None,
         (ReportKind::Warning, _) if is_same_streak => Some(visit.say("Já interrompido", "Since stopped")),
-        (ReportKind::Warning, _) => Some(visit.say("Resolvido", "Resolved")),
+        (ReportKind::Missed, _) if webhook.missed_since.is_some_and(|since| since <= notification.created_at) => None,
+        (ReportKind::Warning | ReportKind::Missed, _) => Some(visit.say("Resolvido", "Resolved")),
     }
 }
 
@@ -62,24 +63,9 @@ fn row(visit: &Visit, notification: &NotificationView, webhook: Option<&WebhookV
                 @if let Some(sequel) = sequel { span.badge { (sequel) } " " }
                 strong.faint[sequel.is_some()] { (notification.title) }
                 code.url { (notification.url) }
-                p {
-                    (visit.say("Falhando desde ", "Failing since ")) (moment(notification.since))
-                    (visit.say(". Entregas abandonadas: ", ". Abandoned deliveries: ")) (notification.abandoned) ". "
-                    (notification.last_error)
-                    @if notification.kind == ReportKind::Warning && sequel.is_none() {
-                        (visit.say(
-                            " Se nada der certo antes, será suspenso em ",
-                            " Unless something succeeds first, it will be suspended at ",
-                        ))
-                        (moment(notification.suspends_at)) "."
-                    }
-                }
+                p { (facts(visit, notification, sequel.is_none())) }
                 div.actions {
-                    @if notification.kind == ReportKind::Suspended && sequel.is_none() && visit.can_manage() {
-                        a href={ "/webhooks/" (notification.webhook_id) "/reactivate" } {
-                            (visit.say("Reativar", "Reactivate"))
-                        }
-                    }
+                    @if sequel.is_none() && visit.can_manage() { (way_to_recover(visit, notification)) }
                     a href={ "/logs?status=error&webhookId=" (notification.webhook_id) } {
                         (visit.say("Ver erros", "See errors"))
                     }
@@ -93,6 +79,41 @@ fn row(visit: &Visit, notification: &NotificationView, webhook: Option<&WebhookV
                 }
             }
             div.end { (moment(notification.created_at)) }
+        }
+    }
+}
+
+fn facts(visit: &Visit, notification: &NotificationView, still_holds: bool) -> Markup {
+    if notification.kind == ReportKind::Missed {
+        return html! {
+            (notification.last_error)
+            (visit.say(" A mais antiga é de ", " The oldest is of ")) (moment(notification.since)) "."
+        };
+    }
+    let suspends_at = notification.suspends_at.filter(|_| notification.kind == ReportKind::Warning && still_holds);
+    html! {
+        (visit.say("Falhando desde ", "Failing since ")) (moment(notification.since))
+        (visit.say(". Entregas abandonadas: ", ". Abandoned deliveries: ")) (notification.abandoned) ". "
+        (notification.last_error)
+        @if let Some(at) = suspends_at {
+            (visit.say(
+                " Se nada der certo antes, será suspenso em ",
+                " Unless something succeeds first, it will be suspended at ",
+            ))
+            (moment(at)) "."
+        }
+    }
+}
+
+fn way_to_recover(visit: &Visit, notification: &NotificationView) -> Markup {
+    let webhook = &notification.webhook_id;
+    html! {
+        @match notification.kind {
+            ReportKind::Suspended => a href={ "/webhooks/" (webhook) "/reactivate" } {
+                (visit.say("Reativar", "Reactivate"))
+            },
+            ReportKind::Missed => a href={ "/resend?webhookId=" (webhook) } { (visit.say("Reenviar", "Resend")) },
+            ReportKind::Warning => {},
         }
     }
 }

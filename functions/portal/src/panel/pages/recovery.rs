@@ -7,6 +7,7 @@ use pombo_shared::{
     operations::{
         deliveries::{GetDelivery, ListDeliveries},
         error::Error,
+        missed::DismissMissed,
         resends::ResendMany,
         webhooks::{GetWebhook, ReactivateWebhook, Reactivated, WrongStatus},
     },
@@ -80,13 +81,13 @@ pub(crate) async fn reactivate(visit: Extension<Visit>, id: Id<WebhookId>) -> Pa
     go_to(&job.map_or(format!("/resend?webhookId={}&reactivated=1", webhook.id), |job| format!("/jobs/{}", job.id)))
 }
 
-/// The log's filter, narrowed to what a bulk resend can take.
+/// The log's filter, narrowed to what a bulk resend can take. Unless it has a start, it takes only what is missed.
 fn bulk_resend(visit: &Visit) -> UrlEncoded {
     let mut filter = visit.fields.only(&FILTERS);
     if filter.get("from").is_empty() {
-        filter = filter.with("from", "2000-01-01");
+        filter = filter.with("missed", true);
     }
-    if ["", "error"].contains(&filter.get("status")) { filter.with("status", "abandoned,held") } else { filter }
+    if filter.get("status").is_empty() { filter.with("status", "error") } else { filter }
 }
 
 pub(crate) async fn offer_resend(visit: Extension<Visit>) -> PageResult {
@@ -106,8 +107,8 @@ pub(crate) async fn offer_resend(visit: Extension<Visit>) -> PageResult {
         @for webhook in &stopped { (visit.stopped_notice(webhook)) }
         @if count == 0 && !may_be_more && stopped.is_empty() {
             @let advice = visit.say(
-                "Não há entregas abandonadas nem retidas aqui.",
-                "There are no abandoned or held deliveries here.",
+                "Não há entregas abandonadas, retidas ou em nova tentativa aqui. Para reenviar as dispensadas, escolha um período em Logs.",
+                "There are no abandoned, held or retrying deliveries here. To resend dismissed ones, choose a period in Logs.",
             );
             (empty(
                 visit.say("Nada ficou para trás", "Nothing was missed"),
@@ -118,7 +119,7 @@ pub(crate) async fn offer_resend(visit: Extension<Visit>) -> PageResult {
             form.card.narrow.stack method="post" action={ "/resend?" (visit.fields.only(&FILTERS).encoded()) } {
                 (visit.csrf())
                 p {
-                    (visit.say("Entregas abandonadas ou retidas: ", "Abandoned or held deliveries: "))
+                    (visit.say("Entregas que ainda não chegaram: ", "Deliveries that have not got through: "))
                     strong { (count) @if missed.cursor.is_some() { "+" } }
                 }
                 p.faint { (visit.say(
@@ -142,4 +143,26 @@ pub(crate) async fn resend(visit: Extension<Visit>) -> PageResult {
         }
         started => go_to(&format!("/jobs/{}", started?.job.id)),
     }
+}
+
+pub(crate) async fn confirm_dismiss(visit: Extension<Visit>, id: Id<WebhookId>) -> PageResult {
+    let webhook = visit.manager()?.run(GetWebhook { webhook_id: id.get()? }).await?.webhook;
+    let consequence = visit.say(
+        "O aviso some, e o que não chegou até agora fica de fora dos próximos reenvios. As entregas continuam em Logs, de onde podem ser reenviadas até expirar.",
+        "The warning goes away, and what was missed until now is left out of later recoveries. The deliveries stay in Logs, where they can be resent until they expire.",
+    );
+    let content = visit.confirmation(
+        visit.webhook_summary(&webhook),
+        consequence,
+        &format!("/webhooks/{}/dismiss-missed", webhook.id),
+        visit.say("Dispensar", "Dismiss"),
+        &format!("/webhooks/{}", webhook.id),
+    );
+    let title = visit.say("Dispensar as entregas que não chegaram?", "Dismiss the missed deliveries?");
+    View::new("/webhooks", title, content).show()
+}
+
+pub(crate) async fn dismiss(visit: Extension<Visit>, id: Id<WebhookId>) -> PageResult {
+    let webhook = visit.run(DismissMissed { webhook_id: id.get()? }).await?.webhook;
+    go_to(&format!("/webhooks/{}", webhook.id))
 }

@@ -91,6 +91,11 @@ impl Visit {
                     (self.say("Suspenso em ", "Suspended at ")) (moment(since))
                     (self.say(". Os novos eventos ficam retidos. ", ". New events are held. ")) (errors)
                 }
+            } @else if webhook.shadow {
+                p.note { (self.say(
+                    "Este webhook está sendo migrado para cá. Até ser ativado, o sistema anterior faz as entregas.",
+                    "This webhook is being moved here. Until it is activated, the earlier system makes its deliveries.",
+                )) }
             } @else if webhook.status == WebhookStatus::Paused {
                 p.note.warning {
                     (self.say("Os eventos ficam retidos até a reativação. ", "Events are held until reactivation. "))
@@ -111,6 +116,35 @@ impl Visit {
                         (moment(streak.since + after))
                     }
                     ". " (errors)
+                }
+            }
+            (self.missed_note(webhook))
+        }
+    }
+
+    /// Says that deliveries are missed, with the ways to recover or dismiss them.
+    fn missed_note(&self, webhook: &WebhookView) -> Markup {
+        let Some(since) = webhook.missed_since else { return Markup::default() };
+        let recover = match webhook.status {
+            WebhookStatus::Active => html! {
+                a href={ "/resend?webhookId=" (webhook.id) } { (self.say("Reenviar", "Resend")) }
+            },
+            _ => html! {
+                a href={ "/webhooks/" (webhook.id) "/reactivate" } {
+                    (self.say("Reativar e reenviar", "Reactivate and resend"))
+                }
+            },
+        };
+        html! {
+            p.note.bad {
+                (self.say("Há entregas que não chegaram, desde ", "Deliveries have been missed since "))
+                (moment(since)) ". "
+                a href={ "/logs?status=error&webhookId=" (webhook.id) "&from=" (since) } {
+                    (self.say("Ver quais", "See which"))
+                }
+                @if self.can_manage() {
+                    " · " (recover) " · "
+                    a href={ "/webhooks/" (webhook.id) "/dismiss-missed" } { (self.say("Dispensar", "Dismiss")) }
                 }
             }
         }

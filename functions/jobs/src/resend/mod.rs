@@ -1,0 +1,105 @@
+//! A turn of a bulk resend: counts the attempts that have been recorded, then queues the next few at the set pace.
+
+mod awaited;
+mod search;
+
+use std::time::Duration;
+
+use pombo_shared::{
+    aws::fault::Fault,
+    base::{ids::JobId, time::Time},
+    rules::{
+        delivery::{
+            Delivery,
+            work::{ResendId, Task, Work},
+        },
+        job::{Counts, plan::Resend},
+        webhook::follow_up::{FollowUp, FollowUpAction, MissedCause},
+    },
+    services::Services,
+};
+
+use self::search::Searcher;
+use crate::Turn;
+
+const SECOND: Duration = Duration::from_secs(1);
+/// A resend that has not been recorded after this long is queued again, in case its message was lost.
+const FIRST_REQUEUE: Duration = Duration::from_secs(45);
+
+pub(crate) struct Resender<'a> {
+    pub(crate) services: &'a Services,
+    pub(crate) job: &'a JobId,
+    pub(crate) plan: &'a mut Resend,
+    pub(crate) counts: &'a mut Counts,
+}
+
+impl Resender<'_> {
+    pub(crate) async fn take_turn(mut self, is_running: bool, after_loss: bool) -> Result<Turn, Fault> {
+        let counts_before = *self.counts;
+        if !is_running {
+            self.withdraw_awaited().await?;
+        }
+        let (mut resends, unsent) = self.count_recorded(after_loss).await?;
+        let mut has_searched = false;
+        if is_running {
+            self.begin_second_pass();
+            let found = Searcher::new(&mut self, unsent).queue_more().await?;
+            resends.extend(found.resends);
+            has_searched = found.has_searched;
+        }
+        let wait = self.wait_before_next_turn(is_running, has_searched || *self.counts != counts_before);
+        if wait.is_none() && is_running {
+            self.tell_of_what_is_left().await?;
+        }
+        Ok(Turn { resends, next_at: wait.map(|wait| self.services.now() + wait) })
+    }
+
+    /// `None` when the job has ended.
+    fn wait_before_next_turn(&self, is_running: bool, has_moved: bool) -> Option<Duration> {
+        let now = self.services.now();
+        let has_more = is_running && self.plan.has_more_to_search();
+        match self.plan.awaited.iter().map(|awaited| awaited.due_at).max() {
+            None if has_more && self.plan.next_slot <= now => Some(Duration::ZERO),
+            None if has_more => Some(SECOND),
+            None => self.plan.second_pass.as_ref().filter(|_| is_running).map(|pass| pass.at.since(now)),
+            Some(_) if has_moved => Some(SECOND),
+            // With sending paused, say, looking every second would only cost money.
+            Some(latest) => Some((now.since(latest) / 4).clamp(SECOND, 60 * SECOND)),
+        }
+    }
+
+    fn begin_second_pass(&mut self) {
+        let is_idle = !self.plan.has_more_to_search() && self.plan.awaited.is_empty();
+        let due = self.plan.second_pass.take_if(|pass| is_idle && pass.at <= self.services.now());
+        // What the first pass skipped would be counted twice. It stays missed, for the next recovery.
+        if let Some(pass) = due.filter(|_| self.plan.skipped_unmarked == 0) {
+            self.plan.companies.push(pass.company_id);
+        }
+    }
+
+    /// Nobody watches a catch-up, so the managers hear if it did not deliver everything.
+    async fn tell_of_what_is_left(&self) -> Result<(), Fault> {
+        let Some(catch_up) = &self.plan.catch_up_of else { return Ok(()) };
+        if self.counts.delivered == self.counts.matched {
+            return Ok(());
+        }
+        let notice = FollowUp {
+            action: FollowUpAction::Notice(MissedCause::CatchUpLeftSome),
+            complete_at: self.services.now(),
+            ..catch_up.clone()
+        };
+        self.services.store.ask_for_follow_up(&notice).await
+    }
+
+    fn work(&self, delivery: &Delivery, due_at: Time) -> Work {
+        Work { due_at: Some(due_at), job_pace: Some(self.plan.per_second), ..Work::new(delivery, self.task()) }
+    }
+
+    fn resend_id(&self) -> ResendId {
+        ResendId::Job(self.job.clone())
+    }
+
+    fn task(&self) -> Task {
+        Task::Resend(self.resend_id())
+    }
+}

@@ -1,0 +1,90 @@
+//! Follows up on missed deliveries: starts the catch-up that resends them, or owes the managers a notice of them.
+
+use pombo_shared::{
+    aws::{fault::Fault, store::follow_ups::FollowUpKey},
+    rules::{
+        job::{Job, ResendKey, plan::Resend},
+        notice::{OwedReport, missed::TOLD_AT_MOST_EVERY},
+        webhook::{
+            Webhook,
+            follow_up::{FollowUp, FollowUpAction, MissedCause},
+        },
+    },
+    services::Services,
+};
+
+/// Whether a follow-up has been done, or is no longer needed.
+#[derive(PartialEq)]
+enum Progress {
+    Done,
+    MustWait,
+}
+
+/// Forgets the follow-up last, so a fault repeats it and never loses it.
+pub(crate) async fn follow_up(services: &Services, key: FollowUpKey) -> Result<(), Fault> {
+    let store = &services.store;
+    let began = services.now();
+    let Some(follow_up) = store.follow_up(&key).await? else { return Ok(()) };
+    // A webhook that has stopped again says so itself, and its reactivation asks anew.
+    let webhook = store.webhook(&follow_up.company_id, &follow_up.webhook_id).await?.filter(Webhook::is_active);
+    let progress = match (&webhook, follow_up.action) {
+        (Some(webhook), FollowUpAction::CatchUp) => catch_up(services, webhook, &follow_up).await?,
+        (Some(webhook), FollowUpAction::Notice(cause)) => owe_notice(services, webhook, &follow_up, cause).await?,
+        (None, _) => Progress::Done,
+    };
+    if progress == Progress::Done {
+        store.finish_follow_up(&follow_up, began).await?;
+    }
+    Ok(())
+}
+
+async fn catch_up(services: &Services, webhook: &Webhook, follow_up: &FollowUp) -> Result<Progress, Fault> {
+    if !webhook.settings.catch_up || services.missed_since(webhook, 1).await?.is_none() {
+        return Ok(Progress::Done);
+    }
+    let Webhook { company_id: company, webhook_id: id, .. } = webhook;
+    let now = services.now();
+    let resend = Resend { catch_up_of: Some(follow_up.clone()), ..Resend::of_missed(webhook, now) };
+    let job = Job::resending(Some(company.clone()), resend, now);
+    let new = services.store.prepare_resend(job, ResendKey::of_missed(webhook)).await?;
+    // The one that runs may be past what this follow-up is for, so another starts when that has ended.
+    if new.running_twin.is_some() {
+        return Ok(Progress::MustWait);
+    }
+    match services.store.add_catch_up(&new, follow_up).await? {
+        Ok(true) => {
+            tracing::info!(companyId = %company, webhookId = %id, jobId = %new.job.job_id, "catching up");
+            services.wake_job(&new.job).await;
+            Ok(Progress::Done)
+        }
+        Ok(false) => Ok(Progress::MustWait),
+        Err(obstacle) => {
+            tracing::warn!(companyId = %company, webhookId = %id, ?obstacle, "catch-up must wait");
+            Ok(Progress::MustWait)
+        }
+    }
+}
+
+async fn owe_notice(
+    services: &Services,
+    webhook: &Webhook,
+    follow_up: &FollowUp,
+    cause: MissedCause,
+) -> Result<Progress, Fault> {
+    let now = services.now();
+    if let Some(told_at) = webhook.missed_told_at {
+        // The last notice came after all that this follow-up is about.
+        if told_at >= follow_up.complete_at {
+            return Ok(Progress::Done);
+        }
+        if now < told_at + TOLD_AT_MOST_EVERY {
+            services.store.postpone_follow_up(follow_up, told_at + TOLD_AT_MOST_EVERY).await?;
+            return Ok(Progress::MustWait);
+        }
+    }
+    if let Some(missed) = services.count_missed(webhook).await? {
+        let owed = OwedReport::of_missed(webhook, cause, missed, now, services.settings.retention);
+        services.store.owe_missed_report(webhook, &owed).await?;
+    }
+    Ok(Progress::Done)
+}

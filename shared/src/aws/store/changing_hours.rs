@@ -1,0 +1,90 @@
+//! Marks that an hour of a company's log is changing, which make the kept counts of that hour void.
+//!
+//! A mark is written before the change, so a death in between costs only a recount. Marks lie in the deliveries table,
+//! where deliver may write, and so a restore brings them back with the rows that they are about.
+
+use std::{collections::BTreeMap, sync::Mutex, time::Duration};
+
+use serde::{Deserialize, Serialize};
+
+use super::{
+    Store,
+    expression::Write,
+    item::{encode, texts},
+    reads::Query,
+};
+use crate::{
+    aws::fault::Fault,
+    base::{
+        ids::{CompanyId, DeliveryId},
+        time::{Expiry, Time},
+    },
+    rules::delivery::stats::{HOUR, start_of},
+};
+
+/// A mark lasts this much longer than it must, so a bulk resend writes one a minute and not one for each delivery.
+const EXTRA_TIME: Duration = Duration::from_mins(1);
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Mark {
+    company_id: CompanyId,
+    hour: Time,
+    changing_until: Time,
+    expires_at: Expiry,
+}
+
+/// The marks that this process has written, and until when each holds.
+#[derive(Default)]
+pub(super) struct MarkedHours(Mutex<BTreeMap<(CompanyId, Time), Time>>);
+
+/// No webhook has this id, so the marks are in no webhook's log.
+fn partition(company: &CompanyId) -> String {
+    format!("{company}#changing")
+}
+
+impl Store {
+    /// Says that the delivery's row may be written or deleted at any time up to `until`.
+    pub(super) async fn mark_hour_as_changing(
+        &self,
+        company: &CompanyId,
+        delivery: &DeliveryId,
+        until: Time,
+        expires_at: Expiry,
+    ) -> Result<(), Fault> {
+        let hour = start_of(HOUR, delivery.accepted_at());
+        let marked = || self.marked_hours.0.lock().expect("nothing panics while it holds this lock");
+        if marked().get(&(company.clone(), hour)).is_some_and(|marked_until| *marked_until >= until) {
+            return Ok(());
+        }
+        let changing_until = until + EXTRA_TIME;
+        // It must outlast every row of its hour.
+        let expires_at = Expiry::at(expires_at.time() + HOUR);
+        let mark = Mark { company_id: company.clone(), hour, changing_until, expires_at };
+        let item = encode(&mark, texts([("webhookKey", &partition(company)), ("deliveryId", &hour)]))?;
+        let extend = Write::put(&self.deliveries, item)
+            .only_if("attribute_not_exists(changingUntil) OR changingUntil < :until")
+            .with(":until", changing_until);
+        self.write(extend).await?;
+
+        let now = self.now();
+        let mut marked = marked();
+        marked.retain(|_, marked_until| *marked_until > now);
+        marked.insert((company.clone(), hour), changing_until);
+        Ok(())
+    }
+
+    /// For each marked hour from `first` to `last`, until when it was changing.
+    pub(crate) async fn changing_hours(
+        &self,
+        company: &CompanyId,
+        [first, last]: [Time; 2],
+    ) -> Result<BTreeMap<Time, Time>, Fault> {
+        let query = Query::new(&self.deliveries, None, "webhookKey = :marks AND deliveryId BETWEEN :first AND :last")
+            .with(":marks", partition(company))
+            .with(":first", first)
+            .with(":last", last);
+        let marks: Vec<Mark> = self.query_all(&query).await?;
+        Ok(marks.into_iter().map(|mark| (mark.hour, mark.changing_until)).collect())
+    }
+}
