@@ -122,3 +122,16 @@ async fn every_key_that_descends_from_a_leaked_session_can_be_found_even_through
     assert_eq!([&trail[1]["target"], &trail[1]["actor"]["id"]], [text(&grandchild["apiKey"]["id"]), child_id]);
     assert_eq!([&trail[2]["target"], &trail[2]["actor"]["email"]], [child_id, "ana@example.com"]);
 }
+
+#[tokio::test]
+async fn a_command_that_changes_nothing_leaves_no_entry() {
+    let app = App::start().await;
+    let webhook = app.webhook_with(json!({"name": "CRM", "paused": true, "headers": {"X-Token": "value"}})).await;
+
+    for same in [json!({}), json!({"name": "CRM"}), json!({"url": app.receiver.url("/hook")}), json!({"headers": {}})] {
+        app.command("updateWebhook", with(webhook.clone(), same)).await;
+    }
+    app.command("pauseWebhook", webhook).await;
+
+    assert_eq!(pluck(&trail(&app).await, "action"), json!(["createWebhook"]));
+}

@@ -164,7 +164,7 @@ async fn bad_arguments_are_refused_by_name() {
     for (command, details, cause) in [
         ("resendMany", json!({"from": null}), "from: is required"),
         ("resendMany", json!({"perSecond": 0}), "perSecond: "),
-        ("resendMany", json!({"status": "delivered"}), "status: a bulk resend takes abandoned and held"),
+        ("resendMany", json!({"status": "delivered"}), "status: takes abandoned, held and retrying"),
         ("resendAll", json!({"webhookId": "wh_1"}), "webhookId: "),
     ] {
         assert_refused(&app.try_command(command, with(json!({"from": START}), details)).await, "invalid", cause);
@@ -233,4 +233,51 @@ async fn spare_wake_ups_end_with_the_turn_that_they_were_for() {
     assert_eq!(wake_ups().await, 1);
     app.advance(minutes(1)).await;
     assert_eq!((progress(&app, &job).await, app.receiver.count()), (json!(["done", 20, 20, 0, 0]), 20));
+}
+
+#[tokio::test]
+async fn of_ten_requests_at_once_with_the_same_arguments_all_get_one_job() {
+    let app = App::start().await;
+    hold(&app, 42, 5).await;
+
+    let jobs = futures::future::join_all((0..10).map(|_| start(&app, "resendMany", json!({})))).await;
+    assert_eq!(jobs, vec![jobs[0].clone(); 10]);
+    assert_ne!(start(&app, "resendMany", json!({"eventId": "none"})).await, jobs[0]);
+    app.advance(minutes(1)).await;
+
+    assert_eq!(progress(&app, &jobs[0]).await, json!(["done", 5, 5, 0, 0]));
+    assert_ne!(start(&app, "resendMany", json!({})).await, jobs[0]);
+}
+
+#[tokio::test]
+async fn it_takes_retrying_deliveries_when_asked_and_their_schedule_then_sends_nothing() {
+    let app = App::with(&[("POMBO_RETRY_SCHEDULE", "10h")]).await;
+    hold(&app, 42, 1).await;
+    app.receiver.answer(500);
+    app.send(event("retrying")).await;
+    app.receiver.answer(200);
+
+    let job = start(&app, "resendMany", json!({"status": "retrying"})).await;
+    app.advance(minutes(11 * 60)).await;
+
+    assert_eq!(progress(&app, &job).await, json!(["done", 1, 1, 0, 0]));
+    assert_eq!(pluck(&app.deliveries(json!({})).await, "status"), json!(["delivered", "held"]));
+    assert_eq!(app.receiver.count(), 2);
+}
+
+#[tokio::test]
+async fn a_webhook_with_a_slow_pace_holds_up_no_other_company_whichever_comes_first() {
+    for (slow, quick) in [(42, 43), (43, 42)] {
+        let app = App::start().await;
+        let paced = hold(&app, slow, 40).await;
+        app.command("updateWebhook", with(paced, json!({"perSecond": 0.1}))).await;
+        hold(&app, quick, 40).await;
+
+        let job = start(&app, "resendAll", json!({"companyId": null})).await;
+        app.advance(seconds(15)).await;
+        assert_eq!(app.deliveries(json!({"companyId": quick, "status": "held"})).await, json!([]));
+
+        app.advance(minutes(15)).await;
+        assert_eq!(progress(&app, &with(job, json!({"companyId": null}))).await, json!(["done", 80, 80, 0, 0]));
+    }
 }

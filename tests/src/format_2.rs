@@ -10,7 +10,12 @@ use crate::{
 const SETTINGS: [(&str, &str); 2] = [("POMBO_OPERATOR_COMPANY", "us"), ("POMBO_KEEP_UNMATCHED", "true")];
 
 async fn restored() -> (App, Value) {
-    let (app, fixture) = with_messages_of(include_str!("../fixtures/format-2.json"), &SETTINGS).await;
+    with_items_of(include_str!("../fixtures/format-2.json"), &SETTINGS).await
+}
+
+/// An app at a fixture's time, with its tables and its queues.
+pub(crate) async fn with_items_of(fixture: &str, settings: &[(&str, &str)]) -> (App, Value) {
+    let (app, fixture) = with_messages_of(fixture, settings).await;
     for stored in fixture["items"].as_array().unwrap() {
         let item: serde_dynamo::Item = serde_json::from_value(stored["item"].clone()).unwrap();
         let put = app.stack.dynamodb.put_item().table_name(text(&stored["table"]));

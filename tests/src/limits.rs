@@ -9,9 +9,9 @@ use serde_json::{Value, json};
 use crate::support::{App, START, assert_refused, event, hours, minutes, pluck, seconds, tap::Failure, text};
 
 /// Runs a command many times at once, and counts how each ended.
-async fn race(app: &App, times: usize, command: &str, arguments: Value) -> Value {
+async fn race(app: &App, times: usize, command: &str, arguments: impl Fn(usize) -> Value) -> Value {
     let mut ends = BTreeMap::<String, usize>::new();
-    for reply in join_all((0..times).map(|_| app.try_command(command, arguments.clone()))).await {
+    for reply in join_all((0..times).map(|number| app.try_command(command, arguments(number)))).await {
         *ends.entry(reply["error"]["code"].as_str().unwrap_or("done").to_owned()).or_default() += 1;
     }
     json!(ends)
@@ -25,22 +25,23 @@ fn reads_of_deliveries(app: &App) -> usize {
 async fn of_130_api_keys_at_once_100_are_made() {
     let app = App::start().await;
 
-    assert_eq!(race(&app, 130, "createApiKey", json!({"name": "k"})).await, json!({"done": 100, "limit": 30}));
+    assert_eq!(race(&app, 130, "createApiKey", |_| json!({"name": "k"})).await, json!({"done": 100, "limit": 30}));
 
     let key = app.command("listApiKeys", json!({})).await["items"][0]["id"].take();
     app.command("revokeApiKey", json!({"keyId": key})).await;
-    assert_eq!(race(&app, 10, "createApiKey", json!({"name": "k"})).await, json!({"done": 1, "limit": 9}));
+    assert_eq!(race(&app, 10, "createApiKey", |_| json!({"name": "k"})).await, json!({"done": 1, "limit": 9}));
 }
 
 #[tokio::test]
 async fn of_70_bulk_resends_at_once_50_run() {
     let app = App::start().await;
 
-    assert_eq!(race(&app, 70, "resendMany", json!({"from": START})).await, json!({"done": 50, "limit": 20}));
+    let each_its_own = |number| json!({"from": START, "perSecond": number + 1});
+    assert_eq!(race(&app, 70, "resendMany", each_its_own).await, json!({"done": 50, "limit": 20}));
 
     app.command("resendMany", json!({"companyId": 43, "from": START})).await;
     app.advance(seconds(5)).await;
-    assert_eq!(race(&app, 50, "resendMany", json!({"from": START})).await, json!({"done": 50}));
+    assert_eq!(race(&app, 50, "resendMany", each_its_own).await, json!({"done": 50}));
 }
 
 #[tokio::test]

@@ -50,6 +50,8 @@ fn a_bad_setting_is_refused_by_name() {
         ("POMBO_SUSPEND_AFTER_EVENTS", "0"),
         ("POMBO_SUSPEND_AFTER", "-1h"),
         ("POMBO_RETENTION", "forever"),
+        // Shorter than the retry schedule.
+        ("POMBO_RETENTION", "10m"),
         ("POMBO_ALLOW_HTTP", "maybe"),
         ("POMBO_ALLOW_NETWORKS", "10.0.0.0/33"),
         ("POMBO_MAIL_FROM", ""),

@@ -3,7 +3,7 @@
 use aws_sdk_dynamodb::types::{PutRequest, WriteRequest};
 use serde_json::{Value, json};
 
-use crate::support::{App, START, assert_refused, event, event_of, hours, text, with};
+use crate::support::{App, START, assert_refused, event, event_of, hours, minutes, tap::Failure, text, with};
 
 fn counts(stats: &Value) -> Vec<[u64; 3]> {
     let of = |item: &Value| ["delivered", "failed", "pending"].map(|name| item[name].as_u64().unwrap());
@@ -89,4 +89,63 @@ async fn a_month_of_deliveries_is_counted_exactly_in_bounded_steps_and_then_read
     for (name, exact) in [("medianMs", 500.0), ("p95Ms", 950.0)] {
         assert!((whole["items"][3][name].as_f64().unwrap() / exact - 1.0).abs() < 0.1, "{}", whole["items"][3]);
     }
+}
+
+#[tokio::test]
+async fn hours_that_were_counted_follow_a_resend_of_1100_and_an_erasure() {
+    let app = App::start().await;
+    let webhook = app.webhook_with(json!({"paused": true})).await;
+    for number in 0..1100 {
+        app.publish(event(&number.to_string())).await;
+    }
+    app.advance(hours(3)).await;
+    let daily = async |details: &Value| counts(&stats(&app, with(details.clone(), json!({"step": "day"}))).await);
+    let views = [json!({}), webhook.clone()];
+    for view in &views {
+        assert_eq!(daily(view).await, [[0, 1100, 0]]);
+    }
+
+    app.command("reactivateWebhook", webhook).await;
+    app.command("resendMany", json!({"from": START, "perSecond": 500})).await;
+    app.advance(minutes(10)).await;
+    for view in &views {
+        assert_eq!(daily(view).await, [[1100, 0, 0]]);
+    }
+
+    app.command("eraseEvent", json!({"eventId": "7"})).await;
+    app.advance(minutes(10)).await;
+    for view in &views {
+        assert_eq!(daily(view).await, [[1099, 0, 0]]);
+    }
+}
+
+#[tokio::test]
+async fn a_row_that_is_written_hours_late_is_counted_in_the_hour_of_its_event() {
+    let app = App::start().await;
+    app.webhook().await;
+    app.publish(event("late")).await;
+    app.tap.fail(1, "PutItem", "webhookKey", Failure::Before);
+    app.run_batch("events").await;
+    app.skip(hours(2));
+    assert_eq!(counts(&stats(&app, json!({})).await), [[0; 3]; 3]);
+
+    app.run().await;
+
+    assert_eq!(counts(&stats(&app, json!({})).await), [[1, 0, 0], [0; 3], [0; 3]]);
+}
+
+#[tokio::test]
+async fn it_counts_the_very_period_that_the_log_would_list() {
+    let app = App::start().await;
+    app.webhook().await;
+    for number in 0..12 {
+        app.send(event(&number.to_string())).await;
+        app.skip(minutes(20));
+    }
+    stats(&app, json!({})).await;
+    let period = json!({"from": "2100-01-01T00:30:00Z", "to": "2100-01-01T02:20:00Z"});
+
+    assert_eq!(app.deliveries(period.clone()).await.as_array().unwrap().len(), 6);
+    assert_eq!(counts(&stats(&app, period.clone()).await), [[1, 0, 0], [3, 0, 0], [2, 0, 0]]);
+    assert_eq!(counts(&stats(&app, with(period, json!({"step": "day"}))).await), [[6, 0, 0]]);
 }

@@ -164,9 +164,11 @@ async fn the_operator_sees_suspended_and_failing_webhooks_of_all_companies() {
     app.webhook_with(json!({"companyId": 44})).await;
     app.send(with(event("e"), json!({"companyId": 43}))).await;
 
-    let ids = async |command| pluck(&app.all_pages(command, json!({"limit": 1})).await, "id");
+    let ids = async |command| pluck(&app.all_pages(command, json!({"companyId": null, "limit": 1})).await, "id");
     assert_eq!(ids("listSuspended").await, json!([suspended["webhookId"]]));
     assert_eq!(ids("listFailing").await, json!([failing["webhookId"], suspended["webhookId"]]));
+    let of_one_company = app.all_pages("listFailing", json!({"companyId": 43})).await;
+    assert_eq!(pluck(&of_one_company, "id"), json!([failing["webhookId"]]));
 
     app.command("reactivateWebhook", suspended).await;
     assert_eq!((ids("listSuspended").await, ids("listFailing").await), (json!([]), json!([failing["webhookId"]])));

@@ -79,6 +79,11 @@ impl<'a> Caller<'a, AnyCompany> {
     pub fn speaking(self, language: Language) -> Self {
         Self { language, ..self }
     }
+
+    /// A list of all companies' things keeps to one company if that is named.
+    pub(super) fn asks_about(&self, company: &CompanyId) -> bool {
+        self.company.as_ref().is_none_or(|named| named == company)
+    }
 }
 
 impl<Company> Caller<'_, Company> {

@@ -48,7 +48,7 @@ impl ListMissed {
         let mut webhooks = Vec::new();
         for _ in 0..SLICES_PER_CALL {
             let slice = store.bookmarked_webhooks(position).await?;
-            webhooks.extend(slice.items);
+            webhooks.extend(slice.items.into_iter().filter(|webhook| caller.asks_about(&webhook.company_id)));
             position = slice.next;
             if position.is_none() || webhooks.len() >= limit {
                 break;

@@ -17,7 +17,7 @@ use crate::{
         job::plan::Plan,
         webhook::{Webhook, WebhookStatus},
     },
-    services::{Services, repairs::Repaired},
+    services::repairs::Repaired,
 };
 
 /// This many slices of a scan fit one invocation with room to spare.
@@ -61,18 +61,18 @@ pub enum Scanned {
 impl ListSuspended {
     async fn run(self, caller: &Caller<'_, AnyCompany>) -> Result<Page<WebhookView>> {
         let suspended = WebhookStatus::Suspended;
-        troubled(caller.services, Some(suspended), &self.paging, |webhook| webhook.settings.status == suspended).await
+        troubled(caller, Some(suspended), &self.paging, |webhook| webhook.settings.status == suspended).await
     }
 }
 
 impl ListFailing {
     async fn run(self, caller: &Caller<'_, AnyCompany>) -> Result<Page<WebhookView>> {
-        troubled(caller.services, None, &self.paging, |webhook| webhook.health.streak_since.is_some()).await
+        troubled(caller, None, &self.paging, |webhook| webhook.health.streak_since.is_some()).await
     }
 }
 
 async fn troubled(
-    services: &Services,
+    caller: &Caller<'_, AnyCompany>,
     status: Option<WebhookStatus>,
     paging: &Paging,
     still_is: impl Fn(&Webhook) -> bool,
@@ -81,8 +81,9 @@ async fn troubled(
     if start.as_ref().is_some_and(|start| !is_among_troubled(start, status)) {
         return Err(page::bad_cursor().into());
     }
-    let slice = services.store.troubled_webhooks(status, start, paging.limit()).await?;
-    let items = WebhookView::of_all(slice.items.into_iter().filter(still_is).collect(), services).await?;
+    let mut slice = caller.services.store.troubled_webhooks(status, start, paging.limit()).await?;
+    slice.items.retain(|webhook| still_is(webhook) && caller.asks_about(&webhook.company_id));
+    let items = WebhookView::of_all(slice.items, caller.services).await?;
     Ok(Page { items, cursor: slice.next.as_ref().map(page::encode) })
 }
 

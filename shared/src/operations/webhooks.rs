@@ -227,9 +227,11 @@ impl ReactivateWebhook {
         // A job that ran through a pause has skipped deliveries, so only one that met none can stand in for a new one.
         let running =
             resend.take_if(|new| read.is_active() && new.running_twin.is_some()).and_then(|new| new.running_twin);
-        let catch_up = match self.resend_missed {
-            None => caller.catch_up_after(&read, &changed),
-            Some(_) => CatchUpChange::CallOff,
+        // The running job may be past what a waiting catch-up is for, so it does not call that off.
+        let catch_up = if self.resend_missed.is_none() || running.is_some() {
+            caller.catch_up_after(&read, &changed)
+        } else {
+            CatchUpChange::CallOff
         };
         let is_saved = caller.save_webhook(&read, &changed, catch_up, resend.as_ref()).await?;
         Ok(is_saved.then(|| (changed, running.or(resend.map(|new| new.job)))))

@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use super::{
     aws::error,
+    missed::INDEX_LAG_MS,
     world::{INVOCATION, State},
 };
 use crate::support::text;
@@ -32,7 +33,7 @@ impl State {
                 self.model.violations.push(format!("a good event was refused: {raw}"));
                 (200, "{}".to_owned())
             }
-            "Query" if request["IndexName"].is_string() => self.query_index(&request, raw, goes_wrong),
+            "Query" if request["IndexName"].is_string() => self.query_index(&request, raw, goes_wrong, now),
             // Only to find that an event which nobody listens to is a repeat. It may miss that.
             "GetItem" if request["ConsistentRead"] == false && request["TableName"] == "events" => {
                 if goes_wrong {
@@ -90,7 +91,7 @@ impl State {
         }
     }
 
-    fn query_index(&mut self, request: &Value, raw: &str, is_stale: bool) -> (u16, String) {
+    fn query_index(&mut self, request: &Value, raw: &str, is_stale: bool, now: i64) -> (u16, String) {
         let (status, fresh) = self.tables.call("Query", raw);
         // The sweep's lists lag by a whole read. A paged search lags by missing its entries.
         let list = json!([request["TableName"], request["IndexName"], request["ExpressionAttributeValues"][":kind"]])
@@ -101,8 +102,17 @@ impl State {
             return (status, fresh);
         }
         self.tally.count("stale reads");
-        self.model.has_missed_failures |= request["IndexName"] == "failures";
+        if request["IndexName"] == "failures" {
+            return (200, self.without_latest_failures(&fresh, now));
+        }
         (200, earlier.unwrap_or_else(|| json!({"Items": []}).to_string()))
+    }
+
+    fn without_latest_failures(&self, page: &str, now: i64) -> String {
+        let mut page: Value = page.parse().unwrap();
+        let indexed_at = |item: &Value| self.model.deliveries[text(&item["deliveryId"]["S"])].indexed_at;
+        page["Items"].as_array_mut().unwrap().retain(|item| indexed_at(item) < Some(now - INDEX_LAG_MS));
+        page.to_string()
     }
 
     fn conflict(&mut self, request: &Value) -> (u16, String) {
@@ -128,7 +138,11 @@ impl State {
         let (invocation, mut touched) = (INVOCATION.get(), Vec::new());
         for write in parts.unwrap_or_else(|| vec![request]) {
             match text(&write["TableName"]) {
-                "deliveries" => touched.extend(self.model.delivery_written(invocation, &self.tables.after(write), now)),
+                "deliveries" => match self.tables.after(write) {
+                    Value::Null => self.model.delivery_deleted(text(&write["Key"]["deliveryId"]["S"]), now),
+                    mark if mark["changingUntil"].is_string() => {}
+                    delivery => touched.extend(self.model.delivery_written(invocation, &delivery, now)),
+                },
                 "webhooks" => {
                     let id = text(&write.get("Item").unwrap_or(&write["Key"])["webhookId"]["S"]).to_owned();
                     self.model.webhook_written(

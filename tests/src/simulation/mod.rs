@@ -3,11 +3,12 @@
 //! `POMBO_SEEDS=0..10000 cargo test --profile quick -p pombo-tests simulation::seeds -- --nocapture` runs any range.
 
 mod aws;
-mod catching_up;
 mod crash_points;
 mod effects;
 mod fairness;
+mod follow_ups;
 mod limits;
+mod missed;
 mod model;
 mod own_events;
 mod queues;
@@ -73,6 +74,10 @@ fn seeds() {
             "POSTs at the limit in flight",
             "POSTs with two signatures",
             "deliveries caught up on",
+            "notices of missed deliveries",
+            "replies that show a miss",
+            "dismissals",
+            "shadow deliveries",
         ] {
             assert!(total.0.contains_key(happening), "no {happening}");
         }

@@ -2,16 +2,21 @@
 //!
 //! It hears of each POST and of each write as it takes effect, works out what must follow, and compares.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    ops::RangeInclusive,
+};
 
 use serde_json::{Value, json};
 
 use super::{
-    catching_up::CatchUp,
+    follow_ups::FollowUps,
     limits::{Limits, Load},
+    missed::Miss,
     own_events::OwnEvents,
     request::Request,
     secrets::Secrets,
+    tables::millis,
     world::Tally,
 };
 use crate::support::text;
@@ -30,13 +35,16 @@ pub(super) struct Webhook {
     pub(super) url: String,
     secrets: Secrets,
     limits: Limits,
-    pub(super) catch_up: CatchUp,
+    pub(super) follow_ups: FollowUps,
+    is_shadow: bool,
+    pub(super) dismissed_at: Option<i64>,
     /// How many streaks have been cleared.
     generation: u32,
     streak_since: Option<i64>,
     abandoned: BTreeSet<String>,
     pub(super) suspensions: usize,
-    pub(super) mails: usize,
+    pub(super) suspension_mails: usize,
+    pub(super) missed_mails: usize,
     /// Whether the attempt just recorded may or may not have changed the streak, by which reading it went.
     undecided: Option<Box<Webhook>>,
     stored: Value,
@@ -48,8 +56,14 @@ pub(super) struct Delivery {
     pub(super) resends: usize,
     pub(super) event: String,
     attempts: u64,
-    /// When it was abandoned or held, and whether it has been resent since.
-    pub(super) missed: Option<(i64, bool)>,
+    pub(super) accepted_at: i64,
+    pub(super) last_resent_at: Option<i64>,
+    pub(super) miss: Option<Miss>,
+    /// It was held during a shadow run, and has had no attempt.
+    pub(super) is_shadow: bool,
+    pub(super) was_ever_shadow: bool,
+    /// When it entered the index of failures.
+    pub(super) indexed_at: Option<i64>,
     /// The readings of its webhook that its last POST may have gone by.
     views: Vec<Webhook>,
     scheduled_failures: usize,
@@ -67,7 +81,6 @@ pub(super) struct Model {
     views: BTreeMap<(usize, String), Vec<(i64, Webhook)>>,
     loads: BTreeMap<String, Load>,
     pub(super) requests: Vec<Request>,
-    pub(super) has_missed_failures: bool,
     pub(super) replies: BTreeMap<usize, Option<Value>>,
     pub(super) erased_events: BTreeSet<String>,
     pub(super) transactions: BTreeSet<String>,
@@ -183,10 +196,22 @@ impl Model {
                 "cancelled" if is_erased || was(&["deleted"]) => "cancelled",
                 _ => delivery.status,
             };
-            delivery.missed = (delivery.status == "held").then_some((now, false));
+            delivery.is_shadow = stored["shadow"] == true;
+            let is_as_read = |view: &Webhook| view.status != "active" && view.is_shadow == delivery.is_shadow;
+            let is_right = delivery.status != "held" || views.iter().any(is_as_read);
+            self.check(is_right, || format!("the webhook was {views:?}, yet: {stored}"));
+            if delivery.is_shadow {
+                delivery.was_ever_shadow = true;
+                self.tally.count("shadow deliveries");
+            }
+        }
+        self.note_miss(&mut delivery, stored, now);
+        if stored["failureId"].is_string() {
+            delivery.indexed_at.get_or_insert(now);
         }
         self.check(stored["status"] == delivery.status, || format!("should be {}: {stored}", delivery.status));
         delivery.event = text(&stored["eventId"]).to_owned();
+        delivery.accepted_at = millis(&stored["createdAt"]).unwrap();
         self.deliveries.insert(id.to_owned(), delivery);
         is_new_attempt.then(|| webhook_of(id))
     }
@@ -195,7 +220,8 @@ impl Model {
         delivery.attempts += 1;
         if trigger == "resend" {
             delivery.resends += 1;
-            delivery.missed = delivery.missed.map(|(at, _)| (at, true));
+            delivery.last_resent_at = Some(now);
+            delivery.is_shadow = false;
         } else {
             let is_due = ["pending", "retrying"].contains(&delivery.status) && post.began >= delivery.not_before;
             self.check(is_due, || format!("early, or after the schedule ended as {}: {post:?}", delivery.status));
@@ -213,13 +239,20 @@ impl Model {
         };
         if delivery.status == "abandoned" && !was_abandoned && !post.is_test {
             self.own_events.owe("delivery.abandoned", &post.delivery);
-            // It counts from the end of its attempt, and can be found only from its record.
-            delivery.missed = delivery.missed.or(Some((post.ended, now - post.ended > 2_000)));
         }
 
         let webhook = self.webhooks.get_mut(&webhook_of(&post.delivery)).unwrap();
         if delivery.views.iter().all(|view| view.generation != webhook.generation) {
             self.tally.count("late attempts");
+        }
+        // An attempt that outlasts the outage and abandons its delivery must ask for a follow-up itself.
+        if delivery.status == "abandoned" && trigger == "schedule" && webhook.status == "active" {
+            let is_outdated = |view: &Webhook| view.generation != webhook.generation;
+            if delivery.views.iter().all(is_outdated) {
+                webhook.follow_ups.outage_ended(now);
+            } else if delivery.views.iter().any(is_outdated) {
+                webhook.follow_ups.jobs_allowed += 1;
+            }
         }
         let counts = |view: &&Webhook| {
             let is_current =
@@ -232,10 +265,12 @@ impl Model {
         }
         let unchanged = (counting < delivery.views.len()).then(|| Box::new(webhook.clone()));
         if post.succeeded {
-            webhook.clear_streak(None, now);
+            if !webhook.abandoned.is_empty() {
+                webhook.follow_ups.outage_ended(now);
+            }
+            webhook.clear_streak();
         } else {
             webhook.streak_since.get_or_insert(post.began);
-            webhook.catch_up.trouble(post.began);
             webhook.abandoned.extend((delivery.status == "abandoned").then(|| post.delivery.clone()));
         }
         webhook.undecided = unchanged;
@@ -244,31 +279,44 @@ impl Model {
     pub(super) fn webhook_written(&mut self, command: &Value, asked_at: i64, id: &str, stored: Value, now: i64) {
         let is_due = self.due_for_suspension(now).iter().any(|(due, _)| due == id);
         let webhook = self.webhooks.entry(id.to_owned()).or_default();
+        let was_active = webhook.status == "active";
         match command["command"].as_str().unwrap_or_default() {
             _ if stored.is_null() => webhook.status = "erased",
+            "dismissMissed" if stored["dismissedAt"] != webhook.stored["dismissedAt"] => {
+                webhook.dismissed_at = millis(&stored["dismissedAt"]).filter(|at| (asked_at..=now).contains(at));
+                self.tally.count("dismissals");
+            }
+            // A command that shows a webhook may also move its bookmark of missed deliveries.
+            name if !name.is_empty() && stored["revision"] == webhook.stored["revision"] => {}
             "createWebhook" => {
-                (webhook.status, webhook.catch_up.is_on) = ("active", command["catchUp"] == true);
+                webhook.is_shadow = command["shadow"] == true;
+                webhook.status = if webhook.is_shadow { "paused" } else { "active" };
+                webhook.follow_ups.catches_up = command["catchUp"] == true;
                 webhook.secrets.replace(command, asked_at, now);
                 webhook.limits.change(command);
                 (webhook.company, webhook.url) =
                     (text(&command["companyId"]).to_owned(), text(&command["url"]).to_owned());
             }
             "regenerateSecret" => webhook.secrets.replace(command, asked_at, now),
-            "pauseWebhook" if webhook.status != "suspended" => {
-                webhook.status = "paused";
-                webhook.catch_up.trouble(now);
-            }
+            "pauseWebhook" if webhook.status != "suspended" => webhook.status = "paused",
             "updateWebhook" if command["url"].is_null() => webhook.limits.change(command),
             "updateWebhook" if command["url"] != webhook.url => {
                 webhook.url = text(&command["url"]).to_owned();
-                webhook.clear_streak(None, now);
+                webhook.clear_streak();
+                webhook.follow_ups.fresh_start(None, was_active, now);
             }
-            name @ ("reactivateWebhook" | "deleteWebhook") => {
-                if name == "reactivateWebhook" && webhook.status != "active" {
+            "reactivateWebhook" => {
+                if !was_active {
                     self.own_events.owe("webhook.reactivated", id);
                 }
-                webhook.status = if name == "deleteWebhook" { "deleted" } else { "active" };
-                webhook.clear_streak(command["resendMissed"].as_bool(), now);
+                webhook.status = "active";
+                webhook.is_shadow = false;
+                webhook.clear_streak();
+                webhook.follow_ups.fresh_start(command["resendMissed"].as_bool(), was_active, now);
+            }
+            "deleteWebhook" => {
+                webhook.status = "deleted";
+                webhook.clear_streak();
             }
             "" if is_due && stored["status"] == "suspended" => {
                 (webhook.status, webhook.suspensions) = ("suspended", webhook.suspensions + 1);
@@ -283,14 +331,16 @@ impl Model {
             }
             _ => {}
         }
+        if webhook.status != "active" {
+            webhook.follow_ups.stopped();
+        }
         webhook.stored = stored;
     }
 
     pub(super) fn compare(&mut self, id: &str) {
         let webhook = self.webhooks.get_mut(id).unwrap();
         let stored = webhook.stored.clone();
-        let since =
-            stored["streakSince"].as_str().map(|since| since.parse::<jiff::Timestamp>().unwrap().as_millisecond());
+        let since = millis(&stored["streakSince"]);
         let found = json!([stored["status"], stored["url"], since, stored["streakAbandoned"].as_u64().unwrap_or(0)]);
         let expected = |it: &Webhook| json!([it.status, it.url, it.streak_since, it.abandoned.len()]);
         if let Some(unchanged) = webhook.undecided.take().filter(|unchanged| expected(unchanged) == found) {
@@ -320,11 +370,22 @@ impl Model {
 
     pub(super) fn mailed(&mut self, form: &BTreeMap<String, String>) {
         let about = self.webhooks.iter_mut().find(|(id, _)| form["Message.Body.Text.Data"].contains(*id)).unwrap().1;
-        about.mails += 1;
-        let is_right = about.suspensions > 0 && form["Destination.ToAddresses.member.1"].contains(&about.company);
+        let has_cause = if form["Message.Subject.Data"].contains("Entregas que não chegaram") {
+            about.missed_mails += 1;
+            true
+        } else {
+            about.suspension_mails += 1;
+            about.suspensions > 0
+        };
+        let is_right = has_cause && form["Destination.ToAddresses.member.1"].contains(&about.company);
         self.check(is_right || about_to_be_erased(form), || {
             format!("a mail with no suspension, or to a stranger: {form:?}")
         });
+    }
+
+    /// SES has no idempotency token, so a fault around a mail may repeat it, in each of the SDK's three tries.
+    pub(super) fn allowed_mails(&self, notices: usize) -> RangeInclusive<usize> {
+        notices..=notices * (1 + 3 * self.troubled_sweeps)
     }
 }
 
@@ -335,12 +396,7 @@ fn about_to_be_erased(form: &BTreeMap<String, String>) -> bool {
 }
 
 impl Webhook {
-    fn clear_streak(&mut self, resend_missed: Option<bool>, now: i64) {
-        if self.status == "active" {
-            self.catch_up.recovered(resend_missed, now);
-        } else {
-            self.catch_up.trouble(now);
-        }
+    fn clear_streak(&mut self) {
         (self.generation, self.streak_since) = (self.generation + 1, None);
         self.abandoned.clear();
     }

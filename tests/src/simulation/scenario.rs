@@ -9,6 +9,7 @@ use super::{
     model::{Rules, webhook_of},
     receivers::Mood::{self, *},
     secrets::secret_number,
+    tables::millis,
     world::{Simulation, Tally},
 };
 use crate::support::{START, minutes, seconds, text, with};
@@ -35,7 +36,7 @@ pub(super) fn random(seed: u64) -> Tally {
     Simulation::run(seed, rules, async |simulation| {
         let mut ledger = Ledger::default();
         for company in COMPANIES.into_iter().chain(dice.bool().then_some(COMPANIES[0])) {
-            let details = with(some_limits(&mut dice), json!({"catchUp": dice.bool()}));
+            let details = with(some_limits(&mut dice), json!({"catchUp": dice.bool(), "shadow": dice.u8(..6) == 0}));
             simulation.set_up(company, dice.choice(MOODS).unwrap(), details).await;
         }
         simulation.world.state().weather.chance = dice.choice([0.01, 0.03, 0.08]).unwrap();
@@ -103,7 +104,9 @@ impl Simulation {
         let id = id.unwrap_or_else(|| dice.choice(state.model.webhooks.keys()).unwrap().clone());
         let webhook = &state.model.webhooks[&id];
         let about_it = |name: &str| json!({"command": name, "webhookId": id});
-        let command: Value = match dice.u8(..29) {
+        let command: Value = match dice.u8(..37) {
+            29..35 => about_it("getWebhook"),
+            35..37 => about_it("dismissMissed"),
             24..26 => with(about_it("updateWebhook"), some_limits(dice)),
             0..5 => return *dice.choice(state.moods.values_mut()).unwrap() = dice.choice(MOODS).unwrap(),
             5..9 => with(
@@ -125,7 +128,9 @@ impl Simulation {
             }
             20..22 => {
                 ledger.bulk_resends += 1;
-                json!({"command": "resendMany", "from": START})
+                let what =
+                    [json!({"from": START}), json!({"missed": true}), json!({"missed": true, "status": "error"})];
+                with(json!({"command": "resendMany"}), dice.choice(what).unwrap())
             }
             22 => {
                 let Some((event, company)) = dice.choice(&ledger.events) else { return };
@@ -155,7 +160,23 @@ impl Simulation {
             self.sweep().await;
         }
         self.drain().await;
-        self.world.state().judge(ledger, self.world.now());
+        self.await_follow_ups().await;
+        let missed = self.command(json!({"command": "listMissed"})).await.unwrap();
+        let state = &mut *self.world.state();
+        state.model.check_listed_as_missed(&missed["items"], self.world.now());
+        state.judge(ledger, self.world.now());
+    }
+
+    /// One follow-up may lead to another, and a second notice waits for a day.
+    async fn await_follow_ups(&self) {
+        for _ in 0..10 {
+            let waiting = self.world.state().tables.all("lines");
+            let follow_ups = waiting.iter().filter(|item| item["waiting"] == "followUp");
+            let Some(due_at) = follow_ups.filter_map(|item| millis(&item["wakeAt"])).min() else { return };
+            sleep(Duration::from_millis((due_at - self.world.now()).max(0).unsigned_abs())).await;
+            self.sweep().await;
+            self.drain().await;
+        }
     }
 
     pub(super) async fn drain(&self) {

@@ -75,3 +75,8 @@ fn plain(typed: &Value) -> Value {
         (_, value) => value.clone(),
     }
 }
+
+/// A time as tables and replies write it, in Unix milliseconds.
+pub(super) fn millis(time: &Value) -> Option<i64> {
+    time.as_str().map(|time| time.parse::<jiff::Timestamp>().unwrap().as_millisecond())
+}

@@ -2,7 +2,11 @@
 
 use serde_json::{Value, json};
 
-use super::{model::webhook_of, scenario::Ledger, world::State};
+use super::{
+    model::{Delivery, Webhook, webhook_of},
+    scenario::Ledger,
+    world::State,
+};
 use crate::support::text;
 
 impl State {
@@ -14,7 +18,7 @@ impl State {
         self.every_suspension_was_announced(&accounts);
         self.every_job_has_ended(ledger, &accounts, &deliveries);
         self.every_resend_was_asked_for(ledger);
-        self.everything_missed_was_caught_up_on();
+        self.model.check_follow_ups(&accounts);
         // A fault between parking and opening the line leaves a spent ticket, if the repeat then needs no turn.
         let is_unspent = |ticket: &Value| {
             let delivery = deliveries.iter().find(|it| it["deliveryId"] == ticket["deliveryId"]);
@@ -81,11 +85,9 @@ impl State {
             let is_its_notice = |item: &&Value| {
                 item["read"].is_boolean() && item["notice"]["kind"] == "suspended" && item["notice"]["webhookId"] == *id
             };
-            let (notices, suspensions, mails) =
-                (accounts.iter().filter(is_its_notice).count(), webhook.suspensions, webhook.mails);
-            // SES has no idempotency token, so a fault around a mail may repeat it, in each of the SDK's three tries.
-            let allowed_mails = suspensions..=suspensions * (1 + 3 * self.model.troubled_sweeps);
-            let holds = notices == suspensions && allowed_mails.contains(&mails);
+            let notices = accounts.iter().filter(is_its_notice).count();
+            let Webhook { suspensions, suspension_mails: mails, .. } = *webhook;
+            let holds = notices == suspensions && self.model.allowed_mails(suspensions).contains(&mails);
             self.model.check(holds, || format!("{id}: {suspensions} suspensions, {notices} notices, {mails} mails"));
         }
     }
@@ -119,34 +121,25 @@ impl State {
         self.model.check(ledger.erasure_asked || !was_erased, || "a webhook was erased unasked".to_owned());
     }
 
-    fn everything_missed_was_caught_up_on(&mut self) {
-        for (id, delivery) in &self.model.deliveries {
-            let webhook = &self.model.webhooks[&webhook_of(id)];
-            let Some((_, was_resent)) = delivery.missed.filter(|(at, _)| webhook.catch_up.covers(*at)) else {
-                continue;
-            };
-            let is_excused = webhook.status != "active"
-                || self.model.has_missed_failures
-                || self.model.erased_events.contains(&delivery.event);
-            if was_resent {
-                self.tally.count("deliveries caught up on");
-            } else if !is_excused {
-                self.model.violations.push(format!("{id} was missed, and not caught up on: {:?}", webhook.catch_up));
-            }
-        }
-    }
-
     fn every_resend_was_asked_for(&mut self, ledger: &Ledger) {
-        let asked = |id: &String| {
-            ledger.resends.get(id).unwrap_or(&0)
-                + ledger.bulk_resends
-                + self.model.webhooks[&webhook_of(id)].catch_up.count
+        let asked = |id: &String, delivery: &Delivery| {
+            let by_hand = *ledger.resends.get(id).unwrap_or(&0);
+            // Only a resend by hand can make a shadow delivery an ordinary one.
+            if delivery.was_ever_shadow && by_hand == 0 {
+                return 0;
+            }
+            // A sweep that dies just after it has started a catch-up leaves the next one to start another.
+            let catch_ups = match self.model.webhooks[&webhook_of(id)].follow_ups.jobs_allowed {
+                0 => 0,
+                allowed => allowed + self.model.troubled_sweeps,
+            };
+            by_hand + ledger.bulk_resends + catch_ups
         };
         let extra: Vec<_> = self
             .model
             .deliveries
             .iter()
-            .filter(|(id, delivery)| delivery.resends > asked(id))
+            .filter(|(id, delivery)| delivery.resends > asked(id, delivery))
             .map(|(id, _)| id.clone())
             .collect();
         self.model.check(extra.is_empty(), || format!("resent more often than asked: {extra:?}"));

@@ -153,7 +153,11 @@ impl Simulation {
         let (id, running) =
             self.invoke(command.clone(), async move |services| pombo_admin::handle(services, command).await.ok());
         let reply = running.await.unwrap().flatten();
-        self.world.state().model.replies.insert(id, reply.clone());
+        let state = &mut *self.world.state();
+        if let Some(view) = reply.as_ref().and_then(|reply| reply.get("webhook")) {
+            state.model.webhook_shown(view, state.invocations[id].began);
+        }
+        state.model.replies.insert(id, reply.clone());
         reply
     }
 

@@ -3,7 +3,7 @@
 use aws_sdk_dynamodb::types::AttributeValue;
 use serde_json::{Value, json};
 
-use super::{App, SCHEDULE, event, text, with};
+use super::{App, SCHEDULE, event, minutes, text, with};
 
 impl App {
     /// Runs a command for company 42, unless the arguments name another, and returns even a refusal.
@@ -66,6 +66,21 @@ impl App {
 
     pub(crate) async fn sweep(&self) {
         pombo_suspend_check::handle(&self.stack.services).await.unwrap();
+    }
+
+    /// Lives through the time in which a follow-up falls due, the sweep that makes it, and the job that it may start.
+    pub(crate) async fn follow_up(&self) {
+        self.advance(minutes(1)).await;
+        self.sweep().await;
+        self.advance(minutes(1)).await;
+    }
+
+    pub(crate) async fn missed_since(&self, webhook: &Value) -> Value {
+        self.state_of(webhook).await["missedSince"].take()
+    }
+
+    pub(crate) async fn jobs(&self) -> Value {
+        self.all_pages("listJobs", json!({})).await
     }
 
     pub(crate) async fn deliveries(&self, filter: Value) -> Value {

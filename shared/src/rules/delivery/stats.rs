@@ -13,8 +13,8 @@ use crate::base::{
     time::{Expiry, Time},
 };
 
-pub(crate) const HOUR: Duration = Duration::from_hours(1);
-pub(crate) const DAY: Duration = Duration::from_hours(24);
+pub const HOUR: Duration = Duration::from_hours(1);
+pub const DAY: Duration = Duration::from_hours(24);
 /// Ingest marks the hour as changing before it writes a delivery that is older than this.
 pub(crate) const LATE_AFTER: Duration = Duration::from_mins(1);
 /// By then the write of a delivery that was not late has landed.
@@ -64,7 +64,8 @@ pub(crate) struct Rollup {
     expires_at: Expiry,
 }
 
-pub(crate) fn start_of(step: Duration, time: Time) -> Time {
+/// The start of the hour or the day, in UTC, in which `time` lies.
+pub fn start_of(step: Duration, time: Time) -> Time {
     time - Duration::from_millis(time.millis().unsigned_abs() % (step.as_secs() * 1000))
 }
 

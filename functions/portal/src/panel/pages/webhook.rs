@@ -7,6 +7,7 @@ use maud::{Markup, html};
 use pombo_shared::{
     base::ids::WebhookId,
     operations::{deliveries::ListDeliveries, stats::GetStats, views::WebhookView, webhooks::GetWebhook},
+    rules::delivery::stats::{DAY, HOUR, start_of},
     rules::webhook::WebhookStatus,
 };
 use serde_json::json;
@@ -27,7 +28,8 @@ pub(crate) async fn show(visit: Extension<Visit>, id: Id<WebhookId>) -> PageResu
         ("30d", visit.say("30 dias", "30 days"), "day", 29 * 24),
     ];
     let (chosen, _, step, hours) = *periods.iter().find(|it| it.0 == visit.fields.get("period")).unwrap_or(&periods[0]);
-    let from = visit.services.now() - Duration::from_hours(hours);
+    // From the start of a step, so that the chart's first bar is whole.
+    let from = start_of(if step == "day" { DAY } else { HOUR }, visit.services.now() - Duration::from_hours(hours));
     let (stats, latest) = futures::try_join!(
         visit.run_with::<GetStats>(json!({"webhookId": webhook.id, "step": step, "from": from})),
         visit.run_with::<ListDeliveries>(json!({"webhookId": webhook.id, "limit": 10})),
