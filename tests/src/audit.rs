@@ -95,8 +95,9 @@ async fn an_entry_lasts_a_year_or_until_its_company_is_erased() {
 async fn jobs_are_listed_newest_first_and_each_to_its_owner() {
     let app = App::start().await;
     let mut own = Vec::new();
-    for _ in 0..5 {
-        own.insert(0, app.command("resendMany", json!({"from": START})).await["job"]["id"].take());
+    for pace in 1..=5 {
+        let mut reply = app.command("resendMany", json!({"from": START, "perSecond": pace})).await;
+        own.insert(0, reply["job"]["id"].take());
     }
     let nobody = json!({"companyId": null});
     let over_all = app.command("resendAll", with(nobody.clone(), json!({"from": START}))).await["job"]["id"].take();

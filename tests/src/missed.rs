@@ -177,7 +177,8 @@ async fn a_key_dismisses_only_its_own_companys() {
     assert_refused(&foreign.json(), "not_found", "webhookId");
     assert_eq!(app.missed_since(&webhook).await, START);
 
-    let own = app.with_key(42, false).await.send(Method::POST, &path, json!({})).await;
-    assert_eq!(own.status, 200);
+    let own = app.with_key(42, false).await;
+    assert_eq!(pluck(&own.get("/v1/deliveries?missed=true").await.json()["items"], "eventId"), json!(["e"]));
+    assert_eq!(own.send(Method::POST, &path, json!({})).await.status, 200);
     assert_eq!(app.missed_since(&webhook).await, Value::Null);
 }

@@ -107,9 +107,10 @@ async fn a_backlog_that_would_expire_in_its_line_is_abandoned_in_sight_with_the_
     app.sweep().await;
 
     let abandoned = app.all_pages("listDeliveries", json!({"status": "abandoned"})).await;
-    assert_eq!(app.receiver.count(), 60);
-    assert_eq!(pluck(&abandoned, "reason"), json!(vec!["waited_too_long"; 40]));
-    assert_eq!(pluck(&abandoned, "attempts"), json!(vec![json!([]); 40]));
+    // Ten minutes at this pace, after the one that goes at once.
+    assert_eq!(app.receiver.count(), 61);
+    assert_eq!(pluck(&abandoned, "reason"), json!(vec!["waited_too_long"; 39]));
+    assert_eq!(pluck(&abandoned, "attempts"), json!(vec![json!([]); 39]));
     let state = app.state_of(&webhook).await;
     assert_eq!(json!([state["missedSince"], state["streak"]]), json!([START, null]));
     assert_contains(text(&notices(&app).await[0]["text"]), "waiting too long for their turn");

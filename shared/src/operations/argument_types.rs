@@ -164,7 +164,9 @@ impl Argument for bool {
     const IS_TEXT: bool = false;
 
     fn read(value: Value) -> Result<Self, Refusal> {
-        Ok(value.as_bool().ok_or(BadArgument::NotBoolean)?)
+        // A query string has only text.
+        let as_text = value.as_str().and_then(|text| text.parse().ok());
+        Ok(value.as_bool().or(as_text).ok_or(BadArgument::NotBoolean)?)
     }
 
     fn schema(_: &mut Schemas) -> Value {

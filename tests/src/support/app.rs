@@ -97,9 +97,8 @@ impl App {
     pub(crate) async fn advance(&self, duration: Duration) {
         let end = self.now() + duration;
         self.run().await;
-        while let Some(next) =
-            self.queued().await.iter().map(|waiting| waiting.visible_at).filter(|at| *at <= end).min()
-        {
+        let next_due = || self.waiting.borrow().iter().map(|waiting| waiting.visible_at).min();
+        while let Some(next) = next_due().filter(|at| *at <= end) {
             self.skip(next.since(self.now()));
             self.run().await;
         }
@@ -110,8 +109,13 @@ impl App {
     pub(crate) async fn run(&self) {
         for _ in 0..1000 {
             let mut handled = 0;
+            self.queued().await;
             for queue in QUEUES {
-                handled += self.run_batch(queue).await;
+                let count = self.run_known_batch(queue).await;
+                if count > 0 {
+                    self.queued().await;
+                }
+                handled += count;
             }
             if handled == 0 {
                 return;
@@ -123,6 +127,11 @@ impl App {
     /// One invocation, on up to ten due messages of a queue. Returns how many it got.
     pub(crate) async fn run_batch(&self, queue: &'static str) -> usize {
         self.queued().await;
+        self.run_known_batch(queue).await
+    }
+
+    /// The same, without first asking the engine for new messages, which takes most of a test's time.
+    async fn run_known_batch(&self, queue: &'static str) -> usize {
         let is_due = |waiting: &mut Waiting| waiting.queue == queue && waiting.visible_at <= self.now();
         let records: Vec<_> = self.waiting.borrow_mut().extract_if(.., is_due).take(10).map(|due| due.record).collect();
         let count = records.len();
