@@ -12,6 +12,7 @@ mod catalogue;
 mod catch_up;
 mod commands;
 mod console;
+mod data_schemas;
 mod deployment;
 mod duplicates;
 mod embedding;

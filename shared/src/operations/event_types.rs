@@ -20,7 +20,6 @@ use crate::{
             EventType,
             built_in::{BUILT_IN_TYPES, Kind},
             catalogue::{Description, Listed, MAX_REGISTERED_TYPES, RegisteredType, TypeDetails},
-            filter::json_of,
             intake::Arrival,
             samples::sample,
             schema::DataSchema,
@@ -165,7 +164,7 @@ impl PutEventType {
             return Err(invalid!("is larger than {} KiB", MAX_DETAIL_BYTES / 1024).about(name));
         }
         if let Some(schema) = &details.schema {
-            let schema = DataSchema::compile(&json_of(schema)?).map_err(|cause| cause.about("schema"))?;
+            let schema = DataSchema::new(schema).map_err(|cause| cause.about("schema"))?;
             details.sample.iter().try_for_each(|sample| schema.check(sample)).map_err(|cause| cause.about("sample"))?;
         }
         let changed = RegisteredType {

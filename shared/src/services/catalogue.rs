@@ -1,6 +1,12 @@
 //! The catalogue, kept for as long as its version holds, and the reading of events against it.
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering},
+    },
+    time::Duration,
+};
 
 use tokio::sync::Mutex;
 
@@ -12,7 +18,6 @@ use crate::{
     rules::event::{
         Event, EventType,
         catalogue::{Catalogue, Listed, TypeDetails},
-        filter::json_of,
         intake::{Arrival, Unregistered},
         schema::DataSchema,
     },
@@ -20,6 +25,9 @@ use crate::{
 
 /// How long ingest goes without asking for the version. It always asks before it refuses an event.
 const TRUSTED_FOR: Duration = Duration::from_secs(2);
+/// The text of the schemas that are kept compiled, in which form they take some tens of times as much. Past this, those
+/// kept are dropped.
+const MAX_KEPT_SCHEMA_BYTES: usize = 1 << 20;
 
 #[derive(Default)]
 pub(super) struct CatalogueCache(Mutex<Option<(Time, Arc<Edition>)>>);
@@ -30,6 +38,7 @@ pub struct Edition {
     version: Option<String>,
     details: ReadOnce<String, TypeDetails>,
     schemas: ReadOnce<String, Option<DataSchema>>,
+    kept_schema_bytes: AtomicUsize,
 }
 
 impl Services {
@@ -54,7 +63,13 @@ impl Services {
             None => {
                 let registered = if version.is_some() { self.store.registered_types().await? } else { Vec::new() };
                 let catalogue = Catalogue::new(registered, self.settings.lists_built_in_types);
-                Arc::new(Edition { catalogue, version, details: ReadOnce::default(), schemas: ReadOnce::default() })
+                Arc::new(Edition {
+                    catalogue,
+                    version,
+                    details: ReadOnce::default(),
+                    schemas: ReadOnce::default(),
+                    kept_schema_bytes: AtomicUsize::new(0),
+                })
             }
         };
         *kept = Some((now, edition.clone()));
@@ -109,13 +124,18 @@ impl Edition {
             Ok(event) if self.catalogue.registered(&event.event_type).is_some_and(|it| it.has_schema) => event,
             settled => return Ok(settled),
         };
-        let compile = async {
-            let text = services.store.type_details(&event.event_type).await?.schema;
-            let schema = text.map(|text| json_of(&text).and_then(|schema| DataSchema::compile(&schema))).transpose();
-            schema.map_err(|cause| Fault::unreadable("a type's schema", cause))
-        };
+        let compile = self.compile_schema(services, &event.event_type);
         let schema = self.schemas.get(event.event_type.to_string(), compile).await?;
         let checked = schema.as_ref().as_ref().map_or(Ok(()), |schema| schema.check(event.data()));
         Ok(checked.map(|()| event).map_err(|cause| cause.about("data")))
+    }
+
+    async fn compile_schema(&self, services: &Services, name: &EventType) -> Result<Option<DataSchema>, Fault> {
+        let Some(text) = services.store.type_details(name).await?.schema else { return Ok(None) };
+        if self.kept_schema_bytes.fetch_add(text.len(), Ordering::Relaxed) > MAX_KEPT_SCHEMA_BYTES {
+            self.kept_schema_bytes.store(0, Ordering::Relaxed);
+            self.schemas.forget_all().await;
+        }
+        DataSchema::stored(&text).map(Some).map_err(|cause| Fault::unreadable("a type's schema", cause))
     }
 }

@@ -20,4 +20,8 @@ impl<Key: Hash + Eq, Value> ReadOnce<Key, Value> {
         let cell = self.0.lock().await.entry(key).or_default().clone();
         cell.get_or_try_init(|| async { read.await.map(Arc::new) }).await.cloned()
     }
+
+    pub(crate) async fn forget_all(&self) {
+        self.0.lock().await.clear();
+    }
 }

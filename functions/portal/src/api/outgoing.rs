@@ -10,6 +10,7 @@ use pombo_shared::{
             BodyForm,
             built_in::{Kind, body_schema},
             catalogue::Listed,
+            schema::with_nulls_allowed,
         },
         signing::{
             Schemes,
@@ -40,7 +41,7 @@ pub(super) async fn webhooks(services: &Services, schemas: &mut Value) -> Result
         if let Some(schema) = details.schema.as_ref().and_then(|text| text.parse().ok()) {
             let name = format!("Data{position}_{}", listed.name.name().replace([':', '/'], "_"));
             data = reference(&name);
-            schemas[&name] = moved(schema, data["$ref"].as_str().unwrap_or_default());
+            schemas[&name] = moved(with_nulls_allowed(schema), data["$ref"].as_str().unwrap_or_default());
         }
         if let Some(sample) = details.sample.as_ref().and_then(|text| text.parse::<Value>().ok()) {
             data["examples"] = json!([sample]);
