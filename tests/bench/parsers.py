@@ -1,15 +1,17 @@
-"""Gives each parser of outside input its worst case at two sizes, and fails if its CPU time outgrows them."""
+"""Gives each parser of outside input its worst case at two sizes, and fails if its time or memory outgrows them."""
 
 import argparse
 import http.client
 import json
+import re
 import resource
 import subprocess
 import sys
 import tempfile
 import time
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import urlencode, urlsplit
 
@@ -19,6 +21,10 @@ from servers import Handler, Json, Server
 GROWTH = 4
 # Quadratic work would take 16 times as long. The rest is room for noise.
 MOST_ALLOWED = 7
+# What one input may add to the peak memory. A function has 256 MB.
+MOST_MEGABYTES = 64
+# Below this, a difference in memory is the allocator's noise.
+LEAST_MEGABYTES = 4
 
 
 class Echo(Handler):
@@ -75,8 +81,11 @@ class Stack:
         arguments = ["publish", "--dry-run", "--data-dir", self.folder]
         subprocess.run([self.program, *arguments], input=event.encode(), env={}, check=True, capture_output=True)
 
-    def filtered(self, pattern: Json, data: Json) -> None:
-        company = self.create(filter=pattern)["webhook"]["companyId"]
+    def filtered(self, patterns: list[Json], data: Json) -> None:
+        """Routes an event through a webhook for each pattern, beside one with no filter that shows when it is done."""
+        company = self.create()["webhook"]["companyId"]
+        for pattern in patterns:
+            assert "webhook" in self.create(companyId=company, filter=pattern)
         event = json.dumps({"companyId": company, "type": "a.b", "data": data})
         subprocess.run(
             [self.program, "publish", "--data-dir", self.folder], input=event.encode(), check=True, capture_output=True
@@ -87,9 +96,33 @@ class Stack:
                 return
         raise TimeoutError("the event was never delivered")
 
+    def refused(self, schema: Json, data: Json) -> None:
+        assert "eventType" in self.command("putEventType", name="checked", schema=schema)
+        event = json.dumps({"companyId": 42, "type": "checked", "data": data})
+        [checked] = self.command("checkEvents", messages=[event])["items"]
+        assert "the schema's rule" in checked["error"]["message"], checked
+
+    def peak_megabytes(self) -> float:
+        [kilobytes] = re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{self.process.pid}/status").read_text())
+        return int(kilobytes) / 1024
+
     def cpu(self) -> float:
         children = resource.getrusage(resource.RUSAGE_CHILDREN)
         return cpu_seconds(self.process) + children.ru_utime + children.ru_stime
+
+
+Send = Callable[[Stack, int], object]
+
+
+@contextmanager
+def new_stack(program: Path) -> Iterator[Stack]:
+    with tempfile.TemporaryDirectory() as folder:
+        stack = Stack(program, folder)
+        try:
+            yield stack
+        finally:
+            stack.process.kill()
+            stack.process.wait()
 
 
 def call(url: str, body: str | None, headers: dict[str, str]) -> tuple[http.client.HTTPResponse, str]:
@@ -101,7 +134,7 @@ def call(url: str, body: str | None, headers: dict[str, str]) -> tuple[http.clie
     return reply, reply.read().decode()
 
 
-def cases(stack: Stack) -> dict[str, tuple[int, Callable[[int], object]]]:
+def cases() -> dict[str, tuple[int, Send]]:
     """Each has the smaller of its sizes, and a way to send an input of any size."""
 
     def numbered(count: int) -> list[str]:
@@ -110,51 +143,97 @@ def cases(stack: Stack) -> dict[str, tuple[int, Callable[[int], object]]]:
     def rows(count: int) -> list[tuple[str, str]]:
         return [(field, name) for name in numbered(count) for field in ("headerName", "remove")]
 
+    def deep_keys(count: int) -> list[str]:
+        return [name + ".a" * 62 for name in numbered(count)]
+
+    def nested(levels: int) -> Json:
+        return {"a": nested(levels - 1) if levels else 0}
+
+    def chain(length: int) -> Json:
+        links: Json = {str(number): {"$ref": f"#/$defs/{number + 1}"} for number in range(length)}
+        return {"$ref": "#/$defs/0", "$defs": links | {str(length): {"required": ["a"]}}}
+
+    copied_by_or = {"a" + ".b" * 62: [1], "$or": [{f"a.{name}": [1]} for name in numbered(30)]}
+    branch = {"type": "object", "properties": {"a": {"$ref": "#"}}}
+    recursive_choice = {"oneOf": [branch | {"required": ["a"]}, branch | {"maxProperties": 0}]}
+
     return {
-        "repeated query field": (3500, lambda n: stack.portal("/v1/deliveries?" + "a=1&" * n)),
-        "distinct query fields": (1500, lambda n: stack.portal("/v1/deliveries?" + "=1&".join(numbered(n)))),
-        "repeated log filter": (1200, lambda n: stack.portal("/logs?" + "status=held&" * n)),
-        "cookies": (2500, lambda n: stack.portal("/webhooks", cookies="a=1; " * n)),
-        "header rows of a form": (500, lambda n: stack.form(rows(n))),
-        "headers of a command": (5000, lambda n: stack.create(headers=dict.fromkeys(numbered(n), "v"))),
-        "unknown arguments": (10000, lambda n: stack.create(**dict.fromkeys(numbered(n)))),
+        "repeated query field": (3500, lambda stack, n: stack.portal("/v1/deliveries?" + "a=1&" * n)),
+        "distinct query fields": (1500, lambda stack, n: stack.portal("/v1/deliveries?" + "=1&".join(numbered(n)))),
+        "repeated log filter": (1200, lambda stack, n: stack.portal("/logs?" + "status=held&" * n)),
+        "cookies": (2500, lambda stack, n: stack.portal("/webhooks", cookies="a=1; " * n)),
+        "header rows of a form": (500, lambda stack, n: stack.form(rows(n))),
+        "headers of a command": (5000, lambda stack, n: stack.create(headers=dict.fromkeys(numbered(n), "v"))),
+        "unknown arguments": (10000, lambda stack, n: stack.create(**dict.fromkeys(numbered(n)))),
         "international host": (
             500,
-            lambda n: stack.create(url="https://" + "".join(map(chr, range(19968, 19968 + n)))),
+            lambda stack, n: stack.create(url="https://" + "".join(map(chr, range(19968, 19968 + n)))),
         ),
-        "list of statuses": (20000, lambda n: stack.command("listDeliveries", status=["error"] * n)),
-        "echoed backslashes": (100, lambda n: stack.echo(["\\" * n])),
-        "echoed nested values": (1000, lambda n: stack.echo(["a" * (n - number) for number in range(20)])),
+        "list of statuses": (20000, lambda stack, n: stack.command("listDeliveries", status=["error"] * n)),
+        "echoed backslashes": (100, lambda stack, n: stack.echo(["\\" * n])),
+        "echoed nested values": (1000, lambda stack, n: stack.echo(["a" * (n - number) for number in range(20)])),
         "filtered list of objects": (
             2500,
-            lambda n: stack.filtered({"a": {"b": [1], "c": [2]}}, {"a": [{"b": 1, "c": 0}] * n + [{"b": 1, "c": 2}]}),
+            lambda stack, n: stack.filtered([{"a": {"b": [1], "c": [2]}}], {"a": [{"b": 1, "c": 0}] * n}),
         ),
-        "types of a webhook": (10000, lambda n: stack.create(eventType=None, eventTypes=["a.*"] * n)),
-        "keys of an event": (5000, lambda n: stack.event(",".join(f'"{name}":0' for name in numbered(n)))),
-        "members of an event": (3000, lambda n: stack.event(f'"Members": [{",".join(["{}"] * n)}]')),
-        "depth of an event": (15, lambda n: stack.event(f'"a": {"[" * n}{"0," * n * 2000}0{"]" * n}')),
+        "filters of deep keys": (
+            49,
+            lambda stack, n: stack.filtered([{"$or": [{key: [1]} for key in deep_keys(29)]}] * n, {"a": 1}),
+        ),
+        "filters that $or copies": (49, lambda stack, n: stack.filtered([copied_by_or] * n, {"a": 1})),
+        "filters of 100 prefixes": (
+            10,
+            lambda stack, n: stack.filtered(
+                [{"a": [{"prefix": f"{name}/"} for name in numbered(100)]}] * n, {"a": numbered(8000)}
+            ),
+        ),
+        "event of dotted keys": (450, lambda stack, n: stack.filtered([{"b": [1]}], dict.fromkeys(deep_keys(n), 0))),
+        "dotted keys that a filter names": (
+            450,
+            lambda stack, n: stack.filtered([{"a." + deep_keys(1)[0]: [1]}], {"a": [{deep_keys(1)[0]: 0}] * n}),
+        ),
+        "depth under a recursive oneOf": (15, lambda stack, n: stack.refused(recursive_choice, nested(n))),
+        "chain of references": (1000, lambda stack, n: stack.refused(chain(n), {})),
+        "types of a webhook": (10000, lambda stack, n: stack.create(eventType=None, eventTypes=["a.*"] * n)),
+        "keys of an event": (5000, lambda stack, n: stack.event(",".join(f'"{name}":0' for name in numbered(n)))),
+        "members of an event": (3000, lambda stack, n: stack.event(f'"Members": [{",".join(["{}"] * n)}]')),
+        "depth of an event": (15, lambda stack, n: stack.event(f'"a": {"[" * n}{"0," * n * 2000}0{"]" * n}')),
     }
+
+
+def cost(program: Path, send: Send, size: int) -> tuple[float, float]:
+    """CPU seconds, and megabytes added to the peak. Each has a new process, since a peak never falls."""
+    with new_stack(program) as stack:
+        peak_before = stack.peak_megabytes()
+        seconds = []
+        for _ in range(3):
+            before = stack.cpu()
+            send(stack, size)
+            seconds.append(stack.cpu() - before)
+        return min(seconds), stack.peak_megabytes() - peak_before
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("program", type=Path, help="a built pombo")
-    with tempfile.TemporaryDirectory() as folder:
-        stack, superlinear = Stack(parser.parse_args().program, folder), []
-
-        def cost(send: Callable[[int], object], size: int) -> float:
-            before = stack.cpu()
-            send(size)
-            return stack.cpu() - before
-
-        try:
-            for name, (size, send) in cases(stack).items():
-                small, large = (min(cost(send, each) for _ in range(3)) for each in (size, size * GROWTH))
-                print(f"{name:28} {small * 1000:8.1f} ms {large * 1000:8.1f} ms  x{large / small:.1f}", flush=True)
-                superlinear += [name] if large / small > MOST_ALLOWED else []
-        finally:
-            stack.process.kill()
-    sys.exit(f"Worse than linear: {', '.join(superlinear)}" if superlinear else 0)
+    parser.add_argument("--case", action="append", choices=cases(), help="run only this case; may be repeated")
+    arguments = parser.parse_args()
+    program = arguments.program
+    failures = []
+    for name in arguments.case or cases():
+        size, send = cases()[name]
+        small_seconds, small_megabytes = cost(program, send, size)
+        large_seconds, large_megabytes = cost(program, send, size * GROWTH)
+        time_growth = large_seconds / small_seconds
+        times = f"{small_seconds * 1000:8.1f} ms {large_seconds * 1000:8.1f} ms  x{time_growth:.1f}"
+        print(f"{name:32} {times} {small_megabytes:6.1f} MB {large_megabytes:6.1f} MB", flush=True)
+        if time_growth > MOST_ALLOWED:
+            failures.append(f"{name}: its time is worse than linear")
+        if large_megabytes > MOST_ALLOWED * max(small_megabytes, LEAST_MEGABYTES):
+            failures.append(f"{name}: its memory is worse than linear")
+        if large_megabytes > MOST_MEGABYTES:
+            failures.append(f"{name}: it takes more than {MOST_MEGABYTES} MB")
+    sys.exit("\n".join(failures) or 0)
 
 
 main()

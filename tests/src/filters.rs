@@ -2,14 +2,19 @@
 
 use std::collections::HashSet;
 
-use pombo_shared::rules::event::filter::{Filter, Sieve};
+use axum::http::Method;
+use pombo_shared::{
+    operations::payload::Payload,
+    rules::event::filter::{Filter, Sieve, Verdict},
+};
 use proptest::{prelude::*, test_runner::RngSeed};
 use serde_json::{Value, json};
 
-use crate::support::{App, assert_refused, event_of, pluck, with};
+use crate::support::{App, assert_contains, assert_refused, event_of, pluck, text, with};
 
 fn passes(pattern: &str, data: &str) -> bool {
-    Sieve::new(data).passes(&Filter::parse(pattern).unwrap_or_else(|refusal| panic!("{pattern}: {refusal}")))
+    let filter = Filter::parse(pattern).unwrap_or_else(|refusal| panic!("{pattern}: {refusal}"));
+    Sieve::new(data).judge(&filter) == Verdict::Matches
 }
 
 /// A pattern, then data that matches it (`+`) and data that does not (`-`).
@@ -27,7 +32,16 @@ const CASES: &str = r#"
 {"a": [{"suffix": ".png"}]}  + {"a": ["x", "y.png"]}  - {"a": "y.PNG"}
 {"a": [{"exists": true}]}  + {"a": null}  + {"a": [0]}  - {}  - {"a": []}  - {"a": {}}  - {"a": {"b": 1}}
 {"a": {"b": [{"exists": false}]}}  + {}  + {"a": 1}  + {"a": {"b": []}}  + {"a": {"b": {"c": 1}}}  - {"a": {"b": null}}
-{"a": {"b": [{"exists": false}], "c": [2]}}  + {"a": [{"c": 2}]}  - {"a": [{"b": 1}, {"c": 2}]}
+{"a": {"b": [{"exists": false}], "c": [2]}}  + {"a": [{"c": 2}]}  + {"a": [{"b": 1}, {"c": 2}]}  - {"a": [{"b": 1, "c": 2}, {"c": 3}]}
+{"lines": {"sku": ["B"], "tax": [{"exists": false}]}}  + {"lines": [{"sku": "A", "tax": 5}, {"sku": "B"}]}  - {"lines": [{"sku": "A"}, {"sku": "B", "tax": 5}]}
+{"a": {"b": [{"exists": false}]}}  + {"a": [{"c": 1}, {"c": 2}]}  - {"a": [{"b": 1}, {"c": 2}]}
+{"a.b": [{"exists": false}], "a.c": [{"exists": false}]}  + {"a": []}  + {"a": [{"b": 1}, {}]}  - {"a": [{"b": 1}, {"c": 2}]}
+{"a": {"id": [1], "b": {"c": [{"exists": false}]}}}  + {"a": [{"id": 0, "b": {"c": 1}}, {"id": 1, "b": [{}]}]}  - {"a": [{"id": 1, "b": [{}, {"c": 1}]}]}
+{"a": [18446744073709551617]}  + {"a": 18446744073709551617}  + {"a": 1.8446744073709551617e19}  - {"a": 18446744073709551616}  - {"a": -18446744073709551617}
+{"a": [{"numeric": ["<", -18446744073709551617]}]}  + {"a": -18446744073709551618}  - {"a": -18446744073709551617}  - {"a": -18446744073709551616}
+{"a": [{"anything-but": 1e40}]}  + {"a": 10000000000000000000000000000000000000001}  - {"a": 10000000000000000000000000000000000000000}
+{"a": [{"prefix": "ab"}, {"prefix": "a"}, {"prefix": "abc"}, {"prefix": "ca"}]}  + {"a": "az"}  + {"a": "cab"}  - {"a": "b"}  - {"a": "c"}  - {"a": ""}
+{"a": [{"suffix": "ba"}, {"suffix": "a"}, {"suffix": "cba"}, {"suffix": "éc"}]}  + {"a": "za"}  + {"a": "béc"}  - {"a": "b"}  - {"a": "èc"}  - {"a": ""}
 {"a": [{"anything-but": "x"}]}  + {"a": "y"}  + {"a": null}  + {"a": 1}  + {"a": ["x", "y"]}  - {"a": "x"}  - {}  - {"a": []}  - {"a": {}}
 {"a": [{"anything-but": [1, 2]}]}  + {"a": 3}  + {"a": "1"}  - {"a": 2.0}
 {"a": [{"anything-but": {"prefix": ["x", "y"]}}]}  + {"a": "z"}  + {"a": 1}  - {"a": "yes"}
@@ -115,23 +129,41 @@ async fn a_filter_sees_the_data_that_the_receiver_would_get_and_spares_tests() {
     assert_eq!(app.receiver.count(), 3);
 }
 
-#[test]
-fn comparisons_grow_as_the_event_does_and_end_at_a_budget() {
-    let branches: Vec<Value> = (0..100).map(|number| json!({"b": [number], "c": [{"prefix": "x"}]})).collect();
-    let filter = Filter::parse(&json!({"a": {"$or": branches}}).to_string()).unwrap();
-    let data =
-        |elements: usize| json!({"a": vec![json!({"b": 7, "c": "y"}); elements], "a.".repeat(50_000): 1}).to_string();
-    let comparisons = |data: &str| {
-        let mut sieve = Sieve::new(data);
-        assert!(!sieve.passes(&filter));
-        sieve.comparisons()
-    };
-    let [few, more, most] = [1000, 2000, 3000].map(|elements| comparisons(&data(elements)));
-    assert_eq!(most - more, more - few);
+#[tokio::test]
+async fn a_long_number_in_a_filter_keeps_its_digits_at_every_door() {
+    let app = App::start().await;
+    let filter = r#"{"n":[18446744073709551617]}"#;
+    let url = app.receiver.url("/hook");
+    let arguments = format!(r#""url": "{url}", "eventTypes": ["a.b"], "filter": {filter}"#);
 
-    let largest = data(9000);
-    let mut sieve = Sieve::new(&largest);
-    assert!((0..200).any(|_| sieve.passes(&filter)) && sieve.is_exhausted());
+    let command = format!(r#"{{"command": "createWebhook", "companyId": 42, {arguments}}}"#);
+    let Payload(command) = serde_json::from_str(&command).unwrap();
+    let created = pombo_admin::handle(&app.stack.services, command).await.unwrap();
+    app.with_key(42, false).await.request(Method::POST, "/v1/webhooks", format!("{{{arguments}}}")).await;
+    let browser = app.signed_in(42, "ana@example.com", true).await;
+    browser.submit("/webhooks/new", &[("url", &url), ("otherType", "a.b"), ("filter", filter)]).await;
+    // What a reply shows can be given again.
+    app.create(json!({"eventTypes": ["a.b"], "filter": created["webhook"]["filter"]})).await;
+
+    let webhooks = app.command("listWebhooks", json!({})).await;
+    assert_eq!(pluck(&webhooks["items"], "filter"), json!([filter, filter, filter, filter]));
+    assert_eq!(app.command("listAudit", json!({})).await.to_string().matches("18446744073709551617").count(), 4);
+    let form = browser.get(&format!("/webhooks/{}/edit", text(&created["webhook"]["id"]))).await;
+    assert_contains(&form.text, ">{&quot;n&quot;:[18446744073709551617]}<");
+    for (number, deliveries) in [("18446744073709551616", 0), ("18446744073709551617", 4)] {
+        app.send(format!(r#"{{"companyId": 42, "type": "a.b", "data": {{"n": {number}}}}}"#)).await;
+        assert_eq!(app.receiver.count(), deliveries);
+    }
+}
+
+#[test]
+fn whole_numbers_compare_exactly_past_the_range_of_a_double() {
+    let [below, number, above] = [6, 7, 8].map(|last| format!("1{}{last}", "0".repeat(400)));
+    for condition in [number.clone(), format!(r#"{{"numeric": [">", {below}, "<", {above}]}}"#)] {
+        let pattern = format!(r#"{{"n": [{condition}]}}"#);
+        let verdicts = [&below, &number, &above].map(|given| passes(&pattern, &format!(r#"{{"n": {given}}}"#)));
+        assert_eq!(verdicts, [false, true, false]);
+    }
 }
 
 /// A leaf, with its path and the position in each array on the way there.
@@ -195,6 +227,34 @@ fn naively_matches(fields: &[(String, Value)], leaves: &[FlatLeaf], chosen: &[(S
     })
 }
 
+/// Pombo's rule for absence: fields that part ways in a list hold in one element, and a field alone is judged on all.
+fn matches_by_element(fields: &[(Vec<&str>, &Value)], values: &[&Value]) -> bool {
+    let unlisted: Vec<&Value> = values.iter().copied().flat_map(elements_of).collect();
+    let (ending, going_on): (Vec<_>, Vec<_>) = fields.iter().partition(|(steps, _)| steps.is_empty());
+    let leaves: Vec<_> = unlisted.iter().filter(|value| !value.is_object()).collect();
+    let leaves_fit = ending.iter().all(|(_, tests)| {
+        tests.as_array().unwrap().iter().any(|test| {
+            (leaves.is_empty() && *test == json!({"exists": false})) || leaves.iter().any(|leaf| leaf_fits(test, leaf))
+        })
+    });
+    let keys: HashSet<&str> = going_on.iter().map(|(steps, _)| steps[0]).collect();
+    let all_fit = |objects: &[&Value]| {
+        keys.iter().all(|key| {
+            let under = going_on.iter().filter(|(steps, _)| steps[0] == *key);
+            let under: Vec<_> = under.map(|(steps, tests)| (steps[1..].to_vec(), *tests)).collect();
+            matches_by_element(&under, &objects.iter().filter_map(|object| object.get(key)).collect::<Vec<_>>())
+        })
+    };
+    let objects: Vec<&Value> = unlisted.iter().copied().filter(|value| value.is_object()).collect();
+    let is_alone = going_on.len() == 1 || objects.is_empty();
+    let go_on_together = keys.len() == 1 && going_on.iter().all(|(steps, _)| steps.len() > 1);
+    leaves_fit && if is_alone || go_on_together { all_fit(&objects) } else { objects.iter().any(|it| all_fit(&[it])) }
+}
+
+fn elements_of(value: &Value) -> Vec<&Value> {
+    value.as_array().map_or(vec![value], |items| items.iter().flat_map(elements_of).collect())
+}
+
 fn object_of(value: impl Strategy<Value = Value>, least: usize) -> impl Strategy<Value = Value> {
     prop::collection::btree_map("[abc]", value, least..3).prop_map(|fields| json!(fields))
 }
@@ -235,9 +295,17 @@ proptest! {
         let filter = Filter::parse(&pattern.to_string());
         prop_assert_eq!(filter.is_err(), choices.iter().any(repeats), "{:?}", filter);
 
-        for (filter, data) in filter.iter().flat_map(|filter| events.iter().map(move |data| (filter, data))) {
-            let expected = choices.iter().any(|fields| naively_matches(fields, &flattened(data, "", &[]), &[]));
-            prop_assert_eq!(Sieve::new(&data.to_string()).passes(filter), expected, "{} on {}", pattern, data);
+        for data in events.iter().filter(|_| filter.is_ok()) {
+            let passed = passes(&pattern.to_string(), &data.to_string());
+            let by_leaves = choices.iter().any(|fields| naively_matches(fields, &flattened(data, "", &[]), &[]));
+            let by_element = choices.iter().any(|fields| {
+                let fields: Vec<_> = fields.iter().map(|(path, tests)| (path[1..].split('.').collect(), tests)).collect();
+                matches_by_element(&fields, &[data])
+            });
+            prop_assert_eq!(passed, by_element, "{} on {}", pattern, data);
+            // The two differ only where a field is absent from one element and present in another.
+            let asks_for_absence = pattern.to_string().contains(r#""exists":false"#);
+            prop_assert!(passed == by_leaves || (passed && asks_for_absence), "{} on {}", pattern, data);
         }
     }
 }

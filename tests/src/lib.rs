@@ -20,6 +20,7 @@ mod envelopes;
 mod erasure;
 mod events;
 mod faults;
+mod filter_limits;
 mod filters;
 mod format_2;
 mod format_2_missed;

@@ -1,10 +1,11 @@
-use pombo_shared::lambda;
+use pombo_shared::{lambda, operations::payload::Payload};
 
 fn main() -> std::process::ExitCode {
     lambda::main(async |function| {
         function
             .serve(async |services, event| {
-                pombo_admin::invoke(services, event.payload, &event.context.invoked_function_arn).await
+                let Payload(command) = event.payload;
+                pombo_admin::invoke(services, command, &event.context.invoked_function_arn).await
             })
             .await
     })

@@ -1,51 +1,36 @@
 //! Decides whether a well-formed event is new, and stores it if so.
 
-use std::sync::Arc;
-
 use pombo_shared::{
     aws::{fault::Fault, store::events::Stored},
-    base::{
-        ids::{CompanyId, WebhookId},
-        refusal::Refusal,
-        text::quoted,
-    },
+    base::{refusal::Refusal, text::quoted},
     invalid,
     rules::{
         event::{AcceptedEvent, Event},
-        webhook::routes::{Routes, Routing},
+        webhook::routes::Routing,
     },
-    services::{Services, read_once::ReadOnce},
+    services::Services,
 };
-
-/// The routes of each company in this batch.
-pub(crate) type BatchRoutes = ReadOnce<CompanyId, Arc<Routes>>;
 
 pub(crate) enum Acceptance {
     New(AcceptedEvent),
     /// Holds the first event, whose ingest may not have finished.
     Duplicate(Option<AcceptedEvent>),
-    /// Holds the webhooks whose filters said no.
-    Unmatched(Vec<WebhookId>),
+    Unmatched,
     Refused(Refusal),
 }
 
 /// `is_retry` says that this very message may have been ingested in part.
 pub(crate) async fn accept(
     services: &Services,
-    routes: &BatchRoutes,
     event: &Event,
+    routing: &Routing,
     is_retry: bool,
 ) -> Result<Acceptance, Fault> {
-    let company = &event.company_id;
-    let routing = routes.get(company.clone(), services.routes(company)).await?.route(event);
-    if routing.is_unchecked {
-        tracing::warn!(companyId = %company, eventId = %event.event_id, "filters too costly, so some were passed over");
-    }
-    let mut stored = store(services, event, &routing, is_retry).await?;
+    let mut stored = store(services, event, routing, is_retry).await?;
     if let Err(first) = &stored
         && let Some(apart) = event.apart_from(&first.event)
     {
-        stored = store(services, &apart, &routing, is_retry).await?;
+        stored = store(services, &apart, routing, is_retry).await?;
     }
     Ok(stored.unwrap_or_else(|first| compare(event, first)))
 }
@@ -61,10 +46,14 @@ async fn store(
     if routing.targets.is_empty() {
         // The id may still have been taken, by another type or before the last webhook was deleted.
         let first = if is_retry { store.event(company, id).await? } else { store.settled_event(company, id).await? };
-        return Ok(first.map_or(Ok(Acceptance::Unmatched(routing.filtered.clone())), Err));
+        return Ok(first.map_or(Ok(Acceptance::Unmatched), Err));
     }
     let accepted = event.clone().accept(routing.targets.clone(), services.now(), services.settings.retention);
-    let accepted = AcceptedEvent { filtered_ids: routing.filtered.clone(), ..accepted };
+    let accepted = AcceptedEvent {
+        filtered_ids: routing.filtered.clone(),
+        too_costly_ids: routing.too_costly.clone(),
+        ..accepted
+    };
     Ok(match store.add_event(&accepted).await? {
         Stored::New => Ok(Acceptance::New(accepted)),
         Stored::SameId(first) => Err(*first),

@@ -2,6 +2,7 @@
 #![doc(hidden)]
 
 mod accept;
+mod routing;
 
 use std::time::Duration;
 
@@ -26,15 +27,15 @@ use pombo_shared::{
     services::{Services, metrics::Metric},
 };
 
-use self::accept::{Acceptance, BatchRoutes};
+use self::{accept::Acceptance, routing::BatchRouter};
 
 /// Leaves the function time to queue the deliveries and to answer.
 const RECORD_TIME_LIMIT: Duration = Duration::from_secs(35);
 
 pub async fn handle(services: &Services, event: SqsEvent) -> SqsBatchResponse {
-    let routes = BatchRoutes::default();
+    let router = BatchRouter::default();
     let ingests =
-        event.records.iter().map(|record| batch::isolated(RECORD_TIME_LIMIT, ingest(services, &routes, record)));
+        event.records.iter().map(|record| batch::isolated(RECORD_TIME_LIMIT, ingest(services, &router, record)));
     let prepared = join_all(ingests).await;
 
     // The whole batch's deliveries are queued together, since SQS bills by the call.
@@ -45,7 +46,7 @@ pub async fn handle(services: &Services, event: SqsEvent) -> SqsBatchResponse {
 }
 
 /// Stores all that follows from one message, and returns what is left to queue.
-async fn ingest(services: &Services, routes: &BatchRoutes, record: &SqsMessage) -> Result<Vec<Parcel>, Fault> {
+async fn ingest(services: &Services, router: &BatchRouter, record: &SqsMessage) -> Result<Vec<Parcel>, Fault> {
     let sent_at = record.attributes.get("SentTimestamp").and_then(|millis| millis.parse().ok());
     let sent_at = sent_at.map_or_else(|| services.now(), Time::from_millis);
     let message_id = record.message_id.as_deref().unwrap_or_default();
@@ -55,7 +56,11 @@ async fn ingest(services: &Services, routes: &BatchRoutes, record: &SqsMessage) 
         Err(reason) => return refuse(services, record, None, &reason).await,
     };
     let (company, id, event_type) = (event.company_id.as_str(), event.event_id.as_str(), event.event_type.name());
-    match accept::accept(services, routes, &event, batch::receives(record) > 1).await? {
+    let routing = router.route(services, &event).await?;
+    for webhook in &routing.too_costly {
+        tracing::warn!(companyId = company, eventId = id, webhookId = %webhook, "filter too costly, so no delivery");
+    }
+    match accept::accept(services, &event, &routing, batch::receives(record) > 1).await? {
         Acceptance::New(accepted) => {
             services.metrics.count(Metric::Accepted);
             tracing::info!(companyId = company, eventId = id, eventType = event_type, "accepted");
@@ -69,9 +74,14 @@ async fn ingest(services: &Services, routes: &BatchRoutes, record: &SqsMessage) 
                 None => Ok(Vec::new()),
             }
         }
-        Acceptance::Unmatched(filtered_ids) => {
-            if services.settings.keeps_unmatched {
-                let fate = Fate::Unmatched { event_type: event.event_type.clone(), filtered_ids };
+        Acceptance::Unmatched => {
+            // A filter that gave no answer may have wanted the event, so that always leaves a trace.
+            if services.settings.keeps_unmatched || !routing.too_costly.is_empty() {
+                let fate = Fate::Unmatched {
+                    event_type: event.event_type.clone(),
+                    filtered_ids: routing.filtered,
+                    too_costly_ids: routing.too_costly,
+                };
                 leave_trace(services, &event.company_id, &event.event_id, fate).await?;
             }
             services.metrics.count(Metric::Unmatched);

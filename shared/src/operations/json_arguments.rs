@@ -16,7 +16,7 @@ use crate::{
     rules::{
         event::{
             catalogue::Description,
-            filter::Filter,
+            filter::{self, Filter},
             type_pattern::{EventTypes, TypePattern},
         },
         signing::header_names::checked_name,
@@ -92,12 +92,12 @@ impl Argument for FilterText {
     const IS_TEXT: bool = false;
 
     fn read(value: Value) -> Result<Self, Refusal> {
-        let text = value.to_string();
+        let text = filter::text::from_value(value)?;
         Filter::parse(&text).map(|_| Self(text))
     }
 
     fn schema(_: &mut Schemas) -> Value {
-        json!({"type": "object", "minProperties": 1})
+        json!({"type": ["object", "string"], "minProperties": 1})
     }
 }
 

@@ -18,6 +18,7 @@ pub mod members;
 pub mod missed;
 pub mod notifications;
 pub mod page;
+pub mod payload;
 pub mod rejected;
 pub mod repairs;
 pub mod resends;

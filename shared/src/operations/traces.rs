@@ -19,7 +19,7 @@ use crate::{
     rules::{
         delivery::Delivery,
         event::{EventType, trace::Fate},
-        webhook::Webhook,
+        webhook::{Webhook, routes::Routing},
     },
 };
 
@@ -82,6 +82,7 @@ pub struct TracedWebhook {
 pub enum Routed {
     Delivery,
     Filtered,
+    FilterTooCostly,
     CreatedLater,
     OtherType,
 }
@@ -98,16 +99,22 @@ impl TraceEvent {
             reason: None,
             later_refusal: None,
         };
-        let (event, targets, filtered) = match (accepted.filter(|it| !it.erased), trace.map(|it| (it.at, it.fate))) {
+        let (event, routing) = match (accepted.filter(|it| !it.erased), trace.map(|it| (it.at, it.fate))) {
             (Some(accepted), trace) => {
                 let mut event = event(EventOutcome::Accepted, accepted.accepted_at, Some(accepted.event.event_type));
                 if let Some((_, Fate::Refused { reason })) = trace.filter(|(at, _)| *at >= event.at) {
                     event.later_refusal = Some(reason);
                 }
-                (event, accepted.webhook_ids, accepted.filtered_ids)
+                let routing = Routing {
+                    targets: accepted.webhook_ids,
+                    filtered: accepted.filtered_ids,
+                    too_costly: accepted.too_costly_ids,
+                };
+                (event, routing)
             }
-            (None, Some((at, Fate::Unmatched { event_type, filtered_ids }))) => {
-                (event(EventOutcome::Unmatched, at, Some(event_type)), Vec::new(), filtered_ids)
+            (None, Some((at, Fate::Unmatched { event_type, filtered_ids, too_costly_ids }))) => {
+                let routing = Routing { targets: Vec::new(), filtered: filtered_ids, too_costly: too_costly_ids };
+                (event(EventOutcome::Unmatched, at, Some(event_type)), routing)
             }
             (None, Some((at, Fate::Refused { reason }))) => {
                 let event = TracedEvent { reason: Some(reason), ..event(EventOutcome::Refused, at, None) };
@@ -121,21 +128,16 @@ impl TraceEvent {
                     .into());
             }
         };
-        Ok(EventTrace { webhooks: event.at_each_webhook(caller, &targets, &filtered).await?, event })
+        Ok(EventTrace { webhooks: event.at_each_webhook(caller, &routing).await?, event })
     }
 }
 
 impl TracedEvent {
-    async fn at_each_webhook(
-        &self,
-        caller: &Caller<'_>,
-        targets: &[WebhookId],
-        filtered: &[WebhookId],
-    ) -> Result<Vec<TracedWebhook>, Fault> {
+    async fn at_each_webhook(&self, caller: &Caller<'_>, routing: &Routing) -> Result<Vec<TracedWebhook>, Fault> {
         let (store, company) = (&caller.services.store, &caller.company);
         let mut webhooks = store.webhooks(company).await?;
         webhooks.sort_by_key(|webhook| webhook.created_at);
-        let routed = webhooks.iter().filter_map(|webhook| Some((webhook, self.routed(webhook, targets, filtered)?)));
+        let routed = webhooks.iter().filter_map(|webhook| Some((webhook, self.routed(webhook, routing)?)));
         let reads = routed.map(|(webhook, reason)| async move {
             let id = DeliveryId::derive(self.at, &self.id, &webhook.webhook_id);
             let mut delivery = if reason == Routed::Delivery { store.delivery(company, &id).await? } else { None };
@@ -155,13 +157,14 @@ impl TracedEvent {
     }
 
     /// `None` for a deleted webhook that had no part in it.
-    fn routed(&self, webhook: &Webhook, targets: &[WebhookId], filtered: &[WebhookId]) -> Option<Routed> {
+    fn routed(&self, webhook: &Webhook, routing: &Routing) -> Option<Routed> {
         let settings = &webhook.settings;
         let always_listened =
             !settings.was_retyped && self.event_type.as_ref().is_some_and(|it| settings.event_types.matches(it));
         match &webhook.webhook_id {
-            id if targets.contains(id) => Some(Routed::Delivery),
-            id if filtered.contains(id) => Some(Routed::Filtered),
+            id if routing.targets.contains(id) => Some(Routed::Delivery),
+            id if routing.filtered.contains(id) => Some(Routed::Filtered),
+            id if routing.too_costly.contains(id) => Some(Routed::FilterTooCostly),
             _ if webhook.is_deleted() => None,
             _ if webhook.created_at > self.at || always_listened => Some(Routed::CreatedLater),
             _ => Some(Routed::OtherType),

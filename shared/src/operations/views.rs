@@ -19,7 +19,7 @@ use crate::{
             AbandonReason, Delivery, DeliveryStatus,
             attempt::{Attempt, Trigger},
         },
-        event::{EventType, type_pattern::TypePattern},
+        event::{EventType, filter, type_pattern::TypePattern},
         signing::Signing,
         webhook::{Webhook, WebhookStatus, outcome::AttemptOutcome},
     },
@@ -45,7 +45,7 @@ pub struct WebhookView {
     pub suspended_at: Option<Time>,
     pub created_at: Time,
     pub event_types: Vec<TypePattern>,
-    #[schema(value_type = Option<Object>)]
+    /// An object, or null. It is a string of JSON if it has a whole number of more than 64 bits.
     pub filter: Option<Value>,
     pub uid: Option<Uid>,
     #[schema(value_type = Option<f64>)]
@@ -110,7 +110,7 @@ impl WebhookView {
             suspended_at: settings.suspended_at,
             created_at,
             event_types: settings.event_types.entries().to_vec(),
-            filter: settings.filter.and_then(|text| text.parse().ok()),
+            filter: settings.filter.as_deref().map(filter::text::to_value),
             uid: settings.uid,
             // Through its text, so that a whole number has no fraction.
             per_second: settings.limits.per_second.and_then(|pace| pace.to_string().parse().ok()),

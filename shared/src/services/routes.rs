@@ -2,7 +2,7 @@
 
 use std::{collections::HashMap, sync::Arc};
 
-use tokio::sync::Mutex;
+use tokio::sync::{Mutex, Semaphore};
 
 use super::Services;
 use crate::{
@@ -14,10 +14,20 @@ use crate::{
 /// Fewer webhooks than this cost one read unit, as the version alone would, so they are simply read.
 const WORTH_KEEPING: usize = 6;
 /// Past this, the cache starts afresh.
-const MAX_BYTES: usize = 48 << 20;
+const MAX_BYTES: usize = 32 << 20;
+/// A company's webhooks are read whole, which can take far more memory than the routes that are kept of them.
+const MAX_READS_AT_ONCE: usize = 2;
 
-#[derive(Default)]
-pub(super) struct RoutesCache(Mutex<Kept>);
+pub(super) struct RoutesCache {
+    kept: Mutex<Kept>,
+    reads: Semaphore,
+}
+
+impl Default for RoutesCache {
+    fn default() -> Self {
+        Self { kept: Mutex::default(), reads: Semaphore::new(MAX_READS_AT_ONCE) }
+    }
+}
 
 #[derive(Default)]
 struct Kept {
@@ -28,7 +38,7 @@ struct Kept {
 impl Services {
     /// As of now: a change that has returned is always seen.
     pub async fn routes(&self, company: &CompanyId) -> Result<Arc<Routes>, Fault> {
-        let kept = self.routes.0.lock().await.companies.get(company).cloned();
+        let kept = self.routes.kept.lock().await.companies.get(company).cloned();
         if kept.is_none()
             && let Some(few) = self.store.few_webhooks(company, WORTH_KEEPING).await?
         {
@@ -39,9 +49,10 @@ impl Services {
         if let Some((_, routes)) = kept.filter(|(known, _)| *known == version) {
             return Ok(routes);
         }
+        let _permit = self.routes.reads.acquire().await;
         let routes = routes_of(self.store.webhooks(company).await?)?;
-        let mut kept = self.routes.0.lock().await;
-        if kept.bytes > MAX_BYTES {
+        let mut kept = self.routes.kept.lock().await;
+        if kept.bytes + routes.bytes() > MAX_BYTES {
             *kept = Kept::default();
         }
         let replaced = kept.companies.insert(company.clone(), (version, routes.clone()));

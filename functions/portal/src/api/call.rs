@@ -21,6 +21,7 @@ use pombo_shared::{
         arguments::Arguments,
         caller::{AnyCompany, Caller, Role},
         error::{Error, RefusalView},
+        payload::Payload,
     },
     reasons,
     rules::account::audit::Actor,
@@ -106,7 +107,7 @@ pub(super) async fn answer(route: &Route, services: &Services, key: Key, request
 async fn arguments(route: &Route, request: Request) -> Result<Value, Refusal> {
     let (mut parts, body) = request.into_parts();
     let body = to_bytes(body, MAX_BODY_BYTES).await.map_err(|_| BadCall::TooLarge)?;
-    let body = match serde_json::from_slice(&body) {
+    let body = match Payload::from_slice(&body).map(|payload| payload.0) {
         Ok(Value::Null) => json!({}),
         Ok(json) => json,
         Err(_) if body.trim_ascii().is_empty() => json!({}),

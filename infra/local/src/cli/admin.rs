@@ -2,7 +2,10 @@
 
 use anyhow::{Context, Result, ensure};
 use clap::Args;
-use pombo_shared::operations::help::command_named;
+use pombo_shared::{
+    operations::{help::command_named, payload::Payload},
+    rules::event::filter,
+};
 use serde_json::{Value, json};
 
 use super::{
@@ -40,7 +43,7 @@ impl Admin {
     fn request(&self) -> Result<Value> {
         let is_json = self.command.trim_start().starts_with('{');
         let mut request = if is_json {
-            self.command.parse().context("the command is not JSON")?
+            Payload::from_slice(self.command.as_bytes()).context("the command is not JSON")?.0
         } else {
             json!({"command": self.command})
         };
@@ -55,7 +58,10 @@ impl Admin {
             ensure!(request[name].is_null(), "{name} is given twice");
             // Text stays as typed, be it an id such as `007` or a name such as `true`.
             let is_json = fields.iter().any(|field| field.name == name && !field.is_text);
-            request[name] = value.parse().ok().filter(|_| is_json).unwrap_or(json!(value));
+            request[name] = match name {
+                "filter" => filter::text::to_value(value),
+                _ => value.parse().ok().filter(|_| is_json).unwrap_or(json!(value)),
+            };
         }
         Ok(request)
     }

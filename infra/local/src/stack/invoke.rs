@@ -11,7 +11,7 @@ use axum::{
     response::{IntoResponse, Response},
     routing::post,
 };
-use pombo_shared::services::Services;
+use pombo_shared::{operations::payload::Payload, services::Services};
 use serde_json::json;
 
 pub(super) const ADMIN_PATH: &str = "/2015-03-31/functions/admin/invocations";
@@ -44,8 +44,8 @@ async fn invoke(
     let qualifier =
         query.as_deref().and_then(|query| query.strip_prefix("Qualifier=")).map(|alias| format!(":{alias}"));
     let arn = format!("{FUNCTIONS_ARN}:{function}{}", qualifier.unwrap_or_default().replace("%24", "$"));
-    let command = match serde_json::from_slice(&body) {
-        Ok(command) => command,
+    let command = match Payload::from_slice(&body) {
+        Ok(Payload(command)) => command,
         Err(cause) => {
             return refusal(StatusCode::BAD_REQUEST, "invalid", format!("the command is not JSON: {cause}"))
                 .into_response();

@@ -2,6 +2,7 @@
 
 mod admin;
 mod dev;
+mod filters;
 mod import;
 mod listen;
 mod publish;

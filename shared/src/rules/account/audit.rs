@@ -12,6 +12,7 @@ use crate::{
         time::{Expiry, Time},
     },
     rules::{
+        event::filter,
         job::{Job, plan::Plan},
         webhook::{Webhook, headers::MASK},
     },
@@ -84,7 +85,7 @@ impl Difference {
                 "status": settings.status,
                 "shadow": settings.shadow.then_some(true),
                 "eventTypes": settings.event_types.entries(),
-                "filter": settings.filter.as_ref().and_then(|text| text.parse::<Value>().ok()),
+                "filter": settings.filter.as_deref().map(filter::text::to_value),
                 "signing": settings.signing,
                 "headerNames": (!settings.header_names.is_empty()).then_some(&settings.header_names),
                 "perSecond": settings.limits.per_second,

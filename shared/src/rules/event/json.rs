@@ -24,26 +24,33 @@ impl<'a> Json<'a> {
 
     pub(super) fn parse(text: &'a str) -> Result<Self, Refusal> {
         serde_json::from_str::<IgnoredAny>(text).map_err(|cause| invalid!("the event is not valid JSON: {cause}"))?;
-        let mut tokens = tokens(text);
-        Self::starting_with(tokens.next().unwrap_or_default(), &mut tokens, 1)
+        Self::of_valid(text, MAX_DEPTH).ok_or_else(|| invalid!("the event is more than {MAX_DEPTH} levels deep"))
     }
 
-    fn starting_with(first: &'a str, rest: &mut impl Iterator<Item = &'a str>, depth: usize) -> Result<Self, Refusal> {
+    /// Reads text that is known to be JSON. `None` if it is more than `max_depth` levels deep.
+    pub(super) fn of_valid(text: &'a str, max_depth: usize) -> Option<Self> {
+        let mut tokens = tokens(text);
+        Self::starting_with(tokens.next()?, &mut tokens, max_depth)
+    }
+
+    fn starting_with(first: &'a str, rest: &mut impl Iterator<Item = &'a str>, levels_left: usize) -> Option<Self> {
         if !matches!(first, "{" | "[") {
-            return Ok(Self::Scalar(first.into()));
+            return Some(Self::Scalar(first.into()));
         }
-        if depth > MAX_DEPTH {
-            return Err(invalid!("the event is more than {MAX_DEPTH} levels deep"));
-        }
-        let (mut items, mut entries) = (Vec::new(), Vec::new());
-        while let Some(token) = rest.next().filter(|token| !matches!(*token, "}" | "]")) {
-            if first == "[" {
-                items.push(Self::starting_with(token, rest, depth + 1)?);
-            } else {
-                entries.push((token.into(), Self::starting_with(rest.next().unwrap_or_default(), rest, depth + 1)?));
+        let levels_left = levels_left.checked_sub(1)?;
+        // A vector left to itself starts with room for four, which multiplies the memory of many small containers.
+        if first == "[" {
+            let mut items = Vec::with_capacity(1);
+            while let Some(token) = rest.next().filter(|token| *token != "]") {
+                items.push(Self::starting_with(token, rest, levels_left)?);
             }
+            return Some(Self::Array(items));
         }
-        Ok(if first == "[" { Self::Array(items) } else { Self::Object(entries) })
+        let mut entries = Vec::with_capacity(1);
+        while let Some(key) = rest.next().filter(|token| *token != "}") {
+            entries.push((key.into(), Self::starting_with(rest.next()?, rest, levels_left)?));
+        }
+        Some(Self::Object(entries))
     }
 
     pub(super) fn string(text: &str) -> Self {
@@ -64,6 +71,10 @@ impl<'a> Json<'a> {
 
     pub(super) fn as_string(&self) -> Option<String> {
         decoded(self.scalar()?)
+    }
+
+    pub(super) fn as_number(&self) -> Option<&str> {
+        self.scalar().filter(|text| is_number(text))
     }
 
     pub(super) fn as_integer(&self) -> Option<&str> {
@@ -100,6 +111,18 @@ pub(super) fn key_text(key: &str) -> Cow<'_, str> {
     if plain.contains('\\') { decoded(key).map_or(plain.into(), Cow::from) } else { plain.into() }
 }
 
+/// The same for a key or a string that is given away, which is copied only if it must be.
+pub(super) fn unquoted(literal: Cow<'_, str>) -> Cow<'_, str> {
+    match literal {
+        Cow::Borrowed(literal) => key_text(literal),
+        Cow::Owned(literal) => key_text(&literal).into_owned().into(),
+    }
+}
+
+pub(super) fn is_number(token: &str) -> bool {
+    matches!(token.as_bytes(), [b'-' | b'0'..=b'9', ..])
+}
+
 pub(super) fn decoded(string_literal: &str) -> Option<String> {
     serde_json::from_str(string_literal).ok()
 }
@@ -128,7 +151,7 @@ fn canonical_number(text: &str) -> Option<String> {
 }
 
 /// The brackets, keys and scalars of text that is known to be JSON.
-fn tokens(mut text: &str) -> impl Iterator<Item = &str> {
+pub(super) fn tokens(mut text: &str) -> impl Iterator<Item = &str> {
     const BETWEEN: [char; 6] = [' ', '\t', '\r', '\n', ',', ':'];
     std::iter::from_fn(move || {
         text = text.trim_start_matches(BETWEEN);

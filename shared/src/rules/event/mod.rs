@@ -68,6 +68,9 @@ pub struct AcceptedEvent {
     /// Those that listened to its type, but whose filters said no.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub filtered_ids: Vec<WebhookId>,
+    /// Those whose filters used up their steps.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub too_costly_ids: Vec<WebhookId>,
     pub expires_at: Expiry,
     /// A tombstone, which keeps a copy that is still on its way from being accepted anew.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
@@ -96,6 +99,7 @@ impl Event {
             accepted_at: now,
             webhook_ids,
             filtered_ids: Vec::new(),
+            too_costly_ids: Vec::new(),
             expires_at: Expiry::at(now + retention),
             erased: false,
         }

@@ -21,6 +21,14 @@ pub struct Trace {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
 pub enum Fate {
-    Refused { reason: String },
-    Unmatched { event_type: EventType, filtered_ids: Vec<WebhookId> },
+    Refused {
+        reason: String,
+    },
+    Unmatched {
+        event_type: EventType,
+        filtered_ids: Vec<WebhookId>,
+        /// The webhooks whose filters used up their steps.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        too_costly_ids: Vec<WebhookId>,
+    },
 }

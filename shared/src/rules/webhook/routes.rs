@@ -1,58 +1,135 @@
 //! Which of a company's webhooks an event goes to.
 
+use std::slice;
+
 use super::Webhook;
 use crate::{
     base::{ids::WebhookId, refusal::Refusal},
     rules::event::{
         Event,
-        filter::{Filter, Sieve},
+        filter::{Filter, MAX_STEPS, Sieve, Verdict},
         type_pattern::EventTypes,
     },
 };
 
+/// The memory that one company's parsed filters may keep. The rest stay as text, and are parsed for each event.
+const MAX_PARSED_BYTES: usize = 2 << 20;
+/// Upper estimates of a route's memory, apart from its filter.
+const BYTES_PER_ROUTE: usize = 200;
+const BYTES_PER_TYPE: usize = 200;
+/// From this size up, the index of an event's data can take megabytes.
+const LARGE_DATA_BYTES: usize = 16 * 1024;
+
 /// All that ingest needs of a company's webhooks.
 #[derive(Debug, Default)]
-pub struct Routes(Vec<Route>);
+pub struct Routes {
+    routes: Vec<Route>,
+    bytes: usize,
+}
 
 #[derive(Debug)]
 struct Route {
     webhook_id: WebhookId,
     event_types: EventTypes,
-    filter: Option<Filter>,
-    bytes: usize,
+    filter: Option<KeptFilter>,
 }
 
+#[derive(Debug)]
+enum KeptFilter {
+    Parsed(Filter),
+    Text(String),
+}
+
+/// Routes one event a webhook at a time, so that its caller can let other events go in between.
+pub struct Router<'a> {
+    event: &'a Event,
+    remaining: slice::Iter<'a, Route>,
+    sieve: Sieve<'a>,
+    has_parsed_a_filter: bool,
+    routing: Routing,
+}
+
+/// Where the webhooks that listen to an event's type stand.
 #[derive(Default)]
 pub struct Routing {
     pub targets: Vec<WebhookId>,
-    /// Those that listen to the type, but whose filters said no.
+    /// Those whose filters said no.
     pub filtered: Vec<WebhookId>,
-    /// The filters took all the comparisons that one event may have, so some passed it unchecked.
-    pub is_unchecked: bool,
+    /// Those whose filters used up their steps, and which get no delivery either.
+    pub too_costly: Vec<WebhookId>,
 }
 
 impl Routes {
     pub fn of(webhooks: Vec<Webhook>) -> Result<Self, Refusal> {
-        let route = |Webhook { webhook_id, settings, .. }| {
-            // A rough size in memory, for the cache.
-            let bytes =
-                200 + 100 * settings.event_types.entries().len() + 40 * settings.filter.as_ref().map_or(0, String::len);
-            let filter = settings.filter.as_deref().map(Filter::parse).transpose()?;
-            Ok(Route { webhook_id, event_types: settings.event_types, filter, bytes })
-        };
-        webhooks.into_iter().filter(|webhook| !webhook.is_deleted()).map(route).collect::<Result<_, _>>().map(Self)
-    }
-
-    pub fn route(&self, event: &Event) -> Routing {
-        let (mut sieve, mut routing) = (Sieve::new(event.data()), Routing::default());
-        for route in self.0.iter().filter(|route| route.event_types.matches(&event.event_type)) {
-            let passes = route.filter.as_ref().is_none_or(|filter| sieve.passes(filter));
-            if passes { &mut routing.targets } else { &mut routing.filtered }.push(route.webhook_id.clone());
+        let mut all = Self::default();
+        let mut parsed_bytes = 0;
+        for Webhook { webhook_id, settings, .. } in webhooks.into_iter().filter(|webhook| !webhook.is_deleted()) {
+            let mut route = Route { webhook_id, event_types: settings.event_types, filter: None };
+            all.bytes += BYTES_PER_ROUTE + BYTES_PER_TYPE * route.event_types.entries().len();
+            if let Some(text) = settings.filter {
+                let filter = Filter::parse(&text)?;
+                if parsed_bytes + filter.bytes() <= MAX_PARSED_BYTES {
+                    parsed_bytes += filter.bytes();
+                    route.filter = Some(KeptFilter::Parsed(filter));
+                } else {
+                    all.bytes += text.len();
+                    route.filter = Some(KeptFilter::Text(text));
+                }
+            }
+            all.routes.push(route);
         }
-        Routing { is_unchecked: sieve.is_exhausted(), ..routing }
+        all.bytes += parsed_bytes;
+        Ok(all)
     }
 
+    pub fn router<'a>(&'a self, event: &'a Event) -> Router<'a> {
+        Router {
+            event,
+            remaining: self.routes.iter(),
+            sieve: Sieve::new(event.data()),
+            has_parsed_a_filter: false,
+            routing: Routing::default(),
+        }
+    }
+
+    /// About how much memory they take, erring high.
     pub fn bytes(&self) -> usize {
-        self.0.iter().map(|route| route.bytes).sum()
+        self.bytes
+    }
+}
+
+impl Router<'_> {
+    /// Judges the next webhook that listens to the event's type. False when none is left.
+    pub fn advance(&mut self) -> bool {
+        let Some(route) = self.remaining.find(|route| route.event_types.matches(&self.event.event_type)) else {
+            return false;
+        };
+        let verdict = match &route.filter {
+            None => Verdict::Matches,
+            Some(KeptFilter::Parsed(filter)) => self.sieve.judge(filter),
+            Some(KeptFilter::Text(text)) => {
+                self.has_parsed_a_filter = true;
+                self.sieve.judge(&Filter::parse(text).expect("it was parsed when its route was made"))
+            }
+        };
+        let group = match verdict {
+            Verdict::Matches => &mut self.routing.targets,
+            Verdict::DoesNotMatch => &mut self.routing.filtered,
+            Verdict::TooCostly => &mut self.routing.too_costly,
+        };
+        group.push(route.webhook_id.clone());
+        true
+    }
+
+    /// Whether going on may take much memory or time.
+    pub fn is_heavy(&self) -> bool {
+        let is_large = self.event.data().len() >= LARGE_DATA_BYTES;
+        let has_more_filters = || self.remaining.clone().any(|route| route.filter.is_some());
+        (is_large || self.has_parsed_a_filter || self.sieve.steps() >= MAX_STEPS / 2) && has_more_filters()
+    }
+
+    pub fn finish(mut self) -> Routing {
+        while self.advance() {}
+        self.routing
     }
 }

@@ -89,6 +89,10 @@ fn passed_by(visit: &Visit, traced: &TracedWebhook, webhook: Option<&WebhookView
         Routed::Filtered => {
             visit.say("O filtro não deixou o evento passar.", "Its filter did not let the event through.")
         }
+        Routed::FilterTooCostly => visit.say(
+            "O filtro passou do seu limite de trabalho neste evento, antes de ter uma resposta. Simplifique o filtro.",
+            "Its filter reached its limit of work on this event before it had an answer. Simplify the filter.",
+        ),
         Routed::CreatedLater => visit.say("Foi criado depois do evento.", "It was created after the event."),
         Routed::OtherType => visit.say("Não recebia este tipo.", "It did not listen to this type."),
     };

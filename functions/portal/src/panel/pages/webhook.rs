@@ -8,7 +8,7 @@ use pombo_shared::{
     base::ids::WebhookId,
     operations::{deliveries::ListDeliveries, stats::GetStats, views::WebhookView, webhooks::GetWebhook},
     rules::delivery::stats::{DAY, HOUR, start_of},
-    rules::webhook::WebhookStatus,
+    rules::{event::filter::text::shown, webhook::WebhookStatus},
 };
 use serde_json::json;
 
@@ -102,7 +102,7 @@ fn facts(visit: &Visit, webhook: &WebhookView) -> Markup {
                 }
                 (visit.outbound_addresses())
                 @if let Some(filter) = &webhook.filter {
-                    div.wide { dt { (visit.say("Filtro", "Filter")) } dd { code { (filter.to_string()) } } }
+                    div.wide { dt { (visit.say("Filtro", "Filter")) } dd { code { (shown(filter)) } } }
                 }
             }
             (visit.health(webhook))

@@ -8,9 +8,9 @@ use pombo_shared::{
         ids::CompanyId,
         text::{digest, quoted, spelled_alike},
     },
-    operations::help::command_named,
+    operations::{help::command_named, payload::Payload},
 };
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 use super::Import;
 use crate::cli::{
@@ -54,7 +54,9 @@ impl Import {
 
     fn command(&self, text: &str) -> Result<Value> {
         // The parser's own error could quote a secret.
-        let given: Map<String, Value> = serde_json::from_str(text).map_err(|_| anyhow!("is not valid JSON"))?;
+        let Ok(Payload(Value::Object(given))) = Payload::from_slice(text.as_bytes()) else {
+            return Err(anyhow!("is not valid JSON"));
+        };
         let is_member = given.keys().any(|key| spelled_alike(key, "email"));
         let name = if is_member { "putMember" } else { "createWebhook" };
         let fields = (command_named(name)?.fields)();

@@ -1,20 +1,25 @@
 //! One field's list of values and operators, any of which may hold.
 
 use std::{
-    collections::BTreeSet,
     ops::{Bound, RangeBounds},
+    slice,
 };
 
-use serde_json::Value;
-
-use super::leaves::{Leaf, Number};
+use super::{
+    affixes::{Prefixes, Suffixes},
+    leaf::{Leaf, Number},
+};
 use crate::{
     base::{
         refusal::{Reason, Refusal},
         text::{Quoted, quoted},
     },
     reasons,
+    rules::event::json::{Json, key_text},
 };
+
+/// Suffixes are compared byte by byte, so this many bytes of the longest count as one more step.
+const SUFFIX_BYTES_PER_STEP: usize = 32;
 
 pub(super) const OPERATORS: [&str; 5] = ["prefix", "suffix", "anything-but", "numeric", "exists"];
 
@@ -38,136 +43,180 @@ reasons! {
     }
 }
 
-#[derive(Debug, Clone, Default)]
+type Range = (Bound<Number>, Bound<Number>);
+
+#[derive(Debug)]
 pub(super) struct Condition {
-    exact: BTreeSet<Leaf<'static>>,
-    tests: Vec<Test>,
-    /// `{"exists": false}`, which is about the whole event and not about a leaf.
+    /// Sorted.
+    exact: Box<[Leaf<'static>]>,
+    prefixes: Prefixes,
+    suffixes: Suffixes,
+    ranges: Box<[Range]>,
+    /// What each `anything-but` excludes.
+    exclusions: Box<[Condition]>,
+    /// `{"exists": true}`.
+    takes_any_leaf: bool,
+    /// `{"exists": false}`, which holds where there is no leaf.
     pub(super) takes_absence: bool,
+    /// The work of checking one leaf.
+    pub(super) steps_per_leaf: usize,
+    /// How many values and operators it has, and one for itself.
+    pub(super) size: usize,
 }
 
-#[derive(Debug, Clone)]
-enum Test {
-    Prefix(String),
-    Suffix(String),
-    Within(Bound<Number>, Bound<Number>),
-    Exists,
-    AnythingBut(Condition),
+/// A condition while it is being read.
+#[derive(Default)]
+struct Alternatives {
+    exact: Vec<Leaf<'static>>,
+    prefixes: Vec<String>,
+    suffixes: Vec<String>,
+    ranges: Vec<Range>,
+    exclusions: Vec<Condition>,
+    takes_any_leaf: bool,
+    takes_absence: bool,
 }
 
 impl Condition {
-    pub(super) fn read(alternatives: &[Value]) -> Result<Self, Refusal> {
-        let mut condition = Self::default();
-        for alternative in alternatives {
-            match Leaf::of_value(alternative) {
-                Some(leaf) => drop(condition.exact.insert(leaf)),
-                None if alternative.is_array() => return Err(BadCondition::NestedList.into()),
-                None => {
+    pub(super) fn read(list: &[Json]) -> Result<Self, Refusal> {
+        if list.is_empty() {
+            return Err(BadCondition::EmptyList.into());
+        }
+        let mut alternatives = Alternatives::default();
+        for alternative in list {
+            match alternative {
+                Json::Scalar(text) => alternatives.exact.push(Leaf::of_text(text.to_string().into())),
+                Json::Array(_) => return Err(BadCondition::NestedList.into()),
+                Json::Object(_) => {
                     let (name, operand) = operator(alternative, &OPERATORS)?;
-                    condition.add(name, operand).map_err(|cause| cause.about(name))?;
+                    alternatives.add(name, operand).map_err(|cause| cause.about(name))?;
                 }
             }
         }
-        if alternatives.is_empty() { Err(BadCondition::EmptyList.into()) } else { Ok(condition) }
+        Ok(alternatives.into_condition())
     }
 
     pub(super) fn holds_for(&self, leaf: &Leaf) -> bool {
-        let exact: &BTreeSet<Leaf> = &self.exact;
-        exact.contains(leaf)
-            || self.tests.iter().any(|test| match (test, leaf) {
-                (Test::Prefix(start), Leaf::Text(text)) => text.starts_with(start),
-                (Test::Suffix(end), Leaf::Text(text)) => text.ends_with(end),
-                (Test::Within(low, high), Leaf::Number(number)) => (*low, *high).contains(number),
-                (Test::Exists, _) => true,
-                (Test::AnythingBut(excluded), _) => !excluded.holds_for(leaf),
-                _ => false,
-            })
-    }
-
-    /// The comparisons that one leaf takes.
-    pub(super) fn cost(&self) -> usize {
-        1 + self
-            .tests
-            .iter()
-            .map(|test| if let Test::AnythingBut(inner) = test { inner.cost() } else { 1 })
-            .sum::<usize>()
-    }
-
-    pub(super) fn size(&self) -> usize {
-        self.exact.len()
-            + self
-                .tests
-                .iter()
-                .map(|test| if let Test::AnythingBut(inner) = test { inner.size() } else { 1 })
-                .sum::<usize>()
-            + 1
-    }
-
-    fn add(&mut self, name: &str, operand: &Value) -> Result<(), Refusal> {
-        let text = || match operand {
-            Value::Object(_) => operator(operand, &[]).and(Err(BadCondition::NotText.into())),
-            _ => Ok::<_, Refusal>(operand.as_str().ok_or(BadCondition::NotText)?.to_owned()),
+        let exact: &[Leaf] = &self.exact;
+        let fits_an_operator = match leaf {
+            Leaf::Text(text) => self.prefixes.fit(text) || self.suffixes.fit(text),
+            Leaf::Number(number) => self.ranges.iter().any(|range| range.contains(number)),
+            Leaf::Null | Leaf::Boolean(_) => false,
         };
-        match name {
-            "prefix" => self.tests.push(Test::Prefix(text()?)),
-            "suffix" => self.tests.push(Test::Suffix(text()?)),
-            "numeric" => self.tests.push(range(operand).ok_or(BadCondition::Numeric)?),
-            "anything-but" => self.tests.push(Test::AnythingBut(Self::excluded(operand)?)),
-            _ if operand.as_bool().ok_or(BadCondition::NotBoolean)? => self.tests.push(Test::Exists),
-            _ => self.takes_absence = true,
+        fits_an_operator
+            || self.takes_any_leaf
+            || exact.binary_search(leaf).is_ok()
+            || self.exclusions.iter().any(|excluded| !excluded.holds_for(leaf))
+    }
+
+    /// Reads the operand of `anything-but`.
+    fn excluded(operand: &Json) -> Result<Self, Refusal> {
+        if let Json::Object(_) = operand {
+            let (name, texts) = operator(operand, &["prefix", "suffix"])?;
+            let texts = one_or_more(texts);
+            if texts.is_empty() {
+                return Err(BadCondition::EmptyList.about(name));
+            }
+            let mut excluded = Alternatives::default();
+            for text in texts {
+                excluded.add(name, text).map_err(|cause| cause.about(name))?;
+            }
+            return Ok(excluded.into_condition());
+        }
+        let values = one_or_more(operand);
+        let are_texts = values.iter().all(|value| value.as_string().is_some());
+        let are_numbers = values.iter().all(|value| value.as_number().is_some());
+        if are_texts || are_numbers { Self::read(values) } else { Err(BadCondition::AnythingBut.into()) }
+    }
+}
+
+impl Alternatives {
+    fn add(&mut self, operator: &str, operand: &Json) -> Result<(), Refusal> {
+        match operator {
+            "prefix" => self.prefixes.push(text_of(operand)?),
+            "suffix" => self.suffixes.push(text_of(operand)?),
+            "numeric" => self.ranges.push(range(operand).ok_or(BadCondition::Numeric)?),
+            "anything-but" => self.exclusions.push(Condition::excluded(operand)?),
+            _ => match operand.scalar() {
+                Some("true") => self.takes_any_leaf = true,
+                Some("false") => self.takes_absence = true,
+                _ => return Err(BadCondition::NotBoolean.into()),
+            },
         }
         Ok(())
     }
 
-    fn excluded(operand: &Value) -> Result<Self, Refusal> {
-        if operand.is_object() {
-            let ((name, texts), mut excluded) = (operator(operand, &OPERATORS[..2])?, Self::default());
-            one_or_more(texts)
-                .iter()
-                .try_for_each(|text| excluded.add(name, text))
-                .map_err(|cause| cause.about(name))?;
-            return if excluded.tests.is_empty() { Err(BadCondition::EmptyList.about(name)) } else { Ok(excluded) };
+    fn into_condition(mut self) -> Condition {
+        self.exact.sort();
+        self.exact.dedup();
+        let longest_suffix = self.suffixes.iter().map(String::len).max().unwrap_or_default();
+        let excluded_steps: usize = self.exclusions.iter().map(|excluded| excluded.steps_per_leaf).sum();
+        let excluded_size: usize = self.exclusions.iter().map(|excluded| excluded.size).sum();
+        let operators =
+            self.prefixes.len() + self.suffixes.len() + self.ranges.len() + usize::from(self.takes_any_leaf);
+        Condition {
+            steps_per_leaf: 1 + self.ranges.len() + excluded_steps + longest_suffix / SUFFIX_BYTES_PER_STEP,
+            size: 1 + self.exact.len() + operators + excluded_size,
+            exact: self.exact.into(),
+            prefixes: Prefixes::new(self.prefixes),
+            suffixes: Suffixes::new(self.suffixes),
+            ranges: self.ranges.into(),
+            exclusions: self.exclusions.into(),
+            takes_any_leaf: self.takes_any_leaf,
+            takes_absence: self.takes_absence,
         }
-        let values = one_or_more(operand);
-        let is_one_kind = values.iter().all(Value::is_string) || values.iter().all(Value::is_number);
-        if is_one_kind { Self::read(values) } else { Err(BadCondition::AnythingBut.into()) }
     }
 }
 
-fn one_or_more(value: &Value) -> &[Value] {
-    value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice)
+fn one_or_more<'a, 'text>(value: &'a Json<'text>) -> &'a [Json<'text>] {
+    if let Json::Array(items) = value { items } else { slice::from_ref(value) }
 }
 
-fn operator<'a>(object: &'a Value, allowed: &[&str]) -> Result<(&'a str, &'a Value), Refusal> {
-    let only = object.as_object().filter(|object| object.len() == 1).and_then(|object| object.iter().next());
-    let (name, operand) = only.ok_or(BadCondition::NotOneOperator)?;
-    if allowed.contains(&name.as_str()) {
-        Ok((name, operand))
-    } else {
-        Err(BadCondition::UnknownOperator { name: quoted(name) }.into())
+/// The name and the operand of an object such as `{"prefix": "a"}`.
+fn operator<'a, 'text>(
+    object: &'a Json<'text>,
+    allowed: &[&'static str],
+) -> Result<(&'static str, &'a Json<'text>), Refusal> {
+    let Json::Object(entries) = object else { return Err(BadCondition::NotOneOperator.into()) };
+    let [(key, operand)] = entries.as_slice() else { return Err(BadCondition::NotOneOperator.into()) };
+    let given = key_text(key);
+    match allowed.iter().find(|name| **name == given) {
+        Some(name) => Ok((name, operand)),
+        None => Err(BadCondition::UnknownOperator { name: quoted(&given) }.into()),
     }
 }
 
-fn range(operand: &Value) -> Option<Test> {
+fn text_of(operand: &Json) -> Result<String, Refusal> {
+    if let Json::Object(_) = operand {
+        // Refuses by name what EventBridge takes here, such as `equals-ignore-case`.
+        operator(operand, &[])?;
+    }
+    Ok(operand.as_string().ok_or(BadCondition::NotText)?)
+}
+
+fn range(operand: &Json) -> Option<Range> {
+    use Bound::Unbounded;
+    let Json::Array(items) = operand else { return None };
+    match items.as_slice() {
+        [sign, limit] => comparison(sign, limit),
+        [above, least, below, most] => {
+            let (low, Unbounded) = comparison(above, least)? else { return None };
+            let (Unbounded, high) = comparison(below, most)? else { return None };
+            let is_in_order = Number::of_text(least.as_number()?) < Number::of_text(most.as_number()?);
+            is_in_order.then_some((low, high))
+        }
+        _ => None,
+    }
+}
+
+fn comparison(sign: &Json, limit: &Json) -> Option<Range> {
     use Bound::{Excluded, Included, Unbounded};
-    let comparison = |sign: &Value, limit: &Value| {
-        let limit = Number::of_text(&limit.as_number()?.to_string());
-        let bounds = match sign.as_str()? {
-            "=" => (Included(limit), Included(limit)),
-            ">" => (Excluded(limit), Unbounded),
-            ">=" => (Included(limit), Unbounded),
-            "<" => (Unbounded, Excluded(limit)),
-            "<=" => (Unbounded, Included(limit)),
-            _ => return None,
-        };
-        Some((bounds, limit))
-    };
-    match operand.as_array()?.as_slice() {
-        [sign, limit] => comparison(sign, limit).map(|((low, high), _)| Test::Within(low, high)),
-        [above, least, below, most] => match (comparison(above, least)?, comparison(below, most)?) {
-            (((low, Unbounded), least), ((Unbounded, high), most)) if least < most => Some(Test::Within(low, high)),
-            _ => None,
-        },
+    let limit = Number::of_text(limit.as_number()?);
+    match sign.as_string()?.as_str() {
+        "=" => Some((Included(limit.clone()), Included(limit))),
+        ">" => Some((Excluded(limit), Unbounded)),
+        ">=" => Some((Included(limit), Unbounded)),
+        "<" => Some((Unbounded, Excluded(limit))),
+        "<=" => Some((Unbounded, Included(limit))),
         _ => None,
     }
 }

@@ -1,68 +1,83 @@
 //! A webhook's filter: an EventBridge event pattern over an event's data.
 
+mod affixes;
 mod condition;
-mod leaves;
+mod index;
+mod leaf;
+mod matching;
 mod pattern;
+pub mod text;
 
 use std::cell::OnceCell;
 
-use serde_json::Value;
+pub use self::text::json_of;
+use self::{
+    index::Object,
+    matching::{Budget, OutOfSteps},
+    pattern::Pattern,
+};
+use crate::base::refusal::Refusal;
 
-use self::{leaves::Tree, pattern::Pattern};
-use crate::{base::refusal::Refusal, reasons};
-
-const MAX_BYTES: usize = 4096;
-/// For all of a company's filters over one event, so that many large filters cannot hold up other companies' events.
-const MAX_COMPARISONS: usize = 20_000_000;
-
-reasons! {
-    pub enum BadPatternText {
-        TooLarge: Invalid => "tem mais de 4 KiB", "is larger than 4 KiB";
-        NotJson { line: usize, column: usize }: Invalid =>
-            "não é JSON, a partir da linha {line}, coluna {column}", "is not JSON, from line {line}, column {column}";
-    }
-}
+/// The work that one filter may do on one event. It is enough to look at each value of the largest event seven times.
+pub const MAX_STEPS: usize = 1_000_000;
+/// Upper estimates of a filter's memory: for each field or branch, and for the conditions in each byte of its text.
+const BYTES_PER_PART: usize = 160;
+const BYTES_PER_TEXT_BYTE: usize = 32;
 
 #[derive(Debug)]
-pub struct Filter(Pattern);
+pub struct Filter {
+    pattern: Pattern,
+    bytes: usize,
+}
 
-/// One event, indexed when the first filter needs it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Verdict {
+    Matches,
+    DoesNotMatch,
+    /// The filter used up its steps before it had an answer. The event does not pass.
+    TooCostly,
+}
+
+/// One event's data, indexed as far as filters have looked into it.
 pub struct Sieve<'a> {
     data: &'a str,
-    tree: OnceCell<Tree<'a>>,
-    comparisons_left: usize,
+    top: OnceCell<Object<'a>>,
+    steps: usize,
 }
 
 impl Filter {
-    pub fn parse(text: &str) -> Result<Self, Refusal> {
-        if text.len() > MAX_BYTES {
-            return Err(BadPatternText::TooLarge.into());
-        }
-        Pattern::read(&json_of(text)?).map(Self)
+    pub fn parse(filter_text: &str) -> Result<Self, Refusal> {
+        let pattern = Pattern::read(&text::parsed(filter_text)?)?;
+        let bytes = BYTES_PER_PART * pattern.parts() + BYTES_PER_TEXT_BYTE * filter_text.len();
+        Ok(Self { pattern, bytes })
     }
-}
 
-pub fn json_of(text: &str) -> Result<Value, Refusal> {
-    Ok(serde_json::from_str(text)
-        .map_err(|cause| BadPatternText::NotJson { line: cause.line(), column: cause.column() })?)
+    /// About how much memory it takes, erring high.
+    pub(crate) fn bytes(&self) -> usize {
+        self.bytes
+    }
 }
 
 impl<'a> Sieve<'a> {
     pub fn new(data: &'a str) -> Self {
-        Self { data, tree: OnceCell::new(), comparisons_left: MAX_COMPARISONS }
+        Self { data, top: OnceCell::new(), steps: 0 }
     }
 
-    /// Once the comparisons are used up every filter passes, since an event too many is better than one lost.
-    pub fn passes(&mut self, filter: &Filter) -> bool {
-        let tree = self.tree.get_or_init(|| Tree::of(self.data));
-        filter.0.holds(&tree.top, Some(&tree.paths), &mut self.comparisons_left) || self.is_exhausted()
+    /// Each filter has `MAX_STEPS` of its own, so its verdict never depends on another filter.
+    pub fn judge(&mut self, filter: &Filter) -> Verdict {
+        let top = self.top.get_or_init(|| Object::of_data(self.data));
+        let mut budget = Budget { steps_left: MAX_STEPS };
+        let holds = filter.pattern.holds(&[top], &mut budget);
+        self.steps += MAX_STEPS - budget.steps_left;
+        match holds {
+            Ok(true) => Verdict::Matches,
+            Ok(false) => Verdict::DoesNotMatch,
+            Err(OutOfSteps) => Verdict::TooCostly,
+        }
     }
 
-    pub fn comparisons(&self) -> usize {
-        MAX_COMPARISONS - self.comparisons_left
-    }
-
-    pub fn is_exhausted(&self) -> bool {
-        self.comparisons_left == 0
+    /// The work that all filters have done on this event so far.
+    pub fn steps(&self) -> usize {
+        self.steps
     }
 }

@@ -1,21 +1,18 @@
-//! The tree of a pattern's fields and `$or`s.
+//! The tree of a pattern's fields and `$or`s, and how it is read.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{collections::BTreeSet, mem, sync::Arc};
 
-use serde_json::{Map, Value};
-
-use super::{
-    condition::{Condition, OPERATORS},
-    leaves::{MAX_DEPTH, Object, Paths, Values},
-};
+use super::condition::{Condition, OPERATORS};
 use crate::{
     base::{
         refusal::{Reason, Refusal},
         text::printable,
     },
     reasons,
+    rules::event::json::{Json, key_text},
 };
 
+const MAX_DEPTH: usize = 64;
 /// How many fields and values the branches of `$or`s may take on from their siblings.
 const MAX_COPIES: usize = 2000;
 
@@ -40,98 +37,91 @@ reasons! {
 /// Holds when every field does, and one branch of each `$or`.
 #[derive(Debug, Clone, Default)]
 pub(super) struct Pattern {
-    fields: BTreeMap<String, Field>,
-    ors: Vec<Vec<Pattern>>,
+    /// Sorted by name.
+    pub(super) fields: Vec<Field>,
+    pub(super) ors: Vec<Vec<Pattern>>,
 }
 
-#[derive(Debug, Clone, Default)]
-struct Field {
-    condition: Option<Condition>,
-    inner: Option<Pattern>,
+/// Copies of a field share its name and its condition.
+#[derive(Debug, Clone)]
+pub(super) struct Field {
+    pub(super) name: Arc<str>,
+    pub(super) condition: Option<Arc<Condition>>,
+    pub(super) inner: Option<Pattern>,
 }
 
 impl Pattern {
-    pub(super) fn read(json: &Value) -> Result<Self, Refusal> {
-        Self::of_object(json, 0, false)?.untangled(&mut { MAX_COPIES })
+    pub(super) fn read(json: &Json) -> Result<Self, Refusal> {
+        let mut copies_left = MAX_COPIES;
+        Self::of_object(json, 0, false)?.untangled(&mut copies_left)
     }
 
-    /// `paths` is absent where no element of the event reaches.
-    pub(super) fn holds(&self, object: &Object, paths: Option<&Paths>, left: &mut usize) -> bool {
-        let nothing = Values::default();
-        let field_holds = |(name, field): (&String, &Field), left: &mut usize| {
-            let (values, paths) = (object.get(name).unwrap_or(&nothing), paths.and_then(|paths| paths.under.get(name)));
-            let of_leaves = |condition: &Condition| {
-                (condition.takes_absence && !paths.is_some_and(|paths| paths.has_leaf))
-                    || (spend(left, values.leaves.len() * condition.cost())
-                        && values.leaves.iter().any(|it| condition.holds_for(it)))
-            };
-            field.condition.as_ref().is_none_or(of_leaves)
-                && field.inner.as_ref().is_none_or(|inner| {
-                    [&values.own]
-                        .into_iter()
-                        .chain(&values.elements)
-                        .any(|it| *left == 0 || inner.holds(it, paths, left))
-                })
+    /// How many fields and branches it has, copies included.
+    pub(super) fn parts(&self) -> usize {
+        let inner = self.fields.iter().filter_map(|field| field.inner.as_ref());
+        let of_fields = self.fields.len() + inner.map(Self::parts).sum::<usize>();
+        let of_branches: usize = self.ors.iter().flatten().map(|branch| 1 + branch.parts()).sum();
+        of_fields + of_branches
+    }
+
+    fn of_object(json: &Json, depth: usize, is_branch: bool) -> Result<Self, Refusal> {
+        let entries = match json {
+            Json::Object(entries) if !entries.is_empty() => entries,
+            _ => return Err(BadFields::NotObject.into()),
         };
-        self.fields.iter().all(|field| spend(left, 1) && field_holds(field, left))
-            && self.ors.iter().all(|branches| branches.iter().any(|branch| branch.holds(object, paths, left)))
-    }
-
-    fn of_object(json: &Value, depth: usize, is_branch: bool) -> Result<Self, Refusal> {
-        let fields: &Map<_, _> = json.as_object().filter(|fields| !fields.is_empty()).ok_or(BadFields::NotObject)?;
-        fields.iter().try_fold(Self::default(), |pattern, (key, value)| {
-            let part = match key.as_str() {
+        let mut pattern = Self { fields: Vec::with_capacity(entries.len()), ors: Vec::new() };
+        for (key, value) in entries {
+            let key = key_text(key);
+            let part = match key.as_ref() {
                 "$or" => Self::of_branches(value, depth),
-                name if OPERATORS.contains(&name) && (is_branch || !(value.is_array() || value.is_object())) => {
+                name if OPERATORS.contains(&name) && (is_branch || value.scalar().is_some()) => {
                     Err(BadFields::OperatorAsField.into())
                 }
-                _ => Self::of_field(key, value, depth),
+                name => Self::of_field(name, value, depth),
             };
-            pattern.and(part.map_err(|cause| cause.about(&printable(&key[..key.floor_char_boundary(80)])))?)
-        })
-    }
-
-    fn of_branches(value: &Value, depth: usize) -> Result<Self, Refusal> {
-        let branches = value
-            .as_array()
-            .filter(|list| list.len() >= 2 && list.iter().all(Value::is_object))
-            .ok_or(BadFields::Or)?;
-        let read = |(position, branch): (usize, &Value)| {
-            Self::of_object(branch, depth, true).map_err(|cause| cause.about(&position.to_string()))
-        };
-        Ok(Self { ors: vec![branches.iter().enumerate().map(read).collect::<Result<_, _>>()?], ..Self::default() })
-    }
-
-    fn of_field(key: &str, value: &Value, depth: usize) -> Result<Self, Refusal> {
-        let (name, rest) = key.split_once('.').map_or((key, None), |(name, rest)| (name, Some(rest)));
-        let field = match (rest, value) {
-            _ if depth >= MAX_DEPTH => return Err(BadFields::TooDeep.into()),
-            (Some(rest), _) => Field { condition: None, inner: Some(Self::of_field(rest, value, depth + 1)?) },
-            (None, Value::Object(_)) => {
-                Field { condition: None, inner: Some(Self::of_object(value, depth + 1, false)?) }
-            }
-            (None, Value::Array(list)) => Field { condition: Some(Condition::read(list)?), inner: None },
-            (None, _) => return Err(BadFields::BareValue.into()),
-        };
-        Ok(Self { fields: [(name.to_owned(), field)].into(), ors: Vec::new() })
-    }
-
-    fn and(mut self, other: Self) -> Result<Self, Refusal> {
-        self.ors.extend(other.ors);
-        for (name, added) in other.fields {
-            let field = self.fields.remove(&name).unwrap_or_default();
-            let (condition, inner) = match (field, added) {
-                (Field { condition: Some(_), .. }, Field { condition: Some(_), .. }) => {
-                    return Err(BadFields::Repeated.about(&name));
-                }
-                (Field { condition: a, inner: Some(one) }, Field { condition: b, inner: Some(other) }) => {
-                    (a.or(b), Some(one.and(other).map_err(|cause| cause.about(&name))?))
-                }
-                (field, added) => (field.condition.or(added.condition), field.inner.or(added.inner)),
-            };
-            self.fields.insert(name, Field { condition, inner });
+            let shown_key = &key[..key.floor_char_boundary(80)];
+            pattern.add(part.map_err(|cause| cause.about(&printable(shown_key)))?)?;
         }
-        Ok(self)
+        Ok(pattern)
+    }
+
+    fn of_branches(value: &Json, depth: usize) -> Result<Self, Refusal> {
+        let list = match value {
+            Json::Array(list) if list.len() >= 2 && list.iter().all(|it| matches!(it, Json::Object(_))) => list,
+            _ => return Err(BadFields::Or.into()),
+        };
+        let mut branches = Vec::with_capacity(list.len());
+        for (position, branch) in list.iter().enumerate() {
+            branches.push(Self::of_object(branch, depth, true).map_err(|cause| cause.about(&position.to_string()))?);
+        }
+        Ok(Self { fields: Vec::new(), ors: vec![branches] })
+    }
+
+    fn of_field(key: &str, value: &Json, depth: usize) -> Result<Self, Refusal> {
+        if depth >= MAX_DEPTH {
+            return Err(BadFields::TooDeep.into());
+        }
+        let (name, rest) = key.split_once('.').map_or((key, None), |(name, rest)| (name, Some(rest)));
+        let mut field = Field { name: name.into(), condition: None, inner: None };
+        match (rest, value) {
+            (Some(rest), _) => field.inner = Some(Self::of_field(rest, value, depth + 1)?),
+            (None, Json::Object(_)) => field.inner = Some(Self::of_object(value, depth + 1, false)?),
+            (None, Json::Array(list)) => field.condition = Some(Arc::new(Condition::read(list)?)),
+            (None, Json::Scalar(_)) => return Err(BadFields::BareValue.into()),
+        }
+        Ok(Self { fields: vec![field], ors: Vec::new() })
+    }
+
+    /// Makes it ask for all that `other` does as well.
+    fn add(&mut self, other: Self) -> Result<(), Refusal> {
+        self.ors.extend(other.ors);
+        for added in other.fields {
+            match self.fields.binary_search_by(|field| field.name.cmp(&added.name)) {
+                Ok(position) => self.fields[position].add(added)?,
+                Err(position) => self.fields.insert(position, added),
+            }
+        }
+        Ok(())
     }
 
     /// A `$or` that shares a key with its siblings takes them into each branch, since what lies under one key must
@@ -140,37 +130,60 @@ impl Pattern {
         for position in 0..self.ors.len() {
             let branches = self.ors.remove(position);
             let siblings = self.keys();
-            if branches.iter().any(|branch| !branch.keys().is_disjoint(&siblings)) {
-                *copies_left =
-                    copies_left.checked_sub(branches.len() * self.size()).ok_or(BadFields::TooManyCombinations)?;
-                let joined = branches.into_iter().map(|branch| self.clone().and(branch)?.untangled(copies_left));
-                return Ok(Self { ors: vec![joined.collect::<Result<_, _>>()?], ..Self::default() });
+            if !siblings.is_empty() && branches.iter().any(|branch| !branch.keys().is_disjoint(&siblings)) {
+                return self.copied_into(branches, copies_left);
             }
             self.ors.insert(position, branches);
         }
         for branch in self.ors.iter_mut().flatten() {
-            *branch = std::mem::take(branch).untangled(copies_left)?;
+            *branch = mem::take(branch).untangled(copies_left)?;
         }
-        for (name, inner) in self.fields.iter_mut().filter_map(|(name, field)| Some((name, field.inner.as_mut()?))) {
-            *inner = std::mem::take(inner).untangled(copies_left).map_err(|cause| cause.about(name))?;
+        for field in &mut self.fields {
+            let inner = field.inner.take().map(|inner| inner.untangled(copies_left));
+            field.inner = inner.transpose().map_err(|cause| cause.about(&field.name))?;
         }
+        self.fields.shrink_to_fit();
         Ok(self)
     }
 
-    fn keys(&self) -> BTreeSet<&String> {
-        self.fields.keys().chain(self.ors.iter().flatten().flat_map(Self::keys)).collect()
+    /// One `$or` of these branches, each of which also asks for all that this pattern does.
+    fn copied_into(&self, branches: Vec<Self>, copies_left: &mut usize) -> Result<Self, Refusal> {
+        let copies = branches.len() * self.size();
+        *copies_left = copies_left.checked_sub(copies).ok_or(BadFields::TooManyCombinations)?;
+        let mut joined = Vec::with_capacity(branches.len());
+        for branch in branches {
+            let mut copy = self.clone();
+            copy.add(branch)?;
+            joined.push(copy.untangled(copies_left)?);
+        }
+        Ok(Self { fields: Vec::new(), ors: vec![joined] })
     }
 
+    fn keys(&self) -> BTreeSet<&str> {
+        let own = self.fields.iter().map(|field| field.name.as_ref());
+        own.chain(self.ors.iter().flatten().flat_map(Self::keys)).collect()
+    }
+
+    /// What one copy of it counts towards `MAX_COPIES`.
     fn size(&self) -> usize {
         let of_field = |field: &Field| {
-            field.condition.as_ref().map_or(1, Condition::size) + field.inner.as_ref().map_or(0, Self::size)
+            let own = field.condition.as_ref().map_or(1, |condition| condition.size);
+            own + field.inner.as_ref().map_or(0, Self::size)
         };
-        self.fields.values().map(of_field).chain(self.ors.iter().flatten().map(Self::size)).sum()
+        self.fields.iter().map(of_field).chain(self.ors.iter().flatten().map(Self::size)).sum()
     }
 }
 
-/// False once nothing is left.
-fn spend(left: &mut usize, comparisons: usize) -> bool {
-    *left = left.saturating_sub(comparisons);
-    *left > 0
+impl Field {
+    /// Takes in another field of the same name.
+    fn add(&mut self, other: Self) -> Result<(), Refusal> {
+        if self.condition.is_some() && other.condition.is_some() {
+            return Err(BadFields::Repeated.about(&self.name));
+        }
+        self.condition = self.condition.take().or(other.condition);
+        if let Some(added) = other.inner {
+            self.inner.get_or_insert_default().add(added).map_err(|cause| cause.about(&self.name))?;
+        }
+        Ok(())
+    }
 }

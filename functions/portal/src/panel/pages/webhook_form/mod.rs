@@ -13,7 +13,7 @@ use pombo_shared::{
         views::WebhookView,
         webhooks::{CreateWebhook, GetWebhook, UpdateWebhook},
     },
-    rules::event::filter::json_of,
+    rules::event::filter::{json_of, text::shown},
 };
 use serde_json::{Value, json};
 
@@ -59,7 +59,7 @@ pub(crate) async fn filled(visit: Extension<Visit>, id: Id<WebhookId>) -> PageRe
         .with("perSecond", webhook.per_second.as_ref().map(ToString::to_string).unwrap_or_default())
         .with("maxInFlight", webhook.max_in_flight.map(|most| most.to_string()).unwrap_or_default())
         .with("catchUp", if webhook.catch_up { "on" } else { "" })
-        .with("filter", webhook.filter.as_ref().map(Value::to_string).unwrap_or_default());
+        .with("filter", webhook.filter.as_ref().map(shown).unwrap_or_default());
     saved.0.extend(webhook.header_names.iter().map(|name| ("headerName".to_owned(), name.clone())));
     saved.0.extend(webhook.event_types.iter().map(|entry| ("eventType".to_owned(), entry.to_string())));
     page(&visit, Some(&webhook), &saved, Vec::new()).await

@@ -1,0 +1,40 @@
+//! Routes a batch's events, so that one company's filters do not hold up the rest.
+
+use std::sync::Arc;
+
+use pombo_shared::{
+    aws::fault::Fault,
+    base::ids::CompanyId,
+    rules::{
+        event::Event,
+        webhook::routes::{Routes, Routing},
+    },
+    services::{Services, read_once::ReadOnce},
+};
+use tokio::{sync::Mutex, task::yield_now};
+
+#[derive(Default)]
+pub(crate) struct BatchRouter {
+    routes: ReadOnce<CompanyId, Arc<Routes>>,
+    /// Held while an event is routed that may take much memory or time. The light ones never wait for it.
+    heavy_turn: Mutex<()>,
+}
+
+impl BatchRouter {
+    pub(crate) async fn route(&self, services: &Services, event: &Event) -> Result<Routing, Fault> {
+        let company = &event.company_id;
+        let routes = self.routes.get(company.clone(), services.routes(company)).await?;
+        let mut router = routes.router(event);
+        while !router.is_heavy() {
+            if !router.advance() {
+                return Ok(router.finish());
+            }
+        }
+        let _turn = self.heavy_turn.lock().await;
+        while router.advance() {
+            // Lets the batch's other records go on, and this one's time limit take effect.
+            yield_now().await;
+        }
+        Ok(router.finish())
+    }
+}
