@@ -85,3 +85,13 @@ async fn a_carried_body_is_not_sent_once_its_event_is_erased_and_travels_no_furt
 
     assert_eq!(app.receiver.count(), 1);
 }
+
+#[tokio::test]
+async fn an_unpacked_body_holds_no_spare_memory() {
+    let app = app_for_any_type().await;
+    app.send(event_with("e", &"a".repeat(1000))).await;
+
+    let stored = app.stack.services.store.event(&"42".parse().unwrap(), &"e".parse().unwrap()).await;
+    let body = stored.unwrap().unwrap().event.body;
+    assert_eq!((body.len(), body.capacity()), (1011, 1011));
+}

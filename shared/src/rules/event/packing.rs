@@ -43,9 +43,17 @@ impl Visitor<'_> for Body {
     }
 
     fn visit_bytes<Failure: Error>(self, frame: &[u8]) -> Result<String, Failure> {
-        let unpacked = zstd::bulk::decompress(frame, MAX_UNPACKED_BYTES).map_err(|cause| cause.to_string());
-        let text = unpacked.and_then(|bytes| String::from_utf8(bytes).map_err(|cause| cause.to_string()));
-        let text = text.and_then(|text| if text.is_empty() { Err("it is empty".to_owned()) } else { Ok(text) });
-        text.map_err(|cause| Failure::custom(format!("its compressed body is damaged or over 400 KiB: {cause}")))
+        unpacked(frame)
+            .map_err(|cause| Failure::custom(format!("its compressed body is damaged or over 400 KiB: {cause}")))
     }
+}
+
+fn unpacked(frame: &[u8]) -> Result<String, String> {
+    let mut bytes = zstd::bulk::decompress(frame, MAX_UNPACKED_BYTES).map_err(|cause| cause.to_string())?;
+    if bytes.is_empty() {
+        return Err("it is empty".to_owned());
+    }
+    // zstd leaves room for the largest body, which every waiting request would otherwise hold.
+    bytes.shrink_to_fit();
+    String::from_utf8(bytes).map_err(|cause| cause.to_string())
 }
