@@ -33,11 +33,31 @@ async fn the_operators_company_hears_of_each_step_and_never_of_itself() {
     let common = json!({"companyId": "42", "webhookId": webhook["webhookId"], "url": app.receiver.url("/hook"), "lastError": error});
     assert_eq!(
         heard[0]["data"],
-        with(common.clone(), json!({"deliveryId": app.delivery("e").await["id"], "eventId": "e"}))
+        with(
+            common.clone(),
+            json!({"type": heard[0]["type"], "deliveryId": app.delivery("e").await["id"], "eventId": "e"})
+        )
     );
     assert_eq!(
         heard[3]["data"],
-        with(common, json!({"streak": {"abandoned": 1, "since": START}, "previousStatus": "suspended"}))
+        with(
+            common,
+            json!({"type": heard[3]["type"], "streak": {"abandoned": 1, "since": START}, "previousStatus": "suspended"})
+        )
     );
     assert!(app.rejected().await.is_empty() && !app.stored_text().await.contains("outbox#"));
+}
+
+#[tokio::test]
+async fn a_body_of_data_alone_still_has_the_type() {
+    let settings = [("POMBO_OPERATOR_COMPANY", "us"), ("POMBO_BODY", "data"), ("POMBO_RETRY_SCHEDULE", "none")];
+    let app = App::with(&settings).await;
+    app.webhook_with(json!({"companyId": "us", "eventTypes": ["pombo.*"]})).await;
+    app.webhook().await;
+    app.receiver.answer(503);
+
+    app.send(event("e")).await;
+
+    let body = app.receiver.last().json();
+    assert_eq!(json!([body["type"], body["eventId"]]), json!(["pombo.delivery.abandoned", "e"]));
 }

@@ -91,9 +91,12 @@ impl Audience<'_> {
     fn event(self, about: &CompanyId, id: String, name: &str, at: Time, mut data: Value) -> Option<OwnEvent> {
         // An event about the operator's own failing webhook would fail there too, and make another.
         let operator = self.0.filter(|operator| *operator != about)?;
-        data.as_object_mut()?.shift_insert(0, "companyId".to_owned(), json!(about));
-        let event =
-            json!({"id": id, "companyId": operator, "type": format!("pombo.{name}"), "createdAt": at, "data": data});
+        let event_type = format!("pombo.{name}");
+        let fields = data.as_object_mut()?;
+        // Under `POMBO_BODY=data` the body has no other place for the type.
+        fields.shift_insert(0, "type".to_owned(), json!(event_type));
+        fields.shift_insert(1, "companyId".to_owned(), json!(about));
+        let event = json!({"id": id, "companyId": operator, "type": event_type, "createdAt": at, "data": data});
         Some(OwnEvent { company_id: about.clone(), id, text: event.to_string() })
     }
 }
