@@ -64,6 +64,26 @@ async fn pointers_name_the_company_and_the_id_that_outlasts_a_retry() {
 }
 
 #[tokio::test]
+async fn a_cloud_event_inside_an_event_bridge_event_is_unwrapped_and_outlasts_a_retry() {
+    let app = listening(&[]).await;
+    let bridged = event_bridge(cloud_event(json!({})));
+
+    app.send(&bridged).await;
+    app.send(with(bridged, json!({"id": "new-for-the-retry", "time": "2026-03-01T11:05:00Z"}))).await;
+    app.send(cloud_event(json!({}))).await;
+
+    assert_eq!(app.receiver.count(), 1);
+    assert_eq!(
+        app.receiver.last().body,
+        r#"{"id":"ce-id","type":"a.b","timestamp":"2026-03-01T11:00:00Z","data":{"n":1}}"#
+    );
+
+    app.send(event_bridge(cloud_event(json!({"id": "bad", "type": "push"})))).await;
+    assert_contains(&app.only_refusal().await, "detail.type: \"push\" is neither");
+    assert_eq!(app.command("traceEvent", json!({"eventId": "bad"})).await["event"]["outcome"], "refused");
+}
+
+#[tokio::test]
 async fn an_id_from_a_second_source_is_another_event() {
     let app = listening(&[]).await;
     for id in ["1".to_owned(), "é".repeat(128)] {

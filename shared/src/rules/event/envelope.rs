@@ -67,10 +67,16 @@ impl EnvelopeFields {
     pub(super) fn read_event_bridge<'a>(&self, mut message: Entries<'a>) -> Result<Published<'a>, Refusal> {
         let name = required(&mut message, "detail-type", published::type_name)?.trim().replace(' ', "_");
         let data = required(&mut message, "detail", published::object)?;
+        let created_at = optional(&mut message, "time", published::created_at)?;
+        if matches!(Form::of(&data), Form::CloudEvent) {
+            // Its own id holds across a producer's retries, for each of which EventBridge makes a new one.
+            let inner = self.read_cloud_event(data).map_err(|cause| cause.about("detail"))?;
+            let type_name = ("detail.type", inner.type_name.1);
+            return Ok(Published { type_name, created_at: inner.created_at.or(created_at), ..inner });
+        }
         let company = self.company_in(&data).map_err(|cause| cause.about("detail"))?;
         let own_id = self.id_in(&data).map_err(|cause| cause.about("detail"))?;
         let id = optional(&mut message, "id", |id| published::id(&id))?;
-        let created_at = optional(&mut message, "time", published::created_at)?;
         Ok(Published { id: own_id.or(id), created_at, ..Published::plain(company, ("detail-type", name), data) })
     }
 
@@ -101,12 +107,19 @@ impl EnvelopeFields {
     }
 
     pub(super) fn identify(&self, message: &Entries) -> (Option<CompanyId>, Option<EventId>) {
-        let data = match Form::of(message) {
+        let form = Form::of(message);
+        let data = match form {
             Form::EventBridge => value_of(message, "detail"),
             Form::CloudEvent => value_of(message, "data"),
             Form::Own | Form::Sns => None,
         };
         let data = data.and_then(|data| if let Json::Object(data) = data { Some(data) } else { None });
+        if let (Form::EventBridge, Some(detail)) = (form, data)
+            && matches!(Form::of(detail), Form::CloudEvent)
+        {
+            let (company, id) = self.identify(detail);
+            return (company, id.or_else(|| published::id(find(message, "id")?).ok()));
+        }
         let company = find(message, "companyId").and_then(|value| published::id(value).ok());
         let company = company.or_else(|| Some(self.company_in(data?).ok()?.0));
         let own_id = data.and_then(|data| self.id_in(data).ok()?);
