@@ -119,3 +119,17 @@ async fn the_openapi_document_changes_only_on_purpose() {
         assert!(schemas.contains_key(reference), "{reference} is not defined");
     }
 }
+
+#[tokio::test]
+async fn an_event_id_that_a_path_cannot_carry_goes_in_the_query() {
+    let app = App::start().await;
+    app.webhook().await;
+    let api = app.with_key(42, true).await;
+    for id in ["orders/7?a=1#b", "100%", "a%41", ".."] {
+        app.send(event(id)).await;
+        let encoded: String = url::form_urlencoded::byte_serialize(id.as_bytes()).collect();
+        let trace = api.get(&format!("/v1/trace?eventId={encoded}")).await.json();
+        assert_eq!(json!([trace["event"]["id"], trace["webhooks"][0]["reason"]]), json!([id, "delivery"]));
+    }
+    assert_refused(&api.get("/v1/trace").await.json(), "invalid", "eventId: is required");
+}

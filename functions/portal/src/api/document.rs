@@ -66,7 +66,7 @@ fn operation(route: &Route, schemas: &mut Schemas) -> Value {
     let mut operation = json!({
         "tags": [route.path.split('/').nth(2).unwrap_or_default().to_title_case()],
         "summary": route.command.description,
-        "operationId": route.command.name.to_snake_case(),
+        "operationId": route.name.to_snake_case(),
         "parameters": parameters,
         "responses": {route.status.as_str(): {
             "description": "Done, or queued.",

@@ -28,6 +28,8 @@ pub(super) struct Route {
     pub(super) method: Method,
     pub(super) path: &'static str,
     pub(super) command: Command,
+    /// Unique among the routes. It is its command's name, unless another route has that command too.
+    pub(super) name: String,
     pub(super) status: StatusCode,
     /// The argument that `{id}` gives, which is the operation's first.
     pub(super) id: Option<String>,
@@ -53,6 +55,8 @@ pub(super) static ROUTES: LazyLock<Vec<Route>> = LazyLock::new(|| {
         route::<GetDelivery>(get, "/v1/deliveries/{id}"),
         route::<ResendDelivery>(post, "/v1/deliveries/{id}/resend").queues(),
         route::<TraceEvent>(get, "/v1/events/{id}/trace"),
+        // API Gateway decodes a path before Pombo sees it, so an id with one of `/?#%` can only come in the query.
+        route::<TraceEvent>(get, "/v1/trace").named("traceEventByQuery"),
         route::<GetStats>(get, "/v1/stats"),
         route::<ListJobs>(get, "/v1/jobs"),
         route::<ResendMany>(post, "/v1/jobs").body("NewJob").queues(),
@@ -72,10 +76,23 @@ pub(super) static ROUTES: LazyLock<Vec<Route>> = LazyLock::new(|| {
 fn route<Op: Operation<Reply: Described>>(method: &Method, path: &'static str) -> Route {
     let id = path.contains("{id}").then(|| Op::fields().remove(0).name);
     let command = Command::of::<Op>();
-    Route { method: method.clone(), path, command, status: StatusCode::OK, id, body: None, reply: Op::Reply::describe }
+    Route {
+        method: method.clone(),
+        path,
+        name: command.name.clone(),
+        command,
+        status: StatusCode::OK,
+        id,
+        body: None,
+        reply: Op::Reply::describe,
+    }
 }
 
 impl Route {
+    fn named(self, name: &str) -> Self {
+        Self { name: name.to_owned(), ..self }
+    }
+
     fn body(self, schema: &'static str) -> Self {
         Self { body: Some(schema), ..self }
     }
