@@ -1,9 +1,10 @@
 //! The operator's event types.
 
+use axum::http::Method;
 use futures::future::join_all;
 use serde_json::{Value, json};
 
-use crate::support::{App, assert_contains, assert_refused, event, event_of, pluck, seconds, with};
+use crate::support::{App, assert_contains, assert_refused, event_of, pluck, seconds, text, with};
 
 async fn register(app: &App, details: Value) -> Value {
     app.command("putEventType", details).await["eventType"].take()
@@ -144,14 +145,38 @@ async fn tests_the_panel_and_the_openapi_document_follow_the_catalogue() {
         assert!(page.contains("Um &lt;push&gt;") && !page.contains("fork") && !page.contains("Signed"), "{page}");
     }
     let document = browser.get("/openapi.json").await.json();
-    assert_eq!(document["webhooks"].as_object().unwrap().keys().collect::<Vec<_>>(), ["fork", "push"]);
+    assert_eq!(document["webhooks"].as_object().unwrap().keys().collect::<Vec<_>>(), ["push"]);
     assert!(!document.to_string().contains("DocumentSigned"));
     for reference in document.to_string().split("\"$ref\":\"#").skip(1).map(|rest| rest.split('"').next().unwrap()) {
         assert!(document.pointer(reference).is_some(), "{reference}");
     }
 
-    // Archived and built-in types are still delivered.
+    // An archived type is still delivered.
     app.send(event_of("e", "fork", json!({}))).await;
-    app.send(event("f")).await;
-    assert_eq!(app.receiver.count(), 4);
+    assert_eq!(app.receiver.count(), 3);
+}
+
+#[tokio::test]
+async fn a_company_keeps_an_archived_type_and_cannot_newly_name_one() {
+    let app = App::start().await;
+    let api = app.with_key(42, false).await;
+    let create = async |types: Value| {
+        api.send(Method::POST, "/v1/webhooks", with(json!({"url": app.receiver.url("/")}), types)).await.json()
+    };
+    let listen = async |webhook: &Value, types: Value| {
+        let path = format!("/v1/webhooks/{}", text(&webhook["webhook"]["id"]));
+        api.send(Method::PATCH, &path, json!({"eventTypes": types})).await.json()
+    };
+    let earlier = create(json!({"eventType": "a.old"})).await;
+    register(&app, json!({"name": "a.old", "archived": true})).await;
+    let later = create(json!({"eventType": "a.*"})).await;
+
+    assert_refused(&create(json!({"eventType": "A.OLD"})).await, "invalid", "eventType: a.old is archived");
+    assert_refused(&create(json!({"eventTypes": ["a.b", "a.old"]})).await, "invalid", "eventTypes: a.old is archived");
+    assert_refused(&listen(&later, json!(["a.old"])).await, "invalid", "eventTypes: a.old is archived");
+    assert_eq!(listen(&earlier, json!(["a.b", "a.old"])).await["webhook"]["eventTypes"], json!(["a.b", "a.old"]));
+    // The operator may, as when moving a webhook in.
+    app.webhook_with(json!({"eventTypes": ["a.old"]})).await;
+    app.send(event_of("e", "a.old", json!({}))).await;
+    assert_eq!(app.receiver.count(), 3);
 }

@@ -40,6 +40,7 @@ mod panel_guidance;
 mod permissions;
 mod politeness;
 mod portal_routes;
+mod preset_off;
 mod producers;
 mod properties;
 mod request_limit;

@@ -1,7 +1,7 @@
 //! The JSON Schemas agree with the parser and with the samples.
 
 use pombo_shared::rules::event::{
-    built_in::{BUILT_IN_TYPES, body_schema},
+    built_in::{BUILT_IN_TYPES, Preset, body_schema},
     catalogue::{Catalogue, TypeDetails},
     intake::{Arrival, Intake},
     samples::sample,
@@ -28,7 +28,7 @@ fn an_event_fits_its_schema_exactly_when_it_is_accepted_and_its_body_fits_too() 
     ];
     let values = json!([null, true, false, 5, 1.5, "", "a b", "a.b", "2026-03-01 14:30:00", "1999-03-01T14:30:00Z", [], {}, {"Id": 1}, {"Id": null}, {"Id": 1, "Members": 2}]);
 
-    let catalogue = Catalogue::new(Vec::new(), true);
+    let catalogue = Catalogue::new(Vec::new(), Preset::On);
     for entry in &BUILT_IN_TYPES {
         let (sample, body) = (
             sample(&catalogue.entry(entry.name.parse().unwrap()), &TypeDetails::default(), &"42".parse().unwrap()),

@@ -85,8 +85,8 @@ async fn ingest(services: &Services, router: &BatchRouter, record: &SqsMessage) 
                 leave_trace(services, &event.company_id, &event.event_id, fate).await?;
             }
             services.metrics.count(Metric::Unmatched);
-            let edition =
-                if event.event_type.named().is_some() { None } else { Some(services.recent_catalogue().await?) };
+            let is_of_the_nine = services.settings.intake.preset.named(&event.event_type).is_some();
+            let edition = if is_of_the_nine { None } else { Some(services.recent_catalogue().await?) };
             match edition.as_ref().and_then(|edition| edition.catalogue.near_miss(&event.event_type)) {
                 Some(known) => tracing::warn!(
                     companyId = company,

@@ -5,7 +5,7 @@ use std::{borrow::Cow, fmt};
 use sha2::{Digest, Sha256};
 
 /// Someone's input inside an error: short, and with unprintable characters escaped, which SQS needs.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Quoted(String);
 
 impl fmt::Display for Quoted {

@@ -124,10 +124,12 @@ impl ListEventTypes {
 
 impl PutEventType {
     async fn run(self, caller: &Caller<'_, AnyCompany>) -> Result<EventTypeReply> {
-        if self.name.named().is_some() {
-            return Err(invalid!("{} is one of the nine built-in names, which cannot be registered", self.name)
-                .about("name")
-                .into());
+        if let Some(entry) = caller.services.settings.intake.preset.named(&self.name) {
+            let cause = invalid!(
+                "{} is one of the nine built-in names, which can be registered only with POMBO_BUILT_IN_TYPES=false",
+                entry.name
+            );
+            return Err(cause.about("name").into());
         }
         let store = &caller.services.store;
         let reply = until_saved(|| async {
@@ -183,7 +185,9 @@ impl RemoveEventType {
     async fn run(self, caller: &Caller<'_, AnyCompany>) -> Result<EventTypeReply> {
         let store = &caller.services.store;
         let registered = store.registered_type(&self.name).await?.ok_or_else(|| not_found("name", &self.name))?;
-        let listed = Listed { name: registered.name.clone(), registered: Some(&registered), built_in: None };
+        // One of the nine may have been registered while the preset was off, and its sample may not suit the preset.
+        let built_in = caller.services.settings.intake.preset.named(&self.name);
+        let listed = Listed { name: registered.name.clone(), registered: Some(&registered), built_in };
         let event_type = view(caller, &listed, &store.type_details(&self.name).await?)?;
         store.remove_type(&self.name).await?;
         caller.services.forget_catalogue().await;

@@ -17,6 +17,7 @@ pub mod json_arguments;
 pub mod members;
 pub mod missed;
 pub mod notifications;
+mod offers;
 pub mod page;
 pub mod payload;
 pub mod rejected;

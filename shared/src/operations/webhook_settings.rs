@@ -34,8 +34,12 @@ impl CreateWebhook {
         if self.shadow == Some(true) {
             caller.require(Role::Operator).map_err(|cause| cause.about("shadow"))?;
         }
-        let (mut webhook, credentials) =
-            self.checked(services, &services.catalogue().await?.catalogue, &caller.company)?;
+        let catalogue = &services.catalogue().await?.catalogue;
+        let types_field = if self.event_type.is_some() { "eventType" } else { "eventTypes" };
+        let (mut webhook, credentials) = self.checked(services, catalogue, &caller.company)?;
+        let types = webhook.settings.event_types.entries();
+        caller.check_types_are_offered(types, &[], catalogue).map_err(|cause| cause.about(types_field))?;
+        caller.check_scheme_is_offered(webhook.settings.signing)?;
         services.keyring.newest().await?.seal(&mut webhook, &credentials)?;
         webhook.health.slow_until = services.store.company_slow_until(&caller.company).await?.map(Time::millis);
         let entry =
@@ -86,12 +90,13 @@ impl CreateWebhook {
 
 impl UpdateWebhook {
     pub(super) async fn run(self, caller: &Caller<'_>) -> Result<WebhookReply> {
-        let updated = caller.change_webhook(&self.webhook_id, |webhook| self.apply(caller.services, webhook)).await?;
+        let updated = caller.change_webhook(&self.webhook_id, |webhook| self.apply(caller, webhook)).await?;
         Ok(caller.reply(updated).await)
     }
 
     /// What is saved already stays, even if it would be refused today.
-    async fn apply(&self, services: &Services, mut webhook: Webhook) -> Result<Webhook> {
+    async fn apply(&self, caller: &Caller<'_>, mut webhook: Webhook) -> Result<Webhook> {
+        let services = caller.services;
         let Settings { addresses, schemes, .. } = &services.settings;
         if let Some(url) = self.url.as_deref().filter(|url| *url != webhook.settings.url.as_str()) {
             webhook.move_to(addresses.parse_url(url).map_err(|cause| cause.about("url"))?);
@@ -101,12 +106,17 @@ impl UpdateWebhook {
         }
         if let Some(types) = &self.event_types {
             let catalogue = &services.catalogue().await?.catalogue;
-            webhook.listen_to(all_resolved(types, catalogue, webhook.settings.event_types.entries())?);
+            let saved = webhook.settings.event_types.entries();
+            caller
+                .check_types_are_offered(types.entries(), saved, catalogue)
+                .map_err(|cause| cause.about("eventTypes"))?;
+            webhook.listen_to(all_resolved(types, catalogue, saved)?);
         }
         self.sending.apply(&mut webhook.settings);
         self.filter.apply(&mut webhook.settings.filter, |filter| filter.0.clone());
         if let Some(signing) = self.signing.filter(|signing| *signing != webhook.settings.signing) {
             schemes.get(signing).map_err(|cause| cause.about("signing"))?;
+            caller.check_scheme_is_offered(signing)?;
             check_saved_secrets(services, &webhook, signing, &services.keyring.open(&webhook).await?)
                 .map_err(|cause| cause.about("signing"))?;
             webhook.settings.signing = signing;

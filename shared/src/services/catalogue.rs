@@ -62,7 +62,7 @@ impl Services {
             Some((_, edition)) => edition.clone(),
             None => {
                 let registered = if version.is_some() { self.store.registered_types().await? } else { Vec::new() };
-                let catalogue = Catalogue::new(registered, self.settings.lists_built_in_types);
+                let catalogue = Catalogue::new(registered, self.settings.intake.preset);
                 Arc::new(Edition {
                     catalogue,
                     version,
@@ -84,8 +84,9 @@ impl Services {
     /// Parses an event, and checks its type and data against the catalogue.
     pub async fn read_event(&self, text: &str, arrival: Arrival<'_>) -> Result<Result<Event, Refusal>, Fault> {
         // The nine named types need no catalogue, so it is read only on meeting another.
+        let preset = self.settings.intake.preset;
         let of_the_nine =
-            |name: &EventType| name.named().map(|_| name.clone()).ok_or_else(|| invalid!("not looked up"));
+            |name: &EventType| preset.named(name).map(EventType::from).ok_or_else(|| invalid!("not looked up"));
         let kept = self.catalogue.0.lock().await.as_ref().map(|(_, edition)| edition.clone());
         let edition = match kept {
             Some(edition) => edition,
@@ -96,7 +97,7 @@ impl Services {
         };
         let read = edition.read_event(self, text, arrival).await?;
         let newest = match &read {
-            Ok(event) if event.event_type.named().is_some() => return Ok(read),
+            Ok(event) if preset.named(&event.event_type).is_some() => return Ok(read),
             Ok(_) => self.recent_catalogue().await?,
             Err(_) => self.catalogue().await?,
         };

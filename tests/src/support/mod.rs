@@ -16,6 +16,7 @@ use pombo_shared::{
     base::refusal::Refusal,
     rules::event::{
         Event,
+        built_in::Preset,
         catalogue::Catalogue,
         intake::{Arrival, Intake},
     },
@@ -72,8 +73,10 @@ pub(crate) fn assert_refused(reply: &Value, code: &str, cause: &str) {
 
 /// As a stack with no settings and no registered type reads it.
 pub(crate) fn parse_event(text: &str) -> Result<Event, Refusal> {
-    let (arrival, catalogue) =
-        (Arrival { message_id: "message", sent_at: jiff::Timestamp::UNIX_EPOCH }, Catalogue::new(Vec::new(), true));
+    let (arrival, catalogue) = (
+        Arrival { message_id: "message", sent_at: jiff::Timestamp::UNIX_EPOCH },
+        Catalogue::new(Vec::new(), Preset::On),
+    );
     Intake::default().parse(text, arrival, &|name| catalogue.resolve(name))
 }
 

@@ -24,7 +24,10 @@ use pombo_shared::{
         payload::Payload,
     },
     reasons,
-    rules::account::audit::Actor,
+    rules::{
+        account::audit::Actor,
+        signing::{BadSigning, Schemes},
+    },
     services::Services,
 };
 use serde::Serialize;
@@ -99,7 +102,7 @@ pub(super) async fn answer(route: &Route, services: &Services, key: Key, request
     };
     match run.await {
         Ok(reply) => (route.status, Json(reply)).into_response(),
-        Err(Error::Refused(refusal)) => refuse(&explained(refusal, route, &query)),
+        Err(Error::Refused(refusal)) => refuse(&explained(refusal, route, &query, &services.settings.schemes)),
         Err(Error::Fault(fault)) => fail(services, &fault),
     }
 }
@@ -133,8 +136,12 @@ async fn arguments(route: &Route, request: Request) -> Result<Value, Refusal> {
     Ok(arguments.into())
 }
 
-/// Puts a refusal in the terms of the address that was called.
-fn explained(refusal: Refusal, route: &Route, query: &str) -> Refusal {
+/// Puts a refusal in the terms of the address that was called, and of what a company may choose.
+fn explained(refusal: Refusal, route: &Route, query: &str, schemes: &Schemes) -> Refusal {
+    if let Some(BadSigning::Unknown { name, .. }) = refusal.reason_as() {
+        let offered = schemes.not_offered(name.clone());
+        return Refusal { field: refusal.field, ..offered.into() };
+    }
     let has_plus =
         |pair: &str| pair.split_once('=').is_some_and(|(name, value)| refusal.is_about(name) && value.contains('+'));
     match refusal.code() {

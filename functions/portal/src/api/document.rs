@@ -4,6 +4,7 @@ use heck::{ToSnakeCase, ToTitleCase};
 use pombo_shared::{
     aws::fault::Fault,
     operations::{arguments::Field, schemas::Schemas},
+    rules::signing::{Schemes, Signing},
     services::Services,
 };
 use serde_json::{Value, json};
@@ -31,6 +32,7 @@ pub(super) async fn document(services: &Services) -> Result<Value, Fault> {
     for route in ROUTES.iter() {
         paths[route.path][route.method.as_str().to_lowercase()] = operation(route, &mut schemas);
     }
+    describe_offered_schemes(&services.settings.schemes, &mut schemas);
     let mut components =
         json!({"schemas": schemas.0, "securitySchemes": {"apiKey": {"type": "http", "scheme": "bearer"}}});
     let webhooks = outgoing::webhooks(services, &mut components["schemas"]).await?;
@@ -54,6 +56,14 @@ pub(super) async fn document(services: &Services) -> Result<Value, Fault> {
         document["info"]["x-logo"] = json!({"url": url});
     }
     Ok(document)
+}
+
+/// A webhook keeps a scheme that is no longer offered, so a closed list would make a client refuse its own webhook.
+fn describe_offered_schemes(schemes: &Schemes, schemas: &mut Schemas) {
+    if !schemes.offers(Signing::Forsign) {
+        let names: Vec<Signing> = schemes.offered().map(|(name, _)| name).collect();
+        schemas.named("Signing", json!({"type": "string", "description": "The name of a scheme.", "examples": names}));
+    }
 }
 
 fn operation(route: &Route, schemas: &mut Schemas) -> Value {

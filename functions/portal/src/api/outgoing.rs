@@ -8,9 +8,9 @@ use pombo_shared::{
     rules::{
         event::{
             BodyForm,
-            built_in::{Kind, body_schema},
+            built_in::{Kind, Preset, body_schema},
             catalogue::Listed,
-            schema::with_nulls_allowed,
+            schema::as_documented,
         },
         signing::{
             Schemes,
@@ -28,12 +28,12 @@ const MAX_DETAIL_BYTES: usize = 2_000_000;
 /// Adds the bodies' schemas to `schemas`.
 pub(super) async fn webhooks(services: &Services, schemas: &mut Value) -> Result<Value, Fault> {
     let (settings, edition) = (&services.settings, services.recent_catalogue().await?);
-    if settings.lists_built_in_types {
+    if settings.intake.preset == Preset::On {
         schemas["NamedBody"] = body_schema(Kind::Operation).parse().unwrap_or_default();
     }
     schemas["DottedBody"] = body_schema(Kind::Dotted).parse().unwrap_or_default();
     let (headers, mut webhooks, mut bytes) = (headers(&settings.schemes), json!({}), 0);
-    for (position, listed) in edition.catalogue.listed().enumerate() {
+    for (position, listed) in edition.catalogue.listed().filter(|listed| !listed.is_archived()).enumerate() {
         bytes += listed.registered.map_or(0, |registered| registered.detail_bytes);
         let details =
             if bytes <= MAX_DETAIL_BYTES { edition.details(services, &listed).await? } else { Arc::default() };
@@ -41,7 +41,7 @@ pub(super) async fn webhooks(services: &Services, schemas: &mut Value) -> Result
         if let Some(schema) = details.schema.as_ref().and_then(|text| text.parse().ok()) {
             let name = format!("Data{position}_{}", listed.name.name().replace([':', '/'], "_"));
             data = reference(&name);
-            schemas[&name] = moved(with_nulls_allowed(schema), data["$ref"].as_str().unwrap_or_default());
+            schemas[&name] = moved(as_documented(schema), data["$ref"].as_str().unwrap_or_default());
         }
         if let Some(sample) = details.sample.as_ref().and_then(|text| text.parse::<Value>().ok()) {
             data["examples"] = json!([sample]);
@@ -86,7 +86,6 @@ fn moved(mut schema: Value, place: &str) -> Value {
 fn request(listed: &Listed, body: Value, headers: &[Value]) -> Value {
     json!({"post": {
         "summary": listed.description(Language::English),
-        "deprecated": listed.is_archived(),
         "security": [],
         "parameters": headers,
         "requestBody": {"required": true, "content": {"application/json": {"schema": body}}},
@@ -103,7 +102,7 @@ fn headers(schemes: &Schemes) -> Vec<Value> {
         header("Webhook-Attempt", true, "The attempt's number, from 1."),
         header("Webhook-Test", false, "`true` on a test."),
     ];
-    for (signing, scheme) in schemes.all().filter(|(_, scheme)| !scheme.is_asymmetric) {
+    for (signing, scheme) in schemes.offered().filter(|(_, scheme)| !scheme.is_asymmetric) {
         headers.extend(
             scheme
                 .headers

@@ -49,7 +49,7 @@ impl Checker {
                 Ok(reply["items"].as_array().into_iter().flatten().map(result).collect())
             }
             Self::Alone { intake, is_unsure } => {
-                let catalogue = Catalogue::new(Vec::new(), true);
+                let catalogue = Catalogue::new(Vec::new(), intake.preset);
                 let resolve = |name: &EventType| match catalogue.resolve(name) {
                     Err(_) if *is_unsure && catalogue.near_miss(name).is_none() => Ok(name.clone()),
                     resolved => resolved,
@@ -64,12 +64,13 @@ impl Checker {
     }
 
     pub(super) async fn sample(&self, name: &EventType, company: &CompanyId) -> Result<Value> {
-        if let Self::Stack(admin) = self {
-            let mut reply =
-                admin.run(&json!({"command": "listEventTypes", "name": name, "companyId": company})).await?;
-            return Ok(reply["items"][0]["sample"].take());
-        }
-        let catalogue = Catalogue::new(Vec::new(), true);
+        let catalogue = match self {
+            Self::Stack(admin) => {
+                let command = json!({"command": "listEventTypes", "name": name, "companyId": company});
+                return Ok(admin.run(&command).await?["items"][0]["sample"].take());
+            }
+            Self::Alone { intake, .. } => Catalogue::new(Vec::new(), intake.preset),
+        };
         let name =
             catalogue.resolve(name).context("a registered type's sample needs a running stack, or --function")?;
         Ok(sample(&catalogue.entry(name), &TypeDetails::default(), company))

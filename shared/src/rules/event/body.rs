@@ -6,7 +6,7 @@ use jiff::Timestamp;
 
 use super::{
     EventType,
-    built_in::{BuiltInType, Kind},
+    built_in::{BuiltInType, Kind, Preset},
     data,
     json::{Json, key},
     published::Published,
@@ -29,10 +29,11 @@ pub enum BodyForm {
 pub(super) fn build(
     event: Published,
     (id, event_type, created_at): (&EventId, &EventType, Timestamp),
+    preset: Preset,
     form: BodyForm,
 ) -> Result<(String, Range<usize>), Refusal> {
     let created_at = Json::string(&created_at.to_string());
-    let (mut fields, is_data_alone) = match event_type.named() {
+    let (mut fields, is_data_alone) = match preset.named(event_type) {
         Some(entry) => (named(event, entry, created_at)?, false),
         None => (dotted(event, id, event_type, created_at)?, form == BodyForm::Data),
     };
@@ -51,9 +52,9 @@ pub(super) fn build(
 type BodyFields<'a> = Vec<(&'static str, Json<'a>)>;
 
 /// In the body, because a header is not signed.
-pub(super) fn marked_as_test(body: &str, event_type: &EventType) -> Result<String, Refusal> {
+pub(super) fn marked_as_test(body: &str, is_of_the_nine: bool) -> Result<String, Refusal> {
     let Json::Object(mut fields) = Json::parse(body)? else { return Err(invalid!("a body is a JSON object")) };
-    let name = key(if event_type.named().is_some() { "Test" } else { "test" });
+    let name = key(if is_of_the_nine { "Test" } else { "test" });
     fields.retain(|(other, _)| *other != name);
     fields.push((name, Json::Scalar("true".into())));
     Ok(Json::Object(fields).to_string())

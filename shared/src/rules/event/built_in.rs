@@ -2,7 +2,16 @@
 
 use serde::Serialize;
 
+use super::EventType;
 use crate::base::language::Language;
+
+/// Whether a stack has these types. Without them, their names are like any other.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Preset {
+    #[default]
+    On,
+    Off,
+}
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, utoipa::ToSchema)]
 #[serde(rename_all = "lowercase")]
@@ -21,6 +30,24 @@ pub struct BuiltInType {
     pub label: &'static str,
     english_label: &'static str,
     meaning: [&'static str; 2],
+}
+
+impl Preset {
+    pub fn types(self) -> &'static [BuiltInType] {
+        match self {
+            Self::On => &BUILT_IN_TYPES,
+            Self::Off => &[],
+        }
+    }
+
+    pub fn built_in(self, name: &EventType) -> Option<&'static BuiltInType> {
+        self.types().iter().find(|entry| entry.name.eq_ignore_ascii_case(name.name()))
+    }
+
+    /// Its entry, if it is one of the nine types that have a body of their own.
+    pub fn named(self, name: &EventType) -> Option<&'static BuiltInType> {
+        self.built_in(name).filter(|entry| entry.kind != Kind::Dotted)
+    }
 }
 
 impl BuiltInType {

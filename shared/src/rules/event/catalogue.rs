@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     BadType,
-    built_in::{BUILT_IN_TYPES, BuiltInType, Kind},
+    built_in::{BuiltInType, Kind, Preset},
     event_type::EventType,
     type_pattern::{EventTypes, TypePattern},
 };
@@ -50,7 +50,7 @@ pub struct Description {
 pub struct Catalogue {
     /// By name in lower case.
     registered: BTreeMap<String, RegisteredType>,
-    lists_built_in: bool,
+    preset: Preset,
 }
 
 /// A type as lists show it. An unregistered dotted name has neither source.
@@ -61,9 +61,10 @@ pub struct Listed<'a> {
 }
 
 impl Catalogue {
-    pub fn new(registered: Vec<RegisteredType>, lists_built_in: bool) -> Self {
-        let registered = registered.into_iter().map(|it| (it.name.lower_case().to_string(), it)).collect();
-        Self { registered, lists_built_in }
+    /// One of the nine names that was registered while the preset was off has no effect while it is on.
+    pub fn new(registered: Vec<RegisteredType>, preset: Preset) -> Self {
+        let in_effect = registered.into_iter().filter(|it| preset.named(&it.name).is_none());
+        Self { registered: in_effect.map(|it| (it.name.lower_case().to_string(), it)).collect(), preset }
     }
 
     pub fn registered(&self, name: &EventType) -> Option<&RegisteredType> {
@@ -72,11 +73,11 @@ impl Catalogue {
 
     /// The name as it is sent.
     pub fn resolve(&self, typed: &EventType) -> Result<EventType, Refusal> {
-        match self.registered(typed) {
-            Some(registered) => Ok(registered.name.clone()),
-            None if typed.named().is_some() => Ok(typed.clone()),
-            None if typed.is_dotted() => Ok(typed.lower_case()),
-            None => Err(self.unknown(typed.name()).into()),
+        match (self.registered(typed), self.preset.named(typed)) {
+            (Some(registered), _) => Ok(registered.name.clone()),
+            (None, Some(entry)) => Ok(entry.into()),
+            (None, None) if typed.is_dotted() => Ok(typed.lower_case()),
+            (None, None) => Err(self.unknown(typed.name()).into()),
         }
     }
 
@@ -94,15 +95,13 @@ impl Catalogue {
     }
 
     pub fn listed(&self) -> impl Iterator<Item = Listed<'_>> {
-        let built_in =
-            self.built_in_names().filter_map(|name| name.parse().ok()).filter(|name| self.registered(name).is_none());
+        let built_in = self.preset.types().iter().map(EventType::from).filter(|name| self.registered(name).is_none());
         self.registered.values().map(|it| it.name.clone()).chain(built_in).map(|name| self.entry(name))
     }
 
     pub fn entry(&self, name: EventType) -> Listed<'_> {
         let registered = self.registered(&name);
-        let built_in =
-            name.built_in().filter(|_| registered.is_none() && (self.lists_built_in || name.named().is_some()));
+        let built_in = self.preset.built_in(&name).filter(|_| registered.is_none());
         Listed { name, registered, built_in }
     }
 
@@ -117,11 +116,8 @@ impl Catalogue {
     }
 
     fn names(&self) -> impl Iterator<Item = &str> {
-        self.registered.values().map(|it| it.name.name()).chain(self.built_in_names())
-    }
-
-    fn built_in_names<'a>(&self) -> impl Iterator<Item = &'a str> {
-        BUILT_IN_TYPES.iter().filter(|_| self.lists_built_in).map(|entry| entry.name)
+        let built_in = self.preset.types().iter().map(|entry| entry.name);
+        self.registered.values().map(|it| it.name.name()).chain(built_in)
     }
 }
 

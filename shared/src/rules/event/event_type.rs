@@ -4,7 +4,7 @@ use std::{fmt, str::FromStr};
 
 use serde::{Deserialize, Serialize};
 
-use super::built_in::{BUILT_IN_TYPES, BuiltInType, Kind};
+use super::built_in::BuiltInType;
 use crate::{
     base::{
         refusal::Refusal,
@@ -47,15 +47,6 @@ impl EventType {
         Self(self.0.to_ascii_lowercase())
     }
 
-    pub fn built_in(&self) -> Option<&'static BuiltInType> {
-        BUILT_IN_TYPES.iter().find(|entry| entry.name.eq_ignore_ascii_case(&self.0))
-    }
-
-    /// Its entry, if it is one of the nine e-signature types that have a body of their own.
-    pub fn named(&self) -> Option<&'static BuiltInType> {
-        self.built_in().filter(|entry| entry.kind != Kind::Dotted)
-    }
-
     pub(super) fn is_dotted(&self) -> bool {
         self.0.contains('.') && !self.0.contains([':', '/']) && !self.0.split('.').any(str::is_empty)
     }
@@ -82,8 +73,13 @@ impl FromStr for EventType {
         if text.is_empty() || !is_well_spelled(text) {
             return Err(BadType::Spelling { name: quoted(text) }.into());
         }
-        let typed = Self(text.to_owned());
-        Ok(typed.named().map_or(typed, |entry| Self(entry.name.to_owned())))
+        Ok(Self(text.to_owned()))
+    }
+}
+
+impl From<&BuiltInType> for EventType {
+    fn from(entry: &BuiltInType) -> Self {
+        Self(entry.name.to_owned())
     }
 }
 

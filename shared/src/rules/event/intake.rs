@@ -4,7 +4,9 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 use super::{
-    BadType, BodyForm, Event, EventType, MAX_EVENT_BYTES, body, data,
+    BadType, BodyForm, Event, EventType, MAX_EVENT_BYTES, body,
+    built_in::Preset,
+    data,
     envelope::{self, EnvelopeFields, Form},
     json::{Entries, Json, key},
     published::Published,
@@ -29,6 +31,7 @@ pub const MAX_MESSAGE_BYTES: usize = 1 << 20;
 #[derive(Debug, Clone, Default)]
 pub struct Intake {
     pub body: BodyForm,
+    pub preset: Preset,
     pub envelope_fields: EnvelopeFields,
 }
 
@@ -85,8 +88,9 @@ impl Intake {
     pub(crate) fn test(&self, sample: &Value, now: Time) -> Result<Event, Refusal> {
         let arrival = Arrival { message_id: &unique("test"), sent_at: now.timestamp() };
         let event = self.parse(&sample.to_string(), arrival, &|name| Ok(name.clone()))?;
+        let body = body::marked_as_test(&event.body, self.preset.named(&event.event_type).is_some())?;
         // It must not use up the once-only marker of a real operation.
-        Ok(Event { once_key: None, body: body::marked_as_test(&event.body, &event.event_type)?, ..event })
+        Ok(Event { once_key: None, body, ..event })
     }
 
     fn parse_bare(
@@ -110,8 +114,10 @@ impl Intake {
         let in_data = || data::find(&published.data, "ExternalId").and_then(Json::as_id);
         let external_id = published.external_id.clone().or_else(in_data).map(searchable);
         let (company_id, source) = (published.company_id.clone(), published.source.clone());
-        let (fingerprint, once_key) = (published.fingerprint(&event_type), once_key(&published, &event_type)?);
-        let (body, data) = body::build(published, (&event_id, &event_type, created_at), self.body)?;
+        let fingerprint = published.fingerprint(&event_type);
+        let is_once_only = self.preset.named(&event_type).is_some_and(|entry| entry.name == "AllAttachmentsFilled");
+        let once_key = is_once_only.then(|| once_key(&published)).transpose()?;
+        let (body, data) = body::build(published, (&event_id, &event_type, created_at), self.preset, self.body)?;
         if is_wrapped {
             within_limit(data.len())?;
         }
@@ -145,16 +151,13 @@ fn event_type(name: &str, resolve: Resolver) -> Result<EventType, Refusal> {
     resolve(&typed).map_err(|cause| Unregistered(cause.to_string()).into())
 }
 
-fn once_key(event: &Published, event_type: &EventType) -> Result<Option<String>, Refusal> {
-    if event_type.name() != "AllAttachmentsFilled" {
-        return Ok(None);
-    }
+fn once_key(event: &Published) -> Result<String, Refusal> {
     let operation = event
         .operation_id
         .as_id()
         .ok_or_else(|| invalid!("is required for AllAttachmentsFilled").about("operationId"))?;
     let participant = data::find(&event.data, "Id").map(|id| id.as_id().unwrap_or_else(|| id.canonical().to_string()));
-    Ok(Some(digest(&serde_json::json!([operation, participant]).to_string(), 16)))
+    Ok(digest(&serde_json::json!([operation, participant]).to_string(), 16))
 }
 
 /// The event with a `companyId`, if it is a well-formed one of Pombo's own form and has none.

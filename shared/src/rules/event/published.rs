@@ -6,6 +6,7 @@ use jiff::Timestamp;
 
 use super::{
     EventType,
+    built_in::Preset,
     fields::EventFields,
     json::{Entries, Json},
 };
@@ -82,8 +83,8 @@ impl<'a> Published<'a> {
 
     /// Equal for a producer's retry, whose `createdAt` may be new.
     pub(super) fn fingerprint(&self, event_type: &EventType) -> String {
-        // In lower case, so that a retry across the type's registration is one event.
-        let name = if event_type.named().is_some() { event_type.clone() } else { event_type.lower_case() };
+        // In one spelling, so that a retry across the type's registration, or a change of the preset, is one event.
+        let name = Preset::On.named(event_type).map_or_else(|| event_type.lower_case(), EventType::from);
         let mut content = vec![
             Json::string(name.name()),
             Json::Object(self.data.clone()),

@@ -28,6 +28,7 @@ use crate::{
     invalid,
     rules::{
         event::{
+            built_in::Preset,
             envelope::{EnvelopeFields, Pointer},
             intake::Intake,
         },
@@ -57,7 +58,6 @@ pub struct Settings {
     pub operator_email: Email,
     pub language: Language,
     pub fair_queues: bool,
-    pub lists_built_in_types: bool,
     pub intake: Intake,
     pub user_agent: String,
     pub schemes: Schemes,
@@ -112,7 +112,6 @@ impl Settings {
             operator_email: setting(variables, "POMBO_OPERATOR_EMAIL", str::parse)?,
             language: setting(variables, "POMBO_LANGUAGE", str::parse)?,
             fair_queues: setting(variables, "POMBO_FAIR_QUEUES", switch)?,
-            lists_built_in_types: setting(variables, "POMBO_BUILT_IN_TYPES", switch)?,
             intake: read_intake(variables)?,
             user_agent: optional(variables, "POMBO_USER_AGENT", header_value)?.unwrap_or(brand.user_agent()),
             schemes: read_schemes(variables)?,
@@ -148,6 +147,7 @@ pub fn read_intake(variables: &Variables) -> Result<Intake, Refusal> {
     let form = |text: &str| text.parse().map_err(|_| invalid!("{} must be envelope or data", quoted(text)));
     Ok(Intake {
         body: setting(variables, "POMBO_BODY", form)?,
+        preset: read_preset(variables)?,
         envelope_fields: EnvelopeFields {
             company: optional(variables, "POMBO_COMPANY_FIELD", Pointer::parse)?,
             id: optional(variables, "POMBO_ID_FIELD", Pointer::parse)?,
@@ -162,5 +162,10 @@ pub fn read_schemes(variables: &Variables) -> Result<Schemes, Refusal> {
         Signing::Custom if custom.is_none() => Err(invalid!("is custom, so POMBO_SIGNING_SCHEME must be set")),
         name => Ok(name),
     })?;
-    Ok(Schemes { custom, default })
+    Ok(Schemes { custom, default, preset: read_preset(variables)? })
+}
+
+fn read_preset(variables: &Variables) -> Result<Preset, Refusal> {
+    let is_on = setting(variables, "POMBO_BUILT_IN_TYPES", switch)?;
+    Ok(if is_on { Preset::On } else { Preset::Off })
 }

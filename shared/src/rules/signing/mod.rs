@@ -17,7 +17,7 @@ use serde_json::json;
 use strum::VariantArray;
 
 use self::{scheme::Scheme, secret::BadSecret};
-use super::event::{EventType, type_pattern::TypePattern};
+use super::event::{built_in::Preset, type_pattern::TypePattern};
 use crate::{
     base::{
         refusal::Refusal,
@@ -83,6 +83,7 @@ reasons! {
 pub struct Schemes {
     pub custom: Option<Scheme>,
     pub default: Option<Signing>,
+    pub preset: Preset,
 }
 
 impl Schemes {
@@ -92,12 +93,28 @@ impl Schemes {
         self.custom.iter().map(|scheme| (Signing::Custom, scheme)).chain(built_in)
     }
 
+    /// Those that a company may choose. `forsign` comes with the preset, or where the operator makes it the default.
+    pub fn offered(&self) -> impl Iterator<Item = (Signing, &Scheme)> {
+        let offers_forsign = self.preset == Preset::On || self.default == Some(Signing::Forsign);
+        self.all().filter(move |(name, _)| offers_forsign || *name != Signing::Forsign)
+    }
+
+    pub fn offers(&self, name: Signing) -> bool {
+        self.offered().any(|(offered, _)| offered == name)
+    }
+
+    /// Refuses a company's choice, and lists what it may choose.
+    pub fn not_offered(&self, name: Quoted) -> BadSigning {
+        let names: Vec<String> = self.offered().map(|(name, _)| name.to_string()).collect();
+        BadSigning::Unknown { name, known: names.join(", ") }
+    }
+
     pub fn get(&self, name: Signing) -> Result<&Scheme, Refusal> {
         Ok(self.all().find(|(known, _)| *known == name).ok_or(BadSigning::NotSetUp { name })?.1)
     }
 
     pub fn default_for(&self, first_type: &TypePattern) -> Signing {
-        let is_named = first_type.exactly().and_then(EventType::named).is_some();
+        let is_named = first_type.exactly().is_some_and(|name| self.preset.named(name).is_some());
         self.default.unwrap_or(if is_named { Signing::Forsign } else { Signing::Xsign })
     }
 

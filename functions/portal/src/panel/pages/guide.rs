@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use axum::Extension;
 use maud::{Markup, PreEscaped, html};
-use pombo_shared::rules::settings::Settings;
+use pombo_shared::rules::{event::built_in::Preset, settings::Settings};
 use pulldown_cmark::{Options, Parser};
 
 use crate::panel::{
@@ -21,7 +21,7 @@ pub(crate) async fn show(visit: Extension<Visit>) -> PageResult {
         (numbers(&visit))
         article.card.prose {
             (rendered(text))
-            @if visit.services.settings.lists_built_in_types { (rendered(e_signature)) }
+            @if visit.services.settings.intake.preset == Preset::On { (rendered(e_signature)) }
         }
     };
     View::new("/guide", title.trim_start_matches("# ").trim(), content).show()

@@ -63,7 +63,7 @@ impl Visit {
     }
 
     pub(crate) fn label_of<'a>(&self, event_type: &'a EventType) -> &'a str {
-        let built_in = event_type.built_in().filter(|_| self.services.settings.lists_built_in_types);
+        let built_in = self.services.settings.intake.preset.built_in(event_type);
         built_in.map_or(event_type.name(), |entry| entry.label_in(self.language))
     }
 

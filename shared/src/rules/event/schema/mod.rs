@@ -1,5 +1,6 @@
 //! The JSON Schema that an operator may give a type's `data`.
 
+mod documented;
 mod meter;
 mod metered_json;
 mod nullable;
@@ -11,10 +12,11 @@ use std::{panic, thread};
 use jsonschema::{PatternOptions, ValidationError, Validator};
 use serde_json::Value;
 
-pub use self::nullable::with_nulls_allowed;
+pub use self::documented::as_documented;
 use self::{
     meter::{MAX_STACK_BYTES, MAX_STEPS, Stopped, address_of},
     metered_json::{Metered, MeteredJson},
+    nullable::with_nulls_allowed,
     survey::Survey,
 };
 use crate::{

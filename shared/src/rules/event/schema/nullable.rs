@@ -8,7 +8,7 @@ use super::subschemas;
 const OTHER_RULES: [&str; 9] = ["$ref", "allOf", "anyOf", "const", "else", "if", "not", "oneOf", "then"];
 
 /// The schema, with each part that is `nullable` letting null through.
-pub fn with_nulls_allowed(mut schema: Value) -> Value {
+pub(super) fn with_nulls_allowed(mut schema: Value) -> Value {
     let mut rewriter = Rewriter {
         knows_if: !schema["$schema"].as_str().is_some_and(|it| it.contains("draft-04") || it.contains("draft-06")),
         moves: Vec::new(),

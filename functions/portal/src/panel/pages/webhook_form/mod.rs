@@ -13,7 +13,10 @@ use pombo_shared::{
         views::WebhookView,
         webhooks::{CreateWebhook, GetWebhook, UpdateWebhook},
     },
-    rules::event::filter::{json_of, text::shown},
+    rules::{
+        event::filter::{json_of, text::shown},
+        signing::Signing,
+    },
 };
 use serde_json::{Value, json};
 
@@ -152,7 +155,7 @@ async fn page(visit: &Visit, saved: Option<&WebhookView>, typed: &UrlEncoded, re
             ))
             details open[is_advanced] {
                 summary { (visit.say("Opções avançadas", "Advanced options")) }
-                div.stack { (advanced_fields(&form, saved.is_none())) }
+                div.stack { (advanced_fields(&form, saved)) }
             }
             div.actions {
                 button.primary { (visit.say("Salvar", "Save")) }
@@ -168,10 +171,13 @@ async fn page(visit: &Visit, saved: Option<&WebhookView>, typed: &UrlEncoded, re
     View::new("/webhooks", title, content).with_status(form.status()).show()
 }
 
-fn advanced_fields(form: &Form, is_new: bool) -> Markup {
+fn advanced_fields(form: &Form, saved: Option<&WebhookView>) -> Markup {
     let visit = form.visit;
+    let is_new = saved.is_none();
     let default = is_new.then(|| (String::new(), visit.say("O padrão", "The default").to_owned()));
-    let named = visit.services.settings.schemes.all().map(|(name, _)| (name.to_string(), name.to_string()));
+    let schemes = &visit.services.settings.schemes;
+    let is_shown = |name: Signing| schemes.offers(name) || saved.is_some_and(|webhook| webhook.signing == name);
+    let named = schemes.all().filter(|(name, _)| is_shown(*name)).map(|(name, _)| (name.to_string(), name.to_string()));
     let about_filters = visit.say(
         "Só são enviados os eventos cujos dados casam com este padrão, na sintaxe do Amazon EventBridge.",
         "Only events whose data matches this pattern are sent. Its syntax is Amazon EventBridge's.",
