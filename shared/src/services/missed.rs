@@ -55,7 +55,7 @@ impl Services {
     ) -> Result<Option<DeliveryId>, Fault> {
         // Most often the bookmark is at the very delivery. Read by its key, that needs no index, which may lag.
         let at_bookmark = self.store.delivery(&webhook.company_id, &start).await?;
-        if at_bookmark.is_some_and(|delivery| webhook.has_missed(&delivery)) {
+        if at_bookmark.is_some_and(|delivery| delivery.is_missed(webhook)) {
             return Ok(Some(start));
         }
         let filter = LogFilter::missed_by(&webhook.webhook_id);

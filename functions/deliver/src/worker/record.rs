@@ -41,7 +41,7 @@ impl Worker<'_> {
             change,
             follow_up: FollowUp::after_outage(webhook, settings.follow_up_at(self.services.now())),
         });
-        let is_missed = webhook.has_missed(delivery);
+        let is_missed = delivery.is_missed(webhook);
         let _turn = if streak.is_some() || is_missed { Some(target.streak_turn.lock().await) } else { None };
         let record = || async {
             // Whatever the bookmark was when the attempt began, it may have been dismissed since.
@@ -74,7 +74,7 @@ impl Worker<'_> {
         // It counts as missed from when the webhook was read, so a dismissal since then takes it in.
         delivery.pass_over(&work.task, why, self.began);
         let is_step = matches!(work.task, Task::Step(_));
-        if let Some(webhook) = webhook.filter(|webhook| is_step && webhook.has_missed(delivery)) {
+        if let Some(webhook) = webhook.filter(|webhook| is_step && delivery.is_missed(webhook)) {
             self.keep_in_sight(delivery, why, webhook).await?;
         }
         store.record(delivery, lease, None).await?;

@@ -61,7 +61,7 @@ impl LogFilter {
         let is_still_tried = delivery.status == DeliveryStatus::Retrying;
         (self.status.0.is_empty() || self.status.0.contains(&delivery.status))
             && (self.shadow || !delivery.shadow)
-            && (!self.missed || is_still_tried || webhook.has_missed(delivery))
+            && (!self.missed || is_still_tried || delivery.is_missed(webhook))
             && self.outage_since.is_none_or(|since| delivery.missed_at() >= since)
             && self.event_type.as_ref().is_none_or(|wanted| delivery.event_type == *wanted)
             && self.external_id.clone().map(searchable).is_none_or(|id| delivery.external_id == Some(id))

@@ -67,6 +67,13 @@ impl Work {
 }
 
 impl Delivery {
+    /// Whether its company should still get it, and will not unless it is resent.
+    pub fn is_missed(&self, webhook: &Webhook) -> bool {
+        let has_ended_unsent = matches!(self.status, DeliveryStatus::Abandoned | DeliveryStatus::Held);
+        let is_dismissed = webhook.dismissed_at.is_some_and(|at| self.missed_at() <= at);
+        has_ended_unsent && !is_dismissed && !self.test && !self.shadow && !webhook.is_deleted()
+    }
+
     /// `webhook` is absent once it is erased, and so is the event's body.
     pub fn verdict(
         &self,

@@ -7,11 +7,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::Webhook;
-use crate::{
-    base::{ids::DeliveryId, time::Time},
-    rules::delivery::{Delivery, DeliveryStatus},
-};
+use crate::base::{ids::DeliveryId, time::Time};
 
 /// A worker that saw the old bookmark has recorded its miss by then, and the index of failures shows it.
 const RECHECK_AFTER: Duration = Duration::from_mins(3);
@@ -61,14 +57,5 @@ impl MissedBookmark {
 
     fn trusted_from(&self) -> Option<DeliveryId> {
         if self.tracks_missed { self.missed_from.clone() } else { Some(DeliveryId::first_at(Time::from_millis(0))) }
-    }
-}
-
-impl Webhook {
-    /// Whether the delivery is one that its company should still get, and will not get unless it is resent.
-    pub fn has_missed(&self, delivery: &Delivery) -> bool {
-        let has_ended_unsent = matches!(delivery.status, DeliveryStatus::Abandoned | DeliveryStatus::Held);
-        let is_dismissed = self.dismissed_at.is_some_and(|at| delivery.missed_at() <= at);
-        has_ended_unsent && !is_dismissed && !delivery.test && !delivery.shadow && !self.is_deleted()
     }
 }
