@@ -20,6 +20,7 @@ async fn a_new_webhook_is_active_and_has_no_streak() {
         "signing": "forsign", "status": "active", "headerNames": [], "streak": null, "suspendsAt": null, "suspendedAt": null,
         "createdAt": "2100-01-01T00:00:00.000Z", "eventTypes": ["FormFilled"], "filter": null, "uid": null,
         "perSecond": null, "maxInFlight": null, "catchUp": false, "slow": false, "publicKey": null, "previousSecretExpiresAt": null,
+        "missedSince": null, "shadow": false,
     });
     assert_eq!(webhook, expected);
     assert_eq!(app.state_of(&json!({"webhookId": webhook["id"]})).await, expected);
