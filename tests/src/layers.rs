@@ -89,7 +89,7 @@ fn each_layer_imports_only_those_before_it() {
     for (root, within, layers) in [
         ("shared/src", "", &["base", "rules", "aws", "services", "operations lambda"][..]),
         ("functions/portal/src", "", &["http", "api panel"]),
-        ("functions/portal/src", "panel", &["session", "ui", "guard pages", "routes"]),
+        ("functions/portal/src", "panel", &["session", "ui", "guard pages tabs", "routes"]),
     ] {
         let rank = |module: &Module| {
             let (name, parent) = module.split_last().unwrap();

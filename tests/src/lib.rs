@@ -37,6 +37,7 @@ mod own_format;
 mod packing;
 mod panel;
 mod panel_guidance;
+mod panel_tabs;
 mod permissions;
 mod politeness;
 mod portal_routes;

@@ -5,6 +5,8 @@ use serde_json::{Value, json};
 
 use super::{App, shortcuts::http, text};
 
+const TAG_CHARS: usize = 16;
+
 #[derive(Debug)]
 pub(crate) struct Answer {
     pub(crate) status: u16,
@@ -15,6 +17,17 @@ pub(crate) struct Answer {
 impl Answer {
     pub(crate) fn json(&self) -> Value {
         self.text.parse().unwrap_or_else(|_| panic!("{self:?}"))
+    }
+
+    /// Leaves out the `/c/TAG` that starts each of the panel's addresses.
+    fn without_company_path(mut self) -> Self {
+        let mut pieces = self.text.split("=\"/c/");
+        let first = pieces.next().unwrap().to_owned();
+        self.text = pieces.fold(first, |all, piece| all + "=\"" + &piece[TAG_CHARS..]);
+        if let Some(location) = self.headers.get_mut("location").filter(|it| it.as_bytes().starts_with(b"/c/")) {
+            *location = location.to_str().unwrap()["/c/".len() + TAG_CHARS..].parse().unwrap();
+        }
+        self
     }
 
     pub(crate) fn header(&self, name: &str) -> &str {
@@ -35,7 +48,12 @@ pub(crate) struct Browser {
 }
 
 impl Browser {
+    /// The answer has its addresses as pages write them. `panel_tabs` tests the company's part.
     pub(crate) async fn request(&self, method: Method, path: &str, body: String) -> Answer {
+        self.exact_request(method, path, body).await.without_company_path()
+    }
+
+    pub(crate) async fn exact_request(&self, method: Method, path: &str, body: String) -> Answer {
         let mut request = http().request(method, format!("{}{path}", self.origin)).body(body);
         for (name, value) in &self.headers {
             request = request.header(*name, value);

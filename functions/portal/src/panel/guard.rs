@@ -21,16 +21,17 @@ use pombo_shared::{
 use subtle::ConstantTimeEq;
 
 use super::{
-    session::{cookies::Cookies, stranger::Stranger, visit::Visit},
+    session::{company_path::CompanyPath, cookies::Cookies, stranger::Stranger, visit::Visit},
     ui::{layout, problem::Problem, view::View},
 };
 use crate::http::{MAX_BODY_BYTES, request_limit, security::is_from_another_site, url_encoded::UrlEncoded};
 
 pub(super) async fn guard(State(services): State<Arc<Services>>, request: Request, next: Next) -> Response {
     let (mut parts, body) = request.into_parts();
-    let mut visit = match identify(&services, &parts.headers).await {
+    let company = parts.extensions.get::<CompanyPath>();
+    let mut visit = match identify(&services, &parts.headers, company).await {
         Ok(visit) => visit,
-        Err(problem) => return problem.alone(&Stranger::of(&services, &parts.headers, None).await),
+        Err(problem) => return problem.alone(&Stranger::at(&services, &parts.headers, company).await),
     };
     visit.fields = UrlEncoded::parse(parts.uri.query().unwrap_or_default().as_bytes());
     if parts.method.is_safe() {
@@ -42,9 +43,14 @@ pub(super) async fn guard(State(services): State<Arc<Services>>, request: Reques
     frame(&visit, next.run(Request::from_parts(parts, Body::empty())).await).await
 }
 
-async fn identify(services: &Arc<Services>, headers: &HeaderMap) -> Result<Visit, Problem> {
+async fn identify(
+    services: &Arc<Services>,
+    headers: &HeaderMap,
+    company: Option<&CompanyPath>,
+) -> Result<Visit, Problem> {
     let cookies = Cookies::of(headers, services);
-    let session = cookies.token(TokenKind::Session).ok_or(Problem::SignedOut)?;
+    let session =
+        company.and_then(|company| cookies.token_of(company, TokenKind::Session)).ok_or(Problem::SignedOut)?;
     let Bearer { company, member, .. } = bearer(services, &session).await?.ok_or(Problem::SignedOut)?;
     request_limit::admit(services, &company, session.expose()).await?;
     let language = member.language.or(cookies.language()).unwrap_or(services.settings.language);

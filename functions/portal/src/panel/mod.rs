@@ -4,4 +4,5 @@ mod guard;
 mod pages;
 pub(crate) mod routes;
 mod session;
+mod tabs;
 mod ui;

@@ -18,6 +18,7 @@ use super::{
         api_keys, audit, catalogue, delivery, guide, jobs, logs, notifications, recovery, secret, sign_in, trace,
         webhook, webhook_form, webhooks,
     },
+    tabs::{Panel, keep_company},
     ui::problem::PageResult,
 };
 use crate::http::status::BadRequest;
@@ -55,7 +56,9 @@ pub(crate) fn routes(services: &Arc<Services>) -> Router<Arc<Services>> {
         .route("/sign-out", post(sign_in::sign_out))
         .fallback(async || -> PageResult { Err(BadRequest::NothingHere.into()) })
         .layer(from_fn_with_state(services.clone(), guard));
+    let panel = Panel { services: services.clone(), pages: signed_in.clone().with_state(services.clone()) };
     signed_in
+        .layer(from_fn_with_state(panel, keep_company))
         .route("/sign-in/{token}", get(sign_in::offer).post(sign_in::sign_in))
         .route("/assets/panel.css", asset("text/css; charset=utf-8", include_str!("../../assets/panel.css")))
         .route("/assets/panel.js", asset("text/javascript; charset=utf-8", include_str!("../../assets/panel.js")))

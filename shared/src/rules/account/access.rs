@@ -54,6 +54,10 @@ impl Token {
         Some(Self { kind, company, text: text.into() })
     }
 
+    pub fn company(&self) -> &CompanyId {
+        &self.company
+    }
+
     pub fn expose(&self) -> &str {
         self.text.expose_secret()
     }

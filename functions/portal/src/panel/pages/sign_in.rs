@@ -1,6 +1,6 @@
 //! Signing in and out, and the choice of language.
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
 
 use axum::{
     Extension,
@@ -24,6 +24,7 @@ use crate::{
     http::{path_id::Id, security::is_from_another_site},
     panel::{
         session::{
+            company_path::CompanyPath,
             cookies::{Cookies, YEAR},
             stranger::Stranger,
             visit::Visit,
@@ -84,7 +85,8 @@ pub(crate) async fn sign_in(State(services): State<Arc<Services>>, headers: Head
 
 pub(crate) async fn sign_out(visit: Extension<Visit>, headers: HeaderMap) -> PageResult {
     sessions::sign_out(&visit.services, &visit.session).await?;
-    Ok(Cookies::of(&headers, &visit.services).set("session", "", Duration::ZERO).go_to("/"))
+    let cookies = Cookies::of(&headers, &visit.services);
+    Ok(cookies.end_token(&CompanyPath::of(&visit.company), TokenKind::Session).go_to("/"))
 }
 
 pub(crate) async fn switch_language(visit: Extension<Visit>, headers: HeaderMap) -> PageResult {
@@ -100,13 +102,13 @@ pub(crate) async fn switch_language(visit: Extension<Visit>, headers: HeaderMap)
 
 async fn enter(services: &Services, cookies: Cookies<'_>, link: &Token) -> PageResult {
     let SignedIn { session, home, page } = sessions::sign_in(services, link).await?.ok_or(Problem::DeadLink)?;
-    let cookies = cookies.set("session", session.expose(), SESSION_LIFE);
+    let company = CompanyPath::of(session.company());
+    let cookies = cookies.set_token(TokenKind::Session, &session, SESSION_LIFE);
     let cookies = match home {
-        Some(home) => cookies.set("home", home.expose(), YEAR),
-        None if cookies.get("home").is_some() => cookies.set("home", "", Duration::ZERO),
-        None => cookies,
+        Some(home) => cookies.set_token(TokenKind::Home, &home, YEAR),
+        None => cookies.end_token(&company, TokenKind::Home),
     };
-    Ok(cookies.go_to(page.as_deref().unwrap_or("/webhooks")))
+    Ok(cookies.go_to(&company.address_of(page.as_deref().unwrap_or("/webhooks"))))
 }
 
 /// `None` from a client that does not say.

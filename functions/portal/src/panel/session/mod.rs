@@ -1,5 +1,6 @@
 //! Who is visiting.
 
+pub(crate) mod company_path;
 pub(crate) mod cookies;
 pub(crate) mod stranger;
 pub(crate) mod visit;

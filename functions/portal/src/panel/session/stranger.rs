@@ -11,7 +11,7 @@ use pombo_shared::{
     services::Services,
 };
 
-use super::cookies::Cookies;
+use super::{company_path::CompanyPath, cookies::Cookies};
 
 pub(crate) struct Stranger<'a> {
     pub(crate) services: &'a Services,
@@ -23,7 +23,22 @@ impl<'a> Stranger<'a> {
     /// `link` is the one that they came by, dead or alive.
     pub(crate) async fn of(services: &'a Services, headers: &HeaderMap, link: Option<&Token>) -> Self {
         let cookies = Cookies::of(headers, services);
-        let profile = match link.cloned().or_else(|| cookies.token(TokenKind::Home)) {
+        let token = link.cloned().or_else(|| cookies.token(TokenKind::Home));
+        Self::holding(services, &cookies, token).await
+    }
+
+    /// `company` is the one whose page they asked for.
+    pub(crate) async fn at(services: &'a Services, headers: &HeaderMap, company: Option<&CompanyPath>) -> Self {
+        let cookies = Cookies::of(headers, services);
+        let home = match company {
+            Some(company) => cookies.token_of(company, TokenKind::Home),
+            None => cookies.token(TokenKind::Home),
+        };
+        Self::holding(services, &cookies, home).await
+    }
+
+    async fn holding(services: &'a Services, cookies: &Cookies<'_>, token: Option<Token>) -> Self {
+        let profile = match token {
             // The page is about something else, and must not fail for want of a name.
             Some(token) => home_of(services, &token).await.ok().flatten(),
             None => None,
