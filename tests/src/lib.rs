@@ -36,6 +36,7 @@ mod own_events;
 mod own_format;
 mod packing;
 mod panel;
+mod panel_edits;
 mod panel_guidance;
 mod panel_tabs;
 mod permissions;

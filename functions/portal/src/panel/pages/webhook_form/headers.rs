@@ -20,22 +20,22 @@ fn header_rows(typed: &UrlEncoded) -> impl Iterator<Item = (&str, &str)> {
 }
 
 /// A saved header whose value is left empty stays as it is, since the form cannot show that value.
-pub(super) fn header_changes(typed: &UrlEncoded, saved: &[String]) -> Result<Value, Refusal> {
+pub(super) fn header_changes(typed: &UrlEncoded, saved: &[&str]) -> Result<Map<String, Value>, Refusal> {
     let (mut changes, removed): (_, HashSet<&str>) = (Map::new(), typed.all("remove").collect());
     for (name, value) in header_rows(typed) {
         let change = match value {
             _ if removed.contains(name) => Value::Null,
-            "" if saved.iter().any(|saved| saved == name) => continue,
+            "" if saved.contains(&name) => continue,
             value => json!(value),
         };
         if changes.insert(name.to_owned(), change).is_some() {
             return Err(BadHeaderName::Repeated { name: quoted(name) }.about("headers"));
         }
     }
-    Ok(changes.into())
+    Ok(changes)
 }
 
-pub(super) fn header_fields(visit: &Visit, saved: &[String], typed: &UrlEncoded) -> Markup {
+pub(super) fn header_fields(visit: &Visit, saved: &[&str], typed: &UrlEncoded) -> Markup {
     let removed: HashSet<&str> = typed.all("remove").collect();
     let (name_label, value_label) = (visit.say("Cabeçalho", "Header"), visit.say("Valor", "Value"));
     html! {
@@ -48,7 +48,7 @@ pub(super) fn header_fields(visit: &Visit, saved: &[String], typed: &UrlEncoded)
                 ))
             }
             @for (name, value) in header_rows(typed).chain([("", "")]) {
-                @let is_saved = saved.iter().any(|saved| saved == name);
+                @let is_saved = saved.contains(&name);
                 div.pair {
                     input name="headerName" value=(name) readonly[is_saved] aria-label=(name_label)
                         placeholder=(name_label) autocomplete="off";

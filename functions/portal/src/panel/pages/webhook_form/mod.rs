@@ -1,28 +1,27 @@
 //! The form that creates or edits a webhook.
 
+mod changes;
 mod headers;
 mod types;
 
 use axum::Extension;
 use maud::{Markup, html};
 use pombo_shared::{
-    base::{ids::WebhookId, names::Name, refusal::Refusal},
+    base::{ids::WebhookId, refusal::Refusal},
     operations::{
         checks::webhook_refusals,
         error::Error,
         views::WebhookView,
         webhooks::{CreateWebhook, GetWebhook, UpdateWebhook},
     },
-    rules::{
-        event::filter::{json_of, text::shown},
-        signing::Signing,
-    },
+    rules::signing::Signing,
 };
-use serde_json::{Value, json};
+use serde_json::json;
 
 use self::{
-    headers::{header_changes, header_fields},
-    types::{chosen_types, type_fields},
+    changes::{Changes, hidden_copies, opened_on, opening_fields},
+    headers::header_fields,
+    types::type_fields,
 };
 use super::secret;
 use crate::{
@@ -46,7 +45,7 @@ pub(crate) async fn blank(visit: Extension<Visit>) -> PageResult {
 
 pub(crate) async fn create(visit: Extension<Visit>) -> PageResult {
     let typed = &visit.manager()?.fields;
-    let created = async { visit.run_with::<CreateWebhook>(arguments(typed, None)?).await };
+    let created = async { visit.run_with::<CreateWebhook>(Changes::of(typed, None).whole()?.into()).await };
     match created.await {
         Ok(reply) => secret::shown_once(&visit, &reply).show(),
         Err(error) => page(&visit, None, typed, all_refusals(&visit, None, of_input(error)?).await?).await,
@@ -55,84 +54,51 @@ pub(crate) async fn create(visit: Extension<Visit>) -> PageResult {
 
 pub(crate) async fn filled(visit: Extension<Visit>, id: Id<WebhookId>) -> PageResult {
     let webhook = visit.manager()?.run(GetWebhook { webhook_id: id.get()? }).await?.webhook;
-    let mut saved = UrlEncoded::default()
-        .with("url", &webhook.url)
-        .with("name", webhook.name.as_ref().map_or("", Name::as_str))
-        .with("signing", webhook.signing)
-        .with("perSecond", webhook.per_second.as_ref().map(ToString::to_string).unwrap_or_default())
-        .with("maxInFlight", webhook.max_in_flight.map(|most| most.to_string()).unwrap_or_default())
-        .with("catchUp", if webhook.catch_up { "on" } else { "" })
-        .with("filter", webhook.filter.as_ref().map(shown).unwrap_or_default());
-    saved.0.extend(webhook.header_names.iter().map(|name| ("headerName".to_owned(), name.clone())));
-    saved.0.extend(webhook.event_types.iter().map(|entry| ("eventType".to_owned(), entry.to_string())));
-    page(&visit, Some(&webhook), &saved, Vec::new()).await
+    page(&visit, Some(&webhook), &opened_on(&webhook), Vec::new()).await
 }
 
 pub(crate) async fn update(visit: Extension<Visit>, id: Id<WebhookId>) -> PageResult {
     let typed = &visit.manager()?.fields;
     let webhook = visit.run(GetWebhook { webhook_id: id.get()? }).await?.webhook;
-    let updated = async { visit.run_with::<UpdateWebhook>(arguments(typed, Some(&webhook))?).await };
-    match updated.await {
-        Ok(_) => go_to(&format!("/webhooks/{}", webhook.id)),
+    match save_changes(&visit, &webhook).await {
+        Ok(()) => go_to(&format!("/webhooks/{}", webhook.id)),
         Err(error) => {
             page(&visit, Some(&webhook), typed, all_refusals(&visit, Some(&webhook), of_input(error)?).await?).await
         }
     }
 }
 
+async fn save_changes(visit: &Visit, webhook: &WebhookView) -> Result<(), Error> {
+    let mut arguments = Changes::of(&visit.fields, Some(webhook)).whole()?;
+    if arguments.is_empty() {
+        return Ok(());
+    }
+    arguments.insert("webhookId".to_owned(), json!(webhook.id));
+    visit.run_with::<UpdateWebhook>(arguments.into()).await.map(drop)
+}
+
 /// Saving stops at the first, and a form should show them all.
 async fn all_refusals(visit: &Visit, saved: Option<&WebhookView>, first: Refusal) -> Result<Vec<Refusal>, Error> {
-    let (mut arguments, mut refusals) = readable_arguments(&visit.fields, saved);
-    if let Some(saved) = saved {
-        // What is saved already stays, even if it would be refused today.
-        let is_kept = |field: &str| arguments[field] == json!(saved)[field];
-        let stand_ins = [("url", json!("https://example.com/")), ("eventTypes", json!(["*"]))];
-        let stand_ins: Vec<_> = stand_ins.into_iter().filter(|(field, _)| is_kept(field)).collect();
-        stand_ins.into_iter().chain([("webhookId", Value::Null)]).for_each(|(field, value)| arguments[field] = value);
-    }
-    refusals.extend(webhook_refusals(&visit.services, &visit.company, arguments).await?);
+    let Changes { mut arguments, mut refusals } = Changes::of(&visit.fields, saved);
+    // The changes are judged as a new webhook, which needs these two even if they did not change.
+    arguments.entry("url").or_insert(json!("https://example.com/"));
+    arguments.entry("eventTypes").or_insert(json!(["*"]));
+    refusals.extend(webhook_refusals(&visit.services, &visit.company, arguments.into()).await?);
     refusals.retain(|refusal| refusal.field.first() != first.field.first());
     refusals.insert(0, first);
     Ok(refusals)
-}
-
-fn arguments(typed: &UrlEncoded, saved: Option<&WebhookView>) -> Result<Value, Refusal> {
-    let (arguments, refusals) = readable_arguments(typed, saved);
-    refusals.into_iter().next().map_or(Ok(arguments), Err)
-}
-
-fn readable_arguments(typed: &UrlEncoded, saved: Option<&WebhookView>) -> (Value, Vec<Refusal>) {
-    let mut refusals = Vec::new();
-    let mut or_note = |read: Result<Value, Refusal>| read.map_err(|refusal| refusals.push(refusal)).unwrap_or_default();
-    let mut arguments = typed.only(&["signing", "secret"]).json();
-    let filter = Some(typed.get("filter").trim()).filter(|text| !text.is_empty());
-    arguments["webhookId"] = json!(saved.map(|webhook| &webhook.id));
-    arguments["url"] = json!(typed.get("url"));
-    arguments["name"] = json!(typed.get("name"));
-    arguments["eventTypes"] = json!(in_saved_order(chosen_types(typed), saved));
-    arguments["filter"] = or_note(filter.map_or(Ok(Value::Null), json_of).map_err(|cause| cause.about("filter")));
-    for limit in ["perSecond", "maxInFlight"] {
-        arguments[limit] = json!(Some(typed.get(limit).trim()).filter(|text| !text.is_empty()));
-    }
-    arguments["catchUp"] = json!(!typed.get("catchUp").is_empty());
-    arguments["headers"] = or_note(header_changes(typed, saved.map_or(&[], |webhook| &webhook.header_names)));
-    (arguments, refusals)
-}
-
-/// The form lists types in the catalogue's order, and saving it must not change which one is first.
-fn in_saved_order<'a>(mut chosen: Vec<&'a str>, saved: Option<&WebhookView>) -> Vec<&'a str> {
-    let saved: Vec<String> = saved.iter().flat_map(|webhook| &webhook.event_types).map(ToString::to_string).collect();
-    chosen.sort_by_cached_key(|entry| saved.iter().position(|it| it == entry).unwrap_or(usize::MAX));
-    chosen
 }
 
 async fn page(visit: &Visit, saved: Option<&WebhookView>, typed: &UrlEncoded, refusals: Vec<Refusal>) -> PageResult {
     let (form, edition) = (Form { visit, typed, refusals }, visit.services.catalogue().await?);
     let is_advanced = ["filter", "secret", "perSecond", "maxInFlight"].iter().any(|name| !typed.get(name).is_empty())
         || form.error_id("signing").is_some();
+    let opening = saved.map(|webhook| opening_fields(typed, webhook)).unwrap_or_default();
+    let saved_headers: Vec<&str> = opening.all("headerName").collect();
     let content = html! {
         form.card.narrow.stack method="post" {
             (visit.csrf())
+            (hidden_copies(typed))
             (form.summary(&FIELDS))
             (form.text(
                 "url",
@@ -144,7 +110,7 @@ async fn page(visit: &Visit, saved: Option<&WebhookView>, typed: &UrlEncoded, re
             ))
             (form.text("name", visit.say("Nome (opcional)", "Name (optional)"), ""))
             (type_fields(&form, &edition.catalogue))
-            (header_fields(visit, saved.map_or(&[], |webhook| &webhook.header_names), typed))
+            (header_fields(visit, &saved_headers, typed))
             (form.error("headers"))
             (form.check(
                 "catchUp",
