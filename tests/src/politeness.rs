@@ -29,6 +29,11 @@ async fn retry_after_only_lengthens_a_wait_and_only_up_to_an_hour() {
         (429, "Thu, 01 Jan 2015 00:00:00 GMT", 30.0),
         (429, "-5", 30.0),
         (429, "soon", 30.0),
+        (429, "599.5", 600.0),
+        (429, "120.0", 120.0),
+        (429, "1.2.3", 30.0),
+        (429, "inf", 30.0),
+        (429, "-NaN", 30.0),
         (500, "120", 30.0),
     ] {
         assert_eq!(wait_after(&app, status, header).await, wait, "{status} {header}");

@@ -34,10 +34,13 @@ impl RetryRule {
     }
 }
 
+/// The header is a date or a number of seconds. Some servers give a fraction, which is rounded up.
 fn asked_wait(header: &str, now: Time) -> Option<Duration> {
-    match header.trim().parse() {
-        Ok(seconds) => Some(Duration::from_secs(seconds)),
-        Err(cause) if *cause.kind() == std::num::IntErrorKind::PosOverflow => Some(LONGEST_ASKED),
-        Err(_) => Some(Time::from(Timestamp::try_from(httpdate::parse_http_date(header).ok()?).ok()?).since(now)),
+    let header = header.trim();
+    if header.starts_with(char::is_alphabetic) {
+        let date = Timestamp::try_from(httpdate::parse_http_date(header).ok()?).ok()?;
+        return Some(Time::from(date).since(now));
     }
+    let seconds: f64 = header.parse().ok()?;
+    Duration::try_from_secs_f64(seconds.ceil().clamp(0.0, LONGEST_ASKED.as_secs_f64())).ok()
 }
