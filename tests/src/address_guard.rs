@@ -81,8 +81,8 @@ async fn a_name_is_judged_by_its_answer_at_sending_not_at_saving() {
     assert!(AddressPolicy::default().parse_url("https://shop.test/hook").is_ok());
 
     assert_eq!(resolving_to("11.0.0.1").dialable("shop.test").await, Ok(addresses("11.0.0.1")));
-    assert_eq!(resolving_to("10.0.0.1 ::1").dialable("shop.test").await, Err(SendError::Blocked));
-    assert_eq!(resolving_to("").dialable("shop.test").await, Err(SendError::Dns));
+    assert_eq!(resolving_to("10.0.0.1 ::1").dialable("shop.test").await, Err(SendError::Blocked.into()));
+    assert_eq!(resolving_to("").dialable("shop.test").await, Err(SendError::Dns.into()));
 }
 
 #[tokio::test]

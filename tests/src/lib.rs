@@ -14,6 +14,7 @@ mod commands;
 mod console;
 mod data_schemas;
 mod deployment;
+mod dialling;
 mod duplicates;
 mod embedding;
 mod envelopes;

@@ -94,6 +94,7 @@ async fn each_answer_to_the_first_hello_gets_its_own_advice() {
         ("old-ciphers", alert(40), "ECDHE with AES-GCM"),
         ("old-version", alert(70), "TLS 1.2 or newer"),
         ("unknown-name", alert(112), "for another name"),
+        ("only-http-2", alert(120), "HTTP/1.1 is needed"),
         ("plain-http", b"HTTP/1.1 400 Bad Request\r\n\r\n".to_vec(), "not with TLS"),
     ] {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
@@ -105,5 +106,30 @@ async fn each_answer_to_the_first_hello_gets_its_own_advice() {
         });
 
         assert_contains(text(&attempt_at(&app, name, url).await.1["error"]["message"]), advice);
+    }
+}
+
+#[tokio::test]
+async fn a_server_with_only_http_2_is_told_that_http_1_is_needed() {
+    let authority = authority();
+    let app = App::start().await.trusting(authority.der());
+    let key = KeyPair::generate().unwrap();
+    let certificate = CertificateParams::new(["receiver.test".to_owned()]).unwrap().signed_by(&key, &authority);
+    let tls = ServerConfig::builder_with_provider(aws_lc_rs::default_provider().into());
+    let tls = tls.with_safe_default_protocol_versions().unwrap().with_no_client_auth();
+    let mut tls = tls.with_single_cert(vec![certificate.unwrap().into()], key.into()).unwrap();
+    let settings_frame = "\0\0\0\u{4}\0\0\0\0\0";
+
+    for (name, protocols, reply) in [
+        ("refuses-in-the-handshake", vec![b"h2".to_vec()], format!("{OK}\r\n")),
+        ("answers-in-frames", Vec::new(), settings_frame.to_owned()),
+    ] {
+        tls.alpn_protocols = protocols;
+        let (port, _) = serve(reply, Then::Hang, Some(Arc::new(tls.clone()).into())).await;
+
+        let (_, attempt) = attempt_at(&app, name, format!("https://receiver.test:{port}/")).await;
+
+        assert_eq!(attempt["error"]["kind"], "protocol", "{name}");
+        assert_contains(text(&attempt["error"]["message"]), "HTTP/1.1 is needed");
     }
 }

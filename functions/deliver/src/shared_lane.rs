@@ -18,7 +18,6 @@ use pombo_shared::{
         webhook::{
             Webhook,
             limits::{LONGEST_PENALTY, SLOW_AFTER, has_several_slow},
-            outcome::SendError,
         },
     },
     services::{Services, read_once::ReadOnce},
@@ -26,7 +25,7 @@ use pombo_shared::{
 use tokio::sync::mpsc;
 
 use crate::{
-    sender::{Post, ReceiverReply, Transport},
+    sender::{Post, PostError, ReceiverReply, Transport},
     worker::{Target, Worker, lease_time, note_interruption},
 };
 
@@ -152,7 +151,7 @@ struct Timed<'a> {
 }
 
 impl Transport for Timed<'_> {
-    fn post(&self, post: Post) -> BoxFuture<'_, Result<ReceiverReply, SendError>> {
+    fn post(&self, post: Post) -> BoxFuture<'_, Result<ReceiverReply, PostError>> {
         Box::pin(async {
             let mut reply = self.transport.post(post);
             if let Ok(quick) = tokio::time::timeout(SLOW_AFTER, &mut reply).await {

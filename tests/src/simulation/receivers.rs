@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use futures::future::BoxFuture;
-use pombo_deliver::sender::{Post, ReceiverReply, Transport};
+use pombo_deliver::sender::{Post, PostError, ReceiverReply, Transport};
 use pombo_shared::rules::webhook::outcome::SendError;
 
 use super::{
@@ -27,7 +27,7 @@ pub(super) enum Mood {
 pub(super) struct Receivers(pub(super) World);
 
 impl Transport for Receivers {
-    fn post(&self, post: Post) -> BoxFuture<'_, Result<ReceiverReply, SendError>> {
+    fn post(&self, post: Post) -> BoxFuture<'_, Result<ReceiverReply, PostError>> {
         Box::pin(async move {
             let header = |name| post.headers.get(name).map_or("", |value| value.to_str().unwrap()).to_owned();
             let (millis, status) = {
@@ -60,7 +60,7 @@ impl Transport for Receivers {
             tokio::time::sleep(Duration::from_millis(millis)).await;
             status
                 .map(|status| ReceiverReply { status, start: String::new(), is_whole: true, retry_after: None })
-                .ok_or(SendError::Timeout)
+                .ok_or(SendError::Timeout.into())
         })
     }
 }

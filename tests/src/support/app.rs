@@ -66,6 +66,11 @@ impl App {
         Self { sender: Sender::new(&self.stack.services.settings, &authorities, stub_lookup()), ..self }
     }
 
+    pub(crate) fn resolving_with(self, lookup: Lookup) -> Self {
+        let authorities = Tls::trusting(Vec::new()).unwrap();
+        Self { sender: Sender::new(&self.stack.services.settings, &authorities, lookup), ..self }
+    }
+
     /// On the same tables and clock, but with caches and settings of its own, as another Lambda function has.
     pub(crate) fn another_function(&self) -> Services {
         self.function_with(&[])

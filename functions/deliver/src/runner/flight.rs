@@ -10,13 +10,12 @@ use pombo_shared::{
     rules::{
         delivery::work::Work,
         line::{LINGER, Ticket, traffic::Pace},
-        webhook::outcome::SendError,
     },
 };
 
 use super::{REST, Shift};
 use crate::{
-    sender::{Post, ReceiverReply, Transport},
+    sender::{Post, PostError, ReceiverReply, Transport},
     worker::{Target, Worker, lease_time, note_interruption},
 };
 
@@ -70,7 +69,7 @@ impl Shift<'_> {
 }
 
 impl Transport for Counted<'_> {
-    fn post(&self, post: Post) -> BoxFuture<'_, Result<ReceiverReply, SendError>> {
+    fn post(&self, post: Post) -> BoxFuture<'_, Result<ReceiverReply, PostError>> {
         let Shift { services, traffic, transport, .. } = self.shift;
         Box::pin(async move {
             let (began, bytes) = (services.now(), *self.sent_bytes.get_or_init(|| post.body.len()));

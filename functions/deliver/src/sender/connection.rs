@@ -1,6 +1,6 @@
 //! Opens a connection to an address that the guard allows, with TLS for `https`.
 
-use std::{cell::Cell, net::SocketAddr, sync::Arc};
+use std::{cell::Cell, net::SocketAddr, sync::Arc, time::Duration};
 
 use hyper_util::client::legacy::connect::HttpConnector;
 use pombo_shared::{aws::tls::Tls, rules::webhook::outcome::SendError};
@@ -15,6 +15,7 @@ use url::{Host, Url};
 
 use super::{
     failure::{self, Handshake},
+    own_fault::PostError,
     resolver::GuardedResolver,
 };
 
@@ -29,16 +30,19 @@ pub(super) struct Connection {
 pub(super) struct Dialler {
     resolver: GuardedResolver,
     tls: TlsConnector,
+    timeout: Duration,
 }
 
 impl Dialler {
-    pub(super) fn new(resolver: GuardedResolver, tls: &Tls) -> Self {
+    pub(super) fn new(resolver: GuardedResolver, tls: &Tls, timeout: Duration) -> Self {
         let mut config = tls.config();
         config.client_auth_cert_resolver = Arc::new(NoCertificate);
-        Self { resolver, tls: Arc::new(config).into() }
+        // A server that has only HTTP/2 then says so in the handshake.
+        config.alpn_protocols = vec![b"http/1.1".to_vec()];
+        Self { resolver, tls: Arc::new(config).into(), timeout }
     }
 
-    pub(super) async fn dial(&self, url: &Url) -> Result<Connection, SendError> {
+    pub(super) async fn dial(&self, url: &Url) -> Result<Connection, PostError> {
         self.resolver.policy.check_url(url).map_err(|_| SendError::Blocked)?;
         let (name, addresses) = match url.host().ok_or(SendError::Dns)? {
             Host::Domain(name) => (ServerName::try_from(name.to_owned()).ok(), self.resolver.dialable(name).await?),
@@ -46,7 +50,8 @@ impl Dialler {
             Host::Ipv6(address) => (Some(address.into()), vec![address.into()]),
         };
         let port = url.port_or_known_default().unwrap_or_default();
-        let stream = connect(addresses.into_iter().map(|address| SocketAddr::new(address, port)).collect()).await?;
+        let addresses = addresses.into_iter().map(|address| SocketAddr::new(address, port)).collect();
+        let stream = connect(addresses, self.timeout).await?;
         if url.scheme() != "https" {
             return Ok(Connection { stream: Box::new(stream), handshake: Handshake::default() });
         }
@@ -61,12 +66,15 @@ impl Dialler {
 }
 
 /// Tries the addresses in turn, and the other IP version alongside.
-async fn connect(addresses: Vec<SocketAddr>) -> Result<TcpStream, SendError> {
+/// Those of one version get equal shares of `timeout`, so that a silent one leaves time for the next.
+async fn connect(addresses: Vec<SocketAddr>, timeout: Duration) -> Result<TcpStream, PostError> {
+    let has_ipv6 = addresses.iter().any(SocketAddr::is_ipv6);
     let checked = service_fn(move |_| std::future::ready(Ok::<_, SendError>(addresses.clone().into_iter())));
     let mut connector = HttpConnector::new_with_resolver(checked);
     connector.set_nodelay(true);
+    connector.set_connect_timeout(Some(timeout));
     let stream = connector.oneshot(http::Uri::from_static("http://resolved.invalid")).await;
-    Ok(stream.map_err(|_| SendError::Connection)?.into_inner())
+    Ok(stream.map_err(|error| failure::in_connecting(&error, has_ipv6))?.into_inner())
 }
 
 tokio::task_local!(static WANTS_CERTIFICATE: Cell<bool>);

@@ -1,7 +1,11 @@
 //! Sorts the HTTP client's errors into the causes that a company can act on.
 
+use std::{error::Error, io};
+
 use pombo_shared::{aws::fault::causes, rules::webhook::outcome::SendError};
 use rustls::{AlertDescription as Alert, CertificateError as Certificate, Error as TlsError, PeerIncompatible};
+
+use super::own_fault::{PostError, check_for_shortage};
 
 /// What a finished TLS handshake showed, which explains an alert that comes later.
 #[derive(Clone, Copy, Default)]
@@ -10,12 +14,28 @@ pub(super) struct Handshake {
     pub(super) may_renegotiate: bool,
 }
 
-pub(super) fn in_handshake(error: &std::io::Error, wants_certificate: bool) -> SendError {
+pub(super) fn in_connecting(error: &(dyn Error + 'static), has_ipv6: bool) -> PostError {
+    let Some(cause) = causes(error).find_map(|cause| cause.downcast_ref::<io::Error>()) else {
+        return SendError::Connection.into();
+    };
+    if let Err(shortage) = check_for_shortage(cause) {
+        return shortage;
+    }
+    match cause.kind() {
+        io::ErrorKind::TimedOut => SendError::Timeout.into(),
+        // This machine has no port left. For IPv6 the same error may only mean that it has no such address.
+        io::ErrorKind::AddrNotAvailable if !has_ipv6 => PostError::Own(cause.to_string()),
+        _ => SendError::Connection.into(),
+    }
+}
+
+pub(super) fn in_handshake(error: &io::Error, wants_certificate: bool) -> SendError {
     match causes(error).find_map(|cause| cause.downcast_ref()) {
         Some(TlsError::InvalidCertificate(problem)) => of_certificate(problem),
         _ if wants_certificate => SendError::ClientCertificate,
         None => SendError::ClosedInHandshake,
         Some(TlsError::InvalidMessage(_)) => SendError::NotTls,
+        Some(TlsError::AlertReceived(Alert::NoApplicationProtocol)) => SendError::NoHttp1,
         Some(TlsError::AlertReceived(Alert::UnrecognisedName)) => SendError::CertificateName,
         Some(TlsError::AlertReceived(Alert::HandshakeFailure | Alert::InsufficientSecurity)) => SendError::OldCiphers,
         Some(

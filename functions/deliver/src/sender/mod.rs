@@ -3,6 +3,7 @@
 mod connection;
 mod early_reply;
 mod failure;
+mod own_fault;
 mod reply;
 pub mod resolver;
 
@@ -22,12 +23,12 @@ use tokio::{
 };
 use url::{Position, Url};
 
-pub use self::reply::ReceiverReply;
 use self::{
     connection::{Connection, Dialler},
     early_reply::EarlyReply,
     resolver::{GuardedResolver, Lookup},
 };
+pub use self::{own_fault::PostError, reply::ReceiverReply};
 
 /// Gateways and cookies add up. Only a server that never stops sends this many.
 const MAX_REPLY_HEADERS: usize = 1000;
@@ -39,7 +40,7 @@ pub struct Post {
 }
 
 pub trait Transport: Send + Sync {
-    fn post(&self, post: Post) -> BoxFuture<'_, Result<ReceiverReply, SendError>>;
+    fn post(&self, post: Post) -> BoxFuture<'_, Result<ReceiverReply, PostError>>;
 }
 
 /// Keeps no connection: one can die while Lambda is frozen, and that would cost the company an attempt.
@@ -59,11 +60,11 @@ impl Sender {
             .ignore_invalid_headers_in_responses(true)
             .max_headers(MAX_REPLY_HEADERS);
         let resolver = GuardedResolver { policy: settings.addresses.clone(), lookup };
-        Self { dialler: Dialler::new(resolver, tls), http, timeout: settings.request_timeout }
+        Self { dialler: Dialler::new(resolver, tls, settings.request_timeout), http, timeout: settings.request_timeout }
     }
 
     /// The connection lives for as long as `driver` does.
-    async fn exchange(&self, post: Post, driver: &mut JoinSet<()>) -> Result<Response<Incoming>, SendError> {
+    async fn exchange(&self, post: Post, driver: &mut JoinSet<()>) -> Result<Response<Incoming>, PostError> {
         let Post { url, headers, body } = post;
         let Connection { stream, handshake } = self.dialler.dial(&url).await?;
         let request = Request::post(&url[Position::BeforePath..Position::AfterQuery]).body(body);
@@ -76,12 +77,12 @@ impl Sender {
         let response = sender.send_request(request);
         // The request's own future reports whatever ends the connection.
         driver.spawn(async { drop(connection.await) });
-        response.await.map_err(explain)
+        Ok(response.await.map_err(explain)?)
     }
 }
 
 impl Transport for Sender {
-    fn post(&self, post: Post) -> BoxFuture<'_, Result<ReceiverReply, SendError>> {
+    fn post(&self, post: Post) -> BoxFuture<'_, Result<ReceiverReply, PostError>> {
         Box::pin(async move {
             let (deadline, mut driver) = (Instant::now() + self.timeout, JoinSet::new());
             let response =

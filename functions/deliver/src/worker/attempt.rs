@@ -10,10 +10,13 @@ use pombo_shared::{
 };
 
 use super::Worker;
-use crate::{redaction::excerpt, sender::Post};
+use crate::{
+    redaction::excerpt,
+    sender::{Post, PostError},
+};
 
 impl Worker<'_> {
-    /// A fault here comes before the attempt begins. Whatever goes wrong after that is the attempt's outcome.
+    /// A fault means that nothing was sent, and uses no attempt. Whatever else goes wrong is the attempt's outcome.
     /// The reply's `Retry-After` comes with it.
     pub(super) async fn attempt(
         &self,
@@ -33,7 +36,8 @@ impl Worker<'_> {
                     Some(excerpt(&reply.start, reply.is_whole, credentials)),
                     reply.retry_after,
                 ),
-                Err(error) => (AttemptOutcome::Error(error), None, None),
+                Err(PostError::Receiver(error)) => (AttemptOutcome::Error(error), None, None),
+                Err(PostError::Own(cause)) => return Err(Fault::Unexpected(format!("cannot dial: {cause}"))),
             };
         let attempt = Attempt {
             number: delivery.next_attempt_number(),

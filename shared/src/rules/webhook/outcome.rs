@@ -22,6 +22,7 @@ pub enum SendError {
     Connection,
     Closed,
     NotHttp,
+    NoHttp1,
     Tls,
     NotTls,
     OldTls,
@@ -44,6 +45,10 @@ impl AttemptOutcome {
             Self::StatusCode(code @ 300..=399) => language.pick(
                 format!("O servidor respondeu HTTP {code}. Redirecionamentos não são seguidos: cadastre a URL final."),
                 format!("The server answered HTTP {code}. Redirects are not followed: register the final URL."),
+            ),
+            Self::StatusCode(505) => language.pick(
+                "O servidor respondeu HTTP 505. É preciso HTTP/1.1: ative-o ao lado do HTTP/2.".to_owned(),
+                "The server answered HTTP 505. HTTP/1.1 is needed: turn it on beside HTTP/2.".to_owned(),
             ),
             Self::StatusCode(code) => {
                 language.pick(format!("O servidor respondeu HTTP {code}."), format!("The server answered HTTP {code}."))
@@ -72,7 +77,7 @@ impl SendError {
             Self::Dns => "dns",
             Self::Blocked => "blocked",
             Self::Connection | Self::Closed | Self::ClosedInHandshake => "connection",
-            Self::NotHttp => "protocol",
+            Self::NotHttp | Self::NoHttp1 => "protocol",
             _ => "tls",
         }
     }
@@ -100,8 +105,12 @@ impl SendError {
                 "The server closed the connection without answering. Look for a crash in its logs or its proxy's.",
             ),
             Self::NotHttp => language.pick(
-                "A resposta não é HTTP válido, ou seus cabeçalhos são grandes demais. Confira a porta e o proxy.",
-                "The reply is not valid HTTP, or its headers are too large. Check the port and any proxy.",
+                "A resposta não é HTTP/1.1 válido, ou seus cabeçalhos são grandes demais. É preciso HTTP/1.1, e só HTTP/2 não basta. Confira a porta e o proxy.",
+                "The reply is not valid HTTP/1.1, or its headers are too large. HTTP/1.1 is needed, and HTTP/2 alone will not do. Check the port and any proxy.",
+            ),
+            Self::NoHttp1 => language.pick(
+                "O servidor recusou o protocolo oferecido. É preciso HTTP/1.1: ative-o ao lado do HTTP/2.",
+                "The server refused the protocol on offer. HTTP/1.1 is needed: turn it on beside HTTP/2.",
             ),
             Self::Tls => language.pick(
                 "A conexão TLS falhou. Procure a causa nos logs de TLS do servidor ou do proxy.",

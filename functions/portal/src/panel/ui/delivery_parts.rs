@@ -101,6 +101,10 @@ impl Visit {
                 "Nothing takes a POST at this URL. Check the path.",
             ),
             429 => self.say("O servidor pediu menos requisições.", "The server asked for fewer requests."),
+            505 => self.say(
+                "O servidor recusou HTTP/1.1, que é necessário. Ative-o ao lado do HTTP/2.",
+                "The server refused HTTP/1.1, which is needed. Turn it on beside HTTP/2.",
+            ),
             500.. => self.say(
                 "O servidor falhou ao processar. Veja os logs dele.",
                 "The server failed while handling it. See its logs.",
