@@ -3,7 +3,7 @@
 use futures::future::join_all;
 use pombo_shared::{
     aws::{fault::Fault, mailer::Mail, store::notices::OwedKey},
-    base::names::Email,
+    base::names::{Email, SenderAddress},
     rules::notice::{OwedReport, ReportKind},
     services::{Services, metrics::Metric},
 };
@@ -46,7 +46,13 @@ pub(crate) async fn announce(services: &Services, key: OwedKey) -> Result<(), Fa
 }
 
 /// False when SES did not take the mail, which a later sweep then tries again.
-async fn send(services: &Services, owed: &OwedReport, from: &Email, to: &Email, mail: Mail) -> Result<bool, Fault> {
+async fn send(
+    services: &Services,
+    owed: &OwedReport,
+    from: &SenderAddress,
+    to: &Email,
+    mail: Mail,
+) -> Result<bool, Fault> {
     if let Err(fault) = services.mailer.send(from, to, mail).await {
         services.metrics.count(Metric::MailFailed);
         tracing::error!(companyId = %owed.company_id, reportId = owed.report_id, %fault, "mail failed");

@@ -7,7 +7,7 @@ use aws_sdk_ses::{
 };
 
 use super::{clients::LazyClient, fault::Fault};
-use crate::base::names::Email;
+use crate::base::names::{Email, SenderAddress};
 
 pub struct Mail {
     pub subject: String,
@@ -25,7 +25,7 @@ impl Mailer {
     }
 
     /// One recipient a mail, because SES refuses the whole mail over one bad address.
-    pub async fn send(&self, from: &Email, to: &Email, mail: Mail) -> Result<(), Fault> {
+    pub async fn send(&self, from: &SenderAddress, to: &Email, mail: Mail) -> Result<(), Fault> {
         let utf8 = |text| Content::builder().charset("UTF-8").data(text).build().ok();
         let body = Body::builder().set_text(utf8(mail.text)).set_html(utf8(mail.html)).build();
         let request = self.client.get(Client::new).send_email().source(from.as_str());

@@ -49,14 +49,8 @@ impl FromStr for Email {
     type Err = Refusal;
 
     fn from_str(text: &str) -> Result<Self, Refusal> {
-        let refusal = || Refusal::from(BadName::NotEmail { text: quoted(text) });
-        let plain = Options::default().without_display_text().without_domain_literal();
-        let address = EmailAddress::parse_with_options(text.trim(), plain).map_err(|_| refusal())?;
-        if !address.local_part().is_ascii() {
-            return Err(BadName::NotAscii { text: quoted(text) }.into());
-        }
-        let punycode_domain = url::Host::parse(address.domain()).map_err(|_| refusal())?;
-        Ok(Self(format!("{}@{punycode_domain}", address.local_part().to_lowercase())))
+        let sender: SenderAddress = text.parse()?;
+        Ok(Self(sender.0.to_lowercase()))
     }
 }
 
@@ -67,6 +61,33 @@ impl fmt::Display for Email {
 }
 
 serde_as_text!(Email);
+
+/// The address that mail comes from. It keeps its case, since SES verifies an address in one spelling only.
+#[derive(Debug, Clone)]
+pub struct SenderAddress(String);
+
+impl SenderAddress {
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+impl FromStr for SenderAddress {
+    type Err = Refusal;
+
+    fn from_str(text: &str) -> Result<Self, Refusal> {
+        let refusal = || Refusal::from(BadName::NotEmail { text: quoted(text) });
+        let plain = Options::default().without_display_text().without_domain_literal();
+        let address = EmailAddress::parse_with_options(text.trim(), plain).map_err(|_| refusal())?;
+        if !address.local_part().is_ascii() {
+            return Err(BadName::NotAscii { text: quoted(text) }.into());
+        }
+        let punycode = url::Host::parse(address.domain()).map_err(|_| refusal())?.to_string();
+        // Parsing a host also puts it in lower case.
+        let domain = if punycode.eq_ignore_ascii_case(address.domain()) { address.domain() } else { &punycode };
+        Ok(Self(format!("{}@{domain}", address.local_part())))
+    }
+}
 
 /// What a person calls a member or a webhook: one short line.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]

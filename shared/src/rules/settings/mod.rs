@@ -19,7 +19,7 @@ use crate::{
     base::{
         ids::CompanyId,
         language::Language,
-        names::Email,
+        names::{Email, SenderAddress},
         refusal::Refusal,
         text::quoted,
         time::{Time, parse_duration},
@@ -52,7 +52,7 @@ pub struct Settings {
     pub retention: Duration,
     pub addresses: AddressPolicy,
     /// Absent when no mail is sent.
-    pub mail_from: Option<Email>,
+    pub mail_from: Option<SenderAddress>,
     pub mails_warnings: bool,
     pub mails_missed: bool,
     pub operator_email: Email,
