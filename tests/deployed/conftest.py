@@ -31,9 +31,10 @@ def receiver():
 @pytest.fixture
 def page():
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(**launch_options()).new_page(
+        context = playwright.chromium.launch(**launch_options()).new_context(
             viewport={"width": 1100, "height": 640},
             locale="pt-BR",
             timezone_id="America/Sao_Paulo",
             permissions=["clipboard-read", "clipboard-write"],
         )
+        yield context.new_page()

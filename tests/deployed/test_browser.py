@@ -17,6 +17,7 @@ def test_from_the_link_to_recovery(page, receiver, tmp_path):
     with Dev(tmp_path, **SHORTENED) as dev:
         dev.command("putMember", email="ana@example.com", name="Ana Souza", manageIntegrations=True)
         page.goto(dev.command("createPortalLink", email="ana@example.com")["url"])
+        expect(page.get_by_role("button", name="Entrar")).to_be_focused()
         page.keyboard.press("Enter")
         expect(page.get_by_text("Nenhum webhook ainda")).to_be_visible()
         look(page, "empty")
@@ -115,6 +116,45 @@ def test_from_the_link_to_recovery(page, receiver, tmp_path):
         press(page, "Revoke")
         expect(page.get_by_text("No keys yet")).to_be_visible()
     assert complaints == []
+
+
+def test_two_companies_in_two_tabs(page, receiver, tmp_path):
+    tabs = {"Live": page, "Sandbox": page.context.new_page()}
+    with Dev(tmp_path, POMBO_LANGUAGE="en") as dev:
+        for company, tab in tabs.items():
+            member = {"companyId": company, "email": "ana@example.com"}
+            dev.command("putCompany", companyId=company, name=company)
+            dev.command("putMember", **member, manageIntegrations=True)
+            tab.goto(dev.command("createPortalLink", **member)["url"])
+            press(tab, "Sign in")
+            expect(tab.get_by_text("No webhooks yet")).to_be_visible()
+
+        for company, tab in tabs.items():
+            tab.reload()
+            press(tab, "New webhook")
+            tab.get_by_label("URL").fill(receiver.url)
+            tab.get_by_label("Name").fill(f"Made in {company}")
+            tab.get_by_role("checkbox", name="DocumentSigned").check()
+            press(tab, "Save")
+            expect(tab).to_have_url(re.compile("/webhooks$"))
+            tab.reload()
+            expect(tab.locator(".company")).to_have_text(company)
+            expect(tab.locator(".rows > li")).to_contain_text(f"Made in {company}")
+
+        [live] = dev.command("listWebhooks", companyId="Live")["items"]
+        page.locator(".rows summary").click()
+        press(page, "Edit")
+        page.get_by_label("Name").fill("Renamed")
+        meanwhile = {"url": f"{receiver.url}/moved", "eventTypes": ["FormFilled"]}
+        dev.command("updateWebhook", companyId="Live", webhookId=live["id"], **meanwhile)
+        tabs["Sandbox"].get_by_role("button", name="Sign out").click()
+        expect(tabs["Sandbox"].get_by_text("You are not signed in")).to_be_visible()
+        press(page, "Save")
+        expect(page.get_by_role("heading", level=1)).to_have_text("Renamed")
+
+        [live] = dev.command("listWebhooks", companyId="Live")["items"]
+        assert meanwhile.items() <= live.items()
+        assert [it["name"] for it in dev.command("listWebhooks", companyId="Sandbox")["items"]] == ["Made in Sandbox"]
 
 
 def test_a_branded_panel_with_200_webhooks_and_long_names(page, receiver, tmp_path):
