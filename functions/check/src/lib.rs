@@ -1,21 +1,26 @@
 //! A custom resource that fails a deployment, and names the parameter, before any other function is changed.
 #![doc(hidden)]
 
-use std::collections::BTreeMap;
+mod kept_secret;
+mod response;
+mod tables;
 
-use aws_sdk_dynamodb::Client;
+use std::{collections::BTreeMap, time::Duration};
+
+use aws_config::SdkConfig;
 use heck::{ToShoutySnakeCase, ToUpperCamelCase};
-use pombo_shared::rules::settings::{DEFAULTS, Settings};
+use pombo_shared::{
+    base::variables::Variables,
+    rules::settings::{DEFAULTS, Settings},
+    services::{Services, system_clock},
+};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-/// Each table's parameters start with its name.
-const TABLES: [(&str, &[&str]); 4] = [
-    ("Webhooks", &["companyId", "webhookId"]),
-    ("Events", &["eventKey"]),
-    ("Deliveries", &["webhookKey", "deliveryId"]),
-    ("Accounts", &["companyId", "itemId"]),
-];
+pub use self::response::respond;
+
+/// Half of the template's `ServiceTimeout`. The rest is for sending the reply.
+const TIME_TO_CHECK: Duration = Duration::from_secs(30);
 /// CloudFormation takes a reply of 4,096 bytes.
 const MAX_REASON_BYTES: usize = 1000;
 
@@ -41,42 +46,98 @@ struct Properties {
     settings: BTreeMap<String, String>,
     /// Those that the functions are to use.
     tables: BTreeMap<String, String>,
+    /// Those that the stack made.
+    own_tables: Vec<String>,
+    /// Empty unless the stack uses kept data.
+    kept_secret: String,
 }
 
-pub async fn reply(dynamodb: &Client, request: &Request) -> Value {
-    let checked =
-        if request.request_type == "Delete" { Ok(()) } else { check(dynamodb, &request.resource_properties).await };
-    let reason = checked.err().inspect(|reason| tracing::error!(cause = reason, "deployment refused"));
-    json!({
-        "Status": if reason.is_some() { "FAILED" } else { "SUCCESS" },
-        "Reason": reason.as_ref().map_or("", |reason| &reason[..reason.floor_char_boundary(MAX_REASON_BYTES)]),
-        "PhysicalResourceId": "check",
-        "StackId": request.stack_id,
-        "RequestId": request.request_id,
-        "LogicalResourceId": request.logical_resource_id,
-    })
+pub struct Checker {
+    pub dynamodb: aws_sdk_dynamodb::Client,
+    pub aws: SdkConfig,
+    /// The function's own, which names the stack's queues and tables.
+    pub environment: Variables,
 }
 
-async fn check(dynamodb: &Client, properties: &Properties) -> Result<(), String> {
-    let (wanted, built) = (&properties.architecture, std::env::consts::ARCH.replace("aarch64", "arm64"));
-    if *wanted != built {
-        return Err(format!(
-            "Architecture: is {wanted}, but the code was built for {built}; run sam build --parameter-overrides Architecture={wanted}"
-        ));
+impl Checker {
+    pub async fn reply(&self, request: &Request) -> Value {
+        let reason = self.reason_to_refuse(request).await;
+        if let Some(cause) = &reason {
+            tracing::error!(cause, "deployment refused");
+        }
+        json!({
+            "Status": if reason.is_some() { "FAILED" } else { "SUCCESS" },
+            "Reason": reason.as_ref().map_or("", |reason| &reason[..reason.floor_char_boundary(MAX_REASON_BYTES)]),
+            "PhysicalResourceId": "check",
+            "StackId": request.stack_id,
+            "RequestId": request.request_id,
+            "LogicalResourceId": request.logical_resource_id,
+        })
     }
-    if properties.network[0].is_empty() != properties.network[1].is_empty() {
-        return Err("OutboundSubnetIds and OutboundSecurityGroupIds: set both, or neither".to_owned());
+
+    async fn reason_to_refuse(&self, request: &Request) -> Option<String> {
+        if request.request_type == "Delete" {
+            return None;
+        }
+        match tokio::time::timeout(TIME_TO_CHECK, Box::pin(self.check(&request.resource_properties))).await {
+            Ok(checked) => checked.err(),
+            Err(_) => {
+                Some("AWS did not answer the check of the tables and the secret in time; deploy again".to_owned())
+            }
+        }
     }
-    let variables =
-        properties.settings.iter().map(|(name, value)| (format!("POMBO_{}", name.to_shouty_snake_case()), value));
-    Settings::read(&variables.collect()).map_err(|refusal| in_parameters_names(refusal.to_string()))?;
-    for (kind, key) in TABLES {
-        let table = properties.tables.get(kind).ok_or_else(|| format!("the template names no {kind} table"))?;
-        check_table(dynamodb, table, key)
-            .await
-            .map_err(|flaw| format!("{kind}TableSuffix or Kept{kind}TableArn: {flaw}"))?;
+
+    async fn check(&self, properties: &Properties) -> Result<(), String> {
+        check_architecture(&properties.architecture)?;
+        if properties.network[0].is_empty() != properties.network[1].is_empty() {
+            return Err("OutboundSubnetIds and OutboundSecurityGroupIds: set both, or neither".to_owned());
+        }
+        Settings::read(&properties.variables()).map_err(|refusal| in_parameters_names(refusal.to_string()))?;
+        self.check_tables(properties).await?;
+        self.check_kept_secret(properties).await.map_err(|flaw| format!("KeptSealingSecretArn: {flaw}"))
     }
-    Ok(())
+
+    /// Leaves out the stack's own tables. A rollback names them again, and must pass even if one has been deleted.
+    async fn check_tables(&self, properties: &Properties) -> Result<(), String> {
+        for shape in &tables::SHAPES {
+            let kind = shape.kind;
+            let table = properties.tables.get(kind).ok_or_else(|| format!("the template names no {kind} table"))?;
+            if !properties.own_tables.contains(table) {
+                let checked = tables::check(&self.dynamodb, table, shape).await;
+                checked.map_err(|flaw| format!("{kind}TableSuffix or Kept{kind}TableArn: {flaw}"))?;
+            }
+        }
+        Ok(())
+    }
+
+    async fn check_kept_secret(&self, properties: &Properties) -> Result<(), String> {
+        if properties.kept_secret.is_empty() {
+            return Ok(());
+        }
+        let mut variables = self.environment.clone();
+        variables.0.extend(properties.variables().0);
+        let services = Services::new(&variables, &self.aws, system_clock()).map_err(|refusal| refusal.to_string())?;
+        Box::pin(kept_secret::check(&services)).await
+    }
+}
+
+impl Properties {
+    /// The environment variables that the functions are to have.
+    fn variables(&self) -> Variables {
+        let settings = self.settings.iter().map(|(name, value)| (name.clone(), value));
+        let tables = self.tables.iter().map(|(kind, table)| (format!("{kind}Table"), table));
+        let all = settings.chain(tables).chain([("SealingSecret".to_owned(), &self.kept_secret)]);
+        all.map(|(name, value)| (format!("POMBO_{}", name.to_shouty_snake_case()), value)).collect()
+    }
+}
+
+fn check_architecture(wanted: &str) -> Result<(), String> {
+    let built = std::env::consts::ARCH.replace("aarch64", "arm64");
+    if wanted == built {
+        return Ok(());
+    }
+    let advice = format!("run sam build --parameter-overrides Architecture={wanted}");
+    Err(format!("Architecture: is {wanted}, but the code was built for {built}; {advice}"))
 }
 
 fn in_parameters_names(mut message: String) -> String {
@@ -87,14 +148,4 @@ fn in_parameters_names(mut message: String) -> String {
         message = message.replace(name, &name.trim_start_matches("POMBO_").to_upper_camel_case());
     }
     message
-}
-
-async fn check_table(dynamodb: &Client, table: &str, key: &[&str]) -> Result<(), String> {
-    let described = dynamodb.describe_table().table_name(table).send().await;
-    let described = described.map_err(|error| match error.as_service_error() {
-        Some(refusal) if refusal.is_resource_not_found_exception() => format!("there is no table {table}"),
-        _ => format!("cannot describe {table}: {}", aws_sdk_dynamodb::Error::from(error)),
-    })?;
-    let found = described.table().into_iter().flat_map(|table| table.key_schema()).map(|part| part.attribute_name());
-    if found.eq(key.iter().copied()) { Ok(()) } else { Err(format!("{table} is another kind of table")) }
 }

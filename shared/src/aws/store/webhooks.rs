@@ -141,7 +141,7 @@ impl Store {
     }
 
     /// Those whose credentials are sealed, which leaves out tombstones.
-    pub(crate) async fn all_webhooks(&self, start: Option<Position>) -> Result<Slice<Webhook>, Fault> {
+    pub async fn all_webhooks(&self, start: Option<Position>) -> Result<Slice<Webhook>, Fault> {
         self.scan(&Query::new(&self.webhooks, None, "attribute_exists(credentials)"), start).await
     }
 
