@@ -199,9 +199,19 @@ Parameters:
   # The portal
   Portal:
     Type: String
-    Description: Whether companies get the developer panel and the REST API, at a public URL.
-    Default: "true"
-    AllowedValues: ["true", "false"]
+    Description: >-
+      How companies reach the developer panel and the REST API. api is a throttled HTTP API. true adds a function URL,
+      which is the address of a stack from an earlier release. false is no portal.
+    # A stack remembers its value, so one that was made when the default was true keeps its address.
+    Default: api
+    AllowedValues: [api, "true", "false"]
+  PortalUrlConcurrency:
+    Type: Number
+    Description: >-
+      The concurrency that is reserved for a portal with a function URL, and that it cannot exceed. Lambda keeps 100
+      unreserved, so a smaller account needs 0, which is no limit.
+    Default: 20
+    MinValue: 0
   PortalDomain:
     Type: String
     Description: A host name of your own for the portal.
@@ -214,12 +224,12 @@ Parameters:
     Default: ""
   PortalDomainRate:
     Type: Number
-    Description: The most requests a second that the domain passes on, from everyone together.
+    Description: The most requests a second that the HTTP API passes on, from everyone together, with or without a domain.
     Default: 100
     MinValue: 1
   ClosePortalUrl:
     Type: String
-    Description: Removes the function URL, so that the domain is the only way in.
+    Description: Closes the portal's other addresses, so that the domain is the only way in.
     Default: "false"
     AllowedValues: ["true", "false"]
 
@@ -302,8 +312,8 @@ Rules:
   DomainNeedsACertificateAndThePortal:
     RuleCondition: !Not [!Equals [!Ref PortalDomain, ""]]
     Assertions:
-      - Assert: !And [!Not [!Equals [!Ref PortalCertificateArn, ""]], !Equals [!Ref Portal, "true"]]
-        AssertDescription: PortalDomain needs PortalCertificateArn, and Portal set to true.
+      - Assert: !And [!Not [!Equals [!Ref PortalCertificateArn, ""]], !Not [!Equals [!Ref Portal, "false"]]]
+        AssertDescription: PortalDomain needs PortalCertificateArn, and a Portal that is not false.
   NoDomainNeedsNeither:
     RuleCondition: !Equals [!Ref PortalDomain, ""]
     Assertions:
@@ -330,8 +340,10 @@ Rules:
 Conditions:
   UsesKeptData: !Not [!Equals [!Ref KeptSealingSecretArn, ""]]
   HasOutboundNetwork: !Not [!Equals [!Join ["", !Ref OutboundSubnetIds], ""]]
-  HasPortal: !Equals [!Ref Portal, "true"]
-  HasPortalUrl: !And [!Condition HasPortal, !Equals [!Ref ClosePortalUrl, "false"]]
+  HasPortal: !Not [!Equals [!Ref Portal, "false"]]
+  HasOnlyPortalDomain: !Equals [!Ref ClosePortalUrl, "true"]
+  HasPortalUrl: !And [!Equals [!Ref Portal, "true"], !Equals [!Ref ClosePortalUrl, "false"]]
+  LimitsPortalConcurrency: !And [!Condition HasPortalUrl, !Not [!Equals [!Ref PortalUrlConcurrency, "0"]]]
   HasPortalDomain: !And [!Condition HasPortal, !Not [!Equals [!Ref PortalDomain, ""]]]
   HasOperatorCompany: !Not [!Equals [!Ref OperatorCompany, ""]]
   HasTopics: !Not [!Equals [!Join ["", !Ref EventTopicArns], ""]]
@@ -422,7 +434,7 @@ Globals:
 
 Resources:
   # == The check ==
-  # Every other function waits for it, so a deployment that it fails changes none of them.
+  # Every other function and its role wait for it, so a deployment that it fails changes none of them.
 
   ParametersAndArchitectureCheck:
     Type: AWS::CloudFormation::CustomResource
@@ -486,6 +498,8 @@ Resources:
           - UsesKeptData
           - !Select [1, !Split ["/", !Sub "${KeptAccountsTableArn}/"]]
           - !Sub ${AccountsTable}${AccountsTableSuffix}
+      OwnTables: [!Ref WebhooksTable, !Ref EventsTable, !Ref DeliveriesTable, !Ref AccountsTable]
+      KeptSecret: !Ref KeptSealingSecretArn
 
   CheckFunction:
     Type: AWS::Serverless::Function
@@ -511,6 +525,8 @@ Resources:
       Description: Turns published events into deliveries
       CodeUri: ..
       Role: !GetAtt IngestRole.Arn
+      # Deliver publishes Pombo's own events to its queue, so Lambda sees a loop. Delivering those publishes no more.
+      RecursiveLoop: Allow
       Events:
         Events:
           Type: SQS
@@ -598,7 +614,10 @@ Resources:
           POMBO_PORTAL_URL: !If
             - HasPortalDomain
             - !Sub https://${PortalDomain}/
-            - !If [HasPortalUrl, !GetAtt PortalFunctionUrl.FunctionUrl, ""]
+            - !If
+              - HasPortalUrl
+              - !GetAtt PortalFunctionUrl.FunctionUrl
+              - !If [HasPortal, !Sub "${PortalApi.ApiEndpoint}/", ""]
 
   # The admin function allows less to those who invoke it by one of these.
   LinksAlias:
@@ -622,6 +641,8 @@ Resources:
       Role: !GetAtt PortalRole.Arn
       # An HTTP API waits for 30 s.
       Timeout: 29
+      # A function URL has no throttle, so only this keeps its callers from the concurrency that deliver needs.
+      ReservedConcurrentExecutions: !If [LimitsPortalConcurrency, !Ref PortalUrlConcurrency, !Ref AWS::NoValue]
 
   JobsFunction:
     Type: AWS::Serverless::Function
@@ -650,7 +671,8 @@ Resources:
       RetentionInDays: 30
 
   # == The ways into the portal ==
-  # The function checks every request's session or API key itself.
+  # The function checks every request's session or API key itself. So requests with no credential reach it too,
+  # and each way in has a limit: the HTTP API its throttle, and the function URL the function's reserved concurrency.
 
   PortalFunctionUrl:
     Type: AWS::Lambda::Url
@@ -669,12 +691,15 @@ Resources:
 
   PortalApi:
     Type: AWS::ApiGatewayV2::Api
-    Condition: HasPortalDomain
-    Properties: { Name: !Ref AWS::StackName, ProtocolType: HTTP, DisableExecuteApiEndpoint: true }
+    Condition: HasPortal
+    Properties:
+      Name: !Ref AWS::StackName
+      ProtocolType: HTTP
+      DisableExecuteApiEndpoint: !If [HasOnlyPortalDomain, true, false]
 
   PortalApiIntegration:
     Type: AWS::ApiGatewayV2::Integration
-    Condition: HasPortalDomain
+    Condition: HasPortal
     Properties:
       ApiId: !Ref PortalApi
       IntegrationType: AWS_PROXY
@@ -683,12 +708,12 @@ Resources:
 
   PortalApiRoute:
     Type: AWS::ApiGatewayV2::Route
-    Condition: HasPortalDomain
+    Condition: HasPortal
     Properties: { ApiId: !Ref PortalApi, RouteKey: $default, Target: !Sub "integrations/${PortalApiIntegration}" }
 
   PortalApiStage:
     Type: AWS::ApiGatewayV2::Stage
-    Condition: HasPortalDomain
+    Condition: HasPortal
     Properties:
       ApiId: !Ref PortalApi
       StageName: $default
@@ -697,7 +722,7 @@ Resources:
 
   PortalApiPermission:
     Type: AWS::Lambda::Permission
-    Condition: HasPortalDomain
+    Condition: HasPortal
     Properties:
       Action: lambda:InvokeFunction
       FunctionName: !Ref PortalFunction
@@ -718,6 +743,7 @@ Resources:
 
   # == Roles ==
   # SAM's own would let a function read every queue in the account.
+  # A table's ARN is built from its name: GetAtt reads the live table, and would fail every update once that is deleted.
 
   LoggingPolicy:
     Type: AWS::IAM::ManagedPolicy
@@ -745,9 +771,19 @@ Resources:
               - Effect: Allow
                 Action: dynamodb:DescribeTable
                 Resource: !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/*
+              # To see that the kept secret opens the kept webhooks.
+              - !If
+                - UsesKeptData
+                - { Effect: Allow, Action: "secretsmanager:GetSecretValue", Resource: !Ref KeptSealingSecretArn }
+                - !Ref AWS::NoValue
+              - !If
+                - UsesKeptData
+                - { Effect: Allow, Action: "dynamodb:Scan", Resource: !Ref KeptWebhooksTableArn }
+                - !Ref AWS::NoValue
 
   IngestRole:
     Type: AWS::IAM::Role
+    DependsOn: ParametersAndArchitectureCheck
     Properties:
       AssumeRolePolicyDocument:
         Version: "2012-10-17"
@@ -766,19 +802,32 @@ Resources:
                 Resource: [!GetAtt DeliveriesQueue.Arn, !GetAtt RejectedQueue.Arn]
               - Effect: Allow
                 Action: dynamodb:Query
-                Resource: !If [UsesKeptData, !Ref KeptWebhooksTableArn, !Sub "${WebhooksTable.Arn}${WebhooksTableSuffix}"]
+                Resource: !If
+                  - UsesKeptData
+                  - !Ref KeptWebhooksTableArn
+                  - !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${WebhooksTable}${WebhooksTableSuffix}
               - Effect: Allow
                 Action: [dynamodb:GetItem, dynamodb:PutItem]
-                Resource: !If [UsesKeptData, !Ref KeptEventsTableArn, !Sub "${EventsTable.Arn}${EventsTableSuffix}"]
+                Resource: !If
+                  - UsesKeptData
+                  - !Ref KeptEventsTableArn
+                  - !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${EventsTable}${EventsTableSuffix}
               - Effect: Allow
                 Action: dynamodb:PutItem
-                Resource: !If [UsesKeptData, !Ref KeptDeliveriesTableArn, !Sub "${DeliveriesTable.Arn}${DeliveriesTableSuffix}"]
+                Resource: !If
+                  - UsesKeptData
+                  - !Ref KeptDeliveriesTableArn
+                  - !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${DeliveriesTable}${DeliveriesTableSuffix}
               - Effect: Allow
                 Action: [dynamodb:GetItem, dynamodb:Query]
-                Resource: !If [UsesKeptData, !Ref KeptAccountsTableArn, !Sub "${AccountsTable.Arn}${AccountsTableSuffix}"]
+                Resource: !If
+                  - UsesKeptData
+                  - !Ref KeptAccountsTableArn
+                  - !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${AccountsTable}${AccountsTableSuffix}
 
   DeliverRole:
     Type: AWS::IAM::Role
+    DependsOn: ParametersAndArchitectureCheck
     Properties:
       AssumeRolePolicyDocument:
         Version: "2012-10-17"
@@ -797,19 +846,28 @@ Resources:
                 Resource: [!GetAtt DeliveriesQueue.Arn, !GetAtt RetriesQueue.Arn, !GetAtt LinesQueue.Arn]
               - Effect: Allow
                 Action: [dynamodb:GetItem, dynamodb:Query, dynamodb:UpdateItem]
-                Resource: !If [UsesKeptData, !Ref KeptWebhooksTableArn, !Sub "${WebhooksTable.Arn}${WebhooksTableSuffix}"]
+                Resource: !If
+                  - UsesKeptData
+                  - !Ref KeptWebhooksTableArn
+                  - !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${WebhooksTable}${WebhooksTableSuffix}
               - Effect: Allow
                 Action: dynamodb:GetItem
-                Resource: !If [UsesKeptData, !Ref KeptEventsTableArn, !Sub "${EventsTable.Arn}${EventsTableSuffix}"]
+                Resource: !If
+                  - UsesKeptData
+                  - !Ref KeptEventsTableArn
+                  - !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${EventsTable}${EventsTableSuffix}
               - Effect: Allow
                 Action: [dynamodb:PutItem, dynamodb:UpdateItem]
-                Resource: !If [UsesKeptData, !Ref KeptDeliveriesTableArn, !Sub "${DeliveriesTable.Arn}${DeliveriesTableSuffix}"]
+                Resource: !If
+                  - UsesKeptData
+                  - !Ref KeptDeliveriesTableArn
+                  - !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${DeliveriesTable}${DeliveriesTableSuffix}
               - Effect: Allow
                 Action: secretsmanager:GetSecretValue
                 Resource: !If [UsesKeptData, !Ref KeptSealingSecretArn, !GetAtt SealingSecret.Id]
               - Effect: Allow
                 Action: [dynamodb:GetItem, dynamodb:Query, dynamodb:PutItem, dynamodb:UpdateItem, dynamodb:DeleteItem]
-                Resource: !GetAtt LinesTable.Arn
+                Resource: !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${LinesTable}
               - !If
                 - HasOperatorCompany
                 - { Effect: Allow, Action: "sqs:SendMessage*", Resource: !GetAtt EventsQueue.Arn }
@@ -820,15 +878,20 @@ Resources:
                   Action:
                     - ec2:AssignPrivateIpAddresses
                     - ec2:CreateNetworkInterface
-                    - ec2:DeleteNetworkInterface
-                    - ec2:DescribeNetworkInterfaces
                     - ec2:DescribeSubnets
                     - ec2:UnassignPrivateIpAddresses
                   Resource: "*"
                 - !Ref AWS::NoValue
+              # Lambda deletes its interfaces with this role, up to 20 minutes after the subnets are cleared.
+              # The condition keeps these from the function's own code.
+              - Effect: Allow
+                Action: [ec2:DeleteNetworkInterface, ec2:DescribeNetworkInterfaces]
+                Resource: "*"
+                Condition: { "Null": { "lambda:SourceFunctionArn": "true" } }
 
   SuspendCheckRole:
     Type: AWS::IAM::Role
+    DependsOn: ParametersAndArchitectureCheck
     Properties:
       AssumeRolePolicyDocument:
         Version: "2012-10-17"
@@ -842,16 +905,31 @@ Resources:
               - Effect: Allow
                 Action: dynamodb:Query
                 Resource:
-                  - !If [UsesKeptData, !Sub "${KeptWebhooksTableArn}/index/due", !Sub "${WebhooksTable.Arn}${WebhooksTableSuffix}/index/due"]
-                  - !If [UsesKeptData, !Sub "${KeptAccountsTableArn}/index/owed", !Sub "${AccountsTable.Arn}${AccountsTableSuffix}/index/owed"]
-                  - !If [UsesKeptData, !Sub "${KeptDeliveriesTableArn}/index/failures", !Sub "${DeliveriesTable.Arn}${DeliveriesTableSuffix}/index/failures"]
-                  - !Sub "${LinesTable.Arn}/index/due"
+                  - !If
+                    - UsesKeptData
+                    - !Sub "${KeptWebhooksTableArn}/index/due"
+                    - !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${WebhooksTable}${WebhooksTableSuffix}/index/due
+                  - !If
+                    - UsesKeptData
+                    - !Sub "${KeptAccountsTableArn}/index/owed"
+                    - !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${AccountsTable}${AccountsTableSuffix}/index/owed
+                  - !If
+                    - UsesKeptData
+                    - !Sub "${KeptDeliveriesTableArn}/index/failures"
+                    - !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${DeliveriesTable}${DeliveriesTableSuffix}/index/failures
+                  - !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${LinesTable}/index/due
               - Effect: Allow
                 Action: [dynamodb:GetItem, dynamodb:UpdateItem]
-                Resource: !If [UsesKeptData, !Ref KeptWebhooksTableArn, !Sub "${WebhooksTable.Arn}${WebhooksTableSuffix}"]
+                Resource: !If
+                  - UsesKeptData
+                  - !Ref KeptWebhooksTableArn
+                  - !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${WebhooksTable}${WebhooksTableSuffix}
               - Effect: Allow
                 Action: [dynamodb:GetItem, dynamodb:Query, dynamodb:PutItem, dynamodb:UpdateItem, dynamodb:DeleteItem]
-                Resource: !If [UsesKeptData, !Ref KeptAccountsTableArn, !Sub "${AccountsTable.Arn}${AccountsTableSuffix}"]
+                Resource: !If
+                  - UsesKeptData
+                  - !Ref KeptAccountsTableArn
+                  - !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${AccountsTable}${AccountsTableSuffix}
               - Effect: Allow
                 Action: sqs:SendMessage*
                 Resource: [!GetAtt JobsQueue.Arn, !GetAtt LinesQueue.Arn]
@@ -864,8 +942,11 @@ Resources:
               - Effect: Allow
                 Action: dynamodb:GetItem
                 Resource:
-                  - !If [UsesKeptData, !Ref KeptDeliveriesTableArn, !Sub "${DeliveriesTable.Arn}${DeliveriesTableSuffix}"]
-                  - !GetAtt LinesTable.Arn
+                  - !If
+                    - UsesKeptData
+                    - !Ref KeptDeliveriesTableArn
+                    - !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${DeliveriesTable}${DeliveriesTableSuffix}
+                  - !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${LinesTable}
               - !If
                 - HasOperatorCompany
                 - { Effect: Allow, Action: "sqs:SendMessage*", Resource: !GetAtt EventsQueue.Arn }
@@ -873,6 +954,7 @@ Resources:
 
   AdminRole:
     Type: AWS::IAM::Role
+    DependsOn: ParametersAndArchitectureCheck
     Properties:
       AssumeRolePolicyDocument:
         Version: "2012-10-17"
@@ -886,23 +968,47 @@ Resources:
               - Effect: Allow
                 Action: [dynamodb:GetItem, dynamodb:Query, dynamodb:Scan, dynamodb:PutItem]
                 Resource:
-                  - !If [UsesKeptData, !Ref KeptWebhooksTableArn, !Sub "${WebhooksTable.Arn}${WebhooksTableSuffix}"]
-                  - !If [UsesKeptData, !Ref KeptDeliveriesTableArn, !Sub "${DeliveriesTable.Arn}${DeliveriesTableSuffix}"]
+                  - !If
+                    - UsesKeptData
+                    - !Ref KeptWebhooksTableArn
+                    - !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${WebhooksTable}${WebhooksTableSuffix}
+                  - !If
+                    - UsesKeptData
+                    - !Ref KeptDeliveriesTableArn
+                    - !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${DeliveriesTable}${DeliveriesTableSuffix}
               - Effect: Allow
                 Action: dynamodb:UpdateItem
-                Resource: !If [UsesKeptData, !Ref KeptWebhooksTableArn, !Sub "${WebhooksTable.Arn}${WebhooksTableSuffix}"]
+                Resource: !If
+                  - UsesKeptData
+                  - !Ref KeptWebhooksTableArn
+                  - !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${WebhooksTable}${WebhooksTableSuffix}
               - Effect: Allow
                 Action: [dynamodb:GetItem, dynamodb:PutItem]
-                Resource: !If [UsesKeptData, !Ref KeptEventsTableArn, !Sub "${EventsTable.Arn}${EventsTableSuffix}"]
+                Resource: !If
+                  - UsesKeptData
+                  - !Ref KeptEventsTableArn
+                  - !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${EventsTable}${EventsTableSuffix}
               - Effect: Allow
                 Action: [dynamodb:GetItem, dynamodb:Query, dynamodb:Scan, dynamodb:PutItem, dynamodb:UpdateItem, dynamodb:DeleteItem]
-                Resource: !If [UsesKeptData, !Ref KeptAccountsTableArn, !Sub "${AccountsTable.Arn}${AccountsTableSuffix}"]
+                Resource: !If
+                  - UsesKeptData
+                  - !Ref KeptAccountsTableArn
+                  - !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${AccountsTable}${AccountsTableSuffix}
               - Effect: Allow
                 Action: dynamodb:Query
                 Resource:
-                  - !If [UsesKeptData, !Sub "${KeptWebhooksTableArn}/index/troubled", !Sub "${WebhooksTable.Arn}${WebhooksTableSuffix}/index/troubled"]
-                  - !If [UsesKeptData, !Sub "${KeptDeliveriesTableArn}/index/failures", !Sub "${DeliveriesTable.Arn}${DeliveriesTableSuffix}/index/failures"]
-                  - !If [UsesKeptData, !Sub "${KeptAccountsTableArn}/index/owed", !Sub "${AccountsTable.Arn}${AccountsTableSuffix}/index/owed"]
+                  - !If
+                    - UsesKeptData
+                    - !Sub "${KeptWebhooksTableArn}/index/troubled"
+                    - !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${WebhooksTable}${WebhooksTableSuffix}/index/troubled
+                  - !If
+                    - UsesKeptData
+                    - !Sub "${KeptDeliveriesTableArn}/index/failures"
+                    - !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${DeliveriesTable}${DeliveriesTableSuffix}/index/failures
+                  - !If
+                    - UsesKeptData
+                    - !Sub "${KeptAccountsTableArn}/index/owed"
+                    - !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${AccountsTable}${AccountsTableSuffix}/index/owed
               - Effect: Allow
                 Action: sqs:SendMessage*
                 Resource:
@@ -918,10 +1024,11 @@ Resources:
                 Resource: !If [UsesKeptData, !Ref KeptSealingSecretArn, !GetAtt SealingSecret.Id]
               - Effect: Allow
                 Action: dynamodb:GetItem
-                Resource: !GetAtt LinesTable.Arn
+                Resource: !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${LinesTable}
 
   PortalRole:
     Type: AWS::IAM::Role
+    DependsOn: ParametersAndArchitectureCheck
     Condition: HasPortal
     Properties:
       AssumeRolePolicyDocument:
@@ -936,20 +1043,38 @@ Resources:
               - Effect: Allow
                 Action: [dynamodb:GetItem, dynamodb:Query, dynamodb:PutItem]
                 Resource:
-                  - !If [UsesKeptData, !Ref KeptWebhooksTableArn, !Sub "${WebhooksTable.Arn}${WebhooksTableSuffix}"]
-                  - !If [UsesKeptData, !Ref KeptDeliveriesTableArn, !Sub "${DeliveriesTable.Arn}${DeliveriesTableSuffix}"]
+                  - !If
+                    - UsesKeptData
+                    - !Ref KeptWebhooksTableArn
+                    - !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${WebhooksTable}${WebhooksTableSuffix}
+                  - !If
+                    - UsesKeptData
+                    - !Ref KeptDeliveriesTableArn
+                    - !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${DeliveriesTable}${DeliveriesTableSuffix}
               - Effect: Allow
                 Action: dynamodb:UpdateItem
-                Resource: !If [UsesKeptData, !Ref KeptWebhooksTableArn, !Sub "${WebhooksTable.Arn}${WebhooksTableSuffix}"]
+                Resource: !If
+                  - UsesKeptData
+                  - !Ref KeptWebhooksTableArn
+                  - !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${WebhooksTable}${WebhooksTableSuffix}
               - Effect: Allow
                 Action: [dynamodb:GetItem, dynamodb:PutItem]
-                Resource: !If [UsesKeptData, !Ref KeptEventsTableArn, !Sub "${EventsTable.Arn}${EventsTableSuffix}"]
+                Resource: !If
+                  - UsesKeptData
+                  - !Ref KeptEventsTableArn
+                  - !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${EventsTable}${EventsTableSuffix}
               - Effect: Allow
                 Action: [dynamodb:GetItem, dynamodb:Query, dynamodb:PutItem, dynamodb:UpdateItem, dynamodb:DeleteItem]
-                Resource: !If [UsesKeptData, !Ref KeptAccountsTableArn, !Sub "${AccountsTable.Arn}${AccountsTableSuffix}"]
+                Resource: !If
+                  - UsesKeptData
+                  - !Ref KeptAccountsTableArn
+                  - !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${AccountsTable}${AccountsTableSuffix}
               - Effect: Allow
                 Action: dynamodb:Query
-                Resource: !If [UsesKeptData, !Sub "${KeptDeliveriesTableArn}/index/failures", !Sub "${DeliveriesTable.Arn}${DeliveriesTableSuffix}/index/failures"]
+                Resource: !If
+                  - UsesKeptData
+                  - !Sub "${KeptDeliveriesTableArn}/index/failures"
+                  - !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${DeliveriesTable}${DeliveriesTableSuffix}/index/failures
               - Effect: Allow
                 Action: sqs:SendMessage*
                 Resource: [!GetAtt RetriesQueue.Arn, !GetAtt JobsQueue.Arn]
@@ -958,10 +1083,11 @@ Resources:
                 Resource: !If [UsesKeptData, !Ref KeptSealingSecretArn, !GetAtt SealingSecret.Id]
               - Effect: Allow
                 Action: [dynamodb:GetItem, dynamodb:UpdateItem]
-                Resource: !GetAtt LinesTable.Arn
+                Resource: !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${LinesTable}
 
   JobsRole:
     Type: AWS::IAM::Role
+    DependsOn: ParametersAndArchitectureCheck
     Properties:
       AssumeRolePolicyDocument:
         Version: "2012-10-17"
@@ -983,19 +1109,34 @@ Resources:
                 Resource: !If [UsesKeptData, !Ref KeptSealingSecretArn, !GetAtt SealingSecret.Id]
               - Effect: Allow
                 Action: [dynamodb:GetItem, dynamodb:Query, dynamodb:Scan, dynamodb:UpdateItem, dynamodb:DeleteItem]
-                Resource: !If [UsesKeptData, !Ref KeptWebhooksTableArn, !Sub "${WebhooksTable.Arn}${WebhooksTableSuffix}"]
+                Resource: !If
+                  - UsesKeptData
+                  - !Ref KeptWebhooksTableArn
+                  - !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${WebhooksTable}${WebhooksTableSuffix}
               - Effect: Allow
                 Action: [dynamodb:GetItem, dynamodb:Scan, dynamodb:UpdateItem, dynamodb:DeleteItem]
-                Resource: !If [UsesKeptData, !Ref KeptEventsTableArn, !Sub "${EventsTable.Arn}${EventsTableSuffix}"]
+                Resource: !If
+                  - UsesKeptData
+                  - !Ref KeptEventsTableArn
+                  - !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${EventsTable}${EventsTableSuffix}
               - Effect: Allow
                 Action: [dynamodb:GetItem, dynamodb:Query, dynamodb:Scan, dynamodb:PutItem, dynamodb:UpdateItem, dynamodb:DeleteItem]
-                Resource: !If [UsesKeptData, !Ref KeptDeliveriesTableArn, !Sub "${DeliveriesTable.Arn}${DeliveriesTableSuffix}"]
+                Resource: !If
+                  - UsesKeptData
+                  - !Ref KeptDeliveriesTableArn
+                  - !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${DeliveriesTable}${DeliveriesTableSuffix}
               - Effect: Allow
                 Action: dynamodb:Query
-                Resource: !If [UsesKeptData, !Sub "${KeptDeliveriesTableArn}/index/failures", !Sub "${DeliveriesTable.Arn}${DeliveriesTableSuffix}/index/failures"]
+                Resource: !If
+                  - UsesKeptData
+                  - !Sub "${KeptDeliveriesTableArn}/index/failures"
+                  - !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${DeliveriesTable}${DeliveriesTableSuffix}/index/failures
               - Effect: Allow
                 Action: [dynamodb:GetItem, dynamodb:Query, dynamodb:Scan, dynamodb:PutItem, dynamodb:UpdateItem, dynamodb:DeleteItem]
-                Resource: !If [UsesKeptData, !Ref KeptAccountsTableArn, !Sub "${AccountsTable.Arn}${AccountsTableSuffix}"]
+                Resource: !If
+                  - UsesKeptData
+                  - !Ref KeptAccountsTableArn
+                  - !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${AccountsTable}${AccountsTableSuffix}
 
   # == Policies to attach to your own roles ==
 
@@ -1896,7 +2037,11 @@ Outputs:
     Value: !If
       - HasPortalDomain
       - !Sub https://${PortalDomain}/
-      - !If [HasPortalUrl, !GetAtt PortalFunctionUrl.FunctionUrl, ""]
+      - !If [HasPortalUrl, !GetAtt PortalFunctionUrl.FunctionUrl, !Sub "${PortalApi.ApiEndpoint}/"]
+  PortalApiUrl:
+    Condition: HasPortalUrl
+    Description: The portal's throttled address, which becomes PortalUrl when Portal is set to api
+    Value: !Sub ${PortalApi.ApiEndpoint}/
   PortalDomainTarget:
     Condition: HasPortalDomain
     Description: Point a CNAME or an alias record for PortalDomain at this

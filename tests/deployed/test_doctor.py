@@ -118,7 +118,17 @@ def test_a_new_account(aws, doctor):
         stub.shutdown()
 
     assert "Request production access" in sandbox
-    assert "It has 10 unreserved concurrent executions, and the stack can use 200" in concurrency
+    assert "It has 10 unreserved concurrent executions, and the stack can use 300" in concurrency
+
+
+def test_a_function_url_with_no_limit(aws, stack, doctor):
+    aws.change(stack.name, Portal="true", PortalUrlConcurrency="0")
+
+    [finding] = doctor()
+
+    aws.change(stack.name, PortalUrlConcurrency="20")
+    assert "Set PortalUrlConcurrency above 0" in finding
+    assert doctor() == []
 
 
 def test_alarms_that_reach_nobody(aws, stack, doctor):

@@ -16,14 +16,16 @@ TABLES = ["Webhooks", "Events", "Deliveries", "Accounts"]
 FIRST_DEPLOY, UPGRADE = re.findall(r"^(sam deploy.*)$", (ROOT / "docs/deploying.md").read_text(), re.M)[:2]
 
 
-def sam(aws, folder, template, command, *more):
+def sam(aws, folder, template, command, *more, name="pombo"):
     shutil.copy(ROOT / "infra/samconfig.toml", folder)
     (folder / "template.json").write_text(json.dumps(template))
     words = shlex.split(command.replace("webhooks@example.com", SENDER))
     environment = os.environ | {"AWS_ENDPOINT_URL": aws.url, "SAM_CLI_POLL_DELAY": "0.5"}
-    subprocess.run([*words, *more], cwd=folder, env=environment, input=b"y\n", check=True, timeout=300)
+    subprocess.run(
+        [*words, *more, "--stack-name", name], cwd=folder, env=environment, input=b"y\n", check=True, timeout=300
+    )
     assert (folder / "samconfig.toml").read_text() == (ROOT / "infra/samconfig.toml").read_text()
-    return aws.settled("pombo")
+    return aws.settled(name)
 
 
 def test_an_upgrade_from_format_1_keeps_its_data_and_a_restore(aws, tmp_path, receiver):
@@ -44,12 +46,21 @@ def test_an_upgrade_from_format_1_keeps_its_data_and_a_restore(aws, tmp_path, re
     new = sam(aws, tmp_path, aws.template, UPGRADE)
 
     assert before.items() <= new.outputs.items()
+    portal = {"FunctionName": new.resource("PortalFunction")}
+    assert new.functions.get_function_url_config(**portal)["FunctionUrl"] == before["PortalUrl"]
     for listing in ("listWebhooks", "listMembers", "listApiKeys"):
         stored = fixture["replies"][listing]
         assert [{k: it[k] for k in stored[0]} for it in new.command(listing, 42)["items"]] == stored
     [sealed] = [it for it in fixture["replies"]["listWebhooks"] if it["headerNames"]]
     new.command("sendTest", 42, webhookId=sealed["id"])
     assert eventually(lambda: receiver.requests)[0].headers["x-token"] == "sealed in format 1"
+
+
+def test_a_first_deployment_that_fails_does_not_block_the_second(aws, tmp_path):
+    with pytest.raises(subprocess.CalledProcessError):
+        sam(aws, tmp_path, aws.template, FIRST_DEPLOY, "RetrySchedule=soon", name="twice")
+
+    assert sam(aws, tmp_path, aws.template, FIRST_DEPLOY, name="twice").command("listSuspended")["items"] == []
 
 
 def test_a_bad_parameter_fails_by_name_and_leaves_the_stack_working(aws, receiver):
@@ -79,6 +90,9 @@ def test_a_new_stack_takes_over_what_a_deleted_one_left(aws, receiver):
     old.cloudformation.delete_stack(StackName="deleted")
     old.cloudformation.get_waiter("stack_delete_complete").wait(StackName="deleted", WaiterConfig={"Delay": 1})
 
+    other = aws.client("secretsmanager").create_secret(Name="other", SecretString='{"1": "of another stack"}')["ARN"]
+    with pytest.raises(FailedDeployment, match="KeptSealingSecretArn: it is not the secret that sealed"):
+        aws.deploy("mistaken", **kept | {"KeptSealingSecretArn": other})
     new = aws.deploy("returned", **kept)
     new.finished(None, new.command("requeueStranded", asJob=True))
     new.publish(event(1, "new"))
@@ -103,3 +117,7 @@ def test_only_deliver_joins_the_outbound_network(aws):
         assert ("VpcConfig" in aws.template["Resources"][f"{name}Function"]["Properties"]) == joins
     with pytest.raises(FailedDeployment, match="set both"):
         aws.change("fixed", OutboundSecurityGroupIds="")
+
+    aws.change("fixed", OutboundSubnetIds="", OutboundSecurityGroupIds="")
+    policy = str(aws.client("iam").get_role_policy(RoleName=stack.resource("DeliverRole"), PolicyName="work"))
+    assert "ec2:DeleteNetworkInterface" in policy and "ec2:CreateNetworkInterface" not in policy

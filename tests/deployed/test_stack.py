@@ -204,6 +204,22 @@ def test_each_narrow_policy_allows_only_its_alias(aws, stack):
                 run(policy, function, put)
 
 
+def test_by_default_the_only_way_to_the_portal_is_throttled(aws, stack):
+    """The emulator stores the throttle, and does not apply it."""
+    portal = {"FunctionName": stack.resource("PortalFunction")}
+    stage = aws.client("apigatewayv2").get_stage(ApiId=stack.resource("PortalApi"), StageName="$default")
+    stack.command("putMember", "throttled", email="ana@example.com", manageIntegrations=True)
+
+    link = urlsplit(stack.command("createPortalLink", "throttled", email="ana@example.com")["url"])
+
+    assert link.netloc.startswith(stack.resource("PortalApi") + ".execute-api.")
+    with urllib.request.urlopen(urllib.request.Request(aws.url + link.path, headers={"Host": link.netloc})) as page:
+        assert b"ana@example.com" in page.read()
+    assert float(stage["DefaultRouteSettings"]["ThrottlingRateLimit"]) == 100
+    with pytest.raises(ClientError, match="ResourceNotFound"):
+        stack.functions.get_function_url_config(**portal)
+
+
 def test_a_domain_takes_over_from_the_function_url(aws):
     """The emulator neither throttles nor serves TLS."""
     certificate = aws.client("acm").request_certificate(DomainName="hooks.example.com")["CertificateArn"]

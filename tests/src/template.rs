@@ -135,13 +135,12 @@ fn every_queue_trigger_reports_single_failures_and_outwaits_its_function() {
                 queue["VisibilityTimeout"].as_u64().unwrap() >= 6 * timeout && queue["RedrivePolicy"].is_object(),
                 "{id}"
             );
+            assert_eq!(function["RecursiveLoop"], "Allow", "{id}");
             triggers += 1;
         }
     }
     assert_eq!(triggers, 5);
-    assert_eq!(template["Resources"]["JobsFunction"]["Properties"]["RecursiveLoop"], "Allow");
     let deliver = &template["Resources"]["DeliverFunction"]["Properties"];
-    assert_eq!(deliver["RecursiveLoop"], "Allow");
     assert!(deliver["Timeout"].as_u64().unwrap() > MAX_REQUEST_TIMEOUT.as_secs() + 30 + 25);
 }
 
@@ -170,4 +169,58 @@ fn no_function_that_creates_items_outlives_the_wait_between_an_erasures_passes()
         .map(|(id, _)| id)
         .collect();
     assert_eq!(with_their_own, ["DeliverFunction"]);
+}
+
+#[test]
+fn no_update_reads_a_table_that_may_have_been_deleted() {
+    let written = template().to_string();
+    for (id, _) in resources("AWS::DynamoDB::Table") {
+        assert!(!written.contains(&format!("{id}.")), "an attribute of {id} is read");
+    }
+}
+
+/// What a condition comes to with these parameters, and the defaults of the others.
+fn evaluate(template: &Value, parameters: &Value, expression: &Value) -> Value {
+    let Some((function, operand)) = expression.as_object().and_then(|it| it.iter().next()) else {
+        return expression.clone();
+    };
+    let operands = || operand.as_array().unwrap().iter().map(|it| evaluate(template, parameters, it));
+    match function.as_str() {
+        "!Ref" => {
+            let value = parameters.get(text(operand)).unwrap_or(&template["Parameters"][text(operand)]["Default"]);
+            json!(value.to_string().replace('"', ""))
+        }
+        "!Condition" => evaluate(template, parameters, &template["Conditions"][text(operand)]),
+        "!Equals" => json!(operands().next() == operands().nth(1)),
+        "!Not" => json!(operands().all(|it| it == false)),
+        "!And" => json!(operands().all(|it| it == true)),
+        other => panic!("{other} is not evaluated here"),
+    }
+}
+
+/// The emulator of the deployed tests applies neither limit.
+#[test]
+fn each_way_into_the_portal_has_a_limit_and_a_new_stack_reserves_no_concurrency() {
+    let template = template();
+    let all = &template["Resources"];
+    let reserve = &all["PortalFunction"]["Properties"]["ReservedConcurrentExecutions"]["!If"];
+    let throttle = &all["PortalApiStage"]["Properties"]["DefaultRouteSettings"];
+    assert_eq!([&reserve[1]["!Ref"], &reserve[2]["!Ref"]], ["PortalUrlConcurrency", "AWS::NoValue"]);
+    assert_eq!(
+        [&throttle["ThrottlingRateLimit"]["!Ref"], &throttle["ThrottlingBurstLimit"]["!Ref"]],
+        ["PortalDomainRate"; 2]
+    );
+
+    let conditions = [&all["PortalApiStage"]["Condition"], &all["PortalFunctionUrl"]["Condition"], &reserve[0]];
+    for (parameters, has_api_url_and_reserve) in [
+        (json!({}), [true, false, false]),
+        (json!({"Portal": "true"}), [true, true, true]),
+        (json!({"Portal": "true", "PortalDomain": "a.example.com"}), [true, true, true]),
+        (json!({"Portal": "true", "PortalDomain": "a.example.com", "ClosePortalUrl": "true"}), [true, false, false]),
+        (json!({"Portal": "true", "PortalUrlConcurrency": 0}), [true, true, false]),
+        (json!({"Portal": "false"}), [false, false, false]),
+    ] {
+        let found = conditions.map(|name| evaluate(&template, &parameters, &json!({"!Condition": name})));
+        assert_eq!(found, has_api_url_and_reserve, "{parameters}");
+    }
 }

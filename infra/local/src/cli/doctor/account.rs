@@ -3,10 +3,11 @@
 use super::deployed::Deployed;
 use anyhow::{Context, Result};
 use aws_sdk_ses::types::VerificationStatus;
+use pombo_shared::base::names::SenderAddress;
 
 /// SES gives this quota to an account in the sandbox, and more to any other.
 const SANDBOX_MAILS_A_DAY: f64 = 200.0;
-/// For ingest, jobs, the sweep, admin and the portal.
+/// For ingest, jobs, the sweep and admin.
 const SPARE_CONCURRENCY: i32 = 25;
 const CONCURRENCY: [&str; 3] = ["DeliveryConcurrency", "RetryConcurrency", "RunnerConcurrency"];
 
@@ -15,11 +16,12 @@ fn finding_if(is_wrong: bool, finding: String) -> Result<Vec<String>> {
 }
 
 pub(super) async fn sender(stack: &Deployed) -> Result<Vec<String>> {
-    let from = stack.parameter("MailFrom").to_lowercase();
-    // A verified domain covers its subdomains.
-    let domain = from.rsplit('@').next().unwrap_or_default();
-    let domains = std::iter::successors(Some(domain), |domain| Some(domain.split_once('.')?.1));
-    let identities = domains.filter(|domain| domain.contains('.')).chain([from.as_str()]).map(str::to_owned);
+    let from = stack.parameter("MailFrom").parse::<SenderAddress>()?;
+    let from = from.as_str();
+    // An address is verified in one spelling. A domain is verified in any, and covers its subdomains.
+    let domain = from.rsplit('@').next().unwrap_or_default().to_lowercase();
+    let domains = std::iter::successors(Some(domain.as_str()), |domain| Some(domain.split_once('.')?.1));
+    let identities = domains.filter(|domain| domain.contains('.')).chain([from]).map(str::to_owned);
     let request = aws_sdk_ses::Client::new(&stack.aws).get_identity_verification_attributes();
     let found = request.set_identities(Some(identities.collect())).send().await?.verification_attributes;
     let is_verified = found.values().any(|it| it.verification_status == VerificationStatus::Success);
@@ -51,11 +53,27 @@ pub(super) async fn concurrency(stack: &Deployed) -> Result<Vec<String>> {
     let settings = aws_sdk_lambda::Client::new(&stack.aws).get_account_settings().send().await?;
     let limit = settings.account_limit().context("Lambda gave no limit")?;
     let free = limit.unreserved_concurrent_executions().unwrap_or(limit.concurrent_executions());
-    let needed = CONCURRENCY.iter().filter_map(|name| stack.parameter(name).parse::<i32>().ok()).sum::<i32>()
-        + SPARE_CONCURRENCY;
-    let advice = format!("Ask for more in Service Quotas, or lower {}.", CONCURRENCY.join(", "));
+    let mut limits = CONCURRENCY.to_vec();
+    // A portal with a function URL has its own reserve. Otherwise it can use a whole burst of its HTTP API.
+    if stack.parameter("Portal") != "false" && !has_portal_url(stack) {
+        limits.push("PortalDomainRate");
+    }
+    let limited: i32 = limits.iter().filter_map(|name| stack.parameter(name).parse::<i32>().ok()).sum();
+    let needed = limited + SPARE_CONCURRENCY;
+    let advice = format!("Ask for more in Service Quotas, or lower {}.", limits.join(", "));
     finding_if(
         free < needed,
         format!("It has {free} unreserved concurrent executions, and the stack can use {needed}. {advice}"),
     )
+}
+
+pub(super) fn portal_limit(stack: &Deployed) -> Result<Vec<String>> {
+    let is_unlimited = has_portal_url(stack) && matches!(stack.parameter("PortalUrlConcurrency"), "" | "0");
+    let finding = "Anyone can take deliver's concurrency through the function URL. \
+                   Set PortalUrlConcurrency above 0, or Portal to api.";
+    finding_if(is_unlimited, finding.to_owned())
+}
+
+fn has_portal_url(stack: &Deployed) -> bool {
+    stack.resource("PortalFunctionUrl").is_ok()
 }

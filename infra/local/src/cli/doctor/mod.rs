@@ -38,6 +38,7 @@ impl Doctor {
         }
         findings += show("Alarms reach someone", account::subscription(stack).await);
         findings += show("The account has enough concurrency", account::concurrency(stack).await);
+        findings += show("The portal cannot take it all", account::portal_limit(stack));
         findings += show("The dead-letter queues are empty", queues::dead_letters(stack).await);
         if let Some(url) = &self.url {
             findings += show("An event reaches the URL", round_trip::send(stack, url, self.secret.as_deref()).await);
