@@ -65,6 +65,11 @@ Parameters:
     Description: Whether the warning before a suspension is mailed too.
     Default: "false"
     AllowedValues: ["true", "false"]
+  MissedMail:
+    Type: String
+    Description: Whether the notice that deliveries were missed is mailed too.
+    Default: "true"
+    AllowedValues: ["true", "false"]
   SendMail:
     Type: String
     Description: Whether Pombo mails anyone. Without it, SES is not needed.
@@ -72,7 +77,7 @@ Parameters:
     AllowedValues: ["true", "false"]
   Retention:
     Type: String
-    Description: How long logs and bodies are kept, and duplicates are recognised.
+    Description: How long logs and bodies are kept, and duplicates are recognised. At least as long as the retry schedule.
     Default: 30d
   AllowHttp:
     Type: String
@@ -392,6 +397,7 @@ Globals:
         POMBO_RETRY_JITTER: !Ref RetryJitter
         POMBO_SUSPEND_ON_GONE: !Ref SuspendOnGone
         POMBO_WARNING_MAIL: !Ref WarningMail
+        POMBO_MISSED_MAIL: !Ref MissedMail
         POMBO_SEND_MAIL: !Ref SendMail
         POMBO_KEEP_UNMATCHED: !Ref KeepUnmatched
         POMBO_BRAND_NAME: !Ref BrandName
@@ -472,6 +478,7 @@ Resources:
         RetryJitter: !Ref RetryJitter
         SuspendOnGone: !Ref SuspendOnGone
         WarningMail: !Ref WarningMail
+        MissedMail: !Ref MissedMail
         SendMail: !Ref SendMail
         KeepUnmatched: !Ref KeepUnmatched
         BrandName: !Ref BrandName
@@ -813,7 +820,7 @@ Resources:
                   - !Ref KeptEventsTableArn
                   - !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${EventsTable}${EventsTableSuffix}
               - Effect: Allow
-                Action: dynamodb:PutItem
+                Action: [dynamodb:GetItem, dynamodb:PutItem]
                 Resource: !If
                   - UsesKeptData
                   - !Ref KeptDeliveriesTableArn
@@ -941,12 +948,13 @@ Resources:
                   StringEqualsIgnoreCaseIfExists: { "ses:FromAddress": !Ref MailFrom }
               - Effect: Allow
                 Action: dynamodb:GetItem
-                Resource:
-                  - !If
-                    - UsesKeptData
-                    - !Ref KeptDeliveriesTableArn
-                    - !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${DeliveriesTable}${DeliveriesTableSuffix}
-                  - !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${LinesTable}
+                Resource: !If
+                  - UsesKeptData
+                  - !Ref KeptDeliveriesTableArn
+                  - !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${DeliveriesTable}${DeliveriesTableSuffix}
+              - Effect: Allow
+                Action: [dynamodb:GetItem, dynamodb:UpdateItem, dynamodb:DeleteItem]
+                Resource: !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${LinesTable}
               - !If
                 - HasOperatorCompany
                 - { Effect: Allow, Action: "sqs:SendMessage*", Resource: !GetAtt EventsQueue.Arn }
@@ -1023,7 +1031,7 @@ Resources:
                 Action: [secretsmanager:GetSecretValue, secretsmanager:PutSecretValue]
                 Resource: !If [UsesKeptData, !Ref KeptSealingSecretArn, !GetAtt SealingSecret.Id]
               - Effect: Allow
-                Action: dynamodb:GetItem
+                Action: [dynamodb:GetItem, dynamodb:UpdateItem, dynamodb:DeleteItem]
                 Resource: !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${LinesTable}
 
   PortalRole:
@@ -1082,7 +1090,7 @@ Resources:
                 Action: secretsmanager:GetSecretValue
                 Resource: !If [UsesKeptData, !Ref KeptSealingSecretArn, !GetAtt SealingSecret.Id]
               - Effect: Allow
-                Action: [dynamodb:GetItem, dynamodb:UpdateItem]
+                Action: [dynamodb:GetItem, dynamodb:UpdateItem, dynamodb:DeleteItem]
                 Resource: !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${LinesTable}
 
   JobsRole:
@@ -1137,6 +1145,9 @@ Resources:
                   - UsesKeptData
                   - !Ref KeptAccountsTableArn
                   - !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${AccountsTable}${AccountsTableSuffix}
+              - Effect: Allow
+                Action: dynamodb:UpdateItem
+                Resource: !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${LinesTable}
 
   # == Policies to attach to your own roles ==
 
@@ -1980,6 +1991,8 @@ Resources:
           "resendMany": {"value": {"command": "resendMany", "companyId": 42, "from": "2026-03-01T00:00:00Z",
             "perSecond": 10}},
           "resendAll": {"value": {"command": "resendAll", "from": "2026-03-01T00:00:00Z", "to": "2026-03-01T06:00:00Z"}},
+          "dismissMissed": {"value": {"command": "dismissMissed", "companyId": 42, "webhookId": "wh_ID"}},
+          "listMissed": {"value": {"command": "listMissed"}},
           "getJob": {"value": {"command": "getJob", "companyId": 42, "jobId": "job_ID"}},
           "listJobs": {"value": {"command": "listJobs", "companyId": 42}},
           "cancelJob": {"value": {"command": "cancelJob", "companyId": 42, "jobId": "job_ID"}},
