@@ -119,6 +119,25 @@ async fn each_tab_and_each_frame_reads_and_writes_the_company_that_it_opened() {
 }
 
 #[tokio::test]
+async fn the_note_of_missed_deliveries_and_its_dismissal_stay_with_their_company() {
+    let app = App::start().await;
+    let mut browser = Profile::new(&app);
+    let webhook = app.webhook().await;
+    app.abandon(1).await;
+    let start = browser.sign_in("42").await;
+    browser.sign_in("43").await;
+
+    for page in ["/logs?status=error&webhookId=", "/resend?webhookId="] {
+        browser.open(&start.link_to(page)).await.assert_shows("42", 200);
+    }
+    let question = browser.open(&start.link_to("/dismiss-missed")).await;
+    let dismissed = browser.submit(&question, &question.link_to("/dismiss-missed"), &[]).await;
+
+    dismissed.assert_shows("42", 200);
+    assert_eq!(app.state_of(&webhook).await["missedSince"], Value::Null);
+}
+
+#[tokio::test]
 async fn a_tab_that_is_signed_out_never_falls_to_another_company() {
     let app = App::start().await;
     let mut browser = Profile::new(&app);

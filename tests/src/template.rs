@@ -9,15 +9,10 @@ use serde_json::{Value, json};
 
 use crate::support::{
     App,
-    template::{resources, template},
+    rights::under_role,
+    template::{local_name, resources, template},
     text,
 };
-
-/// `EventsDeadLetterQueue` is `events-dead-letter` locally.
-fn local_name(logical_id: &str) -> String {
-    let name = logical_id.trim_end_matches(".Arn").trim_end_matches("Table").trim_end_matches("Queue");
-    name.replace("DeadLetter", "-dead-letter").to_lowercase()
-}
 
 fn key_schema(key: &[KeySchemaElement]) -> Value {
     key.iter().map(|part| json!({"AttributeName": part.attribute_name, "KeyType": part.key_type.as_str()})).collect()
@@ -223,4 +218,15 @@ fn each_way_into_the_portal_has_a_limit_and_a_new_stack_reserves_no_concurrency(
         let found = conditions.map(|name| evaluate(&template, &parameters, &json!({"!Condition": name})));
         assert_eq!(found, has_api_url_and_reserve, "{parameters}");
     }
+}
+
+/// Every other test relies on this to find a right that the template lacks.
+#[tokio::test]
+#[should_panic(expected = r#"the template lacks the right ("IngestRole", "dynamodb:Query", "webhooks/index/due")"#)]
+async fn a_call_that_a_functions_role_does_not_allow_fails_its_test() {
+    let app = App::start().await;
+    let tapped = app.stack.dynamodb.config().to_builder().http_client(app.tap.client()).build();
+    let query = aws_sdk_dynamodb::Client::from_conf(tapped).query().table_name("webhooks").index_name("due");
+
+    drop(under_role("IngestRole", query.send()).await);
 }

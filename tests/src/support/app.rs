@@ -17,7 +17,7 @@ use pombo_shared::{
 };
 use serde_json::Value;
 
-use super::{log_lines, receiver::Receiver, seconds, tap::Tap};
+use super::{log_lines, receiver::Receiver, rights::under_role, seconds, tap::Tap};
 
 /// Far enough ahead that the engine's own TTL, on the real clock, deletes nothing.
 pub(crate) const START: &str = "2100-01-01T00:00:00.000Z";
@@ -152,9 +152,9 @@ impl App {
         event.records = records.clone();
         let services = &self.stack.services;
         let response = match queue {
-            "events" => Box::pin(pombo_ingest::handle(services, event)).await,
-            "jobs" => Box::pin(pombo_jobs::handle(services, event)).await,
-            _ => Box::pin(pombo_deliver::handle(services, &self.sender, event)).await,
+            "events" => under_role("IngestRole", Box::pin(pombo_ingest::handle(services, event))).await,
+            "jobs" => under_role("JobsRole", Box::pin(pombo_jobs::handle(services, event))).await,
+            _ => under_role("DeliverRole", Box::pin(pombo_deliver::handle(services, &self.sender, event))).await,
         };
         let failed = response.batch_item_failures;
         records

@@ -6,6 +6,7 @@ pub(crate) mod browser;
 pub(crate) mod files;
 mod log_lines;
 pub(crate) mod receiver;
+pub(crate) mod rights;
 mod shortcuts;
 pub(crate) mod tap;
 pub(crate) mod template;

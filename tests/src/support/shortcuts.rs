@@ -3,13 +3,13 @@
 use aws_sdk_dynamodb::types::AttributeValue;
 use serde_json::{Value, json};
 
-use super::{App, SCHEDULE, event, minutes, text, with};
+use super::{App, SCHEDULE, event, minutes, rights::under_role, text, with};
 
 impl App {
     /// Runs a command for company 42, unless the arguments name another, and returns even a refusal.
     pub(crate) async fn try_command(&self, name: &str, arguments: Value) -> Value {
         let command = with(json!({"command": name, "companyId": 42}), arguments);
-        pombo_admin::handle(&self.stack.services, command).await.unwrap()
+        under_role("AdminRole", pombo_admin::handle(&self.stack.services, command)).await.unwrap()
     }
 
     pub(crate) async fn command(&self, name: &str, arguments: Value) -> Value {
@@ -65,7 +65,7 @@ impl App {
     }
 
     pub(crate) async fn sweep(&self) {
-        pombo_suspend_check::handle(&self.stack.services).await.unwrap();
+        under_role("SuspendCheckRole", pombo_suspend_check::handle(&self.stack.services)).await.unwrap();
     }
 
     /// Lives through the time in which a follow-up falls due, the sweep that makes it, and the job that it may start.

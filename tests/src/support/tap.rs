@@ -17,7 +17,7 @@ use pombo_shared::base::time::{Clock, Time};
 use serde_json::{Value, json};
 use tokio::sync::Notify;
 
-use super::seconds;
+use super::{rights, seconds};
 
 #[derive(Debug, Clone)]
 pub(crate) struct Call {
@@ -146,6 +146,7 @@ impl HttpConnector for Tap {
             let operation = target.rsplit('.').next().unwrap().to_owned();
             let mut call =
                 Call { operation, request: serde_json::from_str(&body).unwrap_or(json!(body)), capacity_units: 0.0 };
+            rights::assert_allowed(&call);
             let failure = tap.state.lock().unwrap().rule.as_mut().and_then(|rule| rule(&call));
             // Not an error that the SDK retries, so that Pombo itself meets it.
             let injected = || answer(400, &json!({"__type": "InjectedFault", "message": "injected"}));

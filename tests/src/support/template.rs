@@ -14,3 +14,9 @@ pub(crate) fn resources(kind: &str) -> Vec<(String, Value)> {
     assert!(!found.is_empty(), "the template has no {kind}");
     found
 }
+
+/// `EventsDeadLetterQueue` is `events-dead-letter` locally.
+pub(crate) fn local_name(logical_id: &str) -> String {
+    let name = logical_id.trim_end_matches(".Arn").trim_end_matches("Table").trim_end_matches("Queue");
+    name.replace("DeadLetter", "-dead-letter").to_lowercase()
+}
