@@ -93,7 +93,7 @@ def test_from_the_link_to_recovery(page, receiver, tmp_path):
         expect(page.get_by_role("status")).to_contain_text("HTTP 200")
         look(page, "reactivate")
         press(page, "Reativar")
-        expect(page.get_by_text("Entregas abandonadas ou retidas: 3")).to_be_visible()
+        expect(page.get_by_text("Entregas que ainda não chegaram: 3")).to_be_visible()
         look(page, "resend")
         press(page, "Reenviar todos")
         expect(page.get_by_role("heading")).to_have_text("Reenvio concluído")
@@ -142,6 +142,18 @@ def test_two_companies_in_two_tabs(page, receiver, tmp_path):
             expect(tab.locator(".rows > li")).to_contain_text(f"Made in {company}")
 
         [live] = dev.command("listWebhooks", companyId="Live")["items"]
+        dev.command("pauseWebhook", companyId="Live", webhookId=live["id"])
+        dev.publish(event("Live", "held"))
+        eventually(lambda: dev.command("listMissed", companyId=None)["items"])
+        page.reload()
+        look(page, "missed")
+        press(page, "Dismiss")
+        look(page, "dismiss")
+        press(page, "Dismiss")
+        expect(page.get_by_role("heading", level=1)).to_have_text("Made in Live")
+        assert dev.command("listMissed", companyId=None)["items"] == []
+
+        open_tab(page, "Webhooks")
         page.locator(".rows summary").click()
         press(page, "Edit")
         page.get_by_label("Name").fill("Renamed")
