@@ -117,7 +117,3 @@ def test_only_deliver_joins_the_outbound_network(aws):
         assert ("VpcConfig" in aws.template["Resources"][f"{name}Function"]["Properties"]) == joins
     with pytest.raises(FailedDeployment, match="set both"):
         aws.change("fixed", OutboundSecurityGroupIds="")
-
-    aws.change("fixed", OutboundSubnetIds="", OutboundSecurityGroupIds="")
-    policy = str(aws.client("iam").get_role_policy(RoleName=stack.resource("DeliverRole"), PolicyName="work"))
-    assert "ec2:DeleteNetworkInterface" in policy and "ec2:CreateNetworkInterface" not in policy

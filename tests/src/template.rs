@@ -174,6 +174,16 @@ fn no_update_reads_a_table_that_may_have_been_deleted() {
     }
 }
 
+#[test]
+fn deliver_may_delete_its_network_interfaces_whether_or_not_it_has_subnets() {
+    let role = template()["Resources"]["DeliverRole"]["Properties"].take();
+    let statements = role["Policies"][0]["PolicyDocument"]["Statement"].as_array().unwrap();
+
+    // A statement that depends on a parameter is inside an `!If`, and so has no `Action` of its own.
+    let actions = json!(["ec2:DeleteNetworkInterface", "ec2:DescribeNetworkInterfaces"]);
+    assert!(statements.iter().any(|statement| statement["Action"] == actions));
+}
+
 /// What a condition comes to with these parameters, and the defaults of the others.
 fn evaluate(template: &Value, parameters: &Value, expression: &Value) -> Value {
     let Some((function, operand)) = expression.as_object().and_then(|it| it.iter().next()) else {
