@@ -28,6 +28,7 @@ mod format_2_missed;
 mod formats;
 mod layers;
 mod limits;
+mod lines;
 mod logs;
 mod missed;
 mod missed_notices;

@@ -11,6 +11,7 @@ mod redaction;
 mod runner;
 pub mod sender;
 mod shared_lane;
+mod slow_receivers;
 mod worker;
 
 pub async fn handle(services: &Services, transport: &dyn Transport, event: SqsEvent) -> SqsBatchResponse {

@@ -4,7 +4,7 @@
 use std::{collections::BTreeSet, sync::Arc};
 
 use aws_lambda_events::sqs::SqsMessage;
-use futures::future::{BoxFuture, join_all, try_join_all};
+use futures::future::{join_all, try_join_all};
 use pombo_shared::{
     aws::{fault::Fault, queues},
     base::{
@@ -15,17 +15,14 @@ use pombo_shared::{
     rules::{
         delivery::work::{Parcel, Work},
         line::{RunnerCall, Ticket},
-        webhook::{
-            Webhook,
-            limits::{LONGEST_PENALTY, SLOW_AFTER, has_several_slow},
-        },
     },
     services::{Services, read_once::ReadOnce},
 };
 use tokio::sync::mpsc;
 
 use crate::{
-    sender::{Post, PostError, ReceiverReply, Transport},
+    sender::Transport,
+    slow_receivers::{Timed, Watch},
     worker::{Target, Worker, lease_time, note_interruption},
 };
 
@@ -33,6 +30,7 @@ struct Batch<'a> {
     services: &'a Services,
     transport: &'a dyn Transport,
     began: Time,
+    watch: Watch<'a>,
     targets: ReadOnce<(CompanyId, WebhookId), Option<Target>>,
     bodies: ReadOnce<(CompanyId, EventId), Option<String>>,
 }
@@ -42,10 +40,11 @@ pub(crate) async fn handle(
     transport: &dyn Transport,
     records: &[SqsMessage],
 ) -> Vec<Result<(), Fault>> {
-    let batch = &Batch {
+    let batch = Batch {
         services,
         transport,
         began: services.now(),
+        watch: Watch::new(services),
         targets: ReadOnce::default(),
         bodies: ReadOnce::default(),
     };
@@ -64,6 +63,7 @@ pub(crate) async fn handle(
         try_join_all(lines.iter().map(|(company, webhook)| batch.open_line(company, webhook)).collect::<Vec<_>>()).await
     };
     let (results, opened) = futures::join!(handled, open);
+    batch.watch.finish(records.iter().any(|record| services.queues.is_in_slow_lane(record)));
     results.into_iter().map(|has_parked| if has_parked? { opened.clone().map(drop) } else { Ok(()) }).collect()
 }
 
@@ -104,61 +104,27 @@ impl Batch<'_> {
             Some(_) => Arc::default(),
             None => self.bodies.get(key, services.store.body(&work.company_id, &work.event_id)).await?,
         };
-        let (is_slow, mut alarm) = mpsc::unbounded_channel();
+        let (alarms, raised) = mpsc::unbounded_channel();
         let perform = async {
-            let transport = &Timed { transport: self.transport, is_slow };
+            let transport = &Timed { watch: &self.watch, transport: self.transport, work, alarms };
             Worker { services, transport, began: self.began }.perform(work, target, carried.or(stored.as_deref())).await
         };
         let mark = async {
-            if let Some((target, ())) = target.zip(alarm.recv().await)
-                && let Err(fault) = self.mark_slow(&target.webhook).await
-            {
-                tracing::warn!(companyId = %work.company_id, %fault, "slow webhook not marked");
+            if let Some(target) = target {
+                self.watch.answer_alarms(&target.webhook, raised).await;
             }
         };
         futures::join!(perform, mark).0
     }
 
-    async fn mark_slow(&self, webhook: &Webhook) -> Result<(), Fault> {
-        let (store, company) = (&self.services.store, &webhook.company_id);
-        if !store.note_slow_attempt(webhook).await? {
-            return Ok(());
-        }
-        tracing::info!(companyId = %company, webhookId = %webhook.webhook_id, "slow");
-        let (all, now) = (store.webhooks(company).await?, self.services.now());
-        if has_several_slow(&all, now) {
-            store.note_slow_company(company, &all, now + LONGEST_PENALTY).await
-        } else {
-            Ok(())
-        }
-    }
-
     /// If the call is lost, the sweep makes another.
     async fn open_line(&self, company: &CompanyId, webhook: &WebhookId) -> Result<(), Fault> {
-        let (Services { store, queues, .. }, now) = (self.services, self.services.now());
+        let Services { store, queues, .. } = self.services;
         if store.is_line_open(company, webhook).await? {
             return Ok(());
         }
-        store.wake_line_at(company, webhook, Some(now)).await?;
-        queues.send(&RunnerCall { company_id: company.clone(), due_at: now }).await
-    }
-}
-
-/// Tells of a POST that is slow while it is still open.
-struct Timed<'a> {
-    transport: &'a dyn Transport,
-    is_slow: mpsc::UnboundedSender<()>,
-}
-
-impl Transport for Timed<'_> {
-    fn post(&self, post: Post) -> BoxFuture<'_, Result<ReceiverReply, PostError>> {
-        Box::pin(async {
-            let mut reply = self.transport.post(post);
-            if let Ok(quick) = tokio::time::timeout(SLOW_AFTER, &mut reply).await {
-                return quick;
-            }
-            self.is_slow.send(()).ok();
-            reply.await
-        })
+        store.wake_line_at(company, webhook, Some(self.services.now())).await?;
+        // The time is read again, since a runner that handed over during the write has not seen the line.
+        queues.send(&RunnerCall { company_id: company.clone(), due_at: self.services.now() }).await
     }
 }

@@ -21,7 +21,7 @@ use crate::{
         time::{Clock, Time},
         variables::Variables,
     },
-    rules::settings::Settings,
+    rules::{line::worker_time::WorkerTime, settings::Settings},
 };
 
 /// A fan-out stays far below Lambda's 1,024 file descriptors, and does not burst into DynamoDB's throttle.
@@ -45,6 +45,7 @@ pub struct Services {
     pub keyring: Keyring,
     pub mailer: Mailer,
     pub metrics: Metrics,
+    pub worker_time: WorkerTime,
     /// Absent where there is no portal, and in functions that make no links.
     pub(crate) portal_url: Option<String>,
     catalogue: CatalogueCache,
@@ -77,6 +78,7 @@ impl Services {
             keyring: Keyring::new(variables, aws.clone())?,
             mailer: Mailer::new(at("POMBO_SES_ENDPOINT")),
             metrics: Metrics::default(),
+            worker_time: WorkerTime::default(),
             portal_url: variables.get("POMBO_PORTAL_URL").map(str::to_owned),
             catalogue: CatalogueCache::default(),
             routes: RoutesCache::default(),

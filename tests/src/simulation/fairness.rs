@@ -232,3 +232,133 @@ fn a_receiver_that_is_quick_again_leaves_its_line() {
         assert_eq!(seen, [true, true, false]);
     });
 }
+
+/// How long another company waits behind 300 deliveries, in milliseconds.
+fn wait_behind_a_burst(reply_ms: u64, webhooks: usize) -> i64 {
+    let mut waited = 0;
+    run(async |simulation| {
+        let mut ledger = Ledger::default();
+        simulation.set_up("quiet", Mood::Taking(20), json!({})).await;
+        for _ in 0..webhooks {
+            simulation.set_up("acme", Mood::Taking(reply_ms), json!({})).await;
+        }
+        simulation.limit_workers([2, 2, 4]);
+        simulation.burst(&mut ledger, "acme", 300 / webhooks);
+        sleep(seconds(3)).await;
+
+        let published_at = simulation.world.now();
+        simulation.publish(&mut ledger, "quiet");
+        simulation.drain().await;
+
+        waited = simulation.posts_to("quiet")[0].began - published_at;
+        assert_eq!((simulation.posts_to("acme").len(), simulation.count_delivered()), (300, 301));
+    });
+    println!("beside {webhooks} webhooks that take {reply_ms} ms, another company waited {waited} ms");
+    waited
+}
+
+#[test]
+fn a_burst_to_receivers_that_answer_within_2_s_does_not_hold_the_shared_workers() {
+    // The simulated queue has no fairness of its own, so even the quickest receiver's burst is in the way for a while.
+    for webhooks in [1, 20] {
+        let behind_quick_ones = wait_behind_a_burst(20, webhooks);
+
+        assert!(wait_behind_a_burst(1300, webhooks) < behind_quick_ones + 5000);
+    }
+}
+
+#[test]
+fn a_receiver_that_takes_1_3_s_keeps_the_shared_workers_while_nothing_waits_for_them() {
+    run(async |simulation| {
+        let mut ledger = Ledger::default();
+        let webhook = simulation.set_up("acme", Mood::Taking(1300), json!({})).await;
+        simulation.limit_workers([20, 2, 4]);
+        for _ in 0..30 {
+            simulation.burst(&mut ledger, "acme", 3);
+            sleep(seconds(1)).await;
+        }
+
+        assert_eq!(simulation.on(&webhook, "getWebhook", json!({})).await["webhook"]["slow"], false);
+        assert_eq!(simulation.world.state().tables.all("lines"), [Value::Null; 0]);
+    });
+}
+
+#[test]
+fn a_line_keeps_its_pace_beside_60_that_are_nearly_idle() {
+    run(async |simulation| {
+        let mut ledger = Ledger::default();
+        let mut nearly_idle = Vec::new();
+        for _ in 0..60 {
+            nearly_idle.push(simulation.set_up("acme", Mood::Taking(25_000), json!({"maxInFlight": 1})).await);
+        }
+        simulation.burst(&mut ledger, "acme", 3);
+        sleep(seconds(5)).await;
+        for webhook in &nearly_idle {
+            simulation.on(webhook, "updateWebhook", json!({"eventTypes": ["b.*"]})).await;
+        }
+        simulation.world.state().moods.insert("busy.test".to_owned(), Mood::Taking(6000));
+        simulation.set_up("acme", Mood::Up, json!({"url": "https://busy.test/", "perSecond": 4})).await;
+
+        simulation.burst(&mut ledger, "acme", 160);
+        simulation.drain().await;
+
+        let posts = simulation.posts_to("busy");
+        println!("paced at 4 a second, it got {:.2}", rate(&posts));
+        assert_eq!(posts.len(), 160);
+        assert!(rate(&posts) >= 0.8 * 4.0);
+    });
+}
+
+#[test]
+fn sweeps_do_not_give_a_waiting_company_more_turns_than_a_newcomer() {
+    run(async |simulation| {
+        let mut ledger = Ledger::default();
+        let companies = ["one", "two", "three", "four"];
+        simulation.limit_workers([4, 2, 2]);
+        simulation.set_up("newcomer", Mood::Taking(20), json!({"perSecond": 1})).await;
+        for company in companies {
+            simulation.set_up(company, Mood::Taking(20), json!({"perSecond": 0.4})).await;
+            simulation.burst(&mut ledger, company, 150);
+        }
+        for _ in 0..8 {
+            sleep(minutes(1)).await;
+            simulation.sweep().await;
+        }
+
+        let published_at = simulation.world.now();
+        simulation.publish(&mut ledger, "newcomer");
+        simulation.drain().await;
+
+        let waited = simulation.posts_to("newcomer")[0].began - published_at;
+        println!("the newcomer waited {waited} ms");
+        // The two companies at work end their shifts, and then the two that were waiting have one each.
+        assert!(waited < 55_000);
+        assert_eq!(simulation.count_delivered(), 601);
+    });
+}
+
+#[test]
+fn a_steady_flow_to_a_receiver_that_takes_1_3_s_does_not_build_a_queue_before_others() {
+    run(async |simulation| {
+        let mut ledger = Ledger::default();
+        let mut published = Vec::new();
+        simulation.set_up("quiet", Mood::Taking(20), json!({})).await;
+        simulation.set_up("acme", Mood::Taking(1300), json!({})).await;
+        simulation.limit_workers([2, 2, 4]);
+        // This is more than two workers can take. Its replies count as quick, so its mark ends after 30 s.
+        for _ in 0..40 {
+            simulation.burst(&mut ledger, "acme", 20);
+            published.push((format!("\"event-{}\"", ledger.events.len()), simulation.world.now()));
+            simulation.publish(&mut ledger, "quiet");
+            sleep(seconds(1)).await;
+        }
+        simulation.drain().await;
+
+        let posts = simulation.posts_to("quiet");
+        let began = |id: &str| posts.iter().find(|post| post.body.contains(id)).unwrap().began;
+        let longest = published.iter().map(|(id, at)| began(id) - at).max().unwrap();
+        println!("beside a steady flow, another company waited at most {longest} ms");
+        assert!(longest < 8000);
+        assert_eq!(simulation.count_delivered(), 40 * 21);
+    });
+}

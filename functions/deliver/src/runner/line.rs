@@ -72,7 +72,8 @@ impl Shift<'_> {
         let (room, has_inherited, in_flight) = {
             let traffic = self.traffic.borrow();
             (
-                traffic.room(webhook, limits),
+                // Every line may be reading at once, so none reads for all that it could borrow.
+                traffic.room(webhook, limits).min(traffic.even_share()),
                 traffic.has_inherited(webhook),
                 traffic.in_flight(webhook).cloned().collect::<BTreeSet<_>>(),
             )

@@ -13,6 +13,7 @@ use pombo_shared::{
         ids::{CompanyId, WebhookId},
         time::Time,
     },
+    lambda::batch,
     rules::line::{
         LINGER, RunnerCall,
         traffic::{Replies, Traffic},
@@ -46,8 +47,9 @@ pub(crate) async fn answer(services: &Services, transport: &dyn Transport, recor
     }
     // If this runner dies, all that it started has ended by then, and its paces have room again.
     let lease_end = now + SHIFT + lease_time(&services.settings);
-    // The one that is at work looks at the lines again after it hands over.
-    let Some((lease, handover)) = services.store.claim_runner(&call.company_id, lease_end).await? else {
+    // A call that comes back may be that of a runner which handed over and then failed to call the next.
+    let wanted_at = if batch::receives(record) > 1 { now } else { call.due_at };
+    let Some((lease, handover)) = services.store.claim_runner(&call.company_id, wanted_at, lease_end).await? else {
         return Ok(());
     };
     let ((flights, to_fly), (lines, to_serve)) = (mpsc::unbounded(), mpsc::unbounded());
@@ -96,7 +98,7 @@ impl Shift<'_> {
     async fn call_next_runner(&self) -> Result<(), Fault> {
         let (lines, now) = (self.services.store.lines(&self.company).await?, self.services.now());
         match lines.iter().map(|line| line.wake_at.unwrap_or(now)).min() {
-            Some(due_at) if due_at <= now + LINGER => self.call_at(due_at).await,
+            Some(due_at) if due_at <= now + LINGER => self.call_at(due_at.max(now)).await,
             _ => Ok(()),
         }
     }

@@ -109,6 +109,10 @@ impl Queues {
         is_from(record, &self.lines)
     }
 
+    pub fn is_in_slow_lane(&self, record: &SqsMessage) -> bool {
+        is_from(record, &self.retries)
+    }
+
     /// Brings a failed record back sooner than its queue's visibility timeout, which is minutes.
     pub(crate) async fn show_again(&self, record: &SqsMessage, after: Duration) -> Result<(), Fault> {
         let queue = [&self.events, &self.deliveries, &self.retries, &self.jobs, &self.lines]

@@ -12,7 +12,7 @@ use super::{
     reads::Query,
 };
 use crate::{
-    aws::fault::Fault,
+    aws::{fault::Fault, format::LATEST_FORMAT},
     base::{
         ids::{CompanyId, WebhookId},
         time::Time,
@@ -71,8 +71,11 @@ impl Store {
 
     /// With no time, the line is closing.
     pub async fn wake_line_at(&self, company: &CompanyId, webhook: &WebhookId, at: Option<Time>) -> Result<(), Fault> {
-        let changes =
-            Changes::default().set("format", 2).set("webhookId", webhook).set("waiting", WAITING).set("wakeAt", at);
+        let changes = Changes::default()
+            .set("format", LATEST_FORMAT)
+            .set("webhookId", webhook)
+            .set("waiting", WAITING)
+            .set("wakeAt", at);
         self.write(changes.to(&self.lines, line_key(company, webhook))).await.map(drop)
     }
 

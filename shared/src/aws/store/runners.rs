@@ -14,7 +14,7 @@ use super::{
     reads::Query,
 };
 use crate::{
-    aws::fault::Fault,
+    aws::{fault::Fault, format::LATEST_FORMAT},
     base::{
         ids::{CompanyId, unique},
         time::{Expiry, Time},
@@ -24,6 +24,8 @@ use crate::{
 
 /// Far longer than anything in a handover matters.
 const KEPT_FOR: Duration = Duration::from_hours(24);
+/// How far two functions' clocks may differ without a call being taken for answered when it is not.
+const CLOCK_DIFFERENCE: Duration = Duration::from_secs(1);
 
 pub struct RunnerLease {
     company: CompanyId,
@@ -48,18 +50,31 @@ fn key(company: &CompanyId) -> Item {
 }
 
 impl Store {
-    /// `None` while another runner is at work.
+    /// `None` while another runner is at work, or if one has handed over since `wanted_at`.
+    ///
+    /// Either runner looks at the lines after it hands over, and calls the next. So a spare call gets no shift, and a
+    /// company has one turn in each round of the queue however many calls it has there.
     pub async fn claim_runner(
         &self,
         company: &CompanyId,
+        wanted_at: Time,
         until: Time,
     ) -> Result<Option<(RunnerLease, Handover)>, Fault> {
-        let (owner, now) = (unique("runner"), self.now());
+        let owner = unique("runner");
+        let now = self.now();
         let lease = Changes::default().set("claimedBy", &owner).set("waiting", WAITING).set("wakeAt", until);
-        let claim = lease.set("format", 2).set("expiresAt", Expiry::at(until + KEPT_FOR)).to(&self.lines, key(company));
+        let claim = lease
+            .set("format", LATEST_FORMAT)
+            .set("expiresAt", Expiry::at(until + KEPT_FOR))
+            .to(&self.lines, key(company));
         // Meeting our own claim means that the SDK repeated a call that had worked.
         let is_free = "attribute_not_exists(claimedBy) OR wakeAt <= :now OR claimedBy = :claimedBy";
-        let Written::Done(item) = self.write(claim.only_if(is_free).with(":now", now)).await? else { return Ok(None) };
+        let is_unanswered = "attribute_not_exists(handedOverAt) OR handedOverAt <= :wantedAt";
+        let claim = claim
+            .only_if(format!("({is_free}) AND ({is_unanswered})"))
+            .with(":now", now)
+            .with(":wantedAt", wanted_at + CLOCK_DIFFERENCE);
+        let Written::Done(item) = self.write(claim).await? else { return Ok(None) };
         let handover = decode(item.unwrap_or_default(), now)?.unwrap_or_default();
         Ok(Some((RunnerLease { company: company.clone(), owner }, handover)))
     }

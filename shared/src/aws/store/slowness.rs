@@ -47,12 +47,18 @@ impl Store {
     /// Marks each of a company's webhooks that has no mark, and any that it creates before `until`.
     pub async fn note_slow_company(&self, company: &CompanyId, webhooks: &[Webhook], until: Time) -> Result<(), Fault> {
         let item = encode(&SlowCompany { until, expires_at: Expiry::at(until) }, company_key(company, "slow"))?;
+        let note = self.write(Write::put(&self.lines, item));
+        futures::try_join!(self.mark_unmarked(webhooks, until), note).map(drop)
+    }
+
+    /// A mark that is there already stays as it is.
+    pub async fn mark_unmarked(&self, webhooks: &[Webhook], until: Time) -> Result<(), Fault> {
         let unmarked = webhooks.iter().filter(|webhook| !webhook.is_deleted() && webhook.health.slow_until.is_none());
-        let mark =
-            |webhook| self.change_webhook(webhook, Changes::default().set_if_absent("slowUntil", until.millis()));
-        let marks = unmarked.map(|webhook| mark(webhook).only_if("attribute_exists(webhookId)"));
-        let writes: Vec<_> = marks.chain([Write::put(&self.lines, item)]).map(|write| self.write(write)).collect();
-        try_join_all(writes).await.map(drop)
+        let marks = unmarked.map(|webhook| {
+            let mark = self.change_webhook(webhook, Changes::default().set_if_absent("slowUntil", until.millis()));
+            self.write(mark.only_if("attribute_exists(webhookId)"))
+        });
+        try_join_all(marks.collect::<Vec<_>>()).await.map(drop)
     }
 
     pub(crate) async fn company_slow_until(&self, company: &CompanyId) -> Result<Option<Time>, Fault> {

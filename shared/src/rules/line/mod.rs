@@ -17,6 +17,7 @@ use crate::base::{
 };
 
 pub mod traffic;
+pub mod worker_time;
 
 /// A runner waits this long for a turn. For a later one it leaves, and a delayed message calls another.
 pub const LINGER: Duration = Duration::from_secs(3);
@@ -49,6 +50,7 @@ pub struct Line {
 #[serde(rename_all = "camelCase")]
 pub struct RunnerCall {
     pub company_id: CompanyId,
+    /// Never before the call was made, so a runner that hands over later than this has answered it.
     pub due_at: Time,
 }
 
@@ -72,8 +74,14 @@ impl Work {
         if self.test {
             return webhook.is_slow() && !webhook.is_deleted();
         }
-        let is_late = self.due_at.is_some_and(|due_at| now.since(due_at) > ON_TIME);
-        webhook.is_active() && (webhook.is_gated() || self.job_pace.is_some_and(|pace| pace <= RUNNER_PACE || is_late))
+        let keeps_job_pace = self.job_pace.is_some_and(|pace| pace <= RUNNER_PACE || self.is_late(now));
+        webhook.is_active() && (webhook.is_gated() || keeps_job_pace)
+    }
+
+    /// Whether it has stood in its queue for longer than SQS alone explains, as when every worker is busy.
+    pub fn is_late(&self, now: Time) -> bool {
+        let accepted_at = matches!(self.task, Task::Step(_)).then(|| self.delivery_id.accepted_at());
+        self.due_at.or(accepted_at).is_some_and(|due_at| now.since(due_at) > ON_TIME)
     }
 }
 

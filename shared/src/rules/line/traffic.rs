@@ -20,6 +20,8 @@ use crate::{
 const BURST_MICROS: i64 = 500_000;
 /// Lambda has 1,024 file descriptors.
 const MAX_OPEN: usize = 500;
+/// A line with more than its even share starts nothing once this many are open, which leaves room for the others.
+const MAX_OPEN_TO_BORROW: usize = 400;
 /// More would only queue for DynamoDB, and use up their time to prepare.
 const MAX_PREPARING: usize = 32;
 /// Of bodies being sent, each of which is in memory about three times.
@@ -36,6 +38,8 @@ pub struct Pace {
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub struct Handover {
+    /// Calls that were due before this have been answered.
+    handed_over_at: Option<Time>,
     /// In Unix microseconds, by webhook or job.
     next_slots: BTreeMap<String, i64>,
     /// The places of each webhook's tickets that are under way, and when each has surely ended.
@@ -86,7 +90,7 @@ impl Traffic {
     }
 
     pub fn handover(&self, now: Time) -> Handover {
-        let mut handover = self.all.clone();
+        let mut handover = Handover { handed_over_at: Some(now), ..self.all.clone() };
         handover.next_slots.retain(|_, slot| *slot > now.millis() * 1000);
         handover.in_flight.retain(|_, places| places.values().any(|until| *until > now));
         handover
@@ -107,11 +111,17 @@ impl Traffic {
         }
     }
 
-    /// How many more a webhook may have in flight. The lines share the runner evenly.
+    /// How many more a webhook may have in flight: its even share of the runner, and what other lines leave unused.
     pub fn room(&self, webhook: &WebhookId, limits: Limits) -> usize {
-        let most =
-            (limits.max_in_flight.unwrap_or(MAX_IN_FLIGHT) as usize).min((MAX_OPEN / self.lines.len().max(1)).max(1));
-        most.saturating_sub(self.all.in_flight.get(webhook).map_or(0, BTreeMap::len))
+        let in_flight = self.all.in_flight.get(webhook).map_or(0, BTreeMap::len);
+        let within_limit = (limits.max_in_flight.unwrap_or(MAX_IN_FLIGHT) as usize).saturating_sub(in_flight);
+        let within_share = self.even_share().saturating_sub(in_flight);
+        let unused = MAX_OPEN_TO_BORROW.saturating_sub(self.own.len());
+        within_limit.min(within_share.max(unused))
+    }
+
+    pub fn even_share(&self) -> usize {
+        (MAX_OPEN / self.lines.len().max(1)).max(1)
     }
 
     pub fn is_full(&self) -> bool {

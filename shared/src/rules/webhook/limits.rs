@@ -17,7 +17,7 @@ pub const SLOW_AFTER: Duration = Duration::from_secs(2);
 pub(crate) const SLOW_PENALTY: Duration = Duration::from_secs(5);
 pub const LONGEST_PENALTY: Duration = Duration::from_mins(15);
 /// This many within an hour, and the company's other webhooks are taken for slow before each has shown it.
-const SEVERAL: usize = 3;
+pub const SEVERAL: usize = 3;
 pub const MAX_IN_FLIGHT: u32 = 250;
 
 reasons! {

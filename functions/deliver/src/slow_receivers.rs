@@ -1,0 +1,152 @@
+//! Times the POSTs of a batch on a shared worker, and marks the webhooks that must not go on holding such workers.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::{Mutex, PoisonError},
+    time::Duration,
+};
+
+use futures::future::BoxFuture;
+use pombo_shared::{
+    aws::fault::Fault,
+    base::{
+        ids::{CompanyId, WebhookId},
+        time::Time,
+    },
+    rules::{
+        delivery::work::Work,
+        line::worker_time::{CROWDING_PENALTY, HOLDS_A_WORKER_AFTER, Usage},
+        webhook::{
+            Webhook,
+            limits::{LONGEST_PENALTY, SEVERAL, SLOW_AFTER, has_several_slow},
+            outcome::SendError,
+        },
+    },
+    services::Services,
+};
+use tokio::{sync::mpsc, time::timeout};
+
+use crate::sender::{Post, ReceiverReply, Transport};
+
+/// Watches one batch.
+pub(crate) struct Watch<'a> {
+    services: &'a Services,
+    began: Time,
+    /// Each company's longest POST. A batch's POSTs run side by side, so that is how long it held the worker.
+    longest: Mutex<BTreeMap<CompanyId, Duration>>,
+    /// The webhooks that this batch has marked for crowding.
+    crowding: Mutex<BTreeMap<CompanyId, BTreeSet<WebhookId>>>,
+}
+
+/// Why a POST that is still open marks its webhook.
+pub(crate) enum Alarm {
+    /// Work is waiting for the workers, and this company holds a large share of them.
+    Crowding,
+    Slow,
+}
+
+/// A transport that times its POST, and raises the alarm while that is still open.
+pub(crate) struct Timed<'a> {
+    pub(crate) watch: &'a Watch<'a>,
+    pub(crate) transport: &'a dyn Transport,
+    pub(crate) work: &'a Work,
+    pub(crate) alarms: mpsc::UnboundedSender<Alarm>,
+}
+
+impl<'a> Watch<'a> {
+    pub(crate) fn new(services: &'a Services) -> Self {
+        Self { services, began: services.now(), longest: Mutex::default(), crowding: Mutex::default() }
+    }
+
+    /// Adds the batch to this process's account of its time.
+    pub(crate) fn finish(self, slow_lane: bool) {
+        let now = self.services.now();
+        let held = self.longest.into_inner().unwrap_or_else(PoisonError::into_inner);
+        self.services.worker_time.add(slow_lane, Usage { total: now.since(self.began), held }, now);
+    }
+
+    /// Marks the webhook at each alarm, until the attempt has ended.
+    pub(crate) async fn answer_alarms(&self, webhook: &Webhook, mut alarms: mpsc::UnboundedReceiver<Alarm>) {
+        while let Some(alarm) = alarms.recv().await {
+            let marked = match alarm {
+                Alarm::Slow => self.mark_slow(webhook).await,
+                Alarm::Crowding => self.mark_crowding(webhook).await,
+            };
+            if let Err(fault) = marked {
+                tracing::warn!(companyId = %webhook.company_id, %fault, "slow webhook not marked");
+            }
+        }
+    }
+
+    async fn mark_crowding(&self, webhook: &Webhook) -> Result<(), Fault> {
+        let store = &self.services.store;
+        let company = &webhook.company_id;
+        let until = self.services.now() + CROWDING_PENALTY;
+        let Some(crowding_count) = self.note_crowding(webhook) else { return Ok(()) };
+        tracing::info!(companyId = %company, webhookId = %webhook.webhook_id, "crowding");
+        store.mark_unmarked(std::slice::from_ref(webhook), until).await?;
+        // A burst that is spread over many webhooks would be over before each had shown itself.
+        if crowding_count == SEVERAL {
+            store.mark_unmarked(&store.webhooks(company).await?, until).await?;
+        }
+        Ok(())
+    }
+
+    /// How many of the company's webhooks this batch has now found crowding. `None` if it had found this one before.
+    fn note_crowding(&self, webhook: &Webhook) -> Option<usize> {
+        let mut all = self.crowding.lock().unwrap_or_else(PoisonError::into_inner);
+        let of_company = all.entry(webhook.company_id.clone()).or_default();
+        of_company.insert(webhook.webhook_id.clone()).then_some(of_company.len())
+    }
+
+    async fn mark_slow(&self, webhook: &Webhook) -> Result<(), Fault> {
+        let store = &self.services.store;
+        let company = &webhook.company_id;
+        if !store.note_slow_attempt(webhook).await? {
+            return Ok(());
+        }
+        tracing::info!(companyId = %company, webhookId = %webhook.webhook_id, "slow");
+        let all = store.webhooks(company).await?;
+        let now = self.services.now();
+        if has_several_slow(&all, now) {
+            store.note_slow_company(company, &all, now + LONGEST_PENALTY).await?;
+        }
+        Ok(())
+    }
+
+    fn is_crowding(&self, work: &Work) -> bool {
+        work.is_late(self.began)
+            && self.services.worker_time.is_crowded_by(&work.company_id, work.slow_lane, self.services.now())
+    }
+
+    fn note_held(&self, company: &CompanyId, held: Duration) {
+        let mut all = self.longest.lock().unwrap_or_else(PoisonError::into_inner);
+        let longest = all.entry(company.clone()).or_default();
+        *longest = held.max(*longest);
+    }
+}
+
+impl Transport for Timed<'_> {
+    fn post(&self, post: Post) -> BoxFuture<'_, Result<ReceiverReply, SendError>> {
+        Box::pin(async {
+            let services = self.watch.services;
+            let began = services.now();
+            let mut open = self.transport.post(post);
+            if let Ok(quick) = timeout(HOLDS_A_WORKER_AFTER, &mut open).await {
+                return quick;
+            }
+            if self.watch.is_crowding(self.work) {
+                self.alarms.send(Alarm::Crowding).ok();
+            }
+            let reply = match timeout(SLOW_AFTER - HOLDS_A_WORKER_AFTER, &mut open).await {
+                Ok(reply) => reply,
+                Err(_) => {
+                    self.alarms.send(Alarm::Slow).ok();
+                    open.await
+                }
+            };
+            self.watch.note_held(&self.work.company_id, services.now().since(began));
+            reply
+        })
+    }
+}
