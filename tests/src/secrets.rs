@@ -70,7 +70,7 @@ async fn the_longest_and_most_repetitive_values_are_redacted() {
             .into_iter()
             .enumerate()
     {
-        let headers = (0..20).map(|number| (format!("X-{number}"), of_length(unit, number))).collect();
+        let headers = (0..3).map(|number| (format!("X-{number}"), of_length(unit, number * 9))).collect();
         assert_eq!(kept_of(&app, company, headers, format!("got:{}", echo.repeat(4096))).await, "got:[redacted]");
     }
 }
@@ -83,6 +83,28 @@ async fn a_value_too_short_to_be_a_secret_spoils_no_reply() {
     let kept = kept_of(&app, 1, headers, r#"{"code":4012,"ok":true,"token":"12345678"}"#.to_owned()).await;
 
     assert_eq!(kept, r#"{"code":4012,"ok":true,"token":"[redacted]"}"#);
+}
+
+#[tokio::test]
+async fn what_a_receiver_decodes_from_a_basic_header_is_redacted() {
+    let app = App::start().await;
+    let cases = [
+        // ana:s3:cr"t
+        (
+            "Basic YW5hOnMzOmNyInQ=",
+            r#"{"user":"ana","password":"s3:cr\"t"}"#,
+            r#"{"user":"ana","password":"[redacted]"}"#,
+        ),
+        // ana:pw
+        ("basic YW5hOnB3", "no such login: ana:pw.", "no such login: [redacted]."),
+        // sk_live_51abc:
+        ("Basic c2tfbGl2ZV81MWFiYzo", "bad key sk_live_51abc!", "bad key [redacted]!"),
+        // ana:maçã1, in Latin-1
+        ("Basic YW5hOm1h5+Mx", r"wrong: ma\u00e7\u00e31", "wrong: [redacted]"),
+    ];
+    for (company, (header, echo, kept)) in cases.into_iter().enumerate() {
+        assert_eq!(kept_of(&app, company, json!({"Authorization": header}), echo.to_owned()).await, kept);
+    }
 }
 
 #[tokio::test]

@@ -41,7 +41,7 @@ async fn bad_details_are_refused_by_name() {
         (json!({"name": "two\nlines"}), "name: must be one line"),
         (json!({"headers": {"CONTENT-length": "1"}}), "headers: CONTENT-length belongs to the sender or to HTTP"),
         (json!({"headers": {"x-forsign-signature": "1"}}), "belongs to the sender"),
-        (json!({"headers": {"Bad Name": "1"}}), "headers: \"Bad Name\" is not a valid header name"),
+        (json!({"headers": {"Bad Name": "1"}}), "headers: \"Bad\"… is not a valid header name"),
         (json!({"headers": {"X-A": "a\r\nX-B: b"}}), "headers: the value of X-A must be one line"),
         (json!({"headers": {"X-A": "1", "x-a": "2"}}), "headers: \"x-a\" is given twice"),
         (json!({"headers": {"X-A": 1}}), "headers.X-A: "),

@@ -19,14 +19,13 @@ use pombo_shared::{
         webhook::{
             Webhook,
             limits::{LONGEST_PENALTY, SEVERAL, SLOW_AFTER, has_several_slow},
-            outcome::SendError,
         },
     },
     services::Services,
 };
 use tokio::{sync::mpsc, time::timeout};
 
-use crate::sender::{Post, ReceiverReply, Transport};
+use crate::sender::{Post, PostError, ReceiverReply, Transport};
 
 /// Watches one batch.
 pub(crate) struct Watch<'a> {
@@ -127,7 +126,7 @@ impl<'a> Watch<'a> {
 }
 
 impl Transport for Timed<'_> {
-    fn post(&self, post: Post) -> BoxFuture<'_, Result<ReceiverReply, SendError>> {
+    fn post(&self, post: Post) -> BoxFuture<'_, Result<ReceiverReply, PostError>> {
         Box::pin(async {
             let services = self.watch.services;
             let began = services.now();

@@ -4,6 +4,7 @@ pub mod ids;
 pub mod language;
 pub mod names;
 pub mod refusal;
+pub mod secret_parts;
 pub mod text;
 pub mod time;
 pub mod variables;

@@ -4,7 +4,9 @@ use std::{borrow::Cow, fmt};
 
 use sha2::{Digest, Sha256};
 
-/// Someone's input inside an error: short, and with unprintable characters escaped, which SQS needs.
+use super::secret_parts::{before_any_secret, leading_name};
+
+/// Someone's input inside an error: short, cut off before a secret, and with unprintable characters escaped for SQS.
 #[derive(Debug, Clone)]
 pub struct Quoted(String);
 
@@ -15,8 +17,17 @@ impl fmt::Display for Quoted {
 }
 
 pub fn quoted(input: &str) -> Quoted {
+    quoted_start(input, input)
+}
+
+/// For what was given as the name of a header or an argument, and may hold its value too.
+pub fn quoted_name(input: &str) -> Quoted {
+    quoted_start(input, leading_name(input))
+}
+
+fn quoted_start(input: &str, start: &str) -> Quoted {
     const SHOWN_BYTES: usize = 80;
-    let shown = &input[..input.floor_char_boundary(SHOWN_BYTES)];
+    let shown = before_any_secret(&start[..start.floor_char_boundary(SHOWN_BYTES)]);
     Quoted(format!("{shown:?}{}", if shown.len() < input.len() { "…" } else { "" }))
 }
 

@@ -6,7 +6,7 @@ use utoipa::ToSchema;
 
 use super::{
     caller::{AnyCompany, Caller, Role},
-    command::commands,
+    command::{Operation, commands},
     error::{Result, not_found},
     page::{Page, Paging},
 };
@@ -14,10 +14,11 @@ use crate::{
     aws::{fault::Fault, keyring::random},
     base::{
         ids::KeyId,
-        names::{BadName, Name},
+        names::{BadName, Email, Name},
         refusal::Reason,
         time::Time,
     },
+    reasons,
     rules::account::{
         access::{ApiKey, Token, TokenKind},
         audit::{Actor, Difference},
@@ -37,6 +38,14 @@ commands! {
     /// Ends an API key at once.
     RevokeApiKey { key_id: KeyId } -> ApiKeyReply,
     access: Manager, scope: OneCompany, example: {"keyId": "key_ID"};
+}
+
+reasons! {
+    enum BadKeyId {
+        WholeKey: Invalid =>
+            "é a própria chave; informe o id dela, que a lista de chaves mostra",
+            "is the key itself; give its id, which the list of keys shows";
+    }
 }
 
 #[derive(Serialize, ToSchema)]
@@ -100,6 +109,7 @@ impl CreateApiKey {
             read_only: self.read_only.unwrap_or_default(),
             created_at: caller.services.now(),
             created_by: Some(caller.actor.clone()),
+            derived_from: caller.first_maker_of_own_key().await?,
         };
         let entry =
             caller.audit_entry(Some(&caller.company), &key.key_id, Difference::between(&Value::Null, &audited(&key)));
@@ -119,11 +129,32 @@ impl ListApiKeys {
 
 impl RevokeApiKey {
     async fn run(self, caller: &Caller<'_>) -> Result<ApiKeyReply> {
-        let (store, id) = (&caller.services.store, &self.key_id);
-        let key = store.api_key(&caller.company, id).await?.ok_or_else(|| not_found("keyId", id))?;
-        let entry = caller.audit_entry(Some(&caller.company), id, Difference::between(&audited(&key), &Value::Null));
-        store.remove_api_key(&caller.company, id, &entry).await?;
+        let id = &self.key_id;
+        // The refusal of an unknown id would quote it.
+        if Token::parse(TokenKind::Key, id.as_str()).is_some() {
+            return Err(BadKeyId::WholeKey.about("keyId").into());
+        }
+        let key = caller.services.store.api_key(&caller.company, id).await?.ok_or_else(|| not_found("keyId", id))?;
+        caller.revoke(&key).await?;
         Ok(ApiKeyReply { api_key: key.into() })
+    }
+}
+
+impl Caller<'_> {
+    /// The audit trail shows it as a revocation, whichever command it is part of.
+    pub(super) async fn revoke(&self, key: &ApiKey) -> Result<(), Fault> {
+        let revoker = Self { action: RevokeApiKey::RUST_NAME, ..self.clone() };
+        let changes = Difference::between(&audited(key), &Value::Null);
+        let entry = revoker.audit_entry(Some(&self.company), &key.key_id, changes);
+        self.services.store.remove_api_key(&self.company, &key.key_id, &entry).await
+    }
+
+    /// `None` unless the caller is a key that goes back to a member.
+    async fn first_maker_of_own_key(&self) -> Result<Option<Email>, Fault> {
+        let Actor::Key { id, .. } = &self.actor else { return Ok(None) };
+        let all = self.services.store.api_keys(&self.company).await?;
+        let own = all.iter().find(|key| key.key_id == *id);
+        Ok(own.and_then(|own| own.first_maker(&all)).cloned())
     }
 }
 

@@ -7,7 +7,7 @@ use super::schemas::Schemas;
 use crate::{
     base::{
         refusal::{Reason, Refusal},
-        text::{Quoted, nearest, quoted},
+        text::{Quoted, nearest, quoted_name},
     },
     reasons,
 };
@@ -110,7 +110,7 @@ impl Arguments {
 }
 
 fn unknown(given: &str, known: &[String]) -> BadArgument {
-    let name = quoted(given);
+    let name = quoted_name(given);
     match nearest(given, known.iter().map(String::as_str).chain(["companyId"])) {
         Some((meant, ..=2)) if meant != given && given.len() > 3 => {
             BadArgument::Misspelled { name, meant: meant.to_owned() }

@@ -65,6 +65,8 @@ reasons! {
         ApiKeys: Limit =>
             "uma empresa tem no máximo {MAX_API_KEYS} chaves de API; revogue uma antes",
             "a company has at most {MAX_API_KEYS} API keys; revoke one first";
+        MakerGone: Forbidden =>
+            "este acesso acaba de ser revogado", "this credential has just been revoked";
         RunningResends: Limit =>
             "uma empresa tem no máximo {MAX_RUNNING_RESENDS} reenvios em massa em andamento; espere um terminar, ou cancele um",
             "a company has at most {MAX_RUNNING_RESENDS} bulk resends running; wait for one to end, or cancel one";
@@ -79,6 +81,7 @@ impl From<Obstacle> for Error {
             Obstacle::Webhooks => Unavailable::Webhooks,
             Obstacle::Tombstones => Unavailable::Tombstones,
             Obstacle::ApiKeys => Unavailable::ApiKeys,
+            Obstacle::MakerGone => Unavailable::MakerGone,
             Obstacle::RunningResends => Unavailable::RunningResends,
         })
     }

@@ -4,6 +4,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::{
+    api_keys::ApiKeyView,
     caller::Caller,
     command::commands,
     error::{Result, not_found},
@@ -31,8 +32,12 @@ commands! {
     } -> MemberReply,
     access: Operator, scope: OneCompany, example: {"email": "ana@example.com", "manageIntegrations": true};
 
-    /// Removes a member.
-    RemoveMember { email: Email } -> MemberReply,
+    /// Removes a member, and tells the managers of the API keys that the member made.
+    RemoveMember {
+        email: Email,
+        /// True revokes those keys, and the keys that they made in turn.
+        revoke_keys: Option<bool>,
+    } -> RemovedMember,
     access: Operator, scope: OneCompany, example: {"email": "ana@example.com"};
 
     /// Lists the company's members.
@@ -43,6 +48,16 @@ commands! {
 #[derive(Serialize)]
 pub struct MemberReply {
     member: Member,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct RemovedMember {
+    member: Member,
+    /// The keys that the member made.
+    api_keys: Vec<ApiKeyView>,
+    /// The keys that were made with those, or with keys that were made so.
+    derived_api_keys: Vec<ApiKeyView>,
 }
 
 impl PutMember {
@@ -69,15 +84,21 @@ impl PutMember {
 }
 
 impl RemoveMember {
-    async fn run(self, caller: &Caller<'_>) -> Result<MemberReply> {
+    /// The member goes last, so that after a fault the same command can finish the work.
+    async fn run(self, caller: &Caller<'_>) -> Result<RemovedMember> {
+        let store = &caller.services.store;
         let member = caller.membership(&self.email).await?.into_member();
-        let entry = caller.audit_entry(
-            Some(&caller.company),
-            &self.email,
-            Difference::between(&audited(&member), &Value::Null),
-        );
-        caller.services.store.remove_member(&caller.company, &self.email, &entry).await?;
-        Ok(MemberReply { member })
+        store.mark_leaving(&caller.company, &self.email).await?;
+        let keys = caller.settle_keys_of(&self.email, self.revoke_keys == Some(true)).await?;
+        let changes = Difference::between(&audited(&member), &Value::Null);
+        let entry = caller.audit_entry(Some(&caller.company), &self.email, changes);
+        store.remove_member(&caller.company, &self.email, &entry).await?;
+        let (own, derived): (Vec<_>, Vec<_>) = keys.into_iter().partition(|key| key.is_made_by(&self.email));
+        Ok(RemovedMember {
+            member,
+            api_keys: own.into_iter().map(ApiKeyView::from).collect(),
+            derived_api_keys: derived.into_iter().map(ApiKeyView::from).collect(),
+        })
     }
 }
 

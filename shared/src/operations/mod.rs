@@ -14,6 +14,8 @@ pub mod event_types;
 pub mod help;
 pub mod jobs;
 pub mod json_arguments;
+pub mod keys_notices;
+mod member_keys;
 pub mod members;
 pub mod missed;
 pub mod notifications;

@@ -6,6 +6,7 @@ use super::{
     caller::Caller,
     command::commands,
     error::{Result, not_found},
+    keys_notices::KeysNotificationView,
     page::{self, Page, Paging},
 };
 use crate::{
@@ -15,13 +16,13 @@ use crate::{
         names::Email,
         time::Time,
     },
-    rules::notice::{Notification, Report, ReportKind},
+    rules::notice::{Notification, Report, ReportKind, keys::AnyNotification},
     services::Services,
 };
 
 commands! {
     /// Lists a member's notifications, newest first.
-    ListNotifications { email: Email, ..paging: Paging } -> Page<NotificationView>,
+    ListNotifications { email: Email, ..paging: Paging } -> Page<AnyNotificationView>,
     access: Reader, scope: OneCompany, example: {"email": "ana@example.com"};
 
     /// Marks a notification as read.
@@ -55,13 +56,31 @@ pub struct NotificationView {
     pub read: bool,
 }
 
+/// Its `kind` says which of the two it is.
+#[derive(Serialize, utoipa::ToSchema)]
+#[serde(untagged)]
+#[schema(as = AnyNotification)]
+pub enum AnyNotificationView {
+    Webhook(NotificationView),
+    Keys(KeysNotificationView),
+}
+
+impl AnyNotificationView {
+    pub fn is_read(&self) -> bool {
+        match self {
+            Self::Webhook(notification) => notification.read,
+            Self::Keys(notification) => notification.read,
+        }
+    }
+}
+
 #[derive(Serialize, utoipa::ToSchema)]
 pub struct NotificationReply {
-    notification: NotificationView,
+    notification: AnyNotificationView,
 }
 
 impl ListNotifications {
-    async fn run(self, caller: &Caller<'_>) -> Result<Page<NotificationView>> {
+    async fn run(self, caller: &Caller<'_>) -> Result<Page<AnyNotificationView>> {
         let language = caller.language_of(&self.email).await?;
         notifications_in(language, caller.services, &caller.company, &self).await
     }
@@ -73,14 +92,14 @@ pub async fn notifications_in(
     services: &Services,
     company: &CompanyId,
     request: &ListNotifications,
-) -> Result<Page<NotificationView>> {
+) -> Result<Page<AnyNotificationView>> {
     let after: Option<NotificationId> = request.paging.after()?;
     if after.as_ref().is_some_and(|after| !after.belongs_to(request.email.as_str())) {
         return Err(page::bad_cursor().into());
     }
     let (items, last) =
         services.store.notifications(company, &request.email, after.as_ref(), request.paging.limit()).await?;
-    Ok(Page { items, cursor: last.as_ref().map(page::encode) }.map(|notification| view(notification, language)))
+    Ok(Page { items, cursor: last.as_ref().map(page::encode) }.map(|notification| any_view(notification, language)))
 }
 
 impl MarkNotificationRead {
@@ -92,13 +111,22 @@ impl MarkNotificationRead {
             None => caller.services.settings.language,
         };
         let marked = caller.services.store.mark_read(&caller.company, id).await?;
-        Ok(NotificationReply { notification: view(marked.ok_or_else(|| not_found("notificationId", id))?, language) })
+        Ok(NotificationReply {
+            notification: any_view(marked.ok_or_else(|| not_found("notificationId", id))?, language),
+        })
     }
 }
 
 impl Caller<'_> {
     async fn language_of(&self, email: &Email) -> Result<Language> {
         Ok(self.membership(email).await?.into_member().language.unwrap_or(self.services.settings.language))
+    }
+}
+
+fn any_view(notification: AnyNotification, language: Language) -> AnyNotificationView {
+    match notification {
+        AnyNotification::Webhook(notification) => AnyNotificationView::Webhook(view(notification, language)),
+        AnyNotification::Keys(keys) => AnyNotificationView::Keys(KeysNotificationView::new(keys, language)),
     }
 }
 

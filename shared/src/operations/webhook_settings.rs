@@ -99,7 +99,11 @@ impl UpdateWebhook {
         let services = caller.services;
         let Settings { addresses, schemes, .. } = &services.settings;
         if let Some(url) = self.url.as_deref().filter(|url| *url != webhook.settings.url.as_str()) {
-            webhook.move_to(addresses.parse_url(url).map_err(|cause| cause.about("url"))?);
+            let url = addresses.parse_url(url).map_err(|cause| cause.about("url"))?;
+            if caller.role != Role::Operator {
+                webhook.check_headers_stay(&url, self.headers.as_ref()).map_err(|cause| cause.about("headers"))?;
+            }
+            webhook.move_to(url);
         }
         if let Some(name) = &self.name {
             webhook.settings.name = name.clone().non_empty();
@@ -138,7 +142,7 @@ impl SendingChanges {
     }
 }
 
-fn check_saved_secrets(
+pub(super) fn check_saved_secrets(
     services: &Services,
     webhook: &Webhook,
     signing: Signing,

@@ -44,8 +44,10 @@ fn echoes(reply: &str, is_whole: bool, credentials: &Credentials) -> Vec<bool> {
     if reply.len() < SHORTEST_SECRET {
         return is_hidden;
     }
+    let logins = credentials.headers.basic_logins();
+    let secrets = secrets(credentials).chain(logins.iter().flat_map(|login| secrets_of_login(login.expose_secret())));
     // A set, since the automaton would report every copy of a piece at every place.
-    let pieces: BTreeSet<Vec<u8>> = secrets(credentials).flat_map(pieces).collect();
+    let pieces: BTreeSet<Vec<u8>> = secrets.flat_map(pieces).collect();
     // The other kinds search faster, but take longer to build than a reply takes to search.
     let finder = AhoCorasick::builder().kind(Some(AhoCorasickKind::NoncontiguousNFA)).prefilter(false).build(&pieces);
     let finder = finder.expect("credentials are far below the automaton's size limit");
@@ -67,6 +69,13 @@ fn secrets(credentials: &Credentials) -> impl Iterator<Item = &str> {
     let values = credentials.headers.iter().flat_map(|(_, value)| value.split([' ', ';', ',', '=']).chain([value]));
     let signing = signing.filter(|secret| secret.len() >= SHORTEST_SECRET);
     signing.chain(values.filter(|value| value.len() >= SHORTEST_VALUE))
+}
+
+/// A receiver may echo what it decoded from a Basic header. Some services take their key as the user.
+fn secrets_of_login(login: &str) -> impl Iterator<Item = &str> {
+    let (user, password) = login.split_once(':').unwrap_or_default();
+    let known_secrets = [login, password].into_iter().filter(|secret| secret.len() >= SHORTEST_SECRET);
+    known_secrets.chain(Some(user).filter(|user| user.len() >= SHORTEST_VALUE))
 }
 
 /// The last piece overlaps the one before, so that none is short enough to match by chance.

@@ -81,7 +81,8 @@ async fn frame(visit: &Visit, mut response: Response) -> Response {
     let Some(view) = problem.or_else(|| response.extensions_mut().remove::<View>()) else { return response };
     // The page may be showing a secret for the only time, so it must not fail for want of a count.
     let notifications = visit.notifications(Paging::LARGEST).await;
-    let unread = notifications.map_or(0, |page| page.items.iter().filter(|notification| !notification.read).count());
+    let unread =
+        notifications.map_or(0, |page| page.items.iter().filter(|notification| !notification.is_read()).count());
     layout::framed(visit, unread, view)
 }
 

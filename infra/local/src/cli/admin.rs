@@ -3,6 +3,7 @@
 use anyhow::{Context, Result, ensure};
 use clap::Args;
 use pombo_shared::{
+    base::text::quoted_name,
     operations::{help::command_named, payload::Payload},
     rules::event::filter,
 };
@@ -53,7 +54,7 @@ impl Admin {
         for argument in company.iter().chain(&self.arguments) {
             let (name, value) = match argument.split_once('=') {
                 None if request["command"] == "help" => ("name", argument.as_str()),
-                pair => pair.with_context(|| format!("{argument:?} must be NAME=VALUE"))?,
+                pair => pair.with_context(|| format!("{} must be NAME=VALUE", quoted_name(argument)))?,
             };
             ensure!(request[name].is_null(), "{name} is given twice");
             // Text stays as typed, be it an id such as `007` or a name such as `true`.

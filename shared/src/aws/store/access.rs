@@ -2,6 +2,8 @@
 
 use super::{
     Store,
+    calls::Written,
+    changes::Changes,
     companies::{API_KEYS, Obstacle},
     expression::Write,
     item::{Item, account_key, encode},
@@ -12,7 +14,7 @@ use crate::{
     base::ids::{CompanyId, KeyId},
     rules::account::{
         access::{ApiKey, Pass, Token},
-        audit::AuditEntry,
+        audit::{Actor, AuditEntry},
     },
 };
 
@@ -54,14 +56,32 @@ impl Store {
         entry: &AuditEntry,
     ) -> Result<Result<(), Obstacle>, Fault> {
         let put = Write::put(&self.accounts, encode(key, account_key(company, "key", &key.key_id))?);
-        let writes = [put, self.put_audit_entry(entry)?, self.count_new_api_key(company)];
+        let mut writes = vec![put, self.put_audit_entry(entry)?, self.count_new_api_key(company)];
+        let maker_position = writes.len();
+        writes.extend(key.created_by.as_ref().and_then(|maker| self.unless_maker_is_gone(company, maker)));
         until_saved(|| async {
-            let added = self.admit(&writes, Some(Obstacle::ApiKeys)).await?;
+            let added = match self.transact(&writes).await? {
+                Written::Done(_) => Ok(()),
+                Written::Refused { position, .. } if position == maker_position => Err(Obstacle::MakerGone),
+                Written::Refused { found, .. } => Err(self.obstacle(found, Some(Obstacle::ApiKeys))?),
+            };
             let count = async { Ok(self.api_keys(company).await?.len()) };
             let has_room = matches!(added, Err(Obstacle::ApiKeys)) && self.recount(company, API_KEYS, count).await?;
             Ok((!has_room).then_some(added))
         })
         .await
+    }
+
+    /// Changes nothing, and fails if the maker has been revoked or is being removed. So a request that was already
+    /// under way cannot leave a key that the removal does not see.
+    fn unless_maker_is_gone(&self, company: &CompanyId, maker: &Actor) -> Option<Write<'_>> {
+        let key = match maker {
+            Actor::Member { email } => account_key(company, "member", email),
+            Actor::Key { id, .. } => account_key(company, "key", id),
+            Actor::Operator => return None,
+        };
+        let touch = Changes::default().remove(&["leaving"]).to(&self.accounts, key);
+        Some(touch.only_if("attribute_exists(itemId) AND attribute_not_exists(leaving)"))
     }
 
     pub(crate) async fn remove_api_key(

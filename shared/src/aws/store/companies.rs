@@ -31,6 +31,8 @@ pub enum Obstacle {
     Webhooks,
     Tombstones,
     ApiKeys,
+    /// The member or the key that asked for a new key is no longer there.
+    MakerGone,
     RunningResends,
     UidTaken(WebhookId),
 }

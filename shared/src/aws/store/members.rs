@@ -40,6 +40,12 @@ impl Store {
         self.admit(&writes, None).await
     }
 
+    /// From now on they can make no API key, until they are put again.
+    pub(crate) async fn mark_leaving(&self, company: &CompanyId, email: &Email) -> Result<(), Fault> {
+        let mark = Changes::default().set("leaving", true).to(&self.accounts, account_key(company, "member", email));
+        self.write(mark.only_if("attribute_exists(itemId)")).await.map(drop)
+    }
+
     pub(crate) async fn remove_member(
         &self,
         company: &CompanyId,

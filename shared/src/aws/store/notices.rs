@@ -16,7 +16,10 @@ use crate::{
         names::Email,
         time::Time,
     },
-    rules::notice::{Notification, OwedReport},
+    rules::notice::{
+        Notification, OwedReport,
+        keys::{AnyNotification, KeysNotification},
+    },
 };
 
 #[derive(Debug, Deserialize)]
@@ -82,6 +85,15 @@ impl Store {
         self.write(Write::create(&self.accounts, item, self.now())).await.map(drop)
     }
 
+    pub(crate) async fn add_keys_notification(
+        &self,
+        company: &CompanyId,
+        copy: &KeysNotification,
+    ) -> Result<(), Fault> {
+        let item = encode(copy, account_key(company, "notification", &copy.notification_id))?;
+        self.write(Write::create(&self.accounts, item, self.now())).await.map(drop)
+    }
+
     /// Newest first. Returns the last id that was read, if more may follow.
     pub(crate) async fn notifications(
         &self,
@@ -89,14 +101,14 @@ impl Store {
         email: &Email,
         after: Option<&NotificationId>,
         limit: usize,
-    ) -> Result<(Vec<Notification>, Option<NotificationId>), Fault> {
+    ) -> Result<(Vec<AnyNotification>, Option<NotificationId>), Fault> {
         let mut query = self.account_query(company, format!("notification#{}", NotificationId::prefix(email.as_str())));
         (query.is_descending, query.finds_expired) = (true, true);
         let start = after.map(|id| position_of(account_key(company, "notification", id)));
-        let mut read: Vec<Notification> = self.query(&query, start, Some(limit + 1)).await?.items;
-        let last = (read.len() > limit).then(|| read[limit - 1].notification_id.clone());
+        let mut read: Vec<AnyNotification> = self.query(&query, start, Some(limit + 1)).await?.items;
+        let last = (read.len() > limit).then(|| read[limit - 1].id().clone());
         read.truncate(limit);
-        read.retain(|notification| !notification.expires_at.has_passed(self.now()));
+        read.retain(|notification| !notification.expires_at().has_passed(self.now()));
         Ok((read, last))
     }
 
@@ -104,7 +116,7 @@ impl Store {
         &self,
         company: &CompanyId,
         id: &NotificationId,
-    ) -> Result<Option<Notification>, Fault> {
+    ) -> Result<Option<AnyNotification>, Fault> {
         let mark = Write::update(&self.accounts, account_key(company, "notification", id), "SET #read = :read");
         match self.write(mark.only_if("attribute_exists(itemId)").with(":read", true)).await? {
             Written::Done(Some(item)) => decode(item, self.now()),

@@ -96,7 +96,7 @@ pub(crate) struct Pass {
     pub(crate) expires_at: Expiry,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct ApiKey {
     pub(crate) key_id: KeyId,
@@ -105,4 +105,26 @@ pub(crate) struct ApiKey {
     pub(crate) read_only: bool,
     pub(crate) created_at: Time,
     pub(crate) created_by: Option<Actor>,
+    /// For a key that another key made: the member who made the first of that chain. So revoking a key in between
+    /// does not hide this one from that member's removal.
+    pub(crate) derived_from: Option<Email>,
+}
+
+impl ApiKey {
+    pub(crate) fn is_made_by(&self, member: &Email) -> bool {
+        matches!(&self.created_by, Some(Actor::Member { email }) if email == member)
+    }
+
+    /// The member who made this key, or the first of its chain. `all` are the company's keys.
+    pub(crate) fn first_maker<'a>(&'a self, all: &'a [Self]) -> Option<&'a Email> {
+        let parent = |key: &&Self| match &key.created_by {
+            Some(Actor::Key { id, .. }) => all.iter().find(|other| other.key_id == *id),
+            _ => None,
+        };
+        let mut chain = std::iter::successors(Some(self), parent).take(all.len() + 1);
+        chain.find_map(|key| match &key.created_by {
+            Some(Actor::Member { email }) => Some(email),
+            _ => key.derived_from.as_ref(),
+        })
+    }
 }

@@ -9,6 +9,7 @@ use crate::{
     base::{
         ids::{CompanyId, KeyId, in_order},
         names::{Email, Name},
+        secret_parts::without_query,
         time::{Expiry, Time},
     },
     rules::{
@@ -54,7 +55,8 @@ impl AuditEntry {
         changes: Difference,
         at: Time,
     ) -> Self {
-        let (changes, expires_at) = (Value::from(changes.0).to_string(), Expiry::at(at + KEPT_FOR));
+        let changes = without_queries(changes.0).to_string();
+        let expires_at = Expiry::at(at + KEPT_FOR);
         Self {
             owner: owner.cloned(),
             entry_id: in_order(at),
@@ -66,6 +68,22 @@ impl AuditEntry {
             expires_at,
         }
     }
+
+    /// An entry of an earlier release holds whole URLs, so they are cut here too.
+    pub(crate) fn shown_changes(&self) -> Value {
+        without_queries(self.changes.parse().unwrap_or_default())
+    }
+}
+
+/// A URL whose query alone has changed stays in the entry, the same on both sides.
+fn without_queries(mut changes: Map<String, Value>) -> Value {
+    let urls = changes.iter_mut().filter(|(field, _)| *field == "url" || field.ends_with("Url"));
+    for side in urls.filter_map(|(_, change)| change.as_object_mut()).flat_map(Map::values_mut) {
+        if let Value::String(url) = side {
+            url.truncate(without_query(url).len());
+        }
+    }
+    changes.into()
 }
 
 impl Difference {
@@ -114,6 +132,10 @@ impl Difference {
 
     pub(crate) fn add(&mut self, name: &str, value: Value) {
         self.0.insert(name.to_owned(), json!({"from": null, "to": value}));
+    }
+
+    pub(crate) fn into_fields(self) -> Vec<String> {
+        self.0.into_iter().map(|(field, _)| field).collect()
     }
 
     pub(crate) fn is_empty(&self) -> bool {

@@ -1,5 +1,6 @@
 //! What a company is told about its webhooks.
 
+pub mod keys;
 pub mod missed;
 pub mod own_event;
 mod wording;
@@ -44,6 +45,7 @@ pub struct StreakReport {
     pub kind: ReportKind,
     pub webhook_id: WebhookId,
     pub name: Option<Name>,
+    #[serde(deserialize_with = "crate::base::secret_parts::read_without_query")]
     pub url: String,
     /// The first of the webhook's.
     pub event_type: TypePattern,

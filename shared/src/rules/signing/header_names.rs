@@ -3,7 +3,7 @@
 use crate::{
     base::{
         refusal::Refusal,
-        text::{Quoted, quoted},
+        text::{Quoted, quoted_name},
     },
     reasons,
 };
@@ -29,7 +29,8 @@ const OF_HTTP: [&str; 13] = [
 reasons! {
     pub enum BadHeaderName {
         Malformed { name: Quoted }: Invalid =>
-            "{name} não é um nome de cabeçalho válido", "{name} is not a valid header name";
+            "{name} não é um nome de cabeçalho válido; informe só o nome, como X-Token, e o valor à parte",
+            "{name} is not a valid header name; give the name alone, such as X-Token, and its value apart";
         Reserved { name: String }: Invalid =>
             "{name} é definido pelo remetente ou pelo próprio HTTP, e não pode ser alterado",
             "{name} belongs to the sender or to HTTP itself, and cannot be set";
@@ -46,7 +47,7 @@ pub(crate) fn checked_name<'a, 'b>(
 ) -> Result<&'a str, Refusal> {
     let name = name.trim();
     if name.len() > MAX_BYTES || http::HeaderName::try_from(name).is_err() {
-        return Err(BadHeaderName::Malformed { name: quoted(name) }.into());
+        return Err(BadHeaderName::Malformed { name: quoted_name(name) }.into());
     }
     if OF_HTTP.into_iter().chain(taken).any(|reserved| reserved.eq_ignore_ascii_case(name)) {
         return Err(BadHeaderName::Reserved { name: name.to_owned() }.into());

@@ -2,10 +2,13 @@
 
 use std::collections::HashSet;
 
+use base64::{Engine, prelude::BASE64_STANDARD_NO_PAD};
 use indexmap::IndexMap;
 use secrecy::{ExposeSecret, SecretString};
 use serde::Deserialize;
+use url::Url;
 
+use super::Webhook;
 use crate::{
     base::{refusal::Refusal, text::quoted},
     reasons,
@@ -20,6 +23,8 @@ pub const MASK: &str = "[redacted]";
 pub(crate) const MAX_HEADERS: usize = 20;
 /// Room for a long token. Common servers refuse a header line over 8 KiB.
 const MAX_VALUE_BYTES: usize = 4096;
+/// Of all names and values. With Pombo's own headers, that fits the 16 KiB that a Node.js server takes.
+const MAX_TOTAL_BYTES: usize = 12 * 1024;
 
 const OF_EVERY_REQUEST: [&str; 3] = ["webhook-attempt", "webhook-id", "webhook-test"];
 
@@ -31,6 +36,15 @@ reasons! {
         Value { name: String }: Invalid =>
             "o valor de {name} deve ser uma linha de ASCII imprimível, de até {MAX_VALUE_BYTES} bytes",
             "the value of {name} must be one line of printable ASCII, up to {MAX_VALUE_BYTES} bytes";
+        TooLarge { bytes: usize }: Invalid =>
+            "nomes e valores somam no máximo {MAX_TOTAL_BYTES} bytes, e assim seriam {bytes}",
+            "names and values take at most {MAX_TOTAL_BYTES} bytes in all, and this makes {bytes}";
+        NoValue { name: String }: Invalid =>
+            "{name} não tem valor, e o webhook não tem esse cabeçalho",
+            "{name} has no value, and the webhook has no such header";
+        LeftBehind { names: String }: Invalid =>
+            "a URL passa a ter outro servidor, porta ou esquema; informe de novo ou remova: {names}",
+            "the URL moves to another host, port or scheme, so give each of these again or remove it: {names}";
     }
 }
 
@@ -53,8 +67,46 @@ impl Headers {
         self.0.iter().map(|(name, _)| name.clone()).collect()
     }
 
+    /// The `user:password` inside each value of the Basic scheme.
+    pub fn basic_logins(&self) -> Vec<SecretString> {
+        let login = |value: &str| {
+            let (scheme, encoded) = value.split_once([' ', '\t'])?;
+            let encoded = scheme.eq_ignore_ascii_case("basic").then(|| encoded.trim().trim_end_matches('='))?;
+            let bytes = BASE64_STANDARD_NO_PAD.decode(encoded).ok()?;
+            // Older clients encode a login as Latin-1.
+            let as_latin_1 = |_| bytes.iter().copied().map(char::from).collect::<String>();
+            Some(str::from_utf8(&bytes).map_or_else(as_latin_1, str::to_owned).into())
+        };
+        self.iter().filter_map(|(_, value)| login(value)).collect()
+    }
+
+    fn total_bytes(&self) -> usize {
+        self.iter().map(|(name, value)| name.len() + value.len()).sum()
+    }
+
+    /// Leaves only `wanted`, and the saved headers that `kept` names. True if that changes a value or a name.
+    pub(crate) fn replace(&mut self, wanted: &Self, kept: &[String]) -> Result<bool, Refusal> {
+        if let Some(name) = kept.iter().find(|name| self.value_of(name).is_none()) {
+            return Err(BadHeaders::NoValue { name: name.clone() }.into());
+        }
+        let stays = |name: &str| wanted.value_of(name).is_some() || kept.iter().any(|it| it.eq_ignore_ascii_case(name));
+        let removed = self.iter().filter(|(name, _)| !stays(name)).map(|(name, _)| (name.to_owned(), None));
+        let differing = wanted.iter().filter(|(name, value)| self.value_of(name) != Some(value));
+        let set = differing.map(|(name, value)| (name.to_owned(), Some(value.into())));
+        let changes: HeaderChanges = removed.chain(set).collect();
+        self.merge(&changes)?;
+        Ok(!changes.is_empty())
+    }
+
+    fn value_of(&self, name: &str) -> Option<&str> {
+        self.iter().find(|(saved, _)| saved.eq_ignore_ascii_case(name)).map(|(_, value)| value)
+    }
+
     pub(crate) fn merge(&mut self, changes: &HeaderChanges) -> Result<(), Refusal> {
-        let (mut changed, mut set) = (HashSet::new(), Vec::new());
+        // Headers that were saved before there was a total limit may be over it. They can change, but not grow.
+        let most_bytes = MAX_TOTAL_BYTES.max(self.total_bytes());
+        let mut changed = HashSet::new();
+        let mut set = Vec::new();
         for (name, value) in changes {
             let of_schemes = BUILT_IN.iter().flat_map(|(_, scheme)| &scheme.headers).map(|(name, _)| name.as_str());
             let name = checked_name(name, of_schemes.chain(OF_EVERY_REQUEST))?;
@@ -67,7 +119,27 @@ impl Headers {
         }
         self.0.retain(|(name, _)| !changed.contains(&name.to_ascii_lowercase()));
         self.0.extend(set);
-        if self.0.len() > MAX_HEADERS { Err(BadHeaders::TooMany { count: self.0.len() }.into()) } else { Ok(()) }
+        if self.0.len() > MAX_HEADERS {
+            return Err(BadHeaders::TooMany { count: self.0.len() }.into());
+        }
+        if self.total_bytes() > most_bytes {
+            return Err(BadHeaders::TooLarge { bytes: self.total_bytes() }.into());
+        }
+        Ok(())
+    }
+}
+
+impl Webhook {
+    /// Refuses a move to another origin that would take a saved header along, since whoever answers there reads it.
+    pub(crate) fn check_headers_stay(&self, url: &Url, changes: Option<&HeaderChanges>) -> Result<(), Refusal> {
+        if url.origin() == self.settings.url.origin() {
+            return Ok(());
+        }
+        let mut left: Vec<&str> = self.settings.header_names.iter().map(String::as_str).collect();
+        for given in changes.into_iter().flat_map(HeaderChanges::keys) {
+            left.retain(|saved| !saved.eq_ignore_ascii_case(given.trim()));
+        }
+        if left.is_empty() { Ok(()) } else { Err(BadHeaders::LeftBehind { names: left.join(", ") }.into()) }
     }
 }
 

@@ -6,6 +6,7 @@ pub(crate) mod catalogue;
 pub(crate) mod delivery;
 pub(crate) mod guide;
 pub(crate) mod jobs;
+mod keys_notice;
 pub(crate) mod logs;
 pub(crate) mod notifications;
 pub(crate) mod recovery;

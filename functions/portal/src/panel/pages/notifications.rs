@@ -6,13 +6,14 @@ use pombo_shared::{
     base::ids::NotificationId,
     operations::{
         arguments::Request,
-        notifications::{MarkNotificationRead, NotificationView},
+        notifications::{AnyNotificationView, MarkNotificationRead, NotificationView},
         page::Paging,
         views::WebhookView,
     },
     rules::{notice::ReportKind, webhook::WebhookStatus},
 };
 
+use super::keys_notice;
 use crate::{
     http::{path_id::Id, url_encoded::UrlEncoded},
     panel::{
@@ -29,13 +30,17 @@ pub(crate) async fn list(visit: Extension<Visit>) -> PageResult {
     let page = visit.notifications(Paging::read(visit.fields.only(&["cursor", "limit"]).json())?).await?;
     let webhooks = visit.webhooks().await?;
     let webhook_of = |it: &NotificationView| webhooks.iter().find(|webhook| webhook.id == it.webhook_id);
+    let any_row = |notification: &AnyNotificationView| match notification {
+        AnyNotificationView::Webhook(notification) => row(&visit, notification, webhook_of(notification)),
+        AnyNotificationView::Keys(notification) => keys_notice::row(&visit, notification),
+    };
     let advice = visit.say(
         "Quem gerencia as integrações é avisado aqui quando um webhook está para ser suspenso, foi suspenso ou deixou de receber entregas.",
         "Those who manage integrations are told here when a webhook is about to be suspended, has been, or has missed deliveries.",
     );
     let content = html! {
         @if page.items.is_empty() { (empty(visit.say("Nenhuma notificação", "No notifications"), advice, html! {})) }
-        @else { ul.card.rows { @for it in &page.items { (row(&visit, it, webhook_of(it))) } } }
+        @else { ul.card.rows { @for it in &page.items { (any_row(it)) } } }
         (visit.older("/notifications", &UrlEncoded::default(), page.cursor.as_ref()))
     };
     View::new("/notifications", visit.say("Notificações", "Notifications"), content).show()

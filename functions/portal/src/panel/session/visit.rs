@@ -12,7 +12,7 @@ use pombo_shared::{
         caller::{AnyCompany, Caller, Role},
         command::Operation,
         error::Error,
-        notifications::{ListNotifications, NotificationView, notifications_in},
+        notifications::{AnyNotificationView, ListNotifications, notifications_in},
         page::{Page, Paging},
         views::WebhookView,
         webhooks::{GetWebhook, ListWebhooks},
@@ -52,7 +52,7 @@ impl Visit {
         self.caller().require(Role::Manager).map(|()| self)
     }
 
-    pub(crate) async fn notifications(&self, paging: Paging) -> Result<Page<NotificationView>, Error> {
+    pub(crate) async fn notifications(&self, paging: Paging) -> Result<Page<AnyNotificationView>, Error> {
         let request = ListNotifications { email: self.member.email.clone(), paging };
         notifications_in(self.language, &self.services, &self.company, &request).await
     }

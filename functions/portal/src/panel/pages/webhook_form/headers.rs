@@ -6,7 +6,7 @@ use maud::{Markup, html};
 use pombo_shared::{
     base::{
         refusal::{Reason, Refusal},
-        text::quoted,
+        text::quoted_name,
     },
     rules::signing::header_names::BadHeaderName,
 };
@@ -29,7 +29,7 @@ pub(super) fn header_changes(typed: &UrlEncoded, saved: &[&str]) -> Result<Map<S
             value => json!(value),
         };
         if changes.insert(name.to_owned(), change).is_some() {
-            return Err(BadHeaderName::Repeated { name: quoted(name) }.about("headers"));
+            return Err(BadHeaderName::Repeated { name: quoted_name(name) }.about("headers"));
         }
     }
     Ok(changes)
