@@ -64,7 +64,7 @@ fn xsign_matches_openssl() {
 }
 
 #[track_caller]
-fn assert_signed(request: &Request, signing: Signing, secret: &str, event_type: &str, at: Time) {
+pub(crate) fn assert_signed(request: &Request, signing: Signing, secret: &str, event_type: &str, at: Time) {
     let message = Signable {
         webhook_id: "",
         delivery_id: request.header("webhook-id"),

@@ -16,7 +16,7 @@ use super::{
     error::Result,
     event_types, jobs, members, missed, notifications,
     page::{Page, Paging},
-    rejected, repairs, resends, sessions, stats, traces, webhooks,
+    rejected, repairs, resends, sessions, stats, traces, webhook_replacement, webhooks,
 };
 use crate::{
     base::{
@@ -42,6 +42,7 @@ pub static COMMANDS: LazyLock<Vec<Command>> = LazyLock::new(|| {
         audit::declared,
         event_types::declared,
         checks::declared,
+        webhook_replacement::declared,
         companies::declared,
         rejected::declared,
         repairs::declared,

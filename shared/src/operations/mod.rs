@@ -30,6 +30,7 @@ pub mod sessions;
 pub mod stats;
 pub mod traces;
 pub mod views;
+pub mod webhook_replacement;
 mod webhook_secrets;
 mod webhook_settings;
 pub mod webhooks;

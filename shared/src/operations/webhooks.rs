@@ -299,7 +299,11 @@ impl Caller<'_> {
         resend: Option<&NewResend>,
     ) -> Result<bool> {
         let event = self.services.settings.audience().changed(read, changed, self.services.now());
-        let sealed = if self.action == RegenerateSecret::RUST_NAME { "secret" } else { "headerValues" };
+        let sealed = match self.action {
+            RegenerateSecret::RUST_NAME => "secret",
+            UpdateWebhook::RUST_NAME => "headerValues",
+            _ => "credentials",
+        };
         let mut changes = Difference::of_webhook(Some(read), changed, sealed);
         if let Some(resend) = resend {
             changes.add("jobId", json!(resend.job.job_id));

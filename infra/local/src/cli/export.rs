@@ -69,6 +69,8 @@ fn webhook_line(webhook: &Value) -> Value {
     }
     line["headers"] = json!((!headers.is_empty()).then_some(headers));
     line["catchUp"] = json!((webhook["catchUp"] == true).then_some(true));
-    line["paused"] = json!((webhook["status"] != "active").then_some(true));
+    // `--activate` ends a shadow run, and leaves alone a line that says `paused`.
+    let pause = if webhook["shadow"] == true { "shadow" } else { "paused" };
+    line[pause] = json!((webhook["status"] != "active").then_some(true));
     line
 }

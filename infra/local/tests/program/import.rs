@@ -91,3 +91,131 @@ async fn a_shadow_run_holds_until_it_is_activated_and_an_export_can_be_imported(
     folder.write("again", json!(lines).to_string());
     assert!(stdout(&folder.run(&["import", "again"]).await).ends_with("; 1 there already\n"));
 }
+
+/// A line with each argument that is compared.
+fn full_line() -> Value {
+    json!({
+        "companyId": 42, "uid": "ep_1", "url": "https://shop.test/a", "eventTypes": ["a.*", "b.c"], "name": "Shop",
+        "signing": "xsign", "secret": "old-secret", "headers": {"X-A": "old-value", "X-B": "b"},
+        "filter": {"a": [1], "b": [2]}, "perSecond": 2, "maxInFlight": 3, "catchUp": true,
+    })
+}
+
+fn changed(mut line: Value, changes: &Value) -> String {
+    line.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
+    line.to_string()
+}
+
+#[tokio::test]
+async fn a_line_that_differs_fails_the_run_until_update_applies_it() {
+    let folder = Folder::new();
+    let dev = folder.dev(&["--no-workers"], &[]).await;
+    let cases = [
+        (json!({"url": "https://shop.test/a?v=2"}), "url"),
+        (json!({"eventTypes": ["a.*"]}), "eventTypes"),
+        (json!({"eventTypes": null, "eventType": "b.c"}), "eventTypes"),
+        (json!({"name": null}), "name"),
+        (json!({"signing": "forsign"}), "signing"),
+        (json!({"secret": "new-secret"}), "secret"),
+        (json!({"signing": "standard", "secret": "whsec_bmV3LXNlY3JldA=="}), "signing, secret"),
+        (json!({"headers": {"X-A": "new-value", "X-B": "b"}}), "headers"),
+        (json!({"headers": {"X-A": "old-value"}}), "headers"),
+        (json!({"filter": {"a": [1]}}), "filter"),
+        (json!({"perSecond": 2.5, "maxInFlight": null, "catchUp": false}), "perSecond, maxInFlight, catchUp"),
+    ];
+    // A new argument of createWebhook needs a case here.
+    let help = dev.command(json!({"command": "help", "name": "createWebhook", "companyId": null})).await;
+    for argument in help["items"][0]["arguments"].as_str().unwrap().replace('?', "").split(' ') {
+        let is_compared = cases.iter().any(|(changes, _)| changes.get(argument).is_some());
+        assert!(is_compared || ["companyId", "uid", "paused", "shadow"].contains(&argument), "{argument}");
+    }
+
+    for (company, (changes, fields)) in cases.iter().enumerate() {
+        let mut line = full_line();
+        line["companyId"] = json!(company);
+        folder.write("hooks", line.to_string());
+        stdout(&folder.run(&["import", "hooks"]).await);
+        let before = exported(&folder).await;
+        let newcomer = changed(line.clone(), &json!({"uid": "ep_2"}));
+        folder.write("hooks", format!("{newcomer}\n{}", changed(line, changes)));
+
+        let refused = folder.run(&["import", "hooks"]).await;
+        assert_fails(&refused, "line 2: differs from wh_");
+        assert_fails(&refused, &format!(" in {fields}; --update applies the line (1 refused, so nothing was changed)"));
+        let tried = stdout(&folder.run(&["import", "hooks", "--update", "--dry-run"]).await);
+        assert!(tried.starts_with(&format!("line 2: would update {fields}\n")), "{tried}");
+        assert_eq!(exported(&folder).await, before);
+
+        assert_eq!(
+            stdout(&folder.run(&["import", "hooks", "--update"]).await),
+            format!("line 2: updated {fields}\nCreated 1 webhook, updated 1 and put 0 members; 0 there already\n")
+        );
+        assert!(stdout(&folder.run(&["import", "hooks"]).await).ends_with("; 2 there already\n"));
+    }
+}
+
+#[tokio::test]
+async fn another_spelling_of_the_same_line_is_no_difference() {
+    let folder = Folder::new();
+    let _dev = folder.dev(&["--no-workers"], &[]).await;
+    folder.write("hooks", full_line().to_string());
+    stdout(&folder.run(&["import", "hooks"]).await);
+    let respelled = json!({
+        "url": "HTTPS://Shop.test:443/a", "eventTypes": ["B.C", "A.*"], "secret": " old-secret ", "perSecond": 2.0,
+        "headers": {"x-b": "b", "x-a": "old-value "}, "filter": {"b": [2], "a": [1]}, "paused": true,
+    });
+
+    folder.write("hooks", changed(full_line(), &respelled));
+
+    assert!(stdout(&folder.run(&["import", "hooks"]).await).ends_with("; 1 there already\n"));
+}
+
+#[tokio::test]
+async fn new_types_on_a_line_with_no_uid_do_not_make_a_second_webhook() {
+    let folder = Folder::new();
+    let _dev = folder.dev(&["--no-workers"], &[]).await;
+    folder.write("hooks", HOOK);
+    stdout(&folder.run(&["import", "hooks"]).await);
+    let uid = exported(&folder).await[0]["uid"].take();
+
+    folder.write("hooks", HOOK.replace("b.c", "b.d"));
+    assert_fails(&folder.run(&["import", "hooks", "--update"]).await, &format!(r#"give the line "uid": {uid}"#));
+    folder.write("hooks", changed(HOOK.parse().unwrap(), &json!({"uid": uid, "eventTypes": ["a.*", "b.d"]})));
+    stdout(&folder.run(&["import", "hooks", "--update"]).await);
+    folder.write("hooks", changed(HOOK.parse().unwrap(), &json!({"eventTypes": ["c.*"]})));
+    stdout(&folder.run(&["import", "hooks"]).await);
+
+    let types: Vec<Value> = exported(&folder).await.iter().map(|line| line["eventTypes"].clone()).collect();
+    assert_eq!(json!(types), json!([["a.*", "b.d"], ["c.*"]]));
+}
+
+#[tokio::test]
+async fn activation_refuses_a_difference_and_leaves_paused_what_the_file_says_is() {
+    let folder = Folder::new();
+    let dev = folder.dev(&["--no-workers"], &[]).await;
+    let file = |secret: &str| {
+        let pauses = [("a", json!(null)), ("b", json!(false)), ("c", json!("true"))];
+        let line = |(uid, paused)| changed(full_line(), &json!({"uid": uid, "paused": paused, "secret": secret}));
+        pauses.map(line).join("\n")
+    };
+    let states = async || {
+        let listed = dev.command(json!({"command": "listWebhooks"})).await;
+        let state = |it: &Value| (it["uid"].as_str().unwrap().to_owned(), json!([it["status"], it["shadow"]]));
+        Value::Object(listed["items"].as_array().unwrap().iter().map(state).collect())
+    };
+    let in_shadow = json!({"a": ["paused", true], "b": ["paused", true], "c": ["paused", false]});
+    folder.write("hooks", file("old-secret"));
+    stdout(&folder.run(&["import", "hooks", "--paused"]).await);
+    assert_eq!(states().await, in_shadow);
+
+    folder.write("hooks", file("new-secret"));
+    assert_fails(&folder.run(&["import", "hooks", "--activate"]).await, " in secret; ");
+    stdout(&folder.run(&["import", "hooks", "--update"]).await);
+    assert_eq!(states().await, in_shadow);
+    // An export has no secret and no header value, so those cannot differ.
+    stdout(&folder.run(&["export", "exported"]).await);
+    let summary = stdout(&folder.run(&["import", "exported", "--activate"]).await);
+
+    assert_eq!(summary, "Activated 2 webhooks; 0 not paused; 1 left paused, as the file says\n");
+    assert_eq!(states().await, json!({"a": ["active", false], "b": ["active", false], "c": ["paused", false]}));
+}

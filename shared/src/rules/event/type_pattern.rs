@@ -57,6 +57,21 @@ impl TypePattern {
         }
     }
 
+    /// Whether some type matches both.
+    pub fn overlaps(&self, other: &Self) -> bool {
+        self.covers(other) || other.covers(self)
+    }
+
+    fn covers(&self, other: &Self) -> bool {
+        match (self, other) {
+            (_, Self::Exactly(event_type)) => self.matches(event_type),
+            (Self::Exactly(_), Self::StartingWith(_)) => false,
+            (Self::StartingWith(start), Self::StartingWith(longer)) => {
+                longer.get(..start.len()).is_some_and(|it| it.eq_ignore_ascii_case(start))
+            }
+        }
+    }
+
     pub fn exactly(&self) -> Option<&EventType> {
         if let Self::Exactly(event_type) = self { Some(event_type) } else { None }
     }
@@ -79,6 +94,12 @@ impl EventTypes {
 
     pub fn first(&self) -> &TypePattern {
         &self.0[0]
+    }
+
+    /// Whether both match the same types, whatever their order and letter case.
+    pub(crate) fn means_the_same_as(&self, other: &Self) -> bool {
+        let covers = |one: &Self, other: &Self| other.0.iter().all(|entry| one.0.iter().any(|it| it.covers(entry)));
+        covers(self, other) && covers(other, self)
     }
 
     pub fn entries(&self) -> &[TypePattern] {

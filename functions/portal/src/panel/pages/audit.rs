@@ -59,7 +59,7 @@ fn row(visit: &Visit, entry: &AuditView, webhooks: &[WebhookView]) -> Markup {
 fn deed<'a>(visit: &Visit, action: &'a str) -> &'a str {
     match action {
         "createWebhook" => visit.say("Webhook criado", "Webhook created"),
-        "updateWebhook" => visit.say("Webhook alterado", "Webhook changed"),
+        "updateWebhook" | "replaceWebhook" => visit.say("Webhook alterado", "Webhook changed"),
         "pauseWebhook" => visit.say("Webhook pausado", "Webhook paused"),
         "reactivateWebhook" => visit.say("Webhook reativado", "Webhook reactivated"),
         "deleteWebhook" => visit.say("Webhook excluído", "Webhook deleted"),

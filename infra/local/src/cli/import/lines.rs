@@ -8,7 +8,7 @@ use pombo_shared::{
         ids::CompanyId,
         text::{digest, quoted, spelled_alike},
     },
-    operations::{help::command_named, payload::Payload},
+    operations::{arguments::Argument, help::command_named, payload::Payload},
 };
 use serde_json::{Value, json};
 
@@ -19,6 +19,9 @@ use crate::cli::{
     json_file::Entry,
 };
 
+/// How the uid of a line that gives none begins.
+pub(super) const MADE_UP_UID_START: &str = "import-";
+
 /// A line that has passed its check.
 pub(super) struct Line {
     pub(super) number: usize,
@@ -26,6 +29,34 @@ pub(super) struct Line {
     pub(super) command: Value,
     /// The webhook that it would make. A member's line has none.
     pub(super) webhook: Option<Value>,
+}
+
+impl Line {
+    /// Whether this is the line of that webhook. An export gives a webhook with no uid its id for one.
+    pub(super) fn names(&self, webhook: &Value) -> bool {
+        self.webhook.is_some() && [&webhook["uid"], &webhook["id"]].contains(&&self.command["uid"])
+    }
+
+    pub(super) fn says_paused(&self) -> bool {
+        flag(&self.command, "paused") == Some(true)
+    }
+
+    /// The command that gives an existing webhook this line's arguments. Its pause stays as it is.
+    pub(super) fn replacement(&self, webhook_id: &Value) -> Value {
+        let mut command = self.command.clone();
+        command["command"] = json!("replaceWebhook");
+        command["webhookId"] = webhook_id.clone();
+        command["paused"] = Value::Null;
+        command["shadow"] = Value::Null;
+        command
+    }
+
+    /// The command that names the differences, and changes nothing.
+    pub(super) fn comparison(&self, webhook_id: &Value) -> Value {
+        let mut command = self.replacement(webhook_id);
+        command["dryRun"] = json!(true);
+        command
+    }
 }
 
 impl Import {
@@ -92,11 +123,23 @@ impl Import {
         {
             bail!("headers: {} has no value; fill it in, or remove it", quoted(name));
         }
-        if self.paused {
-            command["paused"] = json!(true);
+        // A line that is paused in its own right has no other sender, so what it holds is missed.
+        if self.paused && flag(command, "paused") != Some(true) {
+            ensure!(flag(command, "shadow") != Some(false), "shadow: is false, and --paused asks for a shadow run");
+            if flag(command, "paused") == Some(false) {
+                command["paused"] = Value::Null;
+            }
+            if command["shadow"].is_null() {
+                command["shadow"] = json!(true);
+            }
         }
         Ok(())
     }
+}
+
+/// As the stack reads it, which takes `"true"` too.
+fn flag(command: &Value, name: &str) -> Option<bool> {
+    bool::read(command[name].clone()).ok()
 }
 
 fn line(number: usize, mut command: Value, checked: &Value) -> Result<Line> {
@@ -114,7 +157,7 @@ fn line(number: usize, mut command: Value, checked: &Value) -> Result<Line> {
 
 /// The same on every run, in whichever order and letter case the types are given.
 fn made_up_uid(webhook: &Value) -> Value {
-    json!(format!("import-{}", digest(&json!([webhook["url"], types_of(webhook)]).to_string(), 12)))
+    json!(format!("{MADE_UP_UID_START}{}", digest(&json!([webhook["url"], types_of(webhook)]).to_string(), 12)))
 }
 
 pub(super) fn types_of(webhook: &Value) -> BTreeSet<String> {

@@ -1,0 +1,125 @@
+//! Compares a company's lines with its webhooks, and says which commands would make them match.
+
+use anyhow::{Result, anyhow, bail, ensure};
+use pombo_shared::rules::{event::type_pattern::TypePattern, webhook::MAX_WEBHOOKS};
+use serde_json::{Value, json};
+
+use super::{
+    Import,
+    lines::{Line, MADE_UP_UID_START, types_of},
+};
+use crate::cli::admin_function::AdminFunction;
+
+/// What one line needs.
+pub(super) enum Action {
+    PutMember,
+    Create,
+    Update {
+        webhook_id: Value,
+        differences: Vec<String>,
+    },
+    Activate {
+        webhook_id: Value,
+    },
+    /// Under `--activate`, for a line that says `"paused": true`.
+    LeavePaused,
+    Leave,
+}
+
+pub(super) struct Step<'a> {
+    pub(super) line: &'a Line,
+    pub(super) action: Action,
+}
+
+impl Import {
+    /// A step or a refusal for each line, in their order. It changes nothing.
+    pub(super) async fn plan_company<'a>(
+        &self,
+        admin: &AdminFunction,
+        company: &str,
+        lines: &'a [Line],
+    ) -> Result<Vec<Result<Step<'a>>>> {
+        let existing = admin.list(json!({"command": "listWebhooks", "companyId": company})).await?;
+        let unlisted: Vec<&Value> = existing.iter().filter(|it| !lines.iter().any(|line| line.names(it))).collect();
+        let mut count = existing.len();
+        let mut steps = Vec::new();
+        for line in lines {
+            let action = match existing.iter().find(|webhook| line.names(webhook)) {
+                _ if line.webhook.is_none() && self.activate => continue,
+                _ if line.webhook.is_none() => Ok(Action::PutMember),
+                Some(found) => {
+                    let compared = admin.invoke(&line.comparison(&found["id"])).await?;
+                    self.for_existing(line, found, &compared)
+                }
+                None => {
+                    count += 1;
+                    self.for_new(line, count, &unlisted)
+                }
+            };
+            let step = action.map(|action| Step { line, action });
+            steps.push(step.map_err(|reason| reason.context(format!("line {}", line.number))));
+        }
+        Ok(steps)
+    }
+
+    fn for_existing(&self, line: &Line, found: &Value, compared: &Value) -> Result<Action> {
+        let webhook_id = found["id"].clone();
+        let differences = differences_in(compared)?;
+        if !differences.is_empty() {
+            ensure!(self.update, "{}", how_it_differs(found, &differences));
+            return Ok(Action::Update { webhook_id, differences });
+        }
+        Ok(if !self.activate || found["status"] != "paused" {
+            Action::Leave
+        } else if line.says_paused() {
+            Action::LeavePaused
+        } else {
+            Action::Activate { webhook_id }
+        })
+    }
+
+    /// `count` takes in this one. `unlisted` are the company's webhooks that no line names.
+    fn for_new(&self, line: &Line, count: usize, unlisted: &[&Value]) -> Result<Action> {
+        ensure!(!self.activate, "has not been imported");
+        ensure!(count <= MAX_WEBHOOKS, "company {} would have more than {MAX_WEBHOOKS} webhooks", line.company);
+        if let Some(earlier) = unlisted.iter().find(|webhook| may_be_an_edit_of(line, webhook)) {
+            bail!(
+                "differs in eventTypes from {}, which was imported with the same URL, so both would get some events; \
+                 to change that one, give the line \"uid\": {} and use --update; to add another, give it a new uid",
+                id_of(earlier),
+                earlier["uid"]
+            );
+        }
+        Ok(Action::Create)
+    }
+}
+
+/// From the reply of a `replaceWebhook`.
+pub(super) fn differences_in(compared: &Value) -> Result<Vec<String>> {
+    if let Some(refusal) = compared["error"]["message"].as_str() {
+        bail!(refusal.to_owned());
+    }
+    serde_json::from_value(compared["differences"].clone()).map_err(|_| anyhow!("the comparison left it out"))
+}
+
+pub(super) fn how_it_differs(webhook: &Value, differences: &[String]) -> String {
+    format!("differs from {} in {}; --update applies the line", id_of(webhook), differences.join(", "))
+}
+
+fn id_of(webhook: &Value) -> &str {
+    webhook["id"].as_str().unwrap_or_default()
+}
+
+/// A line with no uid is known by its URL and types, so after an edit of its types it looks like a new one.
+fn may_be_an_edit_of(line: &Line, earlier: &Value) -> bool {
+    let Some(wanted) = line.webhook.as_ref().filter(|wanted| wanted["uid"].is_null()) else { return false };
+    let was_known_so = earlier["uid"].as_str().is_some_and(|uid| uid.starts_with(MADE_UP_UID_START));
+    was_known_so && earlier["url"] == wanted["url"] && share_a_type(earlier, wanted)
+}
+
+fn share_a_type(one: &Value, other: &Value) -> bool {
+    let patterns =
+        |webhook| types_of(webhook).iter().filter_map(|entry| entry.parse().ok()).collect::<Vec<TypePattern>>();
+    let others = patterns(other);
+    patterns(one).iter().any(|pattern| others.iter().any(|other| pattern.overlaps(other)))
+}

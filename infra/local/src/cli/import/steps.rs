@@ -1,0 +1,59 @@
+//! Runs the commands that a plan asks for.
+
+use anyhow::{Context, Result, ensure};
+use futures::{StreamExt, TryStreamExt, stream};
+use serde_json::{Value, json};
+
+use super::{
+    COMPANIES_AT_ONCE,
+    lines::Line,
+    plan::{Action, Step, differences_in, how_it_differs},
+};
+use crate::cli::{
+    admin_function::{AdminFunction, unless_refused},
+    input::progress_bar,
+};
+
+/// `plan` has each company's steps.
+pub(super) async fn carry_out(admin: &AdminFunction, plan: &[Vec<Step<'_>>]) -> Result<()> {
+    let progress = progress_bar("importing", plan.iter().flatten().count() as u64)?;
+    let of_company = async |steps: &Vec<Step>| {
+        for step in steps {
+            let advice = || format!("line {}; run the import again to go on", step.line.number);
+            take_step(admin, step).await.with_context(advice)?;
+            progress.inc(1);
+        }
+        Ok(())
+    };
+    let done = stream::iter(plan).map(of_company).buffer_unordered(COMPANIES_AT_ONCE).try_collect().await;
+    progress.finish_and_clear();
+    done
+}
+
+async fn take_step(admin: &AdminFunction, Step { line, action }: &Step<'_>) -> Result<()> {
+    match action {
+        Action::PutMember => admin.run(&line.command).await.map(drop),
+        Action::Create => create(admin, line).await,
+        Action::Update { webhook_id, .. } => admin.run(&line.replacement(webhook_id)).await.map(drop),
+        Action::Activate { webhook_id } => admin.run(&activation(line, webhook_id)).await.map(drop),
+        Action::LeavePaused | Action::Leave => Ok(()),
+    }
+}
+
+fn activation(line: &Line, webhook_id: &Value) -> Value {
+    json!({"command": "reactivateWebhook", "companyId": line.company, "webhookId": webhook_id, "resendMissed": false})
+}
+
+async fn create(admin: &AdminFunction, line: &Line) -> Result<()> {
+    let reply = admin.invoke(&line.command).await?;
+    // A run that was killed a moment ago may have had this very webhook on its way.
+    if reply["error"]["code"] == "conflict" {
+        let existing = admin.list(json!({"command": "listWebhooks", "companyId": line.company})).await?;
+        if let Some(found) = existing.iter().find(|webhook| line.names(webhook)) {
+            let differences = differences_in(&admin.invoke(&line.comparison(&found["id"])).await?)?;
+            ensure!(differences.is_empty(), "{}", how_it_differs(found, &differences));
+            return Ok(());
+        }
+    }
+    unless_refused(reply).map(drop)
+}

@@ -1,0 +1,134 @@
+//! Makes a webhook what `createWebhook` would make of some arguments, or says how it differs. `pombo import` uses it.
+
+use secrecy::ExposeSecret;
+use serde::Serialize;
+
+use super::{
+    caller::Caller, command::commands, error::Result, webhook_settings::check_saved_secrets, webhooks::CreateWebhook,
+};
+use crate::{
+    base::{ids::WebhookId, refusal::Reason},
+    reasons,
+    rules::{
+        account::audit::Difference,
+        webhook::{Webhook, credentials::Credentials},
+    },
+    services::Services,
+};
+
+commands! {
+    /// Gives a webhook the arguments of a createWebhook in one step, and names those that differed.
+    ReplaceWebhook {
+        webhook_id: WebhookId,
+        /// True only compares.
+        dry_run: Option<bool>,
+        ..arguments: CreateWebhook,
+    } -> Replaced,
+    access: Operator, scope: OneCompany,
+    example: {"webhookId": "wh_ID", "url": "https://example.com/hook", "eventTypes": ["*"], "dryRun": true};
+}
+
+reasons! {
+    enum NotReplaced {
+        Status: Invalid =>
+            "não é alterado aqui; use pauseWebhook ou reactivateWebhook",
+            "is not changed here; use pauseWebhook or reactivateWebhook";
+        Uid: Invalid => "não é o deste webhook, e não pode mudar", "is not this webhook's, and cannot change";
+    }
+}
+
+#[derive(Serialize)]
+pub struct Replaced {
+    /// The names of the arguments.
+    differences: Vec<String>,
+}
+
+/// An argument that is left out has its default. Only what an export cannot show may be left as it is saved.
+struct Wanted {
+    webhook: Webhook,
+    credentials: Credentials,
+    keeps_secret: bool,
+    /// The headers that were named with no value.
+    kept_headers: Vec<String>,
+}
+
+impl ReplaceWebhook {
+    async fn run(self, caller: &Caller<'_>) -> Result<Replaced> {
+        let services = caller.services;
+        let saved = caller.live_webhook(&self.webhook_id).await?;
+        let wanted = &Wanted::of(self.arguments, caller).await?;
+        let (_, differences) = wanted.applied_to(saved, services).await?;
+        if self.dry_run != Some(true) && !differences.is_empty() {
+            let replace = |webhook| async move { Ok(wanted.applied_to(webhook, services).await?.0) };
+            caller.change_webhook(&self.webhook_id, replace).await?;
+        }
+        Ok(Replaced { differences })
+    }
+}
+
+impl Wanted {
+    async fn of(arguments: CreateWebhook, caller: &Caller<'_>) -> Result<Self> {
+        for (name, given) in [("paused", arguments.paused), ("shadow", arguments.shadow)] {
+            if given.is_some() {
+                return Err(NotReplaced::Status.about(name).into());
+            }
+        }
+        let keeps_secret = arguments.secret.is_none();
+        let without_value = arguments.headers.iter().flatten().filter(|(_, value)| value.is_none());
+        let kept_headers = without_value.map(|(name, _)| name.trim().to_owned()).collect();
+        let edition = caller.services.catalogue().await?;
+        let (webhook, credentials) = arguments.checked(caller.services, &edition.catalogue, &caller.company)?;
+        Ok(Self { webhook, credentials, keeps_secret, kept_headers })
+    }
+
+    /// The changed webhook, and the arguments in which it differs from the saved one.
+    async fn applied_to(&self, saved: Webhook, services: &Services) -> Result<(Webhook, Vec<String>)> {
+        let wanted = &self.webhook.settings;
+        // An export gives a webhook with no uid its id for one.
+        let names_another = wanted.uid.as_ref().is_some_and(|uid| uid.as_str() != saved.webhook_id.as_str());
+        if names_another && wanted.uid != saved.settings.uid {
+            return Err(NotReplaced::Uid.about("uid").into());
+        }
+        let mut changed = self.with_plain_settings(saved.clone());
+        let mut differences = Difference::of_webhook(Some(&saved), &changed, "").into_fields();
+
+        let mut credentials = services.keyring.open(&saved).await?;
+        let has_new_secret =
+            !self.keeps_secret && credentials.secret.expose_secret() != self.credentials.secret.expose_secret();
+        if has_new_secret {
+            credentials.replace_secret(self.credentials.secret.clone(), None, services.now())?;
+            changed.settings.public_key.clone_from(&wanted.public_key);
+            differences.push("secret".to_owned());
+        } else if wanted.signing != saved.settings.signing {
+            check_saved_secrets(services, &saved, wanted.signing, &credentials)
+                .map_err(|cause| cause.about("signing"))?;
+        }
+        let has_new_headers = credentials
+            .headers
+            .replace(&self.credentials.headers, &self.kept_headers)
+            .map_err(|cause| cause.about("headers"))?;
+        if has_new_headers {
+            differences.push("headers".to_owned());
+        }
+        if has_new_secret || has_new_headers {
+            services.keyring.newest().await?.seal(&mut changed, &credentials)?;
+        }
+        Ok((changed, differences))
+    }
+
+    /// All that is not sealed.
+    fn with_plain_settings(&self, mut webhook: Webhook) -> Webhook {
+        let wanted = self.webhook.settings.clone();
+        webhook.move_to(wanted.url);
+        if !webhook.settings.event_types.means_the_same_as(&wanted.event_types) {
+            webhook.listen_to(wanted.event_types);
+        }
+        let settings = &mut webhook.settings;
+        settings.name = wanted.name;
+        settings.filter = wanted.filter;
+        settings.signing = wanted.signing;
+        settings.limits = wanted.limits;
+        settings.catch_up = wanted.catch_up;
+        webhook
+    }
+}
