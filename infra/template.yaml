@@ -2017,6 +2017,8 @@ Resources:
           "removeEventType": {"value": {"command": "removeEventType", "name": "orders/create"}},
           "checkEvents": {"value": {"command": "checkEvents",
             "messages": ["{\"companyId\": 42, \"type\": \"invoice.paid\", \"data\": {}}"]}},
+          "replaceWebhook": {"value": {"command": "replaceWebhook", "companyId": 42, "webhookId": "wh_ID",
+            "url": "https://example.com/hook", "eventTypes": ["*"], "dryRun": true}},
           "checkCommands": {"value": {"command": "checkCommands",
             "commands": [{"command": "createWebhook", "companyId": 42, "url": "https://example.com/", "eventType": "*"}]}},
           "putCompany": {"value": {"command": "putCompany", "companyId": 42, "name": "Acme",

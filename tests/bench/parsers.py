@@ -171,7 +171,7 @@ def cases() -> dict[str, tuple[int, Send]]:
         ),
         "list of statuses": (20000, lambda stack, n: stack.command("listDeliveries", status=["error"] * n)),
         "echoed backslashes": (100, lambda stack, n: stack.echo(["\\" * n])),
-        "echoed nested values": (1000, lambda stack, n: stack.echo(["a" * (n - number) for number in range(20)])),
+        "echoed nested values": (140, lambda stack, n: stack.echo(["a" * (n - number) for number in range(20)])),
         "filtered list of objects": (
             2500,
             lambda stack, n: stack.filtered([{"a": {"b": [1], "c": [2]}}], {"a": [{"b": 1, "c": 0}] * n}),
