@@ -91,7 +91,7 @@ async fn an_unpacked_body_holds_no_spare_memory() {
     let app = app_for_any_type().await;
     app.send(event_with("e", &"a".repeat(1000))).await;
 
-    let stored = app.stack.services.store.event(&"42".parse().unwrap(), &"e".parse().unwrap()).await;
+    let stored = app.stack.services.store.events().get(&"42".parse().unwrap(), &"e".parse().unwrap()).await;
     let body = stored.unwrap().unwrap().event.body;
     assert_eq!((body.len(), body.capacity()), (1011, 1011));
 }

@@ -27,7 +27,7 @@ pub(crate) async fn check(services: &Services) -> Result<(), String> {
 async fn open_a_webhook(services: &Services) -> Result<(), Fault> {
     // Every sealing secret keeps its first key, so this tests it even where there is no webhook.
     services.keyring.sealer(1).await?;
-    let webhooks = services.store.all_webhooks(None).await?.items;
+    let webhooks = services.store.webhooks().all(None).await?.items;
     let mut opened = Ok(());
     for webhook in webhooks.iter().take(WEBHOOKS_TRIED) {
         opened = services.keyring.open(webhook).await.map(drop);

@@ -87,7 +87,7 @@ impl Batch<'_> {
         let target = self.targets.get((company.clone(), id.clone()), Target::read(services, company, id)).await?;
         let webhook = target.as_ref().as_ref().map(|target| &target.webhook);
         if webhook.is_some_and(|webhook| work.needs_turn(webhook, now)) {
-            services.store.add_ticket(&Ticket::new(work.clone(), now + services.settings.retention)).await?;
+            services.store.lines().add_ticket(&Ticket::new(work.clone(), now + services.settings.retention)).await?;
             return parked.send((company.clone(), id.clone())).map(|()| true).map_err(|_| Fault::OutOfTime);
         }
         drop(parked);
@@ -102,7 +102,7 @@ impl Batch<'_> {
         let (services, key) = (self.services, (work.company_id.clone(), work.event_id.clone()));
         let stored = match carried {
             Some(_) => Arc::default(),
-            None => self.bodies.get(key, services.store.body(&work.company_id, &work.event_id)).await?,
+            None => self.bodies.get(key, services.store.events().body(&work.company_id, &work.event_id)).await?,
         };
         let (alarms, raised) = mpsc::unbounded_channel();
         let perform = async {
@@ -120,10 +120,10 @@ impl Batch<'_> {
     /// If the call is lost, the sweep makes another.
     async fn open_line(&self, company: &CompanyId, webhook: &WebhookId) -> Result<(), Fault> {
         let Services { store, queues, .. } = self.services;
-        if store.is_line_open(company, webhook).await? {
+        if store.lines().is_open(company, webhook).await? {
             return Ok(());
         }
-        store.wake_line_at(company, webhook, Some(self.services.now())).await?;
+        store.lines().wake_at(company, webhook, Some(self.services.now())).await?;
         // The time is read again, since a runner that handed over during the write has not seen the line.
         queues.send(&RunnerCall { company_id: company.clone(), due_at: self.services.now() }).await
     }

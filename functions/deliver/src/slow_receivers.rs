@@ -83,10 +83,10 @@ impl<'a> Watch<'a> {
         let until = self.services.now() + CROWDING_PENALTY;
         let Some(crowding_count) = self.note_crowding(webhook) else { return Ok(()) };
         tracing::info!(companyId = %company, webhookId = %webhook.webhook_id, "crowding");
-        store.mark_unmarked(std::slice::from_ref(webhook), until).await?;
+        store.health().mark_unmarked(std::slice::from_ref(webhook), until).await?;
         // A burst that is spread over many webhooks would be over before each had shown itself.
         if crowding_count == SEVERAL {
-            store.mark_unmarked(&store.webhooks(company).await?, until).await?;
+            store.health().mark_unmarked(&store.webhooks().of_company(company).await?, until).await?;
         }
         Ok(())
     }
@@ -101,14 +101,14 @@ impl<'a> Watch<'a> {
     async fn mark_slow(&self, webhook: &Webhook) -> Result<(), Fault> {
         let store = &self.services.store;
         let company = &webhook.company_id;
-        if !store.note_slow_attempt(webhook).await? {
+        if !store.health().note_slow_attempt(webhook).await? {
             return Ok(());
         }
         tracing::info!(companyId = %company, webhookId = %webhook.webhook_id, "slow");
-        let all = store.webhooks(company).await?;
+        let all = store.webhooks().of_company(company).await?;
         let now = self.services.now();
         if has_several_slow(&all, now) {
-            store.note_slow_company(company, &all, now + LONGEST_PENALTY).await?;
+            store.health().note_slow_company(company, &all, now + LONGEST_PENALTY).await?;
         }
         Ok(())
     }

@@ -45,7 +45,11 @@ async fn store(
     let (store, company, id) = (&services.store, &event.company_id, &event.event_id);
     if routing.targets.is_empty() {
         // The id may still have been taken, by another type or before the last webhook was deleted.
-        let first = if is_retry { store.event(company, id).await? } else { store.settled_event(company, id).await? };
+        let first = if is_retry {
+            store.events().get(company, id).await?
+        } else {
+            store.events().get_settled(company, id).await?
+        };
         return Ok(first.map_or(Ok(Acceptance::Unmatched), Err));
     }
     let accepted = event.clone().accept(routing.targets.clone(), services.now(), services.settings.retention);
@@ -54,11 +58,11 @@ async fn store(
         too_costly_ids: routing.too_costly.clone(),
         ..accepted
     };
-    Ok(match store.add_event(&accepted).await? {
+    Ok(match store.events().add(&accepted).await? {
         Stored::New => Ok(Acceptance::New(accepted)),
         Stored::SameId(first) => Err(*first),
         Stored::Repeats(first) => {
-            Ok(Acceptance::Duplicate(store.event(company, &first).await?.filter(|first| !first.erased)))
+            Ok(Acceptance::Duplicate(store.events().get(company, &first).await?.filter(|first| !first.erased)))
         }
     })
 }

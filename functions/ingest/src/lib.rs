@@ -105,7 +105,7 @@ async fn ingest(services: &Services, router: &BatchRouter, record: &SqsMessage) 
 
 async fn fan_out(services: &Services, accepted: &AcceptedEvent) -> Result<Vec<Parcel>, Fault> {
     let creations =
-        accepted.webhook_ids.iter().map(|webhook| services.store.add_delivery(Delivery::new(accepted, webhook)));
+        accepted.webhook_ids.iter().map(|webhook| services.store.deliveries().add(Delivery::new(accepted, webhook)));
     let stored = try_join_all(creations).await?;
     let pending = stored.iter().flatten().filter(|delivery| delivery.status == DeliveryStatus::Pending);
     Ok(pending.filter_map(Delivery::next_work).map(|work| Parcel::new(work, &accepted.event.body)).collect())
@@ -142,5 +142,5 @@ async fn refuse(
 async fn leave_trace(services: &Services, company: &CompanyId, id: &EventId, fate: Fate) -> Result<(), Fault> {
     let (at, company_id, event_id) = (services.now(), company.clone(), id.clone());
     let expires_at = Expiry::at(at + services.settings.retention);
-    services.store.leave_trace(&Trace { company_id, event_id, at, fate, expires_at }).await
+    services.store.events().leave_trace(&Trace { company_id, event_id, at, fate, expires_at }).await
 }

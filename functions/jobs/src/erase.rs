@@ -22,9 +22,9 @@ pub(crate) async fn event(
     event: &EventId,
     is_second_pass: &mut bool,
 ) -> Result<Turn, Fault> {
-    if let Some(tombstone) = services.store.erase_event(company, event).await? {
+    if let Some(tombstone) = services.store.events().erase(company, event).await? {
         let deliveries: Vec<_> = tombstone.delivery_ids().collect();
-        let deletes = deliveries.iter().map(|id| services.store.delete_delivery(company, id, tombstone.expires_at));
+        let deletes = deliveries.iter().map(|id| services.store.deliveries().delete(company, id, tombstone.expires_at));
         try_join_all(deletes).await?;
     }
     Ok(end_pass(services, is_second_pass))
@@ -42,7 +42,7 @@ pub(crate) async fn company(
             *table = Table::Webhooks;
             return Ok(end_pass(services, is_second_pass));
         }
-        *position = services.store.erase_slice(company, *table, position.take()).await?;
+        *position = services.store.companies().erase_slice(company, *table, position.take()).await?;
         if position.is_none() {
             *table = table.next();
         }

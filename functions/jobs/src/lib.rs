@@ -41,7 +41,7 @@ async fn wake(services: &Services, record: &SqsMessage) -> Result<(), Fault> {
     let wake_up: JobWakeUp = queues::decode(record)?;
     let message_id = record.message_id.as_deref().unwrap_or_default();
     until_saved(|| async {
-        let Some(job) = services.store.job(wake_up.company_id.as_ref(), &wake_up.job_id).await? else {
+        let Some(job) = services.store.jobs().get(wake_up.company_id.as_ref(), &wake_up.job_id).await? else {
             return Ok(Some(()));
         };
         match job.answer(&wake_up, message_id, services.now()) {
@@ -84,7 +84,7 @@ async fn take_turn(
     job.end_turn(message_id, turn.next_at, services.now() + services.settings.retention);
 
     // Saved before anything is sent, so every attempt is one that the job awaits and will count.
-    if !services.store.save_job(&job).await? {
+    if !services.store.jobs().save(&job).await? {
         return Ok(None);
     }
     services.queues.send_all(&turn.resends).await?;

@@ -24,16 +24,16 @@ enum Progress {
 pub(crate) async fn follow_up(services: &Services, key: FollowUpKey) -> Result<(), Fault> {
     let store = &services.store;
     let began = services.now();
-    let Some(follow_up) = store.follow_up(&key).await? else { return Ok(()) };
+    let Some(follow_up) = store.follow_ups().get(&key).await? else { return Ok(()) };
     // A webhook that has stopped again says so itself, and its reactivation asks anew.
-    let webhook = store.webhook(&follow_up.company_id, &follow_up.webhook_id).await?.filter(Webhook::is_active);
+    let webhook = store.webhooks().get(&follow_up.company_id, &follow_up.webhook_id).await?.filter(Webhook::is_active);
     let progress = match (&webhook, follow_up.action) {
         (Some(webhook), FollowUpAction::CatchUp) => catch_up(services, webhook, &follow_up).await?,
         (Some(webhook), FollowUpAction::Notice(cause)) => owe_notice(services, webhook, &follow_up, cause).await?,
         (None, _) => Progress::Done,
     };
     if progress == Progress::Done {
-        store.finish_follow_up(&follow_up, began).await?;
+        store.follow_ups().finish(&follow_up, began).await?;
     }
     Ok(())
 }
@@ -46,12 +46,12 @@ async fn catch_up(services: &Services, webhook: &Webhook, follow_up: &FollowUp) 
     let now = services.now();
     let resend = Resend { catch_up_of: Some(follow_up.clone()), ..Resend::of_missed(webhook, now) };
     let job = Job::resending(Some(company.clone()), resend, now);
-    let new = services.store.prepare_resend(job, ResendKey::of_missed(webhook)).await?;
+    let new = services.store.jobs().prepare_resend(job, ResendKey::of_missed(webhook)).await?;
     // The one that runs may be past what this follow-up is for, so another starts when that has ended.
     if new.running_twin.is_some() {
         return Ok(Progress::MustWait);
     }
-    match services.store.add_catch_up(&new, follow_up).await? {
+    match services.store.jobs().add_catch_up(&new, follow_up).await? {
         Ok(true) => {
             tracing::info!(companyId = %company, webhookId = %id, jobId = %new.job.job_id, "catching up");
             services.wake_job(&new.job).await;
@@ -78,13 +78,13 @@ async fn owe_notice(
             return Ok(Progress::Done);
         }
         if now < told_at + TOLD_AT_MOST_EVERY {
-            services.store.postpone_follow_up(follow_up, told_at + TOLD_AT_MOST_EVERY).await?;
+            services.store.follow_ups().postpone(follow_up, told_at + TOLD_AT_MOST_EVERY).await?;
             return Ok(Progress::MustWait);
         }
     }
     if let Some(missed) = services.count_missed(webhook).await? {
         let owed = OwedReport::of_missed(webhook, cause, missed, now, services.settings.retention);
-        services.store.owe_missed_report(webhook, &owed).await?;
+        services.store.missed().owe_report(webhook, &owed).await?;
     }
     Ok(Progress::Done)
 }

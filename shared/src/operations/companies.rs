@@ -63,16 +63,16 @@ impl PutCompany {
                 .map(page_url)
                 .transpose()
                 .map_err(|cause| cause.about("returnUrl"))?,
-            mark: store.profile(company).await?.map_or(hex::encode(random::<8>()?), |before| before.mark),
+            mark: store.companies().profile(company).await?.map_or(hex::encode(random::<8>()?), |before| before.mark),
         };
-        store.put_profile(company, &profile).await??;
+        store.companies().put_profile(company, &profile).await??;
         Ok(CompanyReply { company: CompanyView::new(company.clone(), Some(profile)) })
     }
 }
 
 impl ListCompanies {
     async fn run(self, caller: &Caller<'_, AnyCompany>) -> Result<Page<CompanyView>> {
-        let mut slice = caller.services.store.companies(self.paging.position(&["companyId", "itemId"])?).await?;
+        let mut slice = caller.services.store.companies().all(self.paging.position(&["companyId", "itemId"])?).await?;
         if slice.items.len() > self.paging.limit() {
             slice.items.truncate(self.paging.limit());
             slice.next = slice.items.last().map(|last| position_of_company(&last.company_id));

@@ -123,8 +123,8 @@ impl SendTest {
         let event = services.settings.intake.test(&sample(&listed, &details, &caller.company), now)?;
         let accepted = event.accept(vec![self.webhook_id.clone()], now, services.settings.retention);
         let delivery = Delivery { test: true, ..Delivery::new(&accepted, &self.webhook_id) };
-        services.store.add_event(&accepted).await?;
-        services.store.add_delivery(delivery.clone()).await?;
+        services.store.events().add(&accepted).await?;
+        services.store.deliveries().add(delivery.clone()).await?;
         services.queues.send(&Work::new(&delivery, Task::Step(0))).await?;
         Ok(DeliveryReply { delivery: DeliveryView::new(delivery, Some(&webhook), caller) })
     }
@@ -150,10 +150,10 @@ impl ListDeliveries {
         check_type(filter.event_type.as_ref(), caller.services).await?;
         let (store, company) = (&caller.services.store, &caller.company);
         if let Some(id) = &filter.webhook_id {
-            store.webhook(company, id).await?.ok_or_else(|| not_found("webhookId", id))?;
+            store.webhooks().get(company, id).await?.ok_or_else(|| not_found("webhookId", id))?;
         }
         let search = Search { company, filter, newest_first: true, after: paging.after()?, expected: paging.limit() };
-        let mut log = store.log(search).await?;
+        let mut log = store.log().open(search).await?;
 
         let (mut items, mut spent, mut bytes, mut last) = (Vec::new(), 0, 0, None);
         while let Some(step) = log.next().await? {
@@ -229,8 +229,10 @@ pub(super) async fn check_type(name: Option<&EventType>, services: &Services) ->
 impl Caller<'_> {
     async fn delivery_and_webhook(&self, id: &DeliveryId) -> Result<(Delivery, Webhook)> {
         let (store, webhook_id) = (&self.services.store, id.webhook());
-        let (delivery, webhook) =
-            futures::try_join!(store.delivery(&self.company, id), store.webhook(&self.company, &webhook_id))?;
+        let (delivery, webhook) = futures::try_join!(
+            store.deliveries().get(&self.company, id),
+            store.webhooks().get(&self.company, &webhook_id)
+        )?;
         let delivery = delivery.filter(|delivery| !delivery.shadow || self.sees_shadow_deliveries());
         let (mut delivery, webhook) = delivery.zip(webhook).ok_or_else(|| not_found("deliveryId", id))?;
         if webhook.is_deleted() {
@@ -240,7 +242,7 @@ impl Caller<'_> {
     }
 
     async fn body_of(&self, delivery: &Delivery) -> Result<String> {
-        let body = self.services.store.body(&self.company, &delivery.event_id).await?;
+        let body = self.services.store.events().body(&self.company, &delivery.event_id).await?;
         body.ok_or_else(|| not_found("deliveryId", &delivery.delivery_id))
     }
 }

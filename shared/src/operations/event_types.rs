@@ -133,12 +133,15 @@ impl PutEventType {
         }
         let store = &caller.services.store;
         let reply = until_saved(|| async {
-            let (read, details) = (store.registered_type(&self.name).await?, store.type_details(&self.name).await?);
+            let (read, details) = (
+                store.catalogue().registered_type(&self.name).await?,
+                store.catalogue().type_details(&self.name).await?,
+            );
             let (changed, details) = self.applied(read.as_ref(), details)?;
             let event_type =
                 view(caller, &Listed { name: self.name.clone(), registered: Some(&changed), built_in: None }, &details);
             let event_type = event_type.map_err(|cause| cause.about("sample"))?;
-            match store.save_type(read.as_ref(), &changed, &details).await? {
+            match store.catalogue().save_type(read.as_ref(), &changed, &details).await? {
                 CatalogueChange::Saved => Ok(Some(EventTypeReply { event_type })),
                 CatalogueChange::Overtaken => Ok(None),
                 CatalogueChange::Full => Err(Error::from(FullCatalogue::Types)),
@@ -184,12 +187,13 @@ impl PutEventType {
 impl RemoveEventType {
     async fn run(self, caller: &Caller<'_, AnyCompany>) -> Result<EventTypeReply> {
         let store = &caller.services.store;
-        let registered = store.registered_type(&self.name).await?.ok_or_else(|| not_found("name", &self.name))?;
+        let registered =
+            store.catalogue().registered_type(&self.name).await?.ok_or_else(|| not_found("name", &self.name))?;
         // One of the nine may have been registered while the preset was off, and its sample may not suit the preset.
         let built_in = caller.services.settings.intake.preset.named(&self.name);
         let listed = Listed { name: registered.name.clone(), registered: Some(&registered), built_in };
-        let event_type = view(caller, &listed, &store.type_details(&self.name).await?)?;
-        store.remove_type(&self.name).await?;
+        let event_type = view(caller, &listed, &store.catalogue().type_details(&self.name).await?)?;
+        store.catalogue().remove_type(&self.name).await?;
         caller.services.forget_catalogue().await;
         Ok(EventTypeReply { event_type })
     }

@@ -93,7 +93,7 @@ impl GetJob {
 impl ListJobs {
     async fn run(self, caller: &Caller<'_, AnyCompany>) -> Result<Page<JobView>> {
         let (store, after) = (&caller.services.store, self.paging.after_id()?);
-        let slice = store.jobs(caller.company.as_ref(), after.as_deref(), self.paging.limit()).await?;
+        let slice = store.jobs().newest_first(caller.company.as_ref(), after.as_deref(), self.paging.limit()).await?;
         Ok(Page::of_slice(slice).map(|job| JobReply::from(job).job))
     }
 }
@@ -110,7 +110,7 @@ impl CancelJob {
             }
             // Its next turn withdraws the attempts that it has queued, so that turn is now.
             (job.status, job.due_at) = (JobStatus::Cancelled, Some(caller.services.now()));
-            if !caller.services.store.save_job(&job).await? {
+            if !caller.services.store.jobs().save(&job).await? {
                 return Ok(None);
             }
             caller.services.wake_job(&job).await;
@@ -123,7 +123,7 @@ impl CancelJob {
 impl EraseEvent {
     async fn run(self, caller: &Caller<'_>) -> Result<JobReply> {
         let (services, company, event_id) = (caller.services, &caller.company, self.event_id);
-        if !services.store.knows_event(company, &event_id).await? {
+        if !services.store.events().knows(company, &event_id).await? {
             return Err(not_found("eventId", &event_id));
         }
         start_job(
@@ -147,7 +147,7 @@ impl EraseCompany {
         let started = start_job(caller, Some(company), plan).await;
         match &started {
             Err(Error::Refused(refusal)) if let Some(Unavailable::BeingErased { job }) = refusal.reason_as() => {
-                Ok(services.store.job(Some(company), job).await?.ok_or(Fault::Contended)?.into())
+                Ok(services.store.jobs().get(Some(company), job).await?.ok_or(Fault::Contended)?.into())
             }
             _ => started,
         }
@@ -161,7 +161,7 @@ pub(super) async fn start_job<Company>(
 ) -> Result<JobReply> {
     let services = caller.services;
     let job = Job::new(owner.cloned(), plan, services.now());
-    services.store.add_job(&job, &caller.audit_entry(owner, &job.job_id, Difference::of_job(&job))).await??;
+    services.store.jobs().add(&job, &caller.audit_entry(owner, &job.job_id, Difference::of_job(&job))).await??;
     services.wake_job(&job).await;
     Ok(job.into())
 }
@@ -169,9 +169,9 @@ pub(super) async fn start_job<Company>(
 /// The operator finds a job that belongs to no company whichever company is named, if any.
 async fn find(caller: &Caller<'_, AnyCompany>, id: &JobId) -> Result<Job> {
     let store = &caller.services.store;
-    let mut job = if caller.role == Role::Operator { store.job(None, id).await? } else { None };
+    let mut job = if caller.role == Role::Operator { store.jobs().get(None, id).await? } else { None };
     if let (None, Some(company)) = (&job, &caller.company) {
-        job = store.job(Some(company), id).await?;
+        job = store.jobs().get(Some(company), id).await?;
     }
     job.ok_or_else(|| not_found("jobId", id))
 }

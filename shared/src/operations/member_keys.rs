@@ -46,7 +46,7 @@ impl Caller<'_> {
 
     /// Those that go back to the member, or to one of the `revoked`.
     async fn keys_of(&self, member: &Email, revoked: &[ApiKey]) -> Result<Vec<ApiKey>, Fault> {
-        let all = self.services.store.api_keys(&self.company).await?;
+        let all = self.services.store.access().api_keys(&self.company).await?;
         let revoked: BTreeSet<&KeyId> = revoked.iter().map(|key| &key.key_id).collect();
         let is_theirs = |key: &&ApiKey| {
             key.first_maker(&all) == Some(member)
@@ -59,10 +59,10 @@ impl Caller<'_> {
 
     async fn tell_managers(&self, notice: &KeysNotice) -> Result<(), Fault> {
         let store = &self.services.store;
-        let members = store.members(&self.company).await?;
+        let members = store.members().of_company(&self.company).await?;
         for manager in members.iter().filter(|member| member.manage_integrations && member.email != notice.member) {
             let copy = notice.notification_for(&manager.email, self.services.settings.retention);
-            store.add_keys_notification(&self.company, &copy).await?;
+            store.notices().add_keys_notification(&self.company, &copy).await?;
         }
         Ok(())
     }

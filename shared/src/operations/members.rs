@@ -64,7 +64,7 @@ impl PutMember {
     async fn run(self, caller: &Caller<'_>) -> Result<MemberReply> {
         let (store, Self { email, manage_integrations, name, language }) = (&caller.services.store, self);
         let member = Member { email, manage_integrations, name: name.and_then(Name::non_empty), language };
-        let existing = store.membership(&caller.company, &member.email).await?;
+        let existing = store.members().membership(&caller.company, &member.email).await?;
         let changes = Difference::between(
             &existing.as_ref().map(|it| audited(&it.member)).unwrap_or_default(),
             &audited(&member),
@@ -78,7 +78,7 @@ impl PutMember {
             member,
             chosen_language,
         };
-        store.put_member(&caller.company, &membership, entry.as_ref()).await??;
+        store.members().put(&caller.company, &membership, entry.as_ref()).await??;
         Ok(MemberReply { member: membership.into_member() })
     }
 }
@@ -88,11 +88,11 @@ impl RemoveMember {
     async fn run(self, caller: &Caller<'_>) -> Result<RemovedMember> {
         let store = &caller.services.store;
         let member = caller.membership(&self.email).await?.into_member();
-        store.mark_leaving(&caller.company, &self.email).await?;
+        store.members().mark_leaving(&caller.company, &self.email).await?;
         let keys = caller.settle_keys_of(&self.email, self.revoke_keys == Some(true)).await?;
         let changes = Difference::between(&audited(&member), &Value::Null);
         let entry = caller.audit_entry(Some(&caller.company), &self.email, changes);
-        store.remove_member(&caller.company, &self.email, &entry).await?;
+        store.members().remove(&caller.company, &self.email, &entry).await?;
         let (own, derived): (Vec<_>, Vec<_>) = keys.into_iter().partition(|key| key.is_made_by(&self.email));
         Ok(RemovedMember {
             member,
@@ -104,14 +104,14 @@ impl RemoveMember {
 
 impl ListMembers {
     async fn run(self, caller: &Caller<'_>) -> Result<Page<Member>> {
-        let members = caller.services.store.members(&caller.company).await?;
+        let members = caller.services.store.members().of_company(&caller.company).await?;
         Ok(self.paging.of(members, |member| member.email.to_string())?)
     }
 }
 
 impl Caller<'_> {
     pub(super) async fn membership(&self, email: &Email) -> Result<Membership> {
-        self.services.store.membership(&self.company, email).await?.ok_or_else(|| not_found("email", email))
+        self.services.store.members().membership(&self.company, email).await?.ok_or_else(|| not_found("email", email))
     }
 }
 

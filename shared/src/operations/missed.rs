@@ -32,7 +32,7 @@ impl DismissMissed {
         if let Some(since) = services.missed_since(&webhook, 1).await? {
             let changes = Difference::between(&json!({"missedSince": since}), &json!({}));
             let entry = caller.audit_entry(Some(&caller.company), &self.webhook_id, changes);
-            if !services.store.dismiss_missed(&webhook, services.now(), &entry).await? {
+            if !services.store.missed().dismiss(&webhook, services.now(), &entry).await? {
                 return Err(not_found("webhookId", &self.webhook_id));
             }
         }
@@ -47,7 +47,7 @@ impl ListMissed {
         let mut position = self.paging.position(&["companyId", "webhookId"])?;
         let mut webhooks = Vec::new();
         for _ in 0..SLICES_PER_CALL {
-            let slice = store.bookmarked_webhooks(position).await?;
+            let slice = store.missed().bookmarked_webhooks(position).await?;
             webhooks.extend(slice.items.into_iter().filter(|webhook| caller.asks_about(&webhook.company_id)));
             position = slice.next;
             if position.is_none() || webhooks.len() >= limit {
@@ -56,7 +56,7 @@ impl ListMissed {
         }
         if webhooks.len() > limit {
             webhooks.truncate(limit);
-            position = webhooks.last().map(|last| store.position_after(last));
+            position = webhooks.last().map(|last| store.missed().position_after(last));
         }
         let mut items = WebhookView::of_all(webhooks, caller.services).await?;
         items.retain(|webhook| webhook.missed_since.is_some());

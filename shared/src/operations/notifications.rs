@@ -98,7 +98,7 @@ pub async fn notifications_in(
         return Err(page::bad_cursor().into());
     }
     let (items, last) =
-        services.store.notifications(company, &request.email, after.as_ref(), request.paging.limit()).await?;
+        services.store.notices().notifications(company, &request.email, after.as_ref(), request.paging.limit()).await?;
     Ok(Page { items, cursor: last.as_ref().map(page::encode) }.map(|notification| any_view(notification, language)))
 }
 
@@ -110,7 +110,7 @@ impl MarkNotificationRead {
             Some(email) => caller.language_of(email).await?,
             None => caller.services.settings.language,
         };
-        let marked = caller.services.store.mark_read(&caller.company, id).await?;
+        let marked = caller.services.store.notices().mark_read(&caller.company, id).await?;
         Ok(NotificationReply {
             notification: any_view(marked.ok_or_else(|| not_found("notificationId", id))?, language),
         })

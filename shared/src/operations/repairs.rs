@@ -81,7 +81,7 @@ async fn troubled(
     if start.as_ref().is_some_and(|start| !is_among_troubled(start, status)) {
         return Err(page::bad_cursor().into());
     }
-    let mut slice = caller.services.store.troubled_webhooks(status, start, paging.limit()).await?;
+    let mut slice = caller.services.store.health().troubled_webhooks(status, start, paging.limit()).await?;
     slice.items.retain(|webhook| still_is(webhook) && caller.asks_about(&webhook.company_id));
     let items = WebhookView::of_all(slice.items, caller.services).await?;
     Ok(Page { items, cursor: slice.next.as_ref().map(page::encode) })

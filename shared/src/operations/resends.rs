@@ -119,11 +119,11 @@ async fn start_resend<Company>(
     let job = Job::resending(owner.cloned(), resend, services.now());
     let entry = caller.audit_entry(owner, &job.job_id, Difference::of_job(&job));
     until_saved(|| async {
-        let new = services.store.prepare_resend(job.clone(), key.clone()).await?;
+        let new = services.store.jobs().prepare_resend(job.clone(), key.clone()).await?;
         if let Some(running) = new.running_twin {
             return Ok::<_, Error>(Some(running.into()));
         }
-        if !services.store.add_resend(&new, &entry).await?? {
+        if !services.store.jobs().add_resend(&new, &entry).await?? {
             return Ok(None);
         }
         services.wake_job(&new.job).await;

@@ -58,12 +58,13 @@ impl CreatePortalLink {
         let origin = services.portal_url.as_deref().ok_or(NoPortal::TurnedOff)?;
         let membership = caller.membership(&self.email).await?;
         let page = self.page.as_deref().map(panel_page).transpose().map_err(|cause| cause.about("page"))?;
-        let mark = services.store.profile(&caller.company).await?.map(|profile| profile.mark).unwrap_or_default();
+        let mark =
+            services.store.companies().profile(&caller.company).await?.map(|profile| profile.mark).unwrap_or_default();
         let token = Token::new(TokenKind::Link, &caller.company, (&services.settings.brand, &mark), &random::<32>()?);
         let (expires_at, embed) = (services.now() + LINK_LIFE, self.embed.unwrap_or_default());
         let pass =
             Pass { email: self.email, membership: membership.id, page, embed, expires_at: Expiry::at(expires_at) };
-        services.store.add_pass(&token, &pass).await?;
+        services.store.access().add_pass(&token, &pass).await?;
         Ok(PortalLink { url: format!("{}/sign-in/{}", origin.trim_end_matches('/'), token.expose()), expires_at })
     }
 }
@@ -99,27 +100,31 @@ pub async fn bearer(services: &Services, token: &Token) -> Result<Option<Bearer>
 
 /// The profile of the company whose token this is or once was.
 pub async fn home_of(services: &Services, token: &Token) -> Result<Option<Profile>, Fault> {
-    Ok(services.store.profile(&token.company).await?.filter(|profile| token.bears(&profile.mark)))
+    Ok(services.store.companies().profile(&token.company).await?.filter(|profile| token.bears(&profile.mark)))
 }
 
 pub async fn sign_in(services: &Services, link: &Token) -> Result<Option<SignedIn>, Fault> {
     let Some((mut pass, _)) = valid_pass(services, link).await? else { return Ok(None) };
     let (brand, company) = (&services.settings.brand, &link.company);
     let session = Token::new(TokenKind::Session, company, (brand, ""), &random::<32>()?);
-    let home =
-        services.store.profile(company).await?.map(|it| Token::new(TokenKind::Home, company, (brand, &it.mark), &[]));
+    let home = services
+        .store
+        .companies()
+        .profile(company)
+        .await?
+        .map(|it| Token::new(TokenKind::Home, company, (brand, &it.mark), &[]));
     let page = pass.page.take();
     pass.expires_at = Expiry::at(services.now() + SESSION_LIFE);
-    Ok(services.store.exchange_link(link, &session, &pass).await?.then_some(SignedIn { session, home, page }))
+    Ok(services.store.access().exchange_link(link, &session, &pass).await?.then_some(SignedIn { session, home, page }))
 }
 
 pub async fn sign_out(services: &Services, session: &Token) -> Result<(), Fault> {
-    services.store.remove_pass(session).await
+    services.store.access().remove_pass(session).await
 }
 
 async fn valid_pass(services: &Services, token: &Token) -> Result<Option<(Pass, Member)>, Fault> {
-    let Some(pass) = services.store.pass(token).await? else { return Ok(None) };
-    let membership = services.store.membership(&token.company, &pass.email).await?;
+    let Some(pass) = services.store.access().pass(token).await? else { return Ok(None) };
+    let membership = services.store.members().membership(&token.company, &pass.email).await?;
     Ok(membership
         .filter(|membership| membership.id == pass.membership)
         .map(|membership| (pass, membership.into_member())))

@@ -96,8 +96,8 @@ impl GetStats {
         let step = self.step.map_or(HOUR, |step| step.0);
         let period = self.period(step, caller.services)?;
         let webhooks = match &self.webhook_id {
-            Some(id) => vec![store.webhook(company, id).await?.ok_or_else(|| not_found("webhookId", id))?],
-            None => store.webhooks(company).await?,
+            Some(id) => vec![store.webhooks().get(company, id).await?.ok_or_else(|| not_found("webhookId", id))?],
+            None => store.webhooks().of_company(company).await?,
         };
         let counted = Counter::new(caller.services, company, self.webhook_id.as_ref(), webhooks).count(period).await?;
 

@@ -90,7 +90,8 @@ pub enum Routed {
 impl TraceEvent {
     async fn run(self, caller: &Caller<'_>) -> Result<EventTrace> {
         let (store, company, id) = (&caller.services.store, &caller.company, self.event_id);
-        let (accepted, trace) = futures::try_join!(store.event(company, &id), store.trace(company, &id))?;
+        let (accepted, trace) =
+            futures::try_join!(store.events().get(company, &id), store.events().trace(company, &id))?;
         let event = |outcome, at, event_type| TracedEvent {
             id: id.clone(),
             outcome,
@@ -135,12 +136,13 @@ impl TraceEvent {
 impl TracedEvent {
     async fn at_each_webhook(&self, caller: &Caller<'_>, routing: &Routing) -> Result<Vec<TracedWebhook>, Fault> {
         let (store, company) = (&caller.services.store, &caller.company);
-        let mut webhooks = store.webhooks(company).await?;
+        let mut webhooks = store.webhooks().of_company(company).await?;
         webhooks.sort_by_key(|webhook| webhook.created_at);
         let routed = webhooks.iter().filter_map(|webhook| Some((webhook, self.routed(webhook, routing)?)));
         let reads = routed.map(|(webhook, reason)| async move {
             let id = DeliveryId::derive(self.at, &self.id, &webhook.webhook_id);
-            let mut delivery = if reason == Routed::Delivery { store.delivery(company, &id).await? } else { None };
+            let mut delivery =
+                if reason == Routed::Delivery { store.deliveries().get(company, &id).await? } else { None };
             delivery.take_if(|delivery| delivery.shadow && !caller.sees_shadow_deliveries());
             delivery.iter_mut().filter(|_| webhook.is_deleted()).for_each(Delivery::cancel_if_unfinished);
             let delivery =

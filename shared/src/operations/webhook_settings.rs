@@ -41,10 +41,11 @@ impl CreateWebhook {
         caller.check_types_are_offered(types, &[], catalogue).map_err(|cause| cause.about(types_field))?;
         caller.check_scheme_is_offered(webhook.settings.signing)?;
         services.keyring.newest().await?.seal(&mut webhook, &credentials)?;
-        webhook.health.slow_until = services.store.company_slow_until(&caller.company).await?.map(Time::millis);
+        webhook.health.slow_until =
+            services.store.health().company_slow_until(&caller.company).await?.map(Time::millis);
         let entry =
             caller.audit_entry(Some(&caller.company), &webhook.webhook_id, Difference::of_webhook(None, &webhook, ""));
-        services.store.add_webhook(&webhook, &entry).await??;
+        services.store.webhooks().add(&webhook, &entry).await??;
         Ok(caller.reply_with_secret(webhook, &credentials).await)
     }
 

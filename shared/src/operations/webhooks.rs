@@ -184,7 +184,7 @@ impl GetWebhook {
 impl ListWebhooks {
     async fn run(self, caller: &Caller<'_>) -> Result<Page<WebhookView>> {
         let place = |webhook: &Webhook| (webhook.created_at, webhook.webhook_id.clone());
-        let mut webhooks = caller.services.store.webhooks(&caller.company).await?;
+        let mut webhooks = caller.services.store.webhooks().of_company(&caller.company).await?;
         webhooks.retain(|webhook| !webhook.is_deleted());
         webhooks.sort_by_key(place);
         let Page { items, cursor } = self.paging.of(webhooks, place)?;
@@ -243,7 +243,7 @@ async fn resend_of_missed(webhook: &Webhook, services: &Services) -> Result<NewR
     let second_pass = SecondPass { company_id: webhook.company_id.clone(), at: now + TIME_TO_PREPARE + INDEX_LAG };
     let resend = Resend { second_pass: Some(second_pass), ..Resend::of_missed(webhook, now) };
     let job = Job::resending(Some(webhook.company_id.clone()), resend, now);
-    Ok(services.store.prepare_resend(job, ResendKey::of_missed(webhook)).await?)
+    Ok(services.store.jobs().prepare_resend(job, ResendKey::of_missed(webhook)).await?)
 }
 
 impl DeleteWebhook {
@@ -255,7 +255,7 @@ impl DeleteWebhook {
         };
         let tombstone = caller.change_webhook(&self.webhook_id, delete).await?;
         // The webhook is deleted either way. Unmeasured, its tombstone only costs each search a read.
-        if let Err(fault) = services.store.measure_tombstone(&tombstone).await {
+        if let Err(fault) = services.store.webhooks().measure_tombstone(&tombstone).await {
             tracing::warn!(companyId = %caller.company, webhookId = %self.webhook_id, %fault, "tombstone not measured");
         }
         Ok(caller.reply(tombstone).await)
@@ -310,11 +310,11 @@ impl Caller<'_> {
         }
         let entry = self.audit_entry(Some(&self.company), &read.webhook_id, changes);
         let along = Along { event: event.as_ref(), job: resend, catch_up, entry: Some(&entry) };
-        Ok(self.services.store.save_settings(read, changed, along).await??)
+        Ok(self.services.store.webhooks().save_settings(read, changed, along).await??)
     }
 
     pub(super) async fn live_webhook(&self, id: &WebhookId) -> Result<Webhook> {
-        let webhook = self.services.store.webhook(&self.company, id).await?;
+        let webhook = self.services.store.webhooks().get(&self.company, id).await?;
         webhook.filter(|webhook| !webhook.is_deleted()).ok_or_else(|| not_found("webhookId", id))
     }
 

@@ -57,11 +57,12 @@ impl Services {
         if let Some((_, edition)) = kept.as_ref().filter(|(checked_at, _)| Some(now.since(*checked_at)) < age) {
             return Ok(edition.clone());
         }
-        let version = self.store.catalogue_version().await?;
+        let version = self.store.catalogue().version().await?;
         let edition = match kept.as_ref().filter(|(_, edition)| edition.version == version) {
             Some((_, edition)) => edition.clone(),
             None => {
-                let registered = if version.is_some() { self.store.registered_types().await? } else { Vec::new() };
+                let registered =
+                    if version.is_some() { self.store.catalogue().registered_types().await? } else { Vec::new() };
                 let catalogue = Catalogue::new(registered, self.settings.intake.preset);
                 Arc::new(Edition {
                     catalogue,
@@ -109,7 +110,9 @@ impl Edition {
     pub async fn details(&self, services: &Services, listed: &Listed<'_>) -> Result<Arc<TypeDetails>, Fault> {
         match listed.registered.filter(|registered| registered.detail_bytes > 0) {
             Some(registered) => {
-                self.details.get(registered.name.to_string(), services.store.type_details(&registered.name)).await
+                self.details
+                    .get(registered.name.to_string(), services.store.catalogue().type_details(&registered.name))
+                    .await
             }
             None => Ok(Arc::default()),
         }
@@ -132,7 +135,7 @@ impl Edition {
     }
 
     async fn compile_schema(&self, services: &Services, name: &EventType) -> Result<Option<DataSchema>, Fault> {
-        let Some(text) = services.store.type_details(name).await?.schema else { return Ok(None) };
+        let Some(text) = services.store.catalogue().type_details(name).await?.schema else { return Ok(None) };
         if self.kept_schema_bytes.fetch_add(text.len(), Ordering::Relaxed) > MAX_KEPT_SCHEMA_BYTES {
             self.kept_schema_bytes.store(0, Ordering::Relaxed);
             self.schemas.forget_all().await;

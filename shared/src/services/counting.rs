@@ -77,8 +77,8 @@ impl<'a> Counter<'a> {
         let Some((first, last)) = spans.first().zip(spans.last()) else { return Ok(self.counted) };
         let store = &self.services.store;
         let (mut rollups, changing) = futures::try_join!(
-            store.rollups(self.company, self.only, [start_of(DAY, first.from), start_of(DAY, last.from)]),
-            store.changing_hours(self.company, [first.hour(), last.hour()]),
+            store.stats().rollups(self.company, self.only, [start_of(DAY, first.from), start_of(DAY, last.from)]),
+            store.stats().changing_hours(self.company, [first.hour(), last.hour()]),
         )?;
         // The newest day comes first, since people look at that one.
         for spans in spans.chunk_by(|one, next| start_of(DAY, one.from) == start_of(DAY, next.from)).rev() {
@@ -136,7 +136,7 @@ impl<'a> Counter<'a> {
             has_news |= count.is_valid(changing_until, self.began) && rollup.keep(count);
         }
         if has_news {
-            self.services.store.save_rollup(self.company, self.only, &rollup).await?;
+            self.services.store.stats().save_rollup(self.company, self.only, &rollup).await?;
         }
         Ok(())
     }
@@ -147,7 +147,7 @@ impl<'a> Counter<'a> {
     {
         let after = Some(count.after.clone());
         let search = Search { company: self.company, filter, newest_first: false, after, expected: 200 };
-        let reader = self.services.store.log_of(search, self.webhooks.clone()).await?;
+        let reader = self.services.store.log().open_for(search, self.webhooks.clone()).await?;
         self.budget = self.budget.saturating_sub(COST_OF_A_PARTITION * (reader.breadth() + 1));
         Ok(OpenLog { reader, ahead: None })
     }

@@ -26,7 +26,7 @@ impl Services {
         let oldest = self.oldest_missed(webhook, start, budget).await?;
         let bookmark = webhook.missed.after_search(oldest.as_ref(), began);
         if bookmark != webhook.missed {
-            self.store.save_bookmark(webhook, &bookmark).await?;
+            self.store.missed().save_bookmark(webhook, &bookmark).await?;
         }
         Ok(oldest.as_ref().map(DeliveryId::accepted_at))
     }
@@ -54,7 +54,7 @@ impl Services {
         budget: usize,
     ) -> Result<Option<DeliveryId>, Fault> {
         // Most often the bookmark is at the very delivery. Read by its key, that needs no index, which may lag.
-        let at_bookmark = self.store.delivery(&webhook.company_id, &start).await?;
+        let at_bookmark = self.store.deliveries().get(&webhook.company_id, &start).await?;
         if at_bookmark.is_some_and(|delivery| delivery.is_missed(webhook)) {
             return Ok(Some(start));
         }
@@ -84,6 +84,6 @@ impl Services {
         after: Option<DeliveryId>,
     ) -> Result<LogReader<'a>, Fault> {
         let search = Search { company: &webhook.company_id, filter, newest_first: false, after, expected: 1 };
-        self.store.log_of(search, vec![webhook.clone()]).await
+        self.store.log().open_for(search, vec![webhook.clone()]).await
     }
 }

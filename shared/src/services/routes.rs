@@ -40,17 +40,17 @@ impl Services {
     pub async fn routes(&self, company: &CompanyId) -> Result<Arc<Routes>, Fault> {
         let kept = self.routes.kept.lock().await.companies.get(company).cloned();
         if kept.is_none()
-            && let Some(few) = self.store.few_webhooks(company, WORTH_KEEPING).await?
+            && let Some(few) = self.store.webhooks().few_of_company(company, WORTH_KEEPING).await?
         {
             return routes_of(few);
         }
         // The version is read first, so the routes are at least as new as it.
-        let Some(version) = self.store.routes_version(company).await? else { return Ok(Arc::default()) };
+        let Some(version) = self.store.companies().routes_version(company).await? else { return Ok(Arc::default()) };
         if let Some((_, routes)) = kept.filter(|(known, _)| *known == version) {
             return Ok(routes);
         }
         let _permit = self.routes.reads.acquire().await;
-        let routes = routes_of(self.store.webhooks(company).await?)?;
+        let routes = routes_of(self.store.webhooks().of_company(company).await?)?;
         let mut kept = self.routes.kept.lock().await;
         if kept.bytes + routes.bytes() > MAX_BYTES {
             *kept = Kept::default();

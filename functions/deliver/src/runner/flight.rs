@@ -38,7 +38,7 @@ impl Shift<'_> {
         let (services, Flight { ticket, paces, target, began }) = (self.services, &flight);
         let transport = &Counted { shift: self, flight: &flight, sent_bytes: OnceLock::new() };
         let perform = async {
-            let body = services.store.body(&self.company, &ticket.work.event_id).await?;
+            let body = services.store.events().body(&self.company, &ticket.work.event_id).await?;
             Worker { services, transport, began: *began }
                 .perform(&ticket.work, (**target).as_ref(), body.as_deref())
                 .await
@@ -64,7 +64,7 @@ impl Shift<'_> {
             let again = Work { due_at: Some(self.services.now() + REST), slow_lane: true, ..ticket.work.clone() };
             self.services.queues.send(&again).await?;
         }
-        self.services.store.remove_ticket(ticket).await
+        self.services.store.lines().remove_ticket(ticket).await
     }
 }
 

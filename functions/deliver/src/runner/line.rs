@@ -84,7 +84,7 @@ impl Shift<'_> {
         // Those in flight are read again each time, so enough are taken to make that worth while.
         let wanted = limits.per_second.map_or(room, |pace| room.min(2 * pace as usize)).max(in_flight.len() / 2) + 5;
         let Slice { items: mut waiting, next } =
-            services.store.first_tickets(&self.company, webhook, in_flight.len() + wanted).await?;
+            services.store.lines().first_tickets(&self.company, webhook, in_flight.len() + wanted).await?;
         let is_covered = |place: &str| next.is_none() || waiting.last().is_some_and(|last| place < last.place.as_str());
         let is_gone =
             |place: &str| is_covered(place) && waiting.binary_search_by(|it| it.place.as_str().cmp(place)).is_err();
@@ -150,21 +150,25 @@ impl Shift<'_> {
         let Some(Target { webhook, .. }) = &*look.target else { return Ok(()) };
         let replies = self.traffic.borrow().lines[&webhook.webhook_id];
         let is_quick = replies.quick_in_a_row >= if is_empty && !replies.any_slow { 1 } else { QUICK_RUN };
-        if is_quick && webhook.may_be_pardoned(look.at) { self.services.store.pardon(webhook).await } else { Ok(()) }
+        if is_quick && webhook.may_be_pardoned(look.at) {
+            self.services.store.health().unmark_slow(webhook).await
+        } else {
+            Ok(())
+        }
     }
 
     /// False when a ticket has come meanwhile.
     async fn close(&self, webhook: &WebhookId) -> Result<bool, Fault> {
         let (store, company) = (&self.services.store, &self.company);
-        store.wake_line_at(company, webhook, None).await?;
-        if store.first_tickets(company, webhook, 1).await?.items.is_empty() {
-            return store.close_line(company, webhook).await.map(|()| true);
+        store.lines().wake_at(company, webhook, None).await?;
+        if store.lines().first_tickets(company, webhook, 1).await?.items.is_empty() {
+            return store.lines().close(company, webhook).await.map(|()| true);
         }
-        store.wake_line_at(company, webhook, Some(self.services.now())).await.map(|()| false)
+        store.lines().wake_at(company, webhook, Some(self.services.now())).await.map(|()| false)
     }
 
     async fn rest(&self, webhook: &WebhookId, until: Time) -> Result<(), Fault> {
-        self.services.store.wake_line_at(&self.company, webhook, Some(until)).await?;
+        self.services.store.lines().wake_at(&self.company, webhook, Some(until)).await?;
         if until > self.services.now() + LINGER { self.call_at(until).await } else { Ok(()) }
     }
 

@@ -49,7 +49,7 @@ pub(crate) async fn answer(services: &Services, transport: &dyn Transport, recor
     let lease_end = now + SHIFT + lease_time(&services.settings);
     // A call that comes back may be that of a runner which handed over and then failed to call the next.
     let wanted_at = if batch::receives(record) > 1 { now } else { call.due_at };
-    let Some((lease, handover)) = services.store.claim_runner(&call.company_id, wanted_at, lease_end).await? else {
+    let Some((lease, handover)) = services.store.runners().claim(&call.company_id, wanted_at, lease_end).await? else {
         return Ok(());
     };
     let ((flights, to_fly), (lines, to_serve)) = (mpsc::unbounded(), mpsc::unbounded());
@@ -71,7 +71,7 @@ impl Shift<'_> {
     async fn find_lines(&self, to_serve: mpsc::UnboundedSender<WebhookId>) -> Result<(), Fault> {
         let mut traffic = self.traffic.subscribe();
         while !self.is_over() {
-            for line in self.services.store.lines(&self.company).await? {
+            for line in self.services.store.lines().of_company(&self.company).await? {
                 if line.wake_at <= Some(self.services.now() + LINGER)
                     && !traffic.borrow().lines.contains_key(&line.webhook_id)
                 {
@@ -91,12 +91,12 @@ impl Shift<'_> {
     async fn hand_over(&self, lease: &RunnerLease) -> Result<(), Fault> {
         self.traffic.subscribe().wait_for(|traffic| traffic.lines.is_empty() && !traffic.is_preparing()).await.ok();
         let handover = self.traffic.borrow().handover(self.services.now());
-        self.services.store.hand_over(lease, &handover).await
+        self.services.store.runners().hand_over(lease, &handover).await
     }
 
     /// For lines whose calls may have met this runner's lease. A later one has its call in the queue.
     async fn call_next_runner(&self) -> Result<(), Fault> {
-        let (lines, now) = (self.services.store.lines(&self.company).await?, self.services.now());
+        let (lines, now) = (self.services.store.lines().of_company(&self.company).await?, self.services.now());
         match lines.iter().map(|line| line.wake_at.unwrap_or(now)).min() {
             Some(due_at) if due_at <= now + LINGER => self.call_at(due_at.max(now)).await,
             _ => Ok(()),

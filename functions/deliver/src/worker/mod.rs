@@ -54,7 +54,7 @@ pub(crate) fn lease_time(settings: &Settings) -> Duration {
 impl Target {
     /// `None` once it is erased.
     pub(crate) async fn read(services: &Services, company: &CompanyId, id: &WebhookId) -> Result<Option<Self>, Fault> {
-        let Some(webhook) = services.store.webhook(company, id).await? else { return Ok(None) };
+        let Some(webhook) = services.store.webhooks().get(company, id).await? else { return Ok(None) };
         let credentials = if webhook.is_deleted() { None } else { Some(services.keyring.open(&webhook).await?) };
         Ok(Some(Self { webhook, credentials, streak_turn: tokio::sync::Mutex::default() }))
     }
@@ -71,7 +71,7 @@ impl Worker<'_> {
     pub(crate) async fn perform(&self, work: &Work, target: Option<&Target>, body: Option<&str>) -> Result<(), Fault> {
         let Services { store, queues, settings, .. } = self.services;
         let Work { company_id: company, event_id, delivery_id, task, .. } = work;
-        match store.claim(company, delivery_id, task, self.began + lease_time(settings)).await? {
+        match store.deliveries().claim(company, delivery_id, task, self.began + lease_time(settings)).await? {
             Claim::Won(delivery, lease) => self.settle(work, delivery, &lease, target, body).await,
             Claim::Lost(delivery) => {
                 self.tell_producer(work, &delivery, target).await?;

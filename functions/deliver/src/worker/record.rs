@@ -46,9 +46,9 @@ impl Worker<'_> {
         let record = || async {
             // Whatever the bookmark was when the attempt began, it may have been dismissed since.
             if is_missed {
-                store.bookmark_missed(webhook, &delivery.delivery_id).await?;
+                store.missed().move_bookmark_back(webhook, &delivery.delivery_id).await?;
             }
-            store.record(delivery, lease, streak.as_ref()).await
+            store.deliveries().record(delivery, lease, streak.as_ref()).await
         };
         for pause in PAUSES {
             if record().await.is_ok() {
@@ -69,7 +69,7 @@ impl Worker<'_> {
     ) -> Result<(), Fault> {
         let Services { store, settings, .. } = self.services;
         if let Some(tombstone) = webhook.filter(|webhook| webhook.would_hide(&delivery.delivery_id)) {
-            store.reopen_tombstone(tombstone, self.services.now() + settings.retention).await?;
+            store.webhooks().reopen_tombstone(tombstone, self.services.now() + settings.retention).await?;
         }
         // It counts as missed from when the webhook was read, so a dismissal since then takes it in.
         delivery.pass_over(&work.task, why, self.began);
@@ -77,7 +77,7 @@ impl Worker<'_> {
         if let Some(webhook) = webhook.filter(|webhook| is_step && delivery.is_missed(webhook)) {
             self.keep_in_sight(delivery, why, webhook).await?;
         }
-        store.record(delivery, lease, None).await?;
+        store.deliveries().record(delivery, lease, None).await?;
         self.report_not_sent(delivery, why, is_step);
         Ok(())
     }
@@ -86,12 +86,12 @@ impl Worker<'_> {
     async fn keep_in_sight(&self, delivery: &Delivery, why: NotSent, webhook: &Webhook) -> Result<(), Fault> {
         let Services { store, settings, .. } = self.services;
         if !webhook.missed.covers(&delivery.delivery_id) {
-            store.bookmark_missed(webhook, &delivery.delivery_id).await?;
+            store.missed().move_bookmark_back(webhook, &delivery.delivery_id).await?;
         }
         if why == NotSent::WaitedTooLong {
             let notice = FollowUpAction::Notice(MissedCause::WaitedTooLong);
             let due_at = settings.follow_up_at(self.services.now());
-            store.ask_for_follow_up(&FollowUp::new(webhook, notice, due_at)).await?;
+            store.follow_ups().ask_for(&FollowUp::new(webhook, notice, due_at)).await?;
         }
         Ok(())
     }

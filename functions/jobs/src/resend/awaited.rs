@@ -46,7 +46,8 @@ impl Resender<'_> {
         let store = &self.services.store;
         let now = self.services.now();
         let awaited = std::mem::take(&mut self.plan.awaited);
-        let deliveries = try_join_all(awaited.iter().map(|it| store.delivery(&it.company_id, &it.delivery_id))).await?;
+        let deliveries =
+            try_join_all(awaited.iter().map(|it| store.deliveries().get(&it.company_id, &it.delivery_id))).await?;
         let mut lost = Vec::new();
         let mut unsent = Unsent::default();
         for (mut awaited, delivery) in awaited.into_iter().zip(deliveries) {
@@ -85,10 +86,10 @@ impl Resender<'_> {
     async fn withdraw(&self, awaited: &Awaited) -> Result<(), Fault> {
         let store = &self.services.store;
         let until = self.services.now() + BRIEF_LEASE;
-        match store.claim(&awaited.company_id, &awaited.delivery_id, &self.task(), until).await? {
+        match store.deliveries().claim(&awaited.company_id, &awaited.delivery_id, &self.task(), until).await? {
             Claim::Won(mut delivery, lease) => {
                 delivery.skip_resend(&self.resend_id());
-                store.record(&delivery, &lease, None).await
+                store.deliveries().record(&delivery, &lease, None).await
             }
             Claim::Lost(_) | Claim::Gone => Ok(()),
         }

@@ -88,7 +88,7 @@ impl Resender<'_> {
             complete_at: self.services.now(),
             ..catch_up.clone()
         };
-        self.services.store.ask_for_follow_up(&notice).await
+        self.services.store.follow_ups().ask_for(&notice).await
     }
 
     fn work(&self, delivery: &Delivery, due_at: Time) -> Work {

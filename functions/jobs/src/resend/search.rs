@@ -150,7 +150,7 @@ impl<'a, 'job> Searcher<'a, 'job> {
     {
         self.examined += COST_OF_OPENING_A_LOG;
         let expected = expected.min(self.resender.plan.per_second as usize);
-        self.resender.services.store.log(Search { company, filter, newest_first: false, after, expected }).await
+        self.resender.services.store.log().open(Search { company, filter, newest_first: false, after, expected }).await
     }
 
     /// Queues or skips each delivery that matches, and moves `after` along.
@@ -229,7 +229,7 @@ impl<'a, 'job> Searcher<'a, 'job> {
             MoreCompanies::From(position) => Some(position.clone()),
             MoreCompanies::FromStart | MoreCompanies::No => None,
         };
-        let slice = self.resender.services.store.companies(start).await?;
+        let slice = self.resender.services.store.companies().all(start).await?;
         plan.companies = slice.items.into_iter().map(|company| company.company_id).collect();
         plan.more_companies = slice.next.map_or(MoreCompanies::No, MoreCompanies::From);
         Ok(())

@@ -28,7 +28,7 @@ pub(crate) async fn admit(services: &Services, company: &CompanyId, credential: 
     let minute_end = Time::from_millis((now / 60 + 1) * 60_000);
     // In this order, so that one credential's refused requests use up nothing of the others'.
     for (asker, most) in [(digest(credential, 8).as_str(), most), ("all", most.saturating_mul(SHARES_OF_A_COMPANY))] {
-        if !services.store.count_request(company, asker, minute_end, most).await? {
+        if !services.store.requests().count(company, asker, minute_end, most).await? {
             return Err(TooFast::Wait { seconds: minute_end.seconds().abs_diff(now) }.into());
         }
     }

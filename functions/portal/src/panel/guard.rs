@@ -56,7 +56,7 @@ async fn identify(
     let language = member.language.or(cookies.language()).unwrap_or(services.settings.language);
     Ok(Visit {
         services: services.clone(),
-        profile: services.store.profile(&company).await?,
+        profile: services.store.companies().profile(&company).await?,
         company,
         member,
         session,

@@ -63,15 +63,15 @@ impl Stack {
 
     /// Ends the leases of a process that died, and gives all that is unfinished a message, due or not.
     pub async fn requeue_unfinished(&self) -> Result<usize> {
-        for company in self.services.store.companies_waiting(Time::from_millis(i64::MAX)).await? {
-            self.services.store.shorten_runners_lease(&company, self.services.now() + PACE_WINDOW).await?;
+        for company in self.services.store.runners().companies_waiting(Time::from_millis(i64::MAX)).await? {
+            self.services.store.runners().shorten_lease(&company, self.services.now() + PACE_WINDOW).await?;
         }
         let (mut start, mut requeued) = (None, self.services.wake_jobs(Time::from_millis(i64::MAX)).await?);
         loop {
-            let slice = self.services.store.unfinished_deliveries(start).await?;
+            let slice = self.services.store.deliveries().unfinished(start).await?;
             // Whoever held a lease died with the last process.
             for claimed in slice.items.iter().filter(|delivery| delivery.claimed_until.is_some()) {
-                self.services.store.break_lease(claimed).await?;
+                self.services.store.deliveries().break_lease(claimed).await?;
             }
             let work: Vec<_> = slice.items.iter().filter_map(Delivery::next_work).collect();
             self.services.queues.send_all(&work).await?;

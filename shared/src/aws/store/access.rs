@@ -22,51 +22,65 @@ fn pass_key(token: &Token) -> Item {
     account_key(&token.company, &token.kind.to_string(), token.digest())
 }
 
-impl Store {
-    pub(crate) async fn pass(&self, token: &Token) -> Result<Option<Pass>, Fault> {
-        self.get(&self.accounts, pass_key(token)).await
+/// Sign-in links, sessions and API keys.
+#[derive(Clone, Copy)]
+pub struct AccessStore<'a> {
+    pub(super) store: &'a Store,
+}
+
+impl<'a> AccessStore<'a> {
+    pub(crate) async fn pass(self, token: &Token) -> Result<Option<Pass>, Fault> {
+        self.store.get(&self.store.accounts_table, pass_key(token)).await
     }
 
-    pub(crate) async fn add_pass(&self, token: &Token, pass: &Pass) -> Result<(), Fault> {
-        self.write(Write::put(&self.accounts, encode(pass, pass_key(token))?)).await.map(drop)
+    pub(crate) async fn add_pass(self, token: &Token, pass: &Pass) -> Result<(), Fault> {
+        self.store.write(Write::put(&self.store.accounts_table, encode(pass, pass_key(token))?)).await.map(drop)
     }
 
     /// False when the link has been used meanwhile.
-    pub(crate) async fn exchange_link(&self, link: &Token, session: &Token, pass: &Pass) -> Result<bool, Fault> {
-        let use_up = Write::delete(&self.accounts, pass_key(link)).only_if("attribute_exists(itemId)");
-        Ok(self.transact(&[use_up, Write::put(&self.accounts, encode(pass, pass_key(session))?)]).await?.is_done())
+    pub(crate) async fn exchange_link(self, link: &Token, session: &Token, pass: &Pass) -> Result<bool, Fault> {
+        let use_up = Write::delete(&self.store.accounts_table, pass_key(link)).only_if("attribute_exists(itemId)");
+        Ok(self
+            .store
+            .transact(&[use_up, Write::put(&self.store.accounts_table, encode(pass, pass_key(session))?)])
+            .await?
+            .is_done())
     }
 
-    pub(crate) async fn remove_pass(&self, token: &Token) -> Result<(), Fault> {
-        self.write(Write::delete(&self.accounts, pass_key(token))).await.map(drop)
+    pub(crate) async fn remove_pass(self, token: &Token) -> Result<(), Fault> {
+        self.store.write(Write::delete(&self.store.accounts_table, pass_key(token))).await.map(drop)
     }
 
-    pub(crate) async fn api_key(&self, company: &CompanyId, id: &KeyId) -> Result<Option<ApiKey>, Fault> {
-        self.get(&self.accounts, account_key(company, "key", id)).await
+    pub(crate) async fn api_key(self, company: &CompanyId, id: &KeyId) -> Result<Option<ApiKey>, Fault> {
+        self.store.get(&self.store.accounts_table, account_key(company, "key", id)).await
     }
 
-    pub(crate) async fn api_keys(&self, company: &CompanyId) -> Result<Vec<ApiKey>, Fault> {
-        self.query_all(&self.account_query(company, "key#")).await
+    pub(crate) async fn api_keys(self, company: &CompanyId) -> Result<Vec<ApiKey>, Fault> {
+        self.store.query_all(&self.store.account_query(company, "key#")).await
     }
 
     pub(crate) async fn add_api_key(
-        &self,
+        self,
         company: &CompanyId,
         key: &ApiKey,
         entry: &AuditEntry,
     ) -> Result<Result<(), Obstacle>, Fault> {
-        let put = Write::put(&self.accounts, encode(key, account_key(company, "key", &key.key_id))?);
-        let mut writes = vec![put, self.put_audit_entry(entry)?, self.count_new_api_key(company)];
+        let put = Write::put(&self.store.accounts_table, encode(key, account_key(company, "key", &key.key_id))?);
+        let mut writes =
+            vec![put, self.store.audit().adding(entry)?, self.store.companies().count_new_api_key(company)];
         let maker_position = writes.len();
         writes.extend(key.created_by.as_ref().and_then(|maker| self.unless_maker_is_gone(company, maker)));
         until_saved(|| async {
-            let added = match self.transact(&writes).await? {
+            let added = match self.store.transact(&writes).await? {
                 Written::Done(_) => Ok(()),
                 Written::Refused { position, .. } if position == maker_position => Err(Obstacle::MakerGone),
-                Written::Refused { found, .. } => Err(self.obstacle(found, Some(Obstacle::ApiKeys))?),
+                Written::Refused { found, .. } => {
+                    Err(self.store.companies().obstacle(found, Some(Obstacle::ApiKeys))?)
+                }
             };
             let count = async { Ok(self.api_keys(company).await?.len()) };
-            let has_room = matches!(added, Err(Obstacle::ApiKeys)) && self.recount(company, API_KEYS, count).await?;
+            let has_room = matches!(added, Err(Obstacle::ApiKeys))
+                && self.store.companies().recount(company, API_KEYS, count).await?;
             Ok((!has_room).then_some(added))
         })
         .await
@@ -74,23 +88,19 @@ impl Store {
 
     /// Changes nothing, and fails if the maker has been revoked or is being removed. So a request that was already
     /// under way cannot leave a key that the removal does not see.
-    fn unless_maker_is_gone(&self, company: &CompanyId, maker: &Actor) -> Option<Write<'_>> {
+    fn unless_maker_is_gone(self, company: &CompanyId, maker: &Actor) -> Option<Write<'a>> {
         let key = match maker {
             Actor::Member { email } => account_key(company, "member", email),
             Actor::Key { id, .. } => account_key(company, "key", id),
             Actor::Operator => return None,
         };
-        let touch = Changes::default().remove(&["leaving"]).to(&self.accounts, key);
+        let touch = Changes::default().remove(&["leaving"]).to(&self.store.accounts_table, key);
         Some(touch.only_if("attribute_exists(itemId) AND attribute_not_exists(leaving)"))
     }
 
-    pub(crate) async fn remove_api_key(
-        &self,
-        company: &CompanyId,
-        id: &KeyId,
-        entry: &AuditEntry,
-    ) -> Result<(), Fault> {
-        let remove = Write::delete(&self.accounts, account_key(company, "key", id)).only_if("attribute_exists(itemId)");
-        self.transact(&[remove, self.put_audit_entry(entry)?]).await.map(drop)
+    pub(crate) async fn remove_api_key(self, company: &CompanyId, id: &KeyId, entry: &AuditEntry) -> Result<(), Fault> {
+        let remove = Write::delete(&self.store.accounts_table, account_key(company, "key", id))
+            .only_if("attribute_exists(itemId)");
+        self.store.transact(&[remove, self.store.audit().adding(entry)?]).await.map(drop)
     }
 }

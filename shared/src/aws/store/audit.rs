@@ -8,19 +8,25 @@ use super::{
 };
 use crate::{aws::fault::Fault, base::ids::CompanyId, rules::account::audit::AuditEntry};
 
-impl Store {
+/// The audit trail.
+#[derive(Clone, Copy)]
+pub struct AuditStore<'a> {
+    pub(super) store: &'a Store,
+}
+
+impl<'a> AuditStore<'a> {
     /// For the transaction that makes the change.
-    pub(super) fn put_audit_entry(&self, entry: &AuditEntry) -> Result<Write<'_>, Fault> {
+    pub(super) fn adding(self, entry: &AuditEntry) -> Result<Write<'a>, Fault> {
         let key = account_key(&owner_or_everyone(entry.owner.as_ref()), "audit", &entry.entry_id);
-        Ok(Write::put(&self.accounts, encode(entry, key)?))
+        Ok(Write::put(&self.store.accounts_table, encode(entry, key)?))
     }
 
-    pub(crate) async fn audit_entries(
-        &self,
+    pub(crate) async fn entries(
+        self,
         owner: Option<&CompanyId>,
         after: Option<&str>,
         limit: usize,
     ) -> Result<Slice<AuditEntry>, Fault> {
-        self.newest_first(owner_or_everyone(owner), "audit", after, limit).await
+        self.store.newest_first(owner_or_everyone(owner), "audit", after, limit).await
     }
 }

@@ -8,10 +8,10 @@ use std::{collections::BTreeMap, sync::Mutex, time::Duration};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Store,
     expression::Write,
     item::{encode, texts},
     reads::Query,
+    rollups::StatsStore,
 };
 use crate::{
     aws::fault::Fault,
@@ -43,17 +43,17 @@ fn partition(company: &CompanyId) -> String {
     format!("{company}#changing")
 }
 
-impl Store {
+impl StatsStore<'_> {
     /// Says that the delivery's row may be written or deleted at any time up to `until`.
     pub(super) async fn mark_hour_as_changing(
-        &self,
+        self,
         company: &CompanyId,
         delivery: &DeliveryId,
         until: Time,
         expires_at: Expiry,
     ) -> Result<(), Fault> {
         let hour = start_of(HOUR, delivery.accepted_at());
-        let marked = || self.marked_hours.0.lock().expect("nothing panics while it holds this lock");
+        let marked = || self.store.marked_hours.0.lock().expect("nothing panics while it holds this lock");
         if marked().get(&(company.clone(), hour)).is_some_and(|marked_until| *marked_until >= until) {
             return Ok(());
         }
@@ -62,12 +62,12 @@ impl Store {
         let expires_at = Expiry::at(expires_at.time() + HOUR);
         let mark = Mark { company_id: company.clone(), hour, changing_until, expires_at };
         let item = encode(&mark, texts([("webhookKey", &partition(company)), ("deliveryId", &hour)]))?;
-        let extend = Write::put(&self.deliveries, item)
+        let extend = Write::put(&self.store.deliveries_table, item)
             .only_if("attribute_not_exists(changingUntil) OR changingUntil < :until")
             .with(":until", changing_until);
-        self.write(extend).await?;
+        self.store.write(extend).await?;
 
-        let now = self.now();
+        let now = self.store.now();
         let mut marked = marked();
         marked.retain(|_, marked_until| *marked_until > now);
         marked.insert((company.clone(), hour), changing_until);
@@ -76,15 +76,19 @@ impl Store {
 
     /// For each marked hour from `first` to `last`, until when it was changing.
     pub(crate) async fn changing_hours(
-        &self,
+        self,
         company: &CompanyId,
         [first, last]: [Time; 2],
     ) -> Result<BTreeMap<Time, Time>, Fault> {
-        let query = Query::new(&self.deliveries, None, "webhookKey = :marks AND deliveryId BETWEEN :first AND :last")
-            .with(":marks", partition(company))
-            .with(":first", first)
-            .with(":last", last);
-        let marks: Vec<Mark> = self.query_all(&query).await?;
+        let query = Query::new(
+            &self.store.deliveries_table,
+            None,
+            "webhookKey = :marks AND deliveryId BETWEEN :first AND :last",
+        )
+        .with(":marks", partition(company))
+        .with(":first", first)
+        .with(":last", last);
+        let marks: Vec<Mark> = self.store.query_all(&query).await?;
         Ok(marks.into_iter().map(|mark| (mark.hour, mark.changing_until)).collect())
     }
 }

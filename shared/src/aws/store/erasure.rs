@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use futures::future::try_join_all;
 use serde::{Deserialize, de::IgnoredAny};
 
-use super::{Slice, Store, expression::Write, item::texts, reads::Query};
+use super::{Slice, companies::CompaniesStore, expression::Write, item::texts, reads::Query};
 use crate::{
     aws::fault::Fault,
     base::ids::CompanyId,
@@ -23,31 +23,31 @@ enum Attribute {
 
 type Attributes = HashMap<String, Attribute>;
 
-impl Store {
+impl CompaniesStore<'_> {
     /// Returns where to go on, if the table has more.
     pub async fn erase_slice(
-        &self,
+        self,
         company: &CompanyId,
         table: Table,
         start: Option<Position>,
     ) -> Result<Option<Position>, Fault> {
         let (name, key_names): (_, &[&str]) = match table {
-            Table::Webhooks => (&self.webhooks, &["companyId", "webhookId"]),
-            Table::Accounts => (&self.accounts, &["companyId", "itemId"]),
-            Table::Deliveries => (&self.deliveries, &["webhookKey", "deliveryId"]),
-            Table::Events => (&self.events, &["eventKey"]),
+            Table::Webhooks => (&self.store.webhooks_table, &["companyId", "webhookId"]),
+            Table::Accounts => (&self.store.accounts_table, &["companyId", "itemId"]),
+            Table::Deliveries => (&self.store.deliveries_table, &["webhookKey", "deliveryId"]),
+            Table::Events => (&self.store.events_table, &["eventKey"]),
             Table::Finished => return Ok(None),
         };
         let mut query = Query::new(name, None, "companyId = :company").with(":company", company);
         query.finds_expired = true;
         let slice: Slice<Attributes> = match table {
-            Table::Webhooks | Table::Accounts => self.query(&query, start, Some(500)).await?,
-            _ => self.scan(&query, start).await?,
+            Table::Webhooks | Table::Accounts => self.store.query(&query, start, Some(500)).await?,
+            _ => self.store.scan(&query, start).await?,
         };
         let deletes =
             slice.items.iter().filter(|item| table != Table::Accounts || !records_erasure(item)).map(|item| {
                 let key = key_names.iter().flat_map(|name| texts([(*name, &text(item, name))]));
-                self.write(Write::delete(name, key.collect()))
+                self.store.write(Write::delete(name, key.collect()))
             });
         try_join_all(deletes.collect::<Vec<_>>()).await?;
         Ok(slice.next)

@@ -39,66 +39,76 @@ fn key(company: &CompanyId, kind: &str, id: &str) -> Item {
     texts([("eventKey", &format_args!("{company}#{kind}#{id}"))])
 }
 
-impl Store {
-    pub async fn event(&self, company: &CompanyId, id: &EventId) -> Result<Option<AcceptedEvent>, Fault> {
-        self.get(&self.events, key(company, "event", id.as_str())).await
+/// Accepted events, their bodies, and traces.
+#[derive(Clone, Copy)]
+pub struct EventsStore<'a> {
+    pub(super) store: &'a Store,
+}
+
+impl EventsStore<'_> {
+    pub async fn get(self, company: &CompanyId, id: &EventId) -> Result<Option<AcceptedEvent>, Fault> {
+        self.store.get(&self.store.events_table, key(company, "event", id.as_str())).await
     }
 
     /// `None` once it is erased.
-    pub async fn body(&self, company: &CompanyId, id: &EventId) -> Result<Option<String>, Fault> {
-        Ok(self.event(company, id).await?.filter(|accepted| !accepted.erased).map(|accepted| accepted.event.body))
+    pub async fn body(self, company: &CompanyId, id: &EventId) -> Result<Option<String>, Fault> {
+        Ok(self.get(company, id).await?.filter(|accepted| !accepted.erased).map(|accepted| accepted.event.body))
     }
 
     /// Whether it or its trace is stored, even if it cannot be read.
-    pub(crate) async fn knows_event(&self, company: &CompanyId, id: &EventId) -> Result<bool, Fault> {
-        let find = |kind| self.get::<IgnoredAny>(&self.events, key(company, kind, id.as_str()));
+    pub(crate) async fn knows(self, company: &CompanyId, id: &EventId) -> Result<bool, Fault> {
+        let find = |kind| self.store.get::<IgnoredAny>(&self.store.events_table, key(company, kind, id.as_str()));
         Ok(find("event").await?.is_some() || find("trace").await?.is_some())
     }
 
     /// May miss an event that was stored within the last second.
-    pub async fn settled_event(&self, company: &CompanyId, id: &EventId) -> Result<Option<AcceptedEvent>, Fault> {
-        self.get_as(&self.events, key(company, "event", id.as_str()), false).await
+    pub async fn get_settled(self, company: &CompanyId, id: &EventId) -> Result<Option<AcceptedEvent>, Fault> {
+        self.store.get_as(&self.store.events_table, key(company, "event", id.as_str()), false).await
     }
 
-    pub(crate) async fn trace(&self, company: &CompanyId, id: &EventId) -> Result<Option<Trace>, Fault> {
-        self.get(&self.events, key(company, "trace", id.as_str())).await
+    pub(crate) async fn trace(self, company: &CompanyId, id: &EventId) -> Result<Option<Trace>, Fault> {
+        self.store.get(&self.store.events_table, key(company, "trace", id.as_str())).await
     }
 
     /// Replaces an earlier one of that id. Nothing is kept for an erased company.
-    pub async fn leave_trace(&self, trace: &Trace) -> Result<(), Fault> {
-        if self.is_erased(&trace.company_id).await? {
+    pub async fn leave_trace(self, trace: &Trace) -> Result<(), Fault> {
+        if self.store.companies().is_erased(&trace.company_id).await? {
             return Ok(());
         }
         let item = encode(trace, key(&trace.company_id, "trace", trace.event_id.as_str()))?;
-        self.write(Write::put(&self.events, item)).await.map(drop)
+        self.store.write(Write::put(&self.store.events_table, item)).await.map(drop)
     }
 
     /// Leaves the tombstone. `None` when the event is gone altogether.
-    pub async fn erase_event(&self, company: &CompanyId, id: &EventId) -> Result<Option<AcceptedEvent>, Fault> {
-        self.write(Write::delete(&self.events, key(company, "trace", id.as_str()))).await?;
+    pub async fn erase(self, company: &CompanyId, id: &EventId) -> Result<Option<AcceptedEvent>, Fault> {
+        self.store.write(Write::delete(&self.store.events_table, key(company, "trace", id.as_str()))).await?;
         let expression = "SET erased = :true, body = :nothing, fingerprint = :nothing REMOVE externalId";
-        let erase = Write::update(&self.events, key(company, "event", id.as_str()), expression);
-        match self.write(erase.only_if("attribute_exists(eventKey)").with(":true", true).with(":nothing", "")).await? {
+        let erase = Write::update(&self.store.events_table, key(company, "event", id.as_str()), expression);
+        match self
+            .store
+            .write(erase.only_if("attribute_exists(eventKey)").with(":true", true).with(":nothing", ""))
+            .await?
+        {
             Written::Done(Some(item)) => decode(item, Time::from_millis(0)),
             _ => Ok(None),
         }
     }
 
-    pub async fn add_event(&self, accepted: &AcceptedEvent) -> Result<Stored, Fault> {
+    pub async fn add(self, accepted: &AcceptedEvent) -> Result<Stored, Fault> {
         let (event, now) = (&accepted.event, accepted.accepted_at);
         let mut item = encode(accepted, key(&event.company_id, "event", event.event_id.as_str()))?;
         if let Some(frame) = packing::packed(&event.body) {
             item.insert("body".to_owned(), AttributeValue::B(frame.into()));
         }
-        let put_event = Write::create(&self.events, item, now);
+        let put_event = Write::create(&self.store.events_table, item, now);
         let written = match &event.once_key {
-            None => self.write(put_event).await?,
+            None => self.store.write(put_event).await?,
             // Written together, so a marker never stands for an event that was refused or not stored.
             Some(once_key) => {
                 let (company_id, event_id) = (event.company_id.clone(), event.event_id.clone());
                 let marker = OnceMarker { company_id, event_id, expires_at: accepted.expires_at };
                 let marker = encode(&marker, key(&event.company_id, "once", once_key))?;
-                self.transact(&[put_event, Write::create(&self.events, marker, now)]).await?
+                self.store.transact(&[put_event, Write::create(&self.store.events_table, marker, now)]).await?
             }
         };
         let stored = match written {

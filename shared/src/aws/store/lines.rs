@@ -39,49 +39,60 @@ fn ticket_key(ticket: &Ticket) -> Item {
     ])
 }
 
-impl Store {
-    pub async fn add_ticket(&self, ticket: &Ticket) -> Result<(), Fault> {
-        self.write(Write::put(&self.lines, encode(ticket, ticket_key(ticket))?)).await.map(drop)
+/// Webhooks' lines, and the tickets in them.
+#[derive(Clone, Copy)]
+pub struct LinesStore<'a> {
+    pub(super) store: &'a Store,
+}
+
+impl LinesStore<'_> {
+    pub async fn add_ticket(self, ticket: &Ticket) -> Result<(), Fault> {
+        self.store.write(Write::put(&self.store.lines_table, encode(ticket, ticket_key(ticket))?)).await.map(drop)
     }
 
-    pub async fn remove_ticket(&self, ticket: &Ticket) -> Result<(), Fault> {
-        self.write(Write::delete(&self.lines, ticket_key(ticket))).await.map(drop)
+    pub async fn remove_ticket(self, ticket: &Ticket) -> Result<(), Fault> {
+        self.store.write(Write::delete(&self.store.lines_table, ticket_key(ticket))).await.map(drop)
     }
 
     pub async fn first_tickets(
-        &self,
+        self,
         company: &CompanyId,
         webhook: &WebhookId,
         count: usize,
     ) -> Result<Slice<Ticket>, Fault> {
-        let mut query = Query::new(&self.lines, None, "lineKey = :line").with(":line", webhook_key(company, webhook));
+        let mut query =
+            Query::new(&self.store.lines_table, None, "lineKey = :line").with(":line", webhook_key(company, webhook));
         // Otherwise they would fill the head of the line, unseen, until TTL takes them.
         query.finds_expired = true;
-        self.query(&query, None, Some(count)).await
+        self.store.query(&query, None, Some(count)).await
     }
 
-    pub async fn lines(&self, company: &CompanyId) -> Result<Vec<Line>, Fault> {
-        let query = Query::new(&self.lines, None, "lineKey = :company AND begins_with(#place, :line)");
-        self.query_all(&query.with(":company", company).with(":line", "line#")).await
+    pub async fn of_company(self, company: &CompanyId) -> Result<Vec<Line>, Fault> {
+        let query = Query::new(&self.store.lines_table, None, "lineKey = :company AND begins_with(#place, :line)");
+        self.store.query_all(&query.with(":company", company).with(":line", "line#")).await
     }
 
-    pub async fn is_line_open(&self, company: &CompanyId, webhook: &WebhookId) -> Result<bool, Fault> {
-        Ok(self.get(&self.lines, line_key(company, webhook)).await?.is_some_and(|line: Line| line.wake_at.is_some()))
+    pub async fn is_open(self, company: &CompanyId, webhook: &WebhookId) -> Result<bool, Fault> {
+        Ok(self
+            .store
+            .get(&self.store.lines_table, line_key(company, webhook))
+            .await?
+            .is_some_and(|line: Line| line.wake_at.is_some()))
     }
 
     /// With no time, the line is closing.
-    pub async fn wake_line_at(&self, company: &CompanyId, webhook: &WebhookId, at: Option<Time>) -> Result<(), Fault> {
+    pub async fn wake_at(self, company: &CompanyId, webhook: &WebhookId, at: Option<Time>) -> Result<(), Fault> {
         let changes = Changes::default()
             .set("format", LATEST_FORMAT)
             .set("webhookId", webhook)
             .set("waiting", WAITING)
             .set("wakeAt", at);
-        self.write(changes.to(&self.lines, line_key(company, webhook))).await.map(drop)
+        self.store.write(changes.to(&self.store.lines_table, line_key(company, webhook))).await.map(drop)
     }
 
     /// Does nothing if a writer has opened it again.
-    pub async fn close_line(&self, company: &CompanyId, webhook: &WebhookId) -> Result<(), Fault> {
-        let close = Write::delete(&self.lines, line_key(company, webhook));
-        self.write(close.only_if("attribute_not_exists(wakeAt)")).await.map(drop)
+    pub async fn close(self, company: &CompanyId, webhook: &WebhookId) -> Result<(), Fault> {
+        let close = Write::delete(&self.store.lines_table, line_key(company, webhook));
+        self.store.write(close.only_if("attribute_not_exists(wakeAt)")).await.map(drop)
     }
 }

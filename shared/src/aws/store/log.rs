@@ -68,22 +68,24 @@ struct FailureKey {
     delivery_id: DeliveryId,
 }
 
-impl Store {
-    pub async fn log<'a>(&'a self, search: Search<'a>) -> Result<LogReader<'a>, Fault> {
+/// Searches of a company's deliveries.
+#[derive(Clone, Copy)]
+pub struct LogStore<'a> {
+    pub(super) store: &'a Store,
+}
+
+impl<'a> LogStore<'a> {
+    pub async fn open(self, search: Search<'a>) -> Result<LogReader<'a>, Fault> {
         let Search { company, filter, .. } = search;
         let webhooks = match &filter.webhook_id {
-            Some(id) => self.webhook(company, id).await?.into_iter().collect(),
-            None => self.webhooks(company).await?,
+            Some(id) => self.store.webhooks().get(company, id).await?.into_iter().collect(),
+            None => self.store.webhooks().of_company(company).await?,
         };
-        self.log_of(search, webhooks).await
+        self.open_for(search, webhooks).await
     }
 
     /// The same, for a caller that has read the webhooks already.
-    pub(crate) async fn log_of<'a>(
-        &'a self,
-        search: Search<'a>,
-        mut webhooks: Vec<Webhook>,
-    ) -> Result<LogReader<'a>, Fault> {
+    pub(crate) async fn open_for(self, search: Search<'a>, mut webhooks: Vec<Webhook>) -> Result<LogReader<'a>, Fault> {
         let Search { company, filter, .. } = search;
         webhooks.retain(|webhook| filter.event_type.as_ref().is_none_or(|wanted| webhook.may_have_had(wanted)));
         let webhooks: BTreeMap<_, _> =
@@ -92,7 +94,7 @@ impl Store {
             None => webhooks.values().flat_map(|webhook| self.sources_of(&search, webhook)).collect(),
             // An event names its deliveries, so each range is one id.
             Some(event) => {
-                let event = self.event(company, event).await?;
+                let event = self.store.events().get(company, event).await?;
                 let ids = event
                     .iter()
                     .flat_map(AcceptedEvent::delivery_ids)
@@ -102,10 +104,10 @@ impl Store {
         };
         let open = sources.iter().filter(|source| source.unread.is_empty()).count();
         sources.iter_mut().for_each(|source| source.chunk = search.expected.div_ceil(open.max(1)) + 2);
-        Ok(LogReader { store: self, search, webhooks, ready: BTreeMap::new(), drained: sources, breadth: open })
+        Ok(LogReader { store: self.store, search, webhooks, ready: BTreeMap::new(), drained: sources, breadth: open })
     }
 
-    fn sources_of(&self, search: &Search, webhook: &Webhook) -> Vec<Source<'_>> {
+    fn sources_of(self, search: &Search, webhook: &Webhook) -> Vec<Source<'a>> {
         let filter = search.filter;
         let extent = webhook.log_extent.as_ref().filter(|_| filter.webhook_id.is_none());
         let [mut low, high] = match extent {
@@ -144,12 +146,12 @@ impl Store {
     }
 
     fn source(
-        &self,
+        self,
         search: &Search,
         webhook: &WebhookId,
         [low, high]: [DeliveryId; 2],
         reads_failures_index: bool,
-    ) -> Option<Source<'_>> {
+    ) -> Option<Source<'a>> {
         let [mut earliest, mut latest] = search.filter.id_bounds();
         match search.after.clone() {
             Some(after) if search.newest_first => latest = latest.min(after),
@@ -162,8 +164,8 @@ impl Store {
         } else {
             (None, "webhookKey = :webhook AND deliveryId BETWEEN :low AND :high")
         };
-        let query =
-            Query::new(&self.deliveries, index, condition).with(":webhook", webhook_key(search.company, webhook));
+        let query = Query::new(&self.store.deliveries_table, index, condition)
+            .with(":webhook", webhook_key(search.company, webhook));
         let mut query = query.with(":low", &low).with(":high", &high);
         (query.is_descending, query.finds_expired) = (search.newest_first, true);
         (low <= high).then_some(Source {
@@ -234,7 +236,8 @@ impl Source<'_> {
         if self.reads_failures_index {
             let keys: Slice<FailureKey> = store.query(&self.query, self.next.take(), Some(self.chunk)).await?;
             let found =
-                try_join_all(keys.items.iter().map(|key| store.delivery(search.company, &key.delivery_id))).await?;
+                try_join_all(keys.items.iter().map(|key| store.deliveries().get(search.company, &key.delivery_id)))
+                    .await?;
             self.unread
                 .extend(keys.items.into_iter().zip(found).map(|(key, delivery)| step(key.delivery_id, delivery)));
             self.next = keys.next;

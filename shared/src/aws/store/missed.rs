@@ -17,54 +17,65 @@ use crate::{
     },
 };
 
-impl Store {
+/// Bookmarks and dismissals of missed deliveries.
+#[derive(Clone, Copy)]
+pub struct MissedStore<'a> {
+    pub(super) store: &'a Store,
+}
+
+impl MissedStore<'_> {
     /// Moves the bookmark back to this delivery, unless it is there or further back. Call it before recording the miss.
-    pub async fn bookmark_missed(&self, webhook: &Webhook, delivery: &DeliveryId) -> Result<(), Fault> {
-        let move_back = self
-            .change_webhook(webhook, Changes::default().set("missedFrom", delivery))
-            .only_if("attribute_exists(webhookId) AND (attribute_not_exists(missedFrom) OR missedFrom > :missedFrom)");
-        self.write(move_back).await.map(drop)
+    pub async fn move_bookmark_back(self, webhook: &Webhook, delivery: &DeliveryId) -> Result<(), Fault> {
+        let move_back =
+            self.store.webhooks().changing(webhook, Changes::default().set("missedFrom", delivery)).only_if(
+                "attribute_exists(webhookId) AND (attribute_not_exists(missedFrom) OR missedFrom > :missedFrom)",
+            );
+        self.store.write(move_back).await.map(drop)
     }
 
     /// Does nothing if a worker, a dismissal or another search has changed the bookmark since `read`.
-    pub(crate) async fn save_bookmark(&self, read: &Webhook, bookmark: &MissedBookmark) -> Result<(), Fault> {
+    pub(crate) async fn save_bookmark(self, read: &Webhook, bookmark: &MissedBookmark) -> Result<(), Fault> {
         let save = self
-            .change_webhook(read, Changes::default().set_all(bookmark))
+            .store
+            .webhooks()
+            .changing(read, Changes::default().set_all(bookmark))
             .only_if("attribute_exists(webhookId)")
             .only_if_still("missedFrom", read.missed.missed_from.as_ref())
             .only_if_still("recheckAt", read.missed.recheck_at)
             .only_if_still("dismissedAt", read.dismissed_at);
-        self.write(save).await.map(drop)
+        self.store.write(save).await.map(drop)
     }
 
     /// False if the webhook has been erased.
-    pub(crate) async fn dismiss_missed(&self, webhook: &Webhook, now: Time, entry: &AuditEntry) -> Result<bool, Fault> {
+    pub(crate) async fn dismiss(self, webhook: &Webhook, now: Time, entry: &AuditEntry) -> Result<bool, Fault> {
         let changes = Changes::default()
             .set_all(&MissedBookmark::nothing_missed())
             .set("dismissedAt", now)
             .set("format", LATEST_FORMAT);
-        let dismiss = self.change_webhook(webhook, changes).only_if("attribute_exists(webhookId)");
-        Ok(self.transact(&[dismiss, self.put_audit_entry(entry)?]).await?.is_done())
+        let dismiss = self.store.webhooks().changing(webhook, changes).only_if("attribute_exists(webhookId)");
+        Ok(self.store.transact(&[dismiss, self.store.audit().adding(entry)?]).await?.is_done())
     }
 
     /// Stores the report unless another sweep has told the managers since `read`.
-    pub async fn owe_missed_report(&self, read: &Webhook, owed: &OwedReport) -> Result<(), Fault> {
+    pub async fn owe_report(self, read: &Webhook, owed: &OwedReport) -> Result<(), Fault> {
         let note_told = self
-            .change_webhook(read, Changes::default().set("missedToldAt", owed.report.created_at()))
+            .store
+            .webhooks()
+            .changing(read, Changes::default().set("missedToldAt", owed.report.created_at()))
             .only_if("attribute_exists(webhookId)")
             .only_if_still("missedToldAt", read.missed_told_at);
-        self.transact(&[note_told, self.put_owed_report(owed)?]).await.map(drop)
+        self.store.transact(&[note_told, self.store.notices().put_owed_report(owed)?]).await.map(drop)
     }
 
     /// One slice of a scan of all companies' webhooks. An index would lack those of formats 1 and 2.
-    pub(crate) async fn bookmarked_webhooks(&self, start: Option<Position>) -> Result<Slice<Webhook>, Fault> {
+    pub(crate) async fn bookmarked_webhooks(self, start: Option<Position>) -> Result<Slice<Webhook>, Fault> {
         let is_bookmarked = "attribute_exists(credentials) AND \
             (attribute_exists(missedFrom) OR attribute_exists(recheckFrom) OR attribute_not_exists(tracksMissed))";
-        self.scan(&Query::new(&self.webhooks, None, is_bookmarked), start).await
+        self.store.scan(&Query::new(&self.store.webhooks_table, None, is_bookmarked), start).await
     }
 
     /// Where a scan goes on after this webhook.
-    pub(crate) fn position_after(&self, webhook: &Webhook) -> Position {
+    pub(crate) fn position_after(self, webhook: &Webhook) -> Position {
         position_of(webhook_item_key(&webhook.company_id, &webhook.webhook_id))
     }
 }

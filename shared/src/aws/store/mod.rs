@@ -22,6 +22,7 @@ mod members;
 mod missed;
 pub mod notices;
 mod outbox;
+mod parts;
 mod reads;
 mod requests;
 mod rollups;
@@ -44,17 +45,18 @@ use crate::base::{
     variables::Variables,
 };
 
+/// The connection to the tables. `calls` and `reads` have its plain reads and writes, and `parts` all the rest.
 pub struct Store {
     client: LazyClient<Client>,
     calls: Arc<Semaphore>,
     clock: Clock,
-    webhooks: String,
-    events: String,
-    deliveries: String,
+    webhooks_table: String,
+    events_table: String,
+    deliveries_table: String,
     /// The rest of what a company owns. The sort key `itemId` starts with the kind of item.
-    accounts: String,
+    accounts_table: String,
     /// Work that waits for its turn, or for the sweep. Like the queues, it holds only ids.
-    lines: String,
+    lines_table: String,
     marked_hours: MarkedHours,
 }
 
@@ -69,11 +71,11 @@ impl Store {
             client: LazyClient::new(aws),
             calls,
             clock,
-            webhooks: variables.required("POMBO_WEBHOOKS_TABLE")?,
-            events: variables.required("POMBO_EVENTS_TABLE")?,
-            deliveries: variables.required("POMBO_DELIVERIES_TABLE")?,
-            accounts: variables.required("POMBO_ACCOUNTS_TABLE")?,
-            lines: variables.required("POMBO_LINES_TABLE")?,
+            webhooks_table: variables.required("POMBO_WEBHOOKS_TABLE")?,
+            events_table: variables.required("POMBO_EVENTS_TABLE")?,
+            deliveries_table: variables.required("POMBO_DELIVERIES_TABLE")?,
+            accounts_table: variables.required("POMBO_ACCOUNTS_TABLE")?,
+            lines_table: variables.required("POMBO_LINES_TABLE")?,
             marked_hours: MarkedHours::default(),
         })
     }

@@ -12,22 +12,28 @@ fn key(event: &OwnEvent) -> Item {
     account_key(&event.company_id, "outbox", &event.id)
 }
 
-impl Store {
-    pub(super) fn owe_event(&self, event: &OwnEvent) -> Result<Write<'_>, Fault> {
+/// Pombo's own events that have yet to be published.
+#[derive(Clone, Copy)]
+pub struct OutboxStore<'a> {
+    pub(super) store: &'a Store,
+}
+
+impl<'a> OutboxStore<'a> {
+    pub(super) fn adding(self, event: &OwnEvent) -> Result<Write<'a>, Fault> {
         let mut item = encode(event, key(event))?;
-        item.extend(texts([("owed", &"event"), ("dueAt", &self.now())]));
-        Ok(Write::put(&self.accounts, item))
+        item.extend(texts([("owed", &"event"), ("dueAt", &self.store.now())]));
+        Ok(Write::put(&self.store.accounts_table, item))
     }
 
-    pub async fn events_owed(&self) -> Result<Vec<OwedKey>, Fault> {
-        self.owed("event", self.now()).await
+    pub async fn owed(self) -> Result<Vec<OwedKey>, Fault> {
+        self.store.notices().owed("event", self.store.now()).await
     }
 
-    pub async fn owed_event(&self, key: &OwedKey) -> Result<Option<OwnEvent>, Fault> {
-        self.get(&self.accounts, key.key()).await
+    pub async fn get(self, key: &OwedKey) -> Result<Option<OwnEvent>, Fault> {
+        self.store.get(&self.store.accounts_table, key.key()).await
     }
 
-    pub async fn finish_event(&self, event: &OwnEvent) -> Result<(), Fault> {
-        self.write(Write::delete(&self.accounts, key(event))).await.map(drop)
+    pub async fn finish(self, event: &OwnEvent) -> Result<(), Fault> {
+        self.store.write(Write::delete(&self.store.accounts_table, key(event))).await.map(drop)
     }
 }

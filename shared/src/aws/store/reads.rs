@@ -122,7 +122,7 @@ impl Store {
 
     /// The items of a company's account whose ids start with `prefix`.
     pub(super) fn account_query(&self, company: &impl Display, prefix: impl Display) -> Query<'_> {
-        Query::new(&self.accounts, None, "companyId = :company AND begins_with(itemId, :prefix)")
+        Query::new(&self.accounts_table, None, "companyId = :company AND begins_with(itemId, :prefix)")
             .with(":company", company.to_string())
             .with(":prefix", prefix.to_string())
     }

@@ -21,26 +21,33 @@ fn item_id(webhook: Option<&WebhookId>, day: Time) -> String {
     format!("{}#{day}", webhook.map_or("*", WebhookId::as_str))
 }
 
-impl Store {
+/// Kept counts of deliveries, and the marks that make them void.
+#[derive(Clone, Copy)]
+pub struct StatsStore<'a> {
+    pub(super) store: &'a Store,
+}
+
+impl StatsStore<'_> {
     pub(crate) async fn rollups(
-        &self,
+        self,
         company: &CompanyId,
         webhook: Option<&WebhookId>,
         [first, last]: [Time; 2],
     ) -> Result<Vec<Rollup>, Fault> {
         let [first, last] = [first, last].map(|day| format!("counts#{}", item_id(webhook, day)));
-        let query = Query::new(&self.accounts, None, "companyId = :company AND itemId BETWEEN :first AND :last");
-        self.query_all(&query.with(":company", company).with(":first", first).with(":last", last)).await
+        let query =
+            Query::new(&self.store.accounts_table, None, "companyId = :company AND itemId BETWEEN :first AND :last");
+        self.store.query_all(&query.with(":company", company).with(":first", first).with(":last", last)).await
     }
 
     /// Each is right as far as it goes, so of two that race either may stay.
     pub(crate) async fn save_rollup(
-        &self,
+        self,
         company: &CompanyId,
         webhook: Option<&WebhookId>,
         rollup: &Rollup,
     ) -> Result<(), Fault> {
         let key = account_key(company, "counts", item_id(webhook, rollup.day));
-        self.write(Write::put(&self.accounts, encode(rollup, key)?)).await.map(drop)
+        self.store.write(Write::put(&self.store.accounts_table, encode(rollup, key)?)).await.map(drop)
     }
 }

@@ -49,24 +49,30 @@ fn key(company: &CompanyId) -> Item {
     company_key(company, "runner")
 }
 
-impl Store {
+/// The lease on each company's runner.
+#[derive(Clone, Copy)]
+pub struct RunnersStore<'a> {
+    pub(super) store: &'a Store,
+}
+
+impl RunnersStore<'_> {
     /// `None` while another runner is at work, or if one has handed over since `wanted_at`.
     ///
     /// Either runner looks at the lines after it hands over, and calls the next. So a spare call gets no shift, and a
     /// company has one turn in each round of the queue however many calls it has there.
-    pub async fn claim_runner(
-        &self,
+    pub async fn claim(
+        self,
         company: &CompanyId,
         wanted_at: Time,
         until: Time,
     ) -> Result<Option<(RunnerLease, Handover)>, Fault> {
         let owner = unique("runner");
-        let now = self.now();
+        let now = self.store.now();
         let lease = Changes::default().set("claimedBy", &owner).set("waiting", WAITING).set("wakeAt", until);
         let claim = lease
             .set("format", LATEST_FORMAT)
             .set("expiresAt", Expiry::at(until + KEPT_FOR))
-            .to(&self.lines, key(company));
+            .to(&self.store.lines_table, key(company));
         // Meeting our own claim means that the SDK repeated a call that had worked.
         let is_free = "attribute_not_exists(claimedBy) OR wakeAt <= :now OR claimedBy = :claimedBy";
         let is_unanswered = "attribute_not_exists(handedOverAt) OR handedOverAt <= :wantedAt";
@@ -74,33 +80,38 @@ impl Store {
             .only_if(format!("({is_free}) AND ({is_unanswered})"))
             .with(":now", now)
             .with(":wantedAt", wanted_at + CLOCK_DIFFERENCE);
-        let Written::Done(item) = self.write(claim).await? else { return Ok(None) };
+        let Written::Done(item) = self.store.write(claim).await? else { return Ok(None) };
         let handover = decode(item.unwrap_or_default(), now)?.unwrap_or_default();
         Ok(Some((RunnerLease { company: company.clone(), owner }, handover)))
     }
 
-    pub async fn hand_over(&self, lease: &RunnerLease, handover: &Handover) -> Result<(), Fault> {
+    pub async fn hand_over(self, lease: &RunnerLease, handover: &Handover) -> Result<(), Fault> {
         let mut item = encode(handover, key(&lease.company))?;
-        item.insert("expiresAt".to_owned(), attribute(Expiry::at(self.now() + KEPT_FOR)));
-        self.write(Write::put(&self.lines, item).only_if("claimedBy = :owner").with(":owner", &lease.owner))
+        item.insert("expiresAt".to_owned(), attribute(Expiry::at(self.store.now() + KEPT_FOR)));
+        self.store
+            .write(Write::put(&self.store.lines_table, item).only_if("claimedBy = :owner").with(":owner", &lease.owner))
             .await
             .map(drop)
     }
 
     /// Those with a line or a lease that was due by then. One page is thousands.
-    pub async fn companies_waiting(&self, by: Time) -> Result<BTreeSet<CompanyId>, Fault> {
-        let query = Query::new(&self.lines, Some("due"), "waiting = :waiting AND wakeAt <= :by");
-        let due: Slice<Due> = self.query(&query.with(":waiting", WAITING).with(":by", by), None, None).await?;
+    pub async fn companies_waiting(self, by: Time) -> Result<BTreeSet<CompanyId>, Fault> {
+        let query = Query::new(&self.store.lines_table, Some("due"), "waiting = :waiting AND wakeAt <= :by");
+        let due: Slice<Due> = self.store.query(&query.with(":waiting", WAITING).with(":by", by), None, None).await?;
         Ok(due.items.into_iter().map(|due| due.line_key).collect())
     }
 
-    pub(crate) async fn has_runner(&self, company: &CompanyId) -> Result<bool, Fault> {
-        Ok(self.get(&self.lines, key(company)).await?.is_some_and(|runner: Runner| runner.wake_at > Some(self.now())))
+    pub(crate) async fn has_runner(self, company: &CompanyId) -> Result<bool, Fault> {
+        Ok(self
+            .store
+            .get(&self.store.lines_table, key(company))
+            .await?
+            .is_some_and(|runner: Runner| runner.wake_at > Some(self.store.now())))
     }
 
     /// Only for a stack that knows that the runner is dead.
-    pub async fn shorten_runners_lease(&self, company: &CompanyId, until: Time) -> Result<(), Fault> {
-        let shorten = Changes::default().set("wakeAt", until).to(&self.lines, key(company));
-        self.write(shorten.only_if("wakeAt > :wakeAt")).await.map(drop)
+    pub async fn shorten_lease(self, company: &CompanyId, until: Time) -> Result<(), Fault> {
+        let shorten = Changes::default().set("wakeAt", until).to(&self.store.lines_table, key(company));
+        self.store.write(shorten.only_if("wakeAt > :wakeAt")).await.map(drop)
     }
 }

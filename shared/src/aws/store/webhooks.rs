@@ -61,49 +61,51 @@ struct UidMarker<'a> {
     webhook_id: &'a WebhookId,
 }
 
-impl Store {
+/// Webhooks, with their settings, and their tombstones.
+#[derive(Clone, Copy)]
+pub struct WebhooksStore<'a> {
+    pub(super) store: &'a Store,
+}
+
+impl<'a> WebhooksStore<'a> {
     /// Finds a tombstone too.
-    pub async fn webhook(&self, company: &CompanyId, id: &WebhookId) -> Result<Option<Webhook>, Fault> {
-        self.get(&self.webhooks, webhook_item_key(company, id)).await
+    pub async fn get(self, company: &CompanyId, id: &WebhookId) -> Result<Option<Webhook>, Fault> {
+        self.store.get(&self.store.webhooks_table, webhook_item_key(company, id)).await
     }
 
     /// Includes tombstones.
-    pub async fn webhooks(&self, company: &CompanyId) -> Result<Vec<Webhook>, Fault> {
-        self.query_all(&self.webhooks_of(company)).await
+    pub async fn of_company(self, company: &CompanyId) -> Result<Vec<Webhook>, Fault> {
+        self.store.query_all(&self.webhooks_of(company)).await
     }
 
     /// All of a company's webhooks, or `None` if it has `too_many` or more.
-    pub(crate) async fn few_webhooks(
-        &self,
+    pub(crate) async fn few_of_company(
+        self,
         company: &CompanyId,
         too_many: usize,
     ) -> Result<Option<Vec<Webhook>>, Fault> {
-        let slice = self.query(&self.webhooks_of(company), None, Some(too_many)).await?;
+        let slice = self.store.query(&self.webhooks_of(company), None, Some(too_many)).await?;
         Ok(slice.next.is_none().then_some(slice.items))
     }
 
-    fn webhooks_of(&self, company: &CompanyId) -> Query<'_> {
-        Query::new(&self.webhooks, None, "companyId = :company").with(":company", company)
+    fn webhooks_of(self, company: &CompanyId) -> Query<'a> {
+        Query::new(&self.store.webhooks_table, None, "companyId = :company").with(":company", company)
     }
 
-    pub(crate) async fn add_webhook(
-        &self,
-        webhook: &Webhook,
-        entry: &AuditEntry,
-    ) -> Result<Result<(), Obstacle>, Fault> {
+    pub(crate) async fn add(self, webhook: &Webhook, entry: &AuditEntry) -> Result<Result<(), Obstacle>, Fault> {
         let company = &webhook.company_id;
         let item = encode(webhook, webhook_item_key(company, &webhook.webhook_id))?;
-        let mut writes = vec![Write::put(&self.webhooks, item), self.put_audit_entry(entry)?];
+        let mut writes = vec![Write::put(&self.store.webhooks_table, item), self.store.audit().adding(entry)?];
         if let Some(uid) = &webhook.settings.uid {
             let marker = encode(&UidMarker { webhook_id: &webhook.webhook_id }, account_key(company, "uid", uid))?;
-            writes.push(Write::create(&self.accounts, marker, self.now()));
+            writes.push(Write::create(&self.store.accounts_table, marker, self.store.now()));
         }
-        writes.push(self.count_new_webhook(company));
+        writes.push(self.store.companies().count_new_webhook(company));
         until_saved(|| async {
-            let added = self.admit(&writes, Some(Obstacle::Webhooks)).await?;
-            let count = async { Ok(self.webhooks(company).await?.iter().filter(|it| it.is_deleted()).count()) };
-            let has_room =
-                matches!(added, Err(Obstacle::Tombstones)) && self.recount(company, TOMBSTONES, count).await?;
+            let added = self.store.companies().admit(&writes, Some(Obstacle::Webhooks)).await?;
+            let count = async { Ok(self.of_company(company).await?.iter().filter(|it| it.is_deleted()).count()) };
+            let has_room = matches!(added, Err(Obstacle::Tombstones))
+                && self.store.companies().recount(company, TOMBSTONES, count).await?;
             Ok((!has_room).then_some(added))
         })
         .await
@@ -111,7 +113,7 @@ impl Store {
 
     /// Stores the changed settings, and clears the streak if the change did. False when they have changed since `read`.
     pub(crate) async fn save_settings(
-        &self,
+        self,
         read: &Webhook,
         changed: &Webhook,
         along: Along<'_>,
@@ -120,49 +122,54 @@ impl Store {
         if changed.health.epoch != read.health.epoch {
             changes = clearing_streak(changes, changed.settings.status);
         }
-        let mut writes =
-            vec![self.change_webhook(read, changes).only_if("revision = :read").with(":read", read.revision)];
+        let mut writes = vec![self.changing(read, changes).only_if("revision = :read").with(":read", read.revision)];
         let (company, before, after) = (&read.company_id, &read.settings, &changed.settings);
         if changed.is_deleted() {
-            writes.push(self.count_deleted_webhook(company));
-            writes
-                .extend(after.uid.as_ref().map(|uid| Write::delete(&self.accounts, account_key(company, "uid", uid))));
+            writes.push(self.store.companies().count_deleted_webhook(company));
+            writes.extend(
+                after
+                    .uid
+                    .as_ref()
+                    .map(|uid| Write::delete(&self.store.accounts_table, account_key(company, "uid", uid))),
+            );
         } else if (&before.event_types, &before.filter) != (&after.event_types, &after.filter) {
-            writes.push(self.note_new_routes(company));
+            writes.push(self.store.companies().note_new_routes(company));
         }
         match &along.catch_up {
             CatchUpChange::None => {}
-            CatchUpChange::Ask(follow_up) => writes.push(self.asking_for_follow_up(follow_up)),
-            CatchUpChange::CallOff => writes.push(self.calling_off_catch_up(company, &read.webhook_id)),
+            CatchUpChange::Ask(follow_up) => writes.push(self.store.follow_ups().asking_for(follow_up)),
+            CatchUpChange::CallOff => {
+                writes.push(self.store.follow_ups().calling_off_catch_up(company, &read.webhook_id))
+            }
         }
-        writes.extend(along.event.map(|event| self.owe_event(event)).transpose()?);
-        writes.extend(along.entry.map(|entry| self.put_audit_entry(entry)).transpose()?);
-        self.save_with_resend(writes, along.job).await
+        writes.extend(along.event.map(|event| self.store.outbox().adding(event)).transpose()?);
+        writes.extend(along.entry.map(|entry| self.store.audit().adding(entry)).transpose()?);
+        self.store.jobs().save_with_resend(writes, along.job).await
     }
 
     /// Those whose credentials are sealed, which leaves out tombstones.
-    pub async fn all_webhooks(&self, start: Option<Position>) -> Result<Slice<Webhook>, Fault> {
-        self.scan(&Query::new(&self.webhooks, None, "attribute_exists(credentials)"), start).await
+    pub async fn all(self, start: Option<Position>) -> Result<Slice<Webhook>, Fault> {
+        self.store.scan(&Query::new(&self.store.webhooks_table, None, "attribute_exists(credentials)"), start).await
     }
 
     /// Notes where a new tombstone's deliveries lie, unless deliver has met a late one meanwhile.
-    pub(crate) async fn measure_tombstone(&self, tombstone: &Webhook) -> Result<(), Fault> {
-        let extent = self.log_extent(tombstone).await?;
+    pub(crate) async fn measure_tombstone(self, tombstone: &Webhook) -> Result<(), Fault> {
+        let extent = self.store.deliveries().log_extent(tombstone).await?;
         let mut changes = Changes::default().set("logExtent", &extent);
         if matches!(extent, LogExtent::Empty) {
-            changes = changes.set("expiresAt", Expiry::at(self.now() + EMPTY_TOMBSTONE_LIFE));
+            changes = changes.set("expiresAt", Expiry::at(self.store.now() + EMPTY_TOMBSTONE_LIFE));
         }
         let unmeasured = "attribute_exists(webhookId) AND attribute_not_exists(logExtent)";
-        self.write(self.change_webhook(tombstone, changes).only_if(unmeasured)).await.map(drop)
+        self.store.write(self.changing(tombstone, changes).only_if(unmeasured)).await.map(drop)
     }
 
     /// For a delivery that was made after its webhook was deleted.
-    pub async fn reopen_tombstone(&self, tombstone: &Webhook, until: Time) -> Result<(), Fault> {
+    pub async fn reopen_tombstone(self, tombstone: &Webhook, until: Time) -> Result<(), Fault> {
         let changes = Changes::default().set("logExtent", LogExtent::Unknown).set("expiresAt", Expiry::at(until));
-        self.write(self.change_webhook(tombstone, changes).only_if("attribute_exists(webhookId)")).await.map(drop)
+        self.store.write(self.changing(tombstone, changes).only_if("attribute_exists(webhookId)")).await.map(drop)
     }
 
-    pub(super) fn change_webhook(&self, webhook: &Webhook, changes: Changes) -> Write<'_> {
-        changes.to(&self.webhooks, webhook_item_key(&webhook.company_id, &webhook.webhook_id))
+    pub(super) fn changing(self, webhook: &Webhook, changes: Changes) -> Write<'a> {
+        changes.to(&self.store.webhooks_table, webhook_item_key(&webhook.company_id, &webhook.webhook_id))
     }
 }

@@ -91,7 +91,7 @@ pub(crate) async fn sign_out(visit: Extension<Visit>, headers: HeaderMap) -> Pag
 
 pub(crate) async fn switch_language(visit: Extension<Visit>, headers: HeaderMap) -> PageResult {
     let (language, back): (Language, _) = (visit.fields.get("language").parse()?, visit.fields.get("back"));
-    visit.services.store.choose_language(&visit.company, &visit.member.email, language).await?;
+    visit.services.store.members().choose_language(&visit.company, &visit.member.email, language).await?;
     let is_own_page = back.starts_with('/')
         && !back[1..].starts_with(['/', '\\'])
         && back.bytes().all(|byte| byte.is_ascii_graphic());
