@@ -1,7 +1,7 @@
 //! The largest filters and events that are legal get the right answer, or none and a trace that says why.
 
 use futures::future::join_all;
-use pombo_shared::rules::event::filter::{Filter, MAX_STEPS, Sieve, Verdict};
+use pombo_shared::rules::event::filter::{Filter, FilterMatcher, MAX_STEPS, Verdict};
 use serde_json::{Map, Value, json};
 
 use crate::support::{App, assert_contains, event_of, pluck};
@@ -49,10 +49,10 @@ async fn a_company_with_the_most_and_largest_filters_keeps_under_4_mb_of_routes(
 fn an_event_of_dotted_keys_costs_a_filter_only_the_path_that_it_names() {
     let data: Map<String, Value> = (0..1800).map(|number| (deep_key(&format!("k{number}")), json!(number))).collect();
     let data = Value::from(data).to_string();
-    let mut sieve = Sieve::new(&data);
+    let mut matcher = FilterMatcher::new(&data);
 
-    assert_eq!(sieve.judge(&Filter::parse(&json!({deep_key("k7"): [7]}).to_string()).unwrap()), Verdict::Matches);
-    assert!(sieve.steps() < 200, "{}", sieve.steps());
+    assert_eq!(matcher.judge(&Filter::parse(&json!({deep_key("k7"): [7]}).to_string()).unwrap()), Verdict::Matches);
+    assert!(matcher.steps() < 200, "{}", matcher.steps());
 }
 
 #[test]
@@ -60,19 +60,19 @@ fn steps_grow_as_the_event_does_and_each_filter_has_its_own() {
     let filter = Filter::parse(&filter_of_100_branches().to_string()).unwrap();
     let steps = |elements| {
         let data = misfits(elements).to_string();
-        let mut sieve = Sieve::new(&data);
-        assert_eq!(sieve.judge(&filter), Verdict::DoesNotMatch);
-        sieve.steps()
+        let mut matcher = FilterMatcher::new(&data);
+        assert_eq!(matcher.judge(&filter), Verdict::DoesNotMatch);
+        matcher.steps()
     };
     let [few, more, most] = [500, 1000, 1500].map(steps);
     assert_eq!(most - more, more - few);
 
     let largest = misfits(9000).to_string();
-    let mut sieve = Sieve::new(&largest);
-    assert_eq!(sieve.judge(&filter), Verdict::TooCostly);
-    assert!(sieve.steps() <= MAX_STEPS);
-    assert_eq!(sieve.judge(&Filter::parse(r#"{"a.b": [7]}"#).unwrap()), Verdict::Matches);
-    assert_eq!(sieve.judge(&Filter::parse(r#"{"a.b": [8]}"#).unwrap()), Verdict::DoesNotMatch);
+    let mut matcher = FilterMatcher::new(&largest);
+    assert_eq!(matcher.judge(&filter), Verdict::TooCostly);
+    assert!(matcher.steps() <= MAX_STEPS);
+    assert_eq!(matcher.judge(&Filter::parse(r#"{"a.b": [7]}"#).unwrap()), Verdict::Matches);
+    assert_eq!(matcher.judge(&Filter::parse(r#"{"a.b": [8]}"#).unwrap()), Verdict::DoesNotMatch);
 }
 
 #[tokio::test]

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use axum::http::Method;
 use pombo_shared::{
     operations::payload::Payload,
-    rules::event::filter::{Filter, Sieve, Verdict},
+    rules::event::filter::{Filter, FilterMatcher, Verdict},
 };
 use proptest::{prelude::*, test_runner::RngSeed};
 use serde_json::{Value, json};
@@ -14,7 +14,7 @@ use crate::support::{App, assert_contains, assert_refused, event_of, pluck, text
 
 fn passes(pattern: &str, data: &str) -> bool {
     let filter = Filter::parse(pattern).unwrap_or_else(|refusal| panic!("{pattern}: {refusal}"));
-    Sieve::new(data).judge(&filter) == Verdict::Matches
+    FilterMatcher::new(data).judge(&filter) == Verdict::Matches
 }
 
 /// A pattern, then data that matches it (`+`) and data that does not (`-`).

@@ -13,7 +13,7 @@ use pombo_shared::{
     },
     lambda::batch,
     rules::{
-        delivery::work::{Parcel, Work},
+        delivery::work::{Work, WorkWithBody},
         line::{RunnerCall, Ticket},
     },
     services::{Services, read_once::ReadOnce},
@@ -63,7 +63,7 @@ pub(crate) async fn handle(
         try_join_all(lines.iter().map(|(company, webhook)| batch.open_line(company, webhook)).collect::<Vec<_>>()).await
     };
     let (results, opened) = futures::join!(handled, open);
-    batch.watch.finish(records.iter().any(|record| services.queues.is_in_slow_lane(record)));
+    batch.watch.finish(records.iter().any(|record| services.queues.is_from_retries_queue(record)));
     results.into_iter().map(|has_parked| if has_parked? { opened.clone().map(drop) } else { Ok(()) }).collect()
 }
 
@@ -74,12 +74,16 @@ impl Batch<'_> {
         record: &SqsMessage,
         parked: mpsc::UnboundedSender<(CompanyId, WebhookId)>,
     ) -> Result<bool, Fault> {
-        let parcel: Parcel = queues::decode(record)?;
-        self.run(&parcel, parked).await.inspect_err(|fault| note_interruption(&parcel.work, fault))
+        let message: WorkWithBody = queues::decode(record)?;
+        self.run(&message, parked).await.inspect_err(|fault| note_interruption(&message.work, fault))
     }
 
-    async fn run(&self, parcel: &Parcel, parked: mpsc::UnboundedSender<(CompanyId, WebhookId)>) -> Result<bool, Fault> {
-        let (services, now, work) = (self.services, self.services.now(), &parcel.work);
+    async fn run(
+        &self,
+        message: &WorkWithBody,
+        parked: mpsc::UnboundedSender<(CompanyId, WebhookId)>,
+    ) -> Result<bool, Fault> {
+        let (services, now, work) = (self.services, self.services.now(), &message.work);
         if work.due_at > Some(now) {
             return services.queues.send(work).await.map(|()| false);
         }
@@ -93,7 +97,7 @@ impl Batch<'_> {
         drop(parked);
         match webhook.and_then(|webhook| work.diverted(webhook)) {
             Some(diverted) => services.queues.send(&diverted).await?,
-            None => self.perform(work, parcel.fresh_body(now), (*target).as_ref()).await?,
+            None => self.perform(work, message.fresh_body(now), (*target).as_ref()).await?,
         }
         Ok(false)
     }

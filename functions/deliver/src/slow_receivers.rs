@@ -58,10 +58,10 @@ impl<'a> Watch<'a> {
     }
 
     /// Adds the batch to this process's account of its time.
-    pub(crate) fn finish(self, slow_lane: bool) {
+    pub(crate) fn finish(self, on_retries_queue: bool) {
         let now = self.services.now();
         let held = self.longest.into_inner().unwrap_or_else(PoisonError::into_inner);
-        self.services.worker_time.add(slow_lane, Usage { total: now.since(self.began), held }, now);
+        self.services.worker_time.add(on_retries_queue, Usage { total: now.since(self.began), held }, now);
     }
 
     /// Marks the webhook at each alarm, until the attempt has ended.
@@ -115,7 +115,7 @@ impl<'a> Watch<'a> {
 
     fn is_crowding(&self, work: &Work) -> bool {
         work.is_late(self.began)
-            && self.services.worker_time.is_crowded_by(&work.company_id, work.slow_lane, self.services.now())
+            && self.services.worker_time.is_crowded_by(&work.company_id, work.on_retries_queue, self.services.now())
     }
 
     fn note_held(&self, company: &CompanyId, held: Duration) {

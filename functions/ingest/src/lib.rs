@@ -17,7 +17,7 @@ use pombo_shared::{
     },
     lambda::batch,
     rules::{
-        delivery::{Delivery, DeliveryStatus, work::Parcel},
+        delivery::{Delivery, DeliveryStatus, work::WorkWithBody},
         event::{
             AcceptedEvent, Event,
             intake::Arrival,
@@ -39,14 +39,14 @@ pub async fn handle(services: &Services, event: SqsEvent) -> SqsBatchResponse {
     let prepared = join_all(ingests).await;
 
     // The whole batch's deliveries are queued together, since SQS bills by the call.
-    let all_work: Vec<Parcel> = prepared.iter().flatten().flatten().cloned().collect();
+    let all_work: Vec<WorkWithBody> = prepared.iter().flatten().flatten().cloned().collect();
     let mut sent = services.queues.send_each(&all_work).await.into_iter();
     let results = prepared.into_iter().map(|work| sent.by_ref().take(work?.len()).fold(Ok(()), Result::and));
     batch::respond(services, &event.records, results.collect()).await
 }
 
 /// Stores all that follows from one message, and returns what is left to queue.
-async fn ingest(services: &Services, router: &BatchRouter, record: &SqsMessage) -> Result<Vec<Parcel>, Fault> {
+async fn ingest(services: &Services, router: &BatchRouter, record: &SqsMessage) -> Result<Vec<WorkWithBody>, Fault> {
     let sent_at = record.attributes.get("SentTimestamp").and_then(|millis| millis.parse().ok());
     let sent_at = sent_at.map_or_else(|| services.now(), Time::from_millis);
     let message_id = record.message_id.as_deref().unwrap_or_default();
@@ -103,12 +103,12 @@ async fn ingest(services: &Services, router: &BatchRouter, record: &SqsMessage) 
     }
 }
 
-async fn fan_out(services: &Services, accepted: &AcceptedEvent) -> Result<Vec<Parcel>, Fault> {
+async fn fan_out(services: &Services, accepted: &AcceptedEvent) -> Result<Vec<WorkWithBody>, Fault> {
     let creations =
         accepted.webhook_ids.iter().map(|webhook| services.store.deliveries().add(Delivery::new(accepted, webhook)));
     let stored = try_join_all(creations).await?;
     let pending = stored.iter().flatten().filter(|delivery| delivery.status == DeliveryStatus::Pending);
-    Ok(pending.filter_map(Delivery::next_work).map(|work| Parcel::new(work, &accepted.event.body)).collect())
+    Ok(pending.filter_map(Delivery::next_work).map(|work| WorkWithBody::new(work, &accepted.event.body)).collect())
 }
 
 async fn refuse(
@@ -116,7 +116,7 @@ async fn refuse(
     record: &SqsMessage,
     event: Option<&Event>,
     reason: &Refusal,
-) -> Result<Vec<Parcel>, Fault> {
+) -> Result<Vec<WorkWithBody>, Fault> {
     let (text, message_id) =
         (record.body.as_deref().unwrap_or_default(), record.message_id.as_deref().unwrap_or_default());
     let (company, id) = match event {

@@ -17,7 +17,7 @@ use tokio::{sync::Mutex, task::yield_now};
 pub(crate) struct BatchRouter {
     routes: ReadOnce<CompanyId, Arc<Routes>>,
     /// Held while an event is routed that may take much memory or time. The light ones never wait for it.
-    heavy_turn: Mutex<()>,
+    heavy_lock: Mutex<()>,
 }
 
 impl BatchRouter {
@@ -30,7 +30,7 @@ impl BatchRouter {
                 return Ok(router.finish());
             }
         }
-        let _turn = self.heavy_turn.lock().await;
+        let _guard = self.heavy_lock.lock().await;
         while router.advance() {
             // Lets the batch's other records go on, and this one's time limit take effect.
             yield_now().await;

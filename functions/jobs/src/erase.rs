@@ -5,23 +5,26 @@ use std::time::Duration;
 use futures::future::try_join_all;
 use pombo_shared::{
     aws::fault::Fault,
-    base::ids::{CompanyId, EventId},
-    rules::job::plan::{Position, Table},
+    base::{
+        ids::{CompanyId, EventId},
+        position::Position,
+    },
+    rules::job::plan::Table,
     services::Services,
 };
 
-use crate::Turn;
+use crate::Round;
 
 /// Longer than any function that creates items can live. Deliver lives longer, but only changes items that exist.
 const BETWEEN_PASSES: Duration = Duration::from_secs(65);
-const SLICES_PER_TURN: usize = 8;
+const SLICES_PER_ROUND: usize = 8;
 
 pub(crate) async fn event(
     services: &Services,
     company: &CompanyId,
     event: &EventId,
     is_second_pass: &mut bool,
-) -> Result<Turn, Fault> {
+) -> Result<Round, Fault> {
     if let Some(tombstone) = services.store.events().erase(company, event).await? {
         let deliveries: Vec<_> = tombstone.delivery_ids().collect();
         let deletes = deliveries.iter().map(|id| services.store.deliveries().delete(company, id, tombstone.expires_at));
@@ -36,8 +39,8 @@ pub(crate) async fn company(
     table: &mut Table,
     position: &mut Option<Position>,
     is_second_pass: &mut bool,
-) -> Result<Turn, Fault> {
-    for _ in 0..SLICES_PER_TURN {
+) -> Result<Round, Fault> {
+    for _ in 0..SLICES_PER_ROUND {
         if *table == Table::Finished {
             *table = Table::Webhooks;
             return Ok(end_pass(services, is_second_pass));
@@ -47,10 +50,10 @@ pub(crate) async fn company(
             *table = table.next();
         }
     }
-    Ok(Turn { next_at: Some(services.now()), ..Turn::default() })
+    Ok(Round { next_at: Some(services.now()), ..Round::default() })
 }
 
-fn end_pass(services: &Services, is_second_pass: &mut bool) -> Turn {
+fn end_pass(services: &Services, is_second_pass: &mut bool) -> Round {
     let was_second = std::mem::replace(is_second_pass, true);
-    Turn { next_at: (!was_second).then(|| services.now() + BETWEEN_PASSES), ..Turn::default() }
+    Round { next_at: (!was_second).then(|| services.now() + BETWEEN_PASSES), ..Round::default() }
 }

@@ -58,8 +58,8 @@ async fn catch_up(services: &Services, webhook: &Webhook, follow_up: &FollowUp) 
             Ok(Progress::Done)
         }
         Ok(false) => Ok(Progress::MustWait),
-        Err(obstacle) => {
-            tracing::warn!(companyId = %company, webhookId = %id, ?obstacle, "catch-up must wait");
+        Err(denial) => {
+            tracing::warn!(companyId = %company, webhookId = %id, ?denial, "catch-up must wait");
             Ok(Progress::MustWait)
         }
     }

@@ -3,6 +3,7 @@
 pub mod ids;
 pub mod language;
 pub mod names;
+pub mod position;
 pub mod refusal;
 pub mod secret_parts;
 pub mod text;

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use crate::{
-    aws::{fault::Fault, store::companies::Obstacle},
+    aws::{fault::Fault, store::companies::Denial},
     base::{
         ids::{JobId, WebhookId},
         language::Language,
@@ -73,16 +73,16 @@ reasons! {
     }
 }
 
-impl From<Obstacle> for Error {
-    fn from(obstacle: Obstacle) -> Self {
-        Self::from(match obstacle {
-            Obstacle::Erasure(job) => Unavailable::BeingErased { job },
-            Obstacle::UidTaken(holder) => return Unavailable::UidTaken { holder }.about("uid").into(),
-            Obstacle::Webhooks => Unavailable::Webhooks,
-            Obstacle::Tombstones => Unavailable::Tombstones,
-            Obstacle::ApiKeys => Unavailable::ApiKeys,
-            Obstacle::MakerGone => Unavailable::MakerGone,
-            Obstacle::RunningResends => Unavailable::RunningResends,
+impl From<Denial> for Error {
+    fn from(denial: Denial) -> Self {
+        Self::from(match denial {
+            Denial::Erasure(job) => Unavailable::BeingErased { job },
+            Denial::UidTaken(holder) => return Unavailable::UidTaken { holder }.about("uid").into(),
+            Denial::Webhooks => Unavailable::Webhooks,
+            Denial::Tombstones => Unavailable::Tombstones,
+            Denial::ApiKeys => Unavailable::ApiKeys,
+            Denial::MakerGone => Unavailable::MakerGone,
+            Denial::RunningResends => Unavailable::RunningResends,
         })
     }
 }

@@ -108,7 +108,7 @@ impl CancelJob {
             if matches!(job.plan, Plan::EraseEvent { .. } | Plan::EraseCompany { .. }) {
                 return Err(WrongJob::Erasure.into());
             }
-            // Its next turn withdraws the attempts that it has queued, so that turn is now.
+            // Its next round withdraws the attempts that it has queued, so that round is now.
             (job.status, job.due_at) = (JobStatus::Cancelled, Some(caller.services.now()));
             if !caller.services.store.jobs().save(&job).await? {
                 return Ok(None);

@@ -10,9 +10,11 @@ use super::{
 };
 use crate::{
     aws::store::Slice,
-    base::refusal::{Reason, Refusal},
+    base::{
+        position::Position,
+        refusal::{Reason, Refusal},
+    },
     reasons, request,
-    rules::job::plan::Position,
 };
 
 /// A page ends early past this size. Lambda replies with at most 6 MB, and JSON inside JSON grows.

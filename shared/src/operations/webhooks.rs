@@ -18,7 +18,7 @@ use crate::{
     aws::store::{
         jobs::NewResend,
         until_saved,
-        webhooks::{Along, CatchUpChange},
+        webhooks::{AlsoStored, CatchUpChange},
     },
     base::{
         ids::{Uid, WebhookId},
@@ -309,8 +309,8 @@ impl Caller<'_> {
             changes.add("jobId", json!(resend.job.job_id));
         }
         let entry = self.audit_entry(Some(&self.company), &read.webhook_id, changes);
-        let along = Along { event: event.as_ref(), job: resend, catch_up, entry: Some(&entry) };
-        Ok(self.services.store.webhooks().save_settings(read, changed, along).await??)
+        let also = AlsoStored { event: event.as_ref(), job: resend, catch_up, entry: Some(&entry) };
+        Ok(self.services.store.webhooks().save_settings(read, changed, also).await??)
     }
 
     pub(super) async fn live_webhook(&self, id: &WebhookId) -> Result<Webhook> {

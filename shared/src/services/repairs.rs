@@ -7,12 +7,12 @@ use crate::{
     aws::{
         fault::Fault,
         keyring::Sealer,
-        store::{until_saved, webhooks::Along},
+        store::{until_saved, webhooks::AlsoStored},
     },
-    base::time::Time,
+    base::{position::Position, time::Time},
     rules::{
         delivery::{Delivery, work::Work},
-        job::{Job, JobWakeUp, plan::Position},
+        job::{Job, JobWakeUp},
         line::RunnerCall,
         webhook::Webhook,
     },
@@ -76,7 +76,7 @@ impl Services {
             Ok(self
                 .store
                 .webhooks()
-                .save_settings(&read, &resealed, Along::default())
+                .save_settings(&read, &resealed, AlsoStored::default())
                 .await?
                 .is_ok_and(|is_saved| is_saved)
                 .then_some(true))

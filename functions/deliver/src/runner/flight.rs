@@ -61,7 +61,8 @@ impl Shift<'_> {
         if let Err(fault) = done {
             note_interruption(&ticket.work, &fault);
             self.report(&fault);
-            let again = Work { due_at: Some(self.services.now() + REST), slow_lane: true, ..ticket.work.clone() };
+            let again =
+                Work { due_at: Some(self.services.now() + REST), on_retries_queue: true, ..ticket.work.clone() };
             self.services.queues.send(&again).await?;
         }
         self.services.store.lines().remove_ticket(ticket).await

@@ -53,7 +53,7 @@ impl Shift<'_> {
         while !self.is_over() {
             let mut look = self.look(webhook).await?;
             let is_empty = look.waiting.is_empty() && !look.has_more && self.is_idle(webhook);
-            self.pardon_if_quick(&look, is_empty).await?;
+            self.unmark_if_quick(&look, is_empty).await?;
             if is_empty && self.close(webhook).await? {
                 break;
             }
@@ -146,11 +146,11 @@ impl Shift<'_> {
         next_turn
     }
 
-    async fn pardon_if_quick(&self, look: &Look, is_empty: bool) -> Result<(), Fault> {
+    async fn unmark_if_quick(&self, look: &Look, is_empty: bool) -> Result<(), Fault> {
         let Some(Target { webhook, .. }) = &*look.target else { return Ok(()) };
         let replies = self.traffic.borrow().lines[&webhook.webhook_id];
         let is_quick = replies.quick_in_a_row >= if is_empty && !replies.any_slow { 1 } else { QUICK_RUN };
-        if is_quick && webhook.may_be_pardoned(look.at) {
+        if is_quick && webhook.may_lose_slow_mark(look.at) {
             self.services.store.health().unmark_slow(webhook).await
         } else {
             Ok(())

@@ -43,7 +43,7 @@ pub(crate) struct Target {
     /// A deleted webhook has none.
     credentials: Option<Credentials>,
     /// Transactions on one webhook cancel each other, so those that share this reading take turns.
-    streak_turn: tokio::sync::Mutex<()>,
+    streak_lock: tokio::sync::Mutex<()>,
 }
 
 /// Work is stopped when its lease ends, so two workers never send one delivery at the same time.
@@ -56,7 +56,7 @@ impl Target {
     pub(crate) async fn read(services: &Services, company: &CompanyId, id: &WebhookId) -> Result<Option<Self>, Fault> {
         let Some(webhook) = services.store.webhooks().get(company, id).await? else { return Ok(None) };
         let credentials = if webhook.is_deleted() { None } else { Some(services.keyring.open(&webhook).await?) };
-        Ok(Some(Self { webhook, credentials, streak_turn: tokio::sync::Mutex::default() }))
+        Ok(Some(Self { webhook, credentials, streak_lock: tokio::sync::Mutex::default() }))
     }
 
     /// `None` if it cannot be signed for.

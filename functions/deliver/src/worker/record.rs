@@ -42,7 +42,7 @@ impl Worker<'_> {
             follow_up: FollowUp::after_outage(webhook, settings.follow_up_at(self.services.now())),
         });
         let is_missed = delivery.is_missed(webhook);
-        let _turn = if streak.is_some() || is_missed { Some(target.streak_turn.lock().await) } else { None };
+        let _guard = if streak.is_some() || is_missed { Some(target.streak_lock.lock().await) } else { None };
         let record = || async {
             // Whatever the bookmark was when the attempt began, it may have been dismissed since.
             if is_missed {

@@ -1,4 +1,4 @@
-//! A turn of a bulk resend: counts the attempts that have been recorded, then queues the next few at the set pace.
+//! A round of a bulk resend: counts the attempts that have been recorded, then queues the next few at the set pace.
 
 mod awaited;
 mod search;
@@ -20,7 +20,7 @@ use pombo_shared::{
 };
 
 use self::search::Searcher;
-use crate::Turn;
+use crate::Round;
 
 const SECOND: Duration = Duration::from_secs(1);
 /// A resend that has not been recorded after this long is queued again, in case its message was lost.
@@ -34,7 +34,7 @@ pub(crate) struct Resender<'a> {
 }
 
 impl Resender<'_> {
-    pub(crate) async fn take_turn(mut self, is_running: bool, after_loss: bool) -> Result<Turn, Fault> {
+    pub(crate) async fn run_round(mut self, is_running: bool, after_loss: bool) -> Result<Round, Fault> {
         let counts_before = *self.counts;
         if !is_running {
             self.withdraw_awaited().await?;
@@ -47,15 +47,15 @@ impl Resender<'_> {
             resends.extend(found.resends);
             has_searched = found.has_searched;
         }
-        let wait = self.wait_before_next_turn(is_running, has_searched || *self.counts != counts_before);
+        let wait = self.wait_before_next_round(is_running, has_searched || *self.counts != counts_before);
         if wait.is_none() && is_running {
             self.tell_of_what_is_left().await?;
         }
-        Ok(Turn { resends, next_at: wait.map(|wait| self.services.now() + wait) })
+        Ok(Round { resends, next_at: wait.map(|wait| self.services.now() + wait) })
     }
 
     /// `None` when the job has ended.
-    fn wait_before_next_turn(&self, is_running: bool, has_moved: bool) -> Option<Duration> {
+    fn wait_before_next_round(&self, is_running: bool, has_moved: bool) -> Option<Duration> {
         let now = self.services.now();
         let has_more = is_running && self.plan.has_more_to_search();
         match self.plan.awaited.iter().map(|awaited| awaited.due_at).max() {

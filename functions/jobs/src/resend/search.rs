@@ -25,10 +25,10 @@ const LOOKAHEAD: Duration = Duration::from_secs(2);
 /// These two keep the job's item under DynamoDB's limit.
 const MAX_AWAITED: usize = 1000;
 const MAX_SET_ASIDE: usize = 600;
-/// Rows read in one turn, expired ones too.
+/// Rows read in one round, expired ones too.
 const MAX_EXAMINED: usize = 2000;
 const COST_OF_OPENING_A_LOG: usize = 20;
-/// How many seconds' worth of a webhook's resends may wait unsent. Each turn reads them all.
+/// How many seconds' worth of a webhook's resends may wait unsent. Each round reads them all.
 const SECONDS_UNSENT: f64 = 8.0;
 /// The most that may wait unsent for one company's slow and paced webhooks, while other companies have some to resend.
 const MAX_UNSENT_OF_A_COMPANY: usize = 100;
@@ -52,8 +52,8 @@ pub(super) struct Found {
 /// Why the search of a log stopped.
 enum Stop {
     EndOfLog,
-    /// This turn has queued or read all that it may.
-    TurnIsFull,
+    /// This round has queued or read all that it may.
+    RoundIsFull,
     /// The next delivery is for a webhook that has as many unsent as it may.
     WebhookIsFull {
         webhook_id: WebhookId,
@@ -74,7 +74,7 @@ impl<'a, 'job> Searcher<'a, 'job> {
         Ok(self.found)
     }
 
-    /// Takes those that have room in turn, and leaves half of the budget to the main search.
+    /// Takes those that have room, one after another, and leaves half of the budget to the main search.
     async fn search_set_aside(&mut self) -> Result<(), Fault> {
         for _ in 0..self.resender.plan.set_aside.len() {
             if !self.has_room() || self.examined > MAX_EXAMINED / 2 {
@@ -89,7 +89,7 @@ impl<'a, 'job> Searcher<'a, 'job> {
             let mut log = self.open(&aside.company_id, &filter, aside.after.clone(), aside.allowance).await?;
             match self.read(&mut log, &mut aside.after).await? {
                 Stop::EndOfLog => continue,
-                Stop::TurnIsFull => {}
+                Stop::RoundIsFull => {}
                 Stop::WebhookIsFull { allowance, .. } => aside.allowance = allowance,
             }
             self.resender.plan.set_aside.push_back(aside);
@@ -133,7 +133,7 @@ impl<'a, 'job> Searcher<'a, 'job> {
                     let aside = SetAside { company_id: company.clone(), webhook_id, after: after.clone(), allowance };
                     plan.set_aside.push_back(aside);
                 }
-                Stop::WebhookIsFull { .. } | Stop::TurnIsFull => return Ok(false),
+                Stop::WebhookIsFull { .. } | Stop::RoundIsFull => return Ok(false),
             }
         }
     }
@@ -175,7 +175,7 @@ impl<'a, 'job> Searcher<'a, 'job> {
             *after = Some(step.place);
             self.found.has_searched = true;
         }
-        Ok(Stop::TurnIsFull)
+        Ok(Stop::RoundIsFull)
     }
 
     fn may_resend(&self, delivery: &Delivery, webhook: &Webhook) -> bool {

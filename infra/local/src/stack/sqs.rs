@@ -72,14 +72,14 @@ impl Sqs {
         let operation =
             headers.get(TARGET).and_then(|target| target.to_str().ok()?.rsplit('.').next()).unwrap_or_default();
         // Held across a send, so that nobody receives and deletes a message before it is written down.
-        let early_turn = if operation.starts_with("Send") { Some(journal.lock().await) } else { None };
+        let early_guard = if operation.starts_with("Send") { Some(journal.lock().await) } else { None };
         let (head, reply) = self.dispatch(headers, body.clone()).await.into_parts();
         if !head.status.is_success() {
             return Ok(Response::from_parts(head, reply));
         }
         let mut reply: Value = serde_json::from_slice(&to_bytes(reply, usize::MAX).await?).unwrap_or(json!({}));
-        let mut journal = match early_turn {
-            Some(turn) => turn,
+        let mut journal = match early_guard {
+            Some(guard) => guard,
             None => journal.lock().await,
         };
         journal.follow(operation, &serde_json::from_slice(&body).unwrap_or_default(), &mut reply)?;

@@ -10,7 +10,7 @@ use crate::{
     aws::{fault::Fault, format::LATEST_FORMAT},
     base::{ids::CompanyId, time::Time},
     rules::{
-        delivery::work::{Parcel, Work},
+        delivery::work::{Work, WorkWithBody},
         job::JobWakeUp,
         line::RunnerCall,
         notice::own_event::OwnEvent,
@@ -47,7 +47,7 @@ impl Message for OwnEvent {
 
 impl Message for Work {
     fn queue<'a>(&self, queues: &'a Queues) -> &'a str {
-        if self.slow_lane { &queues.retries } else { &queues.deliveries }
+        if self.on_retries_queue { &queues.retries } else { &queues.deliveries }
     }
 
     fn company(&self) -> Option<&CompanyId> {
@@ -59,7 +59,7 @@ impl Message for Work {
     }
 }
 
-impl Message for Parcel {
+impl Message for WorkWithBody {
     fn queue<'a>(&self, queues: &'a Queues) -> &'a str {
         self.work.queue(queues)
     }

@@ -78,7 +78,7 @@ impl Queues {
     }
 
     async fn send_batch(&self, queue: &str, batch: &[impl Message]) -> Result<Vec<Result<(), Fault>>, Fault> {
-        let _turn = self.calls.acquire().await;
+        let _permit = self.calls.acquire().await;
         let entries = batch.iter().enumerate().map(|(position, message)| self.entry(position, message));
         let request = self.client().send_message_batch().queue_url(queue);
         let reply = request.set_entries(Some(entries.collect::<Result<_, _>>()?)).send().await;
@@ -109,7 +109,7 @@ impl Queues {
         is_from(record, &self.lines)
     }
 
-    pub fn is_in_slow_lane(&self, record: &SqsMessage) -> bool {
+    pub fn is_from_retries_queue(&self, record: &SqsMessage) -> bool {
         is_from(record, &self.retries)
     }
 
@@ -124,7 +124,7 @@ impl Queues {
     }
 
     async fn hide_for(&self, queue: &str, receipt: Option<String>, after: Duration) -> Result<(), Fault> {
-        let _turn = self.calls.acquire().await;
+        let _permit = self.calls.acquire().await;
         let request = self.client().change_message_visibility().queue_url(queue);
         let request = request.set_receipt_handle(receipt).visibility_timeout(whole_seconds(after));
         request.send().await.map(drop).map_err(|error| Fault::aws("ChangeMessageVisibility", &error))

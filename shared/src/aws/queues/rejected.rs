@@ -87,7 +87,7 @@ impl Queues {
 
     /// Deletes last, so a fault leaves a second copy and never none.
     pub(crate) async fn replay(&self, event: &RejectedEvent) -> Result<(), Fault> {
-        let _turn = self.calls.acquire().await;
+        let _permit = self.calls.acquire().await;
         let send = self.client().send_message().queue_url(&self.events).message_body(&event.body);
         send.send().await.map_err(|error| Fault::aws("SendMessage", &error))?;
         self.discard(event).await

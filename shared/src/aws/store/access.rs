@@ -4,7 +4,7 @@ use super::{
     Store,
     calls::Written,
     changes::Changes,
-    companies::{API_KEYS, Obstacle},
+    companies::{API_KEYS, Denial},
     expression::Write,
     item::{Item, account_key, encode},
     until_saved,
@@ -64,7 +64,7 @@ impl<'a> AccessStore<'a> {
         company: &CompanyId,
         key: &ApiKey,
         entry: &AuditEntry,
-    ) -> Result<Result<(), Obstacle>, Fault> {
+    ) -> Result<Result<(), Denial>, Fault> {
         let put = Write::put(&self.store.accounts_table, encode(key, account_key(company, "key", &key.key_id))?);
         let mut writes =
             vec![put, self.store.audit().adding(entry)?, self.store.companies().count_new_api_key(company)];
@@ -73,13 +73,11 @@ impl<'a> AccessStore<'a> {
         until_saved(|| async {
             let added = match self.store.transact(&writes).await? {
                 Written::Done(_) => Ok(()),
-                Written::Refused { position, .. } if position == maker_position => Err(Obstacle::MakerGone),
-                Written::Refused { found, .. } => {
-                    Err(self.store.companies().obstacle(found, Some(Obstacle::ApiKeys))?)
-                }
+                Written::Refused { position, .. } if position == maker_position => Err(Denial::MakerGone),
+                Written::Refused { found, .. } => Err(self.store.companies().denial(found, Some(Denial::ApiKeys))?),
             };
             let count = async { Ok(self.api_keys(company).await?.len()) };
-            let has_room = matches!(added, Err(Obstacle::ApiKeys))
+            let has_room = matches!(added, Err(Denial::ApiKeys))
                 && self.store.companies().recount(company, API_KEYS, count).await?;
             Ok((!has_room).then_some(added))
         })

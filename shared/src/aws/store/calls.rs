@@ -56,7 +56,7 @@ impl Store {
     }
 
     async fn write_once(&self, write: &Write<'_>) -> Result<Option<Item>, Box<Error>> {
-        let _turn = self.calls.acquire().await;
+        let _permit = self.calls.acquire().await;
         let client = self.client();
         let written = match &write.action {
             Action::Put(item) => {
@@ -79,7 +79,7 @@ impl Store {
     async fn try_transaction(&self, writes: &[Write<'_>]) -> Result<Option<Written>, Fault> {
         let items: Result<Vec<_>, _> = writes.iter().map(Write::in_transaction).collect();
         let items = items.map_err(|error| Fault::aws("TransactWriteItems", &error))?;
-        let _turn = self.calls.acquire().await;
+        let _permit = self.calls.acquire().await;
         let request = self.client().transact_write_items().set_transact_items(Some(items));
         let Err(error) = request.send().await else { return Ok(Some(Written::Done(None))) };
         let reasons = match error.as_service_error() {

@@ -15,18 +15,19 @@ use crate::{
     aws::fault::Fault,
     base::{
         ids::{CompanyId, JobId, WebhookId, unique},
+        position::Position,
         time::Time,
     },
     rules::{
         account::{access::MAX_API_KEYS, profile::Profile},
-        job::{MAX_RUNNING_RESENDS, plan::Position},
+        job::MAX_RUNNING_RESENDS,
         webhook::{MAX_TOMBSTONES, MAX_WEBHOOKS},
     },
 };
 
 /// Why something was not added.
 #[derive(Debug)]
-pub enum Obstacle {
+pub enum Denial {
     Erasure(JobId),
     Webhooks,
     Tombstones,
@@ -105,11 +106,7 @@ impl<'a> CompaniesStore<'a> {
         Ok(self.company(company).await?.profile)
     }
 
-    pub(crate) async fn put_profile(
-        self,
-        company: &CompanyId,
-        profile: &Profile,
-    ) -> Result<Result<(), Obstacle>, Fault> {
+    pub(crate) async fn put_profile(self, company: &CompanyId, profile: &Profile) -> Result<Result<(), Denial>, Fault> {
         let put = changes().set("profile", profile).add("webhookCount", 0).to(&self.store.accounts_table, key(company));
         self.admit(&[put.only_if(NOT_BEING_ERASED)], None).await
     }
@@ -135,25 +132,21 @@ impl<'a> CompaniesStore<'a> {
     }
 
     /// Makes the writes, of which the last is conditional on the company's item. `full` is what it means if that fails.
-    pub(super) async fn admit(
-        self,
-        writes: &[Write<'_>],
-        full: Option<Obstacle>,
-    ) -> Result<Result<(), Obstacle>, Fault> {
+    pub(super) async fn admit(self, writes: &[Write<'_>], full: Option<Denial>) -> Result<Result<(), Denial>, Fault> {
         let Written::Refused { found, .. } = self.store.transact(writes).await? else { return Ok(Ok(())) };
-        self.obstacle(found, full).map(Err)
+        self.denial(found, full).map(Err)
     }
 
     /// What the item that a failed condition met says of the cause.
-    pub(super) fn obstacle(self, found: Option<Item>, full: Option<Obstacle>) -> Result<Obstacle, Fault> {
+    pub(super) fn denial(self, found: Option<Item>, full: Option<Denial>) -> Result<Denial, Fault> {
         if let Some(holder) = found.as_ref().and_then(|marker| marker.get("webhookId")?.as_s().ok()?.parse().ok()) {
-            return Ok(Obstacle::UidTaken(holder));
+            return Ok(Denial::UidTaken(holder));
         }
         let company: Company =
             found.map(|item| decode(item, self.store.now())).transpose()?.flatten().unwrap_or_default();
         Ok(match (company.erasing_job, full) {
-            (Some(job), _) => Obstacle::Erasure(job),
-            (None, Some(Obstacle::Webhooks)) if company.webhook_count < MAX_WEBHOOKS => Obstacle::Tombstones,
+            (Some(job), _) => Denial::Erasure(job),
+            (None, Some(Denial::Webhooks)) if company.webhook_count < MAX_WEBHOOKS => Denial::Tombstones,
             (None, full) => full.ok_or(Fault::Contended)?,
         })
     }

@@ -13,11 +13,11 @@ use crate::{
     aws::fault::Fault,
     base::{
         ids::{CompanyId, DeliveryId, WebhookId, unique},
+        position::Position,
         time::{Expiry, Time},
     },
     rules::{
         delivery::{Delivery, stats::LATE_AFTER, work::Task},
-        job::plan::Position,
         webhook::{LogExtent, Webhook, health::StreakUpdate},
     },
 };

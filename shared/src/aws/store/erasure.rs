@@ -8,8 +8,8 @@ use serde::{Deserialize, de::IgnoredAny};
 use super::{Slice, companies::CompaniesStore, expression::Write, item::texts, reads::Query};
 use crate::{
     aws::fault::Fault,
-    base::ids::CompanyId,
-    rules::job::plan::{Position, Table},
+    base::{ids::CompanyId, position::Position},
+    rules::job::plan::Table,
 };
 
 /// Only what is text or a plan is read, so that a damaged body cannot stop an erasure.

@@ -8,10 +8,10 @@ use crate::{
     aws::fault::Fault,
     base::{
         ids::{CompanyId, WebhookId},
+        position::Position,
         time::Time,
     },
     rules::{
-        job::plan::Position,
         notice::{OwedReport, own_event::OwnEvent},
         webhook::{
             Webhook, WebhookStatus,

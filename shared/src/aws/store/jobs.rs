@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::{
     Store,
     calls::Written,
-    companies::Obstacle,
+    companies::Denial,
     expression::Write,
     item::{Item, account_key, encode, owner_or_everyone, texts},
     reads::Slice,
@@ -81,10 +81,10 @@ impl<'a> JobsStore<'a> {
         self.store.newest_first(owner_or_everyone(owner), "job", after, limit).await
     }
 
-    pub(crate) async fn add(self, job: &Job, entry: &AuditEntry) -> Result<Result<(), Obstacle>, Fault> {
+    pub(crate) async fn add(self, job: &Job, entry: &AuditEntry) -> Result<Result<(), Denial>, Fault> {
         let mut writes = self.adding(job)?;
         writes.insert(0, self.store.audit().adding(entry)?);
-        self.store.companies().admit(&writes, Some(Obstacle::RunningResends)).await
+        self.store.companies().admit(&writes, Some(Denial::RunningResends)).await
     }
 
     pub async fn prepare_resend(self, job: Job, key: ResendKey) -> Result<NewResend, Fault> {
@@ -101,12 +101,12 @@ impl<'a> JobsStore<'a> {
     }
 
     /// False if a job with the same arguments has started since it was prepared.
-    pub(crate) async fn add_resend(self, new: &NewResend, entry: &AuditEntry) -> Result<Result<bool, Obstacle>, Fault> {
+    pub(crate) async fn add_resend(self, new: &NewResend, entry: &AuditEntry) -> Result<Result<bool, Denial>, Fault> {
         self.save_with_resend(vec![self.store.audit().adding(entry)?], Some(new)).await
     }
 
     /// The same for a catch-up. Also false if that has been called off.
-    pub async fn add_catch_up(self, new: &NewResend, follow_up: &FollowUp) -> Result<Result<bool, Obstacle>, Fault> {
+    pub async fn add_catch_up(self, new: &NewResend, follow_up: &FollowUp) -> Result<Result<bool, Denial>, Fault> {
         self.save_with_resend(vec![self.store.follow_ups().unless_called_off(follow_up)], Some(new)).await
     }
 
@@ -115,13 +115,13 @@ impl<'a> JobsStore<'a> {
         self,
         mut writes: Vec<Write<'a>>,
         new: Option<&NewResend>,
-    ) -> Result<Result<bool, Obstacle>, Fault> {
+    ) -> Result<Result<bool, Denial>, Fault> {
         writes.extend(new.map(|new| self.noting_latest_resend(new)).transpose()?);
         let first_of_the_job = writes.len();
         writes.extend(new.map(|new| self.adding(&new.job)).transpose()?.into_iter().flatten());
         match self.store.transact(&writes).await? {
             Written::Refused { position, found } if position >= first_of_the_job => {
-                self.store.companies().obstacle(found, Some(Obstacle::RunningResends)).map(Err)
+                self.store.companies().denial(found, Some(Denial::RunningResends)).map(Err)
             }
             written => Ok(Ok(written.is_done())),
         }

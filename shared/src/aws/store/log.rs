@@ -8,11 +8,13 @@ use serde::Deserialize;
 use super::{Slice, Store, deliveries::webhook_key, reads::Query};
 use crate::{
     aws::fault::Fault,
-    base::ids::{CompanyId, DeliveryId, WebhookId},
+    base::{
+        ids::{CompanyId, DeliveryId, WebhookId},
+        position::Position,
+    },
     rules::{
         delivery::{Delivery, log_filter::LogFilter},
         event::AcceptedEvent,
-        job::plan::Position,
         webhook::{LogExtent, Webhook},
     },
 };

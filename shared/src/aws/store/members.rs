@@ -3,7 +3,7 @@
 use super::{
     Store,
     changes::Changes,
-    companies::Obstacle,
+    companies::Denial,
     expression::Write,
     item::{account_key, encode},
 };
@@ -38,7 +38,7 @@ impl MembersStore<'_> {
         company: &CompanyId,
         membership: &Membership,
         entry: Option<&AuditEntry>,
-    ) -> Result<Result<(), Obstacle>, Fault> {
+    ) -> Result<Result<(), Denial>, Fault> {
         let item = encode(membership, account_key(company, "member", &membership.member.email))?;
         // What is added during an erasure would be swept away without a word.
         let mut writes =

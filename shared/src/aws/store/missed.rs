@@ -8,10 +8,9 @@ use super::{
 };
 use crate::{
     aws::{fault::Fault, format::LATEST_FORMAT},
-    base::{ids::DeliveryId, time::Time},
+    base::{ids::DeliveryId, position::Position, time::Time},
     rules::{
         account::audit::AuditEntry,
-        job::plan::Position,
         notice::OwedReport,
         webhook::{Webhook, missed::MissedBookmark},
     },

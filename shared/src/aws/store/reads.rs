@@ -18,7 +18,10 @@ use super::{
     expression::{Values, names},
     item::{Item, account_key, decode, decode_all},
 };
-use crate::{aws::fault::Fault, base::time::Time, rules::job::plan::Position};
+use crate::{
+    aws::fault::Fault,
+    base::{position::Position, time::Time},
+};
 
 /// Bounds the work that one slice of a scan can ask of its caller.
 const SCANNED_AT_ONCE: i32 = 500;
@@ -80,7 +83,7 @@ impl Store {
         key: Item,
         is_consistent: bool,
     ) -> Result<Option<T>, Fault> {
-        let _turn = self.calls.acquire().await;
+        let _permit = self.calls.acquire().await;
         let request = self.client().get_item().table_name(table).set_key(Some(key)).consistent_read(is_consistent);
         let reply = send_get(request).await?;
         reply.item.map_or(Ok(None), |item| decode(item, self.now()))
@@ -92,7 +95,7 @@ impl Store {
         start: Option<Position>,
         limit: Option<usize>,
     ) -> Result<Slice<T>, Fault> {
-        let _turn = self.calls.acquire().await;
+        let _permit = self.calls.acquire().await;
         let request = (self.client().query())
             .table_name(query.table)
             .set_index_name(query.index.map(str::to_owned))

@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::{
     Slice, Store,
     changes::Changes,
-    companies::{Obstacle, TOMBSTONES},
+    companies::{Denial, TOMBSTONES},
     expression::Write,
     health::clearing_streak,
     item::{Item, account_key, encode, texts},
@@ -19,11 +19,11 @@ use crate::{
     aws::{fault::Fault, format::LATEST_FORMAT},
     base::{
         ids::{CompanyId, WebhookId},
+        position::Position,
         time::{Expiry, Time},
     },
     rules::{
         account::audit::AuditEntry,
-        job::plan::Position,
         notice::own_event::OwnEvent,
         webhook::{LogExtent, Webhook, follow_up::FollowUp},
     },
@@ -38,7 +38,7 @@ const EMPTY_TOMBSTONE_LIFE: Duration = Duration::from_hours(24);
 
 /// What is stored with a change of settings, or not at all.
 #[derive(Default)]
-pub(crate) struct Along<'a> {
+pub(crate) struct AlsoStored<'a> {
     pub(crate) event: Option<&'a OwnEvent>,
     pub(crate) job: Option<&'a NewResend>,
     pub(crate) catch_up: CatchUpChange,
@@ -92,7 +92,7 @@ impl<'a> WebhooksStore<'a> {
         Query::new(&self.store.webhooks_table, None, "companyId = :company").with(":company", company)
     }
 
-    pub(crate) async fn add(self, webhook: &Webhook, entry: &AuditEntry) -> Result<Result<(), Obstacle>, Fault> {
+    pub(crate) async fn add(self, webhook: &Webhook, entry: &AuditEntry) -> Result<Result<(), Denial>, Fault> {
         let company = &webhook.company_id;
         let item = encode(webhook, webhook_item_key(company, &webhook.webhook_id))?;
         let mut writes = vec![Write::put(&self.store.webhooks_table, item), self.store.audit().adding(entry)?];
@@ -102,9 +102,9 @@ impl<'a> WebhooksStore<'a> {
         }
         writes.push(self.store.companies().count_new_webhook(company));
         until_saved(|| async {
-            let added = self.store.companies().admit(&writes, Some(Obstacle::Webhooks)).await?;
+            let added = self.store.companies().admit(&writes, Some(Denial::Webhooks)).await?;
             let count = async { Ok(self.of_company(company).await?.iter().filter(|it| it.is_deleted()).count()) };
-            let has_room = matches!(added, Err(Obstacle::Tombstones))
+            let has_room = matches!(added, Err(Denial::Tombstones))
                 && self.store.companies().recount(company, TOMBSTONES, count).await?;
             Ok((!has_room).then_some(added))
         })
@@ -116,8 +116,8 @@ impl<'a> WebhooksStore<'a> {
         self,
         read: &Webhook,
         changed: &Webhook,
-        along: Along<'_>,
-    ) -> Result<Result<bool, Obstacle>, Fault> {
+        also: AlsoStored<'_>,
+    ) -> Result<Result<bool, Denial>, Fault> {
         let mut changes = Changes::default().set_all(&changed.settings).set("format", LATEST_FORMAT).add("revision", 1);
         if changed.health.epoch != read.health.epoch {
             changes = clearing_streak(changes, changed.settings.status);
@@ -135,16 +135,16 @@ impl<'a> WebhooksStore<'a> {
         } else if (&before.event_types, &before.filter) != (&after.event_types, &after.filter) {
             writes.push(self.store.companies().note_new_routes(company));
         }
-        match &along.catch_up {
+        match &also.catch_up {
             CatchUpChange::None => {}
             CatchUpChange::Ask(follow_up) => writes.push(self.store.follow_ups().asking_for(follow_up)),
             CatchUpChange::CallOff => {
                 writes.push(self.store.follow_ups().calling_off_catch_up(company, &read.webhook_id))
             }
         }
-        writes.extend(along.event.map(|event| self.store.outbox().adding(event)).transpose()?);
-        writes.extend(along.entry.map(|entry| self.store.audit().adding(entry)).transpose()?);
-        self.store.jobs().save_with_resend(writes, along.job).await
+        writes.extend(also.event.map(|event| self.store.outbox().adding(event)).transpose()?);
+        writes.extend(also.entry.map(|entry| self.store.audit().adding(entry)).transpose()?);
+        self.store.jobs().save_with_resend(writes, also.job).await
     }
 
     /// Those whose credentials are sealed, which leaves out tombstones.

@@ -128,7 +128,7 @@ impl Delivery {
         let mut work = Work::new(self, Task::Step(step));
         // A first attempt has no due time, so a difference between two machines' clocks cannot delay it.
         work.due_at = self.next_attempt_at.filter(|_| step > 0);
-        work.slow_lane = step > 0 || self.test;
+        work.on_retries_queue = step > 0 || self.test;
         Some(work)
     }
 

@@ -43,7 +43,7 @@ impl Work {
     /// The same work on the retries queue, if a failing webhook would otherwise hold a first-attempt worker.
     pub fn diverted(&self, webhook: &Webhook) -> Option<Self> {
         let is_failing = webhook.is_active() && webhook.health.streak_since.is_some();
-        (is_failing && !self.slow_lane).then(|| Self { slow_lane: true, ..self.clone() })
+        (is_failing && !self.on_retries_queue).then(|| Self { on_retries_queue: true, ..self.clone() })
     }
 
     /// What to queue when someone else has the delivery, or has done this task already.
@@ -57,7 +57,7 @@ impl Work {
             Task::Step(_) => delivery.claimed_until,
             Task::Resend(_) => delivery.claimed_until.min(Some(now + RESEND_PATIENCE)),
         };
-        Some(Self { due_at, slow_lane: true, ..self.clone() })
+        Some(Self { due_at, on_retries_queue: true, ..self.clone() })
     }
 
     /// What to queue once this task is done. A resend leaves the schedule's own message alone.

@@ -20,8 +20,8 @@ pub struct Work {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub due_at: Option<Time>,
     /// Travels on the retries queue, where a hanging endpoint cannot hold up first attempts.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub slow_lane: bool,
+    #[serde(rename = "slowLane", default, skip_serializing_if = "std::ops::Not::not")]
+    pub on_retries_queue: bool,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub test: bool,
     /// The attempts a second of the bulk resend that it is part of.
@@ -72,7 +72,7 @@ impl Work {
             delivery_id: delivery.delivery_id.clone(),
             event_id: delivery.event_id.clone(),
             due_at: None,
-            slow_lane: true,
+            on_retries_queue: true,
             test: delivery.test && matches!(task, Task::Step(_)),
             job_pace: None,
             task,
@@ -87,14 +87,14 @@ const CARRIED_FOR: Duration = Duration::from_secs(50);
 
 /// Work that may bring its body along, which saves reading it. What deliver queues or parks is the bare work.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Parcel {
+pub struct WorkWithBody {
     #[serde(flatten)]
     pub work: Work,
     #[serde(skip_serializing_if = "Option::is_none")]
     body: Option<String>,
 }
 
-impl Parcel {
+impl WorkWithBody {
     pub fn new(work: Work, body: &str) -> Self {
         Self { work, body: (body.len() <= MAX_CARRIED_BYTES).then(|| body.to_owned()) }
     }

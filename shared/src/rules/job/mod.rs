@@ -1,4 +1,4 @@
-//! Work too long for one invocation. All of a job's progress is in its item, so any worker can take the next turn.
+//! Work too long for one invocation. All of a job's progress is in its item, so any worker can take the next round.
 
 pub mod plan;
 
@@ -14,7 +14,7 @@ use crate::base::{
 
 /// Attempts a second.
 pub(crate) const USUAL_PACE: u32 = 10;
-/// Every company shares the few workers that take jobs' turns.
+/// Every company shares the few workers that take jobs' rounds.
 pub(crate) const MAX_RUNNING_RESENDS: usize = 50;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]
@@ -35,11 +35,11 @@ pub struct Job {
     pub plan: Plan,
     pub counts: Counts,
     pub created_at: Time,
-    /// The next turn. A cancelled job still takes turns, until its last attempts are counted.
+    /// The next round. A cancelled job still takes rounds, until its last attempts are counted.
     pub due_at: Option<Time>,
-    /// How many turns have been taken.
-    #[serde(default)]
-    pub turn: u64,
+    /// How many rounds have been taken.
+    #[serde(rename = "turn", default)]
+    pub round: u64,
     /// The SQS message that took the last one.
     pub woken_by: Option<String>,
     pub revision: u64,
@@ -54,15 +54,16 @@ pub struct Counts {
     pub skipped: u64,
 }
 
-/// The message that gives a job its next turn. A spare one ends once that turn is taken.
+/// The message that gives a job its next round. A spare one ends once that round is taken.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct JobWakeUp {
     pub company_id: Option<CompanyId>,
     pub job_id: JobId,
     pub due_at: Option<Time>,
-    /// Format 1 has none, and stands for whichever turn is next.
-    pub turn: Option<u64>,
+    /// Format 1 has none, and stands for whichever round is next.
+    #[serde(rename = "turn")]
+    pub round: Option<u64>,
     /// The queues have lost messages, perhaps this job's resends among them.
     #[serde(default)]
     pub after_loss: bool,
@@ -84,7 +85,7 @@ impl ResendKey {
 }
 
 pub enum Waking {
-    TakeTurn,
+    RunRound,
     Later(JobWakeUp),
     Drop,
 }
@@ -99,7 +100,7 @@ impl Job {
             counts: Counts::default(),
             created_at: now,
             due_at: Some(now),
-            turn: 0,
+            round: 0,
             woken_by: None,
             revision: 0,
             expires_at: None,
@@ -115,16 +116,16 @@ impl Job {
             company_id: self.owner.clone(),
             job_id: self.job_id.clone(),
             due_at: self.due_at,
-            turn: Some(self.turn),
+            round: Some(self.round),
             after_loss: false,
         }
     }
 
     pub fn answer(&self, wake_up: &JobWakeUp, message_id: &str, now: Time) -> Waking {
-        let is_spent = wake_up.turn.is_some_and(|turn| turn < self.turn);
+        let is_spent = wake_up.round.is_some_and(|round| round < self.round);
         match self.due_at {
             None => Waking::Drop,
-            // It took the last turn and has come back, so its worker may have died before it queued the next.
+            // It took the last round and has come back, so its worker may have died before it queued the next.
             Some(_) if self.woken_by.as_deref() == Some(message_id) => {
                 Waking::Later(JobWakeUp { after_loss: true, ..self.wake_up() })
             }
@@ -132,13 +133,13 @@ impl Job {
             Some(due_at) if due_at > now => {
                 Waking::Later(JobWakeUp { after_loss: wake_up.after_loss, ..self.wake_up() })
             }
-            Some(_) => Waking::TakeTurn,
+            Some(_) => Waking::RunRound,
         }
     }
 
     /// With no `next_at`, the job has ended.
-    pub fn end_turn(&mut self, message_id: &str, next_at: Option<Time>, kept_until: Time) {
-        (self.turn, self.woken_by, self.due_at) = (self.turn + 1, Some(message_id.to_owned()), next_at);
+    pub fn end_round(&mut self, message_id: &str, next_at: Option<Time>, kept_until: Time) {
+        (self.round, self.woken_by, self.due_at) = (self.round + 1, Some(message_id.to_owned()), next_at);
         if next_at.is_none() {
             self.expires_at = Some(Expiry::at(kept_until));
             if self.status == JobStatus::Running {

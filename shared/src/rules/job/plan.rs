@@ -1,6 +1,6 @@
 //! What a job is to do, and how far it has got.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::VecDeque;
 
 use serde::{Deserialize, Serialize};
 
@@ -8,6 +8,7 @@ use super::USUAL_PACE;
 use crate::{
     base::{
         ids::{CompanyId, DeliveryId, EventId, WebhookId},
+        position::Position,
         time::Time,
     },
     rules::{
@@ -163,14 +164,4 @@ pub struct Awaited {
     pub due_at: Time,
     /// When to assume that its message was lost.
     pub requeue_at: Time,
-}
-
-/// The key at which a read of a table stopped.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Position(pub(crate) BTreeMap<String, String>);
-
-impl Position {
-    pub(crate) fn has_keys(&self, sorted_names: &[&str]) -> bool {
-        self.0.keys().eq(sorted_names) && self.0.values().all(|value| (1..=1024).contains(&value.len()))
-    }
 }

@@ -47,16 +47,16 @@ struct Account {
 }
 
 impl WorkerTime {
-    pub fn add(&self, slow_lane: bool, batch: Usage, now: Time) {
-        let current = &mut self.account(slow_lane, now).current;
+    pub fn add(&self, on_retries_queue: bool, batch: Usage, now: Time) {
+        let current = &mut self.account(on_retries_queue, now).current;
         current.total += batch.total;
         for (company, held) in batch.held {
             *current.held.entry(company).or_default() += held;
         }
     }
 
-    pub fn is_crowded_by(&self, company: &CompanyId, slow_lane: bool, now: Time) -> bool {
-        let account = self.account(slow_lane, now);
+    pub fn is_crowded_by(&self, company: &CompanyId, on_retries_queue: bool, now: Time) -> bool {
+        let account = self.account(on_retries_queue, now);
         let periods = [&account.current, &account.previous];
         let total: Duration = periods.iter().map(|usage| usage.total).sum();
         let held: Duration = periods.iter().filter_map(|usage| usage.held.get(company)).sum();
@@ -64,8 +64,8 @@ impl WorkerTime {
     }
 
     /// The lane's account, less what has become too old.
-    fn account(&self, slow_lane: bool, now: Time) -> MutexGuard<'_, Account> {
-        let account = if slow_lane { &self.retries } else { &self.deliveries };
+    fn account(&self, on_retries_queue: bool, now: Time) -> MutexGuard<'_, Account> {
+        let account = if on_retries_queue { &self.retries } else { &self.deliveries };
         let mut account = account.lock().unwrap_or_else(PoisonError::into_inner);
         let period = now.seconds().unsigned_abs() / PERIOD.as_secs();
         if period > account.period {

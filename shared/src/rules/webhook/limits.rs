@@ -12,7 +12,7 @@ use crate::{base::time::Time, reasons};
 
 /// An attempt that is still open after this long marks its webhook as slow.
 pub const SLOW_AFTER: Duration = Duration::from_secs(2);
-/// What each such attempt adds to the time before a pardon. So a blip is soon forgotten, and a hang of every worker is
+/// What each such attempt adds to the time before the mark may go. So a blip is soon forgotten, and a hang of every worker is
 /// not.
 pub(crate) const SLOW_PENALTY: Duration = Duration::from_secs(5);
 pub const LONGEST_PENALTY: Duration = Duration::from_mins(15);
@@ -49,7 +49,7 @@ impl Webhook {
         self.settings.limits.is_set() || self.is_slow()
     }
 
-    pub fn may_be_pardoned(&self, now: Time) -> bool {
+    pub fn may_lose_slow_mark(&self, now: Time) -> bool {
         self.health.slow_until.is_some_and(|until| until <= now.millis())
     }
 }

@@ -7,7 +7,7 @@ use crate::{
     base::{ids::WebhookId, refusal::Refusal},
     rules::event::{
         Event,
-        filter::{Filter, MAX_STEPS, Sieve, Verdict},
+        filter::{Filter, FilterMatcher, MAX_STEPS, Verdict},
         type_pattern::EventTypes,
     },
 };
@@ -44,7 +44,7 @@ enum KeptFilter {
 pub struct Router<'a> {
     event: &'a Event,
     remaining: slice::Iter<'a, Route>,
-    sieve: Sieve<'a>,
+    matcher: FilterMatcher<'a>,
     has_parsed_a_filter: bool,
     routing: Routing,
 }
@@ -86,7 +86,7 @@ impl Routes {
         Router {
             event,
             remaining: self.routes.iter(),
-            sieve: Sieve::new(event.data()),
+            matcher: FilterMatcher::new(event.data()),
             has_parsed_a_filter: false,
             routing: Routing::default(),
         }
@@ -106,10 +106,10 @@ impl Router<'_> {
         };
         let verdict = match &route.filter {
             None => Verdict::Matches,
-            Some(KeptFilter::Parsed(filter)) => self.sieve.judge(filter),
+            Some(KeptFilter::Parsed(filter)) => self.matcher.judge(filter),
             Some(KeptFilter::Text(text)) => {
                 self.has_parsed_a_filter = true;
-                self.sieve.judge(&Filter::parse(text).expect("it was parsed when its route was made"))
+                self.matcher.judge(&Filter::parse(text).expect("it was parsed when its route was made"))
             }
         };
         let group = match verdict {
@@ -125,7 +125,7 @@ impl Router<'_> {
     pub fn is_heavy(&self) -> bool {
         let is_large = self.event.data().len() >= LARGE_DATA_BYTES;
         let has_more_filters = || self.remaining.clone().any(|route| route.filter.is_some());
-        (is_large || self.has_parsed_a_filter || self.sieve.steps() >= MAX_STEPS / 2) && has_more_filters()
+        (is_large || self.has_parsed_a_filter || self.matcher.steps() >= MAX_STEPS / 2) && has_more_filters()
     }
 
     pub fn finish(mut self) -> Routing {

@@ -39,7 +39,7 @@ pub enum Verdict {
 }
 
 /// One event's data, indexed as far as filters have looked into it.
-pub struct Sieve<'a> {
+pub struct FilterMatcher<'a> {
     data: &'a str,
     top: OnceCell<Object<'a>>,
     steps: usize,
@@ -58,7 +58,7 @@ impl Filter {
     }
 }
 
-impl<'a> Sieve<'a> {
+impl<'a> FilterMatcher<'a> {
     pub fn new(data: &'a str) -> Self {
         Self { data, top: OnceCell::new(), steps: 0 }
     }
