@@ -2017,6 +2017,7 @@ Resources:
           "removeEventType": {"value": {"command": "removeEventType", "name": "orders/create"}},
           "checkEvents": {"value": {"command": "checkEvents",
             "messages": ["{\"companyId\": 42, \"type\": \"invoice.paid\", \"data\": {}}"]}},
+          "setShadow": {"value": {"command": "setShadow", "companyId": 42, "webhookId": "wh_ID", "shadow": false}},
           "replaceWebhook": {"value": {"command": "replaceWebhook", "companyId": 42, "webhookId": "wh_ID",
             "url": "https://example.com/hook", "eventTypes": ["*"], "dryRun": true}},
           "checkCommands": {"value": {"command": "checkCommands",

@@ -182,3 +182,29 @@ async fn a_key_dismisses_only_its_own_companys() {
     assert_eq!(own.send(Method::POST, &path, json!({})).await.status, 200);
     assert_eq!(app.missed_since(&webhook).await, Value::Null);
 }
+
+#[tokio::test]
+async fn the_panel_dismisses_no_more_than_it_showed_and_then_lists_none_of_those_as_missed() {
+    let app = App::with(&[("POMBO_RETRY_SCHEDULE", "none"), ("POMBO_LANGUAGE", "en")]).await;
+    let webhook = app.webhook().await;
+    let manager = app.signed_in(42, "ana@example.com", true).await;
+    let page = format!("/webhooks/{}/dismiss-missed", text(&webhook["webhookId"]));
+    let shown_count = async || manager.get(&page).await.between("dismiss-missed?seen=", "\"").to_owned();
+    miss(&app, &["seen"]).await;
+    let seen = shown_count().await;
+    miss(&app, &["unseen"]).await;
+
+    let answer = manager.submit(&format!("{page}?seen={seen}"), &[]).await;
+    assert_contains(answer.header("location"), "more=1");
+    assert_eq!(app.missed_since(&webhook).await, START);
+
+    manager.submit(&format!("{page}?seen={}", shown_count().await), &[]).await;
+    app.skip(seconds(1));
+    miss(&app, &["later"]).await;
+    let listed = manager.get("/logs?missed=true").await.text;
+    assert_eq!(
+        listed.matches("/logs/dlv_").count(),
+        manager.get("/logs?eventId=later").await.text.matches("/logs/dlv_").count()
+    );
+    assert_contains(&listed, text(&app.delivery("later").await["id"]));
+}

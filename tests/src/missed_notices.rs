@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{App, START, assert_contains, event, hours, minutes, pluck, text};
+use crate::support::{App, START, assert_contains, event, hours, minutes, pluck, text, with};
 
 async fn with_a_manager(settings: &[(&str, &str)], details: Value) -> (App, Value) {
     let app = App::with(settings).await;
@@ -114,4 +114,52 @@ async fn a_backlog_that_would_expire_in_its_line_is_abandoned_in_sight_with_the_
     let state = app.state_of(&webhook).await;
     assert_eq!(json!([state["missedSince"], state["streak"]]), json!([START, null]));
     assert_contains(text(&notices(&app).await[0]["text"]), "waiting too long for their turn");
+}
+
+#[tokio::test]
+async fn they_hear_however_the_trouble_ends_unless_a_reactivation_declines_to_resend() {
+    let moved = json!({"url": "http://127.0.0.1:1/moved"});
+    for (commands, expected) in [
+        (vec![("updateWebhook", moved)], 1),
+        (vec![("pauseWebhook", json!({})), ("reactivateWebhook", json!({}))], 1),
+        (vec![("reactivateWebhook", json!({"resendMissed": true}))], 1),
+        (vec![("reactivateWebhook", json!({"resendMissed": false}))], 0),
+        (
+            vec![
+                ("updateWebhook", json!({"catchUp": true})),
+                ("reactivateWebhook", json!({})),
+                ("updateWebhook", json!({"catchUp": false})),
+            ],
+            1,
+        ),
+    ] {
+        let (app, webhook) = with_a_manager(&[("POMBO_RETRY_SCHEDULE", "none")], json!({})).await;
+        app.abandon(1).await;
+
+        for (command, arguments) in commands.clone() {
+            app.command(command, with(webhook.clone(), arguments)).await;
+        }
+        app.follow_up().await;
+        app.follow_up().await;
+
+        assert_eq!(pluck(&notices(&app).await, "kind"), json!(vec!["missed"; expected]), "{commands:?}");
+    }
+}
+
+#[tokio::test]
+async fn a_notice_waits_for_a_running_resend_and_comes_if_that_is_cancelled() {
+    let details = json!({"catchUp": true, "perSecond": 0.1, "paused": true});
+    let (app, webhook) = with_a_manager(&[], details).await;
+    for number in 0..12 {
+        app.send(event(&number.to_string())).await;
+    }
+    let reply = app.command("reactivateWebhook", with(webhook, json!({"resendMissed": true}))).await;
+
+    app.advance(minutes(1)).await;
+    app.sweep().await;
+    assert_eq!(notices(&app).await, json!([]));
+
+    app.command("cancelJob", json!({"jobId": reply["job"]["id"]})).await;
+    app.follow_up().await;
+    assert_eq!(pluck(&notices(&app).await, "abandoned"), json!([12 - app.receiver.count()]));
 }

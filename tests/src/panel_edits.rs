@@ -118,3 +118,16 @@ async fn a_form_that_was_refused_still_knows_what_its_user_changed() {
     assert_eq!([refused.status, corrected.status], [400, 303]);
     assert_eq!(editing.state().await, with(state, json!({"name": "mine"})));
 }
+
+#[tokio::test]
+async fn a_header_value_is_refused_if_the_url_has_moved_to_a_host_that_the_form_does_not_show() {
+    let (editing, form) = Editing::outdated().await;
+    let moved = json!({"url": "http://127.0.0.1:1/elsewhere"});
+    editing.app.command("updateWebhook", with(editing.webhook.clone(), moved)).await;
+    let state = editing.state().await;
+
+    let refused = editing.save(form.fill("headerValue", "Bearer for-the-old-host")).await;
+
+    assert!(refused.text.contains("para outro host"), "{refused:?}");
+    assert_eq!(editing.state().await, state);
+}

@@ -131,7 +131,7 @@ async fn the_note_of_missed_deliveries_and_its_dismissal_stay_with_their_company
         browser.open(&start.link_to(page)).await.assert_shows("42", 200);
     }
     let question = browser.open(&start.link_to("/dismiss-missed")).await;
-    let dismissed = browser.submit(&question, &question.link_to("/dismiss-missed"), &[]).await;
+    let dismissed = browser.submit(&question, &question.link_to("/dismiss-missed?seen=1"), &[]).await;
 
     dismissed.assert_shows("42", 200);
     assert_eq!(app.state_of(&webhook).await["missedSince"], Value::Null);

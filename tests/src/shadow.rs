@@ -31,6 +31,7 @@ async fn only_the_operator_sees_its_deliveries_and_no_count_has_them() {
         assert_eq!(key.get(list).await.json()["items"], json!([]), "{list}");
     }
     assert_eq!(key.get(&one).await.status, 404);
+    assert_eq!(pluck(&key.get("/v1/events/first/trace").await.json()["webhooks"], "reason"), json!(["shadow_run"]));
     assert_eq!(key.send(Method::POST, &format!("{one}/resend"), json!({})).await.status, 404);
     assert_eq!(pluck(&app.command("getStats", json!({"from": START})).await["items"], "failed"), json!([0]));
     assert_eq!(app.command("listMissed", json!({"companyId": null})).await["items"], json!([]));
@@ -42,7 +43,7 @@ async fn no_recovery_sends_its_deliveries_but_a_resend_all_that_asks_for_them() 
     app.command("pauseWebhook", webhook.clone()).await;
     app.send(event("really-missed")).await;
 
-    app.command("reactivateWebhook", with(webhook, json!({"resendMissed": true}))).await;
+    app.command("reactivateWebhook", with(webhook.clone(), json!({"resendMissed": true}))).await;
     app.follow_up().await;
     app.command("resendMany", json!({"from": START, "status": "error"})).await;
     app.command("resendAll", json!({"from": START})).await;
@@ -50,10 +51,13 @@ async fn no_recovery_sends_its_deliveries_but_a_resend_all_that_asks_for_them() 
     app.follow_up().await;
     assert_eq!(app.receiver.count(), 1);
 
+    app.command("pauseWebhook", webhook.clone()).await;
+    app.send(event("not-of-the-shadow-run")).await;
+    app.command("reactivateWebhook", with(webhook, json!({"resendMissed": false}))).await;
     app.command("resendAll", json!({"from": START, "shadow": true})).await;
     app.advance(minutes(1)).await;
     assert_eq!(app.receiver.count(), 3);
-    assert_eq!(pluck(&app.deliveries(json!({})).await, "shadow"), json!([false, false, false]));
+    assert_eq!(pluck(&app.deliveries(json!({"status": "held"})).await, "eventId"), json!(["not-of-the-shadow-run"]));
 }
 
 #[tokio::test]
@@ -68,5 +72,26 @@ async fn a_company_cannot_start_one() {
         &app.try_command("createWebhook", with(webhook, json!({"paused": false}))).await,
         "invalid",
         "shadow",
+    );
+}
+
+#[tokio::test]
+async fn only_the_operator_ends_one_and_may_leave_the_webhook_paused() {
+    let app = App::start().await;
+    let webhook = app.webhook_with(json!({"shadow": true})).await;
+    let reactivate = format!("/v1/webhooks/{}/reactivate", text(&webhook["webhookId"]));
+    let key = app.with_key(42, false).await;
+    app.send(event("in-shadow")).await;
+    assert_refused(&key.send(Method::POST, &reactivate, json!({})).await.json(), "conflict", "being moved here");
+
+    app.command("setShadow", with(webhook.clone(), json!({"shadow": false}))).await;
+    app.send(event("after")).await;
+
+    assert_eq!(pluck(&app.deliveries(json!({"missed": true})).await, "eventId"), json!(["after"]));
+    assert_eq!(key.send(Method::POST, &reactivate, json!({})).await.status, 200);
+    assert_refused(
+        &app.try_command("setShadow", with(webhook, json!({"shadow": true}))).await,
+        "conflict",
+        "not paused",
     );
 }

@@ -1,5 +1,7 @@
 //! Follows up on missed deliveries: starts the catch-up that resends them, or owes the managers a notice of them.
 
+use std::time::Duration;
+
 use pombo_shared::{
     aws::{fault::Fault, store::follow_ups::FollowUpKey},
     rules::{
@@ -12,6 +14,9 @@ use pombo_shared::{
     },
     services::Services,
 };
+
+/// A bulk resend that is running may yet deliver everything, so a notice waits up to this long for it.
+const WAIT_FOR_A_RESEND: Duration = Duration::from_hours(1);
 
 /// Whether a follow-up has been done, or is no longer needed.
 #[derive(PartialEq)]
@@ -39,7 +44,14 @@ pub(crate) async fn follow_up(services: &Services, key: FollowUpKey) -> Result<(
 }
 
 async fn catch_up(services: &Services, webhook: &Webhook, follow_up: &FollowUp) -> Result<Progress, Fault> {
-    if !webhook.settings.catch_up || services.missed_since(webhook, 1).await?.is_none() {
+    // It was turned off meanwhile, so the managers must hear instead.
+    if !webhook.settings.catch_up {
+        let due_at = services.settings.follow_up_at(services.now());
+        let notice = FollowUp::new(webhook, FollowUpAction::Notice(MissedCause::NotResent), due_at);
+        services.store.follow_ups().ask_for(&notice).await?;
+        return Ok(Progress::Done);
+    }
+    if services.missed_since(webhook, 1).await?.is_none() {
         return Ok(Progress::Done);
     }
     let Webhook { company_id: company, webhook_id: id, .. } = webhook;
@@ -82,9 +94,12 @@ async fn owe_notice(
             return Ok(Progress::MustWait);
         }
     }
-    if let Some(missed) = services.count_missed(webhook).await? {
-        let owed = OwedReport::of_missed(webhook, cause, missed, now, services.settings.retention);
-        services.store.missed().owe_report(webhook, &owed).await?;
+    let Some(missed) = services.count_missed(webhook).await? else { return Ok(Progress::Done) };
+    let may_wait = now < follow_up.complete_at + WAIT_FOR_A_RESEND && cause != MissedCause::WaitedTooLong;
+    if may_wait && services.store.companies().is_resending(&webhook.company_id).await? {
+        return Ok(Progress::MustWait);
     }
+    let owed = OwedReport::of_missed(webhook, cause, missed, now, services.settings.retention);
+    services.store.missed().owe_report(webhook, &owed).await?;
     Ok(Progress::Done)
 }

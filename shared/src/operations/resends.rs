@@ -33,7 +33,7 @@ commands! {
 
     /// Starts a job like resendMany after an outage of your own, over all companies or the one that is named.
     ResendAll {
-        /// True takes in the deliveries that a shadow run held.
+        /// True resends the deliveries that a shadow run held, and no others.
         shadow: Option<bool>,
         ..resend: BulkResend,
     } -> JobReply,
@@ -71,7 +71,8 @@ impl ResendMany {
 
 impl ResendAll {
     async fn run(self, caller: &Caller<'_, AnyCompany>) -> Result<JobReply> {
-        let filter = LogFilter { shadow: self.shadow == Some(true), ..self.resend.filter()? };
+        let shadow = self.shadow == Some(true);
+        let filter = LogFilter { shadow, only_shadow: shadow, ..self.resend.filter()? };
         if filter.webhook_id.is_some() {
             return Err(invalid!("is not for resendAll; for one webhook, use resendMany").about("webhookId").into());
         }

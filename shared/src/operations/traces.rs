@@ -81,6 +81,8 @@ pub struct TracedWebhook {
 #[strum(serialize_all = "snake_case")]
 pub enum Routed {
     Delivery,
+    /// It was held during a shadow run, in which the earlier system delivered it.
+    ShadowRun,
     Filtered,
     FilterTooCostly,
     CreatedLater,
@@ -143,7 +145,8 @@ impl TracedEvent {
             let id = DeliveryId::derive(self.at, &self.id, &webhook.webhook_id);
             let mut delivery =
                 if reason == Routed::Delivery { store.deliveries().get(company, &id).await? } else { None };
-            delivery.take_if(|delivery| delivery.shadow && !caller.sees_shadow_deliveries());
+            let hidden = delivery.take_if(|delivery| delivery.shadow && !caller.sees_shadow_deliveries());
+            let reason = if hidden.is_some() { Routed::ShadowRun } else { reason };
             delivery.iter_mut().filter(|_| webhook.is_deleted()).for_each(Delivery::cancel_if_unfinished);
             let delivery =
                 delivery.map(|delivery| DeliveryView::new(delivery, Some(webhook), caller).with_last_attempts(5));

@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::{
     argument_types::{Change, Overlap, PerSecond, UpTo},
-    caller::Caller,
+    caller::{Caller, Role},
     command::{Operation, commands},
     error::{Result, not_found},
     jobs::{JobReply, JobView},
@@ -15,11 +15,7 @@ use super::{
     views::WebhookView,
 };
 use crate::{
-    aws::store::{
-        jobs::NewResend,
-        until_saved,
-        webhooks::{AlsoStored, CatchUpChange},
-    },
+    aws::store::{jobs::NewResend, until_saved, webhooks::AlsoStored},
     base::{
         ids::{Uid, WebhookId},
         names::Name,
@@ -36,13 +32,15 @@ use crate::{
         signing::Signing,
         webhook::{
             Webhook, WebhookStatus,
-            follow_up::{FollowUp, FollowUpAction},
+            follow_up::{FollowUp, FollowUpAction, MissedCause},
             headers::HeaderChanges,
             limits::MAX_IN_FLIGHT,
         },
     },
     services::Services,
 };
+
+const NOT_RESENT: FollowUpAction = FollowUpAction::Notice(MissedCause::NotResent);
 
 commands! {
     /// Registers a URL for some event types, and shows its secret once.
@@ -97,10 +95,14 @@ commands! {
     PauseWebhook { webhook_id: WebhookId } -> WebhookReply,
     access: Manager, scope: OneCompany, example: {"webhookId": "wh_ID"};
 
+    /// Makes a paused webhook join or leave the shadow run. It stays paused.
+    SetShadow { webhook_id: WebhookId, shadow: bool } -> WebhookReply,
+    access: Operator, scope: OneCompany, example: {"webhookId": "wh_ID", "shadow": false};
+
     /// Ends a suspension, a pause or a shadow run, and clears the streak. Only catchUp or resendMissed sends anything.
     ReactivateWebhook {
         webhook_id: WebhookId,
-        /// True starts a job that resends what was missed. False keeps catchUp from doing so.
+        /// True starts a job that resends what was missed. False asks for neither a catch-up nor a notice.
         resend_missed: Option<bool>,
     } -> Reactivated,
     access: Manager, scope: OneCompany, example: {"webhookId": "wh_ID"};
@@ -140,6 +142,11 @@ reasons! {
         CannotPause: Conflict =>
             "o webhook está suspenso, então não pode ser pausado; reative-o antes",
             "the webhook is suspended, so it cannot be paused; reactivate it first";
+        InShadowRun: Conflict =>
+            "o webhook está sendo migrado para cá, e será ativado quando o sistema anterior parar de enviar",
+            "the webhook is being moved here, and will be activated when the earlier system stops sending";
+        NotPaused: Conflict =>
+            "o webhook não está pausado", "the webhook is not paused";
         Paused: Conflict =>
             "o webhook está pausado; reative-o antes de reenviar",
             "the webhook is paused; reactivate it before resending";
@@ -205,6 +212,23 @@ impl PauseWebhook {
     }
 }
 
+impl SetShadow {
+    async fn run(self, caller: &Caller<'_>) -> Result<WebhookReply> {
+        let set = |mut webhook: Webhook| async move {
+            if webhook.settings.status != WebhookStatus::Paused {
+                return Err(WrongStatus::NotPaused.into());
+            }
+            if self.shadow {
+                webhook.start_shadow_run();
+            } else {
+                webhook.end_shadow_run(caller.services.now());
+            }
+            Ok(webhook)
+        };
+        Ok(caller.reply(caller.change_webhook(&self.webhook_id, set).await?).await)
+    }
+}
+
 impl ReactivateWebhook {
     async fn run(self, caller: &Caller<'_>) -> Result<Reactivated> {
         let services = caller.services;
@@ -218,6 +242,10 @@ impl ReactivateWebhook {
     /// `None` when someone else has changed the webhook since it was read.
     async fn try_once(&self, caller: &Caller<'_>) -> Result<Option<(Webhook, Option<Job>)>> {
         let read = caller.live_webhook(&self.webhook_id).await?;
+        // The earlier system still sends, so only the operator knows when both would not.
+        if read.settings.shadow && caller.role != Role::Operator {
+            return Err(WrongStatus::InShadowRun.into());
+        }
         let mut changed = read.clone();
         changed.reactivate(caller.services.now());
         let mut resend = match self.resend_missed {
@@ -227,13 +255,16 @@ impl ReactivateWebhook {
         // A job that ran through a pause has skipped deliveries, so only one that met none can stand in for a new one.
         let running =
             resend.take_if(|new| read.is_active() && new.running_twin.is_some()).and_then(|new| new.running_twin);
-        // The running job may be past what a waiting catch-up is for, so it does not call that off.
-        let catch_up = if self.resend_missed.is_none() || running.is_some() {
-            caller.catch_up_after(&read, &changed)
-        } else {
-            CatchUpChange::CallOff
+        let follow_up = match self.resend_missed {
+            Some(false) => None,
+            // The new job stands in for a catch-up, and the managers hear of what it leaves behind.
+            Some(true) if resend.is_some() => Some(caller.follow_up(&changed, NOT_RESENT)),
+            // A job that already runs may be past what a catch-up is for, so it stands in for none.
+            _ => caller.follow_up_after(&read, &changed),
         };
-        let is_saved = caller.save_webhook(&read, &changed, catch_up, resend.as_ref()).await?;
+        let calls_off_catch_up = self.resend_missed.is_some() && running.is_none();
+        let also = AlsoStored { job: resend.as_ref(), follow_up, calls_off_catch_up, ..AlsoStored::default() };
+        let is_saved = caller.save_webhook(&read, &changed, also).await?;
         Ok(is_saved.then(|| (changed, running.or(resend.map(|new| new.job)))))
     }
 }
@@ -274,30 +305,26 @@ impl Caller<'_> {
             if json!(changed.settings) == json!(read.settings) {
                 return Ok(Some(changed));
             }
-            let is_saved = self.save_webhook(&read, &changed, self.catch_up_after(&read, &changed), None).await?;
+            let also = AlsoStored { follow_up: self.follow_up_after(&read, &changed), ..AlsoStored::default() };
+            let is_saved = self.save_webhook(&read, &changed, also).await?;
             Ok(is_saved.then_some(changed))
         })
         .await
     }
 
-    /// A reactivation or a new URL gives the webhook a fresh start, and so a catch-up if it has those.
-    fn catch_up_after(&self, read: &Webhook, changed: &Webhook) -> CatchUpChange {
+    /// A reactivation or a new URL gives the webhook a fresh start. What it has missed is then resent, or told of.
+    fn follow_up_after(&self, read: &Webhook, changed: &Webhook) -> Option<FollowUp> {
         let is_fresh_start = changed.is_active() && changed.health.epoch != read.health.epoch;
-        if !is_fresh_start || !changed.settings.catch_up {
-            return CatchUpChange::None;
-        }
-        let due_at = self.services.settings.follow_up_at(self.services.now());
-        CatchUpChange::Ask(FollowUp::new(changed, FollowUpAction::CatchUp, due_at))
+        let action = if changed.settings.catch_up { FollowUpAction::CatchUp } else { NOT_RESENT };
+        is_fresh_start.then(|| self.follow_up(changed, action))
     }
 
-    /// False when someone else has changed it since it was read.
-    async fn save_webhook(
-        &self,
-        read: &Webhook,
-        changed: &Webhook,
-        catch_up: CatchUpChange,
-        resend: Option<&NewResend>,
-    ) -> Result<bool> {
+    fn follow_up(&self, webhook: &Webhook, action: FollowUpAction) -> FollowUp {
+        FollowUp::new(webhook, action, self.services.settings.follow_up_at(self.services.now()))
+    }
+
+    /// Adds the audit entry and the producer's event to `also`. False when someone else has changed it since it was read.
+    async fn save_webhook(&self, read: &Webhook, changed: &Webhook, also: AlsoStored<'_>) -> Result<bool> {
         let event = self.services.settings.audience().changed(read, changed, self.services.now());
         let sealed = match self.action {
             RegenerateSecret::RUST_NAME => "secret",
@@ -305,11 +332,11 @@ impl Caller<'_> {
             _ => "credentials",
         };
         let mut changes = Difference::of_webhook(Some(read), changed, sealed);
-        if let Some(resend) = resend {
+        if let Some(resend) = also.job {
             changes.add("jobId", json!(resend.job.job_id));
         }
         let entry = self.audit_entry(Some(&self.company), &read.webhook_id, changes);
-        let also = AlsoStored { event: event.as_ref(), job: resend, catch_up, entry: Some(&entry) };
+        let also = AlsoStored { event: event.as_ref(), entry: Some(&entry), ..also };
         Ok(self.services.store.webhooks().save_settings(read, changed, also).await??)
     }
 

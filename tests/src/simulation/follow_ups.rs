@@ -33,20 +33,23 @@ impl FollowUps {
     pub(super) fn outage_ended(&mut self, now: i64) {
         if self.catches_up {
             self.owe_resend(now);
-        } else {
-            self.notice_owed_at = Some(now);
         }
+        self.notice_owed_at = Some(now);
     }
 
     /// For a reactivation or a new URL.
     pub(super) fn fresh_start(&mut self, resend_missed: Option<bool>, was_active: bool, now: i64) {
         match resend_missed {
-            Some(false) => self.resend_owed_at = None,
+            Some(false) => self.stopped(),
             // A job that is already running may stand in, and may have tried some deliveries before now.
             Some(true) if was_active && !self.catches_up => self.jobs_allowed += 1,
             Some(true) => self.owe_resend(now),
             None if self.catches_up => self.owe_resend(now),
             None => {}
+        }
+        // Whatever is resent, the managers must hear if anything is left.
+        if resend_missed != Some(false) {
+            self.notice_owed_at = Some(now);
         }
     }
 

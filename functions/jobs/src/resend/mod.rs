@@ -48,7 +48,8 @@ impl Resender<'_> {
             has_searched = found.has_searched;
         }
         let wait = self.wait_before_next_round(is_running, has_searched || *self.counts != counts_before);
-        if wait.is_none() && is_running {
+        let has_left_some = !is_running || self.counts.delivered < self.counts.matched;
+        if wait.is_none() && has_left_some {
             self.tell_of_what_is_left().await?;
         }
         Ok(Round { resends, next_at: wait.map(|wait| self.services.now() + wait) })
@@ -80,12 +81,9 @@ impl Resender<'_> {
     /// Nobody watches a catch-up, so the managers hear if it did not deliver everything.
     async fn tell_of_what_is_left(&self) -> Result<(), Fault> {
         let Some(catch_up) = &self.plan.catch_up_of else { return Ok(()) };
-        if self.counts.delivered == self.counts.matched {
-            return Ok(());
-        }
         let notice = FollowUp {
             action: FollowUpAction::Notice(MissedCause::CatchUpLeftSome),
-            complete_at: self.services.now(),
+            complete_at: self.services.settings.follow_up_at(self.services.now()),
             ..catch_up.clone()
         };
         self.services.store.follow_ups().ask_for(&notice).await

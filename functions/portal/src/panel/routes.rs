@@ -15,8 +15,8 @@ use pombo_shared::{rules::settings::portal::Brand, services::Services};
 use super::{
     guard::guard,
     pages::{
-        api_keys, audit, catalogue, delivery, guide, jobs, logs, notifications, recovery, secret, sign_in, trace,
-        webhook, webhook_form, webhooks,
+        api_keys, audit, catalogue, delivery, dismissal, guide, jobs, logs, notifications, recovery, secret, sign_in,
+        trace, webhook, webhook_form, webhooks,
     },
     tabs::{Panel, keep_company},
     ui::problem::PageResult,
@@ -35,7 +35,7 @@ pub(crate) fn routes(services: &Arc<Services>) -> Router<Arc<Services>> {
         .route("/webhooks/{id}/delete", get(webhooks::confirm_delete).post(webhooks::delete))
         .route("/webhooks/{id}/secret", get(secret::confirm).post(secret::regenerate))
         .route("/webhooks/{id}/reactivate", get(recovery::offer_test).post(recovery::reactivate))
-        .route("/webhooks/{id}/dismiss-missed", get(recovery::confirm_dismiss).post(recovery::dismiss))
+        .route("/webhooks/{id}/dismiss-missed", get(dismissal::confirm).post(dismissal::dismiss))
         .route("/logs", get(logs::search))
         .route("/logs/{id}", get(delivery::show))
         .route("/logs/{id}/resend", post(delivery::resend))

@@ -219,3 +219,24 @@ async fn activation_refuses_a_difference_and_leaves_paused_what_the_file_says_is
     assert_eq!(summary, "Activated 2 webhooks; 0 not paused; 1 left paused, as the file says\n");
     assert_eq!(states().await, json!({"a": ["active", false], "b": ["active", false], "c": ["paused", false]}));
 }
+
+#[tokio::test]
+async fn a_line_that_is_disabled_during_the_shadow_run_leaves_it_at_the_switch_and_one_that_is_enabled_is_named() {
+    let folder = Folder::new();
+    let dev = folder.dev(&[], &[]).await;
+    let file = |paused: &str| {
+        let line = |uid: &str| changed(full_line(), &json!({"uid": uid, "paused": (uid == paused).then_some(true)}));
+        [line("a"), line("b")].join("\n")
+    };
+    folder.write("hooks", file("b"));
+    stdout(&folder.run(&["import", "hooks", "--paused"]).await);
+
+    folder.write("hooks", file("a"));
+    let again = stdout(&folder.run(&["import", "hooks", "--paused", "--update"]).await);
+    stdout(&folder.run(&["import", "hooks", "--activate"]).await);
+
+    assert!(again.starts_with("line 2: has an ordinary pause"), "{again}");
+    let listed = dev.command(json!({"command": "listWebhooks"})).await;
+    let disabled = listed["items"].as_array().unwrap().iter().find(|webhook| webhook["uid"] == "a").unwrap();
+    assert_eq!(json!([disabled["status"], disabled["shadow"]]), json!(["paused", false]));
+}

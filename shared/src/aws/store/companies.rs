@@ -49,6 +49,7 @@ pub(super) struct Company {
     additions: u64,
     profile: Option<Profile>,
     erased_at: Option<Time>,
+    running_resends: Vec<JobId>,
 }
 
 /// Equal for as long as a company's routes are. The count covers what format 1's code adds or deletes during a deploy.
@@ -109,6 +110,11 @@ impl<'a> CompaniesStore<'a> {
     pub(crate) async fn put_profile(self, company: &CompanyId, profile: &Profile) -> Result<Result<(), Denial>, Fault> {
         let put = changes().set("profile", profile).add("webhookCount", 0).to(&self.store.accounts_table, key(company));
         self.admit(&[put.only_if(NOT_BEING_ERASED)], None).await
+    }
+
+    /// Whether any bulk resend of the company's own is running.
+    pub async fn is_resending(self, company: &CompanyId) -> Result<bool, Fault> {
+        Ok(!self.company(company).await?.running_resends.is_empty())
     }
 
     /// From the start of an erasure until the company has a webhook again.

@@ -41,17 +41,10 @@ const EMPTY_TOMBSTONE_LIFE: Duration = Duration::from_hours(24);
 pub(crate) struct AlsoStored<'a> {
     pub(crate) event: Option<&'a OwnEvent>,
     pub(crate) job: Option<&'a NewResend>,
-    pub(crate) catch_up: CatchUpChange,
+    pub(crate) follow_up: Option<FollowUp>,
+    /// Deletes the catch-up that waits for the sweep, if there is one.
+    pub(crate) calls_off_catch_up: bool,
     pub(crate) entry: Option<&'a AuditEntry>,
-}
-
-/// What a change of settings does to the catch-up that the sweep owes the webhook.
-#[derive(Default)]
-pub(crate) enum CatchUpChange {
-    #[default]
-    None,
-    Ask(FollowUp),
-    CallOff,
 }
 
 /// Keeps a uid to one webhook of a company.
@@ -135,12 +128,10 @@ impl<'a> WebhooksStore<'a> {
         } else if (&before.event_types, &before.filter) != (&after.event_types, &after.filter) {
             writes.push(self.store.companies().note_new_routes(company));
         }
-        match &also.catch_up {
-            CatchUpChange::None => {}
-            CatchUpChange::Ask(follow_up) => writes.push(self.store.follow_ups().asking_for(follow_up)),
-            CatchUpChange::CallOff => {
-                writes.push(self.store.follow_ups().calling_off_catch_up(company, &read.webhook_id))
-            }
+        let follow_ups = self.store.follow_ups();
+        writes.extend(also.follow_up.map(|follow_up| follow_ups.asking_for(&follow_up)));
+        if also.calls_off_catch_up {
+            writes.push(follow_ups.calling_off_catch_up(company, &read.webhook_id));
         }
         writes.extend(also.event.map(|event| self.store.outbox().adding(event)).transpose()?);
         writes.extend(also.entry.map(|entry| self.store.audit().adding(entry)).transpose()?);

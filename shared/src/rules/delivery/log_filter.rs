@@ -45,6 +45,8 @@ pub struct LogFilter {
     pub missed: bool,
     /// Takes in the deliveries of a shadow run too.
     pub shadow: bool,
+    /// Leaves out all others.
+    pub only_shadow: bool,
     /// Only a catch-up of format 2 has this: the start of the outage whose deliveries it takes.
     #[serde(rename = "missedSince")]
     pub outage_since: Option<Time>,
@@ -60,7 +62,7 @@ impl LogFilter {
     pub(crate) fn matches(&self, delivery: &Delivery, webhook: &Webhook) -> bool {
         let is_still_tried = delivery.status == DeliveryStatus::Retrying;
         (self.status.0.is_empty() || self.status.0.contains(&delivery.status))
-            && (self.shadow || !delivery.shadow)
+            && (if delivery.shadow { self.shadow } else { !self.only_shadow })
             && (!self.missed || is_still_tried || delivery.is_missed(webhook))
             && self.outage_since.is_none_or(|since| delivery.missed_at() >= since)
             && self.event_type.as_ref().is_none_or(|wanted| delivery.event_type == *wanted)

@@ -97,6 +97,10 @@ impl MissedCause {
                 "Os eventos chegam mais depressa do que este webhook os recebe, e algumas entregas foram abandonadas depois de esperar demais pela vez. Aumente os limites do webhook, ou faça o servidor responder mais depressa.",
                 "Events come faster than this webhook takes them, and some deliveries were abandoned after waiting too long for their turn. Raise the webhook's limits, or have the server answer faster.",
             ),
+            Self::NotResent => language.pick(
+                "O webhook está ativo, mas algumas entregas anteriores continuam sem chegar.",
+                "The webhook is active, but some earlier deliveries have still not got through.",
+            ),
             Self::CatchUpLeftSome => language.pick(
                 "O que havia ficado para trás foi reenviado, mas nem tudo chegou.",
                 "What was missed has been resent, but not all of it got through.",

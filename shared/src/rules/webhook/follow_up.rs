@@ -22,6 +22,8 @@ pub enum MissedCause {
     ServerIsBack,
     WaitedTooLong,
     CatchUpLeftSome,
+    /// The webhook was reactivated or moved, or lost its catch-up, and nothing has resent them since.
+    NotResent,
 }
 
 /// A webhook has at most one catch-up and one notice waiting. Asking again never puts off the one that waits.

@@ -193,11 +193,15 @@ impl Webhook {
         if self.settings.shadow { Some(Time::from_millis(i64::MAX)) } else { ended_at }
     }
 
-    pub(crate) fn reactivate(&mut self, now: Time) {
+    pub(crate) fn end_shadow_run(&mut self, now: Time) {
         if self.settings.shadow {
             self.settings.shadow = false;
             self.settings.shadow_ended_at = Some(now);
         }
+    }
+
+    pub(crate) fn reactivate(&mut self, now: Time) {
+        self.end_shadow_run(now);
         self.settings.status = WebhookStatus::Active;
         self.settings.suspended_at = None;
         self.health.clear_streak();

@@ -27,7 +27,8 @@ use crate::{
     },
 };
 
-pub(crate) const FILTERS: [&str; 7] = ["from", "to", "status", "webhookId", "eventType", "eventId", "externalId"];
+pub(crate) const FILTERS: [&str; 8] =
+    ["from", "to", "status", "webhookId", "eventType", "eventId", "externalId", "missed"];
 
 pub(crate) async fn search(visit: Extension<Visit>) -> PageResult {
     let filter = visit.fields.only(&FILTERS);
@@ -80,6 +81,7 @@ fn filter_form(form: &Form, webhooks: &[WebhookView], catalogue: &Catalogue) -> 
         [Delivered, Pending, Retrying, Abandoned, Held, Cancelled]
             .map(|it| (it.to_string(), visit.status_name(it).to_owned())),
     );
+    let only_missed = visit.say("Só as que não chegaram", "Only missed");
     let targets = webhooks.iter().map(|it| (it.id.to_string(), format!("{} → {}", visit.name_of(it), it.url)));
     let entries = || webhooks.iter().flat_map(|webhook| &webhook.event_types);
     let patterns: Vec<_> = entries().filter(|entry| entry.exactly().is_none()).collect();
@@ -100,6 +102,7 @@ fn filter_form(form: &Form, webhooks: &[WebhookView], catalogue: &Catalogue) -> 
                 (period("from", visit.say("De", "From")))
                 (period("to", visit.say("Até", "To")))
                 (select("status", "Status", statuses))
+                (select("missed", visit.say("Mostrar", "Show"), vec![("true".to_owned(), only_missed.to_owned())]))
                 (select("webhookId", "Webhook", targets.collect()))
                 (select("eventType", visit.say("Tipo", "Type"), types.into_iter().collect()))
                 (form.text("eventId", visit.say("Id do evento", "Event id"), ""))

@@ -7,7 +7,6 @@ use pombo_shared::{
     operations::{
         deliveries::{GetDelivery, ListDeliveries},
         error::Error,
-        missed::DismissMissed,
         resends::ResendMany,
         webhooks::{GetWebhook, ReactivateWebhook, Reactivated, WrongStatus},
     },
@@ -29,6 +28,9 @@ use crate::{
 
 pub(crate) async fn offer_test(visit: Extension<Visit>, id: Id<WebhookId>) -> PageResult {
     let webhook = visit.manager()?.run(GetWebhook { webhook_id: id.get()? }).await?.webhook;
+    if webhook.shadow {
+        return Err(Error::from(WrongStatus::InShadowRun).into());
+    }
     let test = match visit.fields.get("test").parse() {
         Ok(delivery_id) => Some(visit.run(GetDelivery { delivery_id }).await?.delivery),
         Err(_) => None,
@@ -143,26 +145,4 @@ pub(crate) async fn resend(visit: Extension<Visit>) -> PageResult {
         }
         started => go_to(&format!("/jobs/{}", started?.job.id)),
     }
-}
-
-pub(crate) async fn confirm_dismiss(visit: Extension<Visit>, id: Id<WebhookId>) -> PageResult {
-    let webhook = visit.manager()?.run(GetWebhook { webhook_id: id.get()? }).await?.webhook;
-    let consequence = visit.say(
-        "O aviso some, e o que não chegou até agora fica de fora dos próximos reenvios. As entregas continuam em Logs, de onde podem ser reenviadas até expirar.",
-        "The warning goes away, and what was missed until now is left out of later recoveries. The deliveries stay in Logs, where they can be resent until they expire.",
-    );
-    let content = visit.confirmation(
-        visit.webhook_summary(&webhook),
-        consequence,
-        &format!("/webhooks/{}/dismiss-missed", webhook.id),
-        visit.say("Dispensar", "Dismiss"),
-        &format!("/webhooks/{}", webhook.id),
-    );
-    let title = visit.say("Dispensar as entregas que não chegaram?", "Dismiss the missed deliveries?");
-    View::new("/webhooks", title, content).show()
-}
-
-pub(crate) async fn dismiss(visit: Extension<Visit>, id: Id<WebhookId>) -> PageResult {
-    let webhook = visit.run(DismissMissed { webhook_id: id.get()? }).await?.webhook;
-    go_to(&format!("/webhooks/{}", webhook.id))
 }

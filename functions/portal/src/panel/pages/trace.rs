@@ -86,6 +86,10 @@ fn story(visit: &Visit, EventTrace { event, webhooks: traced }: &EventTrace, web
 fn passed_by(visit: &Visit, traced: &TracedWebhook, webhook: Option<&WebhookView>) -> Markup {
     let why = match traced.reason {
         Routed::Delivery => visit.say("A entrega está sendo criada.", "Its delivery is being made."),
+        Routed::ShadowRun => visit.say(
+            "O webhook estava sendo migrado para cá, e a entrega cabia ao sistema anterior.",
+            "The webhook was being moved here, so the earlier system was to deliver it.",
+        ),
         Routed::Filtered => {
             visit.say("O filtro não deixou o evento passar.", "Its filter did not let the event through.")
         }

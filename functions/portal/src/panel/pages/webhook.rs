@@ -67,7 +67,7 @@ pub(crate) async fn show(visit: Extension<Visit>, id: Id<WebhookId>) -> PageResu
     let actions = html! {
         @if visit.can_manage() {
             (visit.post_button(&at("test"), "", visit.say("Enviar teste", "Send test")))
-            @if webhook.status != WebhookStatus::Active {
+            @if webhook.status != WebhookStatus::Active && !webhook.shadow {
                 a.button.primary href=(at("reactivate")) { (visit.say("Reativar", "Reactivate")) }
             }
         }

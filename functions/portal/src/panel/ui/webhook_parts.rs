@@ -98,7 +98,10 @@ impl Visit {
                 )) }
             } @else if webhook.status == WebhookStatus::Paused {
                 p.note.warning {
-                    (self.say("Os eventos ficam retidos até a reativação. ", "Events are held until reactivation. "))
+                    (self.say(
+                        "Os eventos ficam retidos, e podem ser reenviados depois da reativação. ",
+                        "Events are held, and can be resent after reactivation. ",
+                    ))
                     (logs("held", self.say("Ver retidos", "See held events")))
                 }
             } @else if let Some(streak) = &webhook.streak {
@@ -139,7 +142,7 @@ impl Visit {
             p.note.bad {
                 (self.say("Há entregas que não chegaram, desde ", "Deliveries have been missed since "))
                 (moment(since)) ". "
-                a href={ "/logs?status=error&webhookId=" (webhook.id) "&from=" (since) } {
+                a href={ "/logs?missed=true&webhookId=" (webhook.id) } {
                     (self.say("Ver quais", "See which"))
                 }
                 @if self.can_manage() {
@@ -163,7 +166,7 @@ impl Visit {
                         a href=(at("secret")) { (self.say("Regenerar Secret", "Regenerate secret")) }
                         @if webhook.status == WebhookStatus::Active {
                             (self.post_button(&at("pause"), "", self.say("Pausar", "Pause")))
-                        } @else {
+                        } @else if !webhook.shadow {
                             a href=(at("reactivate")) { (self.say("Reativar", "Reactivate")) }
                         }
                         a.bad href=(at("delete")) { (self.say("Excluir", "Delete")) }

@@ -67,17 +67,21 @@ impl Import {
                 let verb = if self.dry_run { "would update" } else { "updated" };
                 super::print(&format!("line {}: {verb} {}", line.number, differences.join(", ")))?;
             }
+            if let Action::LeaveOutOfShadowRun = action {
+                let advice = "has an ordinary pause, so what it holds is missed; setShadow adds it to the shadow run";
+                super::print(&format!("line {}: {advice}", line.number))?;
+            }
         }
         super::print(&self.summary(&plan))
     }
 
     fn summary(&self, plan: &[Vec<Step>]) -> String {
         let count = |is_meant: fn(&Action) -> bool| plan.iter().flatten().filter(|step| is_meant(&step.action)).count();
-        let untouched = count(|action| matches!(action, Action::Leave));
+        let untouched = count(|action| matches!(action, Action::Leave | Action::LeaveOutOfShadowRun));
         if self.activate {
             let verb = if self.dry_run { "Would activate" } else { "Activated" };
             let activated = counted(count(|action| matches!(action, Action::Activate { .. })), "webhook");
-            let left_paused = match count(|action| matches!(action, Action::LeavePaused)) {
+            let left_paused = match count(|action| matches!(action, Action::LeavePaused { .. })) {
                 0 => String::new(),
                 some => format!("; {some} left paused, as the file says"),
             };

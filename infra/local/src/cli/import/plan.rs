@@ -21,8 +21,12 @@ pub(super) enum Action {
     Activate {
         webhook_id: Value,
     },
-    /// Under `--activate`, for a line that says `"paused": true`.
-    LeavePaused,
+    /// Under `--activate`, for a line that says `"paused": true`. From now on, what it holds is missed.
+    LeavePaused {
+        webhook_id: Value,
+    },
+    /// Under `--paused`, for an enabled line whose webhook has an ordinary pause. That may be its company's own, so it stays.
+    LeaveOutOfShadowRun,
     Leave,
 }
 
@@ -69,12 +73,13 @@ impl Import {
             ensure!(self.update, "{}", how_it_differs(found, &differences));
             return Ok(Action::Update { webhook_id, differences });
         }
-        Ok(if !self.activate || found["status"] != "paused" {
-            Action::Leave
-        } else if line.says_paused() {
-            Action::LeavePaused
-        } else {
-            Action::Activate { webhook_id }
+        let is_paused = found["status"] == "paused";
+        Ok(match (self.activate, line.says_paused()) {
+            _ if !is_paused => Action::Leave,
+            (true, true) => Action::LeavePaused { webhook_id },
+            (true, false) => Action::Activate { webhook_id },
+            (false, false) if self.paused && found["shadow"] == false => Action::LeaveOutOfShadowRun,
+            (false, _) => Action::Leave,
         })
     }
 

@@ -36,8 +36,13 @@ async fn take_step(admin: &AdminFunction, Step { line, action }: &Step<'_>) -> R
         Action::Create => create(admin, line).await,
         Action::Update { webhook_id, .. } => admin.run(&line.replacement(webhook_id)).await.map(drop),
         Action::Activate { webhook_id } => admin.run(&activation(line, webhook_id)).await.map(drop),
-        Action::LeavePaused | Action::Leave => Ok(()),
+        Action::LeavePaused { webhook_id } => admin.run(&end_of_shadow_run(line, webhook_id)).await.map(drop),
+        Action::LeaveOutOfShadowRun | Action::Leave => Ok(()),
     }
+}
+
+fn end_of_shadow_run(line: &Line, webhook_id: &Value) -> Value {
+    json!({"command": "setShadow", "companyId": line.company, "webhookId": webhook_id, "shadow": false})
 }
 
 fn activation(line: &Line, webhook_id: &Value) -> Value {

@@ -6,14 +6,27 @@
 use indexmap::IndexSet;
 use maud::{Markup, html};
 use pombo_shared::{
-    base::{names::Name, refusal::Refusal},
+    base::{
+        names::Name,
+        refusal::{Reason, Refusal},
+    },
     operations::views::WebhookView,
+    reasons,
     rules::event::filter::{json_of, text::shown},
 };
 use serde_json::{Map, Value, json};
+use url::{Origin, Url};
 
 use super::{headers::header_changes, types::chosen_types};
 use crate::http::url_encoded::UrlEncoded;
+
+reasons! {
+    enum StaleForm {
+        UrlHasMoved: Conflict =>
+            "alguém a mudou para outro host depois que você abriu este formulário; abra-o de novo antes de salvar cabeçalhos",
+            "someone moved it to another host after you opened this form; open it again before you save headers";
+    }
+}
 
 /// What the name of a hidden copy starts with.
 const OPENED_WITH: &str = "was.";
@@ -83,7 +96,14 @@ impl Changes {
             changes.add("eventTypes", Ok(types));
         }
 
-        let headers = header_changes(typed, &opening.all("headerName").collect::<Vec<_>>());
+        let mut headers = header_changes(typed, &opening.all("headerName").collect::<Vec<_>>());
+        // A value that was typed for the URL on the screen must not go to a host that its user has not seen.
+        let has_new_value = headers.as_ref().is_ok_and(|headers| headers.values().any(Value::is_string));
+        let keeps_url = !changes.arguments.contains_key("url");
+        if has_new_value && keeps_url && saved.is_some_and(|webhook| origin(&webhook.url) != origin(opening.get("url")))
+        {
+            headers = Err(StaleForm::UrlHasMoved.about("url"));
+        }
         if !headers.as_ref().is_ok_and(Map::is_empty) {
             changes.add("headers", headers.map(Value::Object));
         }
@@ -101,6 +121,10 @@ impl Changes {
             Err(refusal) => self.refusals.push(refusal),
         }
     }
+}
+
+fn origin(url: &str) -> Option<Origin> {
+    Url::parse(url).ok().map(|url| url.origin())
 }
 
 fn argument(field: &str, text: &str) -> Result<Value, Refusal> {

@@ -1,0 +1,72 @@
+//! Dismissing a webhook's missed deliveries.
+
+use axum::Extension;
+use maud::html;
+use pombo_shared::{
+    base::ids::WebhookId,
+    operations::{deliveries::ListDeliveries, error::Error, missed::DismissMissed, webhooks::GetWebhook},
+};
+use serde_json::json;
+
+use crate::{
+    http::path_id::Id,
+    panel::{
+        session::visit::Visit,
+        ui::{
+            problem::{PageResult, go_to},
+            view::View,
+        },
+    },
+};
+
+/// The page counts no further than this.
+const MOST_COUNTED: usize = 200;
+
+pub(crate) async fn confirm(visit: Extension<Visit>, id: Id<WebhookId>) -> PageResult {
+    let webhook = visit.manager()?.run(GetWebhook { webhook_id: id.get()? }).await?.webhook;
+    let count = count_missed(&visit, &webhook.id).await?;
+    let subject = html! {
+        @if !visit.fields.get("more").is_empty() {
+            div.alert.warning role="status" {
+                p { (visit.say(
+                    "Mais entregas deixaram de chegar nesse meio-tempo, e nada foi dispensado.",
+                    "More deliveries were missed meanwhile, so nothing was dismissed.",
+                )) }
+            }
+        }
+        (visit.webhook_summary(&webhook))
+        p {
+            (visit.say("Entregas que não chegaram: ", "Missed deliveries: "))
+            strong { (count) @if count == MOST_COUNTED { "+" } }
+        }
+    };
+    let consequence = visit.say(
+        "O aviso some, e o que não chegou até agora fica de fora dos próximos reenvios. As entregas continuam em Logs, de onde podem ser reenviadas até expirar.",
+        "The warning goes away, and what was missed until now is left out of later recoveries. The deliveries stay in Logs, where they can be resent until they expire.",
+    );
+    let content = visit.confirmation(
+        subject,
+        consequence,
+        &format!("/webhooks/{}/dismiss-missed?seen={count}", webhook.id),
+        visit.say("Dispensar", "Dismiss"),
+        &format!("/webhooks/{}", webhook.id),
+    );
+    let title = visit.say("Dispensar as entregas que não chegaram?", "Dismiss the missed deliveries?");
+    View::new("/webhooks", title, content).show()
+}
+
+/// Asks again if more is missed than the page showed.
+pub(crate) async fn dismiss(visit: Extension<Visit>, id: Id<WebhookId>) -> PageResult {
+    let webhook_id = id.get()?;
+    let seen: usize = visit.manager()?.fields.get("seen").parse().unwrap_or(0);
+    if count_missed(&visit, &webhook_id).await? > seen {
+        return go_to(&format!("/webhooks/{webhook_id}/dismiss-missed?more=1"));
+    }
+    let webhook = visit.run(DismissMissed { webhook_id }).await?.webhook;
+    go_to(&format!("/webhooks/{}", webhook.id))
+}
+
+async fn count_missed(visit: &Visit, webhook: &WebhookId) -> Result<usize, Error> {
+    let search = json!({"webhookId": webhook, "missed": true, "limit": MOST_COUNTED});
+    Ok(visit.run_with::<ListDeliveries>(search).await?.items.len())
+}
