@@ -13,6 +13,10 @@ async fn main() -> Result<(), Box<dyn std::error::Error>> {
         "data": {"Id": 9001, "ExternalId": "contract-77", "Files": [{"Id": 312, "Name": "contrato-assinado.pdf"}]},
     });
     let sqs = aws_sdk_sqs::Client::new(&aws_config::load_from_env().await);
-    sqs.send_message().queue_url(std::env::var("QUEUE_URL")?).message_body(event.to_string()).send().await?;
+    sqs.send_message()
+        .queue_url(std::env::var("QUEUE_URL")?)
+        .message_body(event.to_string())
+        .send()
+        .await?;
     Ok(())
 }

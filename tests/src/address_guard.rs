@@ -6,7 +6,9 @@ use pombo_deliver::sender::resolver::GuardedResolver;
 use pombo_shared::rules::webhook::{address::AddressPolicy, outcome::SendError};
 
 fn addresses(list: &str) -> Vec<IpAddr> {
-    list.split_whitespace().map(|address| address.parse().unwrap()).collect()
+    list.split_whitespace()
+        .map(|address| address.parse().unwrap())
+        .collect()
 }
 
 fn resolving_to(answer: &str) -> GuardedResolver {
@@ -29,7 +31,10 @@ fn both_ends_of_every_special_purpose_range_are_blocked() {
         2002:: 2002:7f00:1:: 2002:ffff::  3fff:: 3fff:fff::  5f00::1  fc00:: fd00:ec2::254 fdff::  fe80:: febf::  fec0::1
         ff00:: ff02::1 ffff::";
     for address in addresses(blocked) {
-        assert!(!AddressPolicy::default().allows(address), "{address} is allowed");
+        assert!(
+            !AddressPolicy::default().allows(address),
+            "{address} is allowed"
+        );
     }
 }
 
@@ -40,7 +45,10 @@ fn the_public_neighbours_of_those_ranges_are_allowed() {
         172.15.255.255 172.32.0.0 192.0.1.0 192.0.3.0 192.167.255.255 192.169.0.0 198.17.255.255 198.20.0.0 223.255.255.255
         2001:200:: 2001:db7:ffff:: 2001:db9:: 2003:: 2606:4700::1 ::ffff:11.0.0.1 64:ff9b::b00:1";
     for address in addresses(public) {
-        assert!(AddressPolicy::default().allows(address), "{address} is blocked");
+        assert!(
+            AddressPolicy::default().allows(address),
+            "{address} is blocked"
+        );
     }
 }
 
@@ -59,34 +67,62 @@ fn a_blocked_literal_is_refused_on_save_in_any_notation() {
         "[::ffff:7f00:1]",
     ];
     for host in hosts {
-        let refusal = AddressPolicy::default().parse_url(&format!("https://{host}/hook")).unwrap_err();
-        assert!(refusal.to_string().starts_with("must be public"), "{host}: {refusal}");
+        let refusal = AddressPolicy::default()
+            .parse_url(&format!("https://{host}/hook"))
+            .unwrap_err();
+        assert!(
+            refusal.to_string().starts_with("must be public"),
+            "{host}: {refusal}"
+        );
     }
 }
 
 #[test]
 fn the_operator_may_allow_http_and_named_networks() {
-    let policy = AddressPolicy { allow_http: true, allow_networks: vec!["10.1.0.0/16".parse().unwrap()] };
+    let policy = AddressPolicy {
+        allow_http: true,
+        allow_networks: vec!["10.1.0.0/16".parse().unwrap()],
+    };
 
     assert!(policy.parse_url("http://10.1.2.3/").is_ok());
     assert!(policy.parse_url("http://[::ffff:10.1.2.3]/").is_ok());
     assert!(policy.parse_url("http://10.2.0.1/").is_err());
     assert!(policy.parse_url("ftp://10.1.2.3/").is_err());
     // What was saved under that policy is checked again under today's.
-    assert!(AddressPolicy::default().check_url(&policy.parse_url("https://10.1.2.3/").unwrap()).is_err());
+    assert!(
+        AddressPolicy::default()
+            .check_url(&policy.parse_url("https://10.1.2.3/").unwrap())
+            .is_err()
+    );
 }
 
 #[tokio::test]
 async fn a_name_is_judged_by_its_answer_at_sending_not_at_saving() {
-    assert!(AddressPolicy::default().parse_url("https://shop.test/hook").is_ok());
+    assert!(
+        AddressPolicy::default()
+            .parse_url("https://shop.test/hook")
+            .is_ok()
+    );
 
-    assert_eq!(resolving_to("11.0.0.1").dialable("shop.test").await, Ok(addresses("11.0.0.1")));
-    assert_eq!(resolving_to("10.0.0.1 ::1").dialable("shop.test").await, Err(SendError::Blocked.into()));
-    assert_eq!(resolving_to("").dialable("shop.test").await, Err(SendError::Dns.into()));
+    assert_eq!(
+        resolving_to("11.0.0.1").dialable("shop.test").await,
+        Ok(addresses("11.0.0.1"))
+    );
+    assert_eq!(
+        resolving_to("10.0.0.1 ::1").dialable("shop.test").await,
+        Err(SendError::Blocked.into())
+    );
+    assert_eq!(
+        resolving_to("").dialable("shop.test").await,
+        Err(SendError::Dns.into())
+    );
 }
 
 #[tokio::test]
 async fn only_the_public_part_of_a_mixed_answer_is_dialled() {
     let resolver = resolving_to("169.254.169.254 11.0.0.1 ::ffff:10.0.0.1 2606:4700::1");
-    assert_eq!(resolver.dialable("shop.test").await, Ok(addresses("11.0.0.1 2606:4700::1")));
+    assert_eq!(
+        resolver.dialable("shop.test").await,
+        Ok(addresses("11.0.0.1 2606:4700::1"))
+    );
 }

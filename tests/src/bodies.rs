@@ -39,8 +39,10 @@ async fn an_operation_event_has_its_known_keys_respelled_and_completed() {
 
 #[tokio::test]
 async fn an_action_code_takes_the_place_of_the_name() {
-    let event =
-        with(typed("DocumentReady", json!({"Id": 1})), json!({"actionCode": 5, "success": false, "message": "não"}));
+    let event = with(
+        typed("DocumentReady", json!({"Id": 1})),
+        json!({"actionCode": 5, "success": false, "message": "não"}),
+    );
     assert_contains(
         &body_of("DocumentReady", event).await,
         r#"{"Action":5,"ActionDescription":"DocumentReady","Success":false,"Message":"não","#,
@@ -49,13 +51,23 @@ async fn an_action_code_takes_the_place_of_the_name() {
 
 #[tokio::test]
 async fn a_credit_event_sends_its_data_last() {
-    let body = body_of("CreditRefunded", typed("CreditRefunded", json!({"amount": 1}))).await;
-    assert!(body.ends_with(r#""OperationMemberId":null,"Data":null,"Credit":{"amount":1}}"#), "{body}");
+    let body = body_of(
+        "CreditRefunded",
+        typed("CreditRefunded", json!({"amount": 1})),
+    )
+    .await;
+    assert!(
+        body.ends_with(r#""OperationMemberId":null,"Data":null,"Credit":{"amount":1}}"#),
+        "{body}"
+    );
 }
 
 #[tokio::test]
 async fn a_dotted_event_has_the_short_body_and_may_spell_out_defaults() {
-    let event = with(typed(" Invoice.Paid", json!({"id": 1})), json!({"success": true, "operationId": null}));
+    let event = with(
+        typed(" Invoice.Paid", json!({"id": 1})),
+        json!({"success": true, "operationId": null}),
+    );
     assert_eq!(
         body_of("invoice.paid", event).await,
         r#"{"id":"evt-1","type":"invoice.paid","timestamp":"2100-01-01T00:00:00Z","data":{"id":1}}"#
@@ -65,8 +77,10 @@ async fn a_dotted_event_has_the_short_body_and_may_spell_out_defaults() {
 #[tokio::test]
 async fn data_keeps_its_key_order_number_text_and_escapes() {
     let data = r#"{"z":1.10,"a":1E+400,"big":123456789012345678901234567890,"\u00e9":"\u00e9 é \/ \ud83d\ude00 \ud800","z":-0}"#;
-    let event =
-        format!("\u{feff}{{ \"companyId\": 42,\r\n \"type\": \"a.b\", \"data\": {} }}", data.replace(",\"", ",\n  \""));
+    let event = format!(
+        "\u{feff}{{ \"companyId\": 42,\r\n \"type\": \"a.b\", \"data\": {} }}",
+        data.replace(",\"", ",\n  \"")
+    );
     assert_contains(&body_of("a.b", event).await, &format!(r#""data":{data}}}"#));
 }
 
@@ -76,10 +90,17 @@ async fn form_answers_travel_and_are_stored_in_form_filled_only() {
     let data = json!({"Id": 1, "form_fields": ["answer-one"], "members": [{"Id": 2, "formFields": ["answer-two"]}]});
     for event_type in ["CompletedOperation", "DocumentSigned", "CreditConsumed"] {
         app.webhook_with(json!({"eventType": event_type})).await;
-        app.send(with(typed(event_type, data.clone()), json!({"id": event_type}))).await;
+        app.send(with(
+            typed(event_type, data.clone()),
+            json!({"id": event_type}),
+        ))
+        .await;
     }
     assert_eq!(app.receiver.count(), 3);
-    assert_contains(&app.receiver.requests()[0].body, r#""FormFields":[],"Members":[{"Id":2,"FormFields":[]}]"#);
+    assert_contains(
+        &app.receiver.requests()[0].body,
+        r#""FormFields":[],"Members":[{"Id":2,"FormFields":[]}]"#,
+    );
     assert!(!app.stored_text().await.contains("answer-"));
 
     assert_contains(
@@ -95,9 +116,15 @@ async fn every_sample_in_the_catalogue_is_delivered_with_the_body_that_it_shows(
     let mut bodies = Vec::new();
     for entry in catalogue.as_array().unwrap() {
         app.webhook_with(json!({"eventType": entry["type"]})).await;
-        app.send(with(entry["sample"].clone(), json!({"id": entry["type"], "createdAt": "2026-03-01T14:30:00Z"})))
-            .await;
-        assert_eq!(app.receiver.last().body, text(&entry["body"]).replace("evt-1001", text(&entry["type"])));
+        app.send(with(
+            entry["sample"].clone(),
+            json!({"id": entry["type"], "createdAt": "2026-03-01T14:30:00Z"}),
+        ))
+        .await;
+        assert_eq!(
+            app.receiver.last().body,
+            text(&entry["body"]).replace("evt-1001", text(&entry["type"]))
+        );
         bodies.push(app.receiver.last().body);
     }
     insta::assert_snapshot!(bodies.join("\n"));

@@ -7,10 +7,14 @@ use crate::support::{App, event_of};
 /// Half of it is random, so that it compresses no better than a real one.
 fn event_of_1_kib(number: usize) -> String {
     let mut dice = fastrand::Rng::with_seed(number as u64);
-    let mut random = |length| std::iter::repeat_with(|| dice.digit(16)).take(length).collect::<String>();
+    let mut random = |length| {
+        std::iter::repeat_with(|| dice.digit(16))
+            .take(length)
+            .collect::<String>()
+    };
     let file = |name: &str, id, sha| json!({"Id": id, "Name": name, "Sha256": sha, "ContentType": "application/pdf"});
-    let files =
-        ["contract.pdf", "annex-1.pdf", "annex-2.pdf", "receipt.pdf"].map(|name| file(name, random(32), random(64)));
+    let files = ["contract.pdf", "annex-1.pdf", "annex-2.pdf", "receipt.pdf"]
+        .map(|name| file(name, random(32), random(64)));
     let data = json!({"Id": 7, "ExternalId": random(36), "Status": "Completed", "Stage": "Finished", "Files": files, "Token": random(128)});
     let event = event_of(&random(36), "CompletedOperation", data).to_string();
     assert!(event.len() >= 1024, "{}", event.len());
@@ -34,9 +38,17 @@ async fn units(batch: usize) -> Value {
 
     assert_eq!(app.receiver.count(), batch);
     let calls = app.tap.take_calls();
-    assert!(calls.iter().all(|call| call.operation != "TransactWriteItems"));
+    assert!(
+        calls
+            .iter()
+            .all(|call| call.operation != "TransactWriteItems")
+    );
     let each = |operations: [&str; 2]| {
-        calls.iter().filter(|call| operations.contains(&&*call.operation)).map(|call| call.capacity_units).sum::<f64>()
+        calls
+            .iter()
+            .filter(|call| operations.contains(&&*call.operation))
+            .map(|call| call.capacity_units)
+            .sum::<f64>()
             / batch as f64
     };
     json!({"write": each(["PutItem", "UpdateItem"]), "read": each(["GetItem", "Query"])})

@@ -20,7 +20,11 @@ async fn a_success_resends_all_that_is_missed_and_nothing_that_was_dismissed() {
     app.advance(SCHEDULE).await;
     app.receiver.answer(200);
     app.send(event("recovers-without")).await;
-    app.command("updateWebhook", with(webhook.clone(), json!({"catchUp": true}))).await;
+    app.command(
+        "updateWebhook",
+        with(webhook.clone(), json!({"catchUp": true})),
+    )
+    .await;
     app.follow_up().await;
     app.publish(event("accepted-before")).await;
     app.run_batch("events").await;
@@ -56,7 +60,9 @@ async fn a_streak_that_missed_nothing_starts_no_job() {
 #[tokio::test]
 async fn a_pause_that_comes_before_the_catch_up_loses_none_of_it() {
     let app = App::start().await;
-    let webhook = app.webhook_with(json!({"catchUp": true, "paused": true})).await;
+    let webhook = app
+        .webhook_with(json!({"catchUp": true, "paused": true}))
+        .await;
     app.send(event("first")).await;
     for command in ["reactivateWebhook", "pauseWebhook"] {
         app.skip(seconds(5));
@@ -82,7 +88,12 @@ async fn resend_missed_finds_what_a_late_worker_holds_after_the_reactivation() {
 
     let reactivate = async {
         app.tap.has_stopped_a_call().await;
-        let reply = app.command("reactivateWebhook", with(webhook, json!({"resendMissed": true}))).await;
+        let reply = app
+            .command(
+                "reactivateWebhook",
+                with(webhook, json!({"resendMissed": true})),
+            )
+            .await;
         app.advance(seconds(5)).await;
         app.tap.resume();
         reply
@@ -90,24 +101,48 @@ async fn resend_missed_finds_what_a_late_worker_holds_after_the_reactivation() {
     let (_, reply) = tokio::join!(app.run_batch("deliveries"), reactivate);
     app.advance(minutes(1)).await;
 
-    let job = app.command("getJob", json!({"jobId": reply["job"]["id"]})).await["job"].take();
-    assert_eq!(json!([job["status"], job["matched"], job["delivered"]]), json!(["done", 2, 2]));
+    let job = app
+        .command("getJob", json!({"jobId": reply["job"]["id"]}))
+        .await["job"]
+        .take();
+    assert_eq!(
+        json!([job["status"], job["matched"], job["delivered"]]),
+        json!(["done", 2, 2])
+    );
 }
 
 #[tokio::test]
 async fn resend_missed_outlasts_a_new_url_and_false_keeps_a_catch_up_from_starting() {
     for (resend_missed, left) in [(true, 0), (false, 1)] {
-        let app = App::with(&[("POMBO_SUSPEND_AFTER_EVENTS", "1"), ("POMBO_SUSPEND_AFTER", "1s")]).await;
+        let app = App::with(&[
+            ("POMBO_SUSPEND_AFTER_EVENTS", "1"),
+            ("POMBO_SUSPEND_AFTER", "1s"),
+        ])
+        .await;
         let webhook = app.webhook_with(json!({"catchUp": true})).await;
         app.abandon(1).await;
         app.sweep().await;
         app.receiver.answer(200);
-        app.command("updateWebhook", with(webhook.clone(), json!({"url": app.receiver.url("/new")}))).await;
+        app.command(
+            "updateWebhook",
+            with(webhook.clone(), json!({"url": app.receiver.url("/new")})),
+        )
+        .await;
 
-        app.command("reactivateWebhook", with(webhook, json!({"resendMissed": resend_missed}))).await;
+        app.command(
+            "reactivateWebhook",
+            with(webhook, json!({"resendMissed": resend_missed})),
+        )
+        .await;
         app.follow_up().await;
 
-        assert_eq!((missed(&app).await.as_array().unwrap().len(), app.receiver.count()), (left, 5 - left));
+        assert_eq!(
+            (
+                missed(&app).await.as_array().unwrap().len(),
+                app.receiver.count()
+            ),
+            (left, 5 - left)
+        );
     }
 }
 
@@ -145,7 +180,12 @@ async fn one_failure_reads_no_old_failure() {
     app.receiver.answer(200);
     app.follow_up().await;
 
-    assert!(!app.tap.take_calls().iter().any(|call| call.request["IndexName"] == "failures"));
+    assert!(
+        !app.tap
+            .take_calls()
+            .iter()
+            .any(|call| call.request["IndexName"] == "failures")
+    );
     assert_eq!(app.jobs().await, json!([]));
 }
 
@@ -153,12 +193,18 @@ async fn one_failure_reads_no_old_failure() {
 async fn what_a_pause_keeps_from_it_stays_missed_and_each_job_counts_a_delivery_once() {
     for first_recovery in [json!({}), json!({"resendMissed": true})] {
         let app = App::start().await;
-        let webhook = app.webhook_with(json!({"catchUp": true, "paused": true})).await;
+        let webhook = app
+            .webhook_with(json!({"catchUp": true, "paused": true}))
+            .await;
         for number in 0..150 {
             app.publish(event(&number.to_string())).await;
         }
         app.run().await;
-        app.command("reactivateWebhook", with(webhook.clone(), first_recovery.clone())).await;
+        app.command(
+            "reactivateWebhook",
+            with(webhook.clone(), first_recovery.clone()),
+        )
+        .await;
         if first_recovery == json!({}) {
             app.skip(minutes(1));
             app.sweep().await;
@@ -170,7 +216,10 @@ async fn what_a_pause_keeps_from_it_stays_missed_and_each_job_counts_a_delivery_
         let sent = app.receiver.count();
         let job = &app.jobs().await[0];
         assert!((1..150).contains(&sent));
-        assert_eq!(json!([job["matched"], job["delivered"], job["skipped"]]), json!([150, sent, 150 - sent]));
+        assert_eq!(
+            json!([job["matched"], job["delivered"], job["skipped"]]),
+            json!([150, sent, 150 - sent])
+        );
         assert!(app.missed_since(&webhook).await.is_string());
 
         app.command("reactivateWebhook", webhook.clone()).await;

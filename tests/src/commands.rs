@@ -9,17 +9,47 @@ async fn a_malformed_command_is_refused_with_advice() {
     let app = App::start().await;
     for (request, cause) in [
         (json!([]), "must be a JSON object"),
-        (json!({}), r#"command: is required; try {"command": "help"}"#),
-        (json!({"command": "listWebhook"}), "the nearest is listWebhooks"),
+        (
+            json!({}),
+            r#"command: is required; try {"command": "help"}"#,
+        ),
+        (
+            json!({"command": "listWebhook"}),
+            "the nearest is listWebhooks",
+        ),
         (json!({"command": "listWebhooks"}), "companyId: is required"),
-        (json!({"command": "listWebhooks", "companyId": true}), "companyId: must be a string or an integer"),
-        (json!({"command": "getWebhook", "companyId": 42}), "webhookId: is required"),
-        (json!({"command": "getWebhook", "companyId": 42, "webhookId": "a", "id": 1}), "unknown argument \"id\""),
-        (json!({"command": "putMember", "companyId": 42, "email": "ana", "manageIntegrations": true}), "email: "),
-        (json!({"command": "putMember", "companyId": 42, "email": "a@example.com"}), "manageIntegrations"),
-        (json!({"command": "requeueStranded", "cursor": "e30"}), "cursor: "),
+        (
+            json!({"command": "listWebhooks", "companyId": true}),
+            "companyId: must be a string or an integer",
+        ),
+        (
+            json!({"command": "getWebhook", "companyId": 42}),
+            "webhookId: is required",
+        ),
+        (
+            json!({"command": "getWebhook", "companyId": 42, "webhookId": "a", "id": 1}),
+            "unknown argument \"id\"",
+        ),
+        (
+            json!({"command": "putMember", "companyId": 42, "email": "ana", "manageIntegrations": true}),
+            "email: ",
+        ),
+        (
+            json!({"command": "putMember", "companyId": 42, "email": "a@example.com"}),
+            "manageIntegrations",
+        ),
+        (
+            json!({"command": "requeueStranded", "cursor": "e30"}),
+            "cursor: ",
+        ),
     ] {
-        assert_refused(&pombo_admin::handle(&app.stack.services, request).await.unwrap(), "invalid", cause);
+        assert_refused(
+            &pombo_admin::handle(&app.stack.services, request)
+                .await
+                .unwrap(),
+            "invalid",
+            cause,
+        );
     }
 }
 
@@ -29,7 +59,9 @@ async fn every_example_in_help_is_well_formed() {
     let help = app.command("help", json!({})).await;
 
     for entry in help["items"].as_array().unwrap() {
-        let reply = pombo_admin::handle(&app.stack.services, entry["example"].clone()).await.unwrap();
+        let reply = pombo_admin::handle(&app.stack.services, entry["example"].clone())
+            .await
+            .unwrap();
         assert!(
             [json!(null), json!("not_found"), json!("conflict")].contains(&reply["error"]["code"]),
             "{entry}: {reply}"
@@ -56,10 +88,18 @@ async fn another_companys_ids_are_not_found() {
         "sendTest",
         "listDeliveries",
     ] {
-        assert_refused(&app.try_command(command, webhook.clone()).await, "not_found", "webhookId");
+        assert_refused(
+            &app.try_command(command, webhook.clone()).await,
+            "not_found",
+            "webhookId",
+        );
     }
     for command in ["getDelivery", "resendDelivery"] {
-        assert_refused(&app.try_command(command, delivery.clone()).await, "not_found", "deliveryId");
+        assert_refused(
+            &app.try_command(command, delivery.clone()).await,
+            "not_found",
+            "deliveryId",
+        );
     }
 }
 
@@ -76,13 +116,25 @@ async fn a_member_is_one_person_however_the_address_is_typed() {
     .await;
 
     let members = app.all_pages("listMembers", json!({"limit": 1})).await;
-    assert_eq!(pluck(&members, "email"), json!(["ana@example.com", "bob@xn--ao-siap.example"]));
+    assert_eq!(
+        pluck(&members, "email"),
+        json!(["ana@example.com", "bob@xn--ao-siap.example"])
+    );
     assert_eq!(
         members[0],
         json!({"email": "ana@example.com", "manageIntegrations": false, "name": "Ana", "language": "pt-BR"})
     );
-    assert_eq!(app.command("removeMember", json!({"email": "ANA@example.com"})).await["member"], members[0]);
-    assert_refused(&app.try_command("removeMember", json!({"email": "ana@example.com"})).await, "not_found", "email");
+    assert_eq!(
+        app.command("removeMember", json!({"email": "ANA@example.com"}))
+            .await["member"],
+        members[0]
+    );
+    assert_refused(
+        &app.try_command("removeMember", json!({"email": "ana@example.com"}))
+            .await,
+        "not_found",
+        "email",
+    );
 }
 
 #[tokio::test]
@@ -97,8 +149,14 @@ async fn requeue_stranded_finishes_what_a_purged_queue_left_overdue() {
     app.skip(seconds(10));
 
     app.receiver.answer(200);
-    assert_eq!(app.command("requeueStranded", json!({})).await, json!({"requeued": 1, "cursor": Value::Null}));
+    assert_eq!(
+        app.command("requeueStranded", json!({})).await,
+        json!({"requeued": 1, "cursor": Value::Null})
+    );
     app.run().await;
 
-    assert_eq!(pluck(&app.deliveries(json!({})).await, "status"), json!(["retrying", "delivered"]));
+    assert_eq!(
+        pluck(&app.deliveries(json!({})).await, "status"),
+        json!(["retrying", "delivered"])
+    );
 }

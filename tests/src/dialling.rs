@@ -34,7 +34,9 @@ async fn silent_server(port: u16) -> (TcpListener, Vec<TcpStream>) {
     socket.bind((SILENT, port).into()).unwrap();
     let listener = socket.listen(1).unwrap();
     let mut backlog = Vec::new();
-    while let Ok(stream) = tokio::time::timeout(seconds(1), TcpStream::connect((SILENT, port))).await {
+    while let Ok(stream) =
+        tokio::time::timeout(seconds(1), TcpStream::connect((SILENT, port))).await
+    {
         backlog.push(stream.unwrap());
         assert!(backlog.len() < 100, "the backlog never filled");
     }
@@ -44,7 +46,10 @@ async fn silent_server(port: u16) -> (TcpListener, Vec<TcpStream>) {
 #[tokio::test]
 async fn a_silent_address_leaves_time_for_the_next() {
     let app = App::with(&[("POMBO_REQUEST_TIMEOUT", "6s")]).await;
-    let port = url::Url::parse(&app.receiver.url("/")).unwrap().port().unwrap();
+    let port = url::Url::parse(&app.receiver.url("/"))
+        .unwrap()
+        .port()
+        .unwrap();
     let url = format!("http://receiver.test:{port}/");
     let _silent = silent_server(port).await;
 
@@ -67,15 +72,22 @@ async fn a_shortage_of_pombos_own_uses_no_attempt_and_starts_no_streak() {
             true => Box::pin(async { Err(io::Error::from_raw_os_error(TOO_MANY_OPEN_FILES)) }),
             false => answering(&[Ipv4Addr::LOCALHOST])(host),
         });
-        let app = App::with(&[("POMBO_RETRY_SCHEDULE", "none")]).await.resolving_with(lookup);
+        let app = App::with(&[("POMBO_RETRY_SCHEDULE", "none")])
+            .await
+            .resolving_with(lookup);
         let url = app.receiver.url("/").replace("127.0.0.1", "receiver.test");
-        let webhook = app.webhook_with(crate::support::with(json!({"url": url}), limits)).await;
+        let webhook = app
+            .webhook_with(crate::support::with(json!({"url": url}), limits))
+            .await;
         let healthy = app.state_of(&webhook).await;
 
         app.send(event("e")).await;
 
         let waiting = app.delivery("e").await;
-        assert_eq!(json!([waiting["status"], waiting["attempts"]]), json!(["pending", []]));
+        assert_eq!(
+            json!([waiting["status"], waiting["attempts"]]),
+            json!(["pending", []])
+        );
         assert_eq!(app.state_of(&webhook).await, healthy);
         assert_eq!(app.metrics()["Fault"], 1);
 
@@ -94,18 +106,33 @@ async fn with_no_descriptor_left_neither_a_name_nor_an_address_is_blamed() {
     if std::env::var_os(IS_ALONE).is_none() {
         let name = "dialling::with_no_descriptor_left_neither_a_name_nor_an_address_is_blamed";
         let mut again = Command::new(std::env::current_exe().unwrap());
-        let output = again.args(["--exact", name]).env(IS_ALONE, "true").output().unwrap();
-        return assert_contains(&String::from_utf8_lossy(&output.stdout), "test result: ok. 1 passed");
+        let output = again
+            .args(["--exact", name])
+            .env(IS_ALONE, "true")
+            .output()
+            .unwrap();
+        return assert_contains(
+            &String::from_utf8_lossy(&output.stdout),
+            "test result: ok. 1 passed",
+        );
     }
     let app = App::start().await;
-    let sender = Sender::new(&app.stack.services.settings, &Tls::trusting(Vec::new()).unwrap(), system_lookup());
+    let sender = Sender::new(
+        &app.stack.services.settings,
+        &Tls::trusting(Vec::new()).unwrap(),
+        system_lookup(),
+    );
     let by_address = app.receiver.url("/");
     let by_name = by_address.replace("127.0.0.1", "localhost");
     rlimit::setrlimit(rlimit::Resource::NOFILE, 256, 256).unwrap();
     let _all_descriptors: Vec<File> = std::iter::from_fn(|| File::open("/dev/null").ok()).collect();
 
     for url in [by_address, by_name] {
-        let post = Post { url: url.parse().unwrap(), headers: Default::default(), body: String::new() };
+        let post = Post {
+            url: url.parse().unwrap(),
+            headers: Default::default(),
+            body: String::new(),
+        };
         let error = sender.post(post).await.err();
         assert!(matches!(error, Some(PostError::Own(_))), "{url}: {error:?}");
     }

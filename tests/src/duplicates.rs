@@ -23,14 +23,22 @@ async fn an_equal_event_with_the_same_id_is_a_duplicate() {
 async fn another_event_with_the_same_id_is_refused() {
     let app = App::start().await;
     app.webhook().await;
-    let first = with(event("e"), json!({"data": {"Id": 9_007_199_254_740_992_u64}}));
+    let first = with(
+        event("e"),
+        json!({"data": {"Id": 9_007_199_254_740_992_u64}}),
+    );
     app.send(&first).await;
 
-    for change in
-        [json!({"data": {"Id": 9_007_199_254_740_993_u64}}), json!({"success": false}), json!({"type": "FormFilled"})]
-    {
+    for change in [
+        json!({"data": {"Id": 9_007_199_254_740_993_u64}}),
+        json!({"success": false}),
+        json!({"type": "FormFilled"}),
+    ] {
         app.send(with(first.clone(), change)).await;
-        assert_contains(&app.rejected().await[0].1, "id: \"e\" already belongs to a different event");
+        assert_contains(
+            &app.rejected().await[0].1,
+            "id: \"e\" already belongs to a different event",
+        );
     }
     assert_eq!(app.receiver.count(), 1);
 }
@@ -83,19 +91,28 @@ async fn a_duplicate_does_not_reach_a_webhook_made_since() {
 #[tokio::test]
 async fn all_attachments_filled_is_delivered_once_per_operation_and_participant() {
     let app = App::start().await;
-    app.webhook_with(json!({"eventType": "AllAttachmentsFilled"})).await;
+    app.webhook_with(json!({"eventType": "AllAttachmentsFilled"}))
+        .await;
     let filled = |id, operation, participant| {
-        with(event(id), json!({"type": "AllAttachmentsFilled", "operationId": operation, "data": {"Id": participant}}))
+        with(
+            event(id),
+            json!({"type": "AllAttachmentsFilled", "operationId": operation, "data": {"Id": participant}}),
+        )
     };
 
     app.publish(filled("first", json!(1), json!(7))).await;
     app.publish(filled("same-batch", json!(1), json!(7))).await;
     app.run().await;
     app.send(filled("as-text", json!("1"), json!("7"))).await;
-    assert_eq!((app.receiver.count(), app.metrics()["Duplicate"].clone()), (1, json!(2)));
+    assert_eq!(
+        (app.receiver.count(), app.metrics()["Duplicate"].clone()),
+        (1, json!(2))
+    );
 
-    app.send(filled("other-participant", json!(1), json!(8))).await;
-    app.send(filled("other-operation", json!(2), json!(7))).await;
+    app.send(filled("other-participant", json!(1), json!(8)))
+        .await;
+    app.send(filled("other-operation", json!(2), json!(7)))
+        .await;
     assert_eq!(app.receiver.count(), 3);
 }
 
@@ -103,9 +120,15 @@ async fn all_attachments_filled_is_delivered_once_per_operation_and_participant(
 async fn a_refused_once_only_event_does_not_block_its_correction() {
     let app = App::start().await;
     app.webhook().await;
-    app.webhook_with(json!({"eventType": "AllAttachmentsFilled"})).await;
+    app.webhook_with(json!({"eventType": "AllAttachmentsFilled"}))
+        .await;
     app.send(event("taken")).await;
-    let filled = |id| with(event(id), json!({"type": "AllAttachmentsFilled", "operationId": 1}));
+    let filled = |id| {
+        with(
+            event(id),
+            json!({"type": "AllAttachmentsFilled", "operationId": 1}),
+        )
+    };
 
     app.send(filled("taken")).await;
     app.send(filled("free")).await;

@@ -22,7 +22,8 @@ fn cloud_event(changes: Value) -> Value {
 
 async fn listening(settings: &[(&str, &str)]) -> App {
     let app = App::with(settings).await;
-    app.command("putEventType", json!({"name": "Invoice_Paid"})).await;
+    app.command("putEventType", json!({"name": "Invoice_Paid"}))
+        .await;
     app.webhook_with(json!({"eventTypes": ["*"]})).await;
     app
 }
@@ -39,28 +40,58 @@ async fn each_form_gives_its_type_id_time_and_data_and_a_repeat_is_a_duplicate()
             sns(&json!({"companyId": 42, "type": "a.b", "data": {}})),
             json!(["sns-id", "a.b", "2026-03-01T10:00:00Z", {}]),
         ),
-        (event_bridge(detail.clone()), json!(["eb-id", "Invoice_Paid", "2026-03-01T11:00:00Z", detail])),
-        (cloud_event(json!({"time": null})), json!(["ce-id", "a.b", "2100-01-01T00:00:00Z", {"n": 1}])),
-        (sns(&in_data), json!(["2", "a.b", "2026-03-01T12:00:00Z", {"companyId": 42}])),
+        (
+            event_bridge(detail.clone()),
+            json!(["eb-id", "Invoice_Paid", "2026-03-01T11:00:00Z", detail]),
+        ),
+        (
+            cloud_event(json!({"time": null})),
+            json!(["ce-id", "a.b", "2100-01-01T00:00:00Z", {"n": 1}]),
+        ),
+        (
+            sns(&in_data),
+            json!(["2", "a.b", "2026-03-01T12:00:00Z", {"companyId": 42}]),
+        ),
     ] {
         app.send(&message).await;
         app.send(&message).await;
-        assert_eq!(app.receiver.last().json().as_object().unwrap().values().cloned().collect::<Value>(), expected);
+        assert_eq!(
+            app.receiver
+                .last()
+                .json()
+                .as_object()
+                .unwrap()
+                .values()
+                .cloned()
+                .collect::<Value>(),
+            expected
+        );
     }
     assert_eq!((app.receiver.count(), app.rejected().await), (4, vec![]));
 }
 
 #[tokio::test]
 async fn pointers_name_the_company_and_the_id_that_outlasts_a_retry() {
-    let app = listening(&[("POMBO_COMPANY_FIELD", "/accounts/0/a~1b"), ("POMBO_ID_FIELD", "/uuid")]).await;
+    let app = listening(&[
+        ("POMBO_COMPANY_FIELD", "/accounts/0/a~1b"),
+        ("POMBO_ID_FIELD", "/uuid"),
+    ])
+    .await;
     let event = event_bridge(json!({"accounts": [{"a/b": 42}], "uuid": "own-id", "companyId": 43}));
 
     app.send(&event).await;
-    app.send(with(event, json!({"id": "new-for-the-retry"}))).await;
+    app.send(with(event, json!({"id": "new-for-the-retry"})))
+        .await;
     app.send(event_bridge(json!({"companyId": 42}))).await;
 
-    assert_eq!(pluck(&app.deliveries(json!({})).await, "eventId"), json!(["own-id"]));
-    assert_contains(&app.only_refusal().await, "detail.accounts.0.a/b: is required");
+    assert_eq!(
+        pluck(&app.deliveries(json!({})).await, "eventId"),
+        json!(["own-id"])
+    );
+    assert_contains(
+        &app.only_refusal().await,
+        "detail.accounts.0.a/b: is required",
+    );
 }
 
 #[tokio::test]
@@ -69,7 +100,11 @@ async fn a_cloud_event_inside_an_event_bridge_event_is_unwrapped_and_outlasts_a_
     let bridged = event_bridge(cloud_event(json!({})));
 
     app.send(&bridged).await;
-    app.send(with(bridged, json!({"id": "new-for-the-retry", "time": "2026-03-01T11:05:00Z"}))).await;
+    app.send(with(
+        bridged,
+        json!({"id": "new-for-the-retry", "time": "2026-03-01T11:05:00Z"}),
+    ))
+    .await;
     app.send(cloud_event(json!({}))).await;
 
     assert_eq!(app.receiver.count(), 1);
@@ -78,9 +113,18 @@ async fn a_cloud_event_inside_an_event_bridge_event_is_unwrapped_and_outlasts_a_
         r#"{"id":"ce-id","type":"a.b","timestamp":"2026-03-01T11:00:00Z","data":{"n":1}}"#
     );
 
-    app.send(event_bridge(cloud_event(json!({"id": "bad", "type": "push"})))).await;
-    assert_contains(&app.only_refusal().await, "detail.type: \"push\" is neither");
-    assert_eq!(app.command("traceEvent", json!({"eventId": "bad"})).await["event"]["outcome"], "refused");
+    app.send(event_bridge(cloud_event(
+        json!({"id": "bad", "type": "push"}),
+    )))
+    .await;
+    assert_contains(
+        &app.only_refusal().await,
+        "detail.type: \"push\" is neither",
+    );
+    assert_eq!(
+        app.command("traceEvent", json!({"eventId": "bad"})).await["event"]["outcome"],
+        "refused"
+    );
 }
 
 #[tokio::test]
@@ -88,32 +132,61 @@ async fn an_id_from_a_second_source_is_another_event() {
     let app = listening(&[]).await;
     for id in ["1".to_owned(), "é".repeat(128)] {
         for source in ["/a", "/b", "/c", "/b", "/a"] {
-            app.send(cloud_event(json!({"id": id, "source": source}))).await;
+            app.send(cloud_event(json!({"id": id, "source": source})))
+                .await;
         }
     }
-    app.send(cloud_event(json!({"id": "1", "source": "/b", "data": {"n": 2}}))).await;
+    app.send(cloud_event(
+        json!({"id": "1", "source": "/b", "data": {"n": 2}}),
+    ))
+    .await;
 
     assert_eq!(app.receiver.count(), 6);
-    assert_contains(&app.only_refusal().await, "already belongs to a different event");
+    assert_contains(
+        &app.only_refusal().await,
+        "already belongs to a different event",
+    );
 }
 
 #[tokio::test]
 async fn a_bad_envelope_is_refused_by_place_and_no_url_is_opened() {
     let app = listening(&[]).await;
-    let confirmation = json!({"Type": "SubscriptionConfirmation", "SubscribeURL": app.receiver.url("/")});
+    let confirmation =
+        json!({"Type": "SubscriptionConfirmation", "SubscribeURL": app.receiver.url("/")});
     for (message, cause) in [
-        (with(sns(&json!({})), confirmation), "asking to confirm a subscription"),
-        (sns(&json!("text")), "Message: the event must be one JSON object"),
+        (
+            with(sns(&json!({})), confirmation),
+            "asking to confirm a subscription",
+        ),
+        (
+            sns(&json!("text")),
+            "Message: the event must be one JSON object",
+        ),
         (sns(&sns(&event("e"))), "only one is unwrapped"),
-        (sns(&json!({"type": "a.b", "data": {}})), "Message.companyId: is required"),
+        (
+            sns(&json!({"type": "a.b", "data": {}})),
+            "Message.companyId: is required",
+        ),
         (event_bridge(json!({})), "detail.companyId: is required"),
         (
-            with(event_bridge(json!({"companyId": 42})), json!({"detail-type": "Order Placed"})),
+            with(
+                event_bridge(json!({"companyId": 42})),
+                json!({"detail-type": "Order Placed"}),
+            ),
             "detail-type: \"Order_Placed\" is neither",
         ),
-        (cloud_event(json!({"specversion": "0.3"})), "specversion: must be \"1.0\""),
-        (cloud_event(json!({"data": null, "data_base64": "e30="})), "data_base64: is not taken"),
-        (cloud_event(json!({"data": [1]})), "data: must be a JSON object"),
+        (
+            cloud_event(json!({"specversion": "0.3"})),
+            "specversion: must be \"1.0\"",
+        ),
+        (
+            cloud_event(json!({"data": null, "data_base64": "e30="})),
+            "data_base64: is not taken",
+        ),
+        (
+            cloud_event(json!({"data": [1]})),
+            "data: must be a JSON object",
+        ),
         (cloud_event(json!({"source": null})), "source: is required"),
     ] {
         app.send(message).await;
@@ -127,7 +200,10 @@ fn the_size_limit_is_on_the_unwrapped_event() {
     // Each quotation mark takes two bytes in the event, and four inside an SNS notification.
     let data = |bytes: usize| json!({"companyId": 42, "a": "\"".repeat(bytes / 2)});
     for (bytes, fits) in [(262_000, true), (262_200, false)] {
-        let bridged = with(event_bridge(data(bytes)), json!({"detail-type": "a.b", "resources": ["r".repeat(5000)]}));
+        let bridged = with(
+            event_bridge(data(bytes)),
+            json!({"detail-type": "a.b", "resources": ["r".repeat(5000)]}),
+        );
         for message in [sns(&event_of("e", "a.b", data(bytes))), bridged] {
             assert_eq!(parse_event(&message.to_string()).is_ok(), fits);
         }

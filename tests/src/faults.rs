@@ -33,7 +33,11 @@ async fn a_repeated_resend_message_sends_once() {
     let app = App::start().await;
     app.webhook().await;
     app.send(event("e")).await;
-    app.command("resendDelivery", json!({"deliveryId": app.delivery("e").await["id"]})).await;
+    app.command(
+        "resendDelivery",
+        json!({"deliveryId": app.delivery("e").await["id"]}),
+    )
+    .await;
     let copy = app.queued().await.remove(0);
 
     app.run().await;
@@ -51,10 +55,19 @@ async fn a_fault_before_the_post_uses_up_no_attempt_and_opens_no_streak() {
 
     app.publish(event("e")).await;
     app.advance(seconds(45)).await;
-    assert_eq!((app.receiver.count(), app.state_of(&webhook).await["streak"].take()), (0, Value::Null));
+    assert_eq!(
+        (
+            app.receiver.count(),
+            app.state_of(&webhook).await["streak"].take()
+        ),
+        (0, Value::Null)
+    );
     app.advance(minutes(1)).await;
 
-    assert_eq!(pluck(&app.delivery("e").await["attempts"], "number"), json!([1]));
+    assert_eq!(
+        pluck(&app.delivery("e").await["attempts"], "number"),
+        json!([1])
+    );
 }
 
 #[tokio::test]
@@ -62,13 +75,20 @@ async fn an_entry_that_sqs_fails_inside_a_successful_batch_is_sent_again() {
     let app = App::start().await;
     app.webhook().await;
     let refusal = json!({"Successful": [], "Failed": [{"Id": "0", "Code": "InternalError", "SenderFault": false}]});
-    app.tap.fail(1, "SendMessageBatch", "", Failure::Answer(200, refusal));
+    app.tap
+        .fail(1, "SendMessageBatch", "", Failure::Answer(200, refusal));
 
     app.send(event("e")).await;
     assert_eq!(app.delivery("e").await["status"], "pending");
     app.advance(minutes(1)).await;
 
-    assert_eq!((app.delivery("e").await["status"].take(), app.receiver.count()), (json!("delivered"), 1));
+    assert_eq!(
+        (
+            app.delivery("e").await["status"].take(),
+            app.receiver.count()
+        ),
+        (json!("delivered"), 1)
+    );
 }
 
 #[tokio::test]
@@ -80,7 +100,10 @@ async fn a_claim_whose_owner_died_is_taken_over_when_its_lease_ends() {
     app.publish(event("e")).await;
     app.advance(minutes(5)).await;
 
-    assert_eq!(pluck(&app.delivery("e").await["attempts"], "startedAt"), json!(["2100-01-01T00:01:00.000Z"]));
+    assert_eq!(
+        pluck(&app.delivery("e").await["attempts"], "startedAt"),
+        json!(["2100-01-01T00:01:00.000Z"])
+    );
 }
 
 #[tokio::test]
@@ -88,11 +111,22 @@ async fn a_conflict_on_the_streak_repeats_the_write_and_not_the_post() {
     let app = App::with(&[("POMBO_RETRY_SCHEDULE", "none")]).await;
     let webhook = app.webhook().await;
     let conflict = json!({"__type": "TransactionCanceledException", "CancellationReasons": [{"Code": "None"}, {"Code": "TransactionConflict"}]});
-    app.tap.fail(4, "TransactWriteItems", "streakSince", Failure::Answer(400, conflict));
+    app.tap.fail(
+        4,
+        "TransactWriteItems",
+        "streakSince",
+        Failure::Answer(400, conflict),
+    );
 
     app.abandon(1).await;
 
-    assert_eq!((app.receiver.count(), app.state_of(&webhook).await["streak"]["abandoned"].take()), (1, json!(1)));
+    assert_eq!(
+        (
+            app.receiver.count(),
+            app.state_of(&webhook).await["streak"]["abandoned"].take()
+        ),
+        (1, json!(1))
+    );
 }
 
 #[tokio::test]
@@ -107,14 +141,28 @@ async fn a_message_that_deliver_cannot_read_stays_for_the_dead_letter_queue() {
         (record.message_id, record.body) = (Some(id.to_owned()), Some(body));
         record
     };
-    let later_format = good.body.as_ref().unwrap().replace(r#""format":1"#, r#""format":99"#);
+    let later_format = good
+        .body
+        .as_ref()
+        .unwrap()
+        .replace(r#""format":1"#, r#""format":99"#);
 
     let failed = app
-        .invoke("deliveries", vec![altered("junk", "junk".into()), good.clone(), altered("later", later_format)])
+        .invoke(
+            "deliveries",
+            vec![
+                altered("junk", "junk".into()),
+                good.clone(),
+                altered("later", later_format),
+            ],
+        )
         .await;
 
     assert_eq!(
-        failed.iter().map(|record| record.message_id.as_deref().unwrap()).collect::<Vec<_>>(),
+        failed
+            .iter()
+            .map(|record| record.message_id.as_deref().unwrap())
+            .collect::<Vec<_>>(),
         ["junk", "later"]
     );
     assert_eq!(app.receiver.count(), 1);

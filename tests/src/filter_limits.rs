@@ -8,7 +8,9 @@ use crate::support::{App, assert_contains, event_of, pluck};
 
 /// Takes about 200 steps for each element of `a`.
 fn filter_of_100_branches() -> Value {
-    let branches: Vec<Value> = (0..100).map(|number| json!({"b": [number], "c": [{"prefix": "x"}]})).collect();
+    let branches: Vec<Value> = (0..100)
+        .map(|number| json!({"b": [number], "c": [{"prefix": "x"}]}))
+        .collect();
     json!({"a": {"$or": branches}})
 }
 
@@ -25,7 +27,9 @@ fn deep_key(first_step: &str) -> String {
 async fn a_company_with_the_most_and_largest_filters_keeps_under_4_mb_of_routes() {
     let app = App::start().await;
     let create = |webhook: usize| {
-        let branches: Vec<Value> = (0..29).map(|branch| json!({deep_key(&format!("k{branch}")): [webhook]})).collect();
+        let branches: Vec<Value> = (0..29)
+            .map(|branch| json!({deep_key(&format!("k{branch}")): [webhook]}))
+            .collect();
         app.webhook_with(json!({"filter": {"$or": branches}}))
     };
     let mut webhooks = Vec::new();
@@ -33,25 +37,44 @@ async fn a_company_with_the_most_and_largest_filters_keeps_under_4_mb_of_routes(
         webhooks.extend(join_all((start..start + 10).map(create)).await);
     }
 
-    let routes = app.stack.services.routes(&"42".parse().unwrap()).await.unwrap();
+    let routes = app
+        .stack
+        .services
+        .routes(&"42".parse().unwrap())
+        .await
+        .unwrap();
     assert!(routes.bytes() < 4 << 20, "{}", routes.bytes());
 
     // Most of these filters are kept as text.
     let wanted: Vec<usize> = (0..200).step_by(20).collect();
-    app.send(event_of("e", "DocumentSigned", json!({"Id": 1, deep_key("k28"): wanted}))).await;
+    app.send(event_of(
+        "e",
+        "DocumentSigned",
+        json!({"Id": 1, deep_key("k28"): wanted}),
+    ))
+    .await;
     let reached = pluck(&app.deliveries(json!({})).await, "webhookId");
     let reached = reached.as_array().unwrap();
     assert_eq!(reached.len(), wanted.len());
-    assert!(wanted.iter().all(|position| reached.contains(&webhooks[*position]["webhookId"])));
+    assert!(
+        wanted
+            .iter()
+            .all(|position| reached.contains(&webhooks[*position]["webhookId"]))
+    );
 }
 
 #[test]
 fn an_event_of_dotted_keys_costs_a_filter_only_the_path_that_it_names() {
-    let data: Map<String, Value> = (0..1800).map(|number| (deep_key(&format!("k{number}")), json!(number))).collect();
+    let data: Map<String, Value> = (0..1800)
+        .map(|number| (deep_key(&format!("k{number}")), json!(number)))
+        .collect();
     let data = Value::from(data).to_string();
     let mut matcher = FilterMatcher::new(&data);
 
-    assert_eq!(matcher.judge(&Filter::parse(&json!({deep_key("k7"): [7]}).to_string()).unwrap()), Verdict::Matches);
+    assert_eq!(
+        matcher.judge(&Filter::parse(&json!({deep_key("k7"): [7]}).to_string()).unwrap()),
+        Verdict::Matches
+    );
     assert!(matcher.steps() < 200, "{}", matcher.steps());
 }
 
@@ -71,8 +94,14 @@ fn steps_grow_as_the_event_does_and_each_filter_has_its_own() {
     let mut matcher = FilterMatcher::new(&largest);
     assert_eq!(matcher.judge(&filter), Verdict::TooCostly);
     assert!(matcher.steps() <= MAX_STEPS);
-    assert_eq!(matcher.judge(&Filter::parse(r#"{"a.b": [7]}"#).unwrap()), Verdict::Matches);
-    assert_eq!(matcher.judge(&Filter::parse(r#"{"a.b": [8]}"#).unwrap()), Verdict::DoesNotMatch);
+    assert_eq!(
+        matcher.judge(&Filter::parse(r#"{"a.b": [7]}"#).unwrap()),
+        Verdict::Matches
+    );
+    assert_eq!(
+        matcher.judge(&Filter::parse(r#"{"a.b": [8]}"#).unwrap()),
+        Verdict::DoesNotMatch
+    );
 }
 
 #[tokio::test]
@@ -80,34 +109,59 @@ async fn an_event_of_8000_values_reaches_only_its_own_tenant_among_40() {
     let app = App::start().await;
     let mut webhooks = Vec::new();
     for tenant in 0..40 {
-        let prefixes: Vec<Value> = (0..100).map(|number| json!({"prefix": format!("t{tenant}/{number}/")})).collect();
-        webhooks.push(app.webhook_with(json!({"filter": {"paths": prefixes}})).await);
+        let prefixes: Vec<Value> = (0..100)
+            .map(|number| json!({"prefix": format!("t{tenant}/{number}/")}))
+            .collect();
+        webhooks.push(
+            app.webhook_with(json!({"filter": {"paths": prefixes}}))
+                .await,
+        );
     }
-    let mut paths: Vec<String> = (0..7999).map(|number| format!("t0/other/{number}")).collect();
+    let mut paths: Vec<String> = (0..7999)
+        .map(|number| format!("t0/other/{number}"))
+        .collect();
     paths.push("t0/99/last".to_owned());
 
-    app.send(event_of("e", "DocumentSigned", json!({"Id": 1, "paths": paths}))).await;
+    app.send(event_of(
+        "e",
+        "DocumentSigned",
+        json!({"Id": 1, "paths": paths}),
+    ))
+    .await;
 
-    assert_eq!(app.delivery("e").await["webhookId"], webhooks[0]["webhookId"]);
+    assert_eq!(
+        app.delivery("e").await["webhookId"],
+        webhooks[0]["webhookId"]
+    );
     let trace = app.command("traceEvent", json!({"eventId": "e"})).await;
-    assert_eq!(pluck(&trace["webhooks"], "reason").as_array().unwrap()[1..], vec![json!("filtered"); 39]);
+    assert_eq!(
+        pluck(&trace["webhooks"], "reason").as_array().unwrap()[1..],
+        vec![json!("filtered"); 39]
+    );
 }
 
 #[tokio::test]
 async fn a_filter_that_runs_out_of_steps_lets_nothing_through_and_the_trace_says_so() {
     let app = App::start().await;
-    app.webhook_with(json!({"eventTypes": ["a.b"], "filter": filter_of_100_branches()})).await;
+    app.webhook_with(json!({"eventTypes": ["a.b"], "filter": filter_of_100_branches()}))
+        .await;
     app.send(event_of("unmatched", "a.b", misfits(9000))).await;
-    app.webhook_with(json!({"eventTypes": ["a.b"], "filter": {"a.b": [7]}})).await;
+    app.webhook_with(json!({"eventTypes": ["a.b"], "filter": {"a.b": [7]}}))
+        .await;
     app.send(event_of("accepted", "a.b", misfits(9000))).await;
 
     assert_eq!(app.receiver.count(), 1);
-    for (id, reasons) in
-        [("unmatched", ["filter_too_costly", "created_later"]), ("accepted", ["delivery", "filter_too_costly"])]
-    {
+    for (id, reasons) in [
+        ("unmatched", ["filter_too_costly", "created_later"]),
+        ("accepted", ["delivery", "filter_too_costly"]),
+    ] {
         let trace = app.command("traceEvent", json!({"eventId": id})).await;
         assert_eq!(pluck(&trace["webhooks"], "reason"), json!(reasons));
     }
-    let page = app.signed_in(42, "ana@example.com", false).await.get("/trace?eventId=unmatched").await;
+    let page = app
+        .signed_in(42, "ana@example.com", false)
+        .await
+        .get("/trace?eventId=unmatched")
+        .await;
     assert_contains(&page.text, "limite de trabalho");
 }

@@ -7,7 +7,10 @@ use crate::{
     support::{App, browser::Browser, minutes, pluck, text},
 };
 
-const SETTINGS: [(&str, &str); 2] = [("POMBO_OPERATOR_COMPANY", "us"), ("POMBO_KEEP_UNMATCHED", "true")];
+const SETTINGS: [(&str, &str); 2] = [
+    ("POMBO_OPERATOR_COMPANY", "us"),
+    ("POMBO_KEEP_UNMATCHED", "true"),
+];
 
 async fn restored() -> (App, Value) {
     with_items_of(include_str!("../fixtures/format-2.json"), &SETTINGS).await
@@ -18,7 +21,11 @@ pub(crate) async fn with_items_of(fixture: &str, settings: &[(&str, &str)]) -> (
     let (app, fixture) = with_messages_of(fixture, settings).await;
     for stored in fixture["items"].as_array().unwrap() {
         let item: serde_dynamo::Item = serde_json::from_value(stored["item"].clone()).unwrap();
-        let put = app.stack.dynamodb.put_item().table_name(text(&stored["table"]));
+        let put = app
+            .stack
+            .dynamodb
+            .put_item()
+            .table_name(text(&stored["table"]));
         put.set_item(Some(item.into())).send().await.unwrap();
     }
     (app, fixture)
@@ -29,12 +36,24 @@ async fn everything_stored_can_be_read() {
     let (app, fixture) = restored().await;
 
     for read in fixture["reads"].as_array().unwrap() {
-        assert_includes(&app.command(text(&read["command"]), read["arguments"].clone()).await, &read["reply"]);
+        assert_includes(
+            &app.command(text(&read["command"]), read["arguments"].clone())
+                .await,
+            &read["reply"],
+        );
     }
-    let key =
-        Browser { headers: vec![("authorization", text(&fixture["authorization"]).to_owned())], ..app.stranger() };
+    let key = Browser {
+        headers: vec![("authorization", text(&fixture["authorization"]).to_owned())],
+        ..app.stranger()
+    };
     assert_eq!(key.get("/v1/webhooks").await.status, 200);
-    assert_eq!(app.stranger().get(text(&fixture["link"])).await.header("location"), "/logs");
+    assert_eq!(
+        app.stranger()
+            .get(text(&fixture["link"]))
+            .await
+            .header("location"),
+        "/logs"
+    );
 }
 
 #[tokio::test]
@@ -47,21 +66,36 @@ async fn everything_under_way_is_finished() {
     }
 
     assert!(app.queued().await.is_empty());
-    assert_eq!(app.deliveries(json!({"status": "pending,error"})).await, json!([]));
     assert_eq!(
-        pluck(&app.deliveries(json!({"companyId": "us"})).await, "eventType"),
+        app.deliveries(json!({"status": "pending,error"})).await,
+        json!([])
+    );
+    assert_eq!(
+        pluck(
+            &app.deliveries(json!({"companyId": "us"})).await,
+            "eventType"
+        ),
         json!(["pombo.webhook.reactivated"])
     );
     for owner in [json!(42), Value::Null] {
         assert_eq!(
-            pluck(&app.command("listJobs", json!({"companyId": owner})).await["items"], "status"),
+            pluck(
+                &app.command("listJobs", json!({"companyId": owner})).await["items"],
+                "status"
+            ),
             json!(["done"])
         );
     }
     let requests = app.receiver.requests();
-    let compressed = requests.iter().find(|request| request.body.contains("compressed")).unwrap();
+    let compressed = requests
+        .iter()
+        .find(|request| request.body.contains("compressed"))
+        .unwrap();
     assert_eq!(
-        (&compressed.json()["data"], compressed.header("webhook-signature").split(' ').count()),
+        (
+            &compressed.json()["data"],
+            compressed.header("webhook-signature").split(' ').count()
+        ),
         (&fixture["compressed"], 2)
     );
 }

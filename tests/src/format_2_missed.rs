@@ -14,10 +14,22 @@ async fn restored() -> (App, Value) {
 
 /// The fixture's names for the webhooks that `listMissed` gives, in order of name.
 async fn missed(app: &App, fixture: &Value) -> Vec<String> {
-    let listed = app.all_pages("listMissed", json!({"companyId": null})).await;
-    let is_listed = |id: &Value| listed.as_array().unwrap().iter().any(|webhook| webhook["id"] == *id);
+    let listed = app
+        .all_pages("listMissed", json!({"companyId": null}))
+        .await;
+    let is_listed = |id: &Value| {
+        listed
+            .as_array()
+            .unwrap()
+            .iter()
+            .any(|webhook| webhook["id"] == *id)
+    };
     let webhooks = fixture["webhooks"].as_object().unwrap();
-    let mut names: Vec<_> = webhooks.iter().filter(|(_, id)| is_listed(id)).map(|(name, _)| name.clone()).collect();
+    let mut names: Vec<_> = webhooks
+        .iter()
+        .filter(|(_, id)| is_listed(id))
+        .map(|(name, _)| name.clone())
+        .collect();
     names.sort();
     names
 }
@@ -27,13 +39,27 @@ async fn everything_stored_can_be_read_and_what_was_missed_comes_into_sight() {
     let (app, fixture) = restored().await;
 
     for read in fixture["reads"].as_array().unwrap() {
-        assert_includes(&app.command(text(&read["command"]), read["arguments"].clone()).await, &read["reply"]);
+        assert_includes(
+            &app.command(text(&read["command"]), read["arguments"].clone())
+                .await,
+            &read["reply"],
+        );
     }
 
-    let expected = ["catchingUp", "dueCatchUp", "forgotten", "paused", "putOffCatchUp", "suspended"];
+    let expected = [
+        "catchingUp",
+        "dueCatchUp",
+        "forgotten",
+        "paused",
+        "putOffCatchUp",
+        "suspended",
+    ];
     assert_eq!(missed(&app, &fixture).await, expected);
     let forgotten = json!({"webhookId": fixture["webhooks"]["forgotten"]});
-    assert_eq!(app.missed_since(&forgotten).await, app.delivery("forgotten-1").await["createdAt"]);
+    assert_eq!(
+        app.missed_since(&forgotten).await,
+        app.delivery("forgotten-1").await["createdAt"]
+    );
 }
 
 #[tokio::test]
@@ -44,6 +70,9 @@ async fn catch_ups_that_were_running_due_or_put_off_are_finished() {
         app.follow_up().await;
     }
 
-    assert_eq!(missed(&app, &fixture).await, ["forgotten", "paused", "suspended"]);
+    assert_eq!(
+        missed(&app, &fixture).await,
+        ["forgotten", "paused", "suspended"]
+    );
     assert!(app.queued().await.is_empty());
 }

@@ -5,12 +5,18 @@ use serde_json::{Value, json};
 use crate::support::{App, browser::Browser, event_of, hours, minutes, pluck, text, with};
 
 async fn restored() -> (App, Value) {
-    let (app, fixture) =
-        with_messages_of(include_str!("../fixtures/format-1.json"), &[("POMBO_SUSPEND_AFTER_EVENTS", "1")]).await;
+    let (app, fixture) = with_messages_of(
+        include_str!("../fixtures/format-1.json"),
+        &[("POMBO_SUSPEND_AFTER_EVENTS", "1")],
+    )
+    .await;
     for (table, items) in fixture["tables"].as_object().unwrap() {
         for item in items.as_array().unwrap() {
             let put = app.stack.dynamodb.put_item().table_name(table);
-            put.set_item(Some(serde_dynamo::to_item(item).unwrap())).send().await.unwrap();
+            put.set_item(Some(serde_dynamo::to_item(item).unwrap()))
+                .send()
+                .await
+                .unwrap();
         }
     }
     (app, fixture)
@@ -21,10 +27,22 @@ pub(crate) async fn with_messages_of(fixture: &str, settings: &[(&str, &str)]) -
     let app = App::with(settings).await;
     let fixture = fixture.replace("http://receiver.test:1", &app.receiver.url(""));
     let fixture: Value = fixture.parse().unwrap();
-    app.skip(text(&fixture["now"]).parse::<pombo_shared::base::time::Time>().unwrap().since(app.now()));
+    app.skip(
+        text(&fixture["now"])
+            .parse::<pombo_shared::base::time::Time>()
+            .unwrap()
+            .since(app.now()),
+    );
     for message in fixture["messages"].as_array().unwrap() {
-        let send = app.stack.sqs.send_message().queue_url(app.stack.queue_url(text(&message["queue"])));
-        send.message_body(text(&message["body"])).send().await.unwrap();
+        let send = app
+            .stack
+            .sqs
+            .send_message()
+            .queue_url(app.stack.queue_url(text(&message["queue"])));
+        send.message_body(text(&message["body"]))
+            .send()
+            .await
+            .unwrap();
     }
     (app, fixture)
 }
@@ -34,18 +52,46 @@ async fn everything_stored_can_be_read() {
     let (app, fixture) = restored().await;
 
     let mut seen = json!({});
-    for list in ["listWebhooks", "listDeliveries", "listMembers", "listApiKeys"] {
+    for list in [
+        "listWebhooks",
+        "listDeliveries",
+        "listMembers",
+        "listApiKeys",
+    ] {
         seen[list] = app.command(list, json!({})).await["items"].take();
     }
-    seen["listNotifications"] =
-        app.command("listNotifications", json!({"email": "ana@example.com"})).await["items"].take();
+    seen["listNotifications"] = app
+        .command("listNotifications", json!({"email": "ana@example.com"}))
+        .await["items"]
+        .take();
 
     // Later builds may add fields, but each one that format 1 gave must come back as it was.
     assert_includes(&seen, &fixture["replies"]);
-    let with = |name, value: String| Browser { headers: vec![(name, value)], ..app.stranger() };
-    assert_eq!(with("authorization", text(&fixture["authorization"]).to_owned()).get("/v1/webhooks").await.status, 200);
-    assert_eq!(with("cookie", text(&fixture["cookie"]).to_owned()).get("/webhooks").await.status, 200);
-    assert_eq!(app.stranger().submit(text(&fixture["link"]), &[]).await.status, 303);
+    let with = |name, value: String| Browser {
+        headers: vec![(name, value)],
+        ..app.stranger()
+    };
+    assert_eq!(
+        with("authorization", text(&fixture["authorization"]).to_owned())
+            .get("/v1/webhooks")
+            .await
+            .status,
+        200
+    );
+    assert_eq!(
+        with("cookie", text(&fixture["cookie"]).to_owned())
+            .get("/webhooks")
+            .await
+            .status,
+        200
+    );
+    assert_eq!(
+        app.stranger()
+            .submit(text(&fixture["link"]), &[])
+            .await
+            .status,
+        303
+    );
 }
 
 #[tokio::test]
@@ -63,27 +109,52 @@ async fn everything_under_way_is_finished() {
         .as_array()
         .unwrap()
         .iter()
-        .map(|it| format!("{} {}", text(&it["eventId"]).split('_').next().unwrap(), text(&it["status"])))
+        .map(|it| {
+            format!(
+                "{} {}",
+                text(&it["eventId"]).split('_').next().unwrap(),
+                text(&it["status"])
+            )
+        })
         .collect();
     assert_eq!(json!(ends), fixture["ends"]);
     for job in fixture["jobs"].as_array().unwrap() {
-        assert_eq!(app.command("getJob", job.clone()).await["job"]["status"], "done");
+        assert_eq!(
+            app.command("getJob", job.clone()).await["job"]["status"],
+            "done"
+        );
     }
     assert_eq!(pluck(&app.mails().await, "to"), json!(["ana@example.com"]));
-    assert_eq!(app.command("listWebhooks", json!({"companyId": 43})).await["items"], json!([]));
-    let signed = app.receiver.requests().into_iter().find(|request| request.headers.contains_key("x-token")).unwrap();
+    assert_eq!(
+        app.command("listWebhooks", json!({"companyId": 43})).await["items"],
+        json!([])
+    );
+    let signed = app
+        .receiver
+        .requests()
+        .into_iter()
+        .find(|request| request.headers.contains_key("x-token"))
+        .unwrap();
     assert_eq!(signed.header("x-token"), "sealed in format 1");
 }
 
 #[tokio::test]
 async fn a_webhook_of_format_1_takes_patterns_and_keeps_its_id_secret_and_log() {
     let (app, fixture) = restored().await;
-    let old = fixture["replies"]["listWebhooks"].as_array().unwrap().iter().find(|it| it["headerNames"] != json!([]));
+    let old = fixture["replies"]["listWebhooks"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .find(|it| it["headerNames"] != json!([]));
     let webhook = json!({"webhookId": old.unwrap()["id"]});
     let log = pluck(&app.deliveries(webhook.clone()).await, "id");
     app.purge_queues().await;
 
-    app.command("updateWebhook", with(webhook.clone(), json!({"eventTypes": ["invoice.*"]}))).await;
+    app.command(
+        "updateWebhook",
+        with(webhook.clone(), json!({"eventTypes": ["invoice.*"]})),
+    )
+    .await;
 
     assert_eq!(pluck(&app.deliveries(webhook.clone()).await, "id"), log);
     app.send(event_of("new", "invoice.paid", json!({}))).await;
@@ -94,10 +165,15 @@ async fn a_webhook_of_format_1_takes_patterns_and_keeps_its_id_secret_and_log() 
 #[track_caller]
 pub(crate) fn assert_includes(found: &Value, expected: &Value) {
     match expected {
-        Value::Object(fields) => fields.iter().for_each(|(name, value)| assert_includes(&found[name], value)),
+        Value::Object(fields) => fields
+            .iter()
+            .for_each(|(name, value)| assert_includes(&found[name], value)),
         Value::Array(items) => {
             assert_eq!(found.as_array().unwrap().len(), items.len());
-            items.iter().enumerate().for_each(|(position, item)| assert_includes(&found[position], item));
+            items
+                .iter()
+                .enumerate()
+                .for_each(|(position, item)| assert_includes(&found[position], item));
         }
         _ => assert_eq!(found, expected),
     }

@@ -6,30 +6,46 @@ use aws_sdk_dynamodb::types::AttributeValue;
 use futures::future::join_all;
 use serde_json::{Value, json};
 
-use crate::support::{App, START, assert_refused, event, hours, minutes, pluck, seconds, tap::Failure, text};
+use crate::support::{
+    App, START, assert_refused, event, hours, minutes, pluck, seconds, tap::Failure, text,
+};
 
 /// Runs a command many times at once, and counts how each ended.
 async fn race(app: &App, times: usize, command: &str, arguments: impl Fn(usize) -> Value) -> Value {
     let mut ends = BTreeMap::<String, usize>::new();
-    for reply in join_all((0..times).map(|number| app.try_command(command, arguments(number)))).await {
-        *ends.entry(reply["error"]["code"].as_str().unwrap_or("done").to_owned()).or_default() += 1;
+    for reply in
+        join_all((0..times).map(|number| app.try_command(command, arguments(number)))).await
+    {
+        *ends
+            .entry(reply["error"]["code"].as_str().unwrap_or("done").to_owned())
+            .or_default() += 1;
     }
     json!(ends)
 }
 
 fn reads_of_deliveries(app: &App) -> usize {
-    app.tap.take_calls().iter().filter(|call| call.request["TableName"] == "deliveries").count()
+    app.tap
+        .take_calls()
+        .iter()
+        .filter(|call| call.request["TableName"] == "deliveries")
+        .count()
 }
 
 #[tokio::test]
 async fn of_130_api_keys_at_once_100_are_made() {
     let app = App::start().await;
 
-    assert_eq!(race(&app, 130, "createApiKey", |_| json!({"name": "k"})).await, json!({"done": 100, "limit": 30}));
+    assert_eq!(
+        race(&app, 130, "createApiKey", |_| json!({"name": "k"})).await,
+        json!({"done": 100, "limit": 30})
+    );
 
     let key = app.command("listApiKeys", json!({})).await["items"][0]["id"].take();
     app.command("revokeApiKey", json!({"keyId": key})).await;
-    assert_eq!(race(&app, 10, "createApiKey", |_| json!({"name": "k"})).await, json!({"done": 1, "limit": 9}));
+    assert_eq!(
+        race(&app, 10, "createApiKey", |_| json!({"name": "k"})).await,
+        json!({"done": 1, "limit": 9})
+    );
 }
 
 #[tokio::test]
@@ -37,11 +53,18 @@ async fn of_70_bulk_resends_at_once_50_run() {
     let app = App::start().await;
 
     let each_its_own = |number| json!({"from": START, "perSecond": number + 1});
-    assert_eq!(race(&app, 70, "resendMany", each_its_own).await, json!({"done": 50, "limit": 20}));
+    assert_eq!(
+        race(&app, 70, "resendMany", each_its_own).await,
+        json!({"done": 50, "limit": 20})
+    );
 
-    app.command("resendMany", json!({"companyId": 43, "from": START})).await;
+    app.command("resendMany", json!({"companyId": 43, "from": START}))
+        .await;
     app.advance(seconds(5)).await;
-    assert_eq!(race(&app, 50, "resendMany", each_its_own).await, json!({"done": 50}));
+    assert_eq!(
+        race(&app, 50, "resendMany", each_its_own).await,
+        json!({"done": 50})
+    );
 }
 
 #[tokio::test]
@@ -49,17 +72,28 @@ async fn nothing_starts_during_an_erasure_even_if_it_was_already_on_its_way() {
     let app = App::start().await;
     app.webhook().await;
     app.send(event("e")).await;
-    app.tap.fail(1, "TransactWriteItems", "runningResends", Failure::Stall);
+    app.tap
+        .fail(1, "TransactWriteItems", "runningResends", Failure::Stall);
 
-    let (overtaken, ()) = tokio::join!(app.try_command("resendMany", json!({"from": START})), async {
-        app.tap.has_stopped_a_call().await;
-        app.command("eraseCompany", json!({})).await;
-        app.tap.resume();
-    });
+    let (overtaken, ()) = tokio::join!(
+        app.try_command("resendMany", json!({"from": START})),
+        async {
+            app.tap.has_stopped_a_call().await;
+            app.command("eraseCompany", json!({})).await;
+            app.tap.resume();
+        }
+    );
 
     assert_refused(&overtaken, "conflict", "being erased");
-    for (command, details) in [("eraseEvent", json!({"eventId": "e"})), ("createApiKey", json!({"name": "k"}))] {
-        assert_refused(&app.try_command(command, details).await, "conflict", "being erased");
+    for (command, details) in [
+        ("eraseEvent", json!({"eventId": "e"})),
+        ("createApiKey", json!({"name": "k"})),
+    ] {
+        assert_refused(
+            &app.try_command(command, details).await,
+            "conflict",
+            "being erased",
+        );
     }
 }
 
@@ -84,8 +118,13 @@ async fn tombstones_cost_a_page_nothing_until_it_reaches_their_deliveries() {
 
     assert_eq!(reads_of_deliveries(&app), 1);
     for limit in [1, 7, 200] {
-        let log = app.all_pages("listDeliveries", json!({"limit": limit})).await;
-        assert_eq!((log.as_array().unwrap().len(), &log[23]["eventId"]), (24, &json!("old-0")));
+        let log = app
+            .all_pages("listDeliveries", json!({"limit": limit}))
+            .await;
+        assert_eq!(
+            (log.as_array().unwrap().len(), &log[23]["eventId"]),
+            (24, &json!("old-0"))
+        );
     }
 }
 
@@ -103,7 +142,10 @@ async fn a_delivery_made_after_its_webhook_was_deleted_is_in_the_log() {
     });
     app.skip(hours(48));
 
-    assert_eq!(pluck(&app.deliveries(json!({})).await, "status"), json!(["cancelled"]));
+    assert_eq!(
+        pluck(&app.deliveries(json!({})).await, "status"),
+        json!(["cancelled"])
+    );
 }
 
 #[tokio::test]
@@ -115,7 +157,11 @@ async fn a_company_with_1000_tombstones_creates_again_when_some_expire() {
     }
 
     let one_more = json!({"url": app.receiver.url("/"), "eventType": "a.b"});
-    assert_refused(&app.try_command("createWebhook", one_more.clone()).await, "limit", "1000 deleted webhooks");
+    assert_refused(
+        &app.try_command("createWebhook", one_more.clone()).await,
+        "limit",
+        "1000 deleted webhooks",
+    );
     app.skip(hours(24));
     app.command("createWebhook", one_more).await;
 }
@@ -125,29 +171,61 @@ async fn expired_rows_count_against_a_pages_budget_and_a_turns() {
     let app = App::start().await;
     app.command("pauseWebhook", app.webhook().await).await;
     app.send(event("e")).await;
-    let held = app.stack.dynamodb.scan().table_name("deliveries").send().await.unwrap().items.unwrap().remove(0);
+    let held = app
+        .stack
+        .dynamodb
+        .scan()
+        .table_name("deliveries")
+        .send()
+        .await
+        .unwrap()
+        .items
+        .unwrap()
+        .remove(0);
     for number in 0..2100 {
         let id = held["deliveryId"].as_s().unwrap();
         let id = AttributeValue::S(format!("{}{number:012}{}", &id[..16], &id[28..]));
-        let put = app.stack.dynamodb.put_item().table_name("deliveries").set_item(Some(held.clone()));
-        put.item("deliveryId", id.clone()).item("failureId", id).send().await.unwrap();
+        let put = app
+            .stack
+            .dynamodb
+            .put_item()
+            .table_name("deliveries")
+            .set_item(Some(held.clone()));
+        put.item("deliveryId", id.clone())
+            .item("failureId", id)
+            .send()
+            .await
+            .unwrap();
     }
     app.skip(hours(31 * 24));
 
     let page = app.command("listDeliveries", json!({})).await;
-    assert!(page["items"] == json!([]) && page["cursor"].is_string(), "{page}");
-    assert!(app.command("listDeliveries", json!({"cursor": page["cursor"]})).await["cursor"].is_null());
+    assert!(
+        page["items"] == json!([]) && page["cursor"].is_string(),
+        "{page}"
+    );
+    assert!(
+        app.command("listDeliveries", json!({"cursor": page["cursor"]}))
+            .await["cursor"]
+            .is_null()
+    );
     let job = json!({"jobId": app.command("resendMany", json!({"from": "2000-01-01"})).await["job"]["id"]});
     app.run_batch("jobs").await;
-    assert_eq!(app.command("getJob", job.clone()).await["job"]["status"], "running");
+    assert_eq!(
+        app.command("getJob", job.clone()).await["job"]["status"],
+        "running"
+    );
     app.advance(minutes(1)).await;
     assert_eq!(app.command("getJob", job).await["job"]["status"], "done");
 }
 
 #[tokio::test]
 async fn a_busy_failing_webhook_starves_neither_a_pause_nor_its_suspension() {
-    let settings =
-        [("POMBO_RETRY_SCHEDULE", "none"), ("POMBO_SUSPEND_AFTER_EVENTS", "1"), ("POMBO_SUSPEND_AFTER", "0s")];
+    let settings = [
+        ("POMBO_RETRY_SCHEDULE", "none"),
+        ("POMBO_SUSPEND_AFTER_EVENTS", "1"),
+        ("POMBO_SUSPEND_AFTER", "0s"),
+    ];
     for status in ["paused", "suspended"] {
         let app = App::with(&settings).await;
         let webhook = app.webhook().await;
@@ -172,6 +250,9 @@ async fn a_busy_failing_webhook_starves_neither_a_pause_nor_its_suspension() {
         });
 
         let state = app.state_of(&webhook).await;
-        assert_eq!((text(&state["status"]), &state["streak"]["abandoned"]), (status, &json!(2)));
+        assert_eq!(
+            (text(&state["status"]), &state["streak"]["abandoned"]),
+            (status, &json!(2))
+        );
     }
 }

@@ -15,7 +15,8 @@ async fn tickets_that_lead_to_no_post_do_not_use_up_the_pace() {
         app.skip(Duration::from_millis(1));
     }
     for erased in 1..13 {
-        app.command("eraseEvent", json!({"eventId": erased.to_string()})).await;
+        app.command("eraseEvent", json!({"eventId": erased.to_string()}))
+            .await;
     }
 
     app.advance(seconds(11)).await;

@@ -4,7 +4,8 @@ use reqwest::Method;
 use serde_json::{Value, json};
 
 use crate::support::{
-    App, START, assert_contains, assert_refused, event, hours, minutes, pluck, seconds, tap::Failure, text, with,
+    App, START, assert_contains, assert_refused, event, hours, minutes, pluck, seconds,
+    tap::Failure, text, with,
 };
 
 const NO_RETRIES: [(&str, &str); 1] = [("POMBO_RETRY_SCHEDULE", "none")];
@@ -35,10 +36,17 @@ async fn it_outlasts_the_streak_and_moves_on_with_each_resend_and_erasure() {
     assert_eq!(app.missed_since(&webhook).await, START);
 
     app.resend("first").await;
-    assert_eq!(app.missed_since(&webhook).await, created_at(&app, "second").await);
-    app.command("eraseEvent", json!({"eventId": "second"})).await;
+    assert_eq!(
+        app.missed_since(&webhook).await,
+        created_at(&app, "second").await
+    );
+    app.command("eraseEvent", json!({"eventId": "second"}))
+        .await;
     app.run().await;
-    assert_eq!(app.missed_since(&webhook).await, created_at(&app, "third").await);
+    assert_eq!(
+        app.missed_since(&webhook).await,
+        created_at(&app, "third").await
+    );
     app.resend("third").await;
     assert_eq!(app.missed_since(&webhook).await, Value::Null);
 }
@@ -55,7 +63,10 @@ async fn a_failed_resend_leaves_it_missed_and_a_failed_test_is_not_missed() {
     app.send(event("e")).await;
     app.resend("e").await;
 
-    assert_eq!(app.missed_since(&webhook).await, created_at(&app, "e").await);
+    assert_eq!(
+        app.missed_since(&webhook).await,
+        created_at(&app, "e").await
+    );
 }
 
 #[tokio::test]
@@ -75,10 +86,21 @@ async fn a_dismissal_takes_in_what_is_missed_now_and_not_an_older_event_that_is_
     app.receiver.answer(500);
     app.advance(hours(1)).await;
     assert_eq!(app.missed_since(&webhook).await, START);
-    assert_eq!(pluck(&app.deliveries(json!({"missed": true})).await, "eventId"), json!(["still-retrying"]));
+    assert_eq!(
+        pluck(&app.deliveries(json!({"missed": true})).await, "eventId"),
+        json!(["still-retrying"])
+    );
     assert_eq!(app.delivery("held").await["status"], "held");
     let actions = pluck(&app.all_pages("listAudit", json!({})).await, "action");
-    assert_eq!(actions, json!(["dismissMissed", "reactivateWebhook", "pauseWebhook", "createWebhook"]));
+    assert_eq!(
+        actions,
+        json!([
+            "dismissMissed",
+            "reactivateWebhook",
+            "pauseWebhook",
+            "createWebhook"
+        ])
+    );
 }
 
 #[tokio::test]
@@ -88,7 +110,8 @@ async fn a_search_that_comes_between_the_bookmark_and_the_record_hides_nothing()
     app.receiver.answer(500);
     app.publish(event("e")).await;
     app.run_batch("events").await;
-    app.tap.fail(1, "TransactWriteItems", "abandoned", Failure::Stall);
+    app.tap
+        .fail(1, "TransactWriteItems", "abandoned", Failure::Stall);
 
     let search = async {
         app.tap.has_stopped_a_call().await;
@@ -112,7 +135,10 @@ async fn it_ends_when_the_delivery_expires() {
     miss(&app, &["new"]).await;
 
     app.skip(hours(24));
-    assert_eq!(app.missed_since(&webhook).await, created_at(&app, "new").await);
+    assert_eq!(
+        app.missed_since(&webhook).await,
+        created_at(&app, "new").await
+    );
     app.skip(hours(24));
     assert_eq!(app.missed_since(&webhook).await, Value::Null);
 }
@@ -122,21 +148,34 @@ async fn the_operator_pages_through_the_webhooks_of_all_companies_that_have_miss
     let app = App::start().await;
     let mut webhooks = Vec::new();
     for company in 50..56 {
-        webhooks.push(app.webhook_with(json!({"companyId": company, "paused": true})).await);
+        webhooks.push(
+            app.webhook_with(json!({"companyId": company, "paused": true}))
+                .await,
+        );
     }
     for company in 50..55 {
-        app.send(with(event("e"), json!({"companyId": company}))).await;
+        app.send(with(event("e"), json!({"companyId": company})))
+            .await;
     }
     app.command("dismissMissed", webhooks[3].clone()).await;
     app.command("deleteWebhook", webhooks[4].clone()).await;
 
-    let listed = app.all_pages("listMissed", json!({"companyId": null, "limit": 2})).await;
+    let listed = app
+        .all_pages("listMissed", json!({"companyId": null, "limit": 2}))
+        .await;
 
-    let mut companies: Vec<_> = listed.as_array().unwrap().iter().map(|it| text(&it["companyId"])).collect();
+    let mut companies: Vec<_> = listed
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|it| text(&it["companyId"]))
+        .collect();
     companies.sort_unstable();
     assert_eq!(companies, ["50", "51", "52"]);
     assert_eq!(pluck(&listed, "missedSince"), json!([START, START, START]));
-    let of_one = app.all_pages("listMissed", json!({"companyId": 51, "limit": 1})).await;
+    let of_one = app
+        .all_pages("listMissed", json!({"companyId": 51, "limit": 1}))
+        .await;
     assert_eq!(pluck(&of_one, "companyId"), json!(["51"]));
 }
 
@@ -155,15 +194,39 @@ async fn the_panel_shows_it_until_a_manager_resends_and_its_resend_takes_in_what
 
     for page in ["/webhooks".to_owned(), format!("/webhooks/{id}")] {
         assert_contains(&manager.get(&page).await.text, &resend);
-        assert_contains(&reader.get(&page).await.text, "Deliveries have been missed since");
+        assert_contains(
+            &reader.get(&page).await.text,
+            "Deliveries have been missed since",
+        );
     }
-    assert_eq!(reader.submit(&format!("/webhooks/{id}/dismiss-missed"), &[]).await.status, 403);
-    assert_eq!(manager.get(&resend).await.between("not got through: <strong>", "<"), "2");
+    assert_eq!(
+        reader
+            .submit(&format!("/webhooks/{id}/dismiss-missed"), &[])
+            .await
+            .status,
+        403
+    );
+    assert_eq!(
+        manager
+            .get(&resend)
+            .await
+            .between("not got through: <strong>", "<"),
+        "2"
+    );
     manager.submit(&resend, &[]).await;
     app.advance(seconds(10)).await;
 
-    assert_eq!(pluck(&app.deliveries(json!({})).await, "status"), json!(["delivered", "delivered"]));
-    assert!(!manager.get("/webhooks").await.text.contains("have been missed"));
+    assert_eq!(
+        pluck(&app.deliveries(json!({})).await, "status"),
+        json!(["delivered", "delivered"])
+    );
+    assert!(
+        !manager
+            .get("/webhooks")
+            .await
+            .text
+            .contains("have been missed")
+    );
 }
 
 #[tokio::test]
@@ -171,14 +234,27 @@ async fn a_key_dismisses_only_its_own_companys() {
     let app = App::with(&NO_RETRIES).await;
     let webhook = app.webhook().await;
     miss(&app, &["e"]).await;
-    let path = format!("/v1/webhooks/{}/dismiss-missed", text(&webhook["webhookId"]));
+    let path = format!(
+        "/v1/webhooks/{}/dismiss-missed",
+        text(&webhook["webhookId"])
+    );
 
-    let foreign = app.with_key(43, false).await.send(Method::POST, &path, json!({})).await;
+    let foreign = app
+        .with_key(43, false)
+        .await
+        .send(Method::POST, &path, json!({}))
+        .await;
     assert_refused(&foreign.json(), "not_found", "webhookId");
     assert_eq!(app.missed_since(&webhook).await, START);
 
     let own = app.with_key(42, false).await;
-    assert_eq!(pluck(&own.get("/v1/deliveries?missed=true").await.json()["items"], "eventId"), json!(["e"]));
+    assert_eq!(
+        pluck(
+            &own.get("/v1/deliveries?missed=true").await.json()["items"],
+            "eventId"
+        ),
+        json!(["e"])
+    );
     assert_eq!(own.send(Method::POST, &path, json!({})).await.status, 200);
     assert_eq!(app.missed_since(&webhook).await, Value::Null);
 }
@@ -189,7 +265,13 @@ async fn the_panel_dismisses_no_more_than_it_showed_and_then_lists_none_of_those
     let webhook = app.webhook().await;
     let manager = app.signed_in(42, "ana@example.com", true).await;
     let page = format!("/webhooks/{}/dismiss-missed", text(&webhook["webhookId"]));
-    let shown_count = async || manager.get(&page).await.between("dismiss-missed?seen=", "\"").to_owned();
+    let shown_count = async || {
+        manager
+            .get(&page)
+            .await
+            .between("dismiss-missed?seen=", "\"")
+            .to_owned()
+    };
     miss(&app, &["seen"]).await;
     let seen = shown_count().await;
     miss(&app, &["unseen"]).await;
@@ -198,13 +280,20 @@ async fn the_panel_dismisses_no_more_than_it_showed_and_then_lists_none_of_those
     assert_contains(answer.header("location"), "more=1");
     assert_eq!(app.missed_since(&webhook).await, START);
 
-    manager.submit(&format!("{page}?seen={}", shown_count().await), &[]).await;
+    manager
+        .submit(&format!("{page}?seen={}", shown_count().await), &[])
+        .await;
     app.skip(seconds(1));
     miss(&app, &["later"]).await;
     let listed = manager.get("/logs?missed=true").await.text;
     assert_eq!(
         listed.matches("/logs/dlv_").count(),
-        manager.get("/logs?eventId=later").await.text.matches("/logs/dlv_").count()
+        manager
+            .get("/logs?eventId=later")
+            .await
+            .text
+            .matches("/logs/dlv_")
+            .count()
     );
     assert_contains(&listed, text(&app.delivery("later").await["id"]));
 }

@@ -6,10 +6,16 @@ use crate::support::{App, START, event, hours, pluck, with};
 
 #[tokio::test]
 async fn the_operators_company_hears_of_each_step_and_never_of_itself() {
-    let settings =
-        [("POMBO_OPERATOR_COMPANY", "us"), ("POMBO_SUSPEND_AFTER_EVENTS", "1"), ("POMBO_RETRY_SCHEDULE", "none")];
+    let settings = [
+        ("POMBO_OPERATOR_COMPANY", "us"),
+        ("POMBO_SUSPEND_AFTER_EVENTS", "1"),
+        ("POMBO_RETRY_SCHEDULE", "none"),
+    ];
     let app = App::with(&settings).await;
-    app.webhook_with(json!({"companyId": "us", "eventTypes": ["pombo.*"], "url": app.receiver.url("/operator")})).await;
+    app.webhook_with(
+        json!({"companyId": "us", "eventTypes": ["pombo.*"], "url": app.receiver.url("/operator")}),
+    )
+    .await;
     let webhook = app.webhook().await;
     // The operator's own webhook fails too.
     app.receiver.answer(503);
@@ -26,10 +32,25 @@ async fn the_operators_company_hears_of_each_step_and_never_of_itself() {
     app.sweep().await;
     app.run().await;
 
-    let heard: Value = app.receiver.requests().iter().filter(|it| it.path == "/operator").map(|it| it.json()).collect();
-    let types = ["delivery.abandoned", "webhook.failing", "webhook.suspended", "webhook.reactivated"];
-    assert_eq!(pluck(&heard, "type"), json!(types.map(|name| format!("pombo.{name}"))));
-    let error = json!({"kind": "status", "statusCode": 503, "message": "The server answered HTTP 503."});
+    let heard: Value = app
+        .receiver
+        .requests()
+        .iter()
+        .filter(|it| it.path == "/operator")
+        .map(|it| it.json())
+        .collect();
+    let types = [
+        "delivery.abandoned",
+        "webhook.failing",
+        "webhook.suspended",
+        "webhook.reactivated",
+    ];
+    assert_eq!(
+        pluck(&heard, "type"),
+        json!(types.map(|name| format!("pombo.{name}")))
+    );
+    let error =
+        json!({"kind": "status", "statusCode": 503, "message": "The server answered HTTP 503."});
     let common = json!({"companyId": "42", "webhookId": webhook["webhookId"], "url": app.receiver.url("/hook"), "lastError": error});
     assert_eq!(
         heard[0]["data"],
@@ -50,14 +71,22 @@ async fn the_operators_company_hears_of_each_step_and_never_of_itself() {
 
 #[tokio::test]
 async fn a_body_of_data_alone_still_has_the_type() {
-    let settings = [("POMBO_OPERATOR_COMPANY", "us"), ("POMBO_BODY", "data"), ("POMBO_RETRY_SCHEDULE", "none")];
+    let settings = [
+        ("POMBO_OPERATOR_COMPANY", "us"),
+        ("POMBO_BODY", "data"),
+        ("POMBO_RETRY_SCHEDULE", "none"),
+    ];
     let app = App::with(&settings).await;
-    app.webhook_with(json!({"companyId": "us", "eventTypes": ["pombo.*"]})).await;
+    app.webhook_with(json!({"companyId": "us", "eventTypes": ["pombo.*"]}))
+        .await;
     app.webhook().await;
     app.receiver.answer(503);
 
     app.send(event("e")).await;
 
     let body = app.receiver.last().json();
-    assert_eq!(json!([body["type"], body["eventId"]]), json!(["pombo.delivery.abandoned", "e"]));
+    assert_eq!(
+        json!([body["type"], body["eventId"]]),
+        json!(["pombo.delivery.abandoned", "e"])
+    );
 }

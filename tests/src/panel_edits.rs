@@ -23,8 +23,12 @@ impl Form {
             let (tag, content) = element.split_once('>').unwrap();
             let value = attribute(tag, "value");
             let field = match tag.split(' ').next().unwrap() {
-                "input" if !tag.contains("checkbox") => attribute(tag, "name").zip(Some(value.unwrap_or_default())),
-                "input" if tag.ends_with(" checked") => attribute(tag, "name").zip(value.or(Some("on".to_owned()))),
+                "input" if !tag.contains("checkbox") => {
+                    attribute(tag, "name").zip(Some(value.unwrap_or_default()))
+                }
+                "input" if tag.ends_with(" checked") => {
+                    attribute(tag, "name").zip(value.or(Some("on".to_owned())))
+                }
                 "textarea" => attribute(tag, "name").zip(Some(unescaped(content))),
                 "option" if tag.ends_with(" selected") => Some("signing".to_owned()).zip(value),
                 _ => None,
@@ -35,12 +39,19 @@ impl Form {
     }
 
     fn fill(mut self, name: &str, value: &str) -> Self {
-        self.0.iter_mut().find(|(field, _)| field == name).unwrap().1 = value.to_owned();
+        self.0
+            .iter_mut()
+            .find(|(field, _)| field == name)
+            .unwrap()
+            .1 = value.to_owned();
         self
     }
 
     fn clear(mut self, name: &str, value: &str) -> Self {
-        let position = self.0.iter().position(|field| field.0 == name && field.1 == value);
+        let position = self
+            .0
+            .iter()
+            .position(|field| field.0 == name && field.1 == value);
         self.0.remove(position.unwrap());
         self
     }
@@ -70,12 +81,25 @@ impl Editing {
             "perSecond": null, "maxInFlight": 9, "catchUp": false, "signing": "xsign",
             "headers": {"X-Old": null, "X-New": "new"},
         });
-        app.command("updateWebhook", with(webhook.clone(), meanwhile)).await;
-        (Self { app, browser, webhook, address }, form)
+        app.command("updateWebhook", with(webhook.clone(), meanwhile))
+            .await;
+        (
+            Self {
+                app,
+                browser,
+                webhook,
+                address,
+            },
+            form,
+        )
     }
 
     async fn save(&self, form: Form) -> Answer {
-        let fields: Vec<_> = form.0.iter().map(|(name, value)| (name.as_str(), value.as_str())).collect();
+        let fields: Vec<_> = form
+            .0
+            .iter()
+            .map(|(name, value)| (name.as_str(), value.as_str()))
+            .collect();
         self.browser.submit(&self.address, &fields).await
     }
 
@@ -101,10 +125,19 @@ async fn a_form_saves_only_the_fields_and_the_types_that_its_user_changed() {
     let (editing, form) = Editing::outdated().await;
     let state = editing.state().await;
 
-    let form = form.fill("maxInFlight", "").clear("eventType", "b.b").fill("otherType", "e.e");
+    let form = form
+        .fill("maxInFlight", "")
+        .clear("eventType", "b.b")
+        .fill("otherType", "e.e");
     assert_eq!(editing.save(form).await.status, 303);
 
-    assert_eq!(editing.state().await, with(state, json!({"maxInFlight": null, "eventTypes": ["d.d", "a.a", "e.e"]})));
+    assert_eq!(
+        editing.state().await,
+        with(
+            state,
+            json!({"maxInFlight": null, "eventTypes": ["d.d", "a.a", "e.e"]})
+        )
+    );
 }
 
 #[tokio::test]
@@ -112,8 +145,12 @@ async fn a_form_that_was_refused_still_knows_what_its_user_changed() {
     let (editing, form) = Editing::outdated().await;
     let state = editing.state().await;
 
-    let refused = editing.save(form.fill("name", "mine").fill("perSecond", "fast")).await;
-    let corrected = editing.save(Form::of(&refused).fill("perSecond", "1.5")).await;
+    let refused = editing
+        .save(form.fill("name", "mine").fill("perSecond", "fast"))
+        .await;
+    let corrected = editing
+        .save(Form::of(&refused).fill("perSecond", "1.5"))
+        .await;
 
     assert_eq!([refused.status, corrected.status], [400, 303]);
     assert_eq!(editing.state().await, with(state, json!({"name": "mine"})));
@@ -123,10 +160,15 @@ async fn a_form_that_was_refused_still_knows_what_its_user_changed() {
 async fn a_header_value_is_refused_if_the_url_has_moved_to_a_host_that_the_form_does_not_show() {
     let (editing, form) = Editing::outdated().await;
     let moved = json!({"url": "http://127.0.0.1:1/elsewhere"});
-    editing.app.command("updateWebhook", with(editing.webhook.clone(), moved)).await;
+    editing
+        .app
+        .command("updateWebhook", with(editing.webhook.clone(), moved))
+        .await;
     let state = editing.state().await;
 
-    let refused = editing.save(form.fill("headerValue", "Bearer for-the-old-host")).await;
+    let refused = editing
+        .save(form.fill("headerValue", "Bearer for-the-old-host"))
+        .await;
 
     assert!(refused.text.contains("para outro host"), "{refused:?}");
     assert_eq!(editing.state().await, state);

@@ -4,14 +4,25 @@ use axum::http::StatusCode;
 use pombo_shared::base::time::Time;
 use serde_json::json;
 
-use crate::support::{App, assert_contains, assert_refused, event, hours, minutes, pluck, seconds, text, with};
+use crate::support::{
+    App, assert_contains, assert_refused, event, hours, minutes, pluck, seconds, text, with,
+};
 
 /// In seconds, after one failure with this reply.
 async fn wait_after(app: &App, status: u16, retry_after: &'static str) -> f64 {
     let id = fastrand::u64(..).to_string();
-    app.receiver.answer_with(move |_| (StatusCode::from_u16(status).unwrap(), [("retry-after", retry_after)]));
+    app.receiver.answer_with(move |_| {
+        (
+            StatusCode::from_u16(status).unwrap(),
+            [("retry-after", retry_after)],
+        )
+    });
     app.send(event(&id)).await;
-    text(&app.delivery(&id).await["nextAttemptAt"]).parse::<Time>().unwrap().since(app.now()).as_secs_f64()
+    text(&app.delivery(&id).await["nextAttemptAt"])
+        .parse::<Time>()
+        .unwrap()
+        .since(app.now())
+        .as_secs_f64()
 }
 
 #[tokio::test]
@@ -36,7 +47,11 @@ async fn retry_after_only_lengthens_a_wait_and_only_up_to_an_hour() {
         (429, "-NaN", 30.0),
         (500, "120", 30.0),
     ] {
-        assert_eq!(wait_after(&app, status, header).await, wait, "{status} {header}");
+        assert_eq!(
+            wait_after(&app, status, header).await,
+            wait,
+            "{status} {header}"
+        );
     }
 }
 
@@ -51,7 +66,10 @@ async fn jitter_spreads_waits_upwards_by_its_share() {
     }
 
     waits.sort_by(f64::total_cmp);
-    assert!(30.0 <= waits[0] && waits[0] + 3.0 < waits[19] && waits[19] <= 45.0, "{waits:?}");
+    assert!(
+        30.0 <= waits[0] && waits[0] + 3.0 < waits[19] && waits[19] <= 45.0,
+        "{waits:?}"
+    );
 }
 
 #[tokio::test]
@@ -61,7 +79,10 @@ async fn a_410_suspends_at_once_with_one_notice_but_not_from_a_test() {
     app.manager("ana@example.com", Some("en")).await;
     app.receiver.answer(410);
     app.send(event("by-default")).await;
-    app.restart_with(&[("POMBO_SUSPEND_ON_GONE", "true"), ("POMBO_SUSPEND_AFTER", "never")]);
+    app.restart_with(&[
+        ("POMBO_SUSPEND_ON_GONE", "true"),
+        ("POMBO_SUSPEND_AFTER", "never"),
+    ]);
     app.command("sendTest", webhook.clone()).await;
     app.resend("by-default").await;
     assert_eq!(app.state_of(&webhook).await["status"], "active");
@@ -70,12 +91,21 @@ async fn a_410_suspends_at_once_with_one_notice_but_not_from_a_test() {
 
     assert_eq!(app.state_of(&webhook).await["status"], "suspended");
     app.advance(minutes(1)).await;
-    assert_eq!((app.delivery("gone").await["status"].take(), app.receiver.count()), (json!("held"), 4));
+    assert_eq!(
+        (
+            app.delivery("gone").await["status"].take(),
+            app.receiver.count()
+        ),
+        (json!("held"), 4)
+    );
     futures::join!(app.sweep(), app.sweep());
     app.skip(minutes(5));
     app.sweep().await;
     let mails = app.mails().await;
-    assert_eq!(pluck(&mails, "subject"), json!(["Webhook suspended: DocumentSigned"]));
+    assert_eq!(
+        pluck(&mails, "subject"),
+        json!(["Webhook suspended: DocumentSigned"])
+    );
     assert_contains(text(&mails[0]["text"]), "HTTP 410");
 }
 
@@ -96,28 +126,49 @@ async fn the_settings_choose_which_notices_come_and_which_are_mailed() {
             app.sweep().await;
         }
 
-        let listed = app.command("listNotifications", json!({"email": "ana@example.com"})).await["items"].take();
+        let listed = app
+            .command("listNotifications", json!({"email": "ana@example.com"}))
+            .await["items"]
+            .take();
         assert_eq!(
             [&listed, &app.mails().await].map(|it| it.as_array().unwrap().len()),
             [notices, mails],
             "{setting:?}"
         );
-        assert_eq!(app.state_of(&webhook).await["status"] == "suspended", notices > 0);
-        assert_eq!(app.signed_in(42, "ana@example.com", true).await.get("/webhooks").await.status, 200);
+        assert_eq!(
+            app.state_of(&webhook).await["status"] == "suspended",
+            notices > 0
+        );
+        assert_eq!(
+            app.signed_in(42, "ana@example.com", true)
+                .await
+                .get("/webhooks")
+                .await
+                .status,
+            200
+        );
     }
 }
 
 #[tokio::test]
 async fn limits_are_set_kept_removed_and_refused_by_name() {
     let app = App::start().await;
-    let webhook = app.webhook_with(json!({"perSecond": 5, "maxInFlight": 2})).await;
+    let webhook = app
+        .webhook_with(json!({"perSecond": 5, "maxInFlight": 2}))
+        .await;
     let after = async |change| {
-        let changed = app.command("updateWebhook", with(webhook.clone(), change)).await["webhook"].take();
+        let changed = app
+            .command("updateWebhook", with(webhook.clone(), change))
+            .await["webhook"]
+            .take();
         json!([changed["perSecond"], changed["maxInFlight"]])
     };
 
     assert_eq!(after(json!({"name": "other"})).await, json!([5, 2]));
-    assert_eq!(after(json!({"perSecond": "0,5", "maxInFlight": null})).await, json!([0.5, null]));
+    assert_eq!(
+        after(json!({"perSecond": "0,5", "maxInFlight": null})).await,
+        json!([0.5, null])
+    );
     for (name, value) in [
         ("perSecond", json!(0.09)),
         ("perSecond", json!(301)),
@@ -127,7 +178,8 @@ async fn limits_are_set_kept_removed_and_refused_by_name() {
         ("maxInFlight", json!(1.5)),
     ] {
         assert_refused(
-            &app.try_command("updateWebhook", with(webhook.clone(), json!({name: value}))).await,
+            &app.try_command("updateWebhook", with(webhook.clone(), json!({name: value})))
+                .await,
             "invalid",
             name,
         );

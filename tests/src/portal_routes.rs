@@ -26,9 +26,16 @@ const PERSONAL: [&str; 3] = ["/language", "/notifications/{id}/read", "/sign-out
 /// axum has no list of a router's paths, but prints them.
 fn paths(app: &App) -> Vec<String> {
     let printed = format!("{:?}", pombo_portal::router(app.stack.services.clone()));
-    let quoted =
-        printed.split('"').skip(1).step_by(2).filter(|text| text.starts_with('/') && !text.contains("__private__"));
-    quoted.map(str::to_owned).collect::<std::collections::BTreeSet<_>>().into_iter().collect()
+    let quoted = printed
+        .split('"')
+        .skip(1)
+        .step_by(2)
+        .filter(|text| text.starts_with('/') && !text.contains("__private__"));
+    quoted
+        .map(str::to_owned)
+        .collect::<std::collections::BTreeSet<_>>()
+        .into_iter()
+        .collect()
 }
 
 /// One thing of each kind that company 42 owns, by the first word of its routes.
@@ -48,7 +55,11 @@ async fn possessions(app: &App) -> Value {
 }
 
 async fn call(browser: &Browser, method: &Method, path: &str) -> Answer {
-    let body = if path.starts_with("/v1/") { "{}".to_owned() } else { format!("csrf={}", browser.csrf) };
+    let body = if path.starts_with("/v1/") {
+        "{}".to_owned()
+    } else {
+        format!("csrf={}", browser.csrf)
+    };
     browser.request(method.clone(), path, body).await
 }
 
@@ -56,21 +67,44 @@ async fn call(browser: &Browser, method: &Method, path: &str) -> Answer {
 async fn no_route_lets_in_a_stranger_another_company_or_a_reader() {
     let app = App::with(&[("POMBO_SUSPEND_AFTER_EVENTS", "1")]).await;
     let owned = possessions(&app).await;
-    let outsiders = [app.signed_in(43, "eve@example.com", true).await, app.with_key(43, false).await];
-    let readers = [app.signed_in(42, "bob@example.com", false).await, app.with_key(42, true).await];
-    let forger = Browser { csrf: outsiders[0].csrf.clone(), ..app.signed_in(42, "ana@example.com", true).await };
+    let outsiders = [
+        app.signed_in(43, "eve@example.com", true).await,
+        app.with_key(43, false).await,
+    ];
+    let readers = [
+        app.signed_in(42, "bob@example.com", false).await,
+        app.with_key(42, true).await,
+    ];
+    let forger = Browser {
+        csrf: outsiders[0].csrf.clone(),
+        ..app.signed_in(42, "ana@example.com", true).await
+    };
     let (stored_before, mut tried) = (app.stored_text().await, 0);
 
-    let (public, guarded): (Vec<_>, Vec<_>) = paths(&app).into_iter().partition(|path| PUBLIC.contains(&path.as_str()));
+    let (public, guarded): (Vec<_>, Vec<_>) = paths(&app)
+        .into_iter()
+        .partition(|path| PUBLIC.contains(&path.as_str()));
     assert_eq!(public, PUBLIC);
     for route in &guarded {
         let is_api = route.starts_with("/v1/");
         let kind = route.trim_start_matches("/v1").split('/').nth(1).unwrap();
-        let path = if route.contains('{') { route.replace("{id}", text(&owned[kind])) } else { route.clone() };
-        let (outsider, reader) = (&outsiders[usize::from(is_api)], &readers[usize::from(is_api)]);
-        let allowed = call(outsider, &Method::TRACE, &path).await.header("allow").to_owned();
-        for method in
-            allowed.split(',').map(|method| method.parse::<Method>().unwrap()).filter(|method| method != Method::HEAD)
+        let path = if route.contains('{') {
+            route.replace("{id}", text(&owned[kind]))
+        } else {
+            route.clone()
+        };
+        let (outsider, reader) = (
+            &outsiders[usize::from(is_api)],
+            &readers[usize::from(is_api)],
+        );
+        let allowed = call(outsider, &Method::TRACE, &path)
+            .await
+            .header("allow")
+            .to_owned();
+        for method in allowed
+            .split(',')
+            .map(|method| method.parse::<Method>().unwrap())
+            .filter(|method| method != Method::HEAD)
         {
             let what = format!("{method} {route}");
             // A cookie opens no API route, and a key no page.
@@ -80,7 +114,9 @@ async fn no_route_lets_in_a_stranger_another_company_or_a_reader() {
             if route != "/sign-out" {
                 let answer = call(outsider, &method, &path).await;
                 assert!(
-                    answer.status < 500 && !answer.text.contains("confidential") && !answer.text.contains("lost-"),
+                    answer.status < 500
+                        && !answer.text.contains("confidential")
+                        && !answer.text.contains("lost-"),
                     "{what}"
                 );
                 assert_eq!(answer.status == 404, route.contains('{'), "{what}");
@@ -97,7 +133,11 @@ async fn no_route_lets_in_a_stranger_another_company_or_a_reader() {
 
     assert!(tried >= 50, "only {tried} routes were found");
     let of_42 = |stored: String| {
-        stored.lines().filter(|item| item.contains(r#""companyId":"42""#)).map(str::to_owned).collect::<Vec<_>>()
+        stored
+            .lines()
+            .filter(|item| item.contains(r#""companyId":"42""#))
+            .map(str::to_owned)
+            .collect::<Vec<_>>()
     };
     let before = of_42(stored_before);
     assert!(!before.is_empty() && before == of_42(app.stored_text().await));

@@ -36,7 +36,11 @@ async fn every_languages_default_json_gives_the_same_body() {
         ),
     ] {
         app.send(event).await;
-        assert_eq!((app.rejected().await, app.receiver.last().json()), (vec![], expected.clone()), "{language}");
+        assert_eq!(
+            (app.rejected().await, app.receiver.last().json()),
+            (vec![], expected.clone()),
+            "{language}"
+        );
     }
     assert_eq!(app.receiver.count(), 5);
 }
@@ -46,17 +50,35 @@ async fn a_default_that_would_change_the_meaning_is_refused_with_its_cause() {
     let app = App::start().await;
     for (what, fields, cause) in [
         ("a .NET enum", r#""Type":3"#, "a number goes in actionCode"),
-        ("an unset DateTime or time.Time", r#""type":"a.b","CreatedAt":"0001-01-01T00:00:00Z""#, "was it left unset?"),
+        (
+            "an unset DateTime or time.Time",
+            r#""type":"a.b","CreatedAt":"0001-01-01T00:00:00Z""#,
+            "was it left unset?",
+        ),
         (
             "Jackson's numeric Instant",
             r#""type":"a.b","createdAt":1772375400.120000000"#,
             "createdAt: must be an ISO 8601 string",
         ),
-        ("Go's empty string", r#""type":"a.b","ID":"""#, "id: must have 1 to 128 characters"),
-        ("Python's NaN", r#""type":"a.b","message":NaN"#, "not valid JSON"),
+        (
+            "Go's empty string",
+            r#""type":"a.b","ID":"""#,
+            "id: must have 1 to 128 characters",
+        ),
+        (
+            "Python's NaN",
+            r#""type":"a.b","message":NaN"#,
+            "not valid JSON",
+        ),
     ] {
-        app.send(format!(r#"{{"companyId":42,"data":{{}},{fields}}}"#)).await;
-        let refusals: Vec<Value> = app.rejected().await.into_iter().map(|(_, reason)| reason.into()).collect();
+        app.send(format!(r#"{{"companyId":42,"data":{{}},{fields}}}"#))
+            .await;
+        let refusals: Vec<Value> = app
+            .rejected()
+            .await
+            .into_iter()
+            .map(|(_, reason)| reason.into())
+            .collect();
         assert_contains(&json!([what, refusals]).to_string(), cause);
     }
 }

@@ -24,16 +24,23 @@ fn string_literal() -> impl Strategy<Value = String> + Clone {
 fn json_text() -> impl Strategy<Value = String> {
     let number = r"-?(0|[1-9][0-9]{0,30})(\.[0-9]{1,30})?([eE][+-]?[0-9]{1,25})?";
     prop_oneof![number, string_literal(), "true|false|null"].prop_recursive(5, 40, 5, |inner| {
-        let entry = (string_literal(), inner.clone()).prop_map(|(key, value)| format!("{key}\x01:\x01{value}"));
+        let entry = (string_literal(), inner.clone())
+            .prop_map(|(key, value)| format!("{key}\x01:\x01{value}"));
         prop_oneof![
-            prop::collection::vec(inner, 0..5).prop_map(|items| format!("[\x01{}\x01]", items.join("\x01,\x01"))),
-            prop::collection::vec(entry, 0..5).prop_map(|entries| format!("{{\x01{}\x01}}", entries.join(",\x01"))),
+            prop::collection::vec(inner, 0..5)
+                .prop_map(|items| format!("[\x01{}\x01]", items.join("\x01,\x01"))),
+            prop::collection::vec(entry, 0..5)
+                .prop_map(|entries| format!("{{\x01{}\x01}}", entries.join(",\x01"))),
         ]
     })
 }
 
 fn settings(name: &str, value: &str) -> Result<Settings, String> {
-    let given = [("POMBO_MAIL_FROM", "a@example.com"), ("POMBO_OPERATOR_EMAIL", "b@example.com"), (name, value)];
+    let given = [
+        ("POMBO_MAIL_FROM", "a@example.com"),
+        ("POMBO_OPERATOR_EMAIL", "b@example.com"),
+        (name, value),
+    ];
     Settings::read(&given.into_iter().collect()).map_err(|refusal| refusal.to_string())
 }
 
@@ -107,19 +114,41 @@ async fn cursors_visit_each_delivery_once_however_the_log_is_spread() {
     }
     for number in 0..30 {
         app.receiver.answer(if dice.bool() { 200 } else { 500 });
-        app.send(with(event(&number.to_string()), json!({"type": dice.choice(types)}))).await;
+        app.send(with(
+            event(&number.to_string()),
+            json!({"type": dice.choice(types)}),
+        ))
+        .await;
         app.skip(std::time::Duration::from_millis(dice.u64(..2)));
     }
 
-    for filter in [json!({}), json!({"status": "error"}), json!({"status": "delivered"})] {
-        let whole = pluck(&app.deliveries(with(filter.clone(), json!({"limit": 200}))).await, "id");
+    for filter in [
+        json!({}),
+        json!({"status": "error"}),
+        json!({"status": "delivered"}),
+    ] {
+        let whole = pluck(
+            &app.deliveries(with(filter.clone(), json!({"limit": 200})))
+                .await,
+            "id",
+        );
         assert!(
             whole.as_array().unwrap().len() > 10
-                && whole.as_array().unwrap().is_sorted_by(|a, b| a.as_str() > b.as_str())
+                && whole
+                    .as_array()
+                    .unwrap()
+                    .is_sorted_by(|a, b| a.as_str() > b.as_str())
         );
         for limit in (0..4).map(|_| dice.u8(1..20)) {
             assert_eq!(
-                pluck(&app.all_pages("listDeliveries", with(filter.clone(), json!({"limit": limit}))).await, "id"),
+                pluck(
+                    &app.all_pages(
+                        "listDeliveries",
+                        with(filter.clone(), json!({"limit": limit}))
+                    )
+                    .await,
+                    "id"
+                ),
                 whole
             );
         }
@@ -128,7 +157,11 @@ async fn cursors_visit_each_delivery_once_however_the_log_is_spread() {
     // One list's cursor, damaged or given to another list, is a page or a refusal and never a fault.
     let cursors = ["listDeliveries", "listWebhooks", "listFailing"]
         .map(async |list| app.command(list, json!({"limit": 1})).await["cursor"].take());
-    for cursor in futures::future::join_all(cursors).await.iter().filter_map(Value::as_str) {
+    for cursor in futures::future::join_all(cursors)
+        .await
+        .iter()
+        .filter_map(Value::as_str)
+    {
         for list in [
             "listDeliveries",
             "listWebhooks",
@@ -139,10 +172,16 @@ async fn cursors_visit_each_delivery_once_however_the_log_is_spread() {
             "rotateKey",
         ] {
             let mut damaged = cursor.to_owned();
-            damaged.replace_range(dice.usize(..cursor.len())..=dice.usize(cursor.len() - 1..cursor.len()), "A");
+            damaged.replace_range(
+                dice.usize(..cursor.len())..=dice.usize(cursor.len() - 1..cursor.len()),
+                "A",
+            );
             for cursor in [cursor, &damaged] {
                 let reply = app.try_command(list, json!({"cursor": cursor})).await;
-                assert!(reply["error"].is_null() || reply["error"]["code"] == "invalid", "{reply}");
+                assert!(
+                    reply["error"].is_null() || reply["error"]["code"] == "invalid",
+                    "{reply}"
+                );
             }
         }
     }

@@ -12,15 +12,31 @@ async fn a_successful_resend_delivers_ends_the_schedule_and_clears_the_streak() 
     app.send(event("e")).await;
 
     app.receiver.answer(200);
-    let reply = app.command("resendDelivery", json!({"deliveryId": app.delivery("e").await["id"]})).await;
-    assert_eq!((&reply["delivery"]["status"], app.receiver.count()), (&json!("retrying"), 1));
+    let reply = app
+        .command(
+            "resendDelivery",
+            json!({"deliveryId": app.delivery("e").await["id"]}),
+        )
+        .await;
+    assert_eq!(
+        (&reply["delivery"]["status"], app.receiver.count()),
+        (&json!("retrying"), 1)
+    );
     app.advance(SCHEDULE).await;
 
     let delivery = app.delivery("e").await;
     assert_eq!(delivery["status"], "delivered");
-    assert_eq!(pluck(&delivery["attempts"], "trigger"), json!(["schedule", "resend"]));
-    let [first, again] = &app.receiver.requests()[..] else { panic!("expected two requests") };
-    assert_eq!((&again.body, again.header("webhook-id")), (&first.body, first.header("webhook-id")));
+    assert_eq!(
+        pluck(&delivery["attempts"], "trigger"),
+        json!(["schedule", "resend"])
+    );
+    let [first, again] = &app.receiver.requests()[..] else {
+        panic!("expected two requests")
+    };
+    assert_eq!(
+        (&again.body, again.header("webhook-id")),
+        (&first.body, first.header("webhook-id"))
+    );
     assert_eq!(app.state_of(&webhook).await["streak"], Value::Null);
 }
 
@@ -33,12 +49,20 @@ async fn a_failed_resend_leaves_the_schedule_and_the_streak_alone() {
 
     app.skip(seconds(10));
     app.resend("e").await;
-    assert_eq!(app.delivery("e").await["nextAttemptAt"], "2100-01-01T00:00:30.000Z");
+    assert_eq!(
+        app.delivery("e").await["nextAttemptAt"],
+        "2100-01-01T00:00:30.000Z"
+    );
     app.advance(SCHEDULE).await;
     app.resend("e").await;
 
     let triggers = pluck(&app.delivery("e").await["attempts"], "trigger");
-    assert_eq!(triggers, json!(["schedule", "resend", "schedule", "schedule", "schedule", "resend"]));
+    assert_eq!(
+        triggers,
+        json!([
+            "schedule", "resend", "schedule", "schedule", "schedule", "resend"
+        ])
+    );
     assert_eq!(app.state_of(&webhook).await["streak"]["abandoned"], 1);
 }
 
@@ -57,7 +81,13 @@ async fn a_failed_resend_abandons_a_held_delivery_and_leaves_a_delivered_one() {
 
     assert_eq!(app.delivery("held").await["status"], "abandoned");
     assert_eq!(app.delivery("delivered").await["status"], "delivered");
-    assert_eq!((app.receiver.count(), app.state_of(&webhook).await["streak"].take()), (3, Value::Null));
+    assert_eq!(
+        (
+            app.receiver.count(),
+            app.state_of(&webhook).await["streak"].take()
+        ),
+        (3, Value::Null)
+    );
 }
 
 #[tokio::test]
@@ -71,10 +101,24 @@ async fn a_resend_needs_an_active_webhook_when_asked_and_when_sent() {
     app.command("pauseWebhook", webhook.clone()).await;
     app.run().await;
 
-    assert_eq!((app.receiver.count(), app.delivery("e").await["status"].take()), (1, json!("delivered")));
-    assert_refused(&app.try_command("resendDelivery", delivery.clone()).await, "conflict", "is paused; reactivate it");
+    assert_eq!(
+        (
+            app.receiver.count(),
+            app.delivery("e").await["status"].take()
+        ),
+        (1, json!("delivered"))
+    );
+    assert_refused(
+        &app.try_command("resendDelivery", delivery.clone()).await,
+        "conflict",
+        "is paused; reactivate it",
+    );
     app.command("deleteWebhook", webhook).await;
-    assert_refused(&app.try_command("resendDelivery", delivery).await, "conflict", "was deleted");
+    assert_refused(
+        &app.try_command("resendDelivery", delivery).await,
+        "conflict",
+        "was deleted",
+    );
 }
 
 #[tokio::test]
@@ -87,25 +131,45 @@ async fn a_delivery_keeps_its_latest_50_attempts() {
         app.resend("e").await;
     }
 
-    assert_eq!(pluck(&app.delivery("e").await["attempts"], "number"), (4..=53).collect::<Value>());
+    assert_eq!(
+        pluck(&app.delivery("e").await["attempts"], "number"),
+        (4..=53).collect::<Value>()
+    );
 }
 
 #[tokio::test]
 async fn a_test_is_one_marked_attempt_whose_failure_changes_nothing() {
     let app = App::start().await;
-    let webhook = app.webhook_with(json!({"eventType": "AllAttachmentsFilled"})).await;
+    let webhook = app
+        .webhook_with(json!({"eventType": "AllAttachmentsFilled"}))
+        .await;
     app.receiver.answer(500);
 
     for _ in 0..2 {
-        assert_eq!(app.command("sendTest", webhook.clone()).await["delivery"]["status"], "pending");
+        assert_eq!(
+            app.command("sendTest", webhook.clone()).await["delivery"]["status"],
+            "pending"
+        );
     }
     app.advance(SCHEDULE).await;
 
-    assert_eq!((app.receiver.count(), app.receiver.last().header("webhook-test")), (2, "true"));
+    assert_eq!(
+        (
+            app.receiver.count(),
+            app.receiver.last().header("webhook-test")
+        ),
+        (2, "true")
+    );
     assert_eq!(app.receiver.last().json()["Action"], "AllAttachmentsFilled");
     let deliveries = app.deliveries(json!({})).await;
-    assert_eq!(pluck(&deliveries, "status"), json!(["abandoned", "abandoned"]));
-    assert_eq!(pluck(&deliveries[0]["attempts"], "trigger"), json!(["test"]));
+    assert_eq!(
+        pluck(&deliveries, "status"),
+        json!(["abandoned", "abandoned"])
+    );
+    assert_eq!(
+        pluck(&deliveries[0]["attempts"], "trigger"),
+        json!(["test"])
+    );
     assert_eq!(app.state_of(&webhook).await["streak"], Value::Null);
 }
 
@@ -136,9 +200,15 @@ async fn a_test_reaches_a_stopped_webhook_and_reactivates_nothing() {
         app.command("sendTest", webhook.clone()).await;
         app.run().await;
 
-        assert_eq!(app.deliveries(webhook.clone()).await[0]["status"], "delivered");
+        assert_eq!(
+            app.deliveries(webhook.clone()).await[0]["status"],
+            "delivered"
+        );
         let state = app.state_of(&webhook).await;
-        assert_eq!(json!([state["status"], state["streak"]["abandoned"]]), json!([status, 1]));
+        assert_eq!(
+            json!([state["status"], state["streak"]["abandoned"]]),
+            json!([status, 1])
+        );
     }
 }
 
@@ -146,22 +216,44 @@ async fn a_test_reaches_a_stopped_webhook_and_reactivates_nothing() {
 async fn a_tests_signed_body_says_so_and_has_no_id_that_could_be_real() {
     fn ids<'a>(name: &str, value: &'a Value) -> Vec<&'a Value> {
         match value {
-            Value::Object(fields) => fields.iter().flat_map(|(name, value)| ids(name, value)).collect(),
+            Value::Object(fields) => fields
+                .iter()
+                .flat_map(|(name, value)| ids(name, value))
+                .collect(),
             Value::Array(items) => items.iter().flat_map(|item| ids(name, item)).collect(),
-            _ if name.to_lowercase().ends_with("id") && name != "CompanyId" && !value.is_null() => vec![value],
+            _ if name.to_lowercase().ends_with("id") && name != "CompanyId" && !value.is_null() => {
+                vec![value]
+            }
             _ => Vec::new(),
         }
     }
     let app = App::start().await;
-    for entry in app.command("listEventTypes", json!({})).await["items"].as_array().unwrap() {
-        app.command("sendTest", app.webhook_with(json!({"eventType": entry["type"]})).await).await;
+    for entry in app.command("listEventTypes", json!({})).await["items"]
+        .as_array()
+        .unwrap()
+    {
+        app.command(
+            "sendTest",
+            app.webhook_with(json!({"eventType": entry["type"]})).await,
+        )
+        .await;
         app.run().await;
 
         let request = app.receiver.last();
-        let mark = if entry["kind"] == "dotted" { r#","test":true}"# } else { r#","Test":true}"# };
+        let mark = if entry["kind"] == "dotted" {
+            r#","test":true}"#
+        } else {
+            r#","Test":true}"#
+        };
         assert!(request.body.ends_with(mark), "{}", request.body);
         let body = request.json();
         let ids = ids("", &body);
-        assert!(!ids.is_empty() && ids.iter().all(|id| **id == 0 || text(id).starts_with("test")), "{ids:?}");
+        assert!(
+            !ids.is_empty()
+                && ids
+                    .iter()
+                    .all(|id| **id == 0 || text(id).starts_with("test")),
+            "{ids:?}"
+        );
     }
 }

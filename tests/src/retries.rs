@@ -6,10 +6,17 @@ use serde_json::{Value, json};
 use crate::support::{App, SCHEDULE, event, hours, pluck, seconds, text, with};
 
 fn queued_delays(app: &App) -> Vec<Value> {
-    let sends = app.tap.take_calls().into_iter().filter(|call| call.operation == "SendMessageBatch");
+    let sends = app
+        .tap
+        .take_calls()
+        .into_iter()
+        .filter(|call| call.operation == "SendMessageBatch");
     sends
         .map(|call| {
-            json!([text(&call.request["QueueUrl"]).rsplit('/').next(), call.request["Entries"][0]["DelaySeconds"]])
+            json!([
+                text(&call.request["QueueUrl"]).rsplit('/').next(),
+                call.request["Entries"][0]["DelaySeconds"]
+            ])
         })
         .collect()
 }
@@ -22,21 +29,38 @@ async fn a_failing_delivery_waits_30_120_and_600_seconds_and_has_no_fifth_attemp
 
     app.send(event("e")).await;
     let waiting = app.delivery("e").await;
-    assert_eq!([&waiting["status"], &waiting["nextAttemptAt"]], ["retrying", "2100-01-01T00:00:30.000Z"]);
+    assert_eq!(
+        [&waiting["status"], &waiting["nextAttemptAt"]],
+        ["retrying", "2100-01-01T00:00:30.000Z"]
+    );
     app.advance(hours(48)).await;
 
     assert_eq!(
         json!(queued_delays(&app)),
-        json!([["deliveries", 0], ["retries", 30], ["retries", 120], ["retries", 600]])
+        json!([
+            ["deliveries", 0],
+            ["retries", 30],
+            ["retries", 120],
+            ["retries", 600]
+        ])
     );
     let delivery = app.delivery("e").await;
-    assert_eq!([&delivery["status"], &delivery["nextAttemptAt"]], [&json!("abandoned"), &Value::Null]);
+    assert_eq!(
+        [&delivery["status"], &delivery["nextAttemptAt"]],
+        [&json!("abandoned"), &Value::Null]
+    );
     assert_eq!(
         pluck(&delivery["attempts"], "startedAt"),
-        json!(["00:00", "00:30", "02:30", "12:30"].map(|time| format!("2100-01-01T00:{time}.000Z")))
+        json!(
+            ["00:00", "00:30", "02:30", "12:30"].map(|time| format!("2100-01-01T00:{time}.000Z"))
+        )
     );
-    let numbers: Vec<_> =
-        app.receiver.requests().iter().map(|request| request.header("webhook-attempt").to_owned()).collect();
+    let numbers: Vec<_> = app
+        .receiver
+        .requests()
+        .iter()
+        .map(|request| request.header("webhook-attempt").to_owned())
+        .collect();
     assert_eq!(numbers, ["1", "2", "3", "4"]);
     assert!(app.queued().await.is_empty());
 }
@@ -45,10 +69,12 @@ async fn a_failing_delivery_waits_30_120_and_600_seconds_and_has_no_fifth_attemp
 async fn a_retry_that_succeeds_ends_the_schedule_and_both_attempts_are_recorded() {
     let app = App::start().await;
     app.webhook().await;
-    app.receiver.answer_with(|_| (StatusCode::BAD_GATEWAY, "down"));
+    app.receiver
+        .answer_with(|_| (StatusCode::BAD_GATEWAY, "down"));
     app.send(event("e")).await;
 
-    app.receiver.answer_with(|_| (StatusCode::ACCEPTED, "thanks"));
+    app.receiver
+        .answer_with(|_| (StatusCode::ACCEPTED, "thanks"));
     app.advance(SCHEDULE).await;
 
     let attempt = |number, second, status, response| {
@@ -57,7 +83,13 @@ async fn a_retry_that_succeeds_ends_the_schedule_and_both_attempts_are_recorded(
     };
     let delivery = app.delivery("e").await;
     assert_eq!(delivery["status"], "delivered");
-    assert_eq!(delivery["attempts"], json!([attempt(1, "00", 502, "down"), attempt(2, "30", 202, "thanks")]));
+    assert_eq!(
+        delivery["attempts"],
+        json!([
+            attempt(1, "00", 502, "down"),
+            attempt(2, "30", 202, "thanks")
+        ])
+    );
 }
 
 #[tokio::test]
@@ -89,27 +121,43 @@ async fn a_wait_longer_than_sqs_allows_is_made_in_hops() {
 
     assert_eq!(
         json!(queued_delays(&app)),
-        json!([["deliveries", 0], ["retries", 900], ["retries", 900], ["retries", 600]])
+        json!([
+            ["deliveries", 0],
+            ["retries", 900],
+            ["retries", 900],
+            ["retries", 600]
+        ])
     );
-    assert_eq!(app.delivery("e").await["attempts"][1]["startedAt"], "2100-01-01T00:40:00.000Z");
+    assert_eq!(
+        app.delivery("e").await["attempts"][1]["startedAt"],
+        "2100-01-01T00:40:00.000Z"
+    );
 }
 
 #[tokio::test]
 async fn only_a_2xx_is_success_and_a_redirect_is_not_followed() {
     let app = App::with(&[("POMBO_RETRY_SCHEDULE", "none")]).await;
     app.webhook().await;
-    for (status, verdict) in
-        [(200, "delivered"), (204, "delivered"), (299, "delivered"), (300, "abandoned"), (410, "abandoned")]
-    {
+    for (status, verdict) in [
+        (200, "delivered"),
+        (204, "delivered"),
+        (299, "delivered"),
+        (300, "abandoned"),
+        (410, "abandoned"),
+    ] {
         app.receiver.answer(status);
         app.send(event(&status.to_string())).await;
         assert_eq!(app.delivery(&status.to_string()).await["status"], verdict);
     }
 
-    app.receiver.answer_with(|_| Redirect::temporary("/elsewhere"));
+    app.receiver
+        .answer_with(|_| Redirect::temporary("/elsewhere"));
     app.send(event("moved")).await;
 
-    assert_eq!(app.delivery("moved").await["attempts"][0]["statusCode"], 307);
+    assert_eq!(
+        app.delivery("moved").await["attempts"][0]["statusCode"],
+        307
+    );
     assert_eq!(app.receiver.last().path, "/hook");
 }
 
@@ -122,14 +170,25 @@ async fn an_attempt_with_no_status_records_the_kind_of_error() {
     for (kind, url) in [
         ("timeout", app.receiver.url("/hangs")),
         ("dns", "http://unknown.test/".to_owned()),
-        ("connection", format!("http://{}/", not_listening.local_addr().unwrap())),
+        (
+            "connection",
+            format!("http://{}/", not_listening.local_addr().unwrap()),
+        ),
         ("tls", app.receiver.url("/").replace("http", "https")),
     ] {
-        let webhook = app.webhook_with(json!({"url": url, "companyId": kind})).await;
+        let webhook = app
+            .webhook_with(json!({"url": url, "companyId": kind}))
+            .await;
         app.send(with(event("e"), json!({"companyId": kind}))).await;
 
         let delivery = &app.deliveries(webhook.clone()).await[0];
-        assert_eq!([&delivery["status"], &delivery["attempts"][0]["error"]["kind"]], ["retrying", kind]);
+        assert_eq!(
+            [
+                &delivery["status"],
+                &delivery["attempts"][0]["error"]["kind"]
+            ],
+            ["retrying", kind]
+        );
         assert!(delivery["attempts"][0]["statusCode"].is_null());
         assert!(app.state_of(&webhook).await["streak"].is_object());
     }
@@ -137,13 +196,20 @@ async fn an_attempt_with_no_status_records_the_kind_of_error() {
 
 #[tokio::test]
 async fn a_name_is_dialled_only_where_its_address_is_allowed() {
-    for (networks, error_kind, requests) in [("127.0.0.0/8", json!(null), 1), ("none", json!("blocked"), 0)] {
+    for (networks, error_kind, requests) in [
+        ("127.0.0.0/8", json!(null), 1),
+        ("none", json!("blocked"), 0),
+    ] {
         let app = App::with(&[("POMBO_ALLOW_NETWORKS", networks)]).await;
-        app.webhook_with(json!({"url": format!("http://receiver.test:{}/", app.receiver.port)})).await;
+        app.webhook_with(json!({"url": format!("http://receiver.test:{}/", app.receiver.port)}))
+            .await;
 
         app.send(event("e")).await;
 
-        assert_eq!(app.delivery("e").await["attempts"][0]["error"]["kind"], error_kind);
+        assert_eq!(
+            app.delivery("e").await["attempts"][0]["error"]["kind"],
+            error_kind
+        );
         assert_eq!(app.receiver.count(), requests);
     }
 }
@@ -152,13 +218,17 @@ async fn a_name_is_dialled_only_where_its_address_is_allowed() {
 async fn only_the_first_kib_of_a_large_or_binary_reply_is_kept() {
     let app = App::start().await;
     app.webhook().await;
-    for (id, reply, kept) in
-        [("large", vec![b'.'; 5_000_000], ".".repeat(1024)), ("binary", vec![0xff; 4000], "\u{fffd}".repeat(341))]
-    {
+    for (id, reply, kept) in [
+        ("large", vec![b'.'; 5_000_000], ".".repeat(1024)),
+        ("binary", vec![0xff; 4000], "\u{fffd}".repeat(341)),
+    ] {
         app.receiver.answer_with(move |_| reply.clone());
         app.send(event(id)).await;
         let delivery = app.delivery(id).await;
-        assert_eq!([&delivery["status"], &delivery["attempts"][0]["response"]], ["delivered", &kept]);
+        assert_eq!(
+            [&delivery["status"], &delivery["attempts"][0]["response"]],
+            ["delivered", &kept]
+        );
     }
 }
 
@@ -175,5 +245,8 @@ async fn first_attempts_to_a_failing_webhook_move_to_the_retries_queue_unsent() 
     assert_eq!(app.receiver.count(), 1);
 
     app.run_batch("retries").await;
-    assert_eq!(pluck(&app.delivery("next").await["attempts"], "number"), json!([1]));
+    assert_eq!(
+        pluck(&app.delivery("next").await["attempts"], "number"),
+        json!([1])
+    );
 }

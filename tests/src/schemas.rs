@@ -31,12 +31,22 @@ fn an_event_fits_its_schema_exactly_when_it_is_accepted_and_its_body_fits_too() 
     let catalogue = Catalogue::new(Vec::new(), Preset::On);
     for entry in &BUILT_IN_TYPES {
         let (sample, body) = (
-            sample(&catalogue.entry(entry.name.parse().unwrap()), &TypeDetails::default(), &"42".parse().unwrap()),
+            sample(
+                &catalogue.entry(entry.name.parse().unwrap()),
+                &TypeDetails::default(),
+                &"42".parse().unwrap(),
+            ),
             validator(body_schema(entry.kind)),
         );
         let changed = fields
             .iter()
-            .flat_map(|field| values.as_array().unwrap().iter().map(move |value| (field, value)))
+            .flat_map(|field| {
+                values
+                    .as_array()
+                    .unwrap()
+                    .iter()
+                    .map(move |value| (field, value))
+            })
             .map(|(field, value)| {
                 let mut event = sample.clone();
                 event[*field] = value.clone();
@@ -45,11 +55,23 @@ fn an_event_fits_its_schema_exactly_when_it_is_accepted_and_its_body_fits_too() 
         assert!(published.is_valid(&sample));
         for event in changed.chain([sample.clone()]) {
             // The schema cannot know which names are registered, so here all are.
-            let arrival = Arrival { message_id: "message", sent_at: jiff::Timestamp::UNIX_EPOCH };
-            let parsed = Intake::default().parse(&event.to_string(), arrival, &|name| Ok(name.clone()));
-            assert_eq!(published.is_valid(&event), parsed.is_ok(), "{event}: {parsed:?}");
+            let arrival = Arrival {
+                message_id: "message",
+                sent_at: jiff::Timestamp::UNIX_EPOCH,
+            };
+            let parsed =
+                Intake::default().parse(&event.to_string(), arrival, &|name| Ok(name.clone()));
+            assert_eq!(
+                published.is_valid(&event),
+                parsed.is_ok(),
+                "{event}: {parsed:?}"
+            );
             if let Some(parsed) = parsed.ok().filter(|_| event["type"] == sample["type"]) {
-                assert!(body.is_valid(&parsed.body.parse::<Value>().unwrap()), "{}", parsed.body);
+                assert!(
+                    body.is_valid(&parsed.body.parse::<Value>().unwrap()),
+                    "{}",
+                    parsed.body
+                );
             }
         }
         assert!(!body.is_valid(&sample));

@@ -8,7 +8,10 @@ use pombo_shared::{
 use crate::support::{hours, minutes, seconds};
 
 fn read(changes: &[(&str, &str)]) -> Result<Settings, Refusal> {
-    let required = [("POMBO_MAIL_FROM", "from@example.com"), ("POMBO_OPERATOR_EMAIL", "operator@example.com")];
+    let required = [
+        ("POMBO_MAIL_FROM", "from@example.com"),
+        ("POMBO_OPERATOR_EMAIL", "operator@example.com"),
+    ];
     Settings::read(&required.iter().chain(changes).copied().collect())
 }
 
@@ -16,10 +19,25 @@ fn read(changes: &[(&str, &str)]) -> Result<Settings, Refusal> {
 fn the_defaults_are_the_published_rules() {
     let settings = read(&[("POMBO_RETENTION", " ")]).unwrap();
 
-    assert_eq!(settings.retries.schedule, [seconds(30), minutes(2), minutes(10)]);
-    assert_eq!((settings.request_timeout, settings.retention), (seconds(30), hours(30 * 24)));
-    assert_eq!((settings.suspension.after_events, settings.suspension.after), (10, Some(hours(24))));
-    assert_eq!((settings.addresses.allow_http, settings.addresses.allow_networks), (false, vec![]));
+    assert_eq!(
+        settings.retries.schedule,
+        [seconds(30), minutes(2), minutes(10)]
+    );
+    assert_eq!(
+        (settings.request_timeout, settings.retention),
+        (seconds(30), hours(30 * 24))
+    );
+    assert_eq!(
+        (settings.suspension.after_events, settings.suspension.after),
+        (10, Some(hours(24)))
+    );
+    assert_eq!(
+        (
+            settings.addresses.allow_http,
+            settings.addresses.allow_networks
+        ),
+        (false, vec![])
+    );
     assert_eq!(settings.language, Language::Portuguese);
 }
 
@@ -32,9 +50,19 @@ fn settings_may_be_typed_loosely() {
     ];
     let settings = read(&loose).unwrap();
 
-    assert_eq!(settings.retries.schedule, [seconds(30), minutes(2), minutes(90)]);
+    assert_eq!(
+        settings.retries.schedule,
+        [seconds(30), minutes(2), minutes(90)]
+    );
     assert!(settings.addresses.allow_http && settings.addresses.allows("::1".parse().unwrap()));
-    assert_eq!(read(&[("POMBO_RETRY_SCHEDULE", &["24h"; 20].join(","))]).unwrap().retries.schedule.len(), 20);
+    assert_eq!(
+        read(&[("POMBO_RETRY_SCHEDULE", &["24h"; 20].join(","))])
+            .unwrap()
+            .retries
+            .schedule
+            .len(),
+        20
+    );
 }
 
 #[test]
@@ -70,6 +98,9 @@ fn a_bad_setting_is_refused_by_name() {
         ("POMBO_OUTBOUND_ADDRESSES", "nat"),
     ] {
         let refusal = read(&[(name, value)]).expect_err(value);
-        assert!(refusal.to_string().starts_with(&format!("{name}: ")), "{refusal}");
+        assert!(
+            refusal.to_string().starts_with(&format!("{name}: ")),
+            "{refusal}"
+        );
     }
 }

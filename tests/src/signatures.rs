@@ -34,7 +34,10 @@ fn sign(signing: Signing, body: &str) -> Vec<String> {
 fn standard_matches_the_vector_that_standard_webhooks_publishes() {
     assert_eq!(
         sign(Signing::Standard, r#"{"test": 2432232314}"#),
-        ["Webhook-Signature: v1,g0hM9SsE+OTPJTGt/tmIKtSyZlE3uFJELVlNIOLJ1OE=", "Webhook-Timestamp: 1614265330"]
+        [
+            "Webhook-Signature: v1,g0hM9SsE+OTPJTGt/tmIKtSyZlE3uFJELVlNIOLJ1OE=",
+            "Webhook-Timestamp: 1614265330"
+        ]
     );
 }
 
@@ -64,7 +67,13 @@ fn xsign_matches_openssl() {
 }
 
 #[track_caller]
-pub(crate) fn assert_signed(request: &Request, signing: Signing, secret: &str, event_type: &str, at: Time) {
+pub(crate) fn assert_signed(
+    request: &Request,
+    signing: Signing,
+    secret: &str,
+    event_type: &str,
+    at: Time,
+) {
     let message = Signable {
         webhook_id: "",
         delivery_id: request.header("webhook-id"),
@@ -73,7 +82,12 @@ pub(crate) fn assert_signed(request: &Request, signing: Signing, secret: &str, e
         body: &request.body,
         at,
     };
-    for (name, value) in Schemes::default().get(signing).unwrap().headers([&secret.into()], &message).unwrap() {
+    for (name, value) in Schemes::default()
+        .get(signing)
+        .unwrap()
+        .headers([&secret.into()], &message)
+        .unwrap()
+    {
         assert_eq!(request.header(name), value);
     }
 }
@@ -84,16 +98,35 @@ async fn a_request_is_signed_in_its_webhooks_scheme() {
     for (details, signing) in [
         (json!({"eventType": "DocumentSigned"}), Signing::Forsign),
         (json!({"eventType": "signer.signed"}), Signing::Xsign),
-        (json!({"eventType": "FormFilled", "signing": "standard"}), Signing::Standard),
-        (json!({"eventType": "a.b", "signing": "ForSign", "secret": " imported\n"}), Signing::Forsign),
+        (
+            json!({"eventType": "FormFilled", "signing": "standard"}),
+            Signing::Standard,
+        ),
+        (
+            json!({"eventType": "a.b", "signing": "ForSign", "secret": " imported\n"}),
+            Signing::Forsign,
+        ),
     ] {
-        let (created, event_type) = (app.create(details.clone()).await, text(&details["eventType"]));
-        app.send(with(event(event_type), json!({"type": event_type}))).await;
+        let (created, event_type) = (
+            app.create(details.clone()).await,
+            text(&details["eventType"]),
+        );
+        app.send(with(event(event_type), json!({"type": event_type})))
+            .await;
 
         let request = app.receiver.last();
-        assert_signed(&request, signing, text(&created["secret"]), event_type, app.now());
+        assert_signed(
+            &request,
+            signing,
+            text(&created["secret"]),
+            event_type,
+            app.now(),
+        );
         assert_eq!(request.header("content-type"), "application/json");
-        assert_eq!(request.header("webhook-id"), app.delivery(event_type).await["id"]);
+        assert_eq!(
+            request.header("webhook-id"),
+            app.delivery(event_type).await["id"]
+        );
         assert_eq!(request.header("webhook-attempt"), "1");
         assert!(request.header("user-agent").starts_with("Pombo/"));
         assert!(!request.headers.contains_key("webhook-test"));
@@ -103,7 +136,9 @@ async fn a_request_is_signed_in_its_webhooks_scheme() {
 #[tokio::test]
 async fn a_retry_uses_the_url_headers_and_secret_of_its_own_moment() {
     let app = App::start().await;
-    let webhook = app.webhook_with(json!({"signing": "xsign", "headers": {"X-Old": "old-value"}})).await;
+    let webhook = app
+        .webhook_with(json!({"signing": "xsign", "headers": {"X-Old": "old-value"}}))
+        .await;
     app.receiver.answer(500);
     app.send(event("e")).await;
 
@@ -112,8 +147,26 @@ async fn a_retry_uses_the_url_headers_and_secret_of_its_own_moment() {
     app.command("updateWebhook", with(webhook, changes)).await;
     app.advance(seconds(30)).await;
 
-    let [first, retry] = &app.receiver.requests()[..] else { panic!("expected two requests") };
-    assert_signed(retry, Signing::Xsign, text(&secret), "DocumentSigned", app.now());
-    assert_eq!((&*retry.path, retry.header("x-new"), retry.headers.get("x-old")), ("/moved", "new-value", None));
-    assert_eq!((&retry.body, retry.header("webhook-id")), (&first.body, first.header("webhook-id")));
+    let [first, retry] = &app.receiver.requests()[..] else {
+        panic!("expected two requests")
+    };
+    assert_signed(
+        retry,
+        Signing::Xsign,
+        text(&secret),
+        "DocumentSigned",
+        app.now(),
+    );
+    assert_eq!(
+        (
+            &*retry.path,
+            retry.header("x-new"),
+            retry.headers.get("x-old")
+        ),
+        ("/moved", "new-value", None)
+    );
+    assert_eq!(
+        (&retry.body, retry.header("webhook-id")),
+        (&first.body, first.header("webhook-id"))
+    );
 }

@@ -3,15 +3,19 @@
 use aws_sdk_dynamodb::types::{PutRequest, WriteRequest};
 use serde_json::{Value, json};
 
-use crate::support::{App, START, assert_refused, event, event_of, hours, minutes, tap::Failure, text, with};
+use crate::support::{
+    App, START, assert_refused, event, event_of, hours, minutes, tap::Failure, text, with,
+};
 
 fn counts(stats: &Value) -> Vec<[u64; 3]> {
-    let of = |item: &Value| ["delivered", "failed", "pending"].map(|name| item[name].as_u64().unwrap());
+    let of =
+        |item: &Value| ["delivered", "failed", "pending"].map(|name| item[name].as_u64().unwrap());
     stats["items"].as_array().unwrap().iter().map(of).collect()
 }
 
 async fn stats(app: &App, details: Value) -> Value {
-    app.command("getStats", with(json!({"from": START}), details)).await
+    app.command("getStats", with(json!({"from": START}), details))
+        .await
 }
 
 #[tokio::test]
@@ -23,38 +27,74 @@ async fn each_hour_counts_its_own_and_one_that_is_unfinished_stays_open() {
     app.advance(hours(1)).await;
     app.receiver.answer(500);
     app.send(event("retried")).await;
-    app.command("pauseWebhook", app.webhook_with(json!({"eventType": "a.b"})).await).await;
+    app.command(
+        "pauseWebhook",
+        app.webhook_with(json!({"eventType": "a.b"})).await,
+    )
+    .await;
     app.advance(hours(2)).await;
     app.send(event_of("held", "a.b", json!({}))).await;
 
-    assert_eq!(counts(&stats(&app, json!({})).await), [[1, 0, 0], [0, 0, 1], [0, 0, 0], [0, 1, 0]]);
+    assert_eq!(
+        counts(&stats(&app, json!({})).await),
+        [[1, 0, 0], [0, 0, 1], [0, 0, 0], [0, 1, 0]]
+    );
     app.receiver.answer(200);
     app.advance(hours(1)).await;
 
-    assert_eq!(counts(&stats(&app, webhook).await), [[1, 0, 0], [1, 0, 0], [0; 3], [0; 3], [0; 3]]);
+    assert_eq!(
+        counts(&stats(&app, webhook).await),
+        [[1, 0, 0], [1, 0, 0], [0; 3], [0; 3], [0; 3]]
+    );
     let daily = stats(&app, json!({"step": "Day"})).await;
     assert_eq!(
         (counts(&daily), &daily["items"][0]["at"], &daily["partial"]),
         (vec![[2, 1, 0]], &json!(START), &json!(false))
     );
-    assert_eq!(counts(&stats(&app, json!({"companyId": 43, "step": "day"})).await), [[0; 3]]);
-    assert_refused(&app.try_command("getStats", json!({"step": "week"})).await, "invalid", "step: ");
+    assert_eq!(
+        counts(&stats(&app, json!({"companyId": 43, "step": "day"})).await),
+        [[0; 3]]
+    );
+    assert_refused(
+        &app.try_command("getStats", json!({"step": "week"})).await,
+        "invalid",
+        "step: ",
+    );
 }
 
 /// `POMBO_COUNTED=100000` runs it at the size that the manual names.
 #[tokio::test]
-async fn a_month_of_deliveries_is_counted_exactly_in_bounded_steps_and_then_read_from_its_rollups() {
+async fn a_month_of_deliveries_is_counted_exactly_in_bounded_steps_and_then_read_from_its_rollups()
+{
     let total: u64 = std::env::var("POMBO_COUNTED").map_or(9000, |count| count.parse().unwrap());
     let app = App::start().await;
     let webhook = app.webhook().await;
     app.send(event("model")).await;
-    let scan = app.stack.dynamodb.scan().table_name("deliveries").send().await.unwrap();
+    let scan = app
+        .stack
+        .dynamodb
+        .scan()
+        .table_name("deliveries")
+        .send()
+        .await
+        .unwrap();
     let model: Value = serde_dynamo::from_item(scan.items()[0].clone()).unwrap();
     let copy = |number: u64| {
-        let (mut item, at) = (model.clone(), app.now() + hours(29 * 24) / total as u32 * number as u32);
-        item["deliveryId"] = json!(format!("dlv_{:012x}{}", at.millis(), &text(&model["deliveryId"])[16..]));
-        (item["createdAt"], item["attempts"][0]["durationMs"]) = (json!(at), json!(number % 100 * 10 + 10));
-        let put = PutRequest::builder().set_item(Some(serde_dynamo::to_item(item).unwrap())).build().unwrap();
+        let (mut item, at) = (
+            model.clone(),
+            app.now() + hours(29 * 24) / total as u32 * number as u32,
+        );
+        item["deliveryId"] = json!(format!(
+            "dlv_{:012x}{}",
+            at.millis(),
+            &text(&model["deliveryId"])[16..]
+        ));
+        (item["createdAt"], item["attempts"][0]["durationMs"]) =
+            (json!(at), json!(number % 100 * 10 + 10));
+        let put = PutRequest::builder()
+            .set_item(Some(serde_dynamo::to_item(item).unwrap()))
+            .build()
+            .unwrap();
         WriteRequest::builder().put_request(put).build()
     };
     for numbers in (0..total).collect::<Vec<_>>().chunks(25) {
@@ -85,9 +125,16 @@ async fn a_month_of_deliveries_is_counted_exactly_in_bounded_steps_and_then_read
 
     let (whole, calls) = view().await;
     assert_eq!(counts(&whole).iter().map(|day| day[0]).sum::<u64>(), total);
-    assert!(partial_views > 0 && calls <= 4, "{partial_views} partial views, then {calls} calls");
+    assert!(
+        partial_views > 0 && calls <= 4,
+        "{partial_views} partial views, then {calls} calls"
+    );
     for (name, exact) in [("medianMs", 500.0), ("p95Ms", 950.0)] {
-        assert!((whole["items"][3][name].as_f64().unwrap() / exact - 1.0).abs() < 0.1, "{}", whole["items"][3]);
+        assert!(
+            (whole["items"][3][name].as_f64().unwrap() / exact - 1.0).abs() < 0.1,
+            "{}",
+            whole["items"][3]
+        );
     }
 }
 
@@ -99,14 +146,17 @@ async fn hours_that_were_counted_follow_a_resend_of_1100_and_an_erasure() {
         app.publish(event(&number.to_string())).await;
     }
     app.advance(hours(3)).await;
-    let daily = async |details: &Value| counts(&stats(&app, with(details.clone(), json!({"step": "day"}))).await);
+    let daily = async |details: &Value| {
+        counts(&stats(&app, with(details.clone(), json!({"step": "day"}))).await)
+    };
     let views = [json!({}), webhook.clone()];
     for view in &views {
         assert_eq!(daily(view).await, [[0, 1100, 0]]);
     }
 
     app.command("reactivateWebhook", webhook).await;
-    app.command("resendMany", json!({"from": START, "perSecond": 500})).await;
+    app.command("resendMany", json!({"from": START, "perSecond": 500}))
+        .await;
     app.advance(minutes(10)).await;
     for view in &views {
         assert_eq!(daily(view).await, [[1100, 0, 0]]);
@@ -131,7 +181,10 @@ async fn a_row_that_is_written_hours_late_is_counted_in_the_hour_of_its_event() 
 
     app.run().await;
 
-    assert_eq!(counts(&stats(&app, json!({})).await), [[1, 0, 0], [0; 3], [0; 3]]);
+    assert_eq!(
+        counts(&stats(&app, json!({})).await),
+        [[1, 0, 0], [0; 3], [0; 3]]
+    );
 }
 
 #[tokio::test]
@@ -145,7 +198,20 @@ async fn it_counts_the_very_period_that_the_log_would_list() {
     stats(&app, json!({})).await;
     let period = json!({"from": "2100-01-01T00:30:00Z", "to": "2100-01-01T02:20:00Z"});
 
-    assert_eq!(app.deliveries(period.clone()).await.as_array().unwrap().len(), 6);
-    assert_eq!(counts(&stats(&app, period.clone()).await), [[1, 0, 0], [3, 0, 0], [2, 0, 0]]);
-    assert_eq!(counts(&stats(&app, with(period, json!({"step": "day"}))).await), [[6, 0, 0]]);
+    assert_eq!(
+        app.deliveries(period.clone())
+            .await
+            .as_array()
+            .unwrap()
+            .len(),
+        6
+    );
+    assert_eq!(
+        counts(&stats(&app, period.clone()).await),
+        [[1, 0, 0], [3, 0, 0], [2, 0, 0]]
+    );
+    assert_eq!(
+        counts(&stats(&app, with(period, json!({"step": "day"}))).await),
+        [[6, 0, 0]]
+    );
 }

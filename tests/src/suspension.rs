@@ -27,12 +27,18 @@ async fn the_streak_starts_at_the_first_failure_and_counts_abandoned_deliveries(
     app.receiver.answer(500);
 
     app.send(event("first")).await;
-    assert_eq!(app.state_of(&webhook).await["streak"], json!({"abandoned": 0, "since": START}));
+    assert_eq!(
+        app.state_of(&webhook).await["streak"],
+        json!({"abandoned": 0, "since": START})
+    );
     app.skip(minutes(1));
     app.abandon(2).await;
     app.advance(SCHEDULE).await;
 
-    assert_eq!(app.state_of(&webhook).await["streak"], json!({"abandoned": 3, "since": START}));
+    assert_eq!(
+        app.state_of(&webhook).await["streak"],
+        json!({"abandoned": 3, "since": START})
+    );
 }
 
 #[tokio::test]
@@ -55,8 +61,14 @@ async fn ten_abandoned_stay_active_at_23_hours_59_and_are_suspended_at_24_with_n
 
     app.abandon(10).await;
 
-    assert_eq!(status_at(&app, &webhook, hours(23) + minutes(59)).await, "active");
-    assert_eq!(status_at(&app, &webhook, hours(24) - Duration::from_millis(1)).await, "active");
+    assert_eq!(
+        status_at(&app, &webhook, hours(23) + minutes(59)).await,
+        "active"
+    );
+    assert_eq!(
+        status_at(&app, &webhook, hours(24) - Duration::from_millis(1)).await,
+        "active"
+    );
     assert_eq!(status_at(&app, &webhook, hours(24)).await, "suspended");
 }
 
@@ -72,7 +84,10 @@ async fn a_success_in_between_starts_the_count_and_the_clock_again() {
     app.abandon(9).await;
 
     assert_eq!(status_at(&app, &webhook, hours(100)).await, "active");
-    assert_eq!(app.state_of(&webhook).await["streak"], json!({"abandoned": 9, "since": "2100-01-01T20:00:00.000Z"}));
+    assert_eq!(
+        app.state_of(&webhook).await["streak"],
+        json!({"abandoned": 9, "since": "2100-01-01T20:00:00.000Z"})
+    );
 }
 
 #[tokio::test]
@@ -82,12 +97,25 @@ async fn a_suspended_webhook_holds_events_until_it_is_reactivated() {
     app.receiver.answer(200);
 
     app.send(event("held")).await;
-    assert_refused(&app.try_command("pauseWebhook", webhook.clone()).await, "conflict", "suspended");
+    assert_refused(
+        &app.try_command("pauseWebhook", webhook.clone()).await,
+        "conflict",
+        "suspended",
+    );
     let reactivated = app.command("reactivateWebhook", webhook).await["webhook"].take();
     app.advance(SCHEDULE).await;
 
-    assert_eq!(json!([reactivated["status"], reactivated["streak"]]), json!(["active", null]));
-    assert_eq!((app.receiver.count(), app.delivery("held").await["status"].take()), (40, json!("held")));
+    assert_eq!(
+        json!([reactivated["status"], reactivated["streak"]]),
+        json!(["active", null])
+    );
+    assert_eq!(
+        (
+            app.receiver.count(),
+            app.delivery("held").await["status"].take()
+        ),
+        (40, json!("held"))
+    );
     app.send(event("after")).await;
     assert_eq!(app.delivery("after").await["status"], "delivered");
 }
@@ -97,14 +125,21 @@ async fn a_new_url_clears_the_streak_and_does_not_reactivate() {
     let app = App::start().await;
     let webhook = suspended_webhook(&app).await;
     let move_to = async |path| {
-        app.command("updateWebhook", with(webhook.clone(), json!({"url": app.receiver.url(path)}))).await["webhook"]
+        app.command(
+            "updateWebhook",
+            with(webhook.clone(), json!({"url": app.receiver.url(path)})),
+        )
+        .await["webhook"]
             .take()
     };
 
     assert_eq!(move_to("/hook").await["streak"]["abandoned"], 10);
     let moved = move_to("/new").await;
 
-    assert_eq!(json!([moved["status"], moved["streak"]]), json!(["suspended", null]));
+    assert_eq!(
+        json!([moved["status"], moved["streak"]]),
+        json!(["suspended", null])
+    );
 }
 
 #[tokio::test]
@@ -146,7 +181,11 @@ async fn a_success_clears_only_the_streak_that_was_open_when_it_began() {
 
     tokio::join!(app.send(event("slow-success")), async {
         app.receiver.has_received(3).await;
-        app.command("updateWebhook", with(webhook.clone(), json!({"url": app.receiver.url("/new")}))).await;
+        app.command(
+            "updateWebhook",
+            with(webhook.clone(), json!({"url": app.receiver.url("/new")})),
+        )
+        .await;
         app.receiver.answer(500);
         app.send(event("fails-at-the-new-url")).await;
         app.receiver.release();
@@ -164,12 +203,24 @@ async fn the_operator_sees_suspended_and_failing_webhooks_of_all_companies() {
     app.webhook_with(json!({"companyId": 44})).await;
     app.send(with(event("e"), json!({"companyId": 43}))).await;
 
-    let ids = async |command| pluck(&app.all_pages(command, json!({"companyId": null, "limit": 1})).await, "id");
+    let ids = async |command| {
+        pluck(
+            &app.all_pages(command, json!({"companyId": null, "limit": 1}))
+                .await,
+            "id",
+        )
+    };
     assert_eq!(ids("listSuspended").await, json!([suspended["webhookId"]]));
-    assert_eq!(ids("listFailing").await, json!([failing["webhookId"], suspended["webhookId"]]));
+    assert_eq!(
+        ids("listFailing").await,
+        json!([failing["webhookId"], suspended["webhookId"]])
+    );
     let of_one_company = app.all_pages("listFailing", json!({"companyId": 43})).await;
     assert_eq!(pluck(&of_one_company, "id"), json!([failing["webhookId"]]));
 
     app.command("reactivateWebhook", suspended).await;
-    assert_eq!((ids("listSuspended").await, ids("listFailing").await), (json!([]), json!([failing["webhookId"]])));
+    assert_eq!(
+        (ids("listSuspended").await, ids("listFailing").await),
+        (json!([]), json!([failing["webhookId"]]))
+    );
 }

@@ -10,7 +10,8 @@ async fn lost_runners_and_jobs_are_woken_while_a_mail_hangs() {
     app.webhook().await;
     app.abandon(1).await;
     app.receiver.answer(200);
-    app.webhook_with(json!({"eventType": "a.b", "perSecond": 1})).await;
+    app.webhook_with(json!({"eventType": "a.b", "perSecond": 1}))
+        .await;
     app.publish(event_of("in-line", "a.b", json!({}))).await;
     app.run_batch("events").await;
     app.run_batch("deliveries").await;
@@ -23,7 +24,10 @@ async fn lost_runners_and_jobs_are_woken_while_a_mail_hangs() {
         app.tap.has_stopped_a_call().await;
         for _ in 0..1000 {
             let queued = app.queued().await;
-            if ["jobs", "lines"].iter().all(|queue| queued.iter().any(|waiting| waiting.queue == *queue)) {
+            if ["jobs", "lines"]
+                .iter()
+                .all(|queue| queued.iter().any(|waiting| waiting.queue == *queue))
+            {
                 return;
             }
         }

@@ -5,7 +5,10 @@ use serde_json::{Map, Value, json};
 use crate::support::{App, SCHEDULE, assert_refused, event, pluck, seconds, with};
 
 fn numbered_headers(count: usize) -> Value {
-    (0..count).map(|number| (format!("X-{number}"), json!("value"))).collect::<Map<_, _>>().into()
+    (0..count)
+        .map(|number| (format!("X-{number}"), json!("value")))
+        .collect::<Map<_, _>>()
+        .into()
 }
 
 #[tokio::test]
@@ -23,52 +26,111 @@ async fn a_new_webhook_is_active_and_has_no_streak() {
         "missedSince": null, "shadow": false,
     });
     assert_eq!(webhook, expected);
-    assert_eq!(app.state_of(&json!({"webhookId": webhook["id"]})).await, expected);
+    assert_eq!(
+        app.state_of(&json!({"webhookId": webhook["id"]})).await,
+        expected
+    );
 }
 
 #[tokio::test]
 async fn bad_details_are_refused_by_name() {
-    let app = App::with(&[("POMBO_ALLOW_HTTP", "false"), ("POMBO_ALLOW_NETWORKS", "none")]).await;
+    let app = App::with(&[
+        ("POMBO_ALLOW_HTTP", "false"),
+        ("POMBO_ALLOW_NETWORKS", "none"),
+    ])
+    .await;
     for (details, cause) in [
         (json!({"url": null}), "url: is required"),
-        (json!({"url": "receiver.test/hook"}), "url: is not a full URL"),
-        (json!({"url": "http://receiver.test/"}), "url: must start with https://"),
-        (json!({"url": "https://ana:pw@receiver.test/"}), "Authorization header"),
+        (
+            json!({"url": "receiver.test/hook"}),
+            "url: is not a full URL",
+        ),
+        (
+            json!({"url": "http://receiver.test/"}),
+            "url: must start with https://",
+        ),
+        (
+            json!({"url": "https://ana:pw@receiver.test/"}),
+            "Authorization header",
+        ),
         (json!({"url": "https://127.0.0.1/"}), "url: must be public"),
-        (json!({"eventType": "DocumentRedy"}), "eventType: \"DocumentRedy\" is neither"),
+        (
+            json!({"eventType": "DocumentRedy"}),
+            "eventType: \"DocumentRedy\" is neither",
+        ),
         (json!({"eventType": ["FormFilled"]}), "eventType: "),
-        (json!({"signing": "md5"}), "signing: \"md5\" must be one of forsign, xsign, standard"),
+        (
+            json!({"signing": "md5"}),
+            "signing: \"md5\" must be one of forsign, xsign, standard",
+        ),
         (json!({"name": "two\nlines"}), "name: must be one line"),
-        (json!({"headers": {"CONTENT-length": "1"}}), "headers: CONTENT-length belongs to the sender or to HTTP"),
-        (json!({"headers": {"x-forsign-signature": "1"}}), "belongs to the sender"),
-        (json!({"headers": {"Bad Name": "1"}}), "headers: \"Bad\"… is not a valid header name"),
-        (json!({"headers": {"X-A": "a\r\nX-B: b"}}), "headers: the value of X-A must be one line"),
-        (json!({"headers": {"X-A": "1", "x-a": "2"}}), "headers: \"x-a\" is given twice"),
+        (
+            json!({"headers": {"CONTENT-length": "1"}}),
+            "headers: CONTENT-length belongs to the sender or to HTTP",
+        ),
+        (
+            json!({"headers": {"x-forsign-signature": "1"}}),
+            "belongs to the sender",
+        ),
+        (
+            json!({"headers": {"Bad Name": "1"}}),
+            "headers: \"Bad\"… is not a valid header name",
+        ),
+        (
+            json!({"headers": {"X-A": "a\r\nX-B: b"}}),
+            "headers: the value of X-A must be one line",
+        ),
+        (
+            json!({"headers": {"X-A": "1", "x-a": "2"}}),
+            "headers: \"x-a\" is given twice",
+        ),
         (json!({"headers": {"X-A": 1}}), "headers.X-A: "),
-        (json!({"headers": numbered_headers(21)}), "headers: a webhook has at most 20"),
+        (
+            json!({"headers": numbered_headers(21)}),
+            "headers: a webhook has at most 20",
+        ),
         (json!({"colour": "red"}), "colour"),
     ] {
         let good = json!({"url": "https://receiver.test/", "eventType": "DocumentSigned"});
-        assert_refused(&app.try_command("createWebhook", with(good, details)).await, "invalid", cause);
+        assert_refused(
+            &app.try_command("createWebhook", with(good, details)).await,
+            "invalid",
+            cause,
+        );
     }
-    assert_eq!(app.command("listWebhooks", json!({})).await, json!({"items": [], "cursor": null}));
+    assert_eq!(
+        app.command("listWebhooks", json!({})).await,
+        json!({"items": [], "cursor": null})
+    );
 }
 
 #[tokio::test]
 async fn an_update_merges_headers() {
     let app = App::start().await;
-    let webhook = app.webhook_with(json!({"headers": {"X-Kept": "kept", "X-Changed": "old", "X-Gone": "gone"}})).await;
+    let webhook = app
+        .webhook_with(json!({"headers": {"X-Kept": "kept", "X-Changed": "old", "X-Gone": "gone"}}))
+        .await;
 
     let changes = json!({"headers": {"x-changed": "new", "X-GONE": null, "X-Added": "added"}});
-    let updated = app.command("updateWebhook", with(webhook.clone(), changes)).await;
+    let updated = app
+        .command("updateWebhook", with(webhook.clone(), changes))
+        .await;
     app.send(event("e")).await;
 
-    assert_eq!(updated["webhook"]["headerNames"], json!(["X-Kept", "x-changed", "X-Added"]));
+    assert_eq!(
+        updated["webhook"]["headerNames"],
+        json!(["X-Kept", "x-changed", "X-Added"])
+    );
     assert_eq!(
         ["x-kept", "x-changed", "x-added"].map(|name| app.receiver.last().header(name).to_owned()),
         ["kept", "new", "added"]
     );
-    let too_many = app.try_command("updateWebhook", with(webhook, json!({"headers": numbered_headers(18)}))).await;
+    let too_many = app
+        .try_command(
+            "updateWebhook",
+            with(webhook, json!({"headers": numbered_headers(18)})),
+        )
+        .await;
     assert_refused(&too_many, "invalid", "this makes 21");
 }
 
@@ -81,9 +143,17 @@ async fn a_company_has_at_most_200_webhooks_and_one_event_reaches_them_all() {
         app.skip(seconds(1));
     }
 
-    let one_more = app.try_command("createWebhook", json!({"url": app.receiver.url("/"), "eventType": "a.b"})).await;
+    let one_more = app
+        .try_command(
+            "createWebhook",
+            json!({"url": app.receiver.url("/"), "eventType": "a.b"}),
+        )
+        .await;
     assert_refused(&one_more, "limit", "at most 200");
-    assert_eq!(pluck(&app.all_pages("listWebhooks", json!({})).await, "id"), pluck(&json!(webhooks), "webhookId"));
+    assert_eq!(
+        pluck(&app.all_pages("listWebhooks", json!({})).await, "id"),
+        pluck(&json!(webhooks), "webhookId")
+    );
     app.send(event("e")).await;
     assert_eq!(app.receiver.count(), 200);
 
@@ -98,10 +168,16 @@ async fn a_paused_webhook_holds_new_events_and_waiting_retries() {
     app.receiver.answer(500);
     app.send(event("waiting")).await;
 
-    assert_eq!(app.command("pauseWebhook", webhook.clone()).await["webhook"]["status"], "paused");
+    assert_eq!(
+        app.command("pauseWebhook", webhook.clone()).await["webhook"]["status"],
+        "paused"
+    );
     app.publish(event("new")).await;
     app.advance(SCHEDULE).await;
-    assert_eq!(app.command("reactivateWebhook", webhook).await["webhook"]["status"], "active");
+    assert_eq!(
+        app.command("reactivateWebhook", webhook).await["webhook"]["status"],
+        "active"
+    );
     app.advance(SCHEDULE).await;
 
     assert_eq!(app.receiver.count(), 1);
@@ -125,7 +201,17 @@ async fn deleting_a_webhook_cancels_what_is_unfinished_and_keeps_its_log() {
     app.advance(SCHEDULE).await;
 
     assert_eq!(app.receiver.count(), 2);
-    assert_eq!(pluck(&app.deliveries(webhook.clone()).await, "status"), json!(["cancelled", "delivered"]));
-    assert_eq!(app.command("listWebhooks", json!({})).await["items"], json!([]));
-    assert_refused(&app.try_command("getWebhook", webhook).await, "not_found", "webhookId");
+    assert_eq!(
+        pluck(&app.deliveries(webhook.clone()).await, "status"),
+        json!(["cancelled", "delivered"])
+    );
+    assert_eq!(
+        app.command("listWebhooks", json!({})).await["items"],
+        json!([])
+    );
+    assert_refused(
+        &app.try_command("getWebhook", webhook).await,
+        "not_found",
+        "webhookId",
+    );
 }

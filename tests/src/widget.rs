@@ -7,15 +7,29 @@ use crate::support::{App, assert_contains, event, hours, minutes, pluck, text, w
 const ARN: &str = "arn:aws:lambda:us-east-1:000000000000:function:admin";
 
 async fn call(app: &App, parameters: Value, typed: &str) -> String {
-    let event = with(parameters, json!({"widgetContext": {"forms": {"all": {"companyId": typed}}}}));
-    text(&pombo_admin::invoke(&app.stack.services, event, ARN).await.unwrap()).to_owned()
+    let event = with(
+        parameters,
+        json!({"widgetContext": {"forms": {"all": {"companyId": typed}}}}),
+    );
+    text(
+        &pombo_admin::invoke(&app.stack.services, event, ARN)
+            .await
+            .unwrap(),
+    )
+    .to_owned()
 }
 
 /// Calls with the parameters of the first button that has this label.
 async fn press(app: &App, html: &str, label: &str) -> String {
-    let (_, after_label) =
-        html.split_once(&format!(">{label}</a><cwdb-action ")).unwrap_or_else(|| panic!("no {label} in {html}"));
-    let (attributes, parameters) = after_label.split_once("</cwdb-action>").unwrap().0.split_once('>').unwrap();
+    let (_, after_label) = html
+        .split_once(&format!(">{label}</a><cwdb-action "))
+        .unwrap_or_else(|| panic!("no {label} in {html}"));
+    let (attributes, parameters) = after_label
+        .split_once("</cwdb-action>")
+        .unwrap()
+        .0
+        .split_once('>')
+        .unwrap();
     assert_contains(attributes, &format!("endpoint=\"{ARN}\""));
     call(app, parameters.replace("&quot;", "\"").parse().unwrap(), "").await
 }
@@ -36,14 +50,20 @@ async fn the_buttons_recover_a_company_from_an_outage() {
     let (app, webhook) = app_after_an_outage().await;
 
     let company = press(&app, &call(&app, json!({}), "").await, "Open").await;
-    assert_contains(&press(&app, &company, "Resend").await, "the webhook is suspended");
+    assert_contains(
+        &press(&app, &company, "Resend").await,
+        "the webhook is suspended",
+    );
     press(&app, &company, "Reactivate").await;
     assert_eq!(app.state_of(&webhook).await["status"], "active");
 
     let errors = press(&app, &call(&app, json!({}), " 42 ").await, "Errors").await;
     press(&app, &errors, "Resend").await;
     app.run().await;
-    assert_eq!(pluck(&app.deliveries(json!({})).await, "status"), json!(["delivered", "abandoned", "abandoned"]));
+    assert_eq!(
+        pluck(&app.deliveries(json!({})).await, "status"),
+        json!(["delivered", "abandoned", "abandoned"])
+    );
 
     press(&app, &errors, "Resend all").await;
     app.advance(minutes(1)).await;
@@ -60,7 +80,10 @@ async fn rendering_only_reads() {
 
     let calls = app.tap.take_calls();
     assert!(
-        !calls.is_empty() && calls.iter().all(|call| ["Query", "GetItem"].contains(&&*call.operation)),
+        !calls.is_empty()
+            && calls
+                .iter()
+                .all(|call| ["Query", "GetItem"].contains(&&*call.operation)),
         "{calls:?}"
     );
 }
@@ -76,7 +99,10 @@ async fn nobody_can_plant_a_button() {
     for (typed, shown) in [("42", 3), (planted, 1)] {
         let html = call(&app, json!({}), typed).await;
         assert_eq!(
-            (html.matches("&gt;&lt;cwdb-action").count(), html.contains("endpoint=\"evil")),
+            (
+                html.matches("&gt;&lt;cwdb-action").count(),
+                html.contains("endpoint=\"evil")
+            ),
             (shown, false),
             "{html}"
         );
@@ -87,7 +113,9 @@ async fn nobody_can_plant_a_button() {
 async fn its_description_is_bare_markdown() {
     let app = App::start().await;
 
-    let described = pombo_admin::invoke(&app.stack.services, json!({"describe": true}), ARN).await.unwrap();
+    let described = pombo_admin::invoke(&app.stack.services, json!({"describe": true}), ARN)
+        .await
+        .unwrap();
 
     assert!(text(&described).starts_with("## "));
 }

@@ -44,19 +44,31 @@ pub async fn handle(services: &Services, request: Value) -> Result<Value, Fault>
     answer(services, Permission(None), request).await
 }
 
-async fn answer(services: &Services, permission: Permission<'_>, request: Value) -> Result<Value, Fault> {
+async fn answer(
+    services: &Services,
+    permission: Permission<'_>,
+    request: Value,
+) -> Result<Value, Fault> {
     match run(services, permission, request).await {
         Ok(reply) => Ok(reply),
-        Err(Error::Refused(refusal)) => Ok(json!({"error": RefusalView::new(&refusal, Language::English)})),
+        Err(Error::Refused(refusal)) => {
+            Ok(json!({"error": RefusalView::new(&refusal, Language::English)}))
+        }
         Err(Error::Fault(fault)) => Err(fault),
     }
 }
 
-async fn run(services: &Services, permission: Permission<'_>, request: Value) -> Result<Value, Error> {
+async fn run(
+    services: &Services,
+    permission: Permission<'_>,
+    request: Value,
+) -> Result<Value, Error> {
     let mut arguments = Arguments::new(request)?;
     let name: Option<String> = arguments.take("command")?;
     let name = name.ok_or_else(|| invalid!(r#"is required; try {{"command": "help"}}"#));
-    let command = name.and_then(|name| command_named(&name)).map_err(|cause| cause.about("command"))?;
+    let command = name
+        .and_then(|name| command_named(&name))
+        .map_err(|cause| cause.about("command"))?;
     permission.require(command)?;
     let caller = Caller::operator(services, arguments.take("companyId")?);
     (command.run)(&caller, arguments.0.into()).await

@@ -9,7 +9,13 @@ use pombo_shared::{
     reasons,
 };
 
-const OF_LINKS: [&str; 5] = ["help", "putMember", "removeMember", "listMembers", "createPortalLink"];
+const OF_LINKS: [&str; 5] = [
+    "help",
+    "putMember",
+    "removeMember",
+    "listMembers",
+    "createPortalLink",
+];
 /// Beside all that a read-only key may do. `previewDelivery` is not here, since it gives a valid signature.
 const OF_READ: [&str; 8] = [
     "help",
@@ -36,16 +42,30 @@ pub(crate) struct Permission<'a>(pub(crate) Option<&'a str>);
 
 impl<'a> Permission<'a> {
     pub(crate) fn of(function_arn: &'a str) -> Self {
-        let is_version = |qualifier: &str| qualifier == "$LATEST" || qualifier.parse::<u64>().is_ok();
-        Self(function_arn.split(':').nth(7).filter(|qualifier| !is_version(qualifier)))
+        let is_version =
+            |qualifier: &str| qualifier == "$LATEST" || qualifier.parse::<u64>().is_ok();
+        Self(
+            function_arn
+                .split(':')
+                .nth(7)
+                .filter(|qualifier| !is_version(qualifier)),
+        )
     }
 
     pub(crate) fn require(self, command: &Command) -> Result<(), Refusal> {
         match self.0 {
             None => Ok(()),
             Some("links") if OF_LINKS.contains(&command.name.as_str()) => Ok(()),
-            Some("read") if command.access == Role::Reader || OF_READ.contains(&command.name.as_str()) => Ok(()),
-            Some(alias) => Err(Denied::Command { alias: quoted(alias), command: command.name.clone() }.into()),
+            Some("read")
+                if command.access == Role::Reader || OF_READ.contains(&command.name.as_str()) =>
+            {
+                Ok(())
+            }
+            Some(alias) => Err(Denied::Command {
+                alias: quoted(alias),
+                command: command.name.clone(),
+            }
+            .into()),
         }
     }
 }

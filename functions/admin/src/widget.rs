@@ -56,22 +56,47 @@ pub(crate) async fn answer(
     buttons: &Buttons<'_>,
 ) -> Result<Markup> {
     permission.require(&Command::of::<ListDeliveries>())?;
-    let field =
-        |name| event["widgetContext"]["forms"]["all"][name].as_str().map(str::trim).filter(|text| !text.is_empty());
-    let typed = field("companyId").map(str::parse::<CompanyId>).transpose().map_err(|cause| cause.about("company"));
-    let press = Press::deserialize(&event).map_err(|_| invalid!("the widget has no such button"))?;
-    let caller = Caller::operator(services, if press.company_id.is_some() { press.company_id } else { typed? });
+    let field = |name| {
+        event["widgetContext"]["forms"]["all"][name]
+            .as_str()
+            .map(str::trim)
+            .filter(|text| !text.is_empty())
+    };
+    let typed = field("companyId")
+        .map(str::parse::<CompanyId>)
+        .transpose()
+        .map_err(|cause| cause.about("company"));
+    let press =
+        Press::deserialize(&event).map_err(|_| invalid!("the widget has no such button"))?;
+    let caller = Caller::operator(
+        services,
+        if press.company_id.is_some() {
+            press.company_id
+        } else {
+            typed?
+        },
+    );
     let Some(company) = &caller.company else {
-        let suspended = caller.run(ListSuspended { paging: Paging::LARGEST }).await?;
+        let suspended = caller
+            .run(ListSuspended {
+                paging: Paging::LARGEST,
+            })
+            .await?;
         return Ok(widget_html::overview(
             buttons,
             suspended,
-            caller.run(ListFailing { paging: Paging::LARGEST }).await?,
+            caller
+                .run(ListFailing {
+                    paging: Paging::LARGEST,
+                })
+                .await?,
         ));
     };
     if let Some(action) = press.action {
         permission.require(&action.command())?;
-        return act(&caller, action).await.map(|outcome| html! { p { (outcome) } });
+        return act(&caller, action)
+            .await
+            .map(|outcome| html! { p { (outcome) } });
     }
     if let Some(id) = field("eventId").filter(|_| press.trace) {
         let trace = caller.run_with::<TraceEvent>(json!({"eventId": id})).await;
@@ -79,8 +104,19 @@ pub(crate) async fn answer(
     }
     let search = json!({"status": press.status, "cursor": press.cursor, "limit": 25});
     let deliveries = caller.run_with::<ListDeliveries>(search).await?;
-    let webhooks = caller.run(ListWebhooks { paging: Paging::LARGEST }).await?.items;
-    Ok(widget_html::company(buttons, company, &webhooks, &deliveries, press.status.as_deref()))
+    let webhooks = caller
+        .run(ListWebhooks {
+            paging: Paging::LARGEST,
+        })
+        .await?
+        .items;
+    Ok(widget_html::company(
+        buttons,
+        company,
+        &webhooks,
+        &deliveries,
+        press.status.as_deref(),
+    ))
 }
 
 impl Action {
@@ -101,15 +137,25 @@ async fn act(caller: &Caller<'_, AnyCompany>, action: Action) -> Result<String> 
         }
         Action::ResendAll(webhook) => {
             let job = caller
-                .run_with::<ResendMany>(json!({"webhookId": webhook, "status": "error", "missed": true}))
+                .run_with::<ResendMany>(
+                    json!({"webhookId": webhook, "status": "error", "missed": true}),
+                )
                 .await?
                 .job
                 .id;
-            format!("Job {job} is resending every missed and retrying delivery. The getJob command shows its progress.")
+            format!(
+                "Job {job} is resending every missed and retrying delivery. The getJob command shows its progress."
+            )
         }
         Action::Reactivate(webhook_id) => {
-            caller.run(ReactivateWebhook { webhook_id, resend_missed: None }).await?;
-            "The webhook is active. Refresh the list and choose Resend all to send what it missed.".to_owned()
+            caller
+                .run(ReactivateWebhook {
+                    webhook_id,
+                    resend_missed: None,
+                })
+                .await?;
+            "The webhook is active. Refresh the list and choose Resend all to send what it missed."
+                .to_owned()
         }
     })
 }

@@ -47,9 +47,16 @@ impl Buttons<'_> {
     }
 }
 
-pub(crate) fn overview(buttons: &Buttons, suspended: Page<WebhookView>, failing: Page<WebhookView>) -> Markup {
+pub(crate) fn overview(
+    buttons: &Buttons,
+    suspended: Page<WebhookView>,
+    failing: Page<WebhookView>,
+) -> Markup {
     let is_cut = suspended.cursor.is_some() || failing.cursor.is_some();
-    let failing = failing.items.into_iter().filter(|webhook| webhook.status != WebhookStatus::Suspended);
+    let failing = failing
+        .items
+        .into_iter()
+        .filter(|webhook| webhook.status != WebhookStatus::Suspended);
     let webhooks: Vec<_> = suspended.items.into_iter().chain(failing).collect();
     html! {
         (buttons.finder(""))
@@ -73,7 +80,12 @@ pub(crate) fn company(
             company,
             json!({"resendAll": webhook.id}),
         ),
-        _ => buttons.action("Reactivate", "Send to this webhook again?", company, json!({"reactivate": webhook.id})),
+        _ => buttons.action(
+            "Reactivate",
+            "Send to this webhook again?",
+            company,
+            json!({"reactivate": webhook.id}),
+        ),
     };
     html! {
         (buttons.finder(company.as_str()))

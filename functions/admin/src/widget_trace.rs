@@ -11,7 +11,11 @@ use pombo_shared::{
 
 use crate::widget_html::Buttons;
 
-pub(crate) fn show(buttons: &Buttons, company: &CompanyId, trace: Result<EventTrace>) -> Result<Markup> {
+pub(crate) fn show(
+    buttons: &Buttons,
+    company: &CompanyId,
+    trace: Result<EventTrace>,
+) -> Result<Markup> {
     let story = match trace {
         Ok(trace) => story(&trace),
         Err(Error::Refused(refusal)) => html! { p { (refusal) } },

@@ -5,7 +5,11 @@ use std::time::Duration;
 use pombo_shared::{aws::fault::Fault, services::Services};
 
 /// The right to read them may be as new as this deployment, and takes some seconds to come into effect.
-const PAUSES: [Duration; 3] = [Duration::from_secs(2), Duration::from_secs(4), Duration::from_secs(8)];
+const PAUSES: [Duration; 3] = [
+    Duration::from_secs(2),
+    Duration::from_secs(4),
+    Duration::from_secs(8),
+];
 /// Enough that a few damaged webhooks do not fail the right secret.
 const WEBHOOKS_TRIED: usize = 10;
 
@@ -19,7 +23,9 @@ pub(crate) async fn check(services: &Services) -> Result<(), String> {
         opened = open_a_webhook(services).await;
     }
     opened.map_err(|fault| match fault {
-        Fault::WrongKey(_) => "it is not the secret that sealed the webhooks of KeptWebhooksTableArn".to_owned(),
+        Fault::WrongKey(_) => {
+            "it is not the secret that sealed the webhooks of KeptWebhooksTableArn".to_owned()
+        }
         other => other.to_string(),
     })
 }

@@ -79,32 +79,47 @@ impl Checker {
         if request.request_type == "Delete" {
             return None;
         }
-        match tokio::time::timeout(TIME_TO_CHECK, Box::pin(self.check(&request.resource_properties))).await {
+        match tokio::time::timeout(
+            TIME_TO_CHECK,
+            Box::pin(self.check(&request.resource_properties)),
+        )
+        .await
+        {
             Ok(checked) => checked.err(),
-            Err(_) => {
-                Some("AWS did not answer the check of the tables and the secret in time; deploy again".to_owned())
-            }
+            Err(_) => Some(
+                "AWS did not answer the check of the tables and the secret in time; deploy again"
+                    .to_owned(),
+            ),
         }
     }
 
     async fn check(&self, properties: &Properties) -> Result<(), String> {
         check_architecture(&properties.architecture)?;
         if properties.network[0].is_empty() != properties.network[1].is_empty() {
-            return Err("OutboundSubnetIds and OutboundSecurityGroupIds: set both, or neither".to_owned());
+            return Err(
+                "OutboundSubnetIds and OutboundSecurityGroupIds: set both, or neither".to_owned(),
+            );
         }
-        Settings::read(&properties.variables()).map_err(|refusal| in_parameters_names(refusal.to_string()))?;
+        Settings::read(&properties.variables())
+            .map_err(|refusal| in_parameters_names(refusal.to_string()))?;
         self.check_tables(properties).await?;
-        self.check_kept_secret(properties).await.map_err(|flaw| format!("KeptSealingSecretArn: {flaw}"))
+        self.check_kept_secret(properties)
+            .await
+            .map_err(|flaw| format!("KeptSealingSecretArn: {flaw}"))
     }
 
     /// Leaves out the stack's own tables. A rollback names them again, and must pass even if one has been deleted.
     async fn check_tables(&self, properties: &Properties) -> Result<(), String> {
         for shape in &tables::SHAPES {
             let kind = shape.kind;
-            let table = properties.tables.get(kind).ok_or_else(|| format!("the template names no {kind} table"))?;
+            let table = properties
+                .tables
+                .get(kind)
+                .ok_or_else(|| format!("the template names no {kind} table"))?;
             if !properties.own_tables.contains(table) {
                 let checked = tables::check(&self.dynamodb, table, shape).await;
-                checked.map_err(|flaw| format!("{kind}TableSuffix or Kept{kind}TableArn: {flaw}"))?;
+                checked
+                    .map_err(|flaw| format!("{kind}TableSuffix or Kept{kind}TableArn: {flaw}"))?;
             }
         }
         Ok(())
@@ -116,7 +131,8 @@ impl Checker {
         }
         let mut variables = self.environment.clone();
         variables.0.extend(properties.variables().0);
-        let services = Services::new(&variables, &self.aws, system_clock()).map_err(|refusal| refusal.to_string())?;
+        let services = Services::new(&variables, &self.aws, system_clock())
+            .map_err(|refusal| refusal.to_string())?;
         Box::pin(kept_secret::check(&services)).await
     }
 }
@@ -124,10 +140,19 @@ impl Checker {
 impl Properties {
     /// The environment variables that the functions are to have.
     fn variables(&self) -> Variables {
-        let settings = self.settings.iter().map(|(name, value)| (name.clone(), value));
-        let tables = self.tables.iter().map(|(kind, table)| (format!("{kind}Table"), table));
-        let all = settings.chain(tables).chain([("SealingSecret".to_owned(), &self.kept_secret)]);
-        all.map(|(name, value)| (format!("POMBO_{}", name.to_shouty_snake_case()), value)).collect()
+        let settings = self
+            .settings
+            .iter()
+            .map(|(name, value)| (name.clone(), value));
+        let tables = self
+            .tables
+            .iter()
+            .map(|(kind, table)| (format!("{kind}Table"), table));
+        let all = settings
+            .chain(tables)
+            .chain([("SealingSecret".to_owned(), &self.kept_secret)]);
+        all.map(|(name, value)| (format!("POMBO_{}", name.to_shouty_snake_case()), value))
+            .collect()
     }
 }
 
@@ -137,7 +162,9 @@ fn check_architecture(wanted: &str) -> Result<(), String> {
         return Ok(());
     }
     let advice = format!("run sam build --parameter-overrides Architecture={wanted}");
-    Err(format!("Architecture: is {wanted}, but the code was built for {built}; {advice}"))
+    Err(format!(
+        "Architecture: is {wanted}, but the code was built for {built}; {advice}"
+    ))
 }
 
 fn in_parameters_names(mut message: String) -> String {
@@ -145,7 +172,10 @@ fn in_parameters_names(mut message: String) -> String {
     // One name may start with another.
     variables.sort_by_key(|name| std::cmp::Reverse(name.len()));
     for name in variables {
-        message = message.replace(name, &name.trim_start_matches("POMBO_").to_upper_camel_case());
+        message = message.replace(
+            name,
+            &name.trim_start_matches("POMBO_").to_upper_camel_case(),
+        );
     }
     message
 }

@@ -13,7 +13,11 @@ fn main() -> std::process::ExitCode {
         let http = tls.client().build()?;
         let environment = Variables::from_environment();
         let aws = config(&environment, &tls)?;
-        let checker = Checker { dynamodb: aws_sdk_dynamodb::Client::new(&aws), aws, environment };
+        let checker = Checker {
+            dynamodb: aws_sdk_dynamodb::Client::new(&aws),
+            aws,
+            environment,
+        };
         let answer = async |event: LambdaEvent<Request>| {
             let reply = checker.reply(&event.payload).await;
             respond(&http, &event.payload.response_url, &reply).await

@@ -11,7 +11,9 @@ const PAUSE: Duration = Duration::from_secs(1);
 
 pub async fn respond(http: &reqwest::Client, url: &str, reply: &Value) -> Result<(), String> {
     for _ in 1..TRIES {
-        let Err(cause) = put(http, url, reply).await else { return Ok(()) };
+        let Err(cause) = put(http, url, reply).await else {
+            return Ok(());
+        };
         tracing::warn!(cause, "reply not taken");
         tokio::time::sleep(PAUSE).await;
     }
@@ -20,6 +22,13 @@ pub async fn respond(http: &reqwest::Client, url: &str, reply: &Value) -> Result
 
 /// The URL is signed for no content type. It is a credential, so no error may quote it.
 async fn put(http: &reqwest::Client, url: &str, reply: &Value) -> Result<(), String> {
-    let sent = http.put(url).timeout(TIME_FOR_A_TRY).body(reply.to_string()).send().await;
-    sent.and_then(|sent| sent.error_for_status()).map(drop).map_err(|error| error.without_url().to_string())
+    let sent = http
+        .put(url)
+        .timeout(TIME_FOR_A_TRY)
+        .body(reply.to_string())
+        .send()
+        .await;
+    sent.and_then(|sent| sent.error_for_status())
+        .map(drop)
+        .map_err(|error| error.without_url().to_string())
 }

@@ -14,11 +14,23 @@ mod shared_lane;
 mod slow_receivers;
 mod worker;
 
-pub async fn handle(services: &Services, transport: &dyn Transport, event: SqsEvent) -> SqsBatchResponse {
+pub async fn handle(
+    services: &Services,
+    transport: &dyn Transport,
+    event: SqsEvent,
+) -> SqsBatchResponse {
     let records = &event.records;
     // A batch comes from one queue.
-    let results = if records.iter().any(|record| services.queues.is_runner_call(record)) {
-        join_all(records.iter().map(|record| runner::answer(services, transport, record))).await
+    let results = if records
+        .iter()
+        .any(|record| services.queues.is_runner_call(record))
+    {
+        join_all(
+            records
+                .iter()
+                .map(|record| runner::answer(services, transport, record)),
+        )
+        .await
     } else {
         shared_lane::handle(services, transport, records).await
     };

@@ -49,9 +49,12 @@ pub(crate) async fn handle(
         bodies: ReadOnce::default(),
     };
     let (parked, mut to_open) = mpsc::unbounded_channel();
-    let each = records
-        .iter()
-        .map(|record| batch::isolated(lease_time(&services.settings), batch.handle(record, parked.clone())));
+    let each = records.iter().map(|record| {
+        batch::isolated(
+            lease_time(&services.settings),
+            batch.handle(record, parked.clone()),
+        )
+    });
     let handled = join_all(each.collect::<Vec<_>>());
     drop(parked);
     // Each line is opened once for the batch, as soon as every record has parked or has chosen not to.
@@ -60,11 +63,30 @@ pub(crate) async fn handle(
         while let Some(line) = to_open.recv().await {
             lines.insert(line);
         }
-        try_join_all(lines.iter().map(|(company, webhook)| batch.open_line(company, webhook)).collect::<Vec<_>>()).await
+        try_join_all(
+            lines
+                .iter()
+                .map(|(company, webhook)| batch.open_line(company, webhook))
+                .collect::<Vec<_>>(),
+        )
+        .await
     };
     let (results, opened) = futures::join!(handled, open);
-    batch.watch.finish(records.iter().any(|record| services.queues.is_from_retries_queue(record)));
-    results.into_iter().map(|has_parked| if has_parked? { opened.clone().map(drop) } else { Ok(()) }).collect()
+    batch.watch.finish(
+        records
+            .iter()
+            .any(|record| services.queues.is_from_retries_queue(record)),
+    );
+    results
+        .into_iter()
+        .map(|has_parked| {
+            if has_parked? {
+                opened.clone().map(drop)
+            } else {
+                Ok(())
+            }
+        })
+        .collect()
 }
 
 impl Batch<'_> {
@@ -75,7 +97,9 @@ impl Batch<'_> {
         parked: mpsc::UnboundedSender<(CompanyId, WebhookId)>,
     ) -> Result<bool, Fault> {
         let message: WorkWithBody = queues::decode(record)?;
-        self.run(&message, parked).await.inspect_err(|fault| note_interruption(&message.work, fault))
+        self.run(&message, parked)
+            .await
+            .inspect_err(|fault| note_interruption(&message.work, fault))
     }
 
     async fn run(
@@ -88,30 +112,78 @@ impl Batch<'_> {
             return services.queues.send(work).await.map(|()| false);
         }
         let (company, id) = (&work.company_id, &work.delivery_id.webhook());
-        let target = self.targets.get((company.clone(), id.clone()), Target::read(services, company, id)).await?;
+        let target = self
+            .targets
+            .get(
+                (company.clone(), id.clone()),
+                Target::read(services, company, id),
+            )
+            .await?;
         let webhook = target.as_ref().as_ref().map(|target| &target.webhook);
         if webhook.is_some_and(|webhook| work.needs_turn(webhook, now)) {
-            services.store.lines().add_ticket(&Ticket::new(work.clone(), now + services.settings.retention)).await?;
-            return parked.send((company.clone(), id.clone())).map(|()| true).map_err(|_| Fault::OutOfTime);
+            services
+                .store
+                .lines()
+                .add_ticket(&Ticket::new(
+                    work.clone(),
+                    now + services.settings.retention,
+                ))
+                .await?;
+            return parked
+                .send((company.clone(), id.clone()))
+                .map(|()| true)
+                .map_err(|_| Fault::OutOfTime);
         }
         drop(parked);
         match webhook.and_then(|webhook| work.diverted(webhook)) {
             Some(diverted) => services.queues.send(&diverted).await?,
-            None => self.perform(work, message.fresh_body(now), (*target).as_ref()).await?,
+            None => {
+                self.perform(work, message.fresh_body(now), (*target).as_ref())
+                    .await?
+            }
         }
         Ok(false)
     }
 
-    async fn perform(&self, work: &Work, carried: Option<&str>, target: Option<&Target>) -> Result<(), Fault> {
-        let (services, key) = (self.services, (work.company_id.clone(), work.event_id.clone()));
+    async fn perform(
+        &self,
+        work: &Work,
+        carried: Option<&str>,
+        target: Option<&Target>,
+    ) -> Result<(), Fault> {
+        let (services, key) = (
+            self.services,
+            (work.company_id.clone(), work.event_id.clone()),
+        );
         let stored = match carried {
             Some(_) => Arc::default(),
-            None => self.bodies.get(key, services.store.events().body(&work.company_id, &work.event_id)).await?,
+            None => {
+                self.bodies
+                    .get(
+                        key,
+                        services
+                            .store
+                            .events()
+                            .body(&work.company_id, &work.event_id),
+                    )
+                    .await?
+            }
         };
         let (alarms, raised) = mpsc::unbounded_channel();
         let perform = async {
-            let transport = &Timed { watch: &self.watch, transport: self.transport, work, alarms };
-            Worker { services, transport, began: self.began }.perform(work, target, carried.or(stored.as_deref())).await
+            let transport = &Timed {
+                watch: &self.watch,
+                transport: self.transport,
+                work,
+                alarms,
+            };
+            Worker {
+                services,
+                transport,
+                began: self.began,
+            }
+            .perform(work, target, carried.or(stored.as_deref()))
+            .await
         };
         let mark = async {
             if let Some(target) = target {
@@ -127,8 +199,16 @@ impl Batch<'_> {
         if store.lines().is_open(company, webhook).await? {
             return Ok(());
         }
-        store.lines().wake_at(company, webhook, Some(self.services.now())).await?;
+        store
+            .lines()
+            .wake_at(company, webhook, Some(self.services.now()))
+            .await?;
         // The time is read again, since a runner that handed over during the write has not seen the line.
-        queues.send(&RunnerCall { company_id: company.clone(), due_at: self.services.now() }).await
+        queues
+            .send(&RunnerCall {
+                company_id: company.clone(),
+                due_at: self.services.now(),
+            })
+            .await
     }
 }

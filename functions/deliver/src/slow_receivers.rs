@@ -54,18 +54,37 @@ pub(crate) struct Timed<'a> {
 
 impl<'a> Watch<'a> {
     pub(crate) fn new(services: &'a Services) -> Self {
-        Self { services, began: services.now(), longest: Mutex::default(), crowding: Mutex::default() }
+        Self {
+            services,
+            began: services.now(),
+            longest: Mutex::default(),
+            crowding: Mutex::default(),
+        }
     }
 
     /// Adds the batch to this process's account of its time.
     pub(crate) fn finish(self, on_retries_queue: bool) {
         let now = self.services.now();
-        let held = self.longest.into_inner().unwrap_or_else(PoisonError::into_inner);
-        self.services.worker_time.add(on_retries_queue, Usage { total: now.since(self.began), held }, now);
+        let held = self
+            .longest
+            .into_inner()
+            .unwrap_or_else(PoisonError::into_inner);
+        self.services.worker_time.add(
+            on_retries_queue,
+            Usage {
+                total: now.since(self.began),
+                held,
+            },
+            now,
+        );
     }
 
     /// Marks the webhook at each alarm, until the attempt has ended.
-    pub(crate) async fn answer_alarms(&self, webhook: &Webhook, mut alarms: mpsc::UnboundedReceiver<Alarm>) {
+    pub(crate) async fn answer_alarms(
+        &self,
+        webhook: &Webhook,
+        mut alarms: mpsc::UnboundedReceiver<Alarm>,
+    ) {
         while let Some(alarm) = alarms.recv().await {
             let marked = match alarm {
                 Alarm::Slow => self.mark_slow(webhook).await,
@@ -81,12 +100,20 @@ impl<'a> Watch<'a> {
         let store = &self.services.store;
         let company = &webhook.company_id;
         let until = self.services.now() + CROWDING_PENALTY;
-        let Some(crowding_count) = self.note_crowding(webhook) else { return Ok(()) };
+        let Some(crowding_count) = self.note_crowding(webhook) else {
+            return Ok(());
+        };
         tracing::info!(companyId = %company, webhookId = %webhook.webhook_id, "crowding");
-        store.health().mark_unmarked(std::slice::from_ref(webhook), until).await?;
+        store
+            .health()
+            .mark_unmarked(std::slice::from_ref(webhook), until)
+            .await?;
         // A burst that is spread over many webhooks would be over before each had shown itself.
         if crowding_count == SEVERAL {
-            store.health().mark_unmarked(&store.webhooks().of_company(company).await?, until).await?;
+            store
+                .health()
+                .mark_unmarked(&store.webhooks().of_company(company).await?, until)
+                .await?;
         }
         Ok(())
     }
@@ -95,7 +122,9 @@ impl<'a> Watch<'a> {
     fn note_crowding(&self, webhook: &Webhook) -> Option<usize> {
         let mut all = self.crowding.lock().unwrap_or_else(PoisonError::into_inner);
         let of_company = all.entry(webhook.company_id.clone()).or_default();
-        of_company.insert(webhook.webhook_id.clone()).then_some(of_company.len())
+        of_company
+            .insert(webhook.webhook_id.clone())
+            .then_some(of_company.len())
     }
 
     async fn mark_slow(&self, webhook: &Webhook) -> Result<(), Fault> {
@@ -108,14 +137,21 @@ impl<'a> Watch<'a> {
         let all = store.webhooks().of_company(company).await?;
         let now = self.services.now();
         if has_several_slow(&all, now) {
-            store.health().note_slow_company(company, &all, now + LONGEST_PENALTY).await?;
+            store
+                .health()
+                .note_slow_company(company, &all, now + LONGEST_PENALTY)
+                .await?;
         }
         Ok(())
     }
 
     fn is_crowding(&self, work: &Work) -> bool {
         work.is_late(self.began)
-            && self.services.worker_time.is_crowded_by(&work.company_id, work.on_retries_queue, self.services.now())
+            && self.services.worker_time.is_crowded_by(
+                &work.company_id,
+                work.on_retries_queue,
+                self.services.now(),
+            )
     }
 
     fn note_held(&self, company: &CompanyId, held: Duration) {
@@ -144,7 +180,8 @@ impl Transport for Timed<'_> {
                     open.await
                 }
             };
-            self.watch.note_held(&self.work.company_id, services.now().since(began));
+            self.watch
+                .note_held(&self.work.company_id, services.now().since(began));
             reply
         })
     }

@@ -52,7 +52,11 @@ async fn store(
         };
         return Ok(first.map_or(Ok(Acceptance::Unmatched), Err));
     }
-    let accepted = event.clone().accept(routing.targets.clone(), services.now(), services.settings.retention);
+    let accepted = event.clone().accept(
+        routing.targets.clone(),
+        services.now(),
+        services.settings.retention,
+    );
     let accepted = AcceptedEvent {
         filtered_ids: routing.filtered.clone(),
         too_costly_ids: routing.too_costly.clone(),
@@ -61,9 +65,13 @@ async fn store(
     Ok(match store.events().add(&accepted).await? {
         Stored::New => Ok(Acceptance::New(accepted)),
         Stored::SameId(first) => Err(*first),
-        Stored::Repeats(first) => {
-            Ok(Acceptance::Duplicate(store.events().get(company, &first).await?.filter(|first| !first.erased)))
-        }
+        Stored::Repeats(first) => Ok(Acceptance::Duplicate(
+            store
+                .events()
+                .get(company, &first)
+                .await?
+                .filter(|first| !first.erased),
+        )),
     })
 }
 

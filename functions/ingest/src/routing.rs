@@ -23,7 +23,10 @@ pub(crate) struct BatchRouter {
 impl BatchRouter {
     pub(crate) async fn route(&self, services: &Services, event: &Event) -> Result<Routing, Fault> {
         let company = &event.company_id;
-        let routes = self.routes.get(company.clone(), services.routes(company)).await?;
+        let routes = self
+            .routes
+            .get(company.clone(), services.routes(company))
+            .await?;
         let mut router = routes.router(event);
         while !router.is_heavy() {
             if !router.advance() {

@@ -27,7 +27,12 @@ pub(crate) async fn event(
 ) -> Result<Round, Fault> {
     if let Some(tombstone) = services.store.events().erase(company, event).await? {
         let deliveries: Vec<_> = tombstone.delivery_ids().collect();
-        let deletes = deliveries.iter().map(|id| services.store.deliveries().delete(company, id, tombstone.expires_at));
+        let deletes = deliveries.iter().map(|id| {
+            services
+                .store
+                .deliveries()
+                .delete(company, id, tombstone.expires_at)
+        });
         try_join_all(deletes).await?;
     }
     Ok(end_pass(services, is_second_pass))
@@ -45,15 +50,25 @@ pub(crate) async fn company(
             *table = Table::Webhooks;
             return Ok(end_pass(services, is_second_pass));
         }
-        *position = services.store.companies().erase_slice(company, *table, position.take()).await?;
+        *position = services
+            .store
+            .companies()
+            .erase_slice(company, *table, position.take())
+            .await?;
         if position.is_none() {
             *table = table.next();
         }
     }
-    Ok(Round { next_at: Some(services.now()), ..Round::default() })
+    Ok(Round {
+        next_at: Some(services.now()),
+        ..Round::default()
+    })
 }
 
 fn end_pass(services: &Services, is_second_pass: &mut bool) -> Round {
     let was_second = std::mem::replace(is_second_pass, true);
-    Round { next_at: (!was_second).then(|| services.now() + BETWEEN_PASSES), ..Round::default() }
+    Round {
+        next_at: (!was_second).then(|| services.now() + BETWEEN_PASSES),
+        ..Round::default()
+    }
 }

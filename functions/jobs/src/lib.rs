@@ -30,7 +30,10 @@ struct Round {
 }
 
 pub async fn handle(services: &Services, event: SqsEvent) -> SqsBatchResponse {
-    let rounds = event.records.iter().map(|record| batch::isolated(ROUND_TIME_LIMIT, wake(services, record)));
+    let rounds = event
+        .records
+        .iter()
+        .map(|record| batch::isolated(ROUND_TIME_LIMIT, wake(services, record)));
     batch::respond(services, &event.records, join_all(rounds).await).await
 }
 
@@ -38,7 +41,12 @@ async fn wake(services: &Services, record: &SqsMessage) -> Result<(), Fault> {
     let wake_up: JobWakeUp = queues::decode(record)?;
     let message_id = record.message_id.as_deref().unwrap_or_default();
     until_saved(|| async {
-        let Some(job) = services.store.jobs().get(wake_up.company_id.as_ref(), &wake_up.job_id).await? else {
+        let Some(job) = services
+            .store
+            .jobs()
+            .get(wake_up.company_id.as_ref(), &wake_up.job_id)
+            .await?
+        else {
             return Ok(Some(()));
         };
         match job.answer(&wake_up, message_id, services.now()) {
@@ -60,25 +68,50 @@ async fn run_round(
     let is_running = job.status == JobStatus::Running;
     let round = match &mut job.plan {
         Plan::Resend(plan) => {
-            let resender = resend::Resender { services, job: &job.job_id, plan, counts: &mut job.counts };
+            let resender = resend::Resender {
+                services,
+                job: &job.job_id,
+                plan,
+                counts: &mut job.counts,
+            };
             resender.run_round(is_running, wake_up.after_loss).await?
         }
         _ if !is_running => Round::default(),
-        Plan::EraseEvent { company_id, event_id, is_second_pass } => {
-            erase::event(services, company_id, event_id, is_second_pass).await?
-        }
-        Plan::EraseCompany { company_id, table, position, is_second_pass } => {
-            erase::company(services, company_id, table, position, is_second_pass).await?
-        }
-        Plan::Requeue { position } => {
-            repair_round(services, services.requeue_overdue(position.take()).await?, position, &mut job.counts)
-        }
-        Plan::Reseal { key_version, position } => {
+        Plan::EraseEvent {
+            company_id,
+            event_id,
+            is_second_pass,
+        } => erase::event(services, company_id, event_id, is_second_pass).await?,
+        Plan::EraseCompany {
+            company_id,
+            table,
+            position,
+            is_second_pass,
+        } => erase::company(services, company_id, table, position, is_second_pass).await?,
+        Plan::Requeue { position } => repair_round(
+            services,
+            services.requeue_overdue(position.take()).await?,
+            position,
+            &mut job.counts,
+        ),
+        Plan::Reseal {
+            key_version,
+            position,
+        } => {
             let sealer = services.keyring.sealer(*key_version).await?;
-            repair_round(services, services.reseal(&sealer, position.take()).await?, position, &mut job.counts)
+            repair_round(
+                services,
+                services.reseal(&sealer, position.take()).await?,
+                position,
+                &mut job.counts,
+            )
         }
     };
-    job.end_round(message_id, round.next_at, services.now() + services.settings.retention);
+    job.end_round(
+        message_id,
+        round.next_at,
+        services.now() + services.settings.retention,
+    );
 
     // Saved before anything is sent, so every attempt is one that the job awaits and will count.
     if !services.store.jobs().save(&job).await? {
@@ -101,5 +134,8 @@ fn repair_round(
 ) -> Round {
     counts.matched += repaired.count as u64;
     *position = repaired.next;
-    Round { next_at: position.is_some().then(|| services.now()), ..Round::default() }
+    Round {
+        next_at: position.is_some().then(|| services.now()),
+        ..Round::default()
+    }
 }

@@ -34,30 +34,54 @@ fn check(key: &[u8], prefix: &str, raw_body: &[u8], signature: &[u8], seconds: u
 
 // snippet: forsign
 fn verify_forsign(secret: &str, headers: &HeaderMap, raw_body: &[u8]) -> Option<()> {
-    let signature = hex::decode(header(headers, "X-ForSign-Signature")?.strip_prefix("sha256=")?).ok()?;
+    let signature =
+        hex::decode(header(headers, "X-ForSign-Signature")?.strip_prefix("sha256=")?).ok()?;
     // This timestamp is not signed, so it does not stop a replay. Drop repeats as well.
-    check(secret.as_bytes(), "", raw_body, &signature, header(headers, "X-ForSign-Timestamp")?.parse().ok()?)
+    check(
+        secret.as_bytes(),
+        "",
+        raw_body,
+        &signature,
+        header(headers, "X-ForSign-Timestamp")?.parse().ok()?,
+    )
 }
 // end
 
 // snippet: xsign
 fn verify_xsign(secret: &str, headers: &HeaderMap, raw_body: &[u8]) -> Option<()> {
-    let signature = hex::decode(header(headers, "X-Sign-Signature")?.strip_prefix("sha256=")?).ok()?;
+    let signature =
+        hex::decode(header(headers, "X-Sign-Signature")?.strip_prefix("sha256=")?).ok()?;
     let millis: u64 = header(headers, "X-Sign-Timestamp")?.parse().ok()?;
-    check(secret.as_bytes(), &format!("{millis}."), raw_body, &signature, millis / 1000)
+    check(
+        secret.as_bytes(),
+        &format!("{millis}."),
+        raw_body,
+        &signature,
+        millis / 1000,
+    )
 }
 // end
 
 // snippet: standard
 fn verify_standard(secret: &str, headers: &HeaderMap, raw_body: &[u8]) -> Option<()> {
-    let key = BASE64_STANDARD_NO_PAD.decode(secret.strip_prefix("whsec_")?.trim_end_matches('=')).ok()?;
+    let key = BASE64_STANDARD_NO_PAD
+        .decode(secret.strip_prefix("whsec_")?.trim_end_matches('='))
+        .ok()?;
 
     let seconds: u64 = header(headers, "Webhook-Timestamp")?.parse().ok()?;
     let prefix = format!("{}.{seconds}.", header(headers, "Webhook-Id")?);
     // There are several while a secret is being replaced.
-    header(headers, "Webhook-Signature")?.split(' ').find_map(|entry| {
-        check(&key, &prefix, raw_body, &BASE64_STANDARD.decode(entry.strip_prefix("v1,")?).ok()?, seconds)
-    })
+    header(headers, "Webhook-Signature")?
+        .split(' ')
+        .find_map(|entry| {
+            check(
+                &key,
+                &prefix,
+                raw_body,
+                &BASE64_STANDARD.decode(entry.strip_prefix("v1,")?).ok()?,
+                seconds,
+            )
+        })
 }
 // end
 
@@ -77,19 +101,28 @@ async fn main() -> Result<(), Box<dyn Error>> {
         let mut seen = HashSet::new();
         while let Some((delivery_id, raw_body)) = arrivals.recv().await {
             if seen.insert(delivery_id.clone()) {
-                println!("handled {delivery_id} {}", String::from_utf8_lossy(&raw_body));
+                println!(
+                    "handled {delivery_id} {}",
+                    String::from_utf8_lossy(&raw_body)
+                );
             }
         }
     });
 
     let receive = async move |headers: HeaderMap, raw_body: Bytes| {
-        let Some(delivery_id) = verify(&secret, &headers, &raw_body).and(header(&headers, "Webhook-Id")) else {
+        let Some(delivery_id) =
+            verify(&secret, &headers, &raw_body).and(header(&headers, "Webhook-Id"))
+        else {
             return StatusCode::UNAUTHORIZED;
         };
         inbox
             .send((delivery_id.to_owned(), raw_body))
             .map_or(StatusCode::SERVICE_UNAVAILABLE, |()| StatusCode::NO_CONTENT)
     };
-    let listener = TcpListener::bind(format!("127.0.0.1:{}", env::var("PORT").as_deref().unwrap_or("8000"))).await?;
+    let listener = TcpListener::bind(format!(
+        "127.0.0.1:{}",
+        env::var("PORT").as_deref().unwrap_or("8000")
+    ))
+    .await?;
     Ok(axum::serve(listener, Router::new().fallback(post(receive))).await?)
 }

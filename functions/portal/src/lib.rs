@@ -18,7 +18,9 @@ use crate::http::security::content_policy;
 
 pub fn router(services: Arc<Services>) -> Router {
     let policy = content_policy(&services.settings);
-    let router = api::routes(&services).merge(panel::routes::routes(&services)).with_state(services);
+    let router = api::routes(&services)
+        .merge(panel::routes::routes(&services))
+        .with_state(services);
     router
         .clone()
         .layer(from_fn_with_state(router, http::slashes::forgive))

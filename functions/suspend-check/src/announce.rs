@@ -11,11 +11,22 @@ use pombo_shared::{
 use crate::mail;
 
 pub(crate) async fn announce(services: &Services, key: OwedKey) -> Result<(), Fault> {
-    let Services { store, settings, .. } = services;
-    let Some(owed) = store.notices().owed_report(&key).await?.filter(|it| it.due_at <= services.now()) else {
+    let Services {
+        store, settings, ..
+    } = services;
+    let Some(owed) = store
+        .notices()
+        .owed_report(&key)
+        .await?
+        .filter(|it| it.due_at <= services.now())
+    else {
         return Ok(());
     };
-    if !store.notices().claim_report(&owed, services.now() + owed.wait_before_next_try()).await? {
+    if !store
+        .notices()
+        .claim_report(&owed, services.now() + owed.wait_before_next_try())
+        .await?
+    {
         return Ok(());
     }
     let mut managers = store.members().of_company(&owed.company_id).await?;
@@ -23,8 +34,14 @@ pub(crate) async fn announce(services: &Services, key: OwedKey) -> Result<(), Fa
 
     let mut recipients = Vec::new();
     for manager in &managers {
-        store.notices().add_notification(&owed.company_id, &owed.notification_for(&manager.email)).await?;
-        recipients.push((&manager.email, manager.language.unwrap_or(settings.language)));
+        store
+            .notices()
+            .add_notification(&owed.company_id, &owed.notification_for(&manager.email))
+            .await?;
+        recipients.push((
+            &manager.email,
+            manager.language.unwrap_or(settings.language),
+        ));
     }
     let goes_to_operator = managers.is_empty();
     if goes_to_operator {
@@ -40,12 +57,31 @@ pub(crate) async fn announce(services: &Services, key: OwedKey) -> Result<(), Fa
     };
     recipients.retain(|(email, _)| !owed.mailed.contains(email));
 
-    let (profile, unattended) =
-        (store.companies().profile(&owed.company_id).await?, goes_to_operator.then_some(&owed.company_id));
-    let compose = |language| mail::compose(&owed.report, language, unattended, &settings.brand, profile.as_ref());
-    let mails = recipients.into_iter().map(|(email, language)| send(services, &owed, from, email, compose(language)));
-    let sent = join_all(mails).await.into_iter().collect::<Result<Vec<bool>, _>>()?;
-    if sent.contains(&false) { Ok(()) } else { store.notices().finish_report(&owed).await }
+    let (profile, unattended) = (
+        store.companies().profile(&owed.company_id).await?,
+        goes_to_operator.then_some(&owed.company_id),
+    );
+    let compose = |language| {
+        mail::compose(
+            &owed.report,
+            language,
+            unattended,
+            &settings.brand,
+            profile.as_ref(),
+        )
+    };
+    let mails = recipients
+        .into_iter()
+        .map(|(email, language)| send(services, &owed, from, email, compose(language)));
+    let sent = join_all(mails)
+        .await
+        .into_iter()
+        .collect::<Result<Vec<bool>, _>>()?;
+    if sent.contains(&false) {
+        Ok(())
+    } else {
+        store.notices().finish_report(&owed).await
+    }
 }
 
 /// False when SES did not take the mail, which a later sweep then tries again.
@@ -61,5 +97,10 @@ async fn send(
         tracing::error!(companyId = %owed.company_id, reportId = owed.report_id, %fault, "mail failed");
         return Ok(false);
     }
-    services.store.notices().note_mailed(owed, to).await.map(|()| true)
+    services
+        .store
+        .notices()
+        .note_mailed(owed, to)
+        .await
+        .map(|()| true)
 }

@@ -29,12 +29,20 @@ enum Progress {
 pub(crate) async fn follow_up(services: &Services, key: FollowUpKey) -> Result<(), Fault> {
     let store = &services.store;
     let began = services.now();
-    let Some(follow_up) = store.follow_ups().get(&key).await? else { return Ok(()) };
+    let Some(follow_up) = store.follow_ups().get(&key).await? else {
+        return Ok(());
+    };
     // A webhook that has stopped again says so itself, and its reactivation asks anew.
-    let webhook = store.webhooks().get(&follow_up.company_id, &follow_up.webhook_id).await?.filter(Webhook::is_active);
+    let webhook = store
+        .webhooks()
+        .get(&follow_up.company_id, &follow_up.webhook_id)
+        .await?
+        .filter(Webhook::is_active);
     let progress = match (&webhook, follow_up.action) {
         (Some(webhook), FollowUpAction::CatchUp) => catch_up(services, webhook, &follow_up).await?,
-        (Some(webhook), FollowUpAction::Notice(cause)) => owe_notice(services, webhook, &follow_up, cause).await?,
+        (Some(webhook), FollowUpAction::Notice(cause)) => {
+            owe_notice(services, webhook, &follow_up, cause).await?
+        }
         (None, _) => Progress::Done,
     };
     if progress == Progress::Done {
@@ -43,22 +51,41 @@ pub(crate) async fn follow_up(services: &Services, key: FollowUpKey) -> Result<(
     Ok(())
 }
 
-async fn catch_up(services: &Services, webhook: &Webhook, follow_up: &FollowUp) -> Result<Progress, Fault> {
+async fn catch_up(
+    services: &Services,
+    webhook: &Webhook,
+    follow_up: &FollowUp,
+) -> Result<Progress, Fault> {
     // It was turned off meanwhile, so the managers must hear instead.
     if !webhook.settings.catch_up {
         let due_at = services.settings.follow_up_at(services.now());
-        let notice = FollowUp::new(webhook, FollowUpAction::Notice(MissedCause::NotResent), due_at);
+        let notice = FollowUp::new(
+            webhook,
+            FollowUpAction::Notice(MissedCause::NotResent),
+            due_at,
+        );
         services.store.follow_ups().ask_for(&notice).await?;
         return Ok(Progress::Done);
     }
     if services.missed_since(webhook, 1).await?.is_none() {
         return Ok(Progress::Done);
     }
-    let Webhook { company_id: company, webhook_id: id, .. } = webhook;
+    let Webhook {
+        company_id: company,
+        webhook_id: id,
+        ..
+    } = webhook;
     let now = services.now();
-    let resend = Resend { catch_up_of: Some(follow_up.clone()), ..Resend::of_missed(webhook, now) };
+    let resend = Resend {
+        catch_up_of: Some(follow_up.clone()),
+        ..Resend::of_missed(webhook, now)
+    };
     let job = Job::resending(Some(company.clone()), resend, now);
-    let new = services.store.jobs().prepare_resend(job, ResendKey::of_missed(webhook)).await?;
+    let new = services
+        .store
+        .jobs()
+        .prepare_resend(job, ResendKey::of_missed(webhook))
+        .await?;
     // The one that runs may be past what this follow-up is for, so another starts when that has ended.
     if new.running_twin.is_some() {
         return Ok(Progress::MustWait);
@@ -90,13 +117,26 @@ async fn owe_notice(
             return Ok(Progress::Done);
         }
         if now < told_at + TOLD_AT_MOST_EVERY {
-            services.store.follow_ups().postpone(follow_up, told_at + TOLD_AT_MOST_EVERY).await?;
+            services
+                .store
+                .follow_ups()
+                .postpone(follow_up, told_at + TOLD_AT_MOST_EVERY)
+                .await?;
             return Ok(Progress::MustWait);
         }
     }
-    let Some(missed) = services.count_missed(webhook).await? else { return Ok(Progress::Done) };
-    let may_wait = now < follow_up.complete_at + WAIT_FOR_A_RESEND && cause != MissedCause::WaitedTooLong;
-    if may_wait && services.store.companies().is_resending(&webhook.company_id).await? {
+    let Some(missed) = services.count_missed(webhook).await? else {
+        return Ok(Progress::Done);
+    };
+    let may_wait =
+        now < follow_up.complete_at + WAIT_FOR_A_RESEND && cause != MissedCause::WaitedTooLong;
+    if may_wait
+        && services
+            .store
+            .companies()
+            .is_resending(&webhook.company_id)
+            .await?
+    {
         return Ok(Progress::MustWait);
     }
     let owed = OwedReport::of_missed(webhook, cause, missed, now, services.settings.retention);

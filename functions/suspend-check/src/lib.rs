@@ -46,7 +46,10 @@ pub struct Sweep {
 pub async fn handle(services: &Services) -> Result<Sweep, Fault> {
     let now = services.now();
     let (runners, jobs, sweep) = futures::join!(
-        batch::isolated(TIME_LIMIT, services.call_missing_runners(now - LINE_STALLED_AFTER)),
+        batch::isolated(
+            TIME_LIMIT,
+            services.call_missing_runners(now - LINE_STALLED_AFTER)
+        ),
         batch::isolated(TIME_LIMIT, services.wake_jobs(now - JOB_STALLED_AFTER)),
         batch::isolated(TIME_LIMIT, decide_and_tell(services)),
     );
@@ -68,20 +71,40 @@ async fn decide_and_tell(services: &Services) -> Result<Sweep, Fault> {
 }
 
 async fn judge_all(services: &Services) -> Result<Sweep, Fault> {
-    let due = services.store.health().webhooks_to_judge(services.now()).await?;
+    let due = services
+        .store
+        .health()
+        .webhooks_to_judge(services.now())
+        .await?;
     let verdicts = each_of(due, HANDLED_AT_ONCE, |key| judge(services, key)).await?;
-    let count = |kind| verdicts.iter().filter(|verdict| **verdict == Some(kind)).count();
-    Ok(Sweep { warned: count(ReportKind::Warning), suspended: count(ReportKind::Suspended) })
+    let count = |kind| {
+        verdicts
+            .iter()
+            .filter(|verdict| **verdict == Some(kind))
+            .count()
+    };
+    Ok(Sweep {
+        warned: count(ReportKind::Warning),
+        suspended: count(ReportKind::Suspended),
+    })
 }
 
 async fn follow_up_all(services: &Services) -> Result<(), Fault> {
     let due = services.store.follow_ups().due(services.now()).await?;
-    each_of(due, HANDLED_AT_ONCE, |key| follow_up::follow_up(services, key)).await.map(drop)
+    each_of(due, HANDLED_AT_ONCE, |key| {
+        follow_up::follow_up(services, key)
+    })
+    .await
+    .map(drop)
 }
 
 async fn announce_all(services: &Services) -> Result<(), Fault> {
     let owed = services.store.notices().reports_due(services.now()).await?;
-    each_of(owed, ANNOUNCED_AT_ONCE, |key| announce::announce(services, key)).await.map(drop)
+    each_of(owed, ANNOUNCED_AT_ONCE, |key| {
+        announce::announce(services, key)
+    })
+    .await
+    .map(drop)
 }
 
 async fn publish_all(services: &Services) -> Result<(), Fault> {
@@ -89,7 +112,9 @@ async fn publish_all(services: &Services) -> Result<(), Fault> {
         return Ok(());
     }
     let owed = services.store.outbox().owed().await?;
-    each_of(owed, HANDLED_AT_ONCE, |key| publish(services, key)).await.map(drop)
+    each_of(owed, HANDLED_AT_ONCE, |key| publish(services, key))
+        .await
+        .map(drop)
 }
 
 /// Handles every key, even after a fault with one of them.
@@ -98,32 +123,54 @@ async fn each_of<Key, Handled, Handling: Future<Output = Result<Handled, Fault>>
     at_once: usize,
     handle: impl FnMut(Key) -> Handling,
 ) -> Result<Vec<Handled>, Fault> {
-    let results: Vec<_> = stream::iter(keys).map(handle).buffer_unordered(at_once).collect().await;
+    let results: Vec<_> = stream::iter(keys)
+        .map(handle)
+        .buffer_unordered(at_once)
+        .collect()
+        .await;
     results.into_iter().collect()
 }
 
 /// Forgets the event last, so a fault leaves a second copy and never none.
 async fn publish(services: &Services, key: OwedKey) -> Result<(), Fault> {
-    let Some(event) = services.store.outbox().get(&key).await? else { return Ok(()) };
+    let Some(event) = services.store.outbox().get(&key).await? else {
+        return Ok(());
+    };
     services.queues.send(&event).await?;
     services.store.outbox().finish(&event).await
 }
 
 /// The judgement is stored only if the streak is still the one that was judged, so a success in between wins.
 async fn judge(services: &Services, key: WebhookKey) -> Result<Option<ReportKind>, Fault> {
-    let Services { store, settings, .. } = services;
+    let Services {
+        store, settings, ..
+    } = services;
     let kind = until_saved(|| async {
-        let (webhook, now) = (store.webhooks().get(&key.company_id, &key.webhook_id).await?, services.now());
-        let Some(webhook) = webhook.filter(|webhook| webhook.health.check_at.is_some_and(|at| at <= now)) else {
+        let (webhook, now) = (
+            store
+                .webhooks()
+                .get(&key.company_id, &key.webhook_id)
+                .await?,
+            services.now(),
+        );
+        let Some(webhook) =
+            webhook.filter(|webhook| webhook.health.check_at.is_some_and(|at| at <= now))
+        else {
             return Ok::<_, Fault>(Some(None));
         };
         if webhook.has_recovered() {
             let catch_up = FollowUp::new(&webhook, FollowUpAction::CatchUp, now);
-            return Ok(store.health().migrate_catch_up(&webhook, &catch_up).await?.then_some(None));
+            return Ok(store
+                .health()
+                .migrate_catch_up(&webhook, &catch_up)
+                .await?
+                .then_some(None));
         }
         let judgement = webhook.judge(&settings.suspension, now);
         let owed = OwedReport::of(judgement, &webhook, now, settings.retention);
-        let event = owed.as_ref().and_then(|owed| settings.audience().judged(owed));
+        let event = owed
+            .as_ref()
+            .and_then(|owed| settings.audience().judged(owed));
         Ok(store
             .health()
             .pass_judgement(&webhook, judgement, owed.as_ref(), event.as_ref())

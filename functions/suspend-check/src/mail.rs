@@ -17,14 +17,33 @@ pub(crate) fn compose(
 ) -> Mail {
     let title = report.title(language);
     let company = profile.map(|profile| printable(profile.name.as_str()));
-    let sender = brand.name.as_deref().into_iter().chain(company.as_deref()).collect::<Vec<_>>().join(" · ");
-    let subject = if sender.is_empty() { title.clone() } else { format!("[{sender}] {title}") };
+    let sender = brand
+        .name
+        .as_deref()
+        .into_iter()
+        .chain(company.as_deref())
+        .collect::<Vec<_>>()
+        .join(" · ");
+    let subject = if sender.is_empty() {
+        title.clone()
+    } else {
+        format!("[{sender}] {title}")
+    };
     let links = [
-        (language.pick("Abrir o painel", "Open the panel"), profile.and_then(|profile| profile.return_url.as_ref())),
+        (
+            language.pick("Abrir o painel", "Open the panel"),
+            profile.and_then(|profile| profile.return_url.as_ref()),
+        ),
         (language.pick("Ajuda", "Help"), brand.help_url.as_ref()),
     ];
-    let links: Vec<_> = links.into_iter().filter_map(|(label, url)| Some((label, url?))).collect();
-    let band = brand.color.as_ref().map(|color| format!("border-bottom: 3px solid {color}; padding-bottom: 8px"));
+    let links: Vec<_> = links
+        .into_iter()
+        .filter_map(|(label, url)| Some((label, url?)))
+        .collect();
+    let band = brand
+        .color
+        .as_ref()
+        .map(|color| format!("border-bottom: 3px solid {color}; padding-bottom: 8px"));
     let why_you = match unattended {
         Some(company) => language.pick(
             format!(
@@ -54,7 +73,16 @@ pub(crate) fn compose(
         }
     };
     let links = links.iter().map(|(label, url)| format!("{label}: {url}"));
-    let text: Vec<_> =
-        Some(sender).filter(|it| !it.is_empty()).into_iter().chain(paragraphs).chain(links).chain([why_you]).collect();
-    Mail { text: text.join("\n\n") + "\n", html: html.into_string(), subject }
+    let text: Vec<_> = Some(sender)
+        .filter(|it| !it.is_empty())
+        .into_iter()
+        .chain(paragraphs)
+        .chain(links)
+        .chain([why_you])
+        .collect();
+    Mail {
+        text: text.join("\n\n") + "\n",
+        html: html.into_string(),
+        subject,
+    }
 }

@@ -7,7 +7,10 @@ async fn main() -> ExitCode {
     match pombo::cli::Cli::parse().run().await {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
-            eprintln!("error: {}", pombo_shared::base::text::printable(&format!("{error:#}")));
+            eprintln!(
+                "error: {}",
+                pombo_shared::base::text::printable(&format!("{error:#}"))
+            );
             ExitCode::FAILURE
         }
     }

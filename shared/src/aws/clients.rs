@@ -12,7 +12,10 @@ pub(crate) struct LazyClient<Client> {
 
 impl<Client> LazyClient<Client> {
     pub(crate) fn new(config: SdkConfig) -> Self {
-        Self { config, client: OnceLock::new() }
+        Self {
+            config,
+            client: OnceLock::new(),
+        }
     }
 
     pub(crate) fn get(&self, make: impl FnOnce(&SdkConfig) -> Client) -> &Client {

@@ -3,7 +3,8 @@
 use std::{error::Error, time::Duration};
 
 use aws_config::{
-    BehaviorVersion, Region, SdkConfig, environment::EnvironmentVariableCredentialsProvider, retry::RetryConfig,
+    BehaviorVersion, Region, SdkConfig, environment::EnvironmentVariableCredentialsProvider,
+    retry::RetryConfig,
 };
 use aws_sdk_sqs::config::SharedCredentialsProvider;
 use aws_smithy_runtime_api::client::{
@@ -16,12 +17,17 @@ use super::tls::Tls;
 use crate::base::variables::Variables;
 
 pub fn config(variables: &Variables, tls: &Tls) -> Result<SdkConfig, lambda_runtime::Error> {
-    let client = tls.client().connect_timeout(Duration::from_secs(3)).build()?;
+    let client = tls
+        .client()
+        .connect_timeout(Duration::from_secs(3))
+        .build()?;
     let connector = SharedHttpConnector::new(Connector(client));
     let mut config = SdkConfig::builder()
         .behavior_version(BehaviorVersion::latest())
         .region(Region::new(variables.required("AWS_REGION")?))
-        .credentials_provider(SharedCredentialsProvider::new(EnvironmentVariableCredentialsProvider::new()))
+        .credentials_provider(SharedCredentialsProvider::new(
+            EnvironmentVariableCredentialsProvider::new(),
+        ))
         .retry_config(RetryConfig::standard())
         .http_client(http_client_fn(move |_, _| connector.clone()));
     config.set_endpoint_url(variables.get("AWS_ENDPOINT_URL").map(str::to_owned));
@@ -32,10 +38,19 @@ pub fn config(variables: &Variables, tls: &Tls) -> Result<SdkConfig, lambda_runt
 struct Connector(reqwest::Client);
 
 impl Connector {
-    async fn send(self, request: HttpRequest) -> Result<HttpResponse, Box<dyn Error + Send + Sync>> {
+    async fn send(
+        self,
+        request: HttpRequest,
+    ) -> Result<HttpResponse, Box<dyn Error + Send + Sync>> {
         let (parts, body) = request.try_into_http1x()?.into_parts();
-        let body = body.bytes().ok_or("Pombo's AWS calls never stream a body")?.to_vec();
-        let mut reply = self.0.execute(http::Request::from_parts(parts, body).try_into()?).await?;
+        let body = body
+            .bytes()
+            .ok_or("Pombo's AWS calls never stream a body")?
+            .to_vec();
+        let mut reply = self
+            .0
+            .execute(http::Request::from_parts(parts, body).try_into()?)
+            .await?;
         let mut response = http::Response::builder().status(reply.status());
         if let Some(headers) = response.headers_mut() {
             std::mem::swap(headers, reply.headers_mut());

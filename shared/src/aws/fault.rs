@@ -24,19 +24,32 @@ pub enum Fault {
 
 impl Fault {
     pub(crate) fn aws(call: &'static str, error: &(dyn Error + 'static)) -> Self {
-        Self::Aws { call, cause: causes(error).map(ToString::to_string).collect::<Vec<_>>().join(": ") }
+        Self::Aws {
+            call,
+            cause: causes(error)
+                .map(ToString::to_string)
+                .collect::<Vec<_>>()
+                .join(": "),
+        }
     }
 
     pub(crate) fn unreadable(what: &'static str, cause: impl ToString) -> Self {
-        Self::Unreadable { what, cause: cause.to_string() }
+        Self::Unreadable {
+            what,
+            cause: cause.to_string(),
+        }
     }
 }
 
 /// An error and all that led to it.
-pub fn causes<'a>(error: &'a (dyn Error + 'static)) -> impl Iterator<Item = &'a (dyn Error + 'static)> {
-    std::iter::successors(Some(error), |&error| match error.downcast_ref::<std::io::Error>() {
-        // An I/O error's `source` skips the error that it wraps.
-        Some(io) => io.get_ref().map(|wrapped| wrapped as _),
-        None => error.source(),
+pub fn causes<'a>(
+    error: &'a (dyn Error + 'static),
+) -> impl Iterator<Item = &'a (dyn Error + 'static)> {
+    std::iter::successors(Some(error), |&error| {
+        match error.downcast_ref::<std::io::Error>() {
+            // An I/O error's `source` skips the error that it wraps.
+            Some(io) => io.get_ref().map(|wrapped| wrapped as _),
+            None => error.source(),
+        }
     })
 }

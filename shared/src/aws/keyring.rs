@@ -46,19 +46,31 @@ impl Keyring {
             Some(key) if key.len() < 32 => {
                 return Err(invalid!("must have at least 32 characters").about("POMBO_SEALING_KEY"));
             }
-            Some(key) => Source::Local { material: key.into(), newest: AtomicU64::new(1) },
+            Some(key) => Source::Local {
+                material: key.into(),
+                newest: AtomicU64::new(1),
+            },
             None => Source::SecretsManager {
                 client: Box::new(LazyClient::new(aws)),
                 secret_id: variables.required("POMBO_SEALING_SECRET")?,
             },
         };
-        Ok(Self { source, keyring: Mutex::default() })
+        Ok(Self {
+            source,
+            keyring: Mutex::default(),
+        })
     }
 
     pub async fn open(&self, webhook: &Webhook) -> Result<Credentials, Fault> {
-        let sealed =
-            webhook.settings.credentials.as_ref().ok_or_else(|| Fault::unreadable("a webhook", "it has no secret"))?;
-        self.key(sealed.key_version).await?.open(sealed, webhook).ok_or(Fault::WrongKey(sealed.key_version))
+        let sealed = webhook
+            .settings
+            .credentials
+            .as_ref()
+            .ok_or_else(|| Fault::unreadable("a webhook", "it has no secret"))?;
+        self.key(sealed.key_version)
+            .await?
+            .open(sealed, webhook)
+            .ok_or(Fault::WrongKey(sealed.key_version))
     }
 
     async fn key(&self, version: u64) -> Result<SealingKey, Fault> {
@@ -69,7 +81,10 @@ impl Keyring {
                 if !keyring.contains_key(&version) {
                     *keyring = fetch(client, secret_id).await?;
                 }
-                SealingKey::derive(version, keyring.get(&version).ok_or(Fault::WrongKey(version))?)
+                SealingKey::derive(
+                    version,
+                    keyring.get(&version).ok_or(Fault::WrongKey(version))?,
+                )
             }
         })
     }
@@ -81,7 +96,9 @@ impl Keyring {
     /// Always asks for the newest key, so that nothing is sealed under one that has been rotated away.
     pub(crate) async fn newest(&self) -> Result<Sealer, Fault> {
         let key = match &self.source {
-            Source::Local { material, newest } => SealingKey::derive(newest.load(Relaxed), material),
+            Source::Local { material, newest } => {
+                SealingKey::derive(newest.load(Relaxed), material)
+            }
             Source::SecretsManager { client, secret_id } => {
                 let keyring = fetch(client, secret_id).await?;
                 let (version, material) = keyring.last_key_value().ok_or(Fault::WrongKey(1))?;
@@ -97,7 +114,10 @@ impl Keyring {
             Source::SecretsManager { client, secret_id } => (client, secret_id),
             Source::Local { newest, .. } => {
                 // The count does not outlive the process, so the time keeps versions from repeating.
-                newest.store(now.seconds().unsigned_abs().max(newest.load(Relaxed) + 1), Relaxed);
+                newest.store(
+                    now.seconds().unsigned_abs().max(newest.load(Relaxed) + 1),
+                    Relaxed,
+                );
                 return self.newest().await;
             }
         };
@@ -106,7 +126,10 @@ impl Keyring {
         let material: SecretString = hex::encode(random::<32>()?).into();
         let key = SealingKey::derive(version, &material);
         keyring.insert(version, material);
-        let in_clear: BTreeMap<_, _> = keyring.iter().map(|(version, key)| (version, key.expose_secret())).collect();
+        let in_clear: BTreeMap<_, _> = keyring
+            .iter()
+            .map(|(version, key)| (version, key.expose_secret()))
+            .collect();
         let put = client
             .get(Client::new)
             .put_secret_value()
@@ -114,7 +137,9 @@ impl Keyring {
             .secret_string(serde_json::json!(in_clear).to_string());
         // Two rotations at once would make two keys of one version. With one token, AWS refuses the second.
         let put = put.client_request_token(format!("pombo-sealing-key-version-{version:010}"));
-        put.send().await.map_err(|error| Fault::aws("PutSecretValue", &error))?;
+        put.send()
+            .await
+            .map_err(|error| Fault::aws("PutSecretValue", &error))?;
         Ok(Sealer(key))
     }
 }
@@ -127,28 +152,47 @@ impl Sealer {
     }
 
     pub(crate) fn is_newer_than_that_of(&self, webhook: &Webhook) -> bool {
-        webhook.settings.credentials.as_ref().is_some_and(|sealed| sealed.key_version < self.0.version)
+        webhook
+            .settings
+            .credentials
+            .as_ref()
+            .is_some_and(|sealed| sealed.key_version < self.0.version)
     }
 
-    pub(crate) fn seal(&self, webhook: &mut Webhook, credentials: &Credentials) -> Result<(), Fault> {
+    pub(crate) fn seal(
+        &self,
+        webhook: &mut Webhook,
+        credentials: &Credentials,
+    ) -> Result<(), Fault> {
         webhook.settings.header_names = credentials.headers.names();
-        webhook.settings.previous_secret_expires_at = credentials.older.iter().map(|(_, end)| *end).max();
+        webhook.settings.previous_secret_expires_at =
+            credentials.older.iter().map(|(_, end)| *end).max();
         webhook.settings.credentials = Some(self.0.seal(credentials, webhook, random()?));
         Ok(())
     }
 }
 
 async fn fetch(client: &LazyClient<Client>, secret_id: &str) -> Result<Versions, Fault> {
-    let secret = client.get(Client::new).get_secret_value().secret_id(secret_id).send().await;
+    let secret = client
+        .get(Client::new)
+        .get_secret_value()
+        .secret_id(secret_id)
+        .send()
+        .await;
     let secret = secret.map_err(|error| Fault::aws("GetSecretValue", &error))?;
     // The parser's own error could quote the key.
-    serde_json::from_str(secret.secret_string().unwrap_or_default())
-        .map_err(|_| Fault::unreadable("the sealing secret", "it must be a JSON object of keys by version"))
+    serde_json::from_str(secret.secret_string().unwrap_or_default()).map_err(|_| {
+        Fault::unreadable(
+            "the sealing secret",
+            "it must be a JSON object of keys by version",
+        )
+    })
 }
 
 /// Bytes that are fit for a secret.
 pub fn random<const BYTES: usize>() -> Result<[u8; BYTES], Fault> {
     let mut bytes = [0; BYTES];
-    getrandom::fill(&mut bytes).map_err(|cause| Fault::Unexpected(format!("no random bytes: {cause}")))?;
+    getrandom::fill(&mut bytes)
+        .map_err(|cause| Fault::Unexpected(format!("no random bytes: {cause}")))?;
     Ok(bytes)
 }

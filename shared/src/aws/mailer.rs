@@ -21,17 +21,31 @@ pub struct Mailer {
 
 impl Mailer {
     pub(crate) fn new(aws: SdkConfig) -> Self {
-        Self { client: LazyClient::new(aws) }
+        Self {
+            client: LazyClient::new(aws),
+        }
     }
 
     /// One recipient a mail, because SES refuses the whole mail over one bad address.
     pub async fn send(&self, from: &SenderAddress, to: &Email, mail: Mail) -> Result<(), Fault> {
         let utf8 = |text| Content::builder().charset("UTF-8").data(text).build().ok();
-        let body = Body::builder().set_text(utf8(mail.text)).set_html(utf8(mail.html)).build();
-        let request = self.client.get(Client::new).send_email().source(from.as_str());
+        let body = Body::builder()
+            .set_text(utf8(mail.text))
+            .set_html(utf8(mail.html))
+            .build();
+        let request = self
+            .client
+            .get(Client::new)
+            .send_email()
+            .source(from.as_str());
         request
             .destination(Destination::builder().to_addresses(to.as_str()).build())
-            .message(Message::builder().set_subject(utf8(mail.subject)).body(body).build())
+            .message(
+                Message::builder()
+                    .set_subject(utf8(mail.subject))
+                    .body(body)
+                    .build(),
+            )
             .send()
             .await
             .map(drop)

@@ -23,7 +23,8 @@ impl Tls {
         // Going on would fail every https attempt, and count that against the companies.
         if authorities.is_empty() {
             return Err(Fault::Unexpected(
-                "found no root certificates; install ca-certificates or set SSL_CERT_FILE".to_owned(),
+                "found no root certificates; install ca-certificates or set SSL_CERT_FILE"
+                    .to_owned(),
             ));
         }
         Self::trusting(authorities)
@@ -34,14 +35,22 @@ impl Tls {
         roots.add_parsable_certificates(authorities);
         // The default order puts P-384 second, which is slow and takes an extra round trip. X25519 rides along with
         // the first.
-        let kx_groups = vec![kx_group::X25519MLKEM768, kx_group::X25519, kx_group::SECP256R1, kx_group::SECP384R1];
+        let kx_groups = vec![
+            kx_group::X25519MLKEM768,
+            kx_group::X25519,
+            kx_group::SECP256R1,
+            kx_group::SECP384R1,
+        ];
         let builder = ClientConfig::builder_with_provider(Arc::new(CryptoProvider {
             kx_groups,
             ..aws_lc_rs::default_provider()
         }));
-        let builder =
-            builder.with_safe_default_protocol_versions().map_err(|error| Fault::aws("setting up TLS", &error))?;
-        Ok(Self(builder.with_root_certificates(roots).with_no_client_auth()))
+        let builder = builder
+            .with_safe_default_protocol_versions()
+            .map_err(|error| Fault::aws("setting up TLS", &error))?;
+        Ok(Self(
+            builder.with_root_certificates(roots).with_no_client_auth(),
+        ))
     }
 
     pub fn config(&self) -> ClientConfig {

@@ -139,7 +139,11 @@ fn any_text(text: &str) -> Result<String, Refusal> {
 impl WebhookId {
     /// Nothing reads meaning into it. The digest lets format 1's ingest find the webhook while a deploy is under way.
     pub(crate) fn generate(first_type: &str) -> Self {
-        Self(format!("wh_{}{:016x}", digest(first_type, 3), fastrand::u64(..)))
+        Self(format!(
+            "wh_{}{:016x}",
+            digest(first_type, 3),
+            fastrand::u64(..)
+        ))
     }
 }
 
@@ -147,7 +151,11 @@ impl DeliveryId {
     /// The same event and webhook always give the same id, so ingesting twice creates nothing new.
     pub(crate) fn derive(accepted_at: Time, event: &EventId, webhook: &WebhookId) -> Self {
         let webhook = webhook.0.trim_start_matches("wh_");
-        Self(format!("{}{}_{webhook}", Self::first_at(accepted_at), digest(&event.0, 6)))
+        Self(format!(
+            "{}{}_{webhook}",
+            Self::first_at(accepted_at),
+            digest(&event.0, 6)
+        ))
     }
 
     /// Sorts before every id of that millisecond, and after all earlier ones.
@@ -166,11 +174,19 @@ impl DeliveryId {
     }
 
     pub(crate) fn accepted_at(&self) -> Time {
-        Time::from_millis(self.0.get(4..16).and_then(|millis| i64::from_str_radix(millis, 16).ok()).unwrap_or(0))
+        Time::from_millis(
+            self.0
+                .get(4..16)
+                .and_then(|millis| i64::from_str_radix(millis, 16).ok())
+                .unwrap_or(0),
+        )
     }
 
     pub fn webhook(&self) -> WebhookId {
-        WebhookId(format!("wh_{}", self.0.rsplit('_').next().unwrap_or_default()))
+        WebhookId(format!(
+            "wh_{}",
+            self.0.rsplit('_').next().unwrap_or_default()
+        ))
     }
 }
 
@@ -189,7 +205,12 @@ impl JobId {
 
 impl NotificationId {
     pub(crate) fn derive(email: &str, at: Time, report: &str) -> Self {
-        Self(format!("{}{:012x}{}", Self::prefix(email), at.millis(), digest(report, 6)))
+        Self(format!(
+            "{}{:012x}{}",
+            Self::prefix(email),
+            at.millis(),
+            digest(report, 6)
+        ))
     }
 
     pub(crate) fn belongs_to(&self, email: &str) -> bool {
@@ -204,7 +225,12 @@ impl NotificationId {
 /// Unique, and sorts by time. Within a millisecond, those of one process sort as they were made.
 pub(crate) fn in_order(now: Time) -> String {
     static MADE: AtomicU16 = AtomicU16::new(0);
-    format!("{:012x}{:04x}{:08x}", now.millis(), MADE.fetch_add(1, Relaxed), fastrand::u32(..))
+    format!(
+        "{:012x}{:04x}{:08x}",
+        now.millis(),
+        MADE.fetch_add(1, Relaxed),
+        fastrand::u32(..)
+    )
 }
 
 /// Unique but not secret.
@@ -217,5 +243,9 @@ fn spelled_with(punctuation: &'static str, text: &str) -> Result<String, Refusal
     if (1..=MAX_ID_CHARS).contains(&text.len()) && text.chars().all(allowed) {
         return Ok(text.to_owned());
     }
-    Err(BadId::Spelling { id: quoted(text), punctuation }.into())
+    Err(BadId::Spelling {
+        id: quoted(text),
+        punctuation,
+    }
+    .into())
 }

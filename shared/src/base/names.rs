@@ -77,14 +77,23 @@ impl FromStr for SenderAddress {
 
     fn from_str(text: &str) -> Result<Self, Refusal> {
         let refusal = || Refusal::from(BadName::NotEmail { text: quoted(text) });
-        let plain = Options::default().without_display_text().without_domain_literal();
-        let address = EmailAddress::parse_with_options(text.trim(), plain).map_err(|_| refusal())?;
+        let plain = Options::default()
+            .without_display_text()
+            .without_domain_literal();
+        let address =
+            EmailAddress::parse_with_options(text.trim(), plain).map_err(|_| refusal())?;
         if !address.local_part().is_ascii() {
             return Err(BadName::NotAscii { text: quoted(text) }.into());
         }
-        let punycode = url::Host::parse(address.domain()).map_err(|_| refusal())?.to_string();
+        let punycode = url::Host::parse(address.domain())
+            .map_err(|_| refusal())?
+            .to_string();
         // Parsing a host also puts it in lower case.
-        let domain = if punycode.eq_ignore_ascii_case(address.domain()) { address.domain() } else { &punycode };
+        let domain = if punycode.eq_ignore_ascii_case(address.domain()) {
+            address.domain()
+        } else {
+            &punycode
+        };
         Ok(Self(format!("{}@{domain}", address.local_part())))
     }
 }
@@ -131,8 +140,15 @@ impl FromStr for Language {
 
 /// An address that a browser is sent to. Its origin is safe to put in a header.
 pub fn page_url(text: &str) -> Result<url::Url, Refusal> {
-    let is_plain = |host: &str| host.chars().all(|c| c.is_ascii_alphanumeric() || "-_.[]:".contains(c));
-    let url = Some(text).filter(|text| text.len() <= MAX_URL_BYTES).and_then(|text| url::Url::parse(text).ok());
-    let url = url.filter(|url| matches!(url.scheme(), "http" | "https") && url.host_str().is_some_and(is_plain));
+    let is_plain = |host: &str| {
+        host.chars()
+            .all(|c| c.is_ascii_alphanumeric() || "-_.[]:".contains(c))
+    };
+    let url = Some(text)
+        .filter(|text| text.len() <= MAX_URL_BYTES)
+        .and_then(|text| url::Url::parse(text).ok());
+    let url = url.filter(|url| {
+        matches!(url.scheme(), "http" | "https") && url.host_str().is_some_and(is_plain)
+    });
     Ok(url.ok_or_else(|| BadName::NotAPage { text: quoted(text) })?)
 }

@@ -10,6 +10,10 @@ pub struct Position(pub(crate) BTreeMap<String, String>);
 
 impl Position {
     pub(crate) fn has_keys(&self, sorted_names: &[&str]) -> bool {
-        self.0.keys().eq(sorted_names) && self.0.values().all(|value| (1..=1024).contains(&value.len()))
+        self.0.keys().eq(sorted_names)
+            && self
+                .0
+                .values()
+                .all(|value| (1..=1024).contains(&value.len()))
     }
 }

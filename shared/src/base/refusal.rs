@@ -45,7 +45,9 @@ impl Refusal {
     }
 
     pub fn is_about(&self, field: &str) -> bool {
-        self.field.first().is_some_and(|outermost| outermost == field)
+        self.field
+            .first()
+            .is_some_and(|outermost| outermost == field)
     }
 
     pub fn code(&self) -> Code {
@@ -58,13 +60,20 @@ impl Refusal {
 
     pub fn message(&self, language: Language) -> String {
         let sentence = self.reason.sentence(language);
-        if self.field.is_empty() { sentence } else { format!("{}: {sentence}", self.field.join(".")) }
+        if self.field.is_empty() {
+            sentence
+        } else {
+            format!("{}: {sentence}", self.field.join("."))
+        }
     }
 }
 
 impl<Kind: Reason> From<Kind> for Refusal {
     fn from(reason: Kind) -> Self {
-        Self { field: Vec::new(), reason: Arc::new(reason) }
+        Self {
+            field: Vec::new(),
+            reason: Arc::new(reason),
+        }
     }
 }
 

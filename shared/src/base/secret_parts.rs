@@ -3,7 +3,14 @@
 use serde::{Deserialize, Deserializer};
 
 /// What stands just before a secret, in lower case.
-const MARKERS: [&str; 6] = ["whsec_", "whsk_", "pombokey_", "authorization:", "bearer ", "basic "];
+const MARKERS: [&str; 6] = [
+    "whsec_",
+    "whsk_",
+    "pombokey_",
+    "authorization:",
+    "bearer ",
+    "basic ",
+];
 /// The longest name of a header or an argument that is in common use has about this many.
 const LONGEST_NAME_BYTES: usize = 40;
 
@@ -13,7 +20,9 @@ pub fn without_query(url: &str) -> &str {
 }
 
 /// Reads a stored URL as it may be shown.
-pub(crate) fn read_without_query<'de, Stored: Deserializer<'de>>(stored: Stored) -> Result<String, Stored::Error> {
+pub(crate) fn read_without_query<'de, Stored: Deserializer<'de>>(
+    stored: Stored,
+) -> Result<String, Stored::Error> {
     String::deserialize(stored).map(|url| without_query(&url).to_owned())
 }
 
@@ -23,7 +32,11 @@ pub(super) fn before_any_secret(text: &str) -> &str {
     let after = |marker: &str| lower_case.find(marker).map(|start| start + marker.len());
     let in_url = after("://").and_then(|host| {
         let authority = text[host..].split('/').next().unwrap_or_default();
-        if authority.contains('@') { Some(host) } else { text.find('?') }
+        if authority.contains('@') {
+            Some(host)
+        } else {
+            text.find('?')
+        }
     });
     let end = MARKERS.into_iter().filter_map(after).chain(in_url).min();
     &text[..end.unwrap_or(text.len())]
@@ -34,5 +47,9 @@ pub(super) fn leading_name(text: &str) -> &str {
     let first = text.split([':', '=', ' ', '\t']).next().unwrap_or_default();
     let has_few_digits = first.bytes().filter(u8::is_ascii_digit).count() <= 3;
     let has_letters_of_a_token = first.contains(['+', '/']);
-    if first.len() <= LONGEST_NAME_BYTES && has_few_digits && !has_letters_of_a_token { first } else { "" }
+    if first.len() <= LONGEST_NAME_BYTES && has_few_digits && !has_letters_of_a_token {
+        first
+    } else {
+        ""
+    }
 }

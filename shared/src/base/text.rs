@@ -28,7 +28,10 @@ pub fn quoted_name(input: &str) -> Quoted {
 fn quoted_start(input: &str, start: &str) -> Quoted {
     const SHOWN_BYTES: usize = 80;
     let shown = before_any_secret(&start[..start.floor_char_boundary(SHOWN_BYTES)]);
-    Quoted(format!("{shown:?}{}", if shown.len() < input.len() { "…" } else { "" }))
+    Quoted(format!(
+        "{shown:?}{}",
+        if shown.len() < input.len() { "…" } else { "" }
+    ))
 }
 
 /// Whether a character steers a terminal, breaks a line, or turns the text around it backwards.
@@ -38,8 +41,7 @@ fn steers(character: char) -> bool {
 
 /// Whether a character takes no room, so that it gets pasted along unseen.
 pub(crate) fn is_invisible(character: char) -> bool {
-    let has_no_width =
-        matches!(character, '\u{ad}' | '\u{61c}' | '\u{200b}'..='\u{200f}' | '\u{2060}'..='\u{2064}' | '\u{feff}');
+    let has_no_width = matches!(character, '\u{ad}' | '\u{61c}' | '\u{200b}'..='\u{200f}' | '\u{2060}'..='\u{2064}' | '\u{feff}');
     has_no_width || steers(character)
 }
 
@@ -50,7 +52,9 @@ pub fn printable(text: &str) -> Cow<'_, str> {
 
 /// The same, but line ends and tabs stay.
 pub fn printable_lines(text: &str) -> Cow<'_, str> {
-    match escaping(text, |character| steers(character) && !matches!(character, '\n' | '\t')) {
+    match escaping(text, |character| {
+        steers(character) && !matches!(character, '\n' | '\t')
+    }) {
         Cow::Owned(escaped) => escaped.replace("\\u000d\n", "\n").into(),
         untouched => untouched,
     }
@@ -73,16 +77,31 @@ fn escaping(text: &str, needs_escape: impl Fn(char) -> bool) -> Cow<'_, str> {
 
 /// Whether `typed` is `name` in any letter case, with or without underscores.
 pub fn spelled_alike(typed: &str, name: &str) -> bool {
-    let letters = typed.bytes().filter(|byte| *byte != b'_').map(|byte| byte.to_ascii_lowercase());
+    let letters = typed
+        .bytes()
+        .filter(|byte| *byte != b'_')
+        .map(|byte| byte.to_ascii_lowercase());
     letters.eq(name.bytes().map(|byte| byte.to_ascii_lowercase()))
 }
 
 /// The candidate that is the fewest typing mistakes away, and how many.
-pub fn nearest<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<(&'a str, usize)> {
-    let typed: String = typed.chars().take(128).flat_map(char::to_lowercase).collect();
+pub fn nearest<'a>(
+    typed: &str,
+    candidates: impl IntoIterator<Item = &'a str>,
+) -> Option<(&'a str, usize)> {
+    let typed: String = typed
+        .chars()
+        .take(128)
+        .flat_map(char::to_lowercase)
+        .collect();
     candidates
         .into_iter()
-        .map(|candidate| (candidate, strsim::osa_distance(&typed, &candidate.to_lowercase())))
+        .map(|candidate| {
+            (
+                candidate,
+                strsim::osa_distance(&typed, &candidate.to_lowercase()),
+            )
+        })
         .min_by_key(|(_, distance)| *distance)
 }
 

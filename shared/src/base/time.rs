@@ -36,7 +36,9 @@ reasons! {
 pub type Clock = Arc<dyn Fn() -> Time + Send + Sync>;
 
 /// A moment to the millisecond. Its text has a fixed width, so DynamoDB compares it correctly.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, utoipa::ToSchema)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, utoipa::ToSchema,
+)]
 #[serde(into = "String", try_from = "String")]
 #[schema(value_type = String, format = DateTime, description = "RFC 3339, in UTC.")]
 pub struct Time(i64);
@@ -79,7 +81,10 @@ impl Add<Duration> for Time {
     type Output = Self;
 
     fn add(self, duration: Duration) -> Self {
-        Self::from_millis(self.0.saturating_add(i64::try_from(duration.as_millis()).unwrap_or(i64::MAX)))
+        Self::from_millis(
+            self.0
+                .saturating_add(i64::try_from(duration.as_millis()).unwrap_or(i64::MAX)),
+        )
     }
 }
 
@@ -87,7 +92,10 @@ impl Sub<Duration> for Time {
     type Output = Self;
 
     fn sub(self, duration: Duration) -> Self {
-        Self::from_millis(self.0.saturating_sub(i64::try_from(duration.as_millis()).unwrap_or(i64::MAX)))
+        Self::from_millis(
+            self.0
+                .saturating_sub(i64::try_from(duration.as_millis()).unwrap_or(i64::MAX)),
+        )
     }
 }
 
@@ -108,7 +116,10 @@ impl FromStr for Time {
 serde_as_text!(Time);
 
 /// Reads ISO 8601, as UTC when it has no zone. A date alone gets `default_time`, or is refused.
-pub(crate) fn parse_moment(text: &str, default_time: Option<civil::Time>) -> Result<Timestamp, Refusal> {
+pub(crate) fn parse_moment(
+    text: &str,
+    default_time: Option<civil::Time>,
+) -> Result<Timestamp, Refusal> {
     let refusal = || Refusal::from(BadTime::NotIso { text: quoted(text) });
     let pieces = Pieces::parse(text.trim()).map_err(|_| refusal())?;
     let time = pieces.time().or(default_time).ok_or_else(refusal)?;
@@ -119,20 +130,36 @@ pub(crate) fn parse_moment(text: &str, default_time: Option<civil::Time>) -> Res
     let moment = offset.to_timestamp(pieces.date().to_datetime(time)).ok();
     // People write 9999-12-31 for a period with no end, and a timestamp stops a day short of it.
     let is_endless = default_time.is_some() && pieces.date().year() == civil::Date::MAX.year();
-    moment.or(is_endless.then_some(Timestamp::MAX)).ok_or_else(refusal)
+    moment
+        .or(is_endless.then_some(Timestamp::MAX))
+        .ok_or_else(refusal)
 }
 
-pub(crate) fn parse_duration(text: &str, allowed: RangeInclusive<Duration>) -> Result<Duration, Refusal> {
+pub(crate) fn parse_duration(
+    text: &str,
+    allowed: RangeInclusive<Duration>,
+) -> Result<Duration, Refusal> {
     // Without this, "2M" would be two months.
     let lower_case = text.to_lowercase();
     // And "30s 2m", a list that lost its comma, would be one wait of 150 s.
-    let is_list =
-        lower_case.split_whitespace().filter(|word| word.starts_with(|c: char| c.is_ascii_digit())).count() > 1;
-    let duration = humantime::parse_duration(&lower_case).ok().filter(|_| !is_list);
+    let is_list = lower_case
+        .split_whitespace()
+        .filter(|word| word.starts_with(|c: char| c.is_ascii_digit()))
+        .count()
+        > 1;
+    let duration = humantime::parse_duration(&lower_case)
+        .ok()
+        .filter(|_| !is_list);
     let duration = duration.ok_or_else(|| BadTime::NotDuration { text: quoted(text) })?;
     if !allowed.contains(&duration) {
-        let [least, most] = [*allowed.start(), *allowed.end()].map(|end| humantime::format_duration(end).to_string());
-        return Err(BadTime::OutOfRange { text: quoted(text), least, most }.into());
+        let [least, most] = [*allowed.start(), *allowed.end()]
+            .map(|end| humantime::format_duration(end).to_string());
+        return Err(BadTime::OutOfRange {
+            text: quoted(text),
+            least,
+            most,
+        }
+        .into());
     }
     Ok(duration)
 }

@@ -11,16 +11,26 @@ pub struct Variables(pub BTreeMap<String, String>);
 
 impl Variables {
     pub fn get(&self, name: &str) -> Option<&str> {
-        self.0.get(name).map(|value| value.trim()).filter(|value| !value.is_empty())
+        self.0
+            .get(name)
+            .map(|value| value.trim())
+            .filter(|value| !value.is_empty())
     }
 
     pub fn required(&self, name: &str) -> Result<String, Refusal> {
-        self.get(name).map(str::to_owned).ok_or_else(|| invalid!("must be set").about(name))
+        self.get(name)
+            .map(str::to_owned)
+            .ok_or_else(|| invalid!("must be set").about(name))
     }
 }
 
 impl<Name: Into<String>, Value: Into<String>> FromIterator<(Name, Value)> for Variables {
     fn from_iter<Pairs: IntoIterator<Item = (Name, Value)>>(pairs: Pairs) -> Self {
-        Self(pairs.into_iter().map(|(name, value)| (name.into(), value.into())).collect())
+        Self(
+            pairs
+                .into_iter()
+                .map(|(name, value)| (name.into(), value.into()))
+                .collect(),
+        )
     }
 }

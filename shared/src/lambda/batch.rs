@@ -11,13 +11,22 @@ use crate::{
 };
 
 /// Keeps one record's panic or hang from failing its neighbours, whose work would then be repeated.
-pub async fn isolated<T>(limit: Duration, record: impl Future<Output = Result<T, Fault>>) -> Result<T, Fault> {
+pub async fn isolated<T>(
+    limit: Duration,
+    record: impl Future<Output = Result<T, Fault>>,
+) -> Result<T, Fault> {
     let finished = tokio::time::timeout(limit, AssertUnwindSafe(record).catch_unwind()).await;
-    finished.map_err(|_| Fault::OutOfTime)?.map_err(|_| Fault::Unexpected("panicked".to_owned()))?
+    finished
+        .map_err(|_| Fault::OutOfTime)?
+        .map_err(|_| Fault::Unexpected("panicked".to_owned()))?
 }
 
 /// Tells Lambda which records to keep in the queue, and has them come back soon.
-pub async fn respond(services: &Services, records: &[SqsMessage], results: Vec<Result<(), Fault>>) -> SqsBatchResponse {
+pub async fn respond(
+    services: &Services,
+    records: &[SqsMessage],
+    results: Vec<Result<(), Fault>>,
+) -> SqsBatchResponse {
     let mut response = SqsBatchResponse::default();
     let mut retries = Vec::new();
     for (record, result) in records.iter().zip(results) {
@@ -36,7 +45,11 @@ pub async fn respond(services: &Services, records: &[SqsMessage], results: Vec<R
 
 /// How often SQS has handed the record out, this time included.
 pub fn receives(record: &SqsMessage) -> u32 {
-    record.attributes.get("ApproximateReceiveCount").and_then(|count| count.parse().ok()).unwrap_or(1)
+    record
+        .attributes
+        .get("ApproximateReceiveCount")
+        .and_then(|count| count.parse().ok())
+        .unwrap_or(1)
 }
 
 /// Doubles from about 5 s up to 15 minutes, with jitter so that throttled work does not return all at once.

@@ -22,11 +22,16 @@ pub fn main(function: impl AsyncFnOnce(Function) -> Result<(), Error>) -> ExitCo
 
 /// The same, with no settings and no services.
 pub fn run(function: impl AsyncFnOnce() -> Result<(), Error>) -> ExitCode {
-    tracing_subscriber::registry().with(logging::filter()).with(logging::json_lines(std::io::stdout)).init();
+    tracing_subscriber::registry()
+        .with(logging::filter())
+        .with(logging::json_lines(std::io::stdout))
+        .init();
     let run = || -> Result<(), Error> {
         // The default seed comes from the clock, which sandboxes that start together could share.
         fastrand::seed(getrandom::u64().map_err(|cause| cause.to_string())?);
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        let runtime = tokio::runtime::Builder::new_current_thread()
+            .enable_all()
+            .build()?;
         runtime.block_on(function())
     };
     match run() {
@@ -70,7 +75,10 @@ impl Function {
         let invoke = async |event: LambdaEvent<Input>| {
             let output = handler(&self.services, event).await;
             self.print_metrics();
-            output.map_err(|fault| Diagnostic { error_type: "Fault".to_owned(), error_message: fault.to_string() })
+            output.map_err(|fault| Diagnostic {
+                error_type: "Fault".to_owned(),
+                error_message: fault.to_string(),
+            })
         };
         lambda_runtime::run(service_fn(invoke)).await
     }

@@ -89,39 +89,82 @@ impl From<ApiKey> for ApiKeyView {
 impl<'a> Caller<'a, AnyCompany> {
     /// `None` for a key that is malformed, unknown or revoked.
     pub async fn with_api_key(services: &'a Services, key: &str) -> Result<Option<Self>, Fault> {
-        let Some(token) = Token::parse(TokenKind::Key, key) else { return Ok(None) };
-        let stored = services.store.access().api_key(&token.company, &token.key_id()).await?;
-        Ok(stored.filter(|stored| stored.digest == token.digest()).map(|stored| {
-            let role = if stored.read_only { Role::Reader } else { Role::Manager };
-            Self::new(services, Some(token.company), role, Actor::Key { id: stored.key_id, name: stored.name })
-        }))
+        let Some(token) = Token::parse(TokenKind::Key, key) else {
+            return Ok(None);
+        };
+        let stored = services
+            .store
+            .access()
+            .api_key(&token.company, &token.key_id())
+            .await?;
+        Ok(stored
+            .filter(|stored| stored.digest == token.digest())
+            .map(|stored| {
+                let role = if stored.read_only {
+                    Role::Reader
+                } else {
+                    Role::Manager
+                };
+                Self::new(
+                    services,
+                    Some(token.company),
+                    role,
+                    Actor::Key {
+                        id: stored.key_id,
+                        name: stored.name,
+                    },
+                )
+            }))
     }
 }
 
 impl CreateApiKey {
     async fn run(self, caller: &Caller<'_>) -> Result<NewApiKeyReply> {
-        let token =
-            Token::new(TokenKind::Key, &caller.company, (&caller.services.settings.brand, ""), &random::<32>()?);
+        let token = Token::new(
+            TokenKind::Key,
+            &caller.company,
+            (&caller.services.settings.brand, ""),
+            &random::<32>()?,
+        );
         let key = ApiKey {
             key_id: token.key_id(),
             digest: token.digest(),
-            name: self.name.non_empty().ok_or_else(|| BadName::Empty.about("name"))?,
+            name: self
+                .name
+                .non_empty()
+                .ok_or_else(|| BadName::Empty.about("name"))?,
             read_only: self.read_only.unwrap_or_default(),
             created_at: caller.services.now(),
             created_by: Some(caller.actor.clone()),
             derived_from: caller.first_maker_of_own_key().await?,
         };
-        let entry =
-            caller.audit_entry(Some(&caller.company), &key.key_id, Difference::between(&Value::Null, &audited(&key)));
-        caller.services.store.access().add_api_key(&caller.company, &key, &entry).await??;
-        Ok(NewApiKeyReply { api_key: key.into(), key: token.expose().to_owned() })
+        let entry = caller.audit_entry(
+            Some(&caller.company),
+            &key.key_id,
+            Difference::between(&Value::Null, &audited(&key)),
+        );
+        caller
+            .services
+            .store
+            .access()
+            .add_api_key(&caller.company, &key, &entry)
+            .await??;
+        Ok(NewApiKeyReply {
+            api_key: key.into(),
+            key: token.expose().to_owned(),
+        })
     }
 }
 
 impl ListApiKeys {
     async fn run(self, caller: &Caller<'_>) -> Result<Page<ApiKeyView>> {
         let place = |key: &ApiKey| (key.created_at, key.key_id.clone());
-        let mut keys = caller.services.store.access().api_keys(&caller.company).await?;
+        let mut keys = caller
+            .services
+            .store
+            .access()
+            .api_keys(&caller.company)
+            .await?;
         keys.sort_by_key(place);
         Ok(self.paging.of(keys, place)?.map(ApiKeyView::from))
     }
@@ -134,25 +177,41 @@ impl RevokeApiKey {
         if Token::parse(TokenKind::Key, id.as_str()).is_some() {
             return Err(BadKeyId::WholeKey.about("keyId").into());
         }
-        let key =
-            caller.services.store.access().api_key(&caller.company, id).await?.ok_or_else(|| not_found("keyId", id))?;
+        let key = caller
+            .services
+            .store
+            .access()
+            .api_key(&caller.company, id)
+            .await?
+            .ok_or_else(|| not_found("keyId", id))?;
         caller.revoke(&key).await?;
-        Ok(ApiKeyReply { api_key: key.into() })
+        Ok(ApiKeyReply {
+            api_key: key.into(),
+        })
     }
 }
 
 impl Caller<'_> {
     /// The audit trail shows it as a revocation, whichever command it is part of.
     pub(super) async fn revoke(&self, key: &ApiKey) -> Result<(), Fault> {
-        let revoker = Self { action: RevokeApiKey::RUST_NAME, ..self.clone() };
+        let revoker = Self {
+            action: RevokeApiKey::RUST_NAME,
+            ..self.clone()
+        };
         let changes = Difference::between(&audited(key), &Value::Null);
         let entry = revoker.audit_entry(Some(&self.company), &key.key_id, changes);
-        self.services.store.access().remove_api_key(&self.company, &key.key_id, &entry).await
+        self.services
+            .store
+            .access()
+            .remove_api_key(&self.company, &key.key_id, &entry)
+            .await
     }
 
     /// `None` unless the caller is a key that goes back to a member.
     async fn first_maker_of_own_key(&self) -> Result<Option<Email>, Fault> {
-        let Actor::Key { id, .. } = &self.actor else { return Ok(None) };
+        let Actor::Key { id, .. } = &self.actor else {
+            return Ok(None);
+        };
         let all = self.services.store.access().api_keys(&self.company).await?;
         let own = all.iter().find(|key| key.key_id == *id);
         Ok(own.and_then(|own| own.first_maker(&all)).cloned())

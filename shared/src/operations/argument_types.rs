@@ -11,7 +11,9 @@ use super::{
 };
 use crate::{
     base::{
-        ids::{CompanyId, DeliveryId, EventId, JobId, KeyId, NotificationId, Uid, WebhookId, id_text},
+        ids::{
+            CompanyId, DeliveryId, EventId, JobId, KeyId, NotificationId, Uid, WebhookId, id_text,
+        },
         language::Language,
         names::{Email, Name},
         refusal::Refusal,
@@ -53,7 +55,11 @@ pub struct PerSecond(pub f64);
 pub struct Overlap(pub Duration);
 
 fn text(value: Value) -> Result<String, Refusal> {
-    if let Value::String(text) = value { Ok(text) } else { Err(BadArgument::NotText.into()) }
+    if let Value::String(text) = value {
+        Ok(text)
+    } else {
+        Err(BadArgument::NotText.into())
+    }
 }
 
 /// Each is `Type: how to read its value, its schema`.
@@ -102,7 +108,9 @@ fn parsed<T: FromStr<Err = Refusal>>(value: Value) -> Result<T, Refusal> {
 
 fn statuses(value: Value) -> Result<Statuses, Refusal> {
     let lists = list(value, parsed::<Statuses>)?;
-    Ok(Statuses(lists.into_iter().flat_map(|statuses| statuses.0).collect()))
+    Ok(Statuses(
+        lists.into_iter().flat_map(|statuses| statuses.0).collect(),
+    ))
 }
 
 fn any_text(_: &mut Schemas) -> Value {
@@ -111,7 +119,11 @@ fn any_text(_: &mut Schemas) -> Value {
 
 /// A lone value is a list of one.
 fn list<T>(value: Value, read: impl Fn(Value) -> Result<T, Refusal>) -> Result<Vec<T>, Refusal> {
-    if let Value::Array(items) = value { items.into_iter().map(read).collect() } else { Ok(vec![read(value)?]) }
+    if let Value::Array(items) = value {
+        items.into_iter().map(read).collect()
+    } else {
+        Ok(vec![read(value)?])
+    }
 }
 
 impl<T: Argument> Argument for Option<T> {
@@ -179,8 +191,14 @@ impl Argument for PerSecond {
 
     /// A form may send a decimal comma.
     fn read(value: Value) -> Result<Self, Refusal> {
-        let number = value.as_f64().or_else(|| value.as_str()?.trim().replace(',', ".").parse().ok());
-        Ok(Self(number.filter(|number| (0.1..=300.0).contains(number)).ok_or(BadPace::OutOfRange)?))
+        let number = value
+            .as_f64()
+            .or_else(|| value.as_str()?.trim().replace(',', ".").parse().ok());
+        Ok(Self(
+            number
+                .filter(|number| (0.1..=300.0).contains(number))
+                .ok_or(BadPace::OutOfRange)?,
+        ))
     }
 
     fn schema(_: &mut Schemas) -> Value {
@@ -206,9 +224,14 @@ impl<const MOST: u32> Argument for UpTo<MOST> {
 
 impl<const DEFAULT: u32, const MOST: u32> Argument for Count<DEFAULT, MOST> {
     fn read(value: Value) -> Result<Self, Refusal> {
-        let number = id_text(value).ok().and_then(|text| text.trim().parse().ok());
+        let number = id_text(value)
+            .ok()
+            .and_then(|text| text.trim().parse().ok());
         let number = number.filter(|number| (1..=MOST).contains(number));
-        Ok(Self(number.ok_or(BadArgument::OutOfRange { least: 1, most: MOST })?))
+        Ok(Self(number.ok_or(BadArgument::OutOfRange {
+            least: 1,
+            most: MOST,
+        })?))
     }
 
     fn schema(_: &mut Schemas) -> Value {

@@ -86,7 +86,11 @@ pub struct Arguments(pub Map<String, Value>);
 
 impl Arguments {
     pub fn new(json: Value) -> Result<Self, Refusal> {
-        if let Value::Object(arguments) = json { Ok(Self(arguments)) } else { Err(BadArgument::NotAnObject.into()) }
+        if let Value::Object(arguments) = json {
+            Ok(Self(arguments))
+        } else {
+            Err(BadArgument::NotAnObject.into())
+        }
     }
 
     pub fn take<T: Argument>(&mut self, rust_name: &str) -> Result<T, Refusal> {
@@ -101,8 +105,15 @@ impl Arguments {
 
     /// An argument is used or refused. A null one is absent, whatever its name.
     pub fn all<Typed: Request>(mut self) -> Result<Typed, Refusal> {
-        let known: Vec<String> = Typed::fields().into_iter().map(|field| field.name).collect();
-        match self.0.iter().find(|(name, value)| !value.is_null() && !known.contains(name)) {
+        let known: Vec<String> = Typed::fields()
+            .into_iter()
+            .map(|field| field.name)
+            .collect();
+        match self
+            .0
+            .iter()
+            .find(|(name, value)| !value.is_null() && !known.contains(name))
+        {
             Some((name, _)) => Err(unknown(name, &known).into()),
             None => Typed::take(&mut self),
         }
@@ -112,11 +123,15 @@ impl Arguments {
 fn unknown(given: &str, known: &[String]) -> BadArgument {
     let name = quoted_name(given);
     match nearest(given, known.iter().map(String::as_str).chain(["companyId"])) {
-        Some((meant, ..=2)) if meant != given && given.len() > 3 => {
-            BadArgument::Misspelled { name, meant: meant.to_owned() }
-        }
+        Some((meant, ..=2)) if meant != given && given.len() > 3 => BadArgument::Misspelled {
+            name,
+            meant: meant.to_owned(),
+        },
         _ if known.is_empty() => BadArgument::Unwanted { name },
-        _ => BadArgument::Unknown { name, known: known.join(", ") },
+        _ => BadArgument::Unknown {
+            name,
+            known: known.join(", "),
+        },
     }
 }
 

@@ -36,11 +36,30 @@ pub struct AuditView {
 impl ListAudit {
     async fn run(self, caller: &Caller<'_, AnyCompany>) -> Result<Page<AuditView>> {
         let (store, after) = (&caller.services.store, self.paging.after_id()?);
-        let slice = store.audit().entries(caller.company.as_ref(), after.as_deref(), self.paging.limit()).await?;
+        let slice = store
+            .audit()
+            .entries(
+                caller.company.as_ref(),
+                after.as_deref(),
+                self.paging.limit(),
+            )
+            .await?;
         Ok(Page::of_slice(slice).map(|entry| {
             let changes = entry.shown_changes();
-            let AuditEntry { at, actor, action, target, .. } = entry;
-            AuditView { at, actor, action, target, changes }
+            let AuditEntry {
+                at,
+                actor,
+                action,
+                target,
+                ..
+            } = entry;
+            AuditView {
+                at,
+                actor,
+                action,
+                target,
+                changes,
+            }
         }))
     }
 }

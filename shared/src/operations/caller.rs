@@ -68,8 +68,20 @@ impl Scope for AnyCompany {
 }
 
 impl<'a> Caller<'a, AnyCompany> {
-    pub fn new(services: &'a Services, company: Option<CompanyId>, role: Role, actor: Actor) -> Self {
-        Self { services, company, role, language: Language::English, actor, action: "" }
+    pub fn new(
+        services: &'a Services,
+        company: Option<CompanyId>,
+        role: Role,
+        actor: Actor,
+    ) -> Self {
+        Self {
+            services,
+            company,
+            role,
+            language: Language::English,
+            actor,
+            action: "",
+        }
     }
 
     pub fn operator(services: &'a Services, company: Option<CompanyId>) -> Self {
@@ -106,6 +118,12 @@ impl<Company> Caller<'_, Company> {
         changes: Difference,
     ) -> AuditEntry {
         let deed = (&self.actor, self.action.to_lower_camel_case());
-        AuditEntry::new(owner, deed, target.to_string(), changes, self.services.now())
+        AuditEntry::new(
+            owner,
+            deed,
+            target.to_string(),
+            changes,
+            self.services.now(),
+        )
     }
 }

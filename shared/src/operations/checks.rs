@@ -48,51 +48,86 @@ pub enum Checked {
 impl CheckEvents {
     async fn run(self, caller: &Caller<'_, AnyCompany>) -> Result<Page<Checked>> {
         let services = caller.services;
-        let arrival = Arrival { message_id: "the-sqs-message-id", sent_at: services.now().timestamp() };
+        let arrival = Arrival {
+            message_id: "the-sqs-message-id",
+            sent_at: services.now().timestamp(),
+        };
         services.catalogue().await?;
         let mut items = Vec::new();
         for message in &self.messages {
             items.push(match services.read_event(message, arrival).await? {
-                Ok(event) => Checked::Event { company_id: event.company_id, body: event.body },
-                Err(refusal) => Checked::Refused { error: RefusalView::new(&refusal, caller.language) },
+                Ok(event) => Checked::Event {
+                    company_id: event.company_id,
+                    body: event.body,
+                },
+                Err(refusal) => Checked::Refused {
+                    error: RefusalView::new(&refusal, caller.language),
+                },
             });
         }
-        Ok(Page { items, cursor: None })
+        Ok(Page {
+            items,
+            cursor: None,
+        })
     }
 }
 
 impl CheckCommands {
     async fn run(self, caller: &Caller<'_, AnyCompany>) -> Result<Page<Checked>> {
         let catalogue = &caller.services.catalogue().await?.catalogue;
-        let items =
-            self.commands.into_iter().map(|command| match check(caller.services, catalogue, Arguments(command)) {
-                Err(Error::Refused(refusal)) => {
-                    Ok(Checked::Refused { error: RefusalView::new(&refusal, caller.language) })
-                }
+        let items = self.commands.into_iter().map(|command| {
+            match check(caller.services, catalogue, Arguments(command)) {
+                Err(Error::Refused(refusal)) => Ok(Checked::Refused {
+                    error: RefusalView::new(&refusal, caller.language),
+                }),
                 checked => checked,
-            });
-        Ok(Page { items: items.collect::<Result<_>>()?, cursor: None })
+            }
+        });
+        Ok(Page {
+            items: items.collect::<Result<_>>()?,
+            cursor: None,
+        })
     }
 }
 
 fn check(services: &Services, catalogue: &Catalogue, mut arguments: Arguments) -> Result<Checked> {
-    let (command, company_id): (String, CompanyId) = (arguments.take("command")?, arguments.take("companyId")?);
+    let (command, company_id): (String, CompanyId) =
+        (arguments.take("command")?, arguments.take("companyId")?);
     match command.as_str() {
-        "putMember" => Ok(Checked::Member { company_id, email: arguments.all::<PutMember>()?.email }),
+        "putMember" => Ok(Checked::Member {
+            company_id,
+            email: arguments.all::<PutMember>()?.email,
+        }),
         "createWebhook" => {
-            let (webhook, _) = arguments.all::<CreateWebhook>()?.checked(services, catalogue, &company_id)?;
-            Ok(Checked::Webhook { webhook: Box::new(WebhookView::new(webhook, services)) })
+            let (webhook, _) =
+                arguments
+                    .all::<CreateWebhook>()?
+                    .checked(services, catalogue, &company_id)?;
+            Ok(Checked::Webhook {
+                webhook: Box::new(WebhookView::new(webhook, services)),
+            })
         }
-        _ => Err(invalid!("must be createWebhook or putMember").about("command").into()),
+        _ => Err(invalid!("must be createWebhook or putMember")
+            .about("command")
+            .into()),
     }
 }
 
 /// Every refusal that these arguments of `createWebhook` would meet, one for each field.
-pub async fn webhook_refusals(services: &Services, company: &CompanyId, mut arguments: Value) -> Result<Vec<Refusal>> {
+pub async fn webhook_refusals(
+    services: &Services,
+    company: &CompanyId,
+    mut arguments: Value,
+) -> Result<Vec<Refusal>> {
     let (edition, mut refusals) = (services.catalogue().await?, Vec::<Refusal>::new());
-    let check = |arguments| CreateWebhook::read(arguments)?.checked(services, &edition.catalogue, company);
+    let check =
+        |arguments| CreateWebhook::read(arguments)?.checked(services, &edition.catalogue, company);
     while let Err(Error::Refused(refusal)) = check(arguments.clone()) {
-        let Some(field) = refusal.field.first().filter(|field| !refusals.iter().any(|it| it.is_about(field))) else {
+        let Some(field) = refusal
+            .field
+            .first()
+            .filter(|field| !refusals.iter().any(|it| it.is_about(field)))
+        else {
             break;
         };
         arguments[field] = match field.as_str() {

@@ -28,10 +28,23 @@ pub trait Operation: Request + Send + 'static {
 impl Caller<'_, AnyCompany> {
     pub async fn run<Op: Operation>(&self, operation: Op) -> Result<Op::Reply> {
         self.require(Op::ACCESS)?;
-        let company = Op::Scope::of(self.company.clone()).ok_or_else(|| BadArgument::Required.about("companyId"))?;
-        let Self { services, role, language, .. } = *self;
+        let company = Op::Scope::of(self.company.clone())
+            .ok_or_else(|| BadArgument::Required.about("companyId"))?;
+        let Self {
+            services,
+            role,
+            language,
+            ..
+        } = *self;
         operation
-            .start(Caller { services, company, role, language, actor: self.actor.clone(), action: Op::RUST_NAME })
+            .start(Caller {
+                services,
+                company,
+                role,
+                language,
+                actor: self.actor.clone(),
+                action: Op::RUST_NAME,
+            })
             .await
     }
 
@@ -62,7 +75,9 @@ impl Command {
             needs_company: Op::Scope::NEEDS_COMPANY,
             fields: Op::fields,
             example: Op::example,
-            run: |caller, arguments| Box::pin(async { Ok(json!(caller.run_with::<Op>(arguments).await?)) }),
+            run: |caller, arguments| {
+                Box::pin(async { Ok(json!(caller.run_with::<Op>(arguments).await?)) })
+            },
         }
     }
 }

@@ -47,8 +47,14 @@ pub struct CompanyReply {
 
 impl CompanyView {
     fn new(id: CompanyId, profile: Option<Profile>) -> Self {
-        let (name, return_url) = profile.map(|profile| (profile.name, profile.return_url)).unzip();
-        Self { id, name, return_url: return_url.flatten() }
+        let (name, return_url) = profile
+            .map(|profile| (profile.name, profile.return_url))
+            .unzip();
+        Self {
+            id,
+            name,
+            return_url: return_url.flatten(),
+        }
     }
 }
 
@@ -56,28 +62,48 @@ impl PutCompany {
     async fn run(self, caller: &Caller<'_>) -> Result<CompanyReply> {
         let (store, company) = (&caller.services.store, &caller.company);
         let profile = Profile {
-            name: self.name.non_empty().ok_or_else(|| BadName::Empty.about("name"))?,
+            name: self
+                .name
+                .non_empty()
+                .ok_or_else(|| BadName::Empty.about("name"))?,
             return_url: self
                 .return_url
                 .as_deref()
                 .map(page_url)
                 .transpose()
                 .map_err(|cause| cause.about("returnUrl"))?,
-            mark: store.companies().profile(company).await?.map_or(hex::encode(random::<8>()?), |before| before.mark),
+            mark: store
+                .companies()
+                .profile(company)
+                .await?
+                .map_or(hex::encode(random::<8>()?), |before| before.mark),
         };
         store.companies().put_profile(company, &profile).await??;
-        Ok(CompanyReply { company: CompanyView::new(company.clone(), Some(profile)) })
+        Ok(CompanyReply {
+            company: CompanyView::new(company.clone(), Some(profile)),
+        })
     }
 }
 
 impl ListCompanies {
     async fn run(self, caller: &Caller<'_, AnyCompany>) -> Result<Page<CompanyView>> {
-        let mut slice = caller.services.store.companies().all(self.paging.position(&["companyId", "itemId"])?).await?;
+        let mut slice = caller
+            .services
+            .store
+            .companies()
+            .all(self.paging.position(&["companyId", "itemId"])?)
+            .await?;
         if slice.items.len() > self.paging.limit() {
             slice.items.truncate(self.paging.limit());
-            slice.next = slice.items.last().map(|last| position_of_company(&last.company_id));
+            slice.next = slice
+                .items
+                .last()
+                .map(|last| position_of_company(&last.company_id));
         }
-        Ok(Page { items: slice.items, cursor: slice.next.as_ref().map(page::encode) }
-            .map(|it| CompanyView::new(it.company_id, it.profile)))
+        Ok(Page {
+            items: slice.items,
+            cursor: slice.next.as_ref().map(page::encode),
+        }
+        .map(|it| CompanyView::new(it.company_id, it.profile)))
     }
 }

@@ -112,31 +112,61 @@ impl SendTest {
         let webhook = caller.live_webhook(&self.webhook_id).await?;
         let (edition, types) = (services.catalogue().await?, &webhook.settings.event_types);
         let name = match self.event_type {
-            Some(name) if types.matches(&name) => {
-                edition.catalogue.resolve(&name).map_err(|cause| cause.about("eventType"))?
-            }
+            Some(name) if types.matches(&name) => edition
+                .catalogue
+                .resolve(&name)
+                .map_err(|cause| cause.about("eventType"))?,
             Some(name) => return Err(BadTest::OtherType { name }.about("eventType").into()),
             None => edition.catalogue.first_matching(types)?,
         };
         let listed = edition.catalogue.entry(name);
         let details = edition.details(services, &listed).await?;
-        let event = services.settings.intake.test(&sample(&listed, &details, &caller.company), now)?;
-        let accepted = event.accept(vec![self.webhook_id.clone()], now, services.settings.retention);
-        let delivery = Delivery { test: true, ..Delivery::new(&accepted, &self.webhook_id) };
+        let event = services
+            .settings
+            .intake
+            .test(&sample(&listed, &details, &caller.company), now)?;
+        let accepted = event.accept(
+            vec![self.webhook_id.clone()],
+            now,
+            services.settings.retention,
+        );
+        let delivery = Delivery {
+            test: true,
+            ..Delivery::new(&accepted, &self.webhook_id)
+        };
         services.store.events().add(&accepted).await?;
         services.store.deliveries().add(delivery.clone()).await?;
-        services.queues.send(&Work::new(&delivery, Task::Step(0))).await?;
-        Ok(DeliveryReply { delivery: DeliveryView::new(delivery, Some(&webhook), caller) })
+        services
+            .queues
+            .send(&Work::new(&delivery, Task::Step(0)))
+            .await?;
+        Ok(DeliveryReply {
+            delivery: DeliveryView::new(delivery, Some(&webhook), caller),
+        })
     }
 }
 
 impl ListDeliveries {
     async fn run(self, caller: &Caller<'_>) -> Result<Page<DeliveryView>> {
-        let Self { webhook_id, status, event_type, event_id, external_id, from, to, missed, paging } = self;
+        let Self {
+            webhook_id,
+            status,
+            event_type,
+            event_id,
+            external_id,
+            from,
+            to,
+            missed,
+            paging,
+        } = self;
         let missed = missed == Some(true);
         let filter = &LogFilter {
             webhook_id,
-            status: if missed { Statuses::of_failures(status)? } else { status.unwrap_or_default() },
+            status: if missed {
+                Statuses::of_failures(status)?
+            } else {
+                status.unwrap_or_default()
+            },
             event_type,
             event_id,
             external_id: external_id.map(|id| id.0),
@@ -150,15 +180,28 @@ impl ListDeliveries {
         check_type(filter.event_type.as_ref(), caller.services).await?;
         let (store, company) = (&caller.services.store, &caller.company);
         if let Some(id) = &filter.webhook_id {
-            store.webhooks().get(company, id).await?.ok_or_else(|| not_found("webhookId", id))?;
+            store
+                .webhooks()
+                .get(company, id)
+                .await?
+                .ok_or_else(|| not_found("webhookId", id))?;
         }
-        let search = Search { company, filter, newest_first: true, after: paging.after()?, expected: paging.limit() };
+        let search = Search {
+            company,
+            filter,
+            newest_first: true,
+            after: paging.after()?,
+            expected: paging.limit(),
+        };
         let mut log = store.log().open(search).await?;
 
         let (mut items, mut spent, mut bytes, mut last) = (Vec::new(), 0, 0, None);
         while let Some(step) = log.next().await? {
             if items.len() == paging.limit() || spent >= READ_BUDGET || bytes > page::MAX_BYTES {
-                return Ok(Page { items, cursor: Some(page::encode(&last)) });
+                return Ok(Page {
+                    items,
+                    cursor: Some(page::encode(&last)),
+                });
             }
             (spent, last) = (spent + step.cost, Some(step.place));
             if let Some(delivery) = step.delivery.filter(|delivery| log.matches(delivery)) {
@@ -168,7 +211,10 @@ impl ListDeliveries {
                 items.push(view);
             }
         }
-        Ok(Page { items, cursor: None })
+        Ok(Page {
+            items,
+            cursor: None,
+        })
     }
 }
 
@@ -176,13 +222,19 @@ impl GetDelivery {
     async fn run(self, caller: &Caller<'_>) -> Result<DeliveryWithBody> {
         let (delivery, webhook) = caller.delivery_and_webhook(&self.delivery_id).await?;
         let body = caller.body_of(&delivery).await?;
-        let (mut view, settings) =
-            (DeliveryView::new(delivery.clone(), Some(&webhook), caller), &caller.services.settings);
+        let (mut view, settings) = (
+            DeliveryView::new(delivery.clone(), Some(&webhook), caller),
+            &caller.services.settings,
+        );
         for (shown, attempt) in view.attempts.iter_mut().zip(&delivery.attempts) {
-            let headers = delivery.past_headers(attempt, &body, &settings.schemes, &settings.user_agent);
+            let headers =
+                delivery.past_headers(attempt, &body, &settings.schemes, &settings.user_agent);
             shown.request_headers = headers.as_ref().map(as_sent);
         }
-        Ok(DeliveryWithBody { delivery: view, body })
+        Ok(DeliveryWithBody {
+            delivery: view,
+            body,
+        })
     }
 }
 
@@ -190,19 +242,36 @@ impl ResendDelivery {
     async fn run(self, caller: &Caller<'_>) -> Result<DeliveryReply> {
         let (delivery, webhook) = caller.delivery_and_webhook(&self.delivery_id).await?;
         require_active(&webhook)?;
-        caller.services.queues.send(&Work::new(&delivery, Task::Resend(ResendId::Single(unique("resend"))))).await?;
-        Ok(DeliveryReply { delivery: DeliveryView::new(delivery, Some(&webhook), caller) })
+        caller
+            .services
+            .queues
+            .send(&Work::new(
+                &delivery,
+                Task::Resend(ResendId::Single(unique("resend"))),
+            ))
+            .await?;
+        Ok(DeliveryReply {
+            delivery: DeliveryView::new(delivery, Some(&webhook), caller),
+        })
     }
 }
 
 impl PreviewDelivery {
     async fn run(self, caller: &Caller<'_>) -> Result<Preview> {
-        let (Services { settings, keyring, .. }, at) = (caller.services, self.at.unwrap_or(caller.services.now()));
+        let (
+            Services {
+                settings, keyring, ..
+            },
+            at,
+        ) = (caller.services, self.at.unwrap_or(caller.services.now()));
         let (delivery, webhook) = caller.delivery_and_webhook(&self.delivery_id).await?;
         if webhook.is_deleted() {
             return Err(WrongStatus::Deleted.into());
         }
-        let (body, mut credentials) = (caller.body_of(&delivery).await?, keyring.open(&webhook).await?);
+        let (body, mut credentials) = (
+            caller.body_of(&delivery).await?,
+            keyring.open(&webhook).await?,
+        );
         credentials.headers = credentials.headers.masked();
         let scheme = settings.schemes.get(webhook.settings.signing)?;
         let sending = Sending {
@@ -212,7 +281,11 @@ impl PreviewDelivery {
             user_agent: &settings.user_agent,
             body: &body,
         };
-        Ok(Preview { headers: as_sent(&delivery.request_headers(sending, at)?), url: webhook.settings.url, body })
+        Ok(Preview {
+            headers: as_sent(&delivery.request_headers(sending, at)?),
+            url: webhook.settings.url,
+            body,
+        })
     }
 }
 
@@ -221,7 +294,9 @@ pub(super) async fn check_type(name: Option<&EventType>, services: &Services) ->
     let Some(name) = name else { return Ok(()) };
     let catalogue = &services.catalogue().await?.catalogue;
     match catalogue.resolve(name) {
-        Err(refusal) if catalogue.near_miss(name).is_some() => Err(refusal.about("eventType").into()),
+        Err(refusal) if catalogue.near_miss(name).is_some() => {
+            Err(refusal.about("eventType").into())
+        }
         _ => Ok(()),
     }
 }
@@ -233,8 +308,11 @@ impl Caller<'_> {
             store.deliveries().get(&self.company, id),
             store.webhooks().get(&self.company, &webhook_id)
         )?;
-        let delivery = delivery.filter(|delivery| !delivery.shadow || self.sees_shadow_deliveries());
-        let (mut delivery, webhook) = delivery.zip(webhook).ok_or_else(|| not_found("deliveryId", id))?;
+        let delivery =
+            delivery.filter(|delivery| !delivery.shadow || self.sees_shadow_deliveries());
+        let (mut delivery, webhook) = delivery
+            .zip(webhook)
+            .ok_or_else(|| not_found("deliveryId", id))?;
         if webhook.is_deleted() {
             delivery.cancel_if_unfinished();
         }
@@ -242,7 +320,12 @@ impl Caller<'_> {
     }
 
     async fn body_of(&self, delivery: &Delivery) -> Result<String> {
-        let body = self.services.store.events().body(&self.company, &delivery.event_id).await?;
+        let body = self
+            .services
+            .store
+            .events()
+            .body(&self.company, &delivery.event_id)
+            .await?;
         body.ok_or_else(|| not_found("deliveryId", &delivery.delivery_id))
     }
 }

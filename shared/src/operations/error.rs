@@ -45,7 +45,10 @@ pub struct RefusalView {
 
 impl RefusalView {
     pub fn new(refusal: &Refusal, language: Language) -> Self {
-        Self { code: refusal.code(), message: refusal.message(language) }
+        Self {
+            code: refusal.code(),
+            message: refusal.message(language),
+        }
     }
 }
 
@@ -77,7 +80,9 @@ impl From<Denial> for Error {
     fn from(denial: Denial) -> Self {
         Self::from(match denial {
             Denial::Erasure(job) => Unavailable::BeingErased { job },
-            Denial::UidTaken(holder) => return Unavailable::UidTaken { holder }.about("uid").into(),
+            Denial::UidTaken(holder) => {
+                return Unavailable::UidTaken { holder }.about("uid").into();
+            }
             Denial::Webhooks => Unavailable::Webhooks,
             Denial::Tombstones => Unavailable::Tombstones,
             Denial::ApiKeys => Unavailable::ApiKeys,
@@ -88,5 +93,7 @@ impl From<Denial> for Error {
 }
 
 pub fn not_found(argument: &str, id: impl ToString) -> Error {
-    Unavailable::NotFound { id: id.to_string() }.about(argument).into()
+    Unavailable::NotFound { id: id.to_string() }
+        .about(argument)
+        .into()
 }

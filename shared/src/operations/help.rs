@@ -77,8 +77,13 @@ impl Help {
             Some(name) => vec![command_named(name).map_err(|cause| cause.about("name"))?],
             None => COMMANDS.iter().collect(),
         };
-        let paging = Paging { limit: Count(self.limit.0), cursor: self.cursor };
-        let page = paging.of(shown.into_iter().enumerate().collect(), |(position, _)| *position)?;
+        let paging = Paging {
+            limit: Count(self.limit.0),
+            cursor: self.cursor,
+        };
+        let page = paging.of(shown.into_iter().enumerate().collect(), |(position, _)| {
+            *position
+        })?;
         Ok(page.map(|(_, command)| HelpEntry::of(command)))
     }
 }
@@ -86,10 +91,21 @@ impl Help {
 impl HelpEntry {
     pub fn of(command: &'static Command) -> Self {
         let mut example = Map::from_iter([("command".to_owned(), json!(command.name))]);
-        example.extend(command.needs_company.then(|| ("companyId".to_owned(), json!(42))));
+        example.extend(
+            command
+                .needs_company
+                .then(|| ("companyId".to_owned(), json!(42))),
+        );
         example.extend((command.example)().as_object().cloned().unwrap_or_default());
-        let own = (command.fields)().into_iter().map(|field| field.name + if field.is_required { "" } else { "?" });
-        let arguments: Vec<_> = command.needs_company.then(|| "companyId".to_owned()).into_iter().chain(own).collect();
+        let own = (command.fields)()
+            .into_iter()
+            .map(|field| field.name + if field.is_required { "" } else { "?" });
+        let arguments: Vec<_> = command
+            .needs_company
+            .then(|| "companyId".to_owned())
+            .into_iter()
+            .chain(own)
+            .collect();
         Self {
             command: &command.name,
             arguments: arguments.join(" "),
@@ -100,8 +116,15 @@ impl HelpEntry {
 }
 
 pub fn command_named(name: &str) -> Result<&'static Command, Refusal> {
-    COMMANDS.iter().find(|command| command.name.eq_ignore_ascii_case(name.trim())).ok_or_else(|| {
-        let (known, _) = nearest(name, COMMANDS.iter().map(|command| command.name.as_str())).unwrap_or_default();
-        invalid!("{} is unknown; the nearest is {known}, and help lists them all", quoted(name))
-    })
+    COMMANDS
+        .iter()
+        .find(|command| command.name.eq_ignore_ascii_case(name.trim()))
+        .ok_or_else(|| {
+            let (known, _) = nearest(name, COMMANDS.iter().map(|command| command.name.as_str()))
+                .unwrap_or_default();
+            invalid!(
+                "{} is unknown; the nearest is {known}, and help lists them all",
+                quoted(name)
+            )
+        })
 }

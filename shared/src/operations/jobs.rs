@@ -79,7 +79,13 @@ impl From<Job> for JobReply {
             Plan::Reseal { .. } => "rotateKey",
         };
         Self {
-            job: JobView { id: job.job_id, kind, status: job.status, counts: job.counts, created_at: job.created_at },
+            job: JobView {
+                id: job.job_id,
+                kind,
+                status: job.status,
+                counts: job.counts,
+                created_at: job.created_at,
+            },
         }
     }
 }
@@ -93,7 +99,14 @@ impl GetJob {
 impl ListJobs {
     async fn run(self, caller: &Caller<'_, AnyCompany>) -> Result<Page<JobView>> {
         let (store, after) = (&caller.services.store, self.paging.after_id()?);
-        let slice = store.jobs().newest_first(caller.company.as_ref(), after.as_deref(), self.paging.limit()).await?;
+        let slice = store
+            .jobs()
+            .newest_first(
+                caller.company.as_ref(),
+                after.as_deref(),
+                self.paging.limit(),
+            )
+            .await?;
         Ok(Page::of_slice(slice).map(|job| JobReply::from(job).job))
     }
 }
@@ -105,7 +118,10 @@ impl CancelJob {
             if job.status != JobStatus::Running {
                 return Ok(Some(job.into()));
             }
-            if matches!(job.plan, Plan::EraseEvent { .. } | Plan::EraseCompany { .. }) {
+            if matches!(
+                job.plan,
+                Plan::EraseEvent { .. } | Plan::EraseCompany { .. }
+            ) {
                 return Err(WrongJob::Erasure.into());
             }
             // Its next round withdraws the attempts that it has queued, so that round is now.
@@ -129,7 +145,11 @@ impl EraseEvent {
         start_job(
             caller,
             Some(company),
-            Plan::EraseEvent { company_id: company.clone(), event_id, is_second_pass: false },
+            Plan::EraseEvent {
+                company_id: company.clone(),
+                event_id,
+                is_second_pass: false,
+            },
         )
         .await
     }
@@ -146,8 +166,16 @@ impl EraseCompany {
         };
         let started = start_job(caller, Some(company), plan).await;
         match &started {
-            Err(Error::Refused(refusal)) if let Some(Unavailable::BeingErased { job }) = refusal.reason_as() => {
-                Ok(services.store.jobs().get(Some(company), job).await?.ok_or(Fault::Contended)?.into())
+            Err(Error::Refused(refusal))
+                if let Some(Unavailable::BeingErased { job }) = refusal.reason_as() =>
+            {
+                Ok(services
+                    .store
+                    .jobs()
+                    .get(Some(company), job)
+                    .await?
+                    .ok_or(Fault::Contended)?
+                    .into())
             }
             _ => started,
         }
@@ -161,7 +189,14 @@ pub(super) async fn start_job<Company>(
 ) -> Result<JobReply> {
     let services = caller.services;
     let job = Job::new(owner.cloned(), plan, services.now());
-    services.store.jobs().add(&job, &caller.audit_entry(owner, &job.job_id, Difference::of_job(&job))).await??;
+    services
+        .store
+        .jobs()
+        .add(
+            &job,
+            &caller.audit_entry(owner, &job.job_id, Difference::of_job(&job)),
+        )
+        .await??;
     services.wake_job(&job).await;
     Ok(job.into())
 }
@@ -169,7 +204,11 @@ pub(super) async fn start_job<Company>(
 /// The operator finds a job that belongs to no company whichever company is named, if any.
 async fn find(caller: &Caller<'_, AnyCompany>, id: &JobId) -> Result<Job> {
     let store = &caller.services.store;
-    let mut job = if caller.role == Role::Operator { store.jobs().get(None, id).await? } else { None };
+    let mut job = if caller.role == Role::Operator {
+        store.jobs().get(None, id).await?
+    } else {
+        None
+    };
     if let (None, Some(company)) = (&job, &caller.company) {
         job = store.jobs().get(Some(company), id).await?;
     }

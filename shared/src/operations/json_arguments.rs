@@ -30,7 +30,9 @@ impl Argument for HeaderChanges {
     const IS_TEXT: bool = false;
 
     fn read(value: Value) -> Result<Self, Refusal> {
-        let Value::Object(headers) = value else { return Err(BadArgument::NotObject.into()) };
+        let Value::Object(headers) = value else {
+            return Err(BadArgument::NotObject.into());
+        };
         let change = |(name, value): (String, Value)| match value {
             Value::Null => Ok((name, None)),
             Value::String(value) => Ok((name, Some(value.into()))),
@@ -48,8 +50,12 @@ impl<T: Argument> Argument for Vec<T> {
     const IS_TEXT: bool = false;
 
     fn read(value: Value) -> Result<Self, Refusal> {
-        let Value::Array(items) = value else { return Err(BadArgument::NotList.into()) };
-        let read = |(position, item): (usize, Value)| T::read(item).map_err(|cause| cause.about(&position.to_string()));
+        let Value::Array(items) = value else {
+            return Err(BadArgument::NotList.into());
+        };
+        let read = |(position, item): (usize, Value)| {
+            T::read(item).map_err(|cause| cause.about(&position.to_string()))
+        };
         items.into_iter().enumerate().map(read).collect()
     }
 
@@ -62,7 +68,11 @@ impl Argument for Map<String, Value> {
     const IS_TEXT: bool = false;
 
     fn read(value: Value) -> Result<Self, Refusal> {
-        if let Value::Object(fields) = value { Ok(fields) } else { Err(BadArgument::NotObject.into()) }
+        if let Value::Object(fields) = value {
+            Ok(fields)
+        } else {
+            Err(BadArgument::NotObject.into())
+        }
     }
 
     fn schema(_: &mut Schemas) -> Value {
@@ -75,7 +85,9 @@ impl Argument for EventTypes {
 
     /// A list, or one text with commas.
     fn read(value: Value) -> Result<Self, Refusal> {
-        let split = value.as_str().map(|text| text.split_terminator(',').collect());
+        let split = value
+            .as_str()
+            .map(|text| text.split_terminator(',').collect());
         Self::new(Vec::read(split.unwrap_or(value))?)
     }
 
@@ -109,10 +121,19 @@ impl Argument for Description {
         let text = |value: Value| {
             let text = String::read(value)?.trim().to_owned();
             let is_short = text.chars().count() <= MAX_DESCRIPTION_CHARS;
-            if is_short { Ok(text) } else { Err(invalid!("is longer than {MAX_DESCRIPTION_CHARS} characters")) }
+            if is_short {
+                Ok(text)
+            } else {
+                Err(invalid!(
+                    "is longer than {MAX_DESCRIPTION_CHARS} characters"
+                ))
+            }
         };
         let Value::Object(texts) = value else {
-            return text(value).map(|text| Self { portuguese: text.clone(), english: text });
+            return text(value).map(|text| Self {
+                portuguese: text.clone(),
+                english: text,
+            });
         };
         let (mut portuguese, mut english) = (None, None);
         for (tag, value) in texts {
@@ -125,8 +146,14 @@ impl Argument for Description {
                 return Err(invalid!("has two texts in {language}"));
             }
         }
-        let either = portuguese.clone().or(english.clone()).ok_or(BadName::Empty)?;
-        Ok(Self { portuguese: portuguese.unwrap_or(either.clone()), english: english.unwrap_or(either) })
+        let either = portuguese
+            .clone()
+            .or(english.clone())
+            .ok_or(BadName::Empty)?;
+        Ok(Self {
+            portuguese: portuguese.unwrap_or(either.clone()),
+            english: english.unwrap_or(either),
+        })
     }
 
     fn schema(_: &mut Schemas) -> Value {

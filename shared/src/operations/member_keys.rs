@@ -17,14 +17,29 @@ const MAX_ROUNDS: usize = 10;
 
 impl Caller<'_> {
     /// Tells the managers of the member's keys, and revokes them if asked. Returns the keys, oldest first.
-    pub(super) async fn settle_keys_of(&self, member: &Email, revoke: bool) -> Result<Vec<ApiKey>, Fault> {
+    pub(super) async fn settle_keys_of(
+        &self,
+        member: &Email,
+        revoke: bool,
+    ) -> Result<Vec<ApiKey>, Fault> {
         let mut found = self.keys_of(member, &[]).await?;
         if found.is_empty() {
             return Ok(found);
         }
         // The notice comes first, since a second try after a fault would not find the keys that are gone.
-        let keys = found.iter().map(|key| NamedKey { id: key.key_id.clone(), name: key.name.clone() }).collect();
-        let notice = KeysNotice { member: member.clone(), keys, revoked: revoke, created_at: self.services.now() };
+        let keys = found
+            .iter()
+            .map(|key| NamedKey {
+                id: key.key_id.clone(),
+                name: key.name.clone(),
+            })
+            .collect();
+        let notice = KeysNotice {
+            member: member.clone(),
+            keys,
+            revoked: revoke,
+            created_at: self.services.now(),
+        };
         self.tell_managers(&notice).await?;
         if !revoke {
             return Ok(found);
@@ -60,9 +75,15 @@ impl Caller<'_> {
     async fn tell_managers(&self, notice: &KeysNotice) -> Result<(), Fault> {
         let store = &self.services.store;
         let members = store.members().of_company(&self.company).await?;
-        for manager in members.iter().filter(|member| member.manage_integrations && member.email != notice.member) {
+        for manager in members
+            .iter()
+            .filter(|member| member.manage_integrations && member.email != notice.member)
+        {
             let copy = notice.notification_for(&manager.email, self.services.settings.retention);
-            store.notices().add_keys_notification(&self.company, &copy).await?;
+            store
+                .notices()
+                .add_keys_notification(&self.company, &copy)
+                .await?;
         }
         Ok(())
     }

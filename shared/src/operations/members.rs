@@ -62,24 +62,51 @@ pub struct RemovedMember {
 
 impl PutMember {
     async fn run(self, caller: &Caller<'_>) -> Result<MemberReply> {
-        let (store, Self { email, manage_integrations, name, language }) = (&caller.services.store, self);
-        let member = Member { email, manage_integrations, name: name.and_then(Name::non_empty), language };
-        let existing = store.members().membership(&caller.company, &member.email).await?;
+        let (
+            store,
+            Self {
+                email,
+                manage_integrations,
+                name,
+                language,
+            },
+        ) = (&caller.services.store, self);
+        let member = Member {
+            email,
+            manage_integrations,
+            name: name.and_then(Name::non_empty),
+            language,
+        };
+        let existing = store
+            .members()
+            .membership(&caller.company, &member.email)
+            .await?;
         let changes = Difference::between(
-            &existing.as_ref().map(|it| audited(&it.member)).unwrap_or_default(),
+            &existing
+                .as_ref()
+                .map(|it| audited(&it.member))
+                .unwrap_or_default(),
             &audited(&member),
         );
-        let entry = (!changes.is_empty()).then(|| caller.audit_entry(Some(&caller.company), &member.email, changes));
+        let entry = (!changes.is_empty())
+            .then(|| caller.audit_entry(Some(&caller.company), &member.email, changes));
         // A backend that puts its members again at each sign-in must not undo their choice.
-        let unchanged = existing.as_ref().filter(|it| language.is_none() || it.member.language == language);
+        let unchanged = existing
+            .as_ref()
+            .filter(|it| language.is_none() || it.member.language == language);
         let chosen_language = unchanged.and_then(|it| it.chosen_language);
         let membership = Membership {
             id: existing.map_or_else(|| unique("member"), |existing| existing.id),
             member,
             chosen_language,
         };
-        store.members().put(&caller.company, &membership, entry.as_ref()).await??;
-        Ok(MemberReply { member: membership.into_member() })
+        store
+            .members()
+            .put(&caller.company, &membership, entry.as_ref())
+            .await??;
+        Ok(MemberReply {
+            member: membership.into_member(),
+        })
     }
 }
 
@@ -88,12 +115,22 @@ impl RemoveMember {
     async fn run(self, caller: &Caller<'_>) -> Result<RemovedMember> {
         let store = &caller.services.store;
         let member = caller.membership(&self.email).await?.into_member();
-        store.members().mark_leaving(&caller.company, &self.email).await?;
-        let keys = caller.settle_keys_of(&self.email, self.revoke_keys == Some(true)).await?;
+        store
+            .members()
+            .mark_leaving(&caller.company, &self.email)
+            .await?;
+        let keys = caller
+            .settle_keys_of(&self.email, self.revoke_keys == Some(true))
+            .await?;
         let changes = Difference::between(&audited(&member), &Value::Null);
         let entry = caller.audit_entry(Some(&caller.company), &self.email, changes);
-        store.members().remove(&caller.company, &self.email, &entry).await?;
-        let (own, derived): (Vec<_>, Vec<_>) = keys.into_iter().partition(|key| key.is_made_by(&self.email));
+        store
+            .members()
+            .remove(&caller.company, &self.email, &entry)
+            .await?;
+        let (own, derived): (Vec<_>, Vec<_>) = keys
+            .into_iter()
+            .partition(|key| key.is_made_by(&self.email));
         Ok(RemovedMember {
             member,
             api_keys: own.into_iter().map(ApiKeyView::from).collect(),
@@ -104,14 +141,24 @@ impl RemoveMember {
 
 impl ListMembers {
     async fn run(self, caller: &Caller<'_>) -> Result<Page<Member>> {
-        let members = caller.services.store.members().of_company(&caller.company).await?;
+        let members = caller
+            .services
+            .store
+            .members()
+            .of_company(&caller.company)
+            .await?;
         Ok(self.paging.of(members, |member| member.email.to_string())?)
     }
 }
 
 impl Caller<'_> {
     pub(super) async fn membership(&self, email: &Email) -> Result<Membership> {
-        self.services.store.members().membership(&self.company, email).await?.ok_or_else(|| not_found("email", email))
+        self.services
+            .store
+            .members()
+            .membership(&self.company, email)
+            .await?
+            .ok_or_else(|| not_found("email", email))
     }
 }
 

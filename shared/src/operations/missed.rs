@@ -32,11 +32,18 @@ impl DismissMissed {
         if let Some(since) = services.missed_since(&webhook, 1).await? {
             let changes = Difference::between(&json!({"missedSince": since}), &json!({}));
             let entry = caller.audit_entry(Some(&caller.company), &self.webhook_id, changes);
-            if !services.store.missed().dismiss(&webhook, services.now(), &entry).await? {
+            if !services
+                .store
+                .missed()
+                .dismiss(&webhook, services.now(), &entry)
+                .await?
+            {
                 return Err(not_found("webhookId", &self.webhook_id));
             }
         }
-        Ok(WebhookReply { webhook: WebhookView::new(webhook, services) })
+        Ok(WebhookReply {
+            webhook: WebhookView::new(webhook, services),
+        })
     }
 }
 
@@ -48,7 +55,12 @@ impl ListMissed {
         let mut webhooks = Vec::new();
         for _ in 0..SLICES_PER_CALL {
             let slice = store.missed().bookmarked_webhooks(position).await?;
-            webhooks.extend(slice.items.into_iter().filter(|webhook| caller.asks_about(&webhook.company_id)));
+            webhooks.extend(
+                slice
+                    .items
+                    .into_iter()
+                    .filter(|webhook| caller.asks_about(&webhook.company_id)),
+            );
             position = slice.next;
             if position.is_none() || webhooks.len() >= limit {
                 break;
@@ -56,10 +68,15 @@ impl ListMissed {
         }
         if webhooks.len() > limit {
             webhooks.truncate(limit);
-            position = webhooks.last().map(|last| store.missed().position_after(last));
+            position = webhooks
+                .last()
+                .map(|last| store.missed().position_after(last));
         }
         let mut items = WebhookView::of_all(webhooks, caller.services).await?;
         items.retain(|webhook| webhook.missed_since.is_some());
-        Ok(Page { items, cursor: position.as_ref().map(page::encode) })
+        Ok(Page {
+            items,
+            cursor: position.as_ref().map(page::encode),
+        })
     }
 }

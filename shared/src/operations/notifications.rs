@@ -94,44 +94,83 @@ pub async fn notifications_in(
     request: &ListNotifications,
 ) -> Result<Page<AnyNotificationView>> {
     let after: Option<NotificationId> = request.paging.after()?;
-    if after.as_ref().is_some_and(|after| !after.belongs_to(request.email.as_str())) {
+    if after
+        .as_ref()
+        .is_some_and(|after| !after.belongs_to(request.email.as_str()))
+    {
         return Err(page::bad_cursor().into());
     }
-    let (items, last) =
-        services.store.notices().notifications(company, &request.email, after.as_ref(), request.paging.limit()).await?;
-    Ok(Page { items, cursor: last.as_ref().map(page::encode) }.map(|notification| any_view(notification, language)))
+    let (items, last) = services
+        .store
+        .notices()
+        .notifications(
+            company,
+            &request.email,
+            after.as_ref(),
+            request.paging.limit(),
+        )
+        .await?;
+    Ok(Page {
+        items,
+        cursor: last.as_ref().map(page::encode),
+    }
+    .map(|notification| any_view(notification, language)))
 }
 
 impl MarkNotificationRead {
     async fn run(self, caller: &Caller<'_>) -> Result<NotificationReply> {
         let id = &self.notification_id;
         let language = match &self.email {
-            Some(email) if !id.belongs_to(email.as_str()) => return Err(not_found("notificationId", id)),
+            Some(email) if !id.belongs_to(email.as_str()) => {
+                return Err(not_found("notificationId", id));
+            }
             Some(email) => caller.language_of(email).await?,
             None => caller.services.settings.language,
         };
-        let marked = caller.services.store.notices().mark_read(&caller.company, id).await?;
+        let marked = caller
+            .services
+            .store
+            .notices()
+            .mark_read(&caller.company, id)
+            .await?;
         Ok(NotificationReply {
-            notification: any_view(marked.ok_or_else(|| not_found("notificationId", id))?, language),
+            notification: any_view(
+                marked.ok_or_else(|| not_found("notificationId", id))?,
+                language,
+            ),
         })
     }
 }
 
 impl Caller<'_> {
     async fn language_of(&self, email: &Email) -> Result<Language> {
-        Ok(self.membership(email).await?.into_member().language.unwrap_or(self.services.settings.language))
+        Ok(self
+            .membership(email)
+            .await?
+            .into_member()
+            .language
+            .unwrap_or(self.services.settings.language))
     }
 }
 
 fn any_view(notification: AnyNotification, language: Language) -> AnyNotificationView {
     match notification {
-        AnyNotification::Webhook(notification) => AnyNotificationView::Webhook(view(notification, language)),
-        AnyNotification::Keys(keys) => AnyNotificationView::Keys(KeysNotificationView::new(keys, language)),
+        AnyNotification::Webhook(notification) => {
+            AnyNotificationView::Webhook(view(notification, language))
+        }
+        AnyNotification::Keys(keys) => {
+            AnyNotificationView::Keys(KeysNotificationView::new(keys, language))
+        }
     }
 }
 
 fn view(notification: Notification, language: Language) -> NotificationView {
-    let Notification { notification_id, report, read, .. } = notification;
+    let Notification {
+        notification_id,
+        report,
+        read,
+        ..
+    } = notification;
     let title = report.title(language);
     let text = report.paragraphs(language).join("\n\n");
     match report {

@@ -27,11 +27,18 @@ impl Caller<'_> {
         saved: &[TypePattern],
         catalogue: &Catalogue,
     ) -> Result<(), Refusal> {
-        let added = given.iter().filter(|entry| !saved.contains(entry)).filter_map(TypePattern::exactly);
-        match added.filter_map(|name| catalogue.registered(name)).find(|registered| registered.archived) {
-            Some(archived) if self.role != Role::Operator => {
-                Err(NotOffered::Archived { name: archived.name.clone() }.into())
+        let added = given
+            .iter()
+            .filter(|entry| !saved.contains(entry))
+            .filter_map(TypePattern::exactly);
+        match added
+            .filter_map(|name| catalogue.registered(name))
+            .find(|registered| registered.archived)
+        {
+            Some(archived) if self.role != Role::Operator => Err(NotOffered::Archived {
+                name: archived.name.clone(),
             }
+            .into()),
             _ => Ok(()),
         }
     }
@@ -41,6 +48,8 @@ impl Caller<'_> {
         if self.role == Role::Operator || schemes.offers(signing) {
             return Ok(());
         }
-        Err(schemes.not_offered(quoted(&signing.to_string())).about("signing"))
+        Err(schemes
+            .not_offered(quoted(&signing.to_string()))
+            .about("signing"))
     }
 }

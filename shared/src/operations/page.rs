@@ -29,11 +29,17 @@ pub struct Page<T> {
 
 impl<T> Page<T> {
     pub(super) fn of_slice(slice: Slice<T>) -> Self {
-        Self { cursor: slice.last_id().map(|id| encode(&id)), items: slice.items }
+        Self {
+            cursor: slice.last_id().map(|id| encode(&id)),
+            items: slice.items,
+        }
     }
 
     pub(super) fn map<View>(self, view: impl FnMut(T) -> View) -> Page<View> {
-        Page { items: self.items.into_iter().map(view).collect(), cursor: self.cursor }
+        Page {
+            items: self.items.into_iter().map(view).collect(),
+            cursor: self.cursor,
+        }
     }
 }
 
@@ -43,7 +49,8 @@ impl<T: utoipa::ToSchema> Described for Page<T> {
             "type": ["string", "null"],
             "description": "Null only at the end. A page before that may be short or empty.",
         });
-        let properties = json!({"items": {"type": "array", "items": schemas.of::<T>()}, "cursor": cursor});
+        let properties =
+            json!({"items": {"type": "array", "items": schemas.of::<T>()}, "cursor": cursor});
         schemas.named(
             &format!("Page_{}", T::name()),
             json!({"type": "object", "required": ["items"], "properties": properties}),
@@ -70,7 +77,10 @@ reasons! {
 }
 
 impl Paging {
-    pub const LARGEST: Self = Self { limit: Count(200), cursor: None };
+    pub const LARGEST: Self = Self {
+        limit: Count(200),
+        cursor: None,
+    };
 
     pub(super) fn limit(&self) -> usize {
         self.limit.0 as usize
@@ -81,7 +91,11 @@ impl Paging {
     }
 
     /// A page of a list that is short enough to read whole. `items` are in rising order of `place`.
-    pub(super) fn of<T, Place>(&self, mut items: Vec<T>, place: impl Fn(&T) -> Place) -> Result<Page<T>, Refusal>
+    pub(super) fn of<T, Place>(
+        &self,
+        mut items: Vec<T>,
+        place: impl Fn(&T) -> Place,
+    ) -> Result<Page<T>, Refusal>
     where
         Place: Ord + Serialize + DeserializeOwned,
     {
@@ -95,7 +109,11 @@ impl Paging {
     /// For a list whose cursor is the id of its last item.
     pub(super) fn after_id(&self) -> Result<Option<String>, Refusal> {
         let id: Option<String> = self.after()?;
-        if id.as_ref().is_some_and(|id| id.len() > 128) { Err(bad_cursor()) } else { Ok(id) }
+        if id.as_ref().is_some_and(|id| id.len() > 128) {
+            Err(bad_cursor())
+        } else {
+            Ok(id)
+        }
     }
 
     pub(super) fn position(&self, key_names: &[&str]) -> Result<Option<Position>, Refusal> {
@@ -104,9 +122,19 @@ impl Paging {
 }
 
 /// DynamoDB's own key, checked here so that another list's cursor is a refusal and not a fault.
-pub(super) fn position(cursor: Option<&str>, key_names: &[&str]) -> Result<Option<Position>, Refusal> {
+pub(super) fn position(
+    cursor: Option<&str>,
+    key_names: &[&str],
+) -> Result<Option<Position>, Refusal> {
     let position: Option<Position> = cursor.map(decode).transpose()?;
-    if position.as_ref().is_none_or(|position| position.has_keys(key_names)) { Ok(position) } else { Err(bad_cursor()) }
+    if position
+        .as_ref()
+        .is_none_or(|position| position.has_keys(key_names))
+    {
+        Ok(position)
+    } else {
+        Err(bad_cursor())
+    }
 }
 
 pub(super) fn encode(place: &impl Serialize) -> String {
@@ -114,7 +142,9 @@ pub(super) fn encode(place: &impl Serialize) -> String {
 }
 
 fn decode<Place: DeserializeOwned>(cursor: &str) -> Result<Place, Refusal> {
-    let json = BASE64_URL_SAFE_NO_PAD.decode(cursor.trim()).map_err(|_| bad_cursor())?;
+    let json = BASE64_URL_SAFE_NO_PAD
+        .decode(cursor.trim())
+        .map_err(|_| bad_cursor())?;
     serde_json::from_slice(&json).map_err(|_| bad_cursor())
 }
 

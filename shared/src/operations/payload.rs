@@ -12,7 +12,9 @@ pub struct Payload(pub Value);
 impl Payload {
     pub fn from_slice(json: &[u8]) -> serde_json::Result<Self> {
         // Text that has a flaw is read again as a whole, so that the error gives its line and column.
-        arguments_of(json).or_else(|_| serde_json::from_slice(json)).map(Self)
+        arguments_of(json)
+            .or_else(|_| serde_json::from_slice(json))
+            .map(Self)
     }
 }
 
@@ -27,7 +29,11 @@ fn arguments_of(json: &[u8]) -> serde_json::Result<Value> {
     let members: IndexMap<String, &RawValue> = serde_json::from_slice(json)?;
     let read = |(name, json): (String, &RawValue)| {
         let is_filter = spelled_alike(&name, "filter");
-        let value = if is_filter { filter::text::to_value(json.get()) } else { serde_json::from_str(json.get())? };
+        let value = if is_filter {
+            filter::text::to_value(json.get())
+        } else {
+            serde_json::from_str(json.get())?
+        };
         Ok((name, value))
     };
     members.into_iter().map(read).collect()

@@ -59,37 +59,76 @@ pub struct Replayed {
 impl ListRejected {
     /// A queue has no cursor, so this is one page of what SQS hands over first. The events stay on the queue.
     async fn run(self, caller: &Caller<'_, AnyCompany>) -> Result<Page<RejectedEvent>> {
-        let mut items = caller.services.queues.take_rejected(self.limit.0 as usize, page::MAX_BYTES, None).await?;
-        try_join_all(items.iter().map(|event| caller.services.queues.put_back(event)).collect::<Vec<_>>()).await?;
+        let mut items = caller
+            .services
+            .queues
+            .take_rejected(self.limit.0 as usize, page::MAX_BYTES, None)
+            .await?;
+        try_join_all(
+            items
+                .iter()
+                .map(|event| caller.services.queues.put_back(event))
+                .collect::<Vec<_>>(),
+        )
+        .await?;
         let mut bytes = 0;
         items.retain(|event| {
             let fits = bytes < page::MAX_BYTES;
             bytes += event.body.len();
             fits
         });
-        Ok(Page { items, cursor: None })
+        Ok(Page {
+            items,
+            cursor: None,
+        })
     }
 }
 
 impl ReplayRejected {
     /// Takes them all before it sends any, so one that is refused again is not replayed in a loop.
     async fn run(self, caller: &Caller<'_, AnyCompany>) -> Result<Replayed> {
-        let events = caller.services.queues.take_rejected(self.limit.0 as usize, MAX_REPLAYED_BYTES, None).await?;
-        let replays =
-            join_all(events.iter().map(|event| caller.services.queues.replay(event)).collect::<Vec<_>>()).await;
+        let events = caller
+            .services
+            .queues
+            .take_rejected(self.limit.0 as usize, MAX_REPLAYED_BYTES, None)
+            .await?;
+        let replays = join_all(
+            events
+                .iter()
+                .map(|event| caller.services.queues.replay(event))
+                .collect::<Vec<_>>(),
+        )
+        .await;
         replays.into_iter().collect::<Result<(), _>>()?;
-        Ok(Replayed { replayed: events.len() })
+        Ok(Replayed {
+            replayed: events.len(),
+        })
     }
 }
 
 impl DiscardRejected {
     async fn run(self, caller: &Caller<'_, AnyCompany>) -> Result<Discarded> {
         let (queues, id) = (&caller.services.queues, self.message_id.trim());
-        let mut others = queues.take_rejected(MAX_SEARCHED, MAX_REPLAYED_BYTES, Some(id)).await?;
-        let found = others.extract_if(.., |event| event.message_id.as_deref() == Some(id)).next();
-        try_join_all(others.iter().map(|event| queues.put_back(event)).collect::<Vec<_>>()).await?;
-        let discarded =
-            found.ok_or_else(|| NotRejected::Unseen { id: quoted(id), count: others.len() }.about("messageId"))?;
+        let mut others = queues
+            .take_rejected(MAX_SEARCHED, MAX_REPLAYED_BYTES, Some(id))
+            .await?;
+        let found = others
+            .extract_if(.., |event| event.message_id.as_deref() == Some(id))
+            .next();
+        try_join_all(
+            others
+                .iter()
+                .map(|event| queues.put_back(event))
+                .collect::<Vec<_>>(),
+        )
+        .await?;
+        let discarded = found.ok_or_else(|| {
+            NotRejected::Unseen {
+                id: quoted(id),
+                count: others.len(),
+            }
+            .about("messageId")
+        })?;
         queues.discard(&discarded).await?;
         Ok(Discarded { discarded })
     }

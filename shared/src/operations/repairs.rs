@@ -54,20 +54,32 @@ request! {
 #[serde(untagged)]
 pub enum Scanned {
     Job(JobReply),
-    Requeued { requeued: usize, cursor: Option<String> },
-    Resealed { resealed: usize, cursor: Option<String> },
+    Requeued {
+        requeued: usize,
+        cursor: Option<String>,
+    },
+    Resealed {
+        resealed: usize,
+        cursor: Option<String>,
+    },
 }
 
 impl ListSuspended {
     async fn run(self, caller: &Caller<'_, AnyCompany>) -> Result<Page<WebhookView>> {
         let suspended = WebhookStatus::Suspended;
-        troubled(caller, Some(suspended), &self.paging, |webhook| webhook.settings.status == suspended).await
+        troubled(caller, Some(suspended), &self.paging, |webhook| {
+            webhook.settings.status == suspended
+        })
+        .await
     }
 }
 
 impl ListFailing {
     async fn run(self, caller: &Caller<'_, AnyCompany>) -> Result<Page<WebhookView>> {
-        troubled(caller, None, &self.paging, |webhook| webhook.health.streak_since.is_some()).await
+        troubled(caller, None, &self.paging, |webhook| {
+            webhook.health.streak_since.is_some()
+        })
+        .await
     }
 }
 
@@ -78,22 +90,42 @@ async fn troubled(
     still_is: impl Fn(&Webhook) -> bool,
 ) -> Result<Page<WebhookView>> {
     let start = paging.position(&["companyId", "status", "troubled", "webhookId"])?;
-    if start.as_ref().is_some_and(|start| !is_among_troubled(start, status)) {
+    if start
+        .as_ref()
+        .is_some_and(|start| !is_among_troubled(start, status))
+    {
         return Err(page::bad_cursor().into());
     }
-    let mut slice = caller.services.store.health().troubled_webhooks(status, start, paging.limit()).await?;
-    slice.items.retain(|webhook| still_is(webhook) && caller.asks_about(&webhook.company_id));
+    let mut slice = caller
+        .services
+        .store
+        .health()
+        .troubled_webhooks(status, start, paging.limit())
+        .await?;
+    slice
+        .items
+        .retain(|webhook| still_is(webhook) && caller.asks_about(&webhook.company_id));
     let items = WebhookView::of_all(slice.items, caller.services).await?;
-    Ok(Page { items, cursor: slice.next.as_ref().map(page::encode) })
+    Ok(Page {
+        items,
+        cursor: slice.next.as_ref().map(page::encode),
+    })
 }
 
 impl RequeueStranded {
     async fn run(self, caller: &Caller<'_, AnyCompany>) -> Result<Scanned> {
         let services = caller.services;
-        let mut position = page::position(self.scan.cursor.as_deref(), &["deliveryId", "webhookKey"])?;
-        let mut requeued = if position.is_none() { services.wake_jobs(services.now()).await? } else { 0 };
+        let mut position =
+            page::position(self.scan.cursor.as_deref(), &["deliveryId", "webhookKey"])?;
+        let mut requeued = if position.is_none() {
+            services.wake_jobs(services.now()).await?
+        } else {
+            0
+        };
         if self.scan.as_job == Some(true) {
-            return start_job(caller, None, Plan::Requeue { position }).await.map(Scanned::Job);
+            return start_job(caller, None, Plan::Requeue { position })
+                .await
+                .map(Scanned::Job);
         }
         for _ in 0..SLICES_PER_CALL {
             let Repaired { count, next } = services.requeue_overdue(position).await?;
@@ -102,7 +134,10 @@ impl RequeueStranded {
                 break;
             }
         }
-        Ok(Scanned::Requeued { requeued, cursor: position.as_ref().map(page::encode) })
+        Ok(Scanned::Requeued {
+            requeued,
+            cursor: position.as_ref().map(page::encode),
+        })
     }
 }
 
@@ -110,13 +145,27 @@ impl RotateKey {
     async fn run(self, caller: &Caller<'_, AnyCompany>) -> Result<Scanned> {
         let (services, keyring) = (caller.services, &caller.services.keyring);
         let position = page::position(self.scan.cursor.as_deref(), &["companyId", "webhookId"])?;
-        let sealer = if position.is_some() { keyring.newest().await? } else { keyring.rotate(services.now()).await? };
+        let sealer = if position.is_some() {
+            keyring.newest().await?
+        } else {
+            keyring.rotate(services.now()).await?
+        };
         if self.scan.as_job == Some(true) {
-            return start_job(caller, None, Plan::Reseal { key_version: sealer.version(), position })
-                .await
-                .map(Scanned::Job);
+            return start_job(
+                caller,
+                None,
+                Plan::Reseal {
+                    key_version: sealer.version(),
+                    position,
+                },
+            )
+            .await
+            .map(Scanned::Job);
         }
         let Repaired { count, next } = services.reseal(&sealer, position).await?;
-        Ok(Scanned::Resealed { resealed: count, cursor: next.as_ref().map(page::encode) })
+        Ok(Scanned::Resealed {
+            resealed: count,
+            cursor: next.as_ref().map(page::encode),
+        })
     }
 }

@@ -72,15 +72,32 @@ impl ResendMany {
 impl ResendAll {
     async fn run(self, caller: &Caller<'_, AnyCompany>) -> Result<JobReply> {
         let shadow = self.shadow == Some(true);
-        let filter = LogFilter { shadow, only_shadow: shadow, ..self.resend.filter()? };
+        let filter = LogFilter {
+            shadow,
+            only_shadow: shadow,
+            ..self.resend.filter()?
+        };
         if filter.webhook_id.is_some() {
-            return Err(invalid!("is not for resendAll; for one webhook, use resendMany").about("webhookId").into());
+            return Err(
+                invalid!("is not for resendAll; for one webhook, use resendMany")
+                    .about("webhookId")
+                    .into(),
+            );
         }
         if filter.shadow && filter.missed {
-            return Err(BadArgument::Excludes { other: "missed" }.about("shadow").into());
+            return Err(BadArgument::Excludes { other: "missed" }
+                .about("shadow")
+                .into());
         }
         check_type(filter.event_type.as_ref(), caller.services).await?;
-        start_resend(caller, None, caller.company.as_ref(), filter, self.resend.per_second.0).await
+        start_resend(
+            caller,
+            None,
+            caller.company.as_ref(),
+            filter,
+            self.resend.per_second.0,
+        )
+        .await
     }
 }
 
@@ -120,7 +137,11 @@ async fn start_resend<Company>(
     let job = Job::resending(owner.cloned(), resend, services.now());
     let entry = caller.audit_entry(owner, &job.job_id, Difference::of_job(&job));
     until_saved(|| async {
-        let new = services.store.jobs().prepare_resend(job.clone(), key.clone()).await?;
+        let new = services
+            .store
+            .jobs()
+            .prepare_resend(job.clone(), key.clone())
+            .await?;
         if let Some(running) = new.running_twin {
             return Ok::<_, Error>(Some(running.into()));
         }

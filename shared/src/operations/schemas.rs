@@ -13,7 +13,11 @@ impl Schemas {
     pub fn of<T: ToSchema>(&mut self) -> Value {
         let mut parts = Vec::new();
         T::schemas(&mut parts);
-        self.0.extend(parts.into_iter().map(|(name, schema)| (name, json!(schema))));
+        self.0.extend(
+            parts
+                .into_iter()
+                .map(|(name, schema)| (name, json!(schema))),
+        );
         self.named(&T::name(), json!(T::schema()))
     }
 

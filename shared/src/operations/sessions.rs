@@ -22,8 +22,18 @@ use crate::{
 };
 
 /// What the address of a page starts with.
-pub const SECTIONS: [&str; 10] =
-    ["webhooks", "logs", "trace", "resend", "jobs", "events", "guide", "api-keys", "audit", "notifications"];
+pub const SECTIONS: [&str; 10] = [
+    "webhooks",
+    "logs",
+    "trace",
+    "resend",
+    "jobs",
+    "events",
+    "guide",
+    "api-keys",
+    "audit",
+    "notifications",
+];
 
 commands! {
     /// Makes a link that signs a member in to the panel. It works once, for 15 minutes.
@@ -57,25 +67,60 @@ impl CreatePortalLink {
         let services = caller.services;
         let origin = services.portal_url.as_deref().ok_or(NoPortal::TurnedOff)?;
         let membership = caller.membership(&self.email).await?;
-        let page = self.page.as_deref().map(panel_page).transpose().map_err(|cause| cause.about("page"))?;
-        let mark =
-            services.store.companies().profile(&caller.company).await?.map(|profile| profile.mark).unwrap_or_default();
-        let token = Token::new(TokenKind::Link, &caller.company, (&services.settings.brand, &mark), &random::<32>()?);
+        let page = self
+            .page
+            .as_deref()
+            .map(panel_page)
+            .transpose()
+            .map_err(|cause| cause.about("page"))?;
+        let mark = services
+            .store
+            .companies()
+            .profile(&caller.company)
+            .await?
+            .map(|profile| profile.mark)
+            .unwrap_or_default();
+        let token = Token::new(
+            TokenKind::Link,
+            &caller.company,
+            (&services.settings.brand, &mark),
+            &random::<32>()?,
+        );
         let (expires_at, embed) = (services.now() + LINK_LIFE, self.embed.unwrap_or_default());
-        let pass =
-            Pass { email: self.email, membership: membership.id, page, embed, expires_at: Expiry::at(expires_at) };
+        let pass = Pass {
+            email: self.email,
+            membership: membership.id,
+            page,
+            embed,
+            expires_at: Expiry::at(expires_at),
+        };
         services.store.access().add_pass(&token, &pass).await?;
-        Ok(PortalLink { url: format!("{}/sign-in/{}", origin.trim_end_matches('/'), token.expose()), expires_at })
+        Ok(PortalLink {
+            url: format!(
+                "{}/sign-in/{}",
+                origin.trim_end_matches('/'),
+                token.expose()
+            ),
+            expires_at,
+        })
     }
 }
 
 fn panel_page(typed: &str) -> Result<String, Refusal> {
     let page = typed.trim().trim_start_matches('/');
     if !SECTIONS.contains(&page.split(['/', '?', '#']).next().unwrap_or_default()) {
-        return Err(invalid!("{} must start with one of /{}", quoted(typed), SECTIONS.join(", /")));
+        return Err(invalid!(
+            "{} must start with one of /{}",
+            quoted(typed),
+            SECTIONS.join(", /")
+        ));
     }
     let is_fit = page.len() < 2048 && page.bytes().all(|byte| byte.is_ascii_graphic());
-    if is_fit { Ok(format!("/{page}")) } else { Err(invalid!("must be URL-encoded, and under 2,048 bytes")) }
+    if is_fit {
+        Ok(format!("/{page}"))
+    } else {
+        Err(invalid!("must be URL-encoded, and under 2,048 bytes"))
+    }
 }
 
 /// Whom a link or a session lets in, as of now.
@@ -95,16 +140,27 @@ pub struct SignedIn {
 /// Asking uses nothing up.
 pub async fn bearer(services: &Services, token: &Token) -> Result<Option<Bearer>, Fault> {
     let found = valid_pass(services, token).await?;
-    Ok(found.map(|(pass, member)| Bearer { company: token.company.clone(), member, is_embedded: pass.embed }))
+    Ok(found.map(|(pass, member)| Bearer {
+        company: token.company.clone(),
+        member,
+        is_embedded: pass.embed,
+    }))
 }
 
 /// The profile of the company whose token this is or once was.
 pub async fn home_of(services: &Services, token: &Token) -> Result<Option<Profile>, Fault> {
-    Ok(services.store.companies().profile(&token.company).await?.filter(|profile| token.bears(&profile.mark)))
+    Ok(services
+        .store
+        .companies()
+        .profile(&token.company)
+        .await?
+        .filter(|profile| token.bears(&profile.mark)))
 }
 
 pub async fn sign_in(services: &Services, link: &Token) -> Result<Option<SignedIn>, Fault> {
-    let Some((mut pass, _)) = valid_pass(services, link).await? else { return Ok(None) };
+    let Some((mut pass, _)) = valid_pass(services, link).await? else {
+        return Ok(None);
+    };
     let (brand, company) = (&services.settings.brand, &link.company);
     let session = Token::new(TokenKind::Session, company, (brand, ""), &random::<32>()?);
     let home = services
@@ -115,7 +171,16 @@ pub async fn sign_in(services: &Services, link: &Token) -> Result<Option<SignedI
         .map(|it| Token::new(TokenKind::Home, company, (brand, &it.mark), &[]));
     let page = pass.page.take();
     pass.expires_at = Expiry::at(services.now() + SESSION_LIFE);
-    Ok(services.store.access().exchange_link(link, &session, &pass).await?.then_some(SignedIn { session, home, page }))
+    Ok(services
+        .store
+        .access()
+        .exchange_link(link, &session, &pass)
+        .await?
+        .then_some(SignedIn {
+            session,
+            home,
+            page,
+        }))
 }
 
 pub async fn sign_out(services: &Services, session: &Token) -> Result<(), Fault> {
@@ -123,8 +188,14 @@ pub async fn sign_out(services: &Services, session: &Token) -> Result<(), Fault>
 }
 
 async fn valid_pass(services: &Services, token: &Token) -> Result<Option<(Pass, Member)>, Fault> {
-    let Some(pass) = services.store.access().pass(token).await? else { return Ok(None) };
-    let membership = services.store.members().membership(&token.company, &pass.email).await?;
+    let Some(pass) = services.store.access().pass(token).await? else {
+        return Ok(None);
+    };
+    let membership = services
+        .store
+        .members()
+        .membership(&token.company, &pass.email)
+        .await?;
     Ok(membership
         .filter(|membership| membership.id == pass.membership)
         .map(|membership| (pass, membership.into_member())))

@@ -96,39 +96,76 @@ impl GetStats {
         let step = self.step.map_or(HOUR, |step| step.0);
         let period = self.period(step, caller.services)?;
         let webhooks = match &self.webhook_id {
-            Some(id) => vec![store.webhooks().get(company, id).await?.ok_or_else(|| not_found("webhookId", id))?],
+            Some(id) => vec![
+                store
+                    .webhooks()
+                    .get(company, id)
+                    .await?
+                    .ok_or_else(|| not_found("webhookId", id))?,
+            ],
             None => store.webhooks().of_company(company).await?,
         };
-        let counted = Counter::new(caller.services, company, self.webhook_id.as_ref(), webhooks).count(period).await?;
+        let counted = Counter::new(caller.services, company, self.webhook_id.as_ref(), webhooks)
+            .count(period)
+            .await?;
 
         // An item for each step that has begun, whether or not it has deliveries.
         let last = (period.until - MILLISECOND).min(caller.services.now());
-        let steps = successors(Some(start_of(step, period.from)), |at| Some(*at + step)).take_while(|at| *at <= last);
+        let steps = successors(Some(start_of(step, period.from)), |at| Some(*at + step))
+            .take_while(|at| *at <= last);
         let mut tallies: BTreeMap<Time, Tally> = steps.map(|at| (at, Tally::default())).collect();
         for (hour, tally) in &counted.hours {
-            tallies.entry(start_of(step, *hour)).and_modify(|sum| sum.merge(tally));
+            tallies
+                .entry(start_of(step, *hour))
+                .and_modify(|sum| sum.merge(tally));
         }
         let item = |(at, tally): (Time, Tally)| {
-            let Tally { delivered, failed, pending, .. } = tally;
-            StatsItem { at, delivered, failed, pending, median_ms: tally.percentile(50), p95_ms: tally.percentile(95) }
+            let Tally {
+                delivered,
+                failed,
+                pending,
+                ..
+            } = tally;
+            StatsItem {
+                at,
+                delivered,
+                failed,
+                pending,
+                median_ms: tally.percentile(50),
+                p95_ms: tally.percentile(95),
+            }
         };
-        Ok(Stats { items: tallies.into_iter().map(item).collect(), partial: counted.is_partial })
+        Ok(Stats {
+            items: tallies.into_iter().map(item).collect(),
+            partial: counted.is_partial,
+        })
     }
 
     /// Cut to the time of which there can be a log.
     fn period(&self, step: Duration, services: &Services) -> Result<Span, Refusal> {
         let now = services.now();
         let to = self.to.map(|end| end.0);
-        LogFilter { from: self.from, to, ..LogFilter::default() }.check_period()?;
+        LogFilter {
+            from: self.from,
+            to,
+            ..LogFilter::default()
+        }
+        .check_period()?;
         let last = to.map_or(now, |to| to.min(now));
         let usual_steps = if step == HOUR { 24 } else { 30 };
-        let from = self.from.unwrap_or(start_of(step, last) - step * (usual_steps - 1));
+        let from = self
+            .from
+            .unwrap_or(start_of(step, last) - step * (usual_steps - 1));
         let from = from.max(now - services.settings.retention);
         if last.since(from) > DAY * MAX_DAYS {
             return Err(BadStats::TooLong.about("from"));
         }
         // A period that runs up to now takes the whole of this hour, so the next call can go on from its count.
-        let until = if last == now { start_of(HOUR, now) + HOUR } else { last + MILLISECOND };
+        let until = if last == now {
+            start_of(HOUR, now) + HOUR
+        } else {
+            last + MILLISECOND
+        };
         Ok(Span { from, until })
     }
 }

@@ -92,8 +92,10 @@ pub enum Routed {
 impl TraceEvent {
     async fn run(self, caller: &Caller<'_>) -> Result<EventTrace> {
         let (store, company, id) = (&caller.services.store, &caller.company, self.event_id);
-        let (accepted, trace) =
-            futures::try_join!(store.events().get(company, &id), store.events().trace(company, &id))?;
+        let (accepted, trace) = futures::try_join!(
+            store.events().get(company, &id),
+            store.events().trace(company, &id)
+        )?;
         let event = |outcome, at, event_type| TracedEvent {
             id: id.clone(),
             outcome,
@@ -102,10 +104,18 @@ impl TraceEvent {
             reason: None,
             later_refusal: None,
         };
-        let (event, routing) = match (accepted.filter(|it| !it.erased), trace.map(|it| (it.at, it.fate))) {
+        let (event, routing) = match (
+            accepted.filter(|it| !it.erased),
+            trace.map(|it| (it.at, it.fate)),
+        ) {
             (Some(accepted), trace) => {
-                let mut event = event(EventOutcome::Accepted, accepted.accepted_at, Some(accepted.event.event_type));
-                if let Some((_, Fate::Refused { reason })) = trace.filter(|(at, _)| *at >= event.at) {
+                let mut event = event(
+                    EventOutcome::Accepted,
+                    accepted.accepted_at,
+                    Some(accepted.event.event_type),
+                );
+                if let Some((_, Fate::Refused { reason })) = trace.filter(|(at, _)| *at >= event.at)
+                {
                     event.later_refusal = Some(reason);
                 }
                 let routing = Routing {
@@ -115,46 +125,102 @@ impl TraceEvent {
                 };
                 (event, routing)
             }
-            (None, Some((at, Fate::Unmatched { event_type, filtered_ids, too_costly_ids }))) => {
-                let routing = Routing { targets: Vec::new(), filtered: filtered_ids, too_costly: too_costly_ids };
-                (event(EventOutcome::Unmatched, at, Some(event_type)), routing)
+            (
+                None,
+                Some((
+                    at,
+                    Fate::Unmatched {
+                        event_type,
+                        filtered_ids,
+                        too_costly_ids,
+                    },
+                )),
+            ) => {
+                let routing = Routing {
+                    targets: Vec::new(),
+                    filtered: filtered_ids,
+                    too_costly: too_costly_ids,
+                };
+                (
+                    event(EventOutcome::Unmatched, at, Some(event_type)),
+                    routing,
+                )
             }
             (None, Some((at, Fate::Refused { reason }))) => {
-                let event = TracedEvent { reason: Some(reason), ..event(EventOutcome::Refused, at, None) };
-                return Ok(EventTrace { event, webhooks: Vec::new() });
+                let event = TracedEvent {
+                    reason: Some(reason),
+                    ..event(EventOutcome::Refused, at, None)
+                };
+                return Ok(EventTrace {
+                    event,
+                    webhooks: Vec::new(),
+                });
             }
             (None, None) => {
                 let id = quoted(id.as_str());
                 let is_kept = caller.services.settings.keeps_unmatched;
-                return Err(if is_kept { NoTrace::Unknown { id } } else { NoTrace::UnknownOrUnmatched { id } }
-                    .about("eventId")
-                    .into());
+                return Err(if is_kept {
+                    NoTrace::Unknown { id }
+                } else {
+                    NoTrace::UnknownOrUnmatched { id }
+                }
+                .about("eventId")
+                .into());
             }
         };
-        Ok(EventTrace { webhooks: event.at_each_webhook(caller, &routing).await?, event })
+        Ok(EventTrace {
+            webhooks: event.at_each_webhook(caller, &routing).await?,
+            event,
+        })
     }
 }
 
 impl TracedEvent {
-    async fn at_each_webhook(&self, caller: &Caller<'_>, routing: &Routing) -> Result<Vec<TracedWebhook>, Fault> {
+    async fn at_each_webhook(
+        &self,
+        caller: &Caller<'_>,
+        routing: &Routing,
+    ) -> Result<Vec<TracedWebhook>, Fault> {
         let (store, company) = (&caller.services.store, &caller.company);
         let mut webhooks = store.webhooks().of_company(company).await?;
         webhooks.sort_by_key(|webhook| webhook.created_at);
-        let routed = webhooks.iter().filter_map(|webhook| Some((webhook, self.routed(webhook, routing)?)));
+        let routed = webhooks
+            .iter()
+            .filter_map(|webhook| Some((webhook, self.routed(webhook, routing)?)));
         let reads = routed.map(|(webhook, reason)| async move {
             let id = DeliveryId::derive(self.at, &self.id, &webhook.webhook_id);
-            let mut delivery =
-                if reason == Routed::Delivery { store.deliveries().get(company, &id).await? } else { None };
-            let hidden = delivery.take_if(|delivery| delivery.shadow && !caller.sees_shadow_deliveries());
-            let reason = if hidden.is_some() { Routed::ShadowRun } else { reason };
-            delivery.iter_mut().filter(|_| webhook.is_deleted()).for_each(Delivery::cancel_if_unfinished);
-            let delivery =
-                delivery.map(|delivery| DeliveryView::new(delivery, Some(webhook), caller).with_last_attempts(5));
-            Ok::<_, Fault>(TracedWebhook { webhook_id: webhook.webhook_id.clone(), reason, delivery })
+            let mut delivery = if reason == Routed::Delivery {
+                store.deliveries().get(company, &id).await?
+            } else {
+                None
+            };
+            let hidden =
+                delivery.take_if(|delivery| delivery.shadow && !caller.sees_shadow_deliveries());
+            let reason = if hidden.is_some() {
+                Routed::ShadowRun
+            } else {
+                reason
+            };
+            delivery
+                .iter_mut()
+                .filter(|_| webhook.is_deleted())
+                .for_each(Delivery::cancel_if_unfinished);
+            let delivery = delivery.map(|delivery| {
+                DeliveryView::new(delivery, Some(webhook), caller).with_last_attempts(5)
+            });
+            Ok::<_, Fault>(TracedWebhook {
+                webhook_id: webhook.webhook_id.clone(),
+                reason,
+                delivery,
+            })
         });
         let mut traced = try_join_all(reads.collect::<Vec<_>>()).await?;
         // A test is for one webhook alone.
-        if traced.iter().filter_map(|it| it.delivery.as_ref()).any(|delivery| delivery.test) {
+        if traced
+            .iter()
+            .filter_map(|it| it.delivery.as_ref())
+            .any(|delivery| delivery.test)
+        {
             traced.retain(|it| it.delivery.is_some());
         }
         traced.sort_by_key(|it| it.reason);
@@ -164,8 +230,11 @@ impl TracedEvent {
     /// `None` for a deleted webhook that had no part in it.
     fn routed(&self, webhook: &Webhook, routing: &Routing) -> Option<Routed> {
         let settings = &webhook.settings;
-        let always_listened =
-            !settings.was_retyped && self.event_type.as_ref().is_some_and(|it| settings.event_types.matches(it));
+        let always_listened = !settings.was_retyped
+            && self
+                .event_type
+                .as_ref()
+                .is_some_and(|it| settings.event_types.matches(it));
         match &webhook.webhook_id {
             id if routing.targets.contains(id) => Some(Routed::Delivery),
             id if routing.filtered.contains(id) => Some(Routed::Filtered),

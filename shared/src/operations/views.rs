@@ -73,11 +73,20 @@ pub struct StreakView {
 
 impl WebhookView {
     /// The views of one page of webhooks, each with its `missedSince`.
-    pub(super) async fn of_all(webhooks: Vec<Webhook>, services: &Services) -> Result<Vec<Self>, Fault> {
-        let bookmarked = webhooks.iter().filter(|webhook| webhook.missed.search_from().is_some()).count();
+    pub(super) async fn of_all(
+        webhooks: Vec<Webhook>,
+        services: &Services,
+    ) -> Result<Vec<Self>, Fault> {
+        let bookmarked = webhooks
+            .iter()
+            .filter(|webhook| webhook.missed.search_from().is_some())
+            .count();
         let views = webhooks.into_iter().map(|webhook| async move {
             let missed_since = services.missed_since(&webhook, bookmarked).await?;
-            Ok(Self { missed_since, ..Self::new(webhook, services) })
+            Ok(Self {
+                missed_since,
+                ..Self::new(webhook, services)
+            })
         });
         try_join_all(views.collect::<Vec<_>>()).await
     }
@@ -89,13 +98,26 @@ impl WebhookView {
             tracing::warn!(companyId = %webhook.company_id, webhookId = %webhook.webhook_id, %fault, "search failed");
             webhook.missed.search_from().map(|from| from.accepted_at().max(webhook.created_at))
         });
-        Self { missed_since, ..Self::new(webhook, services) }
+        Self {
+            missed_since,
+            ..Self::new(webhook, services)
+        }
     }
 
     /// For a webhook that has missed nothing.
     pub(super) fn new(webhook: Webhook, services: &Services) -> Self {
-        let (suspends_at, slow) = (webhook.suspends_at(&services.settings.suspension), webhook.is_slow());
-        let Webhook { company_id, webhook_id, created_at, settings, health, .. } = webhook;
+        let (suspends_at, slow) = (
+            webhook.suspends_at(&services.settings.suspension),
+            webhook.is_slow(),
+        );
+        let Webhook {
+            company_id,
+            webhook_id,
+            created_at,
+            settings,
+            health,
+            ..
+        } = webhook;
         Self {
             id: webhook_id,
             company_id,
@@ -105,7 +127,10 @@ impl WebhookView {
             signing: settings.signing,
             status: settings.status,
             header_names: settings.header_names,
-            streak: health.streak_since.map(|since| StreakView { abandoned: health.streak_abandoned, since }),
+            streak: health.streak_since.map(|since| StreakView {
+                abandoned: health.streak_abandoned,
+                since,
+            }),
             suspends_at,
             suspended_at: settings.suspended_at,
             created_at,
@@ -113,12 +138,17 @@ impl WebhookView {
             filter: settings.filter.as_deref().map(filter::text::to_value),
             uid: settings.uid,
             // Through its text, so that a whole number has no fraction.
-            per_second: settings.limits.per_second.and_then(|pace| pace.to_string().parse().ok()),
+            per_second: settings
+                .limits
+                .per_second
+                .and_then(|pace| pace.to_string().parse().ok()),
             max_in_flight: settings.limits.max_in_flight,
             catch_up: settings.catch_up,
             slow,
             public_key: settings.public_key,
-            previous_secret_expires_at: settings.previous_secret_expires_at.filter(|end| *end > services.now()),
+            previous_secret_expires_at: settings
+                .previous_secret_expires_at
+                .filter(|end| *end > services.now()),
             missed_since: None,
             shadow: settings.shadow,
         }
@@ -174,15 +204,17 @@ pub struct AttemptError {
 impl DeliveryView {
     /// Keeps a reply of many deliveries under Lambda's limit.
     pub(super) fn with_last_attempts(mut self, count: usize) -> Self {
-        self.attempts.drain(..self.attempts.len().saturating_sub(count));
+        self.attempts
+            .drain(..self.attempts.len().saturating_sub(count));
         self
     }
 
     pub(super) fn new(delivery: Delivery, webhook: Option<&Webhook>, caller: &Caller) -> Self {
         let language = caller.language;
         Self {
-            waiting_for_turn: webhook
-                .is_some_and(|webhook| delivery.is_waiting_for_turn(webhook, caller.services.now())),
+            waiting_for_turn: webhook.is_some_and(|webhook| {
+                delivery.is_waiting_for_turn(webhook, caller.services.now())
+            }),
             webhook_id: delivery.delivery_id.webhook(),
             id: delivery.delivery_id,
             event_id: delivery.event_id,
@@ -191,9 +223,15 @@ impl DeliveryView {
             test: delivery.test,
             created_at: delivery.created_at,
             next_attempt_at: delivery.next_attempt_at,
-            attempts: delivery.attempts.into_iter().map(|attempt| AttemptView::new(attempt, language)).collect(),
+            attempts: delivery
+                .attempts
+                .into_iter()
+                .map(|attempt| AttemptView::new(attempt, language))
+                .collect(),
             external_id: delivery.external_id,
-            reason: delivery.reason.filter(|_| delivery.status == DeliveryStatus::Abandoned),
+            reason: delivery
+                .reason
+                .filter(|_| delivery.status == DeliveryStatus::Abandoned),
             shadow: delivery.shadow,
         }
     }
@@ -201,13 +239,36 @@ impl DeliveryView {
 
 impl AttemptView {
     fn new(attempt: Attempt, language: Language) -> Self {
-        let Attempt { number, trigger, started_at, duration_ms, url, outcome, response, .. } = attempt;
+        let Attempt {
+            number,
+            trigger,
+            started_at,
+            duration_ms,
+            url,
+            outcome,
+            response,
+            ..
+        } = attempt;
         let (status_code, error) = match outcome {
             AttemptOutcome::StatusCode(code) => (Some(code), None),
-            AttemptOutcome::Error(error) => {
-                (None, Some(AttemptError { kind: error.kind(), message: error.sentence(language) }))
-            }
+            AttemptOutcome::Error(error) => (
+                None,
+                Some(AttemptError {
+                    kind: error.kind(),
+                    message: error.sentence(language),
+                }),
+            ),
         };
-        Self { number, trigger, started_at, duration_ms, url, status_code, error, response, request_headers: None }
+        Self {
+            number,
+            trigger,
+            started_at,
+            duration_ms,
+            url,
+            status_code,
+            error,
+            response,
+            request_headers: None,
+        }
     }
 }

@@ -4,7 +4,8 @@ use secrecy::ExposeSecret;
 use serde::Serialize;
 
 use super::{
-    caller::Caller, command::commands, error::Result, webhook_settings::check_saved_secrets, webhooks::CreateWebhook,
+    caller::Caller, command::commands, error::Result, webhook_settings::check_saved_secrets,
+    webhooks::CreateWebhook,
 };
 use crate::{
     base::{ids::WebhookId, refusal::Reason},
@@ -59,7 +60,8 @@ impl ReplaceWebhook {
         let wanted = &Wanted::of(self.arguments, caller).await?;
         let (_, differences) = wanted.applied_to(saved, services).await?;
         if self.dry_run != Some(true) && !differences.is_empty() {
-            let replace = |webhook| async move { Ok(wanted.applied_to(webhook, services).await?.0) };
+            let replace =
+                |webhook| async move { Ok(wanted.applied_to(webhook, services).await?.0) };
             caller.change_webhook(&self.webhook_id, replace).await?;
         }
         Ok(Replaced { differences })
@@ -74,18 +76,37 @@ impl Wanted {
             }
         }
         let keeps_secret = arguments.secret.is_none();
-        let without_value = arguments.headers.iter().flatten().filter(|(_, value)| value.is_none());
-        let kept_headers = without_value.map(|(name, _)| name.trim().to_owned()).collect();
+        let without_value = arguments
+            .headers
+            .iter()
+            .flatten()
+            .filter(|(_, value)| value.is_none());
+        let kept_headers = without_value
+            .map(|(name, _)| name.trim().to_owned())
+            .collect();
         let edition = caller.services.catalogue().await?;
-        let (webhook, credentials) = arguments.checked(caller.services, &edition.catalogue, &caller.company)?;
-        Ok(Self { webhook, credentials, keeps_secret, kept_headers })
+        let (webhook, credentials) =
+            arguments.checked(caller.services, &edition.catalogue, &caller.company)?;
+        Ok(Self {
+            webhook,
+            credentials,
+            keeps_secret,
+            kept_headers,
+        })
     }
 
     /// The changed webhook, and the arguments in which it differs from the saved one.
-    async fn applied_to(&self, saved: Webhook, services: &Services) -> Result<(Webhook, Vec<String>)> {
+    async fn applied_to(
+        &self,
+        saved: Webhook,
+        services: &Services,
+    ) -> Result<(Webhook, Vec<String>)> {
         let wanted = &self.webhook.settings;
         // An export gives a webhook with no uid its id for one.
-        let names_another = wanted.uid.as_ref().is_some_and(|uid| uid.as_str() != saved.webhook_id.as_str());
+        let names_another = wanted
+            .uid
+            .as_ref()
+            .is_some_and(|uid| uid.as_str() != saved.webhook_id.as_str());
         if names_another && wanted.uid != saved.settings.uid {
             return Err(NotReplaced::Uid.about("uid").into());
         }
@@ -93,8 +114,8 @@ impl Wanted {
         let mut differences = Difference::of_webhook(Some(&saved), &changed, "").into_fields();
 
         let mut credentials = services.keyring.open(&saved).await?;
-        let has_new_secret =
-            !self.keeps_secret && credentials.secret.expose_secret() != self.credentials.secret.expose_secret();
+        let has_new_secret = !self.keeps_secret
+            && credentials.secret.expose_secret() != self.credentials.secret.expose_secret();
         if has_new_secret {
             credentials.replace_secret(self.credentials.secret.clone(), None, services.now())?;
             changed.settings.public_key.clone_from(&wanted.public_key);
@@ -111,7 +132,11 @@ impl Wanted {
             differences.push("headers".to_owned());
         }
         if has_new_secret || has_new_headers {
-            services.keyring.newest().await?.seal(&mut changed, &credentials)?;
+            services
+                .keyring
+                .newest()
+                .await?
+                .seal(&mut changed, &credentials)?;
         }
         Ok((changed, differences))
     }
@@ -120,7 +145,11 @@ impl Wanted {
     fn with_plain_settings(&self, mut webhook: Webhook) -> Webhook {
         let wanted = self.webhook.settings.clone();
         webhook.move_to(wanted.url);
-        if !webhook.settings.event_types.means_the_same_as(&wanted.event_types) {
+        if !webhook
+            .settings
+            .event_types
+            .means_the_same_as(&wanted.event_types)
+        {
             webhook.listen_to(wanted.event_types);
         }
         let settings = &mut webhook.settings;

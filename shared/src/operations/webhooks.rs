@@ -184,18 +184,31 @@ impl GetWebhook {
     async fn run(self, caller: &Caller<'_>) -> Result<WebhookReply> {
         let webhook = caller.live_webhook(&self.webhook_id).await?;
         let missed_since = caller.services.missed_since(&webhook, 1).await?;
-        Ok(WebhookReply { webhook: WebhookView { missed_since, ..WebhookView::new(webhook, caller.services) } })
+        Ok(WebhookReply {
+            webhook: WebhookView {
+                missed_since,
+                ..WebhookView::new(webhook, caller.services)
+            },
+        })
     }
 }
 
 impl ListWebhooks {
     async fn run(self, caller: &Caller<'_>) -> Result<Page<WebhookView>> {
         let place = |webhook: &Webhook| (webhook.created_at, webhook.webhook_id.clone());
-        let mut webhooks = caller.services.store.webhooks().of_company(&caller.company).await?;
+        let mut webhooks = caller
+            .services
+            .store
+            .webhooks()
+            .of_company(&caller.company)
+            .await?;
         webhooks.retain(|webhook| !webhook.is_deleted());
         webhooks.sort_by_key(place);
         let Page { items, cursor } = self.paging.of(webhooks, place)?;
-        Ok(Page { items: WebhookView::of_all(items, caller.services).await?, cursor })
+        Ok(Page {
+            items: WebhookView::of_all(items, caller.services).await?,
+            cursor,
+        })
     }
 }
 
@@ -208,7 +221,9 @@ impl PauseWebhook {
             webhook.pause();
             Ok(webhook)
         };
-        Ok(caller.reply(caller.change_webhook(&self.webhook_id, pause).await?).await)
+        Ok(caller
+            .reply(caller.change_webhook(&self.webhook_id, pause).await?)
+            .await)
     }
 }
 
@@ -225,7 +240,9 @@ impl SetShadow {
             }
             Ok(webhook)
         };
-        Ok(caller.reply(caller.change_webhook(&self.webhook_id, set).await?).await)
+        Ok(caller
+            .reply(caller.change_webhook(&self.webhook_id, set).await?)
+            .await)
     }
 }
 
@@ -236,7 +253,10 @@ impl ReactivateWebhook {
         if let Some(job) = &job {
             services.wake_job(job).await;
         }
-        Ok(Reactivated { webhook: caller.reply(webhook).await.webhook, job: job.map(|job| JobReply::from(job).job) })
+        Ok(Reactivated {
+            webhook: caller.reply(webhook).await.webhook,
+            job: job.map(|job| JobReply::from(job).job),
+        })
     }
 
     /// `None` when someone else has changed the webhook since it was read.
@@ -253,8 +273,9 @@ impl ReactivateWebhook {
             _ => None,
         };
         // A job that ran through a pause has skipped deliveries, so only one that met none can stand in for a new one.
-        let running =
-            resend.take_if(|new| read.is_active() && new.running_twin.is_some()).and_then(|new| new.running_twin);
+        let running = resend
+            .take_if(|new| read.is_active() && new.running_twin.is_some())
+            .and_then(|new| new.running_twin);
         let follow_up = match self.resend_missed {
             Some(false) => None,
             // The new job stands in for a catch-up, and the managers hear of what it leaves behind.
@@ -263,7 +284,12 @@ impl ReactivateWebhook {
             _ => caller.follow_up_after(&read, &changed),
         };
         let calls_off_catch_up = self.resend_missed.is_some() && running.is_none();
-        let also = AlsoStored { job: resend.as_ref(), follow_up, calls_off_catch_up, ..AlsoStored::default() };
+        let also = AlsoStored {
+            job: resend.as_ref(),
+            follow_up,
+            calls_off_catch_up,
+            ..AlsoStored::default()
+        };
         let is_saved = caller.save_webhook(&read, &changed, also).await?;
         Ok(is_saved.then(|| (changed, running.or(resend.map(|new| new.job)))))
     }
@@ -271,10 +297,20 @@ impl ReactivateWebhook {
 
 async fn resend_of_missed(webhook: &Webhook, services: &Services) -> Result<NewResend> {
     let now = services.now();
-    let second_pass = SecondPass { company_id: webhook.company_id.clone(), at: now + TIME_TO_PREPARE + INDEX_LAG };
-    let resend = Resend { second_pass: Some(second_pass), ..Resend::of_missed(webhook, now) };
+    let second_pass = SecondPass {
+        company_id: webhook.company_id.clone(),
+        at: now + TIME_TO_PREPARE + INDEX_LAG,
+    };
+    let resend = Resend {
+        second_pass: Some(second_pass),
+        ..Resend::of_missed(webhook, now)
+    };
     let job = Job::resending(Some(webhook.company_id.clone()), resend, now);
-    Ok(services.store.jobs().prepare_resend(job, ResendKey::of_missed(webhook)).await?)
+    Ok(services
+        .store
+        .jobs()
+        .prepare_resend(job, ResendKey::of_missed(webhook))
+        .await?)
 }
 
 impl DeleteWebhook {
@@ -286,7 +322,12 @@ impl DeleteWebhook {
         };
         let tombstone = caller.change_webhook(&self.webhook_id, delete).await?;
         // The webhook is deleted either way. Unmeasured, its tombstone only costs each search a read.
-        if let Err(fault) = services.store.webhooks().measure_tombstone(&tombstone).await {
+        if let Err(fault) = services
+            .store
+            .webhooks()
+            .measure_tombstone(&tombstone)
+            .await
+        {
             tracing::warn!(companyId = %caller.company, webhookId = %self.webhook_id, %fault, "tombstone not measured");
         }
         Ok(caller.reply(tombstone).await)
@@ -305,7 +346,10 @@ impl Caller<'_> {
             if json!(changed.settings) == json!(read.settings) {
                 return Ok(Some(changed));
             }
-            let also = AlsoStored { follow_up: self.follow_up_after(&read, &changed), ..AlsoStored::default() };
+            let also = AlsoStored {
+                follow_up: self.follow_up_after(&read, &changed),
+                ..AlsoStored::default()
+            };
             let is_saved = self.save_webhook(&read, &changed, also).await?;
             Ok(is_saved.then_some(changed))
         })
@@ -315,17 +359,34 @@ impl Caller<'_> {
     /// A reactivation or a new URL gives the webhook a fresh start. What it has missed is then resent, or told of.
     fn follow_up_after(&self, read: &Webhook, changed: &Webhook) -> Option<FollowUp> {
         let is_fresh_start = changed.is_active() && changed.health.epoch != read.health.epoch;
-        let action = if changed.settings.catch_up { FollowUpAction::CatchUp } else { NOT_RESENT };
+        let action = if changed.settings.catch_up {
+            FollowUpAction::CatchUp
+        } else {
+            NOT_RESENT
+        };
         is_fresh_start.then(|| self.follow_up(changed, action))
     }
 
     fn follow_up(&self, webhook: &Webhook, action: FollowUpAction) -> FollowUp {
-        FollowUp::new(webhook, action, self.services.settings.follow_up_at(self.services.now()))
+        FollowUp::new(
+            webhook,
+            action,
+            self.services.settings.follow_up_at(self.services.now()),
+        )
     }
 
     /// Adds the audit entry and the producer's event to `also`. False when someone else has changed it since it was read.
-    async fn save_webhook(&self, read: &Webhook, changed: &Webhook, also: AlsoStored<'_>) -> Result<bool> {
-        let event = self.services.settings.audience().changed(read, changed, self.services.now());
+    async fn save_webhook(
+        &self,
+        read: &Webhook,
+        changed: &Webhook,
+        also: AlsoStored<'_>,
+    ) -> Result<bool> {
+        let event = self
+            .services
+            .settings
+            .audience()
+            .changed(read, changed, self.services.now());
         let sealed = match self.action {
             RegenerateSecret::RUST_NAME => "secret",
             UpdateWebhook::RUST_NAME => "headerValues",
@@ -336,18 +397,36 @@ impl Caller<'_> {
             changes.add("jobId", json!(resend.job.job_id));
         }
         let entry = self.audit_entry(Some(&self.company), &read.webhook_id, changes);
-        let also = AlsoStored { event: event.as_ref(), entry: Some(&entry), ..also };
-        Ok(self.services.store.webhooks().save_settings(read, changed, also).await??)
+        let also = AlsoStored {
+            event: event.as_ref(),
+            entry: Some(&entry),
+            ..also
+        };
+        Ok(self
+            .services
+            .store
+            .webhooks()
+            .save_settings(read, changed, also)
+            .await??)
     }
 
     pub(super) async fn live_webhook(&self, id: &WebhookId) -> Result<Webhook> {
-        let webhook = self.services.store.webhooks().get(&self.company, id).await?;
-        webhook.filter(|webhook| !webhook.is_deleted()).ok_or_else(|| not_found("webhookId", id))
+        let webhook = self
+            .services
+            .store
+            .webhooks()
+            .get(&self.company, id)
+            .await?;
+        webhook
+            .filter(|webhook| !webhook.is_deleted())
+            .ok_or_else(|| not_found("webhookId", id))
     }
 
     /// For a command that has changed the webhook.
     pub(super) async fn reply(&self, webhook: Webhook) -> WebhookReply {
-        WebhookReply { webhook: WebhookView::of_changed(webhook, self.services).await }
+        WebhookReply {
+            webhook: WebhookView::of_changed(webhook, self.services).await,
+        }
     }
 }
 

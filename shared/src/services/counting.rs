@@ -74,17 +74,29 @@ impl<'a> Counter<'a> {
 
     pub(crate) async fn count(mut self, period: Span) -> Result<Counted, Fault> {
         let spans = self.spans_of(period);
-        let Some((first, last)) = spans.first().zip(spans.last()) else { return Ok(self.counted) };
+        let Some((first, last)) = spans.first().zip(spans.last()) else {
+            return Ok(self.counted);
+        };
         let store = &self.services.store;
         let (mut rollups, changing) = futures::try_join!(
-            store.stats().rollups(self.company, self.only, [start_of(DAY, first.from), start_of(DAY, last.from)]),
-            store.stats().changing_hours(self.company, [first.hour(), last.hour()]),
+            store.stats().rollups(
+                self.company,
+                self.only,
+                [start_of(DAY, first.from), start_of(DAY, last.from)]
+            ),
+            store
+                .stats()
+                .changing_hours(self.company, [first.hour(), last.hour()]),
         )?;
         // The newest day comes first, since people look at that one.
-        for spans in spans.chunk_by(|one, next| start_of(DAY, one.from) == start_of(DAY, next.from)).rev() {
+        for spans in spans
+            .chunk_by(|one, next| start_of(DAY, one.from) == start_of(DAY, next.from))
+            .rev()
+        {
             let day = start_of(DAY, spans[0].from);
             let rollup = rollups.pop_if(|rollup| rollup.day == day);
-            let rollup = rollup.unwrap_or_else(|| Rollup::new(day, self.services.settings.retention));
+            let rollup =
+                rollup.unwrap_or_else(|| Rollup::new(day, self.services.settings.retention));
             self.count_day(spans, rollup, &changing).await?;
         }
         Ok(self.counted)
@@ -92,9 +104,16 @@ impl<'a> Counter<'a> {
 
     /// The period's hours, from the one in which the first webhook was made. The first and last may be cut short.
     fn spans_of(&self, period: Span) -> Vec<Span> {
-        let first_hour = self.webhooks.iter().map(|webhook| start_of(HOUR, webhook.created_at.max(period.from))).min();
+        let first_hour = self
+            .webhooks
+            .iter()
+            .map(|webhook| start_of(HOUR, webhook.created_at.max(period.from)))
+            .min();
         successors(first_hour, |hour| Some(*hour + HOUR))
-            .map(|hour| Span { from: hour.max(period.from), until: (hour + HOUR).min(period.until) })
+            .map(|hour| Span {
+                from: hour.max(period.from),
+                until: (hour + HOUR).min(period.until),
+            })
             .take_while(|span| span.from < span.until)
             .collect()
     }
@@ -105,19 +124,28 @@ impl<'a> Counter<'a> {
         mut rollup: Rollup,
         changing: &BTreeMap<Time, Time>,
     ) -> Result<(), Fault> {
-        let filter = LogFilter { to: spans.last().map(|span| span.until), ..LogFilter::default() };
+        let filter = LogFilter {
+            to: spans.last().map(|span| span.until),
+            ..LogFilter::default()
+        };
         let mut log = None;
         let mut rows_to_pass = 0;
         let mut has_news = false;
         for &span in spans {
             let changing_until = changing.get(&span.hour()).copied();
-            let kept = rollup.count_of(span).filter(|kept| kept.is_valid(changing_until, self.began));
-            let mut count = kept.cloned().unwrap_or_else(|| SpanCount::new(span, self.began));
+            let kept = rollup
+                .count_of(span)
+                .filter(|kept| kept.is_valid(changing_until, self.began));
+            let mut count = kept
+                .cloned()
+                .unwrap_or_else(|| SpanCount::new(span, self.began));
             let mut unsettled = Tally::default();
             rows_to_pass += count.rows;
             if !count.is_whole {
                 // Reading past a few counted rows is cheaper than opening every webhook's log again.
-                log.take_if(|log: &mut OpenLog| rows_to_pass > COST_OF_A_PARTITION * log.reader.breadth());
+                log.take_if(|log: &mut OpenLog| {
+                    rows_to_pass > COST_OF_A_PARTITION * log.reader.breadth()
+                });
                 rows_to_pass = 0;
                 if log.is_none() && self.budget > 0 {
                     log = Some(self.open(&filter, &count).await?);
@@ -136,20 +164,44 @@ impl<'a> Counter<'a> {
             has_news |= count.is_valid(changing_until, self.began) && rollup.keep(count);
         }
         if has_news {
-            self.services.store.stats().save_rollup(self.company, self.only, &rollup).await?;
+            self.services
+                .store
+                .stats()
+                .save_rollup(self.company, self.only, &rollup)
+                .await?;
         }
         Ok(())
     }
 
-    async fn open<'log>(&mut self, filter: &'log LogFilter, count: &SpanCount) -> Result<OpenLog<'log>, Fault>
+    async fn open<'log>(
+        &mut self,
+        filter: &'log LogFilter,
+        count: &SpanCount,
+    ) -> Result<OpenLog<'log>, Fault>
     where
         'a: 'log,
     {
         let after = Some(count.after.clone());
-        let search = Search { company: self.company, filter, newest_first: false, after, expected: 200 };
-        let reader = self.services.store.log().open_for(search, self.webhooks.clone()).await?;
-        self.budget = self.budget.saturating_sub(COST_OF_A_PARTITION * (reader.breadth() + 1));
-        Ok(OpenLog { reader, ahead: None })
+        let search = Search {
+            company: self.company,
+            filter,
+            newest_first: false,
+            after,
+            expected: 200,
+        };
+        let reader = self
+            .services
+            .store
+            .log()
+            .open_for(search, self.webhooks.clone())
+            .await?;
+        self.budget = self
+            .budget
+            .saturating_sub(COST_OF_A_PARTITION * (reader.breadth() + 1));
+        Ok(OpenLog {
+            reader,
+            ahead: None,
+        })
     }
 
     /// Adds rows to `count` up to the first that is not settled, and the rest to `unsettled`. False if a budget ran out.
@@ -179,7 +231,9 @@ impl<'a> Counter<'a> {
                 count.add(step.place, delivery);
             } else if self.unsettled_budget >= cost {
                 self.unsettled_budget -= cost;
-                delivery.into_iter().for_each(|delivery| unsettled.add(delivery));
+                delivery
+                    .into_iter()
+                    .for_each(|delivery| unsettled.add(delivery));
             } else {
                 return Ok(false);
             }

@@ -10,7 +10,9 @@ use serde_json::{Value, json};
 
 use crate::base::time::Time;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, strum::Display, strum::VariantNames)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, strum::Display, strum::VariantNames,
+)]
 pub enum Metric {
     Accepted,
     Duplicate,
@@ -65,9 +67,12 @@ impl Metrics {
         }
         if !waits_ms.is_empty() {
             line[Metric::TimeToFirstAttempt.to_string()] = json!(waits_ms);
-            definitions.push(json!({"Name": Metric::TimeToFirstAttempt.to_string(), "Unit": "Milliseconds"}));
+            definitions.push(
+                json!({"Name": Metric::TimeToFirstAttempt.to_string(), "Unit": "Milliseconds"}),
+            );
         }
-        let directive = json!({"Namespace": "Pombo", "Dimensions": [["Stack"]], "Metrics": definitions});
+        let directive =
+            json!({"Namespace": "Pombo", "Dimensions": [["Stack"]], "Metrics": definitions});
         line["_aws"] = json!({"Timestamp": now.millis(), "CloudWatchMetrics": [directive]});
         (!definitions.is_empty()).then_some(line)
     }

@@ -19,32 +19,58 @@ impl Services {
     /// When the oldest missed delivery was accepted. `among` is how many webhooks the caller asks this about.
     ///
     /// A search that runs out of budget gives the time that it has reached, so it errs towards too early.
-    pub async fn missed_since(&self, webhook: &Webhook, among: usize) -> Result<Option<Time>, Fault> {
-        let Some(start) = webhook.missed.search_from().filter(|_| !webhook.is_deleted()) else { return Ok(None) };
+    pub async fn missed_since(
+        &self,
+        webhook: &Webhook,
+        among: usize,
+    ) -> Result<Option<Time>, Fault> {
+        let Some(start) = webhook
+            .missed
+            .search_from()
+            .filter(|_| !webhook.is_deleted())
+        else {
+            return Ok(None);
+        };
         let began = self.now();
         let budget = READ_BUDGET.min(READ_BUDGET_OF_A_PAGE / among.max(1));
         let oldest = self.oldest_missed(webhook, start, budget).await?;
         let bookmark = webhook.missed.after_search(oldest.as_ref(), began);
         if bookmark != webhook.missed {
-            self.store.missed().save_bookmark(webhook, &bookmark).await?;
+            self.store
+                .missed()
+                .save_bookmark(webhook, &bookmark)
+                .await?;
         }
         Ok(oldest.as_ref().map(DeliveryId::accepted_at))
     }
 
     /// `None` when nothing is missed.
     pub async fn count_missed(&self, webhook: &Webhook) -> Result<Option<MissedCount>, Fault> {
-        let Some(since) = self.missed_since(webhook, 1).await? else { return Ok(None) };
-        let filter = LogFilter { from: Some(since), ..LogFilter::missed_by(&webhook.webhook_id) };
+        let Some(since) = self.missed_since(webhook, 1).await? else {
+            return Ok(None);
+        };
+        let filter = LogFilter {
+            from: Some(since),
+            ..LogFilter::missed_by(&webhook.webhook_id)
+        };
         let mut log = self.open_missed(webhook, &filter, None).await?;
         let mut count = 0;
         for _ in 0..READ_BUDGET {
             let Some(step) = log.next().await? else {
                 // The oldest is known to be missed, even if the index does not show it yet.
-                return Ok(Some(MissedCount { since, count: count.max(1), may_be_more: false }));
+                return Ok(Some(MissedCount {
+                    since,
+                    count: count.max(1),
+                    may_be_more: false,
+                }));
             };
             count += u32::from(step.delivery.is_some_and(|delivery| log.matches(&delivery)));
         }
-        Ok(Some(MissedCount { since, count, may_be_more: true }))
+        Ok(Some(MissedCount {
+            since,
+            count,
+            may_be_more: true,
+        }))
     }
 
     async fn oldest_missed(
@@ -54,7 +80,11 @@ impl Services {
         budget: usize,
     ) -> Result<Option<DeliveryId>, Fault> {
         // Most often the bookmark is at the very delivery. Read by its key, that needs no index, which may lag.
-        let at_bookmark = self.store.deliveries().get(&webhook.company_id, &start).await?;
+        let at_bookmark = self
+            .store
+            .deliveries()
+            .get(&webhook.company_id, &start)
+            .await?;
         if at_bookmark.is_some_and(|delivery| delivery.is_missed(webhook)) {
             return Ok(Some(start));
         }
@@ -63,13 +93,17 @@ impl Services {
         let mut log = self.open_missed(webhook, &filter, None).await?;
         let mut reached = start;
         for _ in 0..budget {
-            let Some(step) = log.next().await? else { return Ok(None) };
+            let Some(step) = log.next().await? else {
+                return Ok(None);
+            };
             reached = step.place;
             match step.delivery {
                 Some(delivery) if log.matches(&delivery) => break,
                 // DynamoDB takes days to delete what has expired, so all of that is passed in one step.
                 None if reached < oldest_unexpired => {
-                    log = self.open_missed(webhook, &filter, Some(oldest_unexpired.clone())).await?;
+                    log = self
+                        .open_missed(webhook, &filter, Some(oldest_unexpired.clone()))
+                        .await?;
                 }
                 _ => {}
             }
@@ -83,7 +117,16 @@ impl Services {
         filter: &'a LogFilter,
         after: Option<DeliveryId>,
     ) -> Result<LogReader<'a>, Fault> {
-        let search = Search { company: &webhook.company_id, filter, newest_first: false, after, expected: 1 };
-        self.store.log().open_for(search, vec![webhook.clone()]).await
+        let search = Search {
+            company: &webhook.company_id,
+            filter,
+            newest_first: false,
+            after,
+            expected: 1,
+        };
+        self.store
+            .log()
+            .open_for(search, vec![webhook.clone()])
+            .await
     }
 }

@@ -10,7 +10,9 @@ mod routes;
 
 use std::{sync::Arc, time::Duration};
 
-use aws_config::{SdkConfig, stalled_stream_protection::StalledStreamProtectionConfig, timeout::TimeoutConfig};
+use aws_config::{
+    SdkConfig, stalled_stream_protection::StalledStreamProtectionConfig, timeout::TimeoutConfig,
+};
 use tokio::sync::Semaphore;
 
 use self::{catalogue::CatalogueCache, metrics::Metrics, routes::RoutesCache};
@@ -34,7 +36,9 @@ pub fn system_clock() -> Clock {
 impl Variables {
     pub fn from_environment() -> Self {
         let text = |text: std::ffi::OsString| text.to_string_lossy().into_owned();
-        std::env::vars_os().map(|(name, value)| (text(name), text(value))).collect()
+        std::env::vars_os()
+            .map(|(name, value)| (text(name), text(value)))
+            .collect()
     }
 }
 
@@ -73,8 +77,19 @@ impl Services {
         };
         let calls = Arc::new(Semaphore::new(MAX_CALLS_IN_FLIGHT));
         Ok(Self {
-            store: Store::new(variables, at("POMBO_DYNAMODB_ENDPOINT"), calls.clone(), clock.clone())?,
-            queues: Queues::new(variables, at("POMBO_SQS_ENDPOINT"), calls, clock.clone(), settings.fair_queues)?,
+            store: Store::new(
+                variables,
+                at("POMBO_DYNAMODB_ENDPOINT"),
+                calls.clone(),
+                clock.clone(),
+            )?,
+            queues: Queues::new(
+                variables,
+                at("POMBO_SQS_ENDPOINT"),
+                calls,
+                clock.clone(),
+                settings.fair_queues,
+            )?,
             keyring: Keyring::new(variables, aws.clone())?,
             mailer: Mailer::new(at("POMBO_SES_ENDPOINT")),
             metrics: Metrics::default(),

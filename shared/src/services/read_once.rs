@@ -16,9 +16,15 @@ impl<Key, Value> Default for ReadOnce<Key, Value> {
 }
 
 impl<Key: Hash + Eq, Value> ReadOnce<Key, Value> {
-    pub async fn get(&self, key: Key, read: impl Future<Output = Result<Value, Fault>>) -> Result<Arc<Value>, Fault> {
+    pub async fn get(
+        &self,
+        key: Key,
+        read: impl Future<Output = Result<Value, Fault>>,
+    ) -> Result<Arc<Value>, Fault> {
         let cell = self.0.lock().await.entry(key).or_default().clone();
-        cell.get_or_try_init(|| async { read.await.map(Arc::new) }).await.cloned()
+        cell.get_or_try_init(|| async { read.await.map(Arc::new) })
+            .await
+            .cloned()
     }
 
     pub(crate) async fn forget_all(&self) {

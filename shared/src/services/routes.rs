@@ -25,7 +25,10 @@ pub(super) struct RoutesCache {
 
 impl Default for RoutesCache {
     fn default() -> Self {
-        Self { kept: Mutex::default(), reads: Semaphore::new(MAX_READS_AT_ONCE) }
+        Self {
+            kept: Mutex::default(),
+            reads: Semaphore::new(MAX_READS_AT_ONCE),
+        }
     }
 }
 
@@ -38,14 +41,27 @@ struct Kept {
 impl Services {
     /// As of now: a change that has returned is always seen.
     pub async fn routes(&self, company: &CompanyId) -> Result<Arc<Routes>, Fault> {
-        let kept = self.routes.kept.lock().await.companies.get(company).cloned();
+        let kept = self
+            .routes
+            .kept
+            .lock()
+            .await
+            .companies
+            .get(company)
+            .cloned();
         if kept.is_none()
-            && let Some(few) = self.store.webhooks().few_of_company(company, WORTH_KEEPING).await?
+            && let Some(few) = self
+                .store
+                .webhooks()
+                .few_of_company(company, WORTH_KEEPING)
+                .await?
         {
             return routes_of(few);
         }
         // The version is read first, so the routes are at least as new as it.
-        let Some(version) = self.store.companies().routes_version(company).await? else { return Ok(Arc::default()) };
+        let Some(version) = self.store.companies().routes_version(company).await? else {
+            return Ok(Arc::default());
+        };
         if let Some((_, routes)) = kept.filter(|(known, _)| *known == version) {
             return Ok(routes);
         }
@@ -55,12 +71,16 @@ impl Services {
         if kept.bytes + routes.bytes() > MAX_BYTES {
             *kept = Kept::default();
         }
-        let replaced = kept.companies.insert(company.clone(), (version, routes.clone()));
+        let replaced = kept
+            .companies
+            .insert(company.clone(), (version, routes.clone()));
         kept.bytes = kept.bytes + routes.bytes() - replaced.map_or(0, |(_, old)| old.bytes());
         Ok(routes)
     }
 }
 
 fn routes_of(webhooks: Vec<Webhook>) -> Result<Arc<Routes>, Fault> {
-    Routes::of(webhooks).map(Arc::new).map_err(|cause| Fault::unreadable("a webhook's filter", cause))
+    Routes::of(webhooks)
+        .map(Arc::new)
+        .map_err(|cause| Fault::unreadable("a webhook's filter", cause))
 }

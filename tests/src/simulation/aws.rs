@@ -77,27 +77,48 @@ impl Weather {
             }
             return dice.choice(usual);
         }
-        self.planned.filter(|(call, _)| *call == self.calls).map(|(_, mishap)| mishap)
+        self.planned
+            .filter(|(call, _)| *call == self.calls)
+            .map(|(_, mishap)| mishap)
     }
 }
 
 pub(super) fn variables(rules: &Rules) -> Variables {
-    let waits: Vec<String> = rules.waits_ms.iter().map(|wait| format!("{wait}ms")).collect();
+    let waits: Vec<String> = rules
+        .waits_ms
+        .iter()
+        .map(|wait| format!("{wait}ms"))
+        .collect();
     let tables = ["webhooks", "events", "deliveries", "accounts", "lines"]
         .map(|name| (format!("{name}_TABLE"), name.to_owned()));
-    let queues = ["events", "rejected", "deliveries", "retries", "jobs", "lines"]
-        .map(|name| (format!("{name}_QUEUE"), format!("queue/{name}")));
+    let queues = [
+        "events",
+        "rejected",
+        "deliveries",
+        "retries",
+        "jobs",
+        "lines",
+    ]
+    .map(|name| (format!("{name}_QUEUE"), format!("queue/{name}")));
     let settings = [
         ("RETRY_SCHEDULE", waits.join(",")),
-        ("SUSPEND_AFTER_EVENTS", rules.suspend_after_events.to_string()),
+        (
+            "SUSPEND_AFTER_EVENTS",
+            rules.suspend_after_events.to_string(),
+        ),
         ("SUSPEND_AFTER", format!("{}ms", rules.suspend_after_ms)),
         ("MAIL_FROM", "pombo@example.com".to_owned()),
         ("OPERATOR_EMAIL", "operator@example.com".to_owned()),
         ("OPERATOR_COMPANY", "operator".to_owned()),
         ("SEALING_KEY", "k".repeat(32)),
     ];
-    let all = settings.map(|(name, value)| (name.to_owned(), value)).into_iter().chain(tables).chain(queues);
-    all.map(|(name, value)| (format!("POMBO_{}", name.to_uppercase()), value)).collect()
+    let all = settings
+        .map(|(name, value)| (name.to_owned(), value))
+        .into_iter()
+        .chain(tables)
+        .chain(queues);
+    all.map(|(name, value)| (format!("POMBO_{}", name.to_uppercase()), value))
+        .collect()
 }
 
 pub(super) fn config(world: &World) -> SdkConfig {
@@ -124,10 +145,16 @@ impl HttpConnector for World {
     fn call(&self, request: HttpRequest) -> HttpConnectorFuture {
         let world = self.clone();
         HttpConnectorFuture::new(async move {
-            let operation =
-                request.headers().get("x-amz-target").map_or("SendEmail", |target| target.rsplit('.').next().unwrap());
-            let (status, body) =
-                world.answer(operation, str::from_utf8(request.body().bytes().unwrap()).unwrap()).await;
+            let operation = request
+                .headers()
+                .get("x-amz-target")
+                .map_or("SendEmail", |target| target.rsplit('.').next().unwrap());
+            let (status, body) = world
+                .answer(
+                    operation,
+                    str::from_utf8(request.body().bytes().unwrap()).unwrap(),
+                )
+                .await;
             Ok(HttpResponse::new(status.try_into().unwrap(), body.into()))
         })
     }
@@ -141,7 +168,10 @@ impl World {
         let (mishap, reply) = {
             let state = &mut *self.state();
             let mishap = state.weather.next(&mut state.dice, self.now());
-            let has_effect = !matches!(mishap, Some(RefusedBefore | KilledBefore | Throttled | Outage));
+            let has_effect = !matches!(
+                mishap,
+                Some(RefusedBefore | KilledBefore | Throttled | Outage)
+            );
             if mishap.is_some() {
                 state.tally.count("faults");
                 state.invocations[invocation].met_a_fault = true;
@@ -150,7 +180,12 @@ impl World {
                 state.tally.count("kills");
                 state.invocations[invocation].kill.notify_one();
             }
-            (mishap, has_effect.then(|| state.execute(operation, request, mishap == Some(Particular), self.now())))
+            (
+                mishap,
+                has_effect.then(|| {
+                    state.execute(operation, request, mishap == Some(Particular), self.now())
+                }),
+            )
         };
         if operation.contains("Message") {
             self.queues_changed.notify_one();
@@ -169,14 +204,21 @@ impl World {
     async fn travel(&self) {
         let millis = {
             let dice = &mut self.state().dice;
-            if dice.u8(..40) == 0 { dice.u64(100..900) } else { dice.u64(1..15) }
+            if dice.u8(..40) == 0 {
+                dice.u64(100..900)
+            } else {
+                dice.u64(1..15)
+            }
         };
         tokio::time::sleep(Duration::from_millis(millis)).await;
     }
 }
 
 pub(super) fn error(status: u16, kind: &str) -> (u16, String) {
-    (status, json!({"__type": kind, "message": "injected"}).to_string())
+    (
+        status,
+        json!({"__type": kind, "message": "injected"}).to_string(),
+    )
 }
 
 impl fmt::Debug for World {

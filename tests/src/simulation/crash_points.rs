@@ -18,10 +18,16 @@ fn walk(
     expected: [&str; 2],
 ) -> u64 {
     let mut calls = 0;
-    let rules = Rules { waits_ms: vec![30_000], suspend_after_events, suspend_after_ms: 60_000 };
+    let rules = Rules {
+        waits_ms: vec![30_000],
+        suspend_after_events,
+        suspend_after_ms: 60_000,
+    };
     let tally = Simulation::run(0, rules, async |simulation| {
         let mut ledger = Ledger::default();
-        simulation.set_up("acme", mood, json!({"perSecond": pace})).await;
+        simulation
+            .set_up("acme", mood, json!({"perSecond": pace}))
+            .await;
         simulation.world.state().weather.calls = 0;
         simulation.world.state().weather.planned = planned;
         simulation.publish(&mut ledger, "acme");
@@ -35,11 +41,17 @@ fn walk(
         simulation.settle(&ledger).await;
 
         let model = &simulation.world.state().model;
-        let ends =
-            [model.deliveries.values().next().map(|it| it.status), model.webhooks.values().next().map(|it| it.status)];
+        let ends = [
+            model.deliveries.values().next().map(|it| it.status),
+            model.webhooks.values().next().map(|it| it.status),
+        ];
         assert_eq!(ends, expected.map(Some), "{planned:?}");
     });
-    assert_eq!(tally.0.get("faults").copied(), planned.map(|_| 1), "{planned:?} did not happen");
+    assert_eq!(
+        tally.0.get("faults").copied(),
+        planned.map(|_| 1),
+        "{planned:?} did not happen"
+    );
     calls
 }
 

@@ -10,9 +10,19 @@ use super::{
 use crate::support::text;
 
 impl State {
-    pub(super) fn execute(&mut self, operation: &str, raw: &str, goes_wrong: bool, now: i64) -> (u16, String) {
+    pub(super) fn execute(
+        &mut self,
+        operation: &str,
+        raw: &str,
+        goes_wrong: bool,
+        now: i64,
+    ) -> (u16, String) {
         if operation == "SendEmail" {
-            self.model.mailed(&url::form_urlencoded::parse(raw.as_bytes()).into_owned().collect());
+            self.model.mailed(
+                &url::form_urlencoded::parse(raw.as_bytes())
+                    .into_owned()
+                    .collect(),
+            );
             return (
                 200,
                 "<SendEmailResponse><SendEmailResult><MessageId>m</MessageId></SendEmailResult></SendEmailResponse>"
@@ -30,10 +40,14 @@ impl State {
                 (200, "{}".to_owned())
             }
             "SendMessage" => {
-                self.model.violations.push(format!("a good event was refused: {raw}"));
+                self.model
+                    .violations
+                    .push(format!("a good event was refused: {raw}"));
                 (200, "{}".to_owned())
             }
-            "Query" if request["IndexName"].is_string() => self.query_index(&request, raw, goes_wrong, now),
+            "Query" if request["IndexName"].is_string() => {
+                self.query_index(&request, raw, goes_wrong, now)
+            }
             // Only to find that an event which nobody listens to is a repeat. It may miss that.
             "GetItem" if request["ConsistentRead"] == false && request["TableName"] == "events" => {
                 if goes_wrong {
@@ -43,10 +57,15 @@ impl State {
                 }
             }
             "GetItem" | "Query" | "Scan" => {
-                self.model
-                    .check(request["ConsistentRead"] == true, || format!("a table is read inconsistently: {raw}"));
+                self.model.check(request["ConsistentRead"] == true, || {
+                    format!("a table is read inconsistently: {raw}")
+                });
                 if operation == "GetItem" && request["TableName"] == "webhooks" {
-                    self.model.webhook_read(INVOCATION.get(), text(&request["Key"]["webhookId"]["S"]), now);
+                    self.model.webhook_read(
+                        INVOCATION.get(),
+                        text(&request["Key"]["webhookId"]["S"]),
+                        now,
+                    );
                 }
                 self.tables.call(operation, raw)
             }
@@ -57,14 +76,20 @@ impl State {
 
     fn send_batch(&mut self, request: &Value, partly_fails: bool, now: i64) -> Value {
         let entries = request["Entries"].as_array().unwrap();
-        self.model.check(entries.len() <= 10, || "SQS takes ten entries at most".to_owned());
+        self.model.check(entries.len() <= 10, || {
+            "SQS takes ten entries at most".to_owned()
+        });
         let (mut sent, mut failed) = (Vec::new(), Vec::new());
         for entry in entries {
             let delay = entry["DelaySeconds"].as_i64().unwrap_or(0);
             self.model
-                .check(delay <= 900 && entry["MessageGroupId"].is_string(), || format!("SQS would not take {entry}"));
+                .check(delay <= 900 && entry["MessageGroupId"].is_string(), || {
+                    format!("SQS would not take {entry}")
+                });
             if partly_fails && (failed.is_empty() || self.dice.bool()) {
-                failed.push(json!({"Id": entry["Id"], "Code": "InternalError", "SenderFault": false}));
+                failed.push(
+                    json!({"Id": entry["Id"], "Code": "InternalError", "SenderFault": false}),
+                );
                 continue;
             }
             self.tally.count("messages");
@@ -84,20 +109,51 @@ impl State {
     /// In bad weather a message may come late, early, or twice.
     pub(super) fn enqueue(&mut self, queue: &str, body: &str, visible_at: i64) {
         let is_off_time = self.weather.strikes(&mut self.dice);
-        self.queues.send(queue, body, visible_at + if is_off_time { self.dice.i64(-20_000..90_000) } else { 0 });
+        self.queues.send(
+            queue,
+            body,
+            visible_at
+                + if is_off_time {
+                    self.dice.i64(-20_000..90_000)
+                } else {
+                    0
+                },
+        );
         if (0..4).any(|_| self.weather.strikes(&mut self.dice)) {
             self.tally.count("repeated messages");
-            self.queues.send(queue, body, visible_at + if self.dice.bool() { 0 } else { self.dice.i64(0..60_000) });
+            self.queues.send(
+                queue,
+                body,
+                visible_at
+                    + if self.dice.bool() {
+                        0
+                    } else {
+                        self.dice.i64(0..60_000)
+                    },
+            );
         }
     }
 
-    fn query_index(&mut self, request: &Value, raw: &str, is_stale: bool, now: i64) -> (u16, String) {
+    fn query_index(
+        &mut self,
+        request: &Value,
+        raw: &str,
+        is_stale: bool,
+        now: i64,
+    ) -> (u16, String) {
         let (status, fresh) = self.tables.call("Query", raw);
         // The sweep's lists lag by a whole read. A paged search lags by missing its entries.
-        let list = json!([request["TableName"], request["IndexName"], request["ExpressionAttributeValues"][":kind"]])
-            .to_string();
-        let earlier =
-            if request["Limit"].is_null() { self.weather.index_pages.insert(list, fresh.clone()) } else { None };
+        let list = json!([
+            request["TableName"],
+            request["IndexName"],
+            request["ExpressionAttributeValues"][":kind"]
+        ])
+        .to_string();
+        let earlier = if request["Limit"].is_null() {
+            self.weather.index_pages.insert(list, fresh.clone())
+        } else {
+            None
+        };
         if !is_stale {
             return (status, fresh);
         }
@@ -105,13 +161,20 @@ impl State {
         if request["IndexName"] == "failures" {
             return (200, self.without_latest_failures(&fresh, now));
         }
-        (200, earlier.unwrap_or_else(|| json!({"Items": []}).to_string()))
+        (
+            200,
+            earlier.unwrap_or_else(|| json!({"Items": []}).to_string()),
+        )
     }
 
     fn without_latest_failures(&self, page: &str, now: i64) -> String {
         let mut page: Value = page.parse().unwrap();
-        let indexed_at = |item: &Value| self.model.deliveries[text(&item["deliveryId"]["S"])].indexed_at;
-        page["Items"].as_array_mut().unwrap().retain(|item| indexed_at(item) < Some(now - INDEX_LAG_MS));
+        let indexed_at =
+            |item: &Value| self.model.deliveries[text(&item["deliveryId"]["S"])].indexed_at;
+        page["Items"]
+            .as_array_mut()
+            .unwrap()
+            .retain(|item| indexed_at(item) < Some(now - INDEX_LAG_MS));
         page.to_string()
     }
 
@@ -121,7 +184,11 @@ impl State {
             return error(400, "TransactionConflictException");
         }
         let reasons = json!([{"Code": "None"}, {"Code": "TransactionConflict"}]);
-        (400, json!({"__type": "TransactionCanceledException", "CancellationReasons": reasons}).to_string())
+        (
+            400,
+            json!({"__type": "TransactionCanceledException", "CancellationReasons": reasons})
+                .to_string(),
+        )
     }
 
     fn write(&mut self, operation: &str, request: &Value, raw: &str, now: i64) -> (u16, String) {
@@ -132,19 +199,27 @@ impl State {
         if reply.0 != 200 || is_repeat {
             return reply;
         }
-        let parts = request["TransactItems"]
-            .as_array()
-            .map(|parts| parts.iter().flat_map(|part| part.as_object().unwrap().values()).collect());
+        let parts = request["TransactItems"].as_array().map(|parts| {
+            parts
+                .iter()
+                .flat_map(|part| part.as_object().unwrap().values())
+                .collect()
+        });
         let (invocation, mut touched) = (INVOCATION.get(), Vec::new());
         for write in parts.unwrap_or_else(|| vec![request]) {
             match text(&write["TableName"]) {
                 "deliveries" => match self.tables.after(write) {
-                    Value::Null => self.model.delivery_deleted(text(&write["Key"]["deliveryId"]["S"]), now),
+                    Value::Null => self
+                        .model
+                        .delivery_deleted(text(&write["Key"]["deliveryId"]["S"]), now),
                     mark if mark["changingUntil"].is_string() => {}
-                    delivery => touched.extend(self.model.delivery_written(invocation, &delivery, now)),
+                    delivery => {
+                        touched.extend(self.model.delivery_written(invocation, &delivery, now))
+                    }
                 },
                 "webhooks" => {
-                    let id = text(&write.get("Item").unwrap_or(&write["Key"])["webhookId"]["S"]).to_owned();
+                    let id = text(&write.get("Item").unwrap_or(&write["Key"])["webhookId"]["S"])
+                        .to_owned();
                     self.model.webhook_written(
                         &self.invocations[invocation].command,
                         self.invocations[invocation].began,
@@ -157,7 +232,9 @@ impl State {
                 _ => {}
             }
         }
-        touched.iter().for_each(|webhook| self.model.compare(webhook));
+        touched
+            .iter()
+            .for_each(|webhook| self.model.compare(webhook));
         reply
     }
 }

@@ -62,24 +62,35 @@ impl FollowUps {
 impl Model {
     /// Once the run is at rest. `accounts` is that whole table.
     pub(super) fn check_follow_ups(&mut self, accounts: &[Value]) {
-        for (id, webhook) in self.webhooks.clone().iter().filter(|(_, webhook)| webhook.status != "erased") {
+        for (id, webhook) in self
+            .webhooks
+            .clone()
+            .iter()
+            .filter(|(_, webhook)| webhook.status != "erased")
+        {
             self.check_resends(id, webhook);
             self.check_notices(id, webhook, accounts);
         }
     }
 
     fn check_resends(&mut self, id: &str, webhook: &Webhook) {
-        let Some(owed_at) = webhook.follow_ups.resend_owed_at else { return };
+        let Some(owed_at) = webhook.follow_ups.resend_owed_at else {
+            return;
+        };
         let is_caught_up_on = |(_, it): &(&String, &Delivery)| it.last_resent_at >= Some(owed_at);
         for _ in 0..self.deliveries_of(id).filter(is_caught_up_on).count() {
             self.tally.count("deliveries caught up on");
         }
         let forgotten: Vec<String> = self
             .missed_by(id, owed_at)
-            .filter(|(_, delivery)| delivery.last_resent_at < Some(owed_at) && delivery.resends < MOST_RESENDS)
+            .filter(|(_, delivery)| {
+                delivery.last_resent_at < Some(owed_at) && delivery.resends < MOST_RESENDS
+            })
             .map(|(delivery_id, _)| delivery_id.clone())
             .collect();
-        self.check(forgotten.is_empty(), || format!("{forgotten:?} were not caught up on after {owed_at}"));
+        self.check(forgotten.is_empty(), || {
+            format!("{forgotten:?} were not caught up on after {owed_at}")
+        });
     }
 
     fn check_notices(&mut self, id: &str, webhook: &Webhook, accounts: &[Value]) {
@@ -91,13 +102,27 @@ impl Model {
             .map(|notice| millis(&notice["createdAt"]).unwrap())
             .collect();
         told_at.sort_unstable();
-        told_at.iter().for_each(|_| self.tally.count("notices of missed deliveries"));
+        told_at
+            .iter()
+            .for_each(|_| self.tally.count("notices of missed deliveries"));
 
         let is_daily = told_at.windows(2).all(|pair| pair[1] - pair[0] >= DAY_MS);
-        self.check(is_daily, || format!("{id} was told of missed deliveries twice in a day: {told_at:?}"));
-        let is_mailed = self.allowed_mails(told_at.len()).contains(&webhook.missed_mails);
-        self.check(is_mailed, || format!("{id}: notices at {told_at:?}, and {} mails", webhook.missed_mails));
-        let owed_at = webhook.follow_ups.notice_owed_at.filter(|at| self.missed_by(id, *at).next().is_some());
+        self.check(is_daily, || {
+            format!("{id} was told of missed deliveries twice in a day: {told_at:?}")
+        });
+        let is_mailed = self
+            .allowed_mails(told_at.len())
+            .contains(&webhook.missed_mails);
+        self.check(is_mailed, || {
+            format!(
+                "{id}: notices at {told_at:?}, and {} mails",
+                webhook.missed_mails
+            )
+        });
+        let owed_at = webhook
+            .follow_ups
+            .notice_owed_at
+            .filter(|at| self.missed_by(id, *at).next().is_some());
         self.check(told_at.last().copied() >= owed_at, || {
             format!("{id} recovered at {owed_at:?}, and nobody was told")
         });

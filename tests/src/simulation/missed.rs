@@ -26,36 +26,59 @@ pub(super) struct Miss {
 impl Model {
     /// Keeps up with a row that has just been written, once the model has worked out its status.
     pub(super) fn note_miss(&mut self, delivery: &mut Delivery, stored: &Value, now: i64) {
-        let is_missed =
-            ["abandoned", "held"].contains(&delivery.status) && !delivery.is_shadow && stored["test"] != true;
+        let is_missed = ["abandoned", "held"].contains(&delivery.status)
+            && !delivery.is_shadow
+            && stored["test"] != true;
         match &mut delivery.miss {
             Some(miss) if !is_missed => drop(miss.ended_at.get_or_insert(now)),
             None if is_missed => {
-                let at = millis(&stored["missedAt"]).filter(|at| (now - LEASE_MS..=now).contains(at));
-                self.check(at.is_some(), || format!("it was missed just before {now}: {stored}"));
-                delivery.miss = Some(Miss { at: at.unwrap_or(now), recorded_at: now, ended_at: None });
+                let at =
+                    millis(&stored["missedAt"]).filter(|at| (now - LEASE_MS..=now).contains(at));
+                self.check(at.is_some(), || {
+                    format!("it was missed just before {now}: {stored}")
+                });
+                delivery.miss = Some(Miss {
+                    at: at.unwrap_or(now),
+                    recorded_at: now,
+                    ended_at: None,
+                });
             }
             _ => {}
         }
     }
 
     pub(super) fn delivery_deleted(&mut self, id: &str, now: i64) {
-        if let Some(miss) = self.deliveries.get_mut(id).and_then(|delivery| delivery.miss.as_mut()) {
+        if let Some(miss) = self
+            .deliveries
+            .get_mut(id)
+            .and_then(|delivery| delivery.miss.as_mut())
+        {
             miss.ended_at.get_or_insert(now);
         }
     }
 
-    pub(super) fn deliveries_of(&self, webhook: &str) -> impl Iterator<Item = (&String, &Delivery)> {
-        self.deliveries.iter().filter(move |(id, _)| webhook_of(id) == webhook)
+    pub(super) fn deliveries_of(
+        &self,
+        webhook: &str,
+    ) -> impl Iterator<Item = (&String, &Delivery)> {
+        self.deliveries
+            .iter()
+            .filter(move |(id, _)| webhook_of(id) == webhook)
     }
 
     /// The deliveries that are missed now, and have been since `time` or before.
-    pub(super) fn missed_by(&self, webhook: &str, time: i64) -> impl Iterator<Item = (&String, &Delivery)> {
+    pub(super) fn missed_by(
+        &self,
+        webhook: &str,
+        time: i64,
+    ) -> impl Iterator<Item = (&String, &Delivery)> {
         let dismissed_at = self.webhooks[webhook].dismissed_at;
         let is_live = !["deleted", "erased"].contains(&self.webhooks[webhook].status);
-        let is_missed =
-            move |miss: Miss| miss.recorded_at <= time && miss.ended_at.is_none() && Some(miss.at) > dismissed_at;
-        self.deliveries_of(webhook).filter(move |(_, delivery)| is_live && delivery.miss.is_some_and(is_missed))
+        let is_missed = move |miss: Miss| {
+            miss.recorded_at <= time && miss.ended_at.is_none() && Some(miss.at) > dismissed_at
+        };
+        self.deliveries_of(webhook)
+            .filter(move |(_, delivery)| is_live && delivery.miss.is_some_and(is_missed))
     }
 
     /// No reply may hide a missed delivery. `view` is a webhook in the reply to a command that began at `asked_at`.
@@ -64,21 +87,32 @@ impl Model {
         let oldest = self.oldest_missed(text(&view["id"]), asked_at - INDEX_LAG_MS);
         if let Some(oldest) = oldest {
             self.tally.count("replies that show a miss");
-            self.check(shown.is_some_and(|shown| shown <= oldest), || format!("missed since {oldest}, yet: {view}"));
+            self.check(shown.is_some_and(|shown| shown <= oldest), || {
+                format!("missed since {oldest}, yet: {view}")
+            });
         }
     }
 
     /// Once the run is at rest, `listMissed` has exactly the webhooks that have missed something, with exact times.
     pub(super) fn check_listed_as_missed(&mut self, listed: &Value, now: i64) {
-        let of_view = |view: &Value| (text(&view["id"]).to_owned(), millis(&view["missedSince"]).unwrap());
+        let of_view = |view: &Value| {
+            (
+                text(&view["id"]).to_owned(),
+                millis(&view["missedSince"]).unwrap(),
+            )
+        };
         let mut listed: Vec<_> = listed.as_array().unwrap().iter().map(of_view).collect();
         listed.sort();
         let of_webhook = |id: &String| Some((id.clone(), self.oldest_missed(id, now)?));
         let expected: Vec<_> = self.webhooks.keys().filter_map(of_webhook).collect();
-        self.check(listed == expected, || format!("{listed:?} are listed as missed, and {expected:?} should be"));
+        self.check(listed == expected, || {
+            format!("{listed:?} are listed as missed, and {expected:?} should be")
+        });
     }
 
     fn oldest_missed(&self, webhook: &str, time: i64) -> Option<i64> {
-        self.missed_by(webhook, time).map(|(_, delivery)| delivery.accepted_at).min()
+        self.missed_by(webhook, time)
+            .map(|(_, delivery)| delivery.accepted_at)
+            .min()
     }
 }

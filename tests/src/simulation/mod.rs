@@ -37,15 +37,25 @@ const QUICK: Range<u64> = 0..60;
 #[test]
 fn seeds() {
     let seeds = std::env::var("POMBO_SEEDS").map_or(QUICK, |range| {
-        let (first, end) = range.split_once("..").expect("POMBO_SEEDS is a range, such as 7..8");
+        let (first, end) = range
+            .split_once("..")
+            .expect("POMBO_SEEDS is a range, such as 7..8");
         first.parse().unwrap()..end.parse().unwrap()
     });
-    let (next, total, failed) = (AtomicU64::new(seeds.start), Mutex::new(Tally::default()), Mutex::new(Vec::new()));
+    let (next, total, failed) = (
+        AtomicU64::new(seeds.start),
+        Mutex::new(Tally::default()),
+        Mutex::new(Vec::new()),
+    );
     let work = || {
-        while let Some(seed) = Some(next.fetch_add(1, Relaxed)).filter(|seed| seeds.contains(seed)) {
+        while let Some(seed) = Some(next.fetch_add(1, Relaxed)).filter(|seed| seeds.contains(seed))
+        {
             match catch_unwind(|| scenario::random(seed)) {
                 Ok(tally) => total.lock().unwrap().add(&tally),
-                Err(_) => failed.lock().unwrap().push(format!("POMBO_SEEDS={seed}..{}", seed + 1)),
+                Err(_) => failed
+                    .lock()
+                    .unwrap()
+                    .push(format!("POMBO_SEEDS={seed}..{}", seed + 1)),
             }
         }
     };
@@ -57,7 +67,11 @@ fn seeds() {
 
     let (total, failed) = (total.into_inner().unwrap(), failed.into_inner().unwrap());
     println!("seeds {seeds:?}: {:?}", total.0);
-    assert!(failed.is_empty(), "{} seeds failed; replay one with {failed:#?}", failed.len());
+    assert!(
+        failed.is_empty(),
+        "{} seeds failed; replay one with {failed:#?}",
+        failed.len()
+    );
     if seeds.end - seeds.start >= QUICK.end {
         // A run in which these never happened would prove little.
         for happening in [

@@ -96,7 +96,10 @@ pub(super) fn webhook_of(delivery: &str) -> String {
 
 impl Model {
     pub(super) fn new(rules: Rules) -> Self {
-        Self { rules, ..Self::default() }
+        Self {
+            rules,
+            ..Self::default()
+        }
     }
 
     pub(super) fn check(&mut self, holds: bool, violation: impl FnOnce() -> String) {
@@ -107,40 +110,70 @@ impl Model {
 
     pub(super) fn webhook_read(&mut self, invocation: usize, id: &str, now: i64) {
         let views = self.views.entry((invocation, id.to_owned())).or_default();
-        views.extend(self.webhooks.get(id).map(|webhook| (now, Webhook { stored: Value::Null, ..webhook.clone() })));
+        views.extend(self.webhooks.get(id).map(|webhook| {
+            (
+                now,
+                Webhook {
+                    stored: Value::Null,
+                    ..webhook.clone()
+                },
+            )
+        }));
     }
 
     fn views_since(&self, invocation: usize, delivery: &str, since: i64) -> Vec<Webhook> {
-        let views = self.views.get(&(invocation, webhook_of(delivery))).into_iter().flatten();
-        views.filter(|(at, _)| *at >= since).map(|(_, view)| view.clone()).collect()
+        let views = self
+            .views
+            .get(&(invocation, webhook_of(delivery)))
+            .into_iter()
+            .flatten();
+        views
+            .filter(|(at, _)| *at >= since)
+            .map(|(_, view)| view.clone())
+            .collect()
     }
 
     pub(super) fn posted(&mut self, post: Request) {
         self.tally.count("POSTs");
         let recent = self.views_since(post.invocation, &post.delivery, post.began - 10_000);
         let allows = |view: &&Webhook| {
-            let may_send = view.status == "active" || (post.is_test && ["paused", "suspended"].contains(&view.status));
+            let may_send = view.status == "active"
+                || (post.is_test && ["paused", "suspended"].contains(&view.status));
             may_send && view.url == post.url && view.secrets.fit(&post)
         };
         let views: Vec<Webhook> = recent.iter().filter(allows).cloned().collect();
-        self.check(!views.is_empty(), || format!("a POST went to a webhook that was {recent:?}: {post:?}"));
+        self.check(!views.is_empty(), || {
+            format!("a POST went to a webhook that was {recent:?}: {post:?}")
+        });
         if post.signature.contains(' ') {
             self.tally.count("POSTs with two signatures");
         }
-        if let Some(view) =
-            views.first().filter(|first| !post.is_test && views.iter().all(|it| it.limits == first.limits))
+        if let Some(view) = views
+            .first()
+            .filter(|first| !post.is_test && views.iter().all(|it| it.limits == first.limits))
         {
             let load = self.loads.entry(webhook_of(&post.delivery)).or_default();
-            self.violations.extend(load.add(post.began, post.ended, view.limits, &mut self.tally));
+            self.violations
+                .extend(load.add(post.began, post.ended, view.limits, &mut self.tally));
         }
-        self.deliveries.entry(post.delivery.clone()).or_default().views = views;
+        self.deliveries
+            .entry(post.delivery.clone())
+            .or_default()
+            .views = views;
         let delivery = self.deliveries.entry(post.delivery.clone()).or_default();
-        let (expected_number, earlier) = (delivery.attempts + 1, delivery.unrecorded.replace((post.clone(), false)));
-        self.check(post.number == expected_number, || format!("attempt {expected_number} was due: {post:?}"));
+        let (expected_number, earlier) = (
+            delivery.attempts + 1,
+            delivery.unrecorded.replace((post.clone(), false)),
+        );
+        self.check(post.number == expected_number, || {
+            format!("attempt {expected_number} was due: {post:?}")
+        });
         if let Some((earlier, was_given_up)) = earlier {
             self.tally.count("repeated POSTs");
             self.check(was_given_up, || {
-                format!("a POST was repeated while its outcome could still be recorded: {earlier:?}")
+                format!(
+                    "a POST was repeated while its outcome could still be recorded: {earlier:?}"
+                )
             });
         }
         self.requests.push(post);
@@ -148,7 +181,11 @@ impl Model {
 
     pub(super) fn invocation_ended(&mut self, invocation: usize, met_a_fault: bool) {
         let mut dropped = Vec::new();
-        for (post, is_given_up) in self.deliveries.values_mut().filter_map(|delivery| delivery.unrecorded.as_mut()) {
+        for (post, is_given_up) in self
+            .deliveries
+            .values_mut()
+            .filter_map(|delivery| delivery.unrecorded.as_mut())
+        {
             if post.invocation == invocation {
                 *is_given_up = true;
                 dropped.push(post.clone());
@@ -156,27 +193,48 @@ impl Model {
         }
         for post in dropped {
             let is_erased = self.webhooks[&webhook_of(&post.delivery)].status == "erased"
-                || self.erased_events.iter().any(|event| post.body.contains(&format!("\"{event}\"")));
-            self.check(met_a_fault || is_erased, || format!("nothing went wrong, yet this was not recorded: {post:?}"));
+                || self
+                    .erased_events
+                    .iter()
+                    .any(|event| post.body.contains(&format!("\"{event}\"")));
+            self.check(met_a_fault || is_erased, || {
+                format!("nothing went wrong, yet this was not recorded: {post:?}")
+            });
         }
     }
 
     /// Returns the webhook whose streak must now be compared.
-    pub(super) fn delivery_written(&mut self, invocation: usize, stored: &Value, now: i64) -> Option<String> {
+    pub(super) fn delivery_written(
+        &mut self,
+        invocation: usize,
+        stored: &Value,
+        now: i64,
+    ) -> Option<String> {
         let id = stored["deliveryId"].as_str()?;
 
         // An ingest that was already running may make an erased delivery again, until the second pass.
-        let is_erased =
-            self.erased_events.contains(text(&stored["eventId"])) || self.webhooks[&webhook_of(id)].status == "erased";
+        let is_erased = self.erased_events.contains(text(&stored["eventId"]))
+            || self.webhooks[&webhook_of(id)].status == "erased";
         let mut delivery = self.deliveries.remove(id).unwrap_or_default();
-        let last = stored["attempts"].as_array().unwrap().last().cloned().unwrap_or_default();
+        let last = stored["attempts"]
+            .as_array()
+            .unwrap()
+            .last()
+            .cloned()
+            .unwrap_or_default();
         let is_new_attempt = last["number"].as_u64() > Some(delivery.attempts);
         if is_new_attempt {
-            match delivery.unrecorded.take().filter(|(post, _)| post.invocation == invocation) {
-                Some((post, _)) => self.attempt_recorded(&mut delivery, &post, text(&last["trigger"]), now),
-                None => {
-                    self.violations.push(format!("an attempt was recorded that this worker did not make: {stored}"))
+            match delivery
+                .unrecorded
+                .take()
+                .filter(|(post, _)| post.invocation == invocation)
+            {
+                Some((post, _)) => {
+                    self.attempt_recorded(&mut delivery, &post, text(&last["trigger"]), now)
                 }
+                None => self.violations.push(format!(
+                    "an attempt was recorded that this worker did not make: {stored}"
+                )),
             }
         } else if stored["attempts"] == json!([])
             && stored["status"] == "pending"
@@ -188,7 +246,9 @@ impl Model {
                 views: delivery.views,
                 ..Delivery::default()
             };
-        } else if ["pending", "retrying"].contains(&delivery.status) && stored["status"] != delivery.status {
+        } else if ["pending", "retrying"].contains(&delivery.status)
+            && stored["status"] != delivery.status
+        {
             let views = self.views_since(invocation, id, now - 60_000);
             let was = |statuses: &[&str]| views.iter().any(|view| statuses.contains(&view.status));
             delivery.status = match text(&stored["status"]) {
@@ -197,9 +257,12 @@ impl Model {
                 _ => delivery.status,
             };
             delivery.is_shadow = stored["shadow"] == true;
-            let is_as_read = |view: &Webhook| view.status != "active" && view.is_shadow == delivery.is_shadow;
+            let is_as_read =
+                |view: &Webhook| view.status != "active" && view.is_shadow == delivery.is_shadow;
             let is_right = delivery.status != "held" || views.iter().any(is_as_read);
-            self.check(is_right, || format!("the webhook was {views:?}, yet: {stored}"));
+            self.check(is_right, || {
+                format!("the webhook was {views:?}, yet: {stored}")
+            });
             if delivery.is_shadow {
                 delivery.was_ever_shadow = true;
                 self.tally.count("shadow deliveries");
@@ -209,25 +272,43 @@ impl Model {
         if stored["failureId"].is_string() {
             delivery.indexed_at.get_or_insert(now);
         }
-        self.check(stored["status"] == delivery.status, || format!("should be {}: {stored}", delivery.status));
+        self.check(stored["status"] == delivery.status, || {
+            format!("should be {}: {stored}", delivery.status)
+        });
         delivery.event = text(&stored["eventId"]).to_owned();
         delivery.accepted_at = millis(&stored["createdAt"]).unwrap();
         self.deliveries.insert(id.to_owned(), delivery);
         is_new_attempt.then(|| webhook_of(id))
     }
 
-    fn attempt_recorded(&mut self, delivery: &mut Delivery, post: &Request, trigger: &str, now: i64) {
+    fn attempt_recorded(
+        &mut self,
+        delivery: &mut Delivery,
+        post: &Request,
+        trigger: &str,
+        now: i64,
+    ) {
         delivery.attempts += 1;
         if trigger == "resend" {
             delivery.resends += 1;
             delivery.last_resent_at = Some(now);
             delivery.is_shadow = false;
         } else {
-            let is_due = ["pending", "retrying"].contains(&delivery.status) && post.began >= delivery.not_before;
-            self.check(is_due, || format!("early, or after the schedule ended as {}: {post:?}", delivery.status));
+            let is_due = ["pending", "retrying"].contains(&delivery.status)
+                && post.began >= delivery.not_before;
+            self.check(is_due, || {
+                format!(
+                    "early, or after the schedule ended as {}: {post:?}",
+                    delivery.status
+                )
+            });
         }
         let was_abandoned = delivery.status == "abandoned";
-        delivery.status = match (post.succeeded, trigger, self.rules.waits_ms.get(delivery.scheduled_failures)) {
+        delivery.status = match (
+            post.succeeded,
+            trigger,
+            self.rules.waits_ms.get(delivery.scheduled_failures),
+        ) {
             (true, ..) => "delivered",
             (_, "resend", _) if delivery.status != "held" => delivery.status,
             (_, "schedule", Some(wait)) => {
@@ -242,7 +323,11 @@ impl Model {
         }
 
         let webhook = self.webhooks.get_mut(&webhook_of(&post.delivery)).unwrap();
-        if delivery.views.iter().all(|view| view.generation != webhook.generation) {
+        if delivery
+            .views
+            .iter()
+            .all(|view| view.generation != webhook.generation)
+        {
             self.tally.count("late attempts");
         }
         // An attempt that outlasts the outage and abandons its delivery must ask for a follow-up itself.
@@ -255,9 +340,15 @@ impl Model {
             }
         }
         let counts = |view: &&Webhook| {
-            let is_current =
-                view.generation == webhook.generation && view.status == "active" && webhook.status == "active";
-            is_current && if post.succeeded { view.streak_since.is_some() } else { trigger == "schedule" }
+            let is_current = view.generation == webhook.generation
+                && view.status == "active"
+                && webhook.status == "active";
+            is_current
+                && if post.succeeded {
+                    view.streak_since.is_some()
+                } else {
+                    trigger == "schedule"
+                }
         };
         let counting = delivery.views.iter().filter(counts).count();
         if counting == 0 {
@@ -271,31 +362,50 @@ impl Model {
             webhook.clear_streak();
         } else {
             webhook.streak_since.get_or_insert(post.began);
-            webhook.abandoned.extend((delivery.status == "abandoned").then(|| post.delivery.clone()));
+            webhook
+                .abandoned
+                .extend((delivery.status == "abandoned").then(|| post.delivery.clone()));
         }
         webhook.undecided = unchanged;
     }
 
-    pub(super) fn webhook_written(&mut self, command: &Value, asked_at: i64, id: &str, stored: Value, now: i64) {
-        let is_due = self.due_for_suspension(now).iter().any(|(due, _)| due == id);
+    pub(super) fn webhook_written(
+        &mut self,
+        command: &Value,
+        asked_at: i64,
+        id: &str,
+        stored: Value,
+        now: i64,
+    ) {
+        let is_due = self
+            .due_for_suspension(now)
+            .iter()
+            .any(|(due, _)| due == id);
         let webhook = self.webhooks.entry(id.to_owned()).or_default();
         let was_active = webhook.status == "active";
         match command["command"].as_str().unwrap_or_default() {
             _ if stored.is_null() => webhook.status = "erased",
             "dismissMissed" if stored["dismissedAt"] != webhook.stored["dismissedAt"] => {
-                webhook.dismissed_at = millis(&stored["dismissedAt"]).filter(|at| (asked_at..=now).contains(at));
+                webhook.dismissed_at =
+                    millis(&stored["dismissedAt"]).filter(|at| (asked_at..=now).contains(at));
                 self.tally.count("dismissals");
             }
             // A command that shows a webhook may also move its bookmark of missed deliveries.
             name if !name.is_empty() && stored["revision"] == webhook.stored["revision"] => {}
             "createWebhook" => {
                 webhook.is_shadow = command["shadow"] == true;
-                webhook.status = if webhook.is_shadow { "paused" } else { "active" };
+                webhook.status = if webhook.is_shadow {
+                    "paused"
+                } else {
+                    "active"
+                };
                 webhook.follow_ups.catches_up = command["catchUp"] == true;
                 webhook.secrets.replace(command, asked_at, now);
                 webhook.limits.change(command);
-                (webhook.company, webhook.url) =
-                    (text(&command["companyId"]).to_owned(), text(&command["url"]).to_owned());
+                (webhook.company, webhook.url) = (
+                    text(&command["companyId"]).to_owned(),
+                    text(&command["url"]).to_owned(),
+                );
             }
             "regenerateSecret" => webhook.secrets.replace(command, asked_at, now),
             "pauseWebhook" if webhook.status != "suspended" => webhook.status = "paused",
@@ -312,7 +422,9 @@ impl Model {
                 webhook.status = "active";
                 webhook.is_shadow = false;
                 webhook.clear_streak();
-                webhook.follow_ups.fresh_start(command["resendMissed"].as_bool(), was_active, now);
+                webhook
+                    .follow_ups
+                    .fresh_start(command["resendMissed"].as_bool(), was_active, now);
             }
             "deleteWebhook" => {
                 webhook.status = "deleted";
@@ -324,9 +436,10 @@ impl Model {
                 self.own_events.owe("webhook.suspended", id);
             }
             "" if stored["streakWarned"] == true && webhook.stored["streakWarned"] != true => {
-                let has_enough =
-                    webhook.status == "active" && webhook.abandoned.len() >= self.rules.suspend_after_events;
-                self.violations.extend((!has_enough).then(|| format!("{id} was warned too soon")));
+                let has_enough = webhook.status == "active"
+                    && webhook.abandoned.len() >= self.rules.suspend_after_events;
+                self.violations
+                    .extend((!has_enough).then(|| format!("{id} was warned too soon")));
                 self.own_events.owe("webhook.failing", id);
             }
             _ => {}
@@ -341,19 +454,38 @@ impl Model {
         let webhook = self.webhooks.get_mut(id).unwrap();
         let stored = webhook.stored.clone();
         let since = millis(&stored["streakSince"]);
-        let found = json!([stored["status"], stored["url"], since, stored["streakAbandoned"].as_u64().unwrap_or(0)]);
-        let expected = |it: &Webhook| json!([it.status, it.url, it.streak_since, it.abandoned.len()]);
-        if let Some(unchanged) = webhook.undecided.take().filter(|unchanged| expected(unchanged) == found) {
-            *webhook = Webhook { stored, ..*unchanged };
+        let found = json!([
+            stored["status"],
+            stored["url"],
+            since,
+            stored["streakAbandoned"].as_u64().unwrap_or(0)
+        ]);
+        let expected =
+            |it: &Webhook| json!([it.status, it.url, it.streak_since, it.abandoned.len()]);
+        if let Some(unchanged) = webhook
+            .undecided
+            .take()
+            .filter(|unchanged| expected(unchanged) == found)
+        {
+            *webhook = Webhook {
+                stored,
+                ..*unchanged
+            };
         }
         let (expected, is_erased) = (expected(webhook), webhook.status == "erased");
-        self.check(is_erased || found == expected, || format!("{id} is {found}, and should be {expected}"));
+        self.check(is_erased || found == expected, || {
+            format!("{id} is {found}, and should be {expected}")
+        });
     }
 
     pub(super) fn due_for_suspension(&self, now: i64) -> Vec<(String, u32)> {
         let is_due = |webhook: &Webhook| {
-            let is_old = webhook.streak_since.is_some_and(|since| now - since >= self.rules.suspend_after_ms);
-            webhook.status == "active" && is_old && webhook.abandoned.len() >= self.rules.suspend_after_events
+            let is_old = webhook
+                .streak_since
+                .is_some_and(|since| now - since >= self.rules.suspend_after_ms);
+            webhook.status == "active"
+                && is_old
+                && webhook.abandoned.len() >= self.rules.suspend_after_events
         };
         self.webhooks
             .iter()
@@ -364,12 +496,23 @@ impl Model {
 
     pub(super) fn sweep_ended(&mut self, was_due: &[(String, u32)], met_a_fault: bool, now: i64) {
         self.troubled_sweeps += usize::from(met_a_fault);
-        let missed: Vec<_> = self.due_for_suspension(now).into_iter().filter(|due| was_due.contains(due)).collect();
-        self.check(met_a_fault || missed.is_empty(), || format!("a sweep left {missed:?} active"));
+        let missed: Vec<_> = self
+            .due_for_suspension(now)
+            .into_iter()
+            .filter(|due| was_due.contains(due))
+            .collect();
+        self.check(met_a_fault || missed.is_empty(), || {
+            format!("a sweep left {missed:?} active")
+        });
     }
 
     pub(super) fn mailed(&mut self, form: &BTreeMap<String, String>) {
-        let about = self.webhooks.iter_mut().find(|(id, _)| form["Message.Body.Text.Data"].contains(*id)).unwrap().1;
+        let about = self
+            .webhooks
+            .iter_mut()
+            .find(|(id, _)| form["Message.Body.Text.Data"].contains(*id))
+            .unwrap()
+            .1;
         let has_cause = if form["Message.Subject.Data"].contains("Entregas que não chegaram") {
             about.missed_mails += 1;
             true
@@ -377,7 +520,8 @@ impl Model {
             about.suspension_mails += 1;
             about.suspensions > 0
         };
-        let is_right = has_cause && form["Destination.ToAddresses.member.1"].contains(&about.company);
+        let is_right =
+            has_cause && form["Destination.ToAddresses.member.1"].contains(&about.company);
         self.check(is_right || about_to_be_erased(form), || {
             format!("a mail with no suspension, or to a stranger: {form:?}")
         });

@@ -16,12 +16,18 @@ pub(super) struct OwnEvents {
 
 impl OwnEvents {
     pub(super) fn owe(&mut self, name: &str, about: &str) {
-        *self.owed.entry((format!("pombo.{name}"), about.to_owned())).or_default() += 1;
+        *self
+            .owed
+            .entry((format!("pombo.{name}"), about.to_owned()))
+            .or_default() += 1;
     }
 
     pub(super) fn published(&mut self, message: &str) {
         let event: Value = message.parse().unwrap();
-        self.published.entry(text(&event["id"]).to_owned()).or_default().insert(message.to_owned());
+        self.published
+            .entry(text(&event["id"]).to_owned())
+            .or_default()
+            .insert(message.to_owned());
     }
 
     pub(super) fn count(&self) -> usize {
@@ -32,13 +38,21 @@ impl OwnEvents {
     pub(super) fn violations(&self, was_erased: impl Fn(&str) -> bool) -> Vec<String> {
         let (mut violations, mut told) = (Vec::new(), BTreeMap::<_, usize>::new());
         for (id, texts) in &self.published {
-            violations.extend((texts.len() > 1).then(|| format!("{id} was published as {texts:?}")));
+            violations
+                .extend((texts.len() > 1).then(|| format!("{id} was published as {texts:?}")));
             let event: Value = texts.first().unwrap().parse().unwrap();
-            let about = event["data"].get("deliveryId").unwrap_or(&event["data"]["webhookId"]);
-            *told.entry((text(&event["type"]).to_owned(), text(about).to_owned())).or_default() += 1;
+            let about = event["data"]
+                .get("deliveryId")
+                .unwrap_or(&event["data"]["webhookId"]);
+            *told
+                .entry((text(&event["type"]).to_owned(), text(about).to_owned()))
+                .or_default() += 1;
         }
         for key in self.owed.keys().chain(told.keys()) {
-            let (owed, told) = (self.owed.get(key).unwrap_or(&0), told.get(key).unwrap_or(&0));
+            let (owed, told) = (
+                self.owed.get(key).unwrap_or(&0),
+                told.get(key).unwrap_or(&0),
+            );
             let is_excusable = told < owed || (*told == 1 && key.0 == "pombo.delivery.abandoned");
             if told != owed && !(is_excusable && was_erased(&key.1)) {
                 violations.push(format!("{key:?} was owed {owed} times and told {told}"));

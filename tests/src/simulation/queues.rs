@@ -38,15 +38,24 @@ impl Queues {
     }
 
     /// Everything that is due, shuffled into batches of random size.
-    pub(super) fn receive(&mut self, now: i64, dice: &mut fastrand::Rng) -> Vec<(String, SqsEvent)> {
-        self.dead
-            .extend(self.live.extract_if(.., |message| message.visible_at <= now && message.receives == MAX_RECEIVES));
+    pub(super) fn receive(
+        &mut self,
+        now: i64,
+        dice: &mut fastrand::Rng,
+    ) -> Vec<(String, SqsEvent)> {
+        self.dead.extend(self.live.extract_if(.., |message| {
+            message.visible_at <= now && message.receives == MAX_RECEIVES
+        }));
         // With few workers, first come is first served, which is what makes a backlog delay others.
         if self.free_workers.is_empty() {
             dice.shuffle(&mut self.live);
         }
         let mut batches: Vec<(String, SqsEvent)> = Vec::new();
-        for message in self.live.iter_mut().filter(|message| message.visible_at <= now) {
+        for message in self
+            .live
+            .iter_mut()
+            .filter(|message| message.visible_at <= now)
+        {
             let size = if message.queue == "lines" {
                 1
             } else if self.free_workers.is_empty() {
@@ -54,7 +63,9 @@ impl Queues {
             } else {
                 10
             };
-            let open = batches.iter().position(|(queue, batch)| *queue == message.queue && batch.records.len() < size);
+            let open = batches
+                .iter()
+                .position(|(queue, batch)| *queue == message.queue && batch.records.len() < size);
             if open.is_none() {
                 match self.free_workers.get_mut(&message.queue) {
                     Some(0) => continue,
@@ -65,10 +76,16 @@ impl Queues {
             }
             (message.visible_at, message.receives) = (now + VISIBILITY_MS, message.receives + 1);
             let mut record = SqsMessage::default();
-            (record.message_id, record.receipt_handle) = (Some(message.id.clone()), Some(message.id.clone()));
-            (record.body, record.event_source_arn) =
-                (Some(message.body.clone()), Some(format!("arn:{}", message.queue)));
-            record.attributes.insert("ApproximateReceiveCount".to_owned(), message.receives.to_string());
+            (record.message_id, record.receipt_handle) =
+                (Some(message.id.clone()), Some(message.id.clone()));
+            (record.body, record.event_source_arn) = (
+                Some(message.body.clone()),
+                Some(format!("arn:{}", message.queue)),
+            );
+            record.attributes.insert(
+                "ApproximateReceiveCount".to_owned(),
+                message.receives.to_string(),
+            );
             let position = open.unwrap_or(batches.len() - 1);
             batches[position].1.records.push(record);
         }
@@ -77,7 +94,10 @@ impl Queues {
 
     /// Frees an invocation's worker, if its queue counts them.
     pub(super) fn finish(&mut self, queue: &str) -> bool {
-        self.free_workers.get_mut(queue).map(|free| *free += 1).is_some()
+        self.free_workers
+            .get_mut(queue)
+            .map(|free| *free += 1)
+            .is_some()
     }
 
     pub(super) fn next_receivable(&self) -> Option<i64> {
@@ -89,7 +109,10 @@ impl Queues {
     }
 
     pub(super) fn show_at(&mut self, id: &str, visible_at: i64) {
-        self.live.iter_mut().filter(|message| message.id == id).for_each(|message| message.visible_at = visible_at);
+        self.live
+            .iter_mut()
+            .filter(|message| message.id == id)
+            .for_each(|message| message.visible_at = visible_at);
     }
 
     pub(super) fn delete(&mut self, id: &str) {
@@ -97,7 +120,10 @@ impl Queues {
     }
 
     pub(super) fn bodies(&self) -> Vec<&str> {
-        self.live.iter().map(|message| message.body.as_str()).collect()
+        self.live
+            .iter()
+            .map(|message| message.body.as_str())
+            .collect()
     }
 
     pub(super) fn next_due(&self) -> Option<i64> {
@@ -107,7 +133,8 @@ impl Queues {
     /// As on AWS, a redriven message gets a new id. Returns how many there were.
     pub(super) fn redrive(&mut self, now: i64) -> usize {
         let dead = std::mem::take(&mut self.dead);
-        dead.iter().for_each(|message| self.send(&message.queue, &message.body, now));
+        dead.iter()
+            .for_each(|message| self.send(&message.queue, &message.body, now));
         dead.len()
     }
 }

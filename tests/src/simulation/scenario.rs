@@ -30,14 +30,33 @@ pub(super) struct Ledger {
 
 pub(super) fn random(seed: u64) -> Tally {
     let mut dice = fastrand::Rng::with_seed(!seed);
-    let waits_ms = dice.choice([&[30_000][..], &[30_000], &[10_000, 45_000], &[5_000, 1_000_000]]).unwrap().to_vec();
-    let rules =
-        Rules { waits_ms, suspend_after_events: dice.usize(1..=3), suspend_after_ms: dice.i64(60_000..300_000) };
+    let waits_ms = dice
+        .choice([
+            &[30_000][..],
+            &[30_000],
+            &[10_000, 45_000],
+            &[5_000, 1_000_000],
+        ])
+        .unwrap()
+        .to_vec();
+    let rules = Rules {
+        waits_ms,
+        suspend_after_events: dice.usize(1..=3),
+        suspend_after_ms: dice.i64(60_000..300_000),
+    };
     Simulation::run(seed, rules, async |simulation| {
         let mut ledger = Ledger::default();
-        for company in COMPANIES.into_iter().chain(dice.bool().then_some(COMPANIES[0])) {
-            let details = with(some_limits(&mut dice), json!({"catchUp": dice.bool(), "shadow": dice.u8(..6) == 0}));
-            simulation.set_up(company, dice.choice(MOODS).unwrap(), details).await;
+        for company in COMPANIES
+            .into_iter()
+            .chain(dice.bool().then_some(COMPANIES[0]))
+        {
+            let details = with(
+                some_limits(&mut dice),
+                json!({"catchUp": dice.bool(), "shadow": dice.u8(..6) == 0}),
+            );
+            simulation
+                .set_up(company, dice.choice(MOODS).unwrap(), details)
+                .await;
         }
         simulation.world.state().weather.chance = dice.choice([0.01, 0.03, 0.08]).unwrap();
         let sweeper = simulation.clone();
@@ -49,7 +68,12 @@ pub(super) fn random(seed: u64) -> Tally {
         });
         let event_count = dice.usize(14..=16);
         while ledger.events.len() < event_count {
-            sleep(Duration::from_millis(if dice.bool() { dice.u64(..50) } else { dice.u64(..45_000) })).await;
+            sleep(Duration::from_millis(if dice.bool() {
+                dice.u64(..50)
+            } else {
+                dice.u64(..45_000)
+            }))
+            .await;
             if dice.bool() {
                 let company = COMPANIES[usize::from(dice.u8(..4) == 0)];
                 for _ in 0..dice.choice([1, 1, 1, 4]).unwrap() {
@@ -80,14 +104,17 @@ impl Simulation {
             json!({"eventTypes": ["DocumentSigned", "a.*"], "signing": "standard", "secret": secret_number(0)}),
         );
         let member = json!({"command": "putMember", "companyId": company, "email": format!("ana@{company}.test")});
-        self.command(with(member, json!({"manageIntegrations": true}))).await.unwrap();
+        self.command(with(member, json!({"manageIntegrations": true})))
+            .await
+            .unwrap();
         json!({"companyId": company, "webhookId": self.command(with(hook, details)).await.unwrap()["webhook"]["id"]})
     }
 
     pub(super) fn publish(&self, ledger: &mut Ledger, company: &'static str) {
         let id = format!("event-{}", ledger.events.len());
         // Stored as text, compressed, or compressed and too large to travel in its message.
-        let data = json!({"Id": id, "Padding": "x".repeat([0, 600, 5000][ledger.events.len() % 3])});
+        let data =
+            json!({"Id": id, "Padding": "x".repeat([0, 600, 5000][ledger.events.len() % 3])});
         let event = json!({"id": id, "companyId": company, "type": "DocumentSigned", "data": data});
         ledger.events.insert(id, company);
         let state = &mut *self.world.state();
@@ -99,7 +126,10 @@ impl Simulation {
     /// Changes a receiver's mood, or starts a command and does not wait for it.
     fn meddle(&self, ledger: &mut Ledger, dice: &mut fastrand::Rng) {
         let state = &mut *self.world.state();
-        let delivery = dice.choice(state.model.deliveries.keys()).cloned().unwrap_or_else(|| "none".to_owned());
+        let delivery = dice
+            .choice(state.model.deliveries.keys())
+            .cloned()
+            .unwrap_or_else(|| "none".to_owned());
         let id = Some(webhook_of(&delivery)).filter(|id| state.model.webhooks.contains_key(id));
         let id = id.unwrap_or_else(|| dice.choice(state.model.webhooks.keys()).unwrap().clone());
         let webhook = &state.model.webhooks[&id];
@@ -108,16 +138,25 @@ impl Simulation {
             29..35 => about_it("getWebhook"),
             35..37 => about_it("dismissMissed"),
             24..26 => with(about_it("updateWebhook"), some_limits(dice)),
-            0..5 => return *dice.choice(state.moods.values_mut()).unwrap() = dice.choice(MOODS).unwrap(),
+            0..5 => {
+                return *dice.choice(state.moods.values_mut()).unwrap() =
+                    dice.choice(MOODS).unwrap();
+            }
             5..9 => with(
                 about_it("reactivateWebhook"),
                 json!({"resendMissed": dice.choice([None, None, Some(true), Some(false)])}),
             ),
-            9..11 => with(about_it("updateWebhook"), json!({"url": format!("{}{}", webhook.url, dice.u8(..))})),
+            9..11 => with(
+                about_it("updateWebhook"),
+                json!({"url": format!("{}{}", webhook.url, dice.u8(..))}),
+            ),
             11..13 => about_it("pauseWebhook"),
             13 | 26..29 => {
                 let overlap = (dice.u8(..3) > 0).then(|| format!("{}ms", dice.u32(1..200_000)));
-                with(about_it("regenerateSecret"), json!({"secret": secret_number(dice.u32(1..)), "overlap": overlap}))
+                with(
+                    about_it("regenerateSecret"),
+                    json!({"secret": secret_number(dice.u32(1..)), "overlap": overlap}),
+                )
             }
             14 => about_it("deleteWebhook"),
             15 => json!({"command": "rotateKey"}),
@@ -128,12 +167,17 @@ impl Simulation {
             }
             20..22 => {
                 ledger.bulk_resends += 1;
-                let what =
-                    [json!({"from": START}), json!({"missed": true}), json!({"missed": true, "status": "error"})];
+                let what = [
+                    json!({"from": START}),
+                    json!({"missed": true}),
+                    json!({"missed": true, "status": "error"}),
+                ];
                 with(json!({"command": "resendMany"}), dice.choice(what).unwrap())
             }
             22 => {
-                let Some((event, company)) = dice.choice(&ledger.events) else { return };
+                let Some((event, company)) = dice.choice(&ledger.events) else {
+                    return;
+                };
                 state.model.erased_events.insert(event.clone());
                 json!({"command": "eraseEvent", "companyId": company, "eventId": event})
             }
@@ -145,7 +189,10 @@ impl Simulation {
         if text(&command["command"]).starts_with("erase") {
             state.tally.count("erasures");
         }
-        let (simulation, command) = (self.clone(), with(json!({"companyId": webhook.company}), command));
+        let (simulation, command) = (
+            self.clone(),
+            with(json!({"companyId": webhook.company}), command),
+        );
         spawn_local(async move { simulation.command(command).await });
     }
 
@@ -161,9 +208,14 @@ impl Simulation {
         }
         self.drain().await;
         self.await_follow_ups().await;
-        let missed = self.command(json!({"command": "listMissed"})).await.unwrap();
+        let missed = self
+            .command(json!({"command": "listMissed"}))
+            .await
+            .unwrap();
         let state = &mut *self.world.state();
-        state.model.check_listed_as_missed(&missed["items"], self.world.now());
+        state
+            .model
+            .check_listed_as_missed(&missed["items"], self.world.now());
         state.judge(ledger, self.world.now());
     }
 
@@ -172,8 +224,13 @@ impl Simulation {
         for _ in 0..10 {
             let waiting = self.world.state().tables.all("lines");
             let follow_ups = waiting.iter().filter(|item| item["waiting"] == "followUp");
-            let Some(due_at) = follow_ups.filter_map(|item| millis(&item["wakeAt"])).min() else { return };
-            sleep(Duration::from_millis((due_at - self.world.now()).max(0).unsigned_abs())).await;
+            let Some(due_at) = follow_ups.filter_map(|item| millis(&item["wakeAt"])).min() else {
+                return;
+            };
+            sleep(Duration::from_millis(
+                (due_at - self.world.now()).max(0).unsigned_abs(),
+            ))
+            .await;
             self.sweep().await;
             self.drain().await;
         }
@@ -191,13 +248,20 @@ impl Simulation {
                     state.tally.count("redriven");
                     self.world.queues_changed.notify_one();
                 }
-                if state.queues.next_due().is_none() && state.invocations.iter().all(|invocation| invocation.has_ended)
+                if state.queues.next_due().is_none()
+                    && state
+                        .invocations
+                        .iter()
+                        .all(|invocation| invocation.has_ended)
                 {
                     return;
                 }
             }
             sleep(seconds(30)).await;
         }
-        panic!("the queues never came to rest: {:?}", self.world.state().queues.bodies());
+        panic!(
+            "the queues never came to rest: {:?}",
+            self.world.state().queues.bodies()
+        );
     }
 }

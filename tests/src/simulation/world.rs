@@ -91,7 +91,11 @@ impl Simulation {
     /// Runs a story on one thread and a paused clock, so the seed decides everything.
     pub(super) fn run(seed: u64, rules: Rules, story: impl AsyncFnOnce(&Self)) -> Tally {
         fastrand::seed(seed);
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_time().start_paused(true).build().unwrap();
+        let runtime = tokio::runtime::Builder::new_current_thread()
+            .enable_time()
+            .start_paused(true)
+            .build()
+            .unwrap();
         tokio::task::LocalSet::new().block_on(&runtime, async {
             let variables = aws::variables(&rules);
             let state = State {
@@ -104,12 +108,21 @@ impl Simulation {
                 model: Model::new(rules),
                 tally: Tally::default(),
             };
-            let world =
-                World { state: Arc::new(Mutex::new(state)), began: Instant::now(), queues_changed: Arc::default() };
+            let world = World {
+                state: Arc::new(Mutex::new(state)),
+                began: Instant::now(),
+                queues_changed: Arc::default(),
+            };
             let hands = world.clone();
-            let services =
-                Services::new(&variables, &aws::config(&world), Arc::new(move || Time::from_millis(hands.now())));
-            let simulation = Self { world, services: Arc::new(services.unwrap()) };
+            let services = Services::new(
+                &variables,
+                &aws::config(&world),
+                Arc::new(move || Time::from_millis(hands.now())),
+            );
+            let simulation = Self {
+                world,
+                services: Arc::new(services.unwrap()),
+            };
             spawn_local(simulation.clone().poll_queues());
             story(&simulation).await;
             let mut state = simulation.world.state();
@@ -142,7 +155,9 @@ impl Simulation {
             };
             let state = &mut *world.state();
             state.invocations[id].has_ended = true;
-            state.model.invocation_ended(id, state.invocations[id].met_a_fault);
+            state
+                .model
+                .invocation_ended(id, state.invocations[id].met_a_fault);
             result
         }));
         (id, running)
@@ -150,8 +165,9 @@ impl Simulation {
 
     /// The reply, unless the function failed or was killed.
     pub(super) async fn command(&self, command: Value) -> Option<Value> {
-        let (id, running) =
-            self.invoke(command.clone(), async move |services| pombo_admin::handle(services, command).await.ok());
+        let (id, running) = self.invoke(command.clone(), async move |services| {
+            pombo_admin::handle(services, command).await.ok()
+        });
         let reply = running.await.unwrap().flatten();
         let state = &mut *self.world.state();
         if let Some(view) = reply.as_ref().and_then(|reply| reply.get("webhook")) {
@@ -162,18 +178,29 @@ impl Simulation {
     }
 
     pub(super) async fn sweep(&self) {
-        let due = self.world.state().model.due_for_suspension(self.world.now());
-        let (id, running) = self.invoke(Value::Null, async |services| pombo_suspend_check::handle(services).await);
+        let due = self
+            .world
+            .state()
+            .model
+            .due_for_suspension(self.world.now());
+        let (id, running) = self.invoke(Value::Null, async |services| {
+            pombo_suspend_check::handle(services).await
+        });
         running.await.unwrap();
         let state = &mut *self.world.state();
-        state.model.sweep_ended(&due, state.invocations[id].met_a_fault, self.world.now());
+        state
+            .model
+            .sweep_ended(&due, state.invocations[id].met_a_fault, self.world.now());
     }
 
     async fn poll_queues(self) {
         loop {
             let (batches, next_due) = {
                 let state = &mut *self.world.state();
-                (state.queues.receive(self.world.now(), &mut state.dice), state.queues.next_receivable())
+                (
+                    state.queues.receive(self.world.now(), &mut state.dice),
+                    state.queues.next_receivable(),
+                )
             };
             for (queue, batch) in batches {
                 spawn_local(self.clone().handle(queue, batch));
@@ -186,7 +213,11 @@ impl Simulation {
     }
 
     async fn handle(self, queue: String, batch: SqsEvent) {
-        let ids: Vec<String> = batch.records.iter().filter_map(|record| record.message_id.clone()).collect();
+        let ids: Vec<String> = batch
+            .records
+            .iter()
+            .filter_map(|record| record.message_id.clone())
+            .collect();
         let (receivers, source) = (Receivers(self.world.clone()), queue.clone());
         let (_, running) = self.invoke(Value::Null, async move |services| match queue.as_str() {
             "events" => pombo_ingest::handle(services, batch).await,
@@ -199,9 +230,12 @@ impl Simulation {
         }
         let Some(response) = response else { return };
         let state = &mut *self.world.state();
-        for id in
-            ids.iter().filter(|id| response.batch_item_failures.iter().all(|failed| failed.item_identifier != **id))
-        {
+        for id in ids.iter().filter(|id| {
+            response
+                .batch_item_failures
+                .iter()
+                .all(|failed| failed.item_identifier != **id)
+        }) {
             if state.weather.strikes(&mut state.dice) {
                 state.tally.count("deleted messages that came back");
             } else {

@@ -53,22 +53,49 @@ impl App {
         let hands = now.clone();
         let clock: Clock = Arc::new(move || *hands.lock().unwrap());
         let tap = Tap::new(clock.clone());
-        let key = [("POMBO_SEALING_KEY", "a key for tests, at least 32 characters long")];
+        let key = [(
+            "POMBO_SEALING_KEY",
+            "a key for tests, at least 32 characters long",
+        )];
         let options = StackOptions::new(key.iter().chain(settings).copied().collect());
-        let stack = Stack::start(StackOptions { clock, http_client: tap.client(), ..options }).await.unwrap();
-        let sender = Sender::new(&stack.services.settings, &Tls::trusting(Vec::new()).unwrap(), stub_lookup());
+        let stack = Stack::start(StackOptions {
+            clock,
+            http_client: tap.client(),
+            ..options
+        })
+        .await
+        .unwrap();
+        let sender = Sender::new(
+            &stack.services.settings,
+            &Tls::trusting(Vec::new()).unwrap(),
+            stub_lookup(),
+        );
         let sources = QUEUES.map(|queue| (queue, stack.source(queue)));
-        Self { sources, stack, receiver: Receiver::start().await, tap, sender, now, waiting: RefCell::default() }
+        Self {
+            sources,
+            stack,
+            receiver: Receiver::start().await,
+            tap,
+            sender,
+            now,
+            waiting: RefCell::default(),
+        }
     }
 
     pub(crate) fn trusting(self, authority_der: &[u8]) -> Self {
         let authorities = Tls::trusting(vec![authority_der.to_vec().into()]).unwrap();
-        Self { sender: Sender::new(&self.stack.services.settings, &authorities, stub_lookup()), ..self }
+        Self {
+            sender: Sender::new(&self.stack.services.settings, &authorities, stub_lookup()),
+            ..self
+        }
     }
 
     pub(crate) fn resolving_with(self, lookup: Lookup) -> Self {
         let authorities = Tls::trusting(Vec::new()).unwrap();
-        Self { sender: Sender::new(&self.stack.services.settings, &authorities, lookup), ..self }
+        Self {
+            sender: Sender::new(&self.stack.services.settings, &authorities, lookup),
+            ..self
+        }
     }
 
     /// On the same tables and clock, but with caches and settings of its own, as another Lambda function has.
@@ -78,8 +105,15 @@ impl App {
 
     pub(crate) fn function_with(&self, settings: &[(&str, &str)]) -> Services {
         let (mut variables, hands) = (self.stack.variables(None), self.now.clone());
-        variables.0.extend(settings.iter().map(|(name, value)| (name.to_string(), value.to_string())));
-        let aws = local_aws(&self.stack.origin()).into_builder().http_client(self.tap.client()).build();
+        variables.0.extend(
+            settings
+                .iter()
+                .map(|(name, value)| (name.to_string(), value.to_string())),
+        );
+        let aws = local_aws(&self.stack.origin())
+            .into_builder()
+            .http_client(self.tap.client())
+            .build();
         Services::new(&variables, &aws, Arc::new(move || *hands.lock().unwrap())).unwrap()
     }
 
@@ -102,7 +136,13 @@ impl App {
     pub(crate) async fn advance(&self, duration: Duration) {
         let end = self.now() + duration;
         self.run().await;
-        let next_due = || self.waiting.borrow().iter().map(|waiting| waiting.visible_at).min();
+        let next_due = || {
+            self.waiting
+                .borrow()
+                .iter()
+                .map(|waiting| waiting.visible_at)
+                .min()
+        };
         while let Some(next) = next_due().filter(|at| *at <= end) {
             self.skip(next.since(self.now()));
             self.run().await;
@@ -137,43 +177,87 @@ impl App {
 
     /// The same, without first asking the engine for new messages, which takes most of a test's time.
     async fn run_known_batch(&self, queue: &'static str) -> usize {
-        let is_due = |waiting: &mut Waiting| waiting.queue == queue && waiting.visible_at <= self.now();
-        let records: Vec<_> = self.waiting.borrow_mut().extract_if(.., is_due).take(10).map(|due| due.record).collect();
+        let is_due =
+            |waiting: &mut Waiting| waiting.queue == queue && waiting.visible_at <= self.now();
+        let records: Vec<_> = self
+            .waiting
+            .borrow_mut()
+            .extract_if(.., is_due)
+            .take(10)
+            .map(|due| due.record)
+            .collect();
         let count = records.len();
         for record in self.invoke(queue, records).await {
-            self.requeue(Waiting { queue, visible_at: self.now() + VISIBILITY, record });
+            self.requeue(Waiting {
+                queue,
+                visible_at: self.now() + VISIBILITY,
+                record,
+            });
         }
         count
     }
 
     /// Returns the records that the handler failed.
-    pub(crate) async fn invoke(&self, queue: &str, mut records: Vec<SqsMessage>) -> Vec<SqsMessage> {
+    pub(crate) async fn invoke(
+        &self,
+        queue: &str,
+        mut records: Vec<SqsMessage>,
+    ) -> Vec<SqsMessage> {
         let mut event = SqsEvent::default();
         event.records = records.clone();
         let services = &self.stack.services;
         let response = match queue {
-            "events" => under_role("IngestRole", Box::pin(pombo_ingest::handle(services, event))).await,
+            "events" => {
+                under_role(
+                    "IngestRole",
+                    Box::pin(pombo_ingest::handle(services, event)),
+                )
+                .await
+            }
             "jobs" => under_role("JobsRole", Box::pin(pombo_jobs::handle(services, event))).await,
-            _ => under_role("DeliverRole", Box::pin(pombo_deliver::handle(services, &self.sender, event))).await,
+            _ => {
+                under_role(
+                    "DeliverRole",
+                    Box::pin(pombo_deliver::handle(services, &self.sender, event)),
+                )
+                .await
+            }
         };
         let failed = response.batch_item_failures;
-        records
-            .retain(|record| failed.iter().any(|failed| record.message_id.as_ref() == Some(&failed.item_identifier)));
+        records.retain(|record| {
+            failed
+                .iter()
+                .any(|failed| record.message_id.as_ref() == Some(&failed.item_identifier))
+        });
         records
     }
 
     /// Every message that no handler has finished yet.
     pub(crate) async fn queued(&self) -> Vec<Waiting> {
         for (queue, source) in &self.sources {
-            while let Some(batch) = Some(source.receive(0).await.unwrap().records).filter(|batch| !batch.is_empty()) {
+            while let Some(batch) =
+                Some(source.receive(0).await.unwrap().records).filter(|batch| !batch.is_empty())
+            {
                 source.delete(&batch).await.unwrap();
                 for mut record in batch {
-                    record.attributes.insert("SentTimestamp".to_owned(), self.now().millis().to_string());
-                    let visible_at = self.tap.take_visible_at(record.body.as_ref().unwrap()).unwrap_or(self.now());
+                    record
+                        .attributes
+                        .insert("SentTimestamp".to_owned(), self.now().millis().to_string());
+                    let visible_at = self
+                        .tap
+                        .take_visible_at(record.body.as_ref().unwrap())
+                        .unwrap_or(self.now());
                     // A call comes early and its runner waits out the rest, but here no time passes while it waits.
                     let call: Value = record.body.as_ref().unwrap().parse().unwrap_or_default();
-                    let due_at = call["dueAt"].as_str().filter(|_| *queue == "lines").map(|at| at.parse().unwrap());
-                    self.requeue(Waiting { queue, visible_at: due_at.unwrap_or(visible_at), record });
+                    let due_at = call["dueAt"]
+                        .as_str()
+                        .filter(|_| *queue == "lines")
+                        .map(|at| at.parse().unwrap());
+                    self.requeue(Waiting {
+                        queue,
+                        visible_at: due_at.unwrap_or(visible_at),
+                        record,
+                    });
                 }
             }
         }

@@ -24,13 +24,30 @@ pub(crate) enum Then {
 }
 
 /// Returns how many bytes the client took before it went away.
-async fn misbehave(mut stream: impl AsyncRead + AsyncWrite + Unpin, start: &str, then: Then) -> usize {
+async fn misbehave(
+    mut stream: impl AsyncRead + AsyncWrite + Unpin,
+    start: &str,
+    then: Then,
+) -> usize {
     let mut request = Vec::new();
-    while !request.ends_with(b"}}") && stream.read_buf(&mut request).await.is_ok_and(|count| count > 0) {}
-    let mut written = stream.write_all(start.as_bytes()).await.map_or(0, |()| start.len());
+    while !request.ends_with(b"}}")
+        && stream
+            .read_buf(&mut request)
+            .await
+            .is_ok_and(|count| count > 0)
+    {}
+    let mut written = stream
+        .write_all(start.as_bytes())
+        .await
+        .map_or(0, |()| start.len());
     let (chunk, pause) = match then {
         Then::Close | Then::Reset => return written,
-        Then::Hang => return stream.read_to_end(&mut request).await.map_or(written, |_| written),
+        Then::Hang => {
+            return stream
+                .read_to_end(&mut request)
+                .await
+                .map_or(written, |_| written);
+        }
         Then::Flood(text) => (text.repeat(10_000), seconds(0)),
         Then::Drip(text) => (text.to_owned(), seconds(1) / 10),
     };
@@ -41,7 +58,11 @@ async fn misbehave(mut stream: impl AsyncRead + AsyncWrite + Unpin, start: &str,
     written
 }
 
-pub(crate) async fn serve(start: String, then: Then, tls: Option<TlsAcceptor>) -> (u16, JoinHandle<usize>) {
+pub(crate) async fn serve(
+    start: String,
+    then: Then,
+    tls: Option<TlsAcceptor>,
+) -> (u16, JoinHandle<usize>) {
     let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
     let port = listener.local_addr().unwrap().port();
     let server = tokio::spawn(async move {
@@ -49,8 +70,12 @@ pub(crate) async fn serve(start: String, then: Then, tls: Option<TlsAcceptor>) -
         if matches!(then, Then::Reset) {
             stream.set_zero_linger().unwrap();
         }
-        let Some(tls) = tls else { return misbehave(stream, &start, then).await };
-        let Ok(stream) = tls.accept(stream).await else { return 0 };
+        let Some(tls) = tls else {
+            return misbehave(stream, &start, then).await;
+        };
+        let Ok(stream) = tls.accept(stream).await else {
+            return 0;
+        };
         misbehave(stream, &start, then).await
     });
     (port, server)
@@ -58,7 +83,9 @@ pub(crate) async fn serve(start: String, then: Then, tls: Option<TlsAcceptor>) -
 
 /// The delivery's status, and its one attempt.
 pub(crate) async fn attempt_at(app: &App, name: &str, url: String) -> (Value, Value) {
-    let webhook = app.webhook_with(json!({"companyId": name, "url": url})).await;
+    let webhook = app
+        .webhook_with(json!({"companyId": name, "url": url}))
+        .await;
     app.send(with(event("e"), json!({"companyId": name}))).await;
     let mut delivery = app.deliveries(webhook).await[0].take();
     (delivery["status"].take(), delivery["attempts"][0].take())

@@ -24,19 +24,35 @@ impl Answer {
         let mut pieces = self.text.split("=\"/c/");
         let first = pieces.next().unwrap().to_owned();
         self.text = pieces.fold(first, |all, piece| all + "=\"" + &piece[TAG_CHARS..]);
-        if let Some(location) = self.headers.get_mut("location").filter(|it| it.as_bytes().starts_with(b"/c/")) {
-            *location = location.to_str().unwrap()["/c/".len() + TAG_CHARS..].parse().unwrap();
+        if let Some(location) = self
+            .headers
+            .get_mut("location")
+            .filter(|it| it.as_bytes().starts_with(b"/c/"))
+        {
+            *location = location.to_str().unwrap()["/c/".len() + TAG_CHARS..]
+                .parse()
+                .unwrap();
         }
         self
     }
 
     pub(crate) fn header(&self, name: &str) -> &str {
-        self.headers.get(name).unwrap_or_else(|| panic!("no {name} in {self:?}")).to_str().unwrap()
+        self.headers
+            .get(name)
+            .unwrap_or_else(|| panic!("no {name} in {self:?}"))
+            .to_str()
+            .unwrap()
     }
 
     /// The text between the first `before` and the next `after`.
     pub(crate) fn between(&self, before: &str, after: &str) -> &str {
-        self.text.split_once(before).unwrap_or_else(|| panic!("no {before} in {self:?}")).1.split(after).next().unwrap()
+        self.text
+            .split_once(before)
+            .unwrap_or_else(|| panic!("no {before} in {self:?}"))
+            .1
+            .split(after)
+            .next()
+            .unwrap()
     }
 }
 
@@ -50,11 +66,15 @@ pub(crate) struct Browser {
 impl Browser {
     /// The answer has its addresses as pages write them. `panel_tabs` tests the company's part.
     pub(crate) async fn request(&self, method: Method, path: &str, body: String) -> Answer {
-        self.exact_request(method, path, body).await.without_company_path()
+        self.exact_request(method, path, body)
+            .await
+            .without_company_path()
     }
 
     pub(crate) async fn exact_request(&self, method: Method, path: &str, body: String) -> Answer {
-        let mut request = http().request(method, format!("{}{path}", self.origin)).body(body);
+        let mut request = http()
+            .request(method, format!("{}{path}", self.origin))
+            .body(body);
         for (name, value) in &self.headers {
             request = request.header(*name, value);
         }
@@ -85,27 +105,67 @@ impl Browser {
 
 impl App {
     pub(crate) fn stranger(&self) -> Browser {
-        Browser { origin: self.stack.portal_url(), headers: Vec::new(), csrf: String::new() }
+        Browser {
+            origin: self.stack.portal_url(),
+            headers: Vec::new(),
+            csrf: String::new(),
+        }
     }
 
     pub(crate) async fn with_key(&self, company: u32, read_only: bool) -> Browser {
-        let created =
-            self.command("createApiKey", json!({"companyId": company, "name": "key", "readOnly": read_only})).await;
-        Browser { headers: vec![("authorization", format!("Bearer {}", text(&created["key"])))], ..self.stranger() }
+        let created = self
+            .command(
+                "createApiKey",
+                json!({"companyId": company, "name": "key", "readOnly": read_only}),
+            )
+            .await;
+        Browser {
+            headers: vec![("authorization", format!("Bearer {}", text(&created["key"])))],
+            ..self.stranger()
+        }
     }
 
     /// The path of a new sign-in link.
     pub(crate) async fn link(&self, company: u32, email: &str) -> String {
-        let link = self.command("createPortalLink", json!({"companyId": company, "email": email})).await;
-        text(&link["url"]).strip_prefix(&self.stack.portal_url()).unwrap().to_owned()
+        let link = self
+            .command(
+                "createPortalLink",
+                json!({"companyId": company, "email": email}),
+            )
+            .await;
+        text(&link["url"])
+            .strip_prefix(&self.stack.portal_url())
+            .unwrap()
+            .to_owned()
     }
 
     pub(crate) async fn signed_in(&self, company: u32, email: &str, can_manage: bool) -> Browser {
-        self.command("putMember", json!({"companyId": company, "email": email, "manageIntegrations": can_manage}))
+        self.command(
+            "putMember",
+            json!({"companyId": company, "email": email, "manageIntegrations": can_manage}),
+        )
+        .await;
+        let welcome = self
+            .stranger()
+            .submit(&self.link(company, email).await, &[])
             .await;
-        let welcome = self.stranger().submit(&self.link(company, email).await, &[]).await;
-        let cookie = welcome.header("set-cookie").split(';').next().unwrap().to_owned();
-        let browser = Browser { headers: vec![("cookie", cookie)], ..self.stranger() };
-        Browser { csrf: browser.get("/webhooks").await.between(r#"name="csrf" value=""#, "\"").to_owned(), ..browser }
+        let cookie = welcome
+            .header("set-cookie")
+            .split(';')
+            .next()
+            .unwrap()
+            .to_owned();
+        let browser = Browser {
+            headers: vec![("cookie", cookie)],
+            ..self.stranger()
+        };
+        Browser {
+            csrf: browser
+                .get("/webhooks")
+                .await
+                .between(r#"name="csrf" value=""#, "\"")
+                .to_owned(),
+            ..browser
+        }
     }
 }

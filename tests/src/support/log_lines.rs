@@ -23,12 +23,19 @@ impl io::Write for ThisThread {
 pub(super) fn start() {
     static STARTED: Once = Once::new();
     STARTED.call_once(|| {
-        tracing_subscriber::registry().with(logging::filter()).with(logging::json_lines(|| ThisThread)).init()
+        tracing_subscriber::registry()
+            .with(logging::filter())
+            .with(logging::json_lines(|| ThisThread))
+            .init()
     });
     WRITTEN.take();
 }
 
 pub(super) fn all() -> Vec<Value> {
-    WRITTEN
-        .with_borrow(|written| serde_json::Deserializer::from_slice(written).into_iter().map(Result::unwrap).collect())
+    WRITTEN.with_borrow(|written| {
+        serde_json::Deserializer::from_slice(written)
+            .into_iter()
+            .map(Result::unwrap)
+            .collect()
+    })
 }

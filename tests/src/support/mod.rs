@@ -48,17 +48,26 @@ pub(crate) fn event(id: &str) -> Value {
 
 /// `base` with the fields of `changes` set.
 pub(crate) fn with(mut base: Value, changes: Value) -> Value {
-    base.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
+    base.as_object_mut()
+        .unwrap()
+        .extend(changes.as_object().unwrap().clone());
     base
 }
 
 /// One field of each item of a list.
 pub(crate) fn pluck(items: &Value, field: &str) -> Value {
-    items.as_array().unwrap().iter().map(|item| item[field].clone()).collect()
+    items
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|item| item[field].clone())
+        .collect()
 }
 
 pub(crate) fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_else(|| panic!("{value} is not a string"))
+    value
+        .as_str()
+        .unwrap_or_else(|| panic!("{value} is not a string"))
 }
 
 #[track_caller]
@@ -75,7 +84,10 @@ pub(crate) fn assert_refused(reply: &Value, code: &str, cause: &str) {
 /// As a stack with no settings and no registered type reads it.
 pub(crate) fn parse_event(text: &str) -> Result<Event, Refusal> {
     let (arrival, catalogue) = (
-        Arrival { message_id: "message", sent_at: jiff::Timestamp::UNIX_EPOCH },
+        Arrival {
+            message_id: "message",
+            sent_at: jiff::Timestamp::UNIX_EPOCH,
+        },
         Catalogue::new(Vec::new(), Preset::On),
     );
     Intake::default().parse(text, arrival, &|name| catalogue.resolve(name))

@@ -20,7 +20,11 @@ pub(crate) struct Request {
 
 impl Request {
     pub(crate) fn header(&self, name: &str) -> &str {
-        self.headers.get(name).unwrap_or_else(|| panic!("no {name} header")).to_str().unwrap()
+        self.headers
+            .get(name)
+            .unwrap_or_else(|| panic!("no {name} header"))
+            .to_str()
+            .unwrap()
     }
 
     pub(crate) fn json(&self) -> Value {
@@ -47,7 +51,13 @@ impl Receiver {
             requests: watch::Sender::default(),
             held_path: watch::Sender::default(),
         };
-        tokio::spawn(axum::serve(listener, Router::new().fallback(receive).with_state(receiver.clone())).into_future());
+        tokio::spawn(
+            axum::serve(
+                listener,
+                Router::new().fallback(receive).with_state(receiver.clone()),
+            )
+            .into_future(),
+        );
         receiver
     }
 
@@ -59,7 +69,10 @@ impl Receiver {
         self.answer_with(move |_| StatusCode::from_u16(status).unwrap());
     }
 
-    pub(crate) fn answer_with<Reply: IntoResponse>(&self, script: impl Fn(&Request) -> Reply + Send + 'static) {
+    pub(crate) fn answer_with<Reply: IntoResponse>(
+        &self,
+        script: impl Fn(&Request) -> Reply + Send + 'static,
+    ) {
         *self.script.lock().unwrap() = Box::new(move |request| script(request).into_response());
     }
 
@@ -73,7 +86,11 @@ impl Receiver {
     }
 
     pub(crate) async fn has_received(&self, count: usize) {
-        self.requests.subscribe().wait_for(|requests| requests.len() >= count).await.unwrap();
+        self.requests
+            .subscribe()
+            .wait_for(|requests| requests.len() >= count)
+            .await
+            .unwrap();
     }
 
     pub(crate) fn requests(&self) -> Vec<Request> {
@@ -89,10 +106,26 @@ impl Receiver {
     }
 }
 
-async fn receive(State(receiver): State<Receiver>, uri: Uri, headers: HeaderMap, body: String) -> Response {
-    let request = Request { path: uri.to_string(), headers, body };
+async fn receive(
+    State(receiver): State<Receiver>,
+    uri: Uri,
+    headers: HeaderMap,
+    body: String,
+) -> Response {
+    let request = Request {
+        path: uri.to_string(),
+        headers,
+        body,
+    };
     let response = receiver.script.lock().unwrap()(&request);
-    receiver.requests.send_modify(|requests| requests.push(request));
-    receiver.held_path.subscribe().wait_for(|held| *held != Some(uri.path())).await.unwrap();
+    receiver
+        .requests
+        .send_modify(|requests| requests.push(request));
+    receiver
+        .held_path
+        .subscribe()
+        .wait_for(|held| *held != Some(uri.path()))
+        .await
+        .unwrap();
     response
 }

@@ -18,7 +18,8 @@ type Right = (String, String, String);
 static GRANTED: LazyLock<BTreeSet<Right>> = LazyLock::new(|| {
     let mut granted = BTreeSet::new();
     for (role, resource) in resources("AWS::IAM::Role") {
-        for statement in list(&resource["Properties"]["Policies"][0]["PolicyDocument"]["Statement"]) {
+        for statement in list(&resource["Properties"]["Policies"][0]["PolicyDocument"]["Statement"])
+        {
             // One with a condition counts as granted.
             let statement = statement.get("!If").map_or(statement, |choice| &choice[1]);
             for action in list(&statement["Action"]) {
@@ -40,10 +41,15 @@ pub(crate) async fn under_role<T>(role: &'static str, handler: impl Future<Outpu
 pub(super) fn assert_allowed(call: &Call) {
     // Only the portal's server makes calls from a task of its own.
     let of_the_portal = tokio::task::try_id().map(|_| "PortalRole");
-    let Some(role) = ROLE.try_get().ok().or(of_the_portal) else { return };
+    let Some(role) = ROLE.try_get().ok().or(of_the_portal) else {
+        return;
+    };
     for (action, target) in needs(&call.operation, &call.request) {
         let right = (role.to_owned(), action, target);
-        assert!(GRANTED.contains(&right), "the template lacks the right {right:?}");
+        assert!(
+            GRANTED.contains(&right),
+            "the template lacks the right {right:?}"
+        );
     }
 }
 
@@ -55,11 +61,16 @@ fn needs(operation: &str, request: &Value) -> Vec<(String, String)> {
     }
     if let Some(steps) = request["TransactItems"].as_array() {
         let steps = steps.iter().flat_map(|step| step.as_object().unwrap());
-        return steps.flat_map(|(kind, request)| needs(&format!("{kind}Item"), request)).collect();
+        return steps
+            .flat_map(|(kind, request)| needs(&format!("{kind}Item"), request))
+            .collect();
     }
     let action = format!("dynamodb:{operation}");
     if let Some(tables) = request["RequestItems"].as_object() {
-        return tables.keys().map(|table| (action.clone(), table.clone())).collect();
+        return tables
+            .keys()
+            .map(|table| (action.clone(), table.clone()))
+            .collect();
     }
     match (request["TableName"].as_str(), request["IndexName"].as_str()) {
         (Some(table), Some(index)) => vec![(action, format!("{table}/index/{index}"))],
@@ -84,5 +95,7 @@ fn target_of(resource: &Value) -> Option<String> {
 
 /// IAM takes one value in place of a list.
 fn list(value: &Value) -> &[Value] {
-    value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice)
+    value
+        .as_array()
+        .map_or(std::slice::from_ref(value), Vec::as_slice)
 }

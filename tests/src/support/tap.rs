@@ -7,7 +7,10 @@ use std::{
 
 use aws_smithy_runtime_api::{
     client::{
-        http::{HttpConnector, HttpConnectorFuture, SharedHttpClient, SharedHttpConnector, http_client_fn},
+        http::{
+            HttpConnector, HttpConnectorFuture, SharedHttpClient, SharedHttpConnector,
+            http_client_fn,
+        },
         orchestrator::{HttpRequest, HttpResponse},
     },
     http::StatusCode,
@@ -67,8 +70,15 @@ struct State {
 
 impl Tap {
     pub(crate) fn new(clock: Clock) -> Self {
-        let engines = SharedHttpConnector::new(aws_smithy_http_client::Connector::builder().build_http());
-        Self { engines, clock, state: Arc::default(), stopped: Arc::default(), resumed: Arc::default() }
+        let engines =
+            SharedHttpConnector::new(aws_smithy_http_client::Connector::builder().build_http());
+        Self {
+            engines,
+            clock,
+            state: Arc::default(),
+            stopped: Arc::default(),
+            resumed: Arc::default(),
+        }
     }
 
     pub(crate) fn client(&self) -> SharedHttpClient {
@@ -85,9 +95,21 @@ impl Tap {
     }
 
     /// Fails the next `times` calls of `operation` whose request has `mentioning` in it.
-    pub(crate) fn fail(&self, times: usize, operation: &'static str, mentioning: &'static str, failure: Failure) {
+    pub(crate) fn fail(
+        &self,
+        times: usize,
+        operation: &'static str,
+        mentioning: &'static str,
+        failure: Failure,
+    ) {
         let mut failures = std::iter::repeat_n(failure, times);
-        self.fail_when(move |call| if call.is(operation, mentioning) { failures.next() } else { None });
+        self.fail_when(move |call| {
+            if call.is(operation, mentioning) {
+                failures.next()
+            } else {
+                None
+            }
+        });
     }
 
     pub(crate) async fn has_stopped_a_call(&self) {
@@ -101,7 +123,10 @@ impl Tap {
     /// When a message with this body would have come out of SQS.
     pub(super) fn take_visible_at(&self, body: &str) -> Option<Time> {
         let times = &mut self.state.lock().unwrap().visible_at;
-        times.iter().position(|(sent, _)| sent == body).map(|position| times.remove(position).1)
+        times
+            .iter()
+            .position(|(sent, _)| sent == body)
+            .map(|position| times.remove(position).1)
     }
 
     async fn pass_on(&self, mut request: HttpRequest, call: &mut Call) -> HttpResponse {
@@ -114,11 +139,17 @@ impl Tap {
             for entry in body["Entries"].as_array_mut().unwrap() {
                 let delay = entry["DelaySeconds"].take().as_u64().unwrap_or(0);
                 assert!(delay <= 900, "SQS refuses a delay of {delay} s");
-                let sent = (entry["MessageBody"].as_str().unwrap().to_owned(), (self.clock)() + seconds(delay));
+                let sent = (
+                    entry["MessageBody"].as_str().unwrap().to_owned(),
+                    (self.clock)() + seconds(delay),
+                );
                 self.state.lock().unwrap().visible_at.push(sent);
             }
         }
-        let is_dynamodb = request.headers().get("x-amz-target").is_some_and(|target| target.starts_with("DynamoDB"));
+        let is_dynamodb = request
+            .headers()
+            .get("x-amz-target")
+            .is_some_and(|target| target.starts_with("DynamoDB"));
         if is_dynamodb {
             body["ReturnConsumedCapacity"] = json!("TOTAL");
         }
@@ -127,10 +158,16 @@ impl Tap {
             *request.body_mut() = body.to_string().into();
         }
         let mut response = self.engines.call(request).await.unwrap();
-        let bytes = ByteStream::new(response.take_body()).collect().await.unwrap().to_vec();
+        let bytes = ByteStream::new(response.take_body())
+            .collect()
+            .await
+            .unwrap()
+            .to_vec();
         if is_dynamodb {
             let reply: Value = serde_json::from_slice(&bytes).unwrap();
-            call.capacity_units = reply["ConsumedCapacity"]["CapacityUnits"].as_f64().unwrap_or(0.0);
+            call.capacity_units = reply["ConsumedCapacity"]["CapacityUnits"]
+                .as_f64()
+                .unwrap_or(0.0);
         }
         *response.body_mut() = bytes.into();
         response
@@ -144,12 +181,26 @@ impl HttpConnector for Tap {
             let body = String::from_utf8(request.body().bytes().unwrap().to_vec()).unwrap();
             let target = request.headers().get("x-amz-target").unwrap_or("SendEmail");
             let operation = target.rsplit('.').next().unwrap().to_owned();
-            let mut call =
-                Call { operation, request: serde_json::from_str(&body).unwrap_or(json!(body)), capacity_units: 0.0 };
+            let mut call = Call {
+                operation,
+                request: serde_json::from_str(&body).unwrap_or(json!(body)),
+                capacity_units: 0.0,
+            };
             rights::assert_allowed(&call);
-            let failure = tap.state.lock().unwrap().rule.as_mut().and_then(|rule| rule(&call));
+            let failure = tap
+                .state
+                .lock()
+                .unwrap()
+                .rule
+                .as_mut()
+                .and_then(|rule| rule(&call));
             // Not an error that the SDK retries, so that Pombo itself meets it.
-            let injected = || answer(400, &json!({"__type": "InjectedFault", "message": "injected"}));
+            let injected = || {
+                answer(
+                    400,
+                    &json!({"__type": "InjectedFault", "message": "injected"}),
+                )
+            };
             let response = match failure {
                 Some(Failure::Before) => injected(),
                 Some(Failure::After) => {
@@ -182,5 +233,8 @@ impl fmt::Debug for Tap {
 }
 
 pub(crate) fn answer(status: u16, body: &Value) -> HttpResponse {
-    HttpResponse::new(StatusCode::try_from(status).unwrap(), SdkBody::from(body.to_string()))
+    HttpResponse::new(
+        StatusCode::try_from(status).unwrap(),
+        SdkBody::from(body.to_string()),
+    )
 }

@@ -3,20 +3,27 @@
 use serde_json::Value;
 
 pub(crate) fn template() -> Value {
-    let yaml: serde_yaml_ng::Value = serde_yaml_ng::from_str(include_str!("../../../infra/template.yaml")).unwrap();
+    let yaml: serde_yaml_ng::Value =
+        serde_yaml_ng::from_str(include_str!("../../../infra/template.yaml")).unwrap();
     serde_json::to_value(yaml).unwrap()
 }
 
 /// The resources of one type, by logical id.
 pub(crate) fn resources(kind: &str) -> Vec<(String, Value)> {
     let all = template()["Resources"].as_object().unwrap().clone();
-    let found: Vec<_> = all.into_iter().filter(|(_, resource)| resource["Type"] == kind).collect();
+    let found: Vec<_> = all
+        .into_iter()
+        .filter(|(_, resource)| resource["Type"] == kind)
+        .collect();
     assert!(!found.is_empty(), "the template has no {kind}");
     found
 }
 
 /// `EventsDeadLetterQueue` is `events-dead-letter` locally.
 pub(crate) fn local_name(logical_id: &str) -> String {
-    let name = logical_id.trim_end_matches(".Arn").trim_end_matches("Table").trim_end_matches("Queue");
+    let name = logical_id
+        .trim_end_matches(".Arn")
+        .trim_end_matches("Table")
+        .trim_end_matches("Queue");
     name.replace("DeadLetter", "-dead-letter").to_lowercase()
 }

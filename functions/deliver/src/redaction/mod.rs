@@ -27,7 +27,10 @@ const PIECE_BYTES: usize = 32;
 pub(crate) fn excerpt(reply: &str, is_whole: bool, credentials: &Credentials) -> String {
     let is_hidden = echoes(reply, is_whole, credentials);
     let mut kept = String::new();
-    for (position, character) in reply.char_indices().take_while(|(position, _)| *position < KEPT_REPLY_BYTES) {
+    for (position, character) in reply
+        .char_indices()
+        .take_while(|(position, _)| *position < KEPT_REPLY_BYTES)
+    {
         if !is_hidden[position] {
             kept.push(character);
         } else if position == 0 || !is_hidden[position - 1] {
@@ -45,16 +48,29 @@ fn echoes(reply: &str, is_whole: bool, credentials: &Credentials) -> Vec<bool> {
         return is_hidden;
     }
     let logins = credentials.headers.basic_logins();
-    let secrets = secrets(credentials).chain(logins.iter().flat_map(|login| secrets_of_login(login.expose_secret())));
+    let secrets = secrets(credentials).chain(
+        logins
+            .iter()
+            .flat_map(|login| secrets_of_login(login.expose_secret())),
+    );
     // A set, since the automaton would report every copy of a piece at every place.
     let pieces: BTreeSet<Vec<u8>> = secrets.flat_map(pieces).collect();
     // The other kinds search faster, but take longer to build than a reply takes to search.
-    let finder = AhoCorasick::builder().kind(Some(AhoCorasickKind::NoncontiguousNFA)).prefilter(false).build(&pieces);
+    let finder = AhoCorasick::builder()
+        .kind(Some(AhoCorasickKind::NoncontiguousNFA))
+        .prefilter(false)
+        .build(&pieces);
     let finder = finder.expect("credentials are far below the automaton's size limit");
     for escapes in READINGS {
         let reading = Unescaped::new(reply, escapes);
-        let whole = finder.find_overlapping_iter(&reading.bytes).map(|found| found.range());
-        let broken_off = if is_whole { None } else { start_of_broken_piece(&reading.bytes, &pieces) };
+        let whole = finder
+            .find_overlapping_iter(&reading.bytes)
+            .map(|found| found.range());
+        let broken_off = if is_whole {
+            None
+        } else {
+            start_of_broken_piece(&reading.bytes, &pieces)
+        };
         for range in whole.chain(broken_off.map(|start| start..reading.bytes.len())) {
             is_hidden[reading.source_of(range)].fill(true);
         }
@@ -63,10 +79,20 @@ fn echoes(reply: &str, is_whole: bool, credentials: &Credentials) -> Vec<bool> {
 }
 
 fn secrets(credentials: &Credentials) -> impl Iterator<Item = &str> {
-    let signing = credentials.secrets_at(Time::from_millis(0)).map(ExposeSecret::expose_secret);
-    let signing = signing.flat_map(|secret| [secret, secret.trim_start_matches("whsec_").trim_end_matches('=')]);
+    let signing = credentials
+        .secrets_at(Time::from_millis(0))
+        .map(ExposeSecret::expose_secret);
+    let signing = signing.flat_map(|secret| {
+        [
+            secret,
+            secret.trim_start_matches("whsec_").trim_end_matches('='),
+        ]
+    });
     // A receiver may echo the token of "Bearer <token>" alone.
-    let values = credentials.headers.iter().flat_map(|(_, value)| value.split([' ', ';', ',', '=']).chain([value]));
+    let values = credentials
+        .headers
+        .iter()
+        .flat_map(|(_, value)| value.split([' ', ';', ',', '=']).chain([value]));
     let signing = signing.filter(|secret| secret.len() >= SHORTEST_SECRET);
     signing.chain(values.filter(|value| value.len() >= SHORTEST_VALUE))
 }
@@ -74,7 +100,9 @@ fn secrets(credentials: &Credentials) -> impl Iterator<Item = &str> {
 /// A receiver may echo what it decoded from a Basic header. Some services take their key as the user.
 fn secrets_of_login(login: &str) -> impl Iterator<Item = &str> {
     let (user, password) = login.split_once(':').unwrap_or_default();
-    let known_secrets = [login, password].into_iter().filter(|secret| secret.len() >= SHORTEST_SECRET);
+    let known_secrets = [login, password]
+        .into_iter()
+        .filter(|secret| secret.len() >= SHORTEST_SECRET);
     known_secrets.chain(Some(user).filter(|user| user.len() >= SHORTEST_VALUE))
 }
 
@@ -82,10 +110,18 @@ fn secrets_of_login(login: &str) -> impl Iterator<Item = &str> {
 fn pieces(secret: &str) -> impl Iterator<Item = Vec<u8>> {
     let bytes = secret.as_bytes();
     let last = &bytes[bytes.len().saturating_sub(PIECE_BYTES)..];
-    bytes.chunks_exact(PIECE_BYTES).chain([last]).map(|piece| piece.iter().copied().map(folded).collect())
+    bytes
+        .chunks_exact(PIECE_BYTES)
+        .chain([last])
+        .map(|piece| piece.iter().copied().map(folded).collect())
 }
 
 fn start_of_broken_piece(text: &[u8], pieces: &BTreeSet<Vec<u8>>) -> Option<usize> {
-    let mut starts = text.len().saturating_sub(PIECE_BYTES)..=text.len().checked_sub(SHORTEST_SECRET)?;
-    starts.find(|start| pieces.iter().any(|piece| piece.starts_with(&text[*start..])))
+    let mut starts =
+        text.len().saturating_sub(PIECE_BYTES)..=text.len().checked_sub(SHORTEST_SECRET)?;
+    starts.find(|start| {
+        pieces
+            .iter()
+            .any(|piece| piece.starts_with(&text[*start..]))
+    })
 }

@@ -6,7 +6,13 @@ use std::ops::Range;
 /// kind is also undone alone.
 pub(super) const READINGS: [&[u8]; 5] = [b"", b"\\", b"&", b"%", b"\\&%"];
 
-const ENTITIES: [(&str, char); 5] = [("&amp;", '&'), ("&lt;", '<'), ("&gt;", '>'), ("&quot;", '"'), ("&apos;", '\'')];
+const ENTITIES: [(&str, char); 5] = [
+    ("&amp;", '&'),
+    ("&lt;", '<'),
+    ("&gt;", '>'),
+    ("&quot;", '"'),
+    ("&apos;", '\''),
+];
 /// As in `&#x0010ffff;`.
 const LONGEST_ESCAPE: usize = 12;
 
@@ -20,7 +26,11 @@ impl Unescaped {
     pub(super) fn new(source: &str, escapes: &[u8]) -> Self {
         let (mut bytes, mut starts, mut position) = (Vec::new(), Vec::new(), 0);
         while let Some(byte) = source.as_bytes().get(position) {
-            let escape = if escapes.contains(byte) { escape_at(&source[position..]) } else { None };
+            let escape = if escapes.contains(byte) {
+                escape_at(&source[position..])
+            } else {
+                None
+            };
             let length = match escape {
                 Some((meaning, length)) => {
                     bytes.extend(meaning.into_iter().map(folded));
@@ -57,11 +67,16 @@ fn escape_at(text: &str) -> Option<(Vec<u8>, usize)> {
         [b'\\', b'u', ..] => (character(text.get(2..6)?, 16)?, 6),
         [b'\\', b't', ..] => ('\t', 2),
         [b'\\', byte, ..] if byte.is_ascii_punctuation() => (char::from(*byte), 2),
-        [b'&', b'#', b'x' | b'X', ..] => {
-            text.find(';').and_then(|end| Some((character(&text[3..end], 16)?, end + 1)))?
-        }
-        [b'&', b'#', ..] => text.find(';').and_then(|end| Some((character(&text[2..end], 10)?, end + 1)))?,
-        _ => ENTITIES.iter().find(|(name, _)| text.starts_with(name)).map(|(name, meaning)| (*meaning, name.len()))?,
+        [b'&', b'#', b'x' | b'X', ..] => text
+            .find(';')
+            .and_then(|end| Some((character(&text[3..end], 16)?, end + 1)))?,
+        [b'&', b'#', ..] => text
+            .find(';')
+            .and_then(|end| Some((character(&text[2..end], 10)?, end + 1)))?,
+        _ => ENTITIES
+            .iter()
+            .find(|(name, _)| text.starts_with(name))
+            .map(|(name, meaning)| (*meaning, name.len()))?,
     };
     Some((meaning.to_string().into_bytes(), length))
 }

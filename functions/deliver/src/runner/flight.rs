@@ -35,25 +35,51 @@ struct Counted<'a> {
 
 impl Shift<'_> {
     pub(super) async fn fly(&self, flight: Flight) {
-        let (services, Flight { ticket, paces, target, began }) = (self.services, &flight);
-        let transport = &Counted { shift: self, flight: &flight, sent_bytes: OnceLock::new() };
-        let perform = async {
-            let body = services.store.events().body(&self.company, &ticket.work.event_id).await?;
-            Worker { services, transport, began: *began }
-                .perform(&ticket.work, (**target).as_ref(), body.as_deref())
-                .await
+        let (
+            services,
+            Flight {
+                ticket,
+                paces,
+                target,
+                began,
+            },
+        ) = (self.services, &flight);
+        let transport = &Counted {
+            shift: self,
+            flight: &flight,
+            sent_bytes: OnceLock::new(),
         };
-        let done = batch::isolated((*began + lease_time(&services.settings)).since(services.now()), perform).await;
+        let perform = async {
+            let body = services
+                .store
+                .events()
+                .body(&self.company, &ticket.work.event_id)
+                .await?;
+            Worker {
+                services,
+                transport,
+                began: *began,
+            }
+            .perform(&ticket.work, (**target).as_ref(), body.as_deref())
+            .await
+        };
+        let done = batch::isolated(
+            (*began + lease_time(&services.settings)).since(services.now()),
+            perform,
+        )
+        .await;
         let sent_bytes = transport.sent_bytes.get().copied();
         if sent_bytes.is_none() {
-            self.traffic.send_modify(|traffic| traffic.prepared(paces, None, services.now()));
+            self.traffic
+                .send_modify(|traffic| traffic.prepared(paces, None, services.now()));
         }
         if let Err(fault) = self.leave_line(ticket, done).await {
             self.report(&fault);
             // It is still at the head, and must not be tried again at once.
             tokio::time::sleep(LINGER).await;
         }
-        self.traffic.send_modify(|traffic| traffic.end(ticket, sent_bytes));
+        self.traffic
+            .send_modify(|traffic| traffic.end(ticket, sent_bytes));
     }
 
     /// After a fault the work goes back to its queue, so that it cannot block the line.
@@ -61,8 +87,11 @@ impl Shift<'_> {
         if let Err(fault) = done {
             note_interruption(&ticket.work, &fault);
             self.report(&fault);
-            let again =
-                Work { due_at: Some(self.services.now() + REST), on_retries_queue: true, ..ticket.work.clone() };
+            let again = Work {
+                due_at: Some(self.services.now() + REST),
+                on_retries_queue: true,
+                ..ticket.work.clone()
+            };
             self.services.queues.send(&again).await?;
         }
         self.services.store.lines().remove_ticket(ticket).await
@@ -71,9 +100,17 @@ impl Shift<'_> {
 
 impl Transport for Counted<'_> {
     fn post(&self, post: Post) -> BoxFuture<'_, Result<ReceiverReply, PostError>> {
-        let Shift { services, traffic, transport, .. } = self.shift;
+        let Shift {
+            services,
+            traffic,
+            transport,
+            ..
+        } = self.shift;
         Box::pin(async move {
-            let (began, bytes) = (services.now(), *self.sent_bytes.get_or_init(|| post.body.len()));
+            let (began, bytes) = (
+                services.now(),
+                *self.sent_bytes.get_or_init(|| post.body.len()),
+            );
             traffic.send_modify(|traffic| traffic.prepared(&self.flight.paces, Some(bytes), began));
             let reply = transport.post(post).await;
             let webhook = self.flight.ticket.work.delivery_id.webhook();

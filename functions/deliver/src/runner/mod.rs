@@ -40,7 +40,11 @@ struct Shift<'a> {
     flights: mpsc::UnboundedSender<Flight>,
 }
 
-pub(crate) async fn answer(services: &Services, transport: &dyn Transport, record: &SqsMessage) -> Result<(), Fault> {
+pub(crate) async fn answer(
+    services: &Services,
+    transport: &dyn Transport,
+    record: &SqsMessage,
+) -> Result<(), Fault> {
     let (call, now): (RunnerCall, _) = (queues::decode(record)?, services.now());
     if call.due_at > now + LINGER {
         return services.queues.send(&call).await;
@@ -48,13 +52,29 @@ pub(crate) async fn answer(services: &Services, transport: &dyn Transport, recor
     // If this runner dies, all that it started has ended by then, and its paces have room again.
     let lease_end = now + SHIFT + lease_time(&services.settings);
     // A call that comes back may be that of a runner which handed over and then failed to call the next.
-    let wanted_at = if batch::receives(record) > 1 { now } else { call.due_at };
-    let Some((lease, handover)) = services.store.runners().claim(&call.company_id, wanted_at, lease_end).await? else {
+    let wanted_at = if batch::receives(record) > 1 {
+        now
+    } else {
+        call.due_at
+    };
+    let Some((lease, handover)) = services
+        .store
+        .runners()
+        .claim(&call.company_id, wanted_at, lease_end)
+        .await?
+    else {
         return Ok(());
     };
     let ((flights, to_fly), (lines, to_serve)) = (mpsc::unbounded(), mpsc::unbounded());
     let traffic = watch::Sender::new(Traffic::new(handover));
-    let shift = &Shift { services, transport, company: call.company_id, ends_at: now + SHIFT, traffic, flights };
+    let shift = &Shift {
+        services,
+        transport,
+        company: call.company_id,
+        ends_at: now + SHIFT,
+        traffic,
+        flights,
+    };
     let lead = async {
         let found = shift.find_lines(lines).await;
         let handed_over = shift.hand_over(&lease).await;
@@ -62,8 +82,17 @@ pub(crate) async fn answer(services: &Services, transport: &dyn Transport, recor
         found.and(handed_over)?;
         shift.call_next_runner().await
     };
-    let serve = to_serve.for_each_concurrent(None, |webhook| shift.serve(webhook)).boxed();
-    futures::join!(lead, serve, to_fly.for_each_concurrent(None, |flight| shift.fly(flight)).boxed()).0
+    let serve = to_serve
+        .for_each_concurrent(None, |webhook| shift.serve(webhook))
+        .boxed();
+    futures::join!(
+        lead,
+        serve,
+        to_fly
+            .for_each_concurrent(None, |flight| shift.fly(flight))
+            .boxed()
+    )
+    .0
 }
 
 impl Shift<'_> {
@@ -71,16 +100,33 @@ impl Shift<'_> {
     async fn find_lines(&self, to_serve: mpsc::UnboundedSender<WebhookId>) -> Result<(), Fault> {
         let mut traffic = self.traffic.subscribe();
         while !self.is_over() {
-            for line in self.services.store.lines().of_company(&self.company).await? {
+            for line in self
+                .services
+                .store
+                .lines()
+                .of_company(&self.company)
+                .await?
+            {
                 if line.wake_at <= Some(self.services.now() + LINGER)
                     && !traffic.borrow().lines.contains_key(&line.webhook_id)
                 {
-                    self.traffic
-                        .send_modify(|traffic| _ = traffic.lines.insert(line.webhook_id.clone(), Replies::default()));
-                    to_serve.unbounded_send(line.webhook_id).map_err(|_| Fault::OutOfTime)?;
+                    self.traffic.send_modify(|traffic| {
+                        _ = traffic
+                            .lines
+                            .insert(line.webhook_id.clone(), Replies::default())
+                    });
+                    to_serve
+                        .unbounded_send(line.webhook_id)
+                        .map_err(|_| Fault::OutOfTime)?;
                 }
             }
-            if tokio::time::timeout(LOOK_FOR_LINES_EVERY, traffic.wait_for(|it| it.lines.is_empty())).await.is_ok() {
+            if tokio::time::timeout(
+                LOOK_FOR_LINES_EVERY,
+                traffic.wait_for(|it| it.lines.is_empty()),
+            )
+            .await
+            .is_ok()
+            {
                 break;
             }
         }
@@ -89,14 +135,29 @@ impl Shift<'_> {
 
     /// Its attempts in flight go on beside the next runner's, which counts them.
     async fn hand_over(&self, lease: &RunnerLease) -> Result<(), Fault> {
-        self.traffic.subscribe().wait_for(|traffic| traffic.lines.is_empty() && !traffic.is_preparing()).await.ok();
+        self.traffic
+            .subscribe()
+            .wait_for(|traffic| traffic.lines.is_empty() && !traffic.is_preparing())
+            .await
+            .ok();
         let handover = self.traffic.borrow().handover(self.services.now());
-        self.services.store.runners().hand_over(lease, &handover).await
+        self.services
+            .store
+            .runners()
+            .hand_over(lease, &handover)
+            .await
     }
 
     /// For lines whose calls may have met this runner's lease. A later one has its call in the queue.
     async fn call_next_runner(&self) -> Result<(), Fault> {
-        let (lines, now) = (self.services.store.lines().of_company(&self.company).await?, self.services.now());
+        let (lines, now) = (
+            self.services
+                .store
+                .lines()
+                .of_company(&self.company)
+                .await?,
+            self.services.now(),
+        );
         match lines.iter().map(|line| line.wake_at.unwrap_or(now)).min() {
             Some(due_at) if due_at <= now + LINGER => self.call_at(due_at.max(now)).await,
             _ => Ok(()),
@@ -104,7 +165,13 @@ impl Shift<'_> {
     }
 
     async fn call_at(&self, due_at: Time) -> Result<(), Fault> {
-        self.services.queues.send(&RunnerCall { company_id: self.company.clone(), due_at }).await
+        self.services
+            .queues
+            .send(&RunnerCall {
+                company_id: self.company.clone(),
+                due_at,
+            })
+            .await
     }
 
     fn is_over(&self) -> bool {

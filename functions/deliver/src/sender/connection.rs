@@ -4,7 +4,10 @@ use std::{cell::Cell, net::SocketAddr, sync::Arc, time::Duration};
 
 use hyper_util::client::legacy::connect::HttpConnector;
 use pombo_shared::{aws::tls::Tls, rules::webhook::outcome::SendError};
-use rustls::{ProtocolVersion, SignatureScheme, client::ResolvesClientCert, pki_types::ServerName, sign::CertifiedKey};
+use rustls::{
+    ProtocolVersion, SignatureScheme, client::ResolvesClientCert, pki_types::ServerName,
+    sign::CertifiedKey,
+};
 use tokio::{
     io::{AsyncRead, AsyncWrite},
     net::TcpStream,
@@ -39,29 +42,56 @@ impl Dialler {
         config.client_auth_cert_resolver = Arc::new(NoCertificate);
         // A server that has only HTTP/2 then says so in the handshake.
         config.alpn_protocols = vec![b"http/1.1".to_vec()];
-        Self { resolver, tls: Arc::new(config).into(), timeout }
+        Self {
+            resolver,
+            tls: Arc::new(config).into(),
+            timeout,
+        }
     }
 
     pub(super) async fn dial(&self, url: &Url) -> Result<Connection, PostError> {
-        self.resolver.policy.check_url(url).map_err(|_| SendError::Blocked)?;
+        self.resolver
+            .policy
+            .check_url(url)
+            .map_err(|_| SendError::Blocked)?;
         let (name, addresses) = match url.host().ok_or(SendError::Dns)? {
-            Host::Domain(name) => (ServerName::try_from(name.to_owned()).ok(), self.resolver.dialable(name).await?),
+            Host::Domain(name) => (
+                ServerName::try_from(name.to_owned()).ok(),
+                self.resolver.dialable(name).await?,
+            ),
             Host::Ipv4(address) => (Some(address.into()), vec![address.into()]),
             Host::Ipv6(address) => (Some(address.into()), vec![address.into()]),
         };
         let port = url.port_or_known_default().unwrap_or_default();
-        let addresses = addresses.into_iter().map(|address| SocketAddr::new(address, port)).collect();
+        let addresses = addresses
+            .into_iter()
+            .map(|address| SocketAddr::new(address, port))
+            .collect();
         let stream = connect(addresses, self.timeout).await?;
         if url.scheme() != "https" {
-            return Ok(Connection { stream: Box::new(stream), handshake: Handshake::default() });
+            return Ok(Connection {
+                stream: Box::new(stream),
+                handshake: Handshake::default(),
+            });
         }
-        let handshake = self.tls.connect(name.ok_or(SendError::CertificateName)?, stream);
+        let handshake = self
+            .tls
+            .connect(name.ok_or(SendError::CertificateName)?, stream);
         let (stream, wants_certificate) = WANTS_CERTIFICATE
-            .scope(Cell::new(false), async { (handshake.await, WANTS_CERTIFICATE.with(Cell::get)) })
+            .scope(Cell::new(false), async {
+                (handshake.await, WANTS_CERTIFICATE.with(Cell::get))
+            })
             .await;
         let stream = stream.map_err(|error| failure::in_handshake(&error, wants_certificate))?;
-        let may_renegotiate = stream.get_ref().1.protocol_version() == Some(ProtocolVersion::TLSv1_2);
-        Ok(Connection { stream: Box::new(stream), handshake: Handshake { wants_certificate, may_renegotiate } })
+        let may_renegotiate =
+            stream.get_ref().1.protocol_version() == Some(ProtocolVersion::TLSv1_2);
+        Ok(Connection {
+            stream: Box::new(stream),
+            handshake: Handshake {
+                wants_certificate,
+                may_renegotiate,
+            },
+        })
     }
 }
 
@@ -69,12 +99,17 @@ impl Dialler {
 /// Those of one version get equal shares of `timeout`, so that a silent one leaves time for the next.
 async fn connect(addresses: Vec<SocketAddr>, timeout: Duration) -> Result<TcpStream, PostError> {
     let has_ipv6 = addresses.iter().any(SocketAddr::is_ipv6);
-    let checked = service_fn(move |_| std::future::ready(Ok::<_, SendError>(addresses.clone().into_iter())));
+    let checked =
+        service_fn(move |_| std::future::ready(Ok::<_, SendError>(addresses.clone().into_iter())));
     let mut connector = HttpConnector::new_with_resolver(checked);
     connector.set_nodelay(true);
     connector.set_connect_timeout(Some(timeout));
-    let stream = connector.oneshot(http::Uri::from_static("http://resolved.invalid")).await;
-    Ok(stream.map_err(|error| failure::in_connecting(&error, has_ipv6))?.into_inner())
+    let stream = connector
+        .oneshot(http::Uri::from_static("http://resolved.invalid"))
+        .await;
+    Ok(stream
+        .map_err(|error| failure::in_connecting(&error, has_ipv6))?
+        .into_inner())
 }
 
 tokio::task_local!(static WANTS_CERTIFICATE: Cell<bool>);
@@ -85,7 +120,10 @@ struct NoCertificate;
 
 impl ResolvesClientCert for NoCertificate {
     fn resolve(&self, _: &[&[u8]], _: &[SignatureScheme]) -> Option<Arc<CertifiedKey>> {
-        WANTS_CERTIFICATE.try_with(|wants| wants.set(true)).ok().and(None)
+        WANTS_CERTIFICATE
+            .try_with(|wants| wants.set(true))
+            .ok()
+            .and(None)
     }
 
     fn has_certs(&self) -> bool {

@@ -18,7 +18,10 @@ pub(super) struct EarlyReply<Stream> {
 
 impl<Stream> EarlyReply<Stream> {
     pub(super) fn new(stream: Stream) -> Self {
-        Self { stream, has_written: false }
+        Self {
+            stream,
+            has_written: false,
+        }
     }
 }
 
@@ -29,23 +32,38 @@ impl<Stream: AsyncRead + Unpin> AsyncRead for EarlyReply<Stream> {
         buffer: &mut ReadBuf<'_>,
     ) -> Poll<io::Result<()>> {
         // The client takes bytes that come before its request has begun for an error.
-        if self.has_written { Pin::new(&mut self.stream).poll_read(context, buffer) } else { Poll::Pending }
+        if self.has_written {
+            Pin::new(&mut self.stream).poll_read(context, buffer)
+        } else {
+            Poll::Pending
+        }
     }
 }
 
 impl<Stream: AsyncWrite + Unpin> AsyncWrite for EarlyReply<Stream> {
-    fn poll_write(mut self: Pin<&mut Self>, context: &mut Context<'_>, bytes: &[u8]) -> Poll<io::Result<usize>> {
+    fn poll_write(
+        mut self: Pin<&mut Self>,
+        context: &mut Context<'_>,
+        bytes: &[u8],
+    ) -> Poll<io::Result<usize>> {
         if !std::mem::replace(&mut self.has_written, true) {
             context.waker().wake_by_ref();
         }
-        Poll::Ready(Ok(ready!(Pin::new(&mut self.stream).poll_write(context, bytes)).unwrap_or(bytes.len())))
+        Poll::Ready(Ok(ready!(
+            Pin::new(&mut self.stream).poll_write(context, bytes)
+        )
+        .unwrap_or(bytes.len())))
     }
 
     fn poll_flush(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<io::Result<()>> {
-        Pin::new(&mut self.stream).poll_flush(context).map(|_| Ok(()))
+        Pin::new(&mut self.stream)
+            .poll_flush(context)
+            .map(|_| Ok(()))
     }
 
     fn poll_shutdown(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<io::Result<()>> {
-        Pin::new(&mut self.stream).poll_shutdown(context).map(|_| Ok(()))
+        Pin::new(&mut self.stream)
+            .poll_shutdown(context)
+            .map(|_| Ok(()))
     }
 }

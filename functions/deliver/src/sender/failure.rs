@@ -3,7 +3,9 @@
 use std::{error::Error, io};
 
 use pombo_shared::{aws::fault::causes, rules::webhook::outcome::SendError};
-use rustls::{AlertDescription as Alert, CertificateError as Certificate, Error as TlsError, PeerIncompatible};
+use rustls::{
+    AlertDescription as Alert, CertificateError as Certificate, Error as TlsError, PeerIncompatible,
+};
 
 use super::own_fault::{PostError, check_for_shortage};
 
@@ -37,7 +39,9 @@ pub(super) fn in_handshake(error: &io::Error, wants_certificate: bool) -> SendEr
         Some(TlsError::InvalidMessage(_)) => SendError::NotTls,
         Some(TlsError::AlertReceived(Alert::NoApplicationProtocol)) => SendError::NoHttp1,
         Some(TlsError::AlertReceived(Alert::UnrecognisedName)) => SendError::CertificateName,
-        Some(TlsError::AlertReceived(Alert::HandshakeFailure | Alert::InsufficientSecurity)) => SendError::OldCiphers,
+        Some(TlsError::AlertReceived(Alert::HandshakeFailure | Alert::InsufficientSecurity)) => {
+            SendError::OldCiphers
+        }
         Some(
             TlsError::AlertReceived(Alert::ProtocolVersion)
             | TlsError::PeerIncompatible(PeerIncompatible::ServerDoesNotSupportTls12Or13),
@@ -67,7 +71,9 @@ fn of_certificate(problem: &Certificate) -> SendError {
         | Certificate::ExpiredContext { .. }
         | Certificate::NotValidYet
         | Certificate::NotValidYetContext { .. } => SendError::CertificateExpired,
-        Certificate::NotValidForName | Certificate::NotValidForNameContext { .. } => SendError::CertificateName,
+        Certificate::NotValidForName | Certificate::NotValidForNameContext { .. } => {
+            SendError::CertificateName
+        }
         _ => SendError::CertificateUntrusted,
     }
 }

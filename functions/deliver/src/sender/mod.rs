@@ -59,12 +59,23 @@ impl Sender {
             .allow_spaces_after_header_name_in_responses(true)
             .ignore_invalid_headers_in_responses(true)
             .max_headers(MAX_REPLY_HEADERS);
-        let resolver = GuardedResolver { policy: settings.addresses.clone(), lookup };
-        Self { dialler: Dialler::new(resolver, tls, settings.request_timeout), http, timeout: settings.request_timeout }
+        let resolver = GuardedResolver {
+            policy: settings.addresses.clone(),
+            lookup,
+        };
+        Self {
+            dialler: Dialler::new(resolver, tls, settings.request_timeout),
+            http,
+            timeout: settings.request_timeout,
+        }
     }
 
     /// The connection lives for as long as `driver` does.
-    async fn exchange(&self, post: Post, driver: &mut JoinSet<()>) -> Result<Response<Incoming>, PostError> {
+    async fn exchange(
+        &self,
+        post: Post,
+        driver: &mut JoinSet<()>,
+    ) -> Result<Response<Incoming>, PostError> {
         let Post { url, headers, body } = post;
         let Connection { stream, handshake } = self.dialler.dial(&url).await?;
         let request = Request::post(&url[Position::BeforePath..Position::AfterQuery]).body(body);
@@ -72,8 +83,11 @@ impl Sender {
         *request.headers_mut() = headers;
 
         let explain = |error: hyper::Error| failure::in_exchange(&error, handshake);
-        let (mut sender, connection) =
-            self.http.handshake(TokioIo::new(EarlyReply::new(stream))).await.map_err(explain)?;
+        let (mut sender, connection) = self
+            .http
+            .handshake(TokioIo::new(EarlyReply::new(stream)))
+            .await
+            .map_err(explain)?;
         let response = sender.send_request(request);
         // The request's own future reports whatever ends the connection.
         driver.spawn(async { drop(connection.await) });
@@ -85,8 +99,9 @@ impl Transport for Sender {
     fn post(&self, post: Post) -> BoxFuture<'_, Result<ReceiverReply, PostError>> {
         Box::pin(async move {
             let (deadline, mut driver) = (Instant::now() + self.timeout, JoinSet::new());
-            let response =
-                timeout_at(deadline, self.exchange(post, &mut driver)).await.map_err(|_| SendError::Timeout)??;
+            let response = timeout_at(deadline, self.exchange(post, &mut driver))
+                .await
+                .map_err(|_| SendError::Timeout)??;
             Ok(ReceiverReply::read(response, deadline).await)
         })
     }

@@ -23,12 +23,16 @@ impl From<SendError> for PostError {
 /// Fails if the error says that this machine has run out of descriptors, memory or buffers.
 pub(super) fn check_for_shortage(error: &io::Error) -> Result<(), PostError> {
     match error.raw_os_error() {
-        Some(libc::EMFILE | libc::ENFILE | libc::ENOMEM | libc::ENOBUFS) => Err(PostError::Own(error.to_string())),
+        Some(libc::EMFILE | libc::ENFILE | libc::ENOMEM | libc::ENOBUFS) => {
+            Err(PostError::Own(error.to_string()))
+        }
         _ => Ok(()),
     }
 }
 
 /// Fails if no socket can be opened just now.
 pub(super) fn check_for_a_spare_socket() -> Result<(), PostError> {
-    TcpSocket::new_v4().map(drop).or_else(|error| check_for_shortage(&error))
+    TcpSocket::new_v4()
+        .map(drop)
+        .or_else(|error| check_for_shortage(&error))
 }

@@ -26,14 +26,23 @@ impl ReceiverReply {
     pub(super) async fn read(response: Response<Incoming>, deadline: Instant) -> Self {
         let (head, mut body) = response.into_parts();
         let mut bytes = Vec::new();
-        let is_whole =
-            timeout_at(deadline.min(Instant::now() + BODY_PATIENCE), read_start(&mut body, &mut bytes)).await;
-        let media_type = head.headers.get(CONTENT_TYPE).and_then(|value| value.to_str().ok()?.parse::<Mime>().ok());
-        let charset = media_type
-            .and_then(|it| Encoding::for_label_no_replacement(it.get_param(mime::CHARSET)?.as_str().as_bytes()));
+        let is_whole = timeout_at(
+            deadline.min(Instant::now() + BODY_PATIENCE),
+            read_start(&mut body, &mut bytes),
+        )
+        .await;
+        let media_type = head
+            .headers
+            .get(CONTENT_TYPE)
+            .and_then(|value| value.to_str().ok()?.parse::<Mime>().ok());
+        let charset = media_type.and_then(|it| {
+            Encoding::for_label_no_replacement(it.get_param(mime::CHARSET)?.as_str().as_bytes())
+        });
         let (start, ..) = charset.unwrap_or(UTF_8).decode(&bytes);
-        let retry_after =
-            head.headers.get(http::header::RETRY_AFTER).and_then(|value| Some(value.to_str().ok()?.to_owned()));
+        let retry_after = head
+            .headers
+            .get(http::header::RETRY_AFTER)
+            .and_then(|value| Some(value.to_str().ok()?.to_owned()));
         Self {
             retry_after,
             status: head.status.as_u16(),
@@ -47,7 +56,13 @@ impl ReceiverReply {
 async fn read_start(body: &mut Incoming, start: &mut Vec<u8>) -> bool {
     while start.len() < READ_BYTES {
         match body.frame().await {
-            Some(Ok(frame)) => start.extend(frame.data_ref().into_iter().flatten().take(READ_BYTES - start.len())),
+            Some(Ok(frame)) => start.extend(
+                frame
+                    .data_ref()
+                    .into_iter()
+                    .flatten()
+                    .take(READ_BYTES - start.len()),
+            ),
             Some(Err(_)) => break,
             None => return true,
         }

@@ -10,7 +10,14 @@ use super::own_fault::{PostError, check_for_a_spare_socket, check_for_shortage};
 pub type Lookup = Arc<dyn Fn(String) -> BoxFuture<'static, io::Result<Vec<IpAddr>>> + Send + Sync>;
 
 pub fn system_lookup() -> Lookup {
-    Arc::new(|host| Box::pin(async { Ok(tokio::net::lookup_host((host, 0)).await?.map(|found| found.ip()).collect()) }))
+    Arc::new(|host| {
+        Box::pin(async {
+            Ok(tokio::net::lookup_host((host, 0))
+                .await?
+                .map(|found| found.ip())
+                .collect())
+        })
+    })
 }
 
 #[derive(Clone)]
@@ -26,7 +33,11 @@ impl GuardedResolver {
             return Err(SendError::Dns.into());
         }
         addresses.retain(|address| self.policy.allows(*address));
-        if addresses.is_empty() { Err(SendError::Blocked.into()) } else { Ok(addresses) }
+        if addresses.is_empty() {
+            Err(SendError::Blocked.into())
+        } else {
+            Ok(addresses)
+        }
     }
 
     /// Empty for a name that has no address.

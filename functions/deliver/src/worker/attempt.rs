@@ -26,28 +26,53 @@ impl Worker<'_> {
         sending: Sending<'_>,
     ) -> Result<(Attempt, Option<String>), Fault> {
         let started_at = self.services.now();
-        let Sending { url, credentials, body, .. } = sending;
+        let Sending {
+            url,
+            credentials,
+            body,
+            ..
+        } = sending;
         let headers = delivery.request_headers(sending, started_at);
-        let headers = headers.map_err(|cause| Fault::Unexpected(format!("cannot build the request: {cause}")))?;
-        let (outcome, response, retry_after) =
-            match self.transport.post(Post { url: url.clone(), headers, body: body.to_owned() }).await {
-                Ok(reply) => (
-                    AttemptOutcome::StatusCode(reply.status),
-                    Some(excerpt(&reply.start, reply.is_whole, credentials)),
-                    reply.retry_after,
-                ),
-                Err(PostError::Receiver(error)) => (AttemptOutcome::Error(error), None, None),
-                Err(PostError::Own(cause)) => return Err(Fault::Unexpected(format!("cannot dial: {cause}"))),
-            };
+        let headers = headers
+            .map_err(|cause| Fault::Unexpected(format!("cannot build the request: {cause}")))?;
+        let (outcome, response, retry_after) = match self
+            .transport
+            .post(Post {
+                url: url.clone(),
+                headers,
+                body: body.to_owned(),
+            })
+            .await
+        {
+            Ok(reply) => (
+                AttemptOutcome::StatusCode(reply.status),
+                Some(excerpt(&reply.start, reply.is_whole, credentials)),
+                reply.retry_after,
+            ),
+            Err(PostError::Receiver(error)) => (AttemptOutcome::Error(error), None, None),
+            Err(PostError::Own(cause)) => {
+                return Err(Fault::Unexpected(format!("cannot dial: {cause}")));
+            }
+        };
         let attempt = Attempt {
             number: delivery.next_attempt_number(),
             trigger: delivery.trigger(task),
             started_at,
-            duration_ms: self.services.now().since(started_at).as_millis().try_into().unwrap_or(u64::MAX),
+            duration_ms: self
+                .services
+                .now()
+                .since(started_at)
+                .as_millis()
+                .try_into()
+                .unwrap_or(u64::MAX),
             url: url.to_string(),
             outcome,
             response,
-            resend_id: if let Task::Resend(id) = task { Some(id.clone()) } else { None },
+            resend_id: if let Task::Resend(id) = task {
+                Some(id.clone())
+            } else {
+                None
+            },
             signing: Some(signing),
             header_names: credentials.headers.names(),
         };

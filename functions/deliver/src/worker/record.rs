@@ -23,7 +23,11 @@ use pombo_shared::{
 use super::{Target, Worker};
 
 /// An outcome that is not recorded means a second POST, so this write is worth more tries than the SDK makes.
-const PAUSES: [Duration; 3] = [Duration::from_millis(200), Duration::from_secs(1), Duration::from_secs(3)];
+const PAUSES: [Duration; 3] = [
+    Duration::from_millis(200),
+    Duration::from_secs(1),
+    Duration::from_secs(3),
+];
 
 impl Worker<'_> {
     pub(super) async fn record_attempt(
@@ -34,21 +38,38 @@ impl Worker<'_> {
         target: &Target,
     ) -> Result<(), Fault> {
         self.report(delivery, attempt);
-        let Services { store, settings, .. } = self.services;
+        let Services {
+            store, settings, ..
+        } = self.services;
         let webhook = &target.webhook;
-        let streak = delivery.streak_change(attempt, webhook, &settings.suspension).map(|change| StreakUpdate {
-            webhook,
-            change,
-            follow_up: FollowUp::after_outage(webhook, settings.follow_up_at(self.services.now())),
-        });
+        let streak = delivery
+            .streak_change(attempt, webhook, &settings.suspension)
+            .map(|change| StreakUpdate {
+                webhook,
+                change,
+                follow_up: FollowUp::after_outage(
+                    webhook,
+                    settings.follow_up_at(self.services.now()),
+                ),
+            });
         let is_missed = delivery.is_missed(webhook);
-        let _guard = if streak.is_some() || is_missed { Some(target.streak_lock.lock().await) } else { None };
+        let _guard = if streak.is_some() || is_missed {
+            Some(target.streak_lock.lock().await)
+        } else {
+            None
+        };
         let record = || async {
             // Whatever the bookmark was when the attempt began, it may have been dismissed since.
             if is_missed {
-                store.missed().move_bookmark_back(webhook, &delivery.delivery_id).await?;
+                store
+                    .missed()
+                    .move_bookmark_back(webhook, &delivery.delivery_id)
+                    .await?;
             }
-            store.deliveries().record(delivery, lease, streak.as_ref()).await
+            store
+                .deliveries()
+                .record(delivery, lease, streak.as_ref())
+                .await
         };
         for pause in PAUSES {
             if record().await.is_ok() {
@@ -67,9 +88,15 @@ impl Worker<'_> {
         why: NotSent,
         webhook: Option<&Webhook>,
     ) -> Result<(), Fault> {
-        let Services { store, settings, .. } = self.services;
-        if let Some(tombstone) = webhook.filter(|webhook| webhook.would_hide(&delivery.delivery_id)) {
-            store.webhooks().reopen_tombstone(tombstone, self.services.now() + settings.retention).await?;
+        let Services {
+            store, settings, ..
+        } = self.services;
+        if let Some(tombstone) = webhook.filter(|webhook| webhook.would_hide(&delivery.delivery_id))
+        {
+            store
+                .webhooks()
+                .reopen_tombstone(tombstone, self.services.now() + settings.retention)
+                .await?;
         }
         // It counts as missed from when the webhook was read, so a dismissal since then takes it in.
         delivery.pass_over(&work.task, why, self.began);
@@ -83,15 +110,28 @@ impl Worker<'_> {
     }
 
     /// Comes before the record of a miss, so that a death in between hides nothing.
-    async fn keep_in_sight(&self, delivery: &Delivery, why: NotSent, webhook: &Webhook) -> Result<(), Fault> {
-        let Services { store, settings, .. } = self.services;
+    async fn keep_in_sight(
+        &self,
+        delivery: &Delivery,
+        why: NotSent,
+        webhook: &Webhook,
+    ) -> Result<(), Fault> {
+        let Services {
+            store, settings, ..
+        } = self.services;
         if !webhook.missed.covers(&delivery.delivery_id) {
-            store.missed().move_bookmark_back(webhook, &delivery.delivery_id).await?;
+            store
+                .missed()
+                .move_bookmark_back(webhook, &delivery.delivery_id)
+                .await?;
         }
         if why == NotSent::WaitedTooLong {
             let notice = FollowUpAction::Notice(MissedCause::WaitedTooLong);
             let due_at = settings.follow_up_at(self.services.now());
-            store.follow_ups().ask_for(&FollowUp::new(webhook, notice, due_at)).await?;
+            store
+                .follow_ups()
+                .ask_for(&FollowUp::new(webhook, notice, due_at))
+                .await?;
         }
         Ok(())
     }
@@ -122,7 +162,11 @@ impl Worker<'_> {
 
     fn report(&self, delivery: &Delivery, attempt: &Attempt) {
         let metrics = &self.services.metrics;
-        metrics.count(if attempt.outcome.is_success() { Metric::AttemptSucceeded } else { Metric::AttemptFailed });
+        metrics.count(if attempt.outcome.is_success() {
+            Metric::AttemptSucceeded
+        } else {
+            Metric::AttemptFailed
+        });
         if attempt.trigger == Trigger::Schedule {
             if attempt.number == 1 {
                 metrics.first_attempt_after(attempt.started_at.since(delivery.created_at));

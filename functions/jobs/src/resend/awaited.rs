@@ -26,8 +26,14 @@ pub(super) struct Unsent {
 
 impl Unsent {
     pub(super) fn add(&mut self, delivery: &Delivery) {
-        *self.by_webhook.entry(delivery.delivery_id.webhook()).or_default() += 1;
-        *self.by_company.entry(delivery.company_id.clone()).or_default() += 1;
+        *self
+            .by_webhook
+            .entry(delivery.delivery_id.webhook())
+            .or_default() += 1;
+        *self
+            .by_company
+            .entry(delivery.company_id.clone())
+            .or_default() += 1;
     }
 
     pub(super) fn of_webhook(&self, webhook: &WebhookId) -> usize {
@@ -42,16 +48,26 @@ impl Unsent {
 impl Resender<'_> {
     /// Counts those that have been recorded, and goes on awaiting the rest. Returns those whose messages seem lost,
     /// to queue again. Deliver still sends each once.
-    pub(super) async fn count_recorded(&mut self, after_loss: bool) -> Result<(Vec<Work>, Unsent), Fault> {
+    pub(super) async fn count_recorded(
+        &mut self,
+        after_loss: bool,
+    ) -> Result<(Vec<Work>, Unsent), Fault> {
         let store = &self.services.store;
         let now = self.services.now();
         let awaited = std::mem::take(&mut self.plan.awaited);
-        let deliveries =
-            try_join_all(awaited.iter().map(|it| store.deliveries().get(&it.company_id, &it.delivery_id))).await?;
+        let deliveries = try_join_all(
+            awaited
+                .iter()
+                .map(|it| store.deliveries().get(&it.company_id, &it.delivery_id)),
+        )
+        .await?;
         let mut lost = Vec::new();
         let mut unsent = Unsent::default();
         for (mut awaited, delivery) in awaited.into_iter().zip(deliveries) {
-            let Some(delivery) = delivery.as_ref().filter(|delivery| !delivery.has_done(&self.task())) else {
+            let Some(delivery) = delivery
+                .as_ref()
+                .filter(|delivery| !delivery.has_done(&self.task()))
+            else {
                 self.count_result(delivery.as_ref());
                 continue;
             };
@@ -80,13 +96,29 @@ impl Resender<'_> {
 
     /// For a cancelled job. Those that are not under way will send nothing.
     pub(super) async fn withdraw_awaited(&self) -> Result<(), Fault> {
-        try_join_all(self.plan.awaited.iter().map(|awaited| self.withdraw(awaited))).await.map(drop)
+        try_join_all(
+            self.plan
+                .awaited
+                .iter()
+                .map(|awaited| self.withdraw(awaited)),
+        )
+        .await
+        .map(drop)
     }
 
     async fn withdraw(&self, awaited: &Awaited) -> Result<(), Fault> {
         let store = &self.services.store;
         let until = self.services.now() + BRIEF_LEASE;
-        match store.deliveries().claim(&awaited.company_id, &awaited.delivery_id, &self.task(), until).await? {
+        match store
+            .deliveries()
+            .claim(
+                &awaited.company_id,
+                &awaited.delivery_id,
+                &self.task(),
+                until,
+            )
+            .await?
+        {
             Claim::Won(mut delivery, lease) => {
                 delivery.skip_resend(&self.resend_id());
                 store.deliveries().record(&delivery, &lease, None).await

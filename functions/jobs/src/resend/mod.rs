@@ -34,7 +34,11 @@ pub(crate) struct Resender<'a> {
 }
 
 impl Resender<'_> {
-    pub(crate) async fn run_round(mut self, is_running: bool, after_loss: bool) -> Result<Round, Fault> {
+    pub(crate) async fn run_round(
+        mut self,
+        is_running: bool,
+        after_loss: bool,
+    ) -> Result<Round, Fault> {
         let counts_before = *self.counts;
         if !is_running {
             self.withdraw_awaited().await?;
@@ -47,12 +51,16 @@ impl Resender<'_> {
             resends.extend(found.resends);
             has_searched = found.has_searched;
         }
-        let wait = self.wait_before_next_round(is_running, has_searched || *self.counts != counts_before);
+        let wait =
+            self.wait_before_next_round(is_running, has_searched || *self.counts != counts_before);
         let has_left_some = !is_running || self.counts.delivered < self.counts.matched;
         if wait.is_none() && has_left_some {
             self.tell_of_what_is_left().await?;
         }
-        Ok(Round { resends, next_at: wait.map(|wait| self.services.now() + wait) })
+        Ok(Round {
+            resends,
+            next_at: wait.map(|wait| self.services.now() + wait),
+        })
     }
 
     /// `None` when the job has ended.
@@ -62,7 +70,12 @@ impl Resender<'_> {
         match self.plan.awaited.iter().map(|awaited| awaited.due_at).max() {
             None if has_more && self.plan.next_slot <= now => Some(Duration::ZERO),
             None if has_more => Some(SECOND),
-            None => self.plan.second_pass.as_ref().filter(|_| is_running).map(|pass| pass.at.since(now)),
+            None => self
+                .plan
+                .second_pass
+                .as_ref()
+                .filter(|_| is_running)
+                .map(|pass| pass.at.since(now)),
             Some(_) if has_moved => Some(SECOND),
             // With sending paused, say, looking every second would only cost money.
             Some(latest) => Some((now.since(latest) / 4).clamp(SECOND, 60 * SECOND)),
@@ -71,7 +84,10 @@ impl Resender<'_> {
 
     fn begin_second_pass(&mut self) {
         let is_idle = !self.plan.has_more_to_search() && self.plan.awaited.is_empty();
-        let due = self.plan.second_pass.take_if(|pass| is_idle && pass.at <= self.services.now());
+        let due = self
+            .plan
+            .second_pass
+            .take_if(|pass| is_idle && pass.at <= self.services.now());
         // What the first pass skipped would be counted twice. It stays missed, for the next recovery.
         if let Some(pass) = due.filter(|_| self.plan.skipped_unmarked == 0) {
             self.plan.companies.push(pass.company_id);
@@ -80,7 +96,9 @@ impl Resender<'_> {
 
     /// Nobody watches a catch-up, so the managers hear if it did not deliver everything.
     async fn tell_of_what_is_left(&self) -> Result<(), Fault> {
-        let Some(catch_up) = &self.plan.catch_up_of else { return Ok(()) };
+        let Some(catch_up) = &self.plan.catch_up_of else {
+            return Ok(());
+        };
         let notice = FollowUp {
             action: FollowUpAction::Notice(MissedCause::CatchUpLeftSome),
             complete_at: self.services.settings.follow_up_at(self.services.now()),
@@ -90,7 +108,11 @@ impl Resender<'_> {
     }
 
     fn work(&self, delivery: &Delivery, due_at: Time) -> Work {
-        Work { due_at: Some(due_at), job_pace: Some(self.plan.per_second), ..Work::new(delivery, self.task()) }
+        Work {
+            due_at: Some(due_at),
+            job_pace: Some(self.plan.per_second),
+            ..Work::new(delivery, self.task())
+        }
     }
 
     fn resend_id(&self) -> ResendId {

@@ -63,7 +63,12 @@ enum Stop {
 
 impl<'a, 'job> Searcher<'a, 'job> {
     pub(super) fn new(resender: &'a mut Resender<'job>, unsent: Unsent) -> Self {
-        Self { resender, unsent, examined: 0, found: Found::default() }
+        Self {
+            resender,
+            unsent,
+            examined: 0,
+            found: Found::default(),
+        }
     }
 
     pub(super) async fn queue_more(mut self) -> Result<Found, Fault> {
@@ -80,13 +85,25 @@ impl<'a, 'job> Searcher<'a, 'job> {
             if !self.has_room() || self.examined > MAX_EXAMINED / 2 {
                 break;
             }
-            let Some(mut aside) = self.resender.plan.set_aside.pop_front() else { break };
+            let Some(mut aside) = self.resender.plan.set_aside.pop_front() else {
+                break;
+            };
             if self.is_full(&aside.company_id, &aside.webhook_id, aside.allowance, true) {
                 self.resender.plan.set_aside.push_back(aside);
                 continue;
             }
-            let filter = LogFilter { webhook_id: Some(aside.webhook_id.clone()), ..self.resender.plan.filter.clone() };
-            let mut log = self.open(&aside.company_id, &filter, aside.after.clone(), aside.allowance).await?;
+            let filter = LogFilter {
+                webhook_id: Some(aside.webhook_id.clone()),
+                ..self.resender.plan.filter.clone()
+            };
+            let mut log = self
+                .open(
+                    &aside.company_id,
+                    &filter,
+                    aside.after.clone(),
+                    aside.allowance,
+                )
+                .await?;
             match self.read(&mut log, &mut aside.after).await? {
                 Stop::EndOfLog => continue,
                 Stop::RoundIsFull => {}
@@ -119,18 +136,37 @@ impl<'a, 'job> Searcher<'a, 'job> {
     async fn search_company(&mut self, company: &CompanyId) -> Result<bool, Fault> {
         let filter = self.resender.plan.filter.clone();
         let mut after = self.resender.plan.after.clone();
-        let mut log = self.open(company, &filter, after.clone(), self.resender.plan.per_second as usize).await?;
-        self.resender.plan.left_out.iter().for_each(|webhook| log.leave_out(webhook));
+        let mut log = self
+            .open(
+                company,
+                &filter,
+                after.clone(),
+                self.resender.plan.per_second as usize,
+            )
+            .await?;
+        self.resender
+            .plan
+            .left_out
+            .iter()
+            .for_each(|webhook| log.leave_out(webhook));
         loop {
             let stop = self.read(&mut log, &mut after).await?;
             let plan = &mut self.resender.plan;
             plan.after = after.clone();
             match stop {
                 Stop::EndOfLog => return Ok(true),
-                Stop::WebhookIsFull { webhook_id, allowance } if plan.set_aside.len() < MAX_SET_ASIDE => {
+                Stop::WebhookIsFull {
+                    webhook_id,
+                    allowance,
+                } if plan.set_aside.len() < MAX_SET_ASIDE => {
                     log.leave_out(&webhook_id);
                     plan.left_out.push(webhook_id.clone());
-                    let aside = SetAside { company_id: company.clone(), webhook_id, after: after.clone(), allowance };
+                    let aside = SetAside {
+                        company_id: company.clone(),
+                        webhook_id,
+                        after: after.clone(),
+                        allowance,
+                    };
                     plan.set_aside.push_back(aside);
                 }
                 Stop::WebhookIsFull { .. } | Stop::RoundIsFull => return Ok(false),
@@ -150,17 +186,37 @@ impl<'a, 'job> Searcher<'a, 'job> {
     {
         self.examined += COST_OF_OPENING_A_LOG;
         let expected = expected.min(self.resender.plan.per_second as usize);
-        self.resender.services.store.log().open(Search { company, filter, newest_first: false, after, expected }).await
+        self.resender
+            .services
+            .store
+            .log()
+            .open(Search {
+                company,
+                filter,
+                newest_first: false,
+                after,
+                expected,
+            })
+            .await
     }
 
     /// Queues or skips each delivery that matches, and moves `after` along.
-    async fn read(&mut self, log: &mut LogReader<'_>, after: &mut Option<DeliveryId>) -> Result<Stop, Fault> {
+    async fn read(
+        &mut self,
+        log: &mut LogReader<'_>,
+        after: &mut Option<DeliveryId>,
+    ) -> Result<Stop, Fault> {
         while self.has_room() {
-            let Some(step) = log.next().await? else { return Ok(Stop::EndOfLog) };
+            let Some(step) = log.next().await? else {
+                return Ok(Stop::EndOfLog);
+            };
             self.examined += step.cost;
-            let is_wanted = |it: &Delivery| !it.test && log.matches(it) && !it.has_done(&self.resender.task());
+            let is_wanted =
+                |it: &Delivery| !it.test && log.matches(it) && !it.has_done(&self.resender.task());
             if let Some(delivery) = step.delivery.filter(is_wanted) {
-                let webhook = log.webhook_of(&delivery).filter(|webhook| self.may_resend(&delivery, webhook));
+                let webhook = log
+                    .webhook_of(&delivery)
+                    .filter(|webhook| self.may_resend(&delivery, webhook));
                 if let Some(stop) = webhook.and_then(|webhook| self.stop_if_full(webhook)) {
                     return Ok(stop);
                 }
@@ -179,22 +235,46 @@ impl<'a, 'job> Searcher<'a, 'job> {
     }
 
     fn may_resend(&self, delivery: &Delivery, webhook: &Webhook) -> bool {
-        let resends = delivery.attempts.iter().filter(|attempt| attempt.resend_id.is_some()).count();
-        let is_hopeless = self.resender.plan.catch_up_of.is_some() && resends >= MAX_RESENDS_BEFORE_A_CATCH_UP;
+        let resends = delivery
+            .attempts
+            .iter()
+            .filter(|attempt| attempt.resend_id.is_some())
+            .count();
+        let is_hopeless =
+            self.resender.plan.catch_up_of.is_some() && resends >= MAX_RESENDS_BEFORE_A_CATCH_UP;
         webhook.is_active() && !is_hopeless
     }
 
     fn stop_if_full(&self, webhook: &Webhook) -> Option<Stop> {
         let job_pace = f64::from(self.resender.plan.per_second);
-        let pace = webhook.settings.limits.per_second.map_or(job_pace, |own_pace| own_pace.min(job_pace));
+        let pace = webhook
+            .settings
+            .limits
+            .per_second
+            .map_or(job_pace, |own_pace| own_pace.min(job_pace));
         let allowance = (pace * SECONDS_UNSENT).ceil() as usize;
-        let is_full = self.is_full(&webhook.company_id, &webhook.webhook_id, allowance, webhook.is_gated());
-        is_full.then(|| Stop::WebhookIsFull { webhook_id: webhook.webhook_id.clone(), allowance })
+        let is_full = self.is_full(
+            &webhook.company_id,
+            &webhook.webhook_id,
+            allowance,
+            webhook.is_gated(),
+        );
+        is_full.then(|| Stop::WebhookIsFull {
+            webhook_id: webhook.webhook_id.clone(),
+            allowance,
+        })
     }
 
-    fn is_full(&self, company: &CompanyId, webhook: &WebhookId, allowance: usize, is_gated: bool) -> bool {
+    fn is_full(
+        &self,
+        company: &CompanyId,
+        webhook: &WebhookId,
+        allowance: usize,
+        is_gated: bool,
+    ) -> bool {
         let has_its_share = is_gated && self.unsent.of_company(company) >= MAX_UNSENT_OF_A_COMPANY;
-        self.unsent.of_webhook(webhook) >= allowance || (has_its_share && self.resender.plan.has_others_than(company))
+        self.unsent.of_webhook(webhook) >= allowance
+            || (has_its_share && self.resender.plan.has_others_than(company))
     }
 
     fn has_room(&self) -> bool {
@@ -210,7 +290,8 @@ impl<'a, 'job> Searcher<'a, 'job> {
         // Times are whole milliseconds, so the remainder is spread over each second's attempts.
         let pace = u64::from(plan.per_second);
         let nth = self.resender.counts.matched;
-        plan.next_slot = due_at + Duration::from_millis(nth * 1000 / pace - (nth - 1) * 1000 / pace);
+        plan.next_slot =
+            due_at + Duration::from_millis(nth * 1000 / pace - (nth - 1) * 1000 / pace);
         plan.awaited.push(Awaited {
             company_id: delivery.company_id.clone(),
             delivery_id: delivery.delivery_id.clone(),
@@ -218,7 +299,9 @@ impl<'a, 'job> Searcher<'a, 'job> {
             requeue_at: due_at + FIRST_REQUEUE,
         });
         self.unsent.add(delivery);
-        self.found.resends.push(self.resender.work(delivery, due_at));
+        self.found
+            .resends
+            .push(self.resender.work(delivery, due_at));
     }
 
     async fn find_companies(&mut self) -> Result<(), Fault> {
@@ -230,7 +313,11 @@ impl<'a, 'job> Searcher<'a, 'job> {
             MoreCompanies::FromStart | MoreCompanies::No => None,
         };
         let slice = self.resender.services.store.companies().all(start).await?;
-        plan.companies = slice.items.into_iter().map(|company| company.company_id).collect();
+        plan.companies = slice
+            .items
+            .into_iter()
+            .map(|company| company.company_id)
+            .collect();
         plan.more_companies = slice.next.map_or(MoreCompanies::No, MoreCompanies::From);
         Ok(())
     }

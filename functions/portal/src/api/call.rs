@@ -74,14 +74,33 @@ pub(super) struct ErrorReply {
     error: RefusalView,
 }
 
-pub(super) async fn authenticate(State(services): State<Arc<Services>>, mut request: Request, next: Next) -> Response {
-    let credential =
-        request.headers().get(header::AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
-    let key = credential.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).map_or("", |(_, key)| key.trim());
+pub(super) async fn authenticate(
+    State(services): State<Arc<Services>>,
+    mut request: Request,
+    next: Next,
+) -> Response {
+    let credential = request
+        .headers()
+        .get(header::AUTHORIZATION)
+        .and_then(|value| value.to_str().ok()?.split_once(' '));
+    let key = credential
+        .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
+        .map_or("", |(_, key)| key.trim());
     let admitted = async {
-        let Caller { company, role, actor, .. } = Caller::with_api_key(&services, key).await?.ok_or(BadCall::NoKey)?;
+        let Caller {
+            company,
+            role,
+            actor,
+            ..
+        } = Caller::with_api_key(&services, key)
+            .await?
+            .ok_or(BadCall::NoKey)?;
         request_limit::admit(&services, company.as_ref().ok_or(BadCall::NoKey)?, key).await?;
-        Ok(Key { company, role, actor })
+        Ok(Key {
+            company,
+            role,
+            actor,
+        })
     };
     match admitted.await {
         Ok(key) => {
@@ -93,7 +112,12 @@ pub(super) async fn authenticate(State(services): State<Arc<Services>>, mut requ
     }
 }
 
-pub(super) async fn answer(route: &Route, services: &Services, key: Key, request: Request) -> Response {
+pub(super) async fn answer(
+    route: &Route,
+    services: &Services,
+    key: Key,
+    request: Request,
+) -> Response {
     let caller = Caller::new(services, key.company, key.role, key.actor);
     let query = request.uri().query().unwrap_or_default().to_owned();
     let run = async {
@@ -102,33 +126,62 @@ pub(super) async fn answer(route: &Route, services: &Services, key: Key, request
     };
     match run.await {
         Ok(reply) => (route.status, Json(reply)).into_response(),
-        Err(Error::Refused(refusal)) => refuse(&explained(refusal, route, &query, &services.settings.schemes)),
+        Err(Error::Refused(refusal)) => refuse(&explained(
+            refusal,
+            route,
+            &query,
+            &services.settings.schemes,
+        )),
         Err(Error::Fault(fault)) => fail(services, &fault),
     }
 }
 
 async fn arguments(route: &Route, request: Request) -> Result<Value, Refusal> {
     let (mut parts, body) = request.into_parts();
-    let body = to_bytes(body, MAX_BODY_BYTES).await.map_err(|_| BadCall::TooLarge)?;
+    let body = to_bytes(body, MAX_BODY_BYTES)
+        .await
+        .map_err(|_| BadCall::TooLarge)?;
     let body = match Payload::from_slice(&body).map(|payload| payload.0) {
         Ok(Value::Null) => json!({}),
         Ok(json) => json,
         Err(_) if body.trim_ascii().is_empty() => json!({}),
-        Err(cause) => return Err(BadCall::NotJson { line: cause.line(), column: cause.column() }.into()),
+        Err(cause) => {
+            return Err(BadCall::NotJson {
+                line: cause.line(),
+                column: cause.column(),
+            }
+            .into());
+        }
     };
     let query = UrlEncoded::parse(parts.uri.query().unwrap_or_default().as_bytes()).json();
-    let (given, stray, place) = if route.method.is_safe() { (query, body, "body") } else { (body, query, "query") };
+    let (given, stray, place) = if route.method.is_safe() {
+        (query, body, "body")
+    } else {
+        (body, query, "query")
+    };
     if let Some(name) = Arguments::new(stray)?.0.keys().next() {
-        return Err(BadCall::Misplaced { name: quoted(name), place }.into());
+        return Err(BadCall::Misplaced {
+            name: quoted(name),
+            place,
+        }
+        .into());
     }
     let mut arguments = Arguments::new(given)?.0;
     if let Some(name) = &route.id {
-        let Path(id) =
-            Path::<String>::from_request_parts(&mut parts, &()).await.map_err(|_| BadRequest::NothingHere)?;
-        if arguments.insert(name.clone(), id.into()).is_some_and(|other| !other.is_null()) {
+        let Path(id) = Path::<String>::from_request_parts(&mut parts, &())
+            .await
+            .map_err(|_| BadRequest::NothingHere)?;
+        if arguments
+            .insert(name.clone(), id.into())
+            .is_some_and(|other| !other.is_null())
+        {
             return Err(BadCall::Misplaced {
                 name: quoted(name),
-                place: if route.method.is_safe() { "query" } else { "body" },
+                place: if route.method.is_safe() {
+                    "query"
+                } else {
+                    "body"
+                },
             }
             .into());
         }
@@ -140,13 +193,23 @@ async fn arguments(route: &Route, request: Request) -> Result<Value, Refusal> {
 fn explained(refusal: Refusal, route: &Route, query: &str, schemes: &Schemes) -> Refusal {
     if let Some(BadSigning::Unknown { name, .. }) = refusal.reason_as() {
         let offered = schemes.not_offered(name.clone());
-        return Refusal { field: refusal.field, ..offered.into() };
+        return Refusal {
+            field: refusal.field,
+            ..offered.into()
+        };
     }
-    let has_plus =
-        |pair: &str| pair.split_once('=').is_some_and(|(name, value)| refusal.is_about(name) && value.contains('+'));
+    let has_plus = |pair: &str| {
+        pair.split_once('=')
+            .is_some_and(|(name, value)| refusal.is_about(name) && value.contains('+'))
+    };
     match refusal.code() {
-        Code::Invalid if route.id.as_ref().is_some_and(|id| refusal.is_about(id)) => BadRequest::NothingHere.into(),
-        Code::Invalid if query.split('&').any(has_plus) => Refusal { field: refusal.field, ..BadCall::BarePlus.into() },
+        Code::Invalid if route.id.as_ref().is_some_and(|id| refusal.is_about(id)) => {
+            BadRequest::NothingHere.into()
+        }
+        Code::Invalid if query.split('&').any(has_plus) => Refusal {
+            field: refusal.field,
+            ..BadCall::BarePlus.into()
+        },
         _ => refusal,
     }
 }
@@ -158,10 +221,17 @@ pub(super) fn refuse(refusal: &Refusal) -> Response {
         Some(BadCall::TooLarge) => StatusCode::PAYLOAD_TOO_LARGE,
         _ => status_of(refusal.code()),
     };
-    let mut response =
-        (status, Json(ErrorReply { error: RefusalView::new(refusal, Language::English) })).into_response();
+    let mut response = (
+        status,
+        Json(ErrorReply {
+            error: RefusalView::new(refusal, Language::English),
+        }),
+    )
+        .into_response();
     if status == StatusCode::UNAUTHORIZED {
-        response.headers_mut().insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
+        response
+            .headers_mut()
+            .insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
     }
     response
 }
@@ -169,5 +239,9 @@ pub(super) fn refuse(refusal: &Refusal) -> Response {
 pub(super) fn fail(services: &Services, fault: &Fault) -> Response {
     report(services, fault);
     let error = json!({"code": "internal", "message": "something failed on our side; try again"});
-    (StatusCode::INTERNAL_SERVER_ERROR, Json(json!({"error": error}))).into_response()
+    (
+        StatusCode::INTERNAL_SERVER_ERROR,
+        Json(json!({"error": error})),
+    )
+        .into_response()
 }

@@ -19,7 +19,10 @@ const OF_ALL: [(&str, &str); 4] = [
     ("400", "A field is wrong, and the message names it."),
     ("401", "The key is missing or not valid."),
     ("404", "This company has no such thing."),
-    ("429", "Too many requests. `Retry-After` gives the seconds to wait."),
+    (
+        "429",
+        "Too many requests. `Retry-After` gives the seconds to wait.",
+    ),
 ];
 const OF_CHANGES: [(&str, &str); 3] = [
     ("403", "The key may only read."),
@@ -33,8 +36,7 @@ pub(super) async fn document(services: &Services) -> Result<Value, Fault> {
         paths[route.path][route.method.as_str().to_lowercase()] = operation(route, &mut schemas);
     }
     describe_offered_schemes(&services.settings.schemes, &mut schemas);
-    let mut components =
-        json!({"schemas": schemas.0, "securitySchemes": {"apiKey": {"type": "http", "scheme": "bearer"}}});
+    let mut components = json!({"schemas": schemas.0, "securitySchemes": {"apiKey": {"type": "http", "scheme": "bearer"}}});
     let webhooks = outgoing::webhooks(services, &mut components["schemas"]).await?;
     let brand = &services.settings.brand;
     let mut document = json!({
@@ -62,16 +64,27 @@ pub(super) async fn document(services: &Services) -> Result<Value, Fault> {
 fn describe_offered_schemes(schemes: &Schemes, schemas: &mut Schemas) {
     if !schemes.offers(Signing::Forsign) {
         let names: Vec<Signing> = schemes.offered().map(|(name, _)| name).collect();
-        schemas.named("Signing", json!({"type": "string", "description": "The name of a scheme.", "examples": names}));
+        schemas.named(
+            "Signing",
+            json!({"type": "string", "description": "The name of a scheme.", "examples": names}),
+        );
     }
 }
 
 fn operation(route: &Route, schemas: &mut Schemas) -> Value {
-    let (in_path, others): (Vec<_>, Vec<_>) =
-        (route.command.fields)().into_iter().partition(|field| route.id.as_ref() == Some(&field.name));
-    let mut parameters: Vec<_> = in_path.iter().map(|field| parameter("id", "path", field, schemas)).collect();
+    let (in_path, others): (Vec<_>, Vec<_>) = (route.command.fields)()
+        .into_iter()
+        .partition(|field| route.id.as_ref() == Some(&field.name));
+    let mut parameters: Vec<_> = in_path
+        .iter()
+        .map(|field| parameter("id", "path", field, schemas))
+        .collect();
     if route.method.is_safe() {
-        parameters.extend(others.iter().map(|field| parameter(&field.name, "query", field, schemas)));
+        parameters.extend(
+            others
+                .iter()
+                .map(|field| parameter(&field.name, "query", field, schemas)),
+        );
     }
     let mut operation = json!({
         "tags": [route.path.split('/').nth(2).unwrap_or_default().to_title_case()],
@@ -83,17 +96,25 @@ fn operation(route: &Route, schemas: &mut Schemas) -> Value {
             "content": json_of((route.reply)(schemas)),
         }},
     });
-    for (status, meaning) in OF_ALL.iter().chain(OF_CHANGES.iter().filter(|_| !route.method.is_safe())) {
+    for (status, meaning) in OF_ALL
+        .iter()
+        .chain(OF_CHANGES.iter().filter(|_| !route.method.is_safe()))
+    {
         operation["responses"][*status] =
             json!({"description": meaning, "content": json_of(schemas.of::<ErrorReply>())});
     }
     if let Some(name) = route.body {
-        let required: Vec<_> = others.iter().filter(|field| field.is_required).map(|field| &field.name).collect();
-        let properties: Value = others.iter().map(|field| (&field.name, property(field, schemas))).collect();
-        let body =
-            json!({"type": "object", "required": required, "properties": properties, "additionalProperties": false});
-        operation["requestBody"] =
-            json!({"required": !required.is_empty(), "content": json_of(schemas.named(name, body))});
+        let required: Vec<_> = others
+            .iter()
+            .filter(|field| field.is_required)
+            .map(|field| &field.name)
+            .collect();
+        let properties: Value = others
+            .iter()
+            .map(|field| (&field.name, property(field, schemas)))
+            .collect();
+        let body = json!({"type": "object", "required": required, "properties": properties, "additionalProperties": false});
+        operation["requestBody"] = json!({"required": !required.is_empty(), "content": json_of(schemas.named(name, body))});
     }
     operation
 }
@@ -111,7 +132,11 @@ fn parameter(name: &str, place: &str, field: &Field, schemas: &mut Schemas) -> V
 
 fn property(field: &Field, schemas: &mut Schemas) -> Value {
     let schema = (field.schema)(schemas);
-    let mut property = if field.is_required { schema } else { json!({"oneOf": [{"type": "null"}, schema]}) };
+    let mut property = if field.is_required {
+        schema
+    } else {
+        json!({"oneOf": [{"type": "null"}, schema]})
+    };
     if !field.description.is_empty() {
         property["description"] = json!(field.description);
     }

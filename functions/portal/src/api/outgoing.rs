@@ -33,17 +33,37 @@ pub(super) async fn webhooks(services: &Services, schemas: &mut Value) -> Result
     }
     schemas["DottedBody"] = body_schema(Kind::Dotted).parse().unwrap_or_default();
     let (headers, mut webhooks, mut bytes) = (headers(&settings.schemes), json!({}), 0);
-    for (position, listed) in edition.catalogue.listed().filter(|listed| !listed.is_archived()).enumerate() {
-        bytes += listed.registered.map_or(0, |registered| registered.detail_bytes);
-        let details =
-            if bytes <= MAX_DETAIL_BYTES { edition.details(services, &listed).await? } else { Arc::default() };
+    for (position, listed) in edition
+        .catalogue
+        .listed()
+        .filter(|listed| !listed.is_archived())
+        .enumerate()
+    {
+        bytes += listed
+            .registered
+            .map_or(0, |registered| registered.detail_bytes);
+        let details = if bytes <= MAX_DETAIL_BYTES {
+            edition.details(services, &listed).await?
+        } else {
+            Arc::default()
+        };
         let mut data = json!({"type": "object"});
         if let Some(schema) = details.schema.as_ref().and_then(|text| text.parse().ok()) {
-            let name = format!("Data{position}_{}", listed.name.name().replace([':', '/'], "_"));
+            let name = format!(
+                "Data{position}_{}",
+                listed.name.name().replace([':', '/'], "_")
+            );
             data = reference(&name);
-            schemas[&name] = moved(as_documented(schema), data["$ref"].as_str().unwrap_or_default());
+            schemas[&name] = moved(
+                as_documented(schema),
+                data["$ref"].as_str().unwrap_or_default(),
+            );
         }
-        if let Some(sample) = details.sample.as_ref().and_then(|text| text.parse::<Value>().ok()) {
+        if let Some(sample) = details
+            .sample
+            .as_ref()
+            .and_then(|text| text.parse::<Value>().ok())
+        {
             data["examples"] = json!([sample]);
         }
         let body = match (listed.kind(), settings.intake.body) {
@@ -77,7 +97,9 @@ fn moved(mut schema: Value, place: &str) -> Value {
                 _ => moved(value.take(), place),
             };
         }),
-        Value::Array(items) => items.iter_mut().for_each(|item| *item = moved(item.take(), place)),
+        Value::Array(items) => items
+            .iter_mut()
+            .for_each(|item| *item = moved(item.take(), place)),
         _ => {}
     }
     schema
@@ -98,21 +120,34 @@ fn request(listed: &Listed, body: Value, headers: &[Value]) -> Value {
 
 fn headers(schemes: &Schemes) -> Vec<Value> {
     let mut headers = vec![
-        header("Webhook-Id", true, "The delivery's id, the same on every attempt. Drop repeats by it."),
+        header(
+            "Webhook-Id",
+            true,
+            "The delivery's id, the same on every attempt. Drop repeats by it.",
+        ),
         header("Webhook-Attempt", true, "The attempt's number, from 1."),
         header("Webhook-Test", false, "`true` on a test."),
     ];
-    for (signing, scheme) in schemes.offered().filter(|(_, scheme)| !scheme.is_asymmetric) {
-        headers.extend(
-            scheme
-                .headers
-                .iter()
-                .map(|(name, value)| header(name, false, &format!("{signing}: {}", meaning(scheme, value)))),
-        );
+    for (signing, scheme) in schemes
+        .offered()
+        .filter(|(_, scheme)| !scheme.is_asymmetric)
+    {
+        headers.extend(scheme.headers.iter().map(|(name, value)| {
+            header(
+                name,
+                false,
+                &format!("{signing}: {}", meaning(scheme, value)),
+            )
+        }));
     }
-    if let Some(shared) = headers.iter_mut().rfind(|header| header["name"] == "Webhook-Signature") {
+    if let Some(shared) = headers
+        .iter_mut()
+        .rfind(|header| header["name"] == "Webhook-Signature")
+    {
         let standard = shared["description"].as_str().unwrap_or_default();
-        shared["description"] = json!(format!("{standard} ed25519: `v2a,…` and `v1a,…`, as in Standard Webhooks."));
+        shared["description"] = json!(format!(
+            "{standard} ed25519: `v2a,…` and `v1a,…`, as in Standard Webhooks."
+        ));
     }
     // The operator's scheme may use a name that another has.
     let mut seen = HashSet::new();
@@ -121,7 +156,14 @@ fn headers(schemes: &Schemes) -> Vec<Value> {
 }
 
 fn meaning(scheme: &Scheme, value: &Template) -> String {
-    let Scheme { each, encoding, algorithm, signed, timestamp, .. } = scheme;
+    let Scheme {
+        each,
+        encoding,
+        algorithm,
+        signed,
+        timestamp,
+        ..
+    } = scheme;
     let mut meaning = format!("`{value}`.");
     if value.holds(Slot::Signatures) {
         meaning += &format!(
@@ -132,7 +174,9 @@ fn meaning(scheme: &Scheme, value: &Template) -> String {
     if value.holds(Slot::Signatures)
         && let Some(separator) = &scheme.separator
     {
-        meaning += &format!(" While a secret is being replaced there are several, joined by `{separator}`.");
+        meaning += &format!(
+            " While a secret is being replaced there are several, joined by `{separator}`."
+        );
     }
     if value.holds(Slot::Timestamp) {
         meaning += &format!(" The timestamp is in Unix {timestamp}.");

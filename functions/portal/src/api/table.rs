@@ -18,8 +18,8 @@ use pombo_shared::operations::{
     stats::GetStats,
     traces::TraceEvent,
     webhooks::{
-        CreateWebhook, DeleteWebhook, GetWebhook, ListWebhooks, PauseWebhook, ReactivateWebhook, RegenerateSecret,
-        UpdateWebhook,
+        CreateWebhook, DeleteWebhook, GetWebhook, ListWebhooks, PauseWebhook, ReactivateWebhook,
+        RegenerateSecret, UpdateWebhook,
     },
 };
 use serde_json::Value;
@@ -42,7 +42,9 @@ pub(super) static ROUTES: LazyLock<Vec<Route>> = LazyLock::new(|| {
     let [get, post, patch, delete] = [&Method::GET, &Method::POST, &Method::PATCH, &Method::DELETE];
     vec![
         route::<ListWebhooks>(get, "/v1/webhooks"),
-        route::<CreateWebhook>(post, "/v1/webhooks").body("NewWebhook").creates(),
+        route::<CreateWebhook>(post, "/v1/webhooks")
+            .body("NewWebhook")
+            .creates(),
         route::<GetWebhook>(get, "/v1/webhooks/{id}"),
         route::<DeleteWebhook>(delete, "/v1/webhooks/{id}"),
         route::<UpdateWebhook>(patch, "/v1/webhooks/{id}").body("WebhookChanges"),
@@ -50,7 +52,9 @@ pub(super) static ROUTES: LazyLock<Vec<Route>> = LazyLock::new(|| {
         route::<ReactivateWebhook>(post, "/v1/webhooks/{id}/reactivate").body("Reactivation"),
         route::<DismissMissed>(post, "/v1/webhooks/{id}/dismiss-missed"),
         route::<RegenerateSecret>(post, "/v1/webhooks/{id}/secret").body("NewSecret"),
-        route::<SendTest>(post, "/v1/webhooks/{id}/test").body("TestChoice").queues(),
+        route::<SendTest>(post, "/v1/webhooks/{id}/test")
+            .body("TestChoice")
+            .queues(),
         route::<ListDeliveries>(get, "/v1/deliveries"),
         route::<GetDelivery>(get, "/v1/deliveries/{id}"),
         route::<ResendDelivery>(post, "/v1/deliveries/{id}/resend").queues(),
@@ -59,7 +63,9 @@ pub(super) static ROUTES: LazyLock<Vec<Route>> = LazyLock::new(|| {
         route::<TraceEvent>(get, "/v1/trace").named("traceEventByQuery"),
         route::<GetStats>(get, "/v1/stats"),
         route::<ListJobs>(get, "/v1/jobs"),
-        route::<ResendMany>(post, "/v1/jobs").body("NewJob").queues(),
+        route::<ResendMany>(post, "/v1/jobs")
+            .body("NewJob")
+            .queues(),
         route::<GetJob>(get, "/v1/jobs/{id}"),
         route::<CancelJob>(post, "/v1/jobs/{id}/cancel"),
         route::<ListEventTypes>(get, "/v1/event-types"),
@@ -67,7 +73,9 @@ pub(super) static ROUTES: LazyLock<Vec<Route>> = LazyLock::new(|| {
         route::<ListNotifications>(get, "/v1/notifications"),
         route::<MarkNotificationRead>(post, "/v1/notifications/{id}/read"),
         route::<ListApiKeys>(get, "/v1/api-keys"),
-        route::<CreateApiKey>(post, "/v1/api-keys").body("NewApiKey").creates(),
+        route::<CreateApiKey>(post, "/v1/api-keys")
+            .body("NewApiKey")
+            .creates(),
         route::<RevokeApiKey>(delete, "/v1/api-keys/{id}"),
         route::<ListAudit>(get, "/v1/audit"),
     ]
@@ -90,18 +98,30 @@ fn route<Op: Operation<Reply: Described>>(method: &Method, path: &'static str) -
 
 impl Route {
     fn named(self, name: &str) -> Self {
-        Self { name: name.to_owned(), ..self }
+        Self {
+            name: name.to_owned(),
+            ..self
+        }
     }
 
     fn body(self, schema: &'static str) -> Self {
-        Self { body: Some(schema), ..self }
+        Self {
+            body: Some(schema),
+            ..self
+        }
     }
 
     fn creates(self) -> Self {
-        Self { status: StatusCode::CREATED, ..self }
+        Self {
+            status: StatusCode::CREATED,
+            ..self
+        }
     }
 
     fn queues(self) -> Self {
-        Self { status: StatusCode::ACCEPTED, ..self }
+        Self {
+            status: StatusCode::ACCEPTED,
+            ..self
+        }
     }
 }

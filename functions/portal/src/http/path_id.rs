@@ -23,6 +23,11 @@ impl<T: FromStr, State: Send + Sync> FromRequestParts<State> for Id<T> {
     type Rejection = std::convert::Infallible;
 
     async fn from_request_parts(parts: &mut Parts, state: &State) -> Result<Self, Self::Rejection> {
-        Ok(Self(Path::<String>::from_request_parts(parts, state).await.ok().and_then(|Path(text)| text.parse().ok())))
+        Ok(Self(
+            Path::<String>::from_request_parts(parts, state)
+                .await
+                .ok()
+                .and_then(|Path(text)| text.parse().ok()),
+        ))
     }
 }

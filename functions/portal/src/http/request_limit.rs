@@ -22,14 +22,31 @@ reasons! {
     }
 }
 
-pub(crate) async fn admit(services: &Services, company: &CompanyId, credential: &str) -> Result<(), Error> {
-    let Some(most) = services.settings.portal.requests_per_minute else { return Ok(()) };
+pub(crate) async fn admit(
+    services: &Services,
+    company: &CompanyId,
+    credential: &str,
+) -> Result<(), Error> {
+    let Some(most) = services.settings.portal.requests_per_minute else {
+        return Ok(());
+    };
     let now = services.now().seconds();
     let minute_end = Time::from_millis((now / 60 + 1) * 60_000);
     // In this order, so that one credential's refused requests use up nothing of the others'.
-    for (asker, most) in [(digest(credential, 8).as_str(), most), ("all", most.saturating_mul(SHARES_OF_A_COMPANY))] {
-        if !services.store.requests().count(company, asker, minute_end, most).await? {
-            return Err(TooFast::Wait { seconds: minute_end.seconds().abs_diff(now) }.into());
+    for (asker, most) in [
+        (digest(credential, 8).as_str(), most),
+        ("all", most.saturating_mul(SHARES_OF_A_COMPANY)),
+    ] {
+        if !services
+            .store
+            .requests()
+            .count(company, asker, minute_end, most)
+            .await?
+        {
+            return Err(TooFast::Wait {
+                seconds: minute_end.seconds().abs_diff(now),
+            }
+            .into());
         }
     }
     Ok(())
@@ -39,7 +56,9 @@ pub(crate) async fn admit(services: &Services, company: &CompanyId, credential: 
 pub(crate) fn with_retry_after(mut response: Response, refusal: &Refusal) -> Response {
     if let Some(TooFast::Wait { seconds }) = refusal.reason_as() {
         *response.status_mut() = StatusCode::TOO_MANY_REQUESTS;
-        response.headers_mut().insert(header::RETRY_AFTER, (*seconds).into());
+        response
+            .headers_mut()
+            .insert(header::RETRY_AFTER, (*seconds).into());
     }
     response
 }

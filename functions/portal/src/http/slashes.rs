@@ -8,9 +8,18 @@ use axum::{
 };
 use tower::ServiceExt;
 
-pub(crate) async fn forgive(State(router): State<Router>, mut request: Request, next: Next) -> Response {
-    let doubled = request.uri().path_and_query().map(|path| path.as_str()).filter(|path| path.starts_with("//"));
-    let Some(Ok(single)) = doubled.map(|path| format!("/{}", path.trim_start_matches('/')).parse()) else {
+pub(crate) async fn forgive(
+    State(router): State<Router>,
+    mut request: Request,
+    next: Next,
+) -> Response {
+    let doubled = request
+        .uri()
+        .path_and_query()
+        .map(|path| path.as_str())
+        .filter(|path| path.starts_with("//"));
+    let Some(Ok(single)) = doubled.map(|path| format!("/{}", path.trim_start_matches('/')).parse())
+    else {
         return next.run(request).await;
     };
     *request.uri_mut() = single;

@@ -14,17 +14,29 @@ impl UrlEncoded {
 
     /// Empty when absent, as a form sends it.
     pub(crate) fn get(&self, name: &str) -> &str {
-        self.0.iter().find(|(field, _)| field == name).map_or("", |(_, value)| value)
+        self.0
+            .iter()
+            .find(|(field, _)| field == name)
+            .map_or("", |(_, value)| value)
     }
 
     pub(crate) fn all<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a str> {
-        self.0.iter().filter(move |(field, _)| field == name).map(|(_, value)| value.as_str())
+        self.0
+            .iter()
+            .filter(move |(field, _)| field == name)
+            .map(|(_, value)| value.as_str())
     }
 
     /// Those of these names that are filled in, less the spaces that pasting adds.
     pub(crate) fn only(&self, names: &[&str]) -> Self {
-        let kept = self.0.iter().filter(|(name, value)| names.contains(&name.as_str()) && !value.trim().is_empty());
-        Self(kept.map(|(name, value)| (name.clone(), value.trim().to_owned())).collect())
+        let kept = self
+            .0
+            .iter()
+            .filter(|(name, value)| names.contains(&name.as_str()) && !value.trim().is_empty());
+        Self(
+            kept.map(|(name, value)| (name.clone(), value.trim().to_owned()))
+                .collect(),
+        )
     }
 
     pub(crate) fn with(mut self, name: &str, value: impl ToString) -> Self {
@@ -34,7 +46,9 @@ impl UrlEncoded {
     }
 
     pub(crate) fn encoded(&self) -> String {
-        form_urlencoded::Serializer::new(String::new()).extend_pairs(&self.0).finish()
+        form_urlencoded::Serializer::new(String::new())
+            .extend_pairs(&self.0)
+            .finish()
     }
 
     /// An empty field is absent, and a repeated one is a list.
@@ -45,7 +59,16 @@ impl UrlEncoded {
         }
         grouped
             .into_iter()
-            .map(|(name, values)| (name, if let [only] = values[..] { json!(only) } else { json!(values) }))
+            .map(|(name, values)| {
+                (
+                    name,
+                    if let [only] = values[..] {
+                        json!(only)
+                    } else {
+                        json!(values)
+                    },
+                )
+            })
             .collect()
     }
 }

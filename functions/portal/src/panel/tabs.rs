@@ -22,12 +22,22 @@ pub(super) struct Panel {
     pub(super) pages: Router,
 }
 
-pub(super) async fn keep_company(State(panel): State<Panel>, mut request: Request, next: Next) -> Response {
-    let address = request.uri().path_and_query().map(ToString::to_string).unwrap_or_default();
+pub(super) async fn keep_company(
+    State(panel): State<Panel>,
+    mut request: Request,
+    next: Next,
+) -> Response {
+    let address = request
+        .uri()
+        .path_and_query()
+        .map(ToString::to_string)
+        .unwrap_or_default();
     let Some((company, page)) = CompanyPath::split(&address) else {
         return choose_company(&panel.services, &address, request, next).await;
     };
-    let Ok(page) = page.parse() else { return StatusCode::BAD_REQUEST.into_response() };
+    let Ok(page) = page.parse() else {
+        return StatusCode::BAD_REQUEST.into_response();
+    };
     *request.uri_mut() = page;
     // These hold what the router made of the longer address.
     request.extensions_mut().clear();
@@ -37,12 +47,20 @@ pub(super) async fn keep_company(State(panel): State<Panel>, mut request: Reques
 }
 
 /// An address that names no company, such as a bookmark, opens one that the browser is signed in to.
-async fn choose_company(services: &Services, address: &str, mut request: Request, next: Next) -> Response {
+async fn choose_company(
+    services: &Services,
+    address: &str,
+    mut request: Request,
+    next: Next,
+) -> Response {
     let Some(session) = Cookies::of(request.headers(), services).token(TokenKind::Session) else {
         return next.run(request).await;
     };
     let company = CompanyPath::of(session.company());
-    let accepted = request.headers().get(header::ACCEPT).and_then(|value| value.to_str().ok());
+    let accepted = request
+        .headers()
+        .get(header::ACCEPT)
+        .and_then(|value| value.to_str().ok());
     let is_browser = accepted.is_some_and(|types| types.contains("text/html"));
     if is_browser && request.method().is_safe() {
         // The tab must have the company in its own address, or a reload could change it.
@@ -55,11 +73,19 @@ async fn choose_company(services: &Services, address: &str, mut request: Request
 /// Makes the response's redirect, links and forms stay with the company.
 async fn lead_to(company: &CompanyPath, response: Response) -> Response {
     let (mut parts, body) = response.into_parts();
-    let page = parts.headers.get(header::LOCATION).and_then(|value| value.to_str().ok());
+    let page = parts
+        .headers
+        .get(header::LOCATION)
+        .and_then(|value| value.to_str().ok());
     if let Some(Ok(address)) = page.map(|page| HeaderValue::try_from(company.address_of(page))) {
         parts.headers.insert(header::LOCATION, address);
     }
-    let Ok(html) = to_bytes(body, usize::MAX).await else { return StatusCode::INTERNAL_SERVER_ERROR.into_response() };
+    let Ok(html) = to_bytes(body, usize::MAX).await else {
+        return StatusCode::INTERNAL_SERVER_ERROR.into_response();
+    };
     parts.headers.remove(header::CONTENT_LENGTH);
-    Response::from_parts(parts, Body::from(company.add_to_links(&String::from_utf8_lossy(&html))))
+    Response::from_parts(
+        parts,
+        Body::from(company.add_to_links(&String::from_utf8_lossy(&html))),
+    )
 }

@@ -33,35 +33,59 @@ pub(super) struct Admin {
 
 impl Admin {
     pub(super) async fn run(self) -> Result<()> {
-        let reply = self.target.connect().await?.invoke(&self.request()?).await?;
+        let reply = self
+            .target
+            .connect()
+            .await?
+            .invoke(&self.request()?)
+            .await?;
         if self.json {
             super::print(&format!("{reply:#}"))?;
         }
         let reply = unless_refused(reply)?;
-        if self.json { Ok(()) } else { super::print(&table::of(&reply)) }
+        if self.json {
+            Ok(())
+        } else {
+            super::print(&table::of(&reply))
+        }
     }
 
     fn request(&self) -> Result<Value> {
         let is_json = self.command.trim_start().starts_with('{');
         let mut request = if is_json {
-            Payload::from_slice(self.command.as_bytes()).context("the command is not JSON")?.0
+            Payload::from_slice(self.command.as_bytes())
+                .context("the command is not JSON")?
+                .0
         } else {
             json!({"command": self.command})
         };
         let command = command_named(request["command"].as_str().unwrap_or_default());
-        let fields = command.map(|command| (command.fields)()).unwrap_or_default();
-        let company = self.company.as_ref().map(|company| format!("companyId={company}"));
+        let fields = command
+            .map(|command| (command.fields)())
+            .unwrap_or_default();
+        let company = self
+            .company
+            .as_ref()
+            .map(|company| format!("companyId={company}"));
         for argument in company.iter().chain(&self.arguments) {
             let (name, value) = match argument.split_once('=') {
                 None if request["command"] == "help" => ("name", argument.as_str()),
-                pair => pair.with_context(|| format!("{} must be NAME=VALUE", quoted_name(argument)))?,
+                pair => {
+                    pair.with_context(|| format!("{} must be NAME=VALUE", quoted_name(argument)))?
+                }
             };
             ensure!(request[name].is_null(), "{name} is given twice");
             // Text stays as typed, be it an id such as `007` or a name such as `true`.
-            let is_json = fields.iter().any(|field| field.name == name && !field.is_text);
+            let is_json = fields
+                .iter()
+                .any(|field| field.name == name && !field.is_text);
             request[name] = match name {
                 "filter" => filter::text::to_value(value),
-                _ => value.parse().ok().filter(|_| is_json).unwrap_or(json!(value)),
+                _ => value
+                    .parse()
+                    .ok()
+                    .filter(|_| is_json)
+                    .unwrap_or(json!(value)),
             };
         }
         Ok(request)

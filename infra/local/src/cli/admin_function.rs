@@ -30,10 +30,15 @@ impl Target {
     pub(super) async fn connect(&self) -> Result<AdminFunction> {
         let (aws, name) = match &self.function {
             Some(function) => {
-                let region = function.strip_prefix("arn:").and_then(|arn| arn.split(':').nth(2));
+                let region = function
+                    .strip_prefix("arn:")
+                    .and_then(|arn| arn.split(':').nth(2));
                 (super::real_aws(region).await, function.clone())
             }
-            None => (local_aws(&self.data_dir.running_stack()?.sqs_endpoint), "admin".to_owned()),
+            None => (
+                local_aws(&self.data_dir.running_stack()?.sqs_endpoint),
+                "admin".to_owned(),
+            ),
         };
         Ok(AdminFunction::new(&aws, name))
     }
@@ -42,19 +47,35 @@ impl Target {
 impl AdminFunction {
     pub(super) fn new(aws: &aws_config::SdkConfig, name: String) -> Self {
         // A command such as createWebhook must not be sent twice because its reply was lost.
-        let aws = aws.to_builder().retry_config(aws_config::retry::RetryConfig::disabled()).build();
-        Self { client: Client::new(&aws), name }
+        let aws = aws
+            .to_builder()
+            .retry_config(aws_config::retry::RetryConfig::disabled())
+            .build();
+        Self {
+            client: Client::new(&aws),
+            name,
+        }
     }
 
     /// A refusal is a reply like any other.
     pub(super) async fn invoke(&self, request: &Value) -> Result<Value> {
-        let invocation =
-            self.client.invoke().function_name(&self.name).payload(request.to_string().into_bytes().into());
-        let answer = invocation.send().await.with_context(|| format!("cannot invoke {}", self.name))?;
-        let reply: Value =
-            serde_json::from_slice(answer.payload().map_or(&[], AsRef::as_ref)).context("the reply is not JSON")?;
+        let invocation = self
+            .client
+            .invoke()
+            .function_name(&self.name)
+            .payload(request.to_string().into_bytes().into());
+        let answer = invocation
+            .send()
+            .await
+            .with_context(|| format!("cannot invoke {}", self.name))?;
+        let reply: Value = serde_json::from_slice(answer.payload().map_or(&[], AsRef::as_ref))
+            .context("the reply is not JSON")?;
         if answer.function_error.is_some() {
-            bail!("{} failed: {}", self.name, table::cell(&reply["errorMessage"]));
+            bail!(
+                "{} failed: {}",
+                self.name,
+                table::cell(&reply["errorMessage"])
+            );
         }
         Ok(reply)
     }
@@ -69,7 +90,11 @@ impl AdminFunction {
         request["limit"] = json!(200);
         loop {
             let mut page = self.run(&request).await?;
-            items.append(page["items"].as_array_mut().context("the reply is not a page")?);
+            items.append(
+                page["items"]
+                    .as_array_mut()
+                    .context("the reply is not a page")?,
+            );
             request["cursor"] = page["cursor"].take();
             if request["cursor"].is_null() {
                 return Ok(items);
@@ -80,7 +105,11 @@ impl AdminFunction {
 
 pub(super) fn unless_refused(reply: Value) -> Result<Value> {
     match reply.get("error") {
-        Some(refusal) => bail!("{} ({})", table::cell(&refusal["message"]), table::cell(&refusal["code"])),
+        Some(refusal) => bail!(
+            "{} ({})",
+            table::cell(&refusal["message"]),
+            table::cell(&refusal["code"])
+        ),
         None => Ok(reply),
     }
 }

@@ -39,8 +39,12 @@ impl DataDir {
         let mut folder = DirBuilder::new();
         #[cfg(unix)]
         std::os::unix::fs::DirBuilderExt::mode(&mut folder, 0o700);
-        let lock = folder.recursive(true).create(&self.path).and_then(|()| File::create(self.file("lock")));
-        let lock = lock.with_context(|| format!("cannot use {} as the data folder", self.path.display()))?;
+        let lock = folder
+            .recursive(true)
+            .create(&self.path)
+            .and_then(|()| File::create(self.file("lock")));
+        let lock =
+            lock.with_context(|| format!("cannot use {} as the data folder", self.path.display()))?;
         match lock.try_lock() {
             Err(TryLockError::WouldBlock) => {
                 bail!(
@@ -69,13 +73,18 @@ impl DataDir {
     }
 
     pub(super) fn announce(&self, addresses: &Addresses) -> Result<()> {
-        self.write("addresses.json", &serde_json::to_string(addresses)?).map(drop)
+        self.write("addresses.json", &serde_json::to_string(addresses)?)
+            .map(drop)
     }
 
     pub(super) fn running_stack(&self) -> Result<Addresses> {
-        let is_running = File::open(self.file("lock")).is_ok_and(|lock| lock.try_lock_shared().is_err());
+        let is_running =
+            File::open(self.file("lock")).is_ok_and(|lock| lock.try_lock_shared().is_err());
         if !is_running {
-            bail!("no local stack is running in {}; start `pombo dev`, or name its --data-dir", self.path.display());
+            bail!(
+                "no local stack is running in {}; start `pombo dev`, or name its --data-dir",
+                self.path.display()
+            );
         }
         Ok(serde_json::from_slice(
             &fs::read(self.file("addresses.json")).context("the local stack is still starting")?,

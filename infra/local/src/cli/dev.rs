@@ -83,7 +83,8 @@ impl Dev {
 
     async fn panel_link(&self, stack: &Stack) -> Result<String> {
         let company = self.company.as_ref().map_or("42", CompanyId::as_str);
-        let command = |name: &str| json!({"command": name, "companyId": company, "email": DEVELOPER});
+        let command =
+            |name: &str| json!({"command": name, "companyId": company, "email": DEVELOPER});
         let link = || pombo_admin::handle(&stack.services, command("createPortalLink"));
         let mut reply = link().await?;
         if reply["error"]["code"] == "not_found" {
@@ -92,13 +93,19 @@ impl Dev {
             pombo_admin::handle(&stack.services, member).await?;
             reply = link().await?;
         }
-        Ok(reply["url"].as_str().map_or_else(|| format!("no link: {}", reply["error"]["message"]), str::to_owned))
+        Ok(reply["url"].as_str().map_or_else(
+            || format!("no link: {}", reply["error"]["message"]),
+            str::to_owned,
+        ))
     }
 
     fn start_logging(&self) {
         let log = tracing_subscriber::registry().with(pombo_shared::lambda::logging::filter());
         if self.json {
-            log.with(pombo_shared::lambda::logging::json_lines(|| PrintableErrors)).init();
+            log.with(pombo_shared::lambda::logging::json_lines(|| {
+                PrintableErrors
+            }))
+            .init();
         } else {
             log.with(LiveLog).init();
         }
@@ -106,10 +113,17 @@ impl Dev {
 
     fn settings(&self) -> Result<Variables> {
         let mut settings = Variables::from_environment();
-        let known = || DEFAULTS.iter().map(|it| it.0).chain(CONCURRENCY.map(|it| it.1)).chain(["POMBO_SEALING_KEY"]);
+        let known = || {
+            DEFAULTS
+                .iter()
+                .map(|it| it.0)
+                .chain(CONCURRENCY.map(|it| it.1))
+                .chain(["POMBO_SEALING_KEY"])
+        };
         // `pombo listen` reads the last.
-        let is_unknown =
-            |name: &&String| name.starts_with("POMBO_") && !known().chain(["POMBO_SECRET"]).any(|it| it == *name);
+        let is_unknown = |name: &&String| {
+            name.starts_with("POMBO_") && !known().chain(["POMBO_SECRET"]).any(|it| it == *name)
+        };
         for name in settings.0.keys().filter(is_unknown) {
             let (nearest, _) = nearest(name, known()).unwrap_or_default();
             eprintln!(
@@ -117,16 +131,21 @@ impl Dev {
                 printable(name)
             );
         }
-        settings.0.retain(|name, _| known().any(|setting| setting == name));
+        settings
+            .0
+            .retain(|name, _| known().any(|setting| setting == name));
         if settings.get("POMBO_SEALING_KEY").is_none() {
-            settings.0.insert("POMBO_SEALING_KEY".to_owned(), self.data_dir.sealing_key()?);
+            settings
+                .0
+                .insert("POMBO_SEALING_KEY".to_owned(), self.data_dir.sealing_key()?);
         }
         Ok(settings)
     }
 
     fn addresses(&self, stack: &Stack) -> Result<Addresses> {
         // SAM gives its containers this name for the machine that runs them.
-        let variables = stack.variables(self.bind.is_unspecified().then_some("host.docker.internal"));
+        let variables =
+            stack.variables(self.bind.is_unspecified().then_some("host.docker.internal"));
         Ok(Addresses {
             sqs_endpoint: stack.origin(),
             events_queue_url: stack.queue_url("events"),
@@ -134,9 +153,10 @@ impl Dev {
             admin_url: stack.admin_url(),
             mailbox_url: stack.mailbox_url(),
             portal_url: stack.portal_url(),
-            sam_env_file: self
-                .data_dir
-                .write("sam-env.json", &format!("{:#}\n", json!({"Parameters": variables.0})))?,
+            sam_env_file: self.data_dir.write(
+                "sam-env.json",
+                &format!("{:#}\n", json!({"Parameters": variables.0})),
+            )?,
         })
     }
 }

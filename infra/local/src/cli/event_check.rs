@@ -33,20 +33,33 @@ pub(super) struct Accepted {
 
 impl Checker {
     pub(super) fn alone(is_unsure: bool) -> Result<Self> {
-        Ok(Self::Alone { intake: read_intake(&Variables::from_environment())?, is_unsure })
+        Ok(Self::Alone {
+            intake: read_intake(&Variables::from_environment())?,
+            is_unsure,
+        })
     }
 
     /// One result for each message, in order.
     pub(super) async fn check(&self, messages: Vec<&str>) -> Result<Vec<Result<Accepted>>> {
         match self {
             Self::Stack(admin) => {
-                let reply = admin.run(&json!({"command": "checkEvents", "messages": messages})).await?;
+                let reply = admin
+                    .run(&json!({"command": "checkEvents", "messages": messages}))
+                    .await?;
                 let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
                 let result = |item: &Value| match item.get("error") {
                     Some(refusal) => Err(anyhow!(text(&refusal["message"]))),
-                    None => Ok(Accepted { company: text(&item["companyId"]), body: text(&item["body"]) }),
+                    None => Ok(Accepted {
+                        company: text(&item["companyId"]),
+                        body: text(&item["body"]),
+                    }),
                 };
-                Ok(reply["items"].as_array().into_iter().flatten().map(result).collect())
+                Ok(reply["items"]
+                    .as_array()
+                    .into_iter()
+                    .flatten()
+                    .map(result)
+                    .collect())
             }
             Self::Alone { intake, is_unsure } => {
                 let catalogue = Catalogue::new(Vec::new(), intake.preset);
@@ -54,10 +67,20 @@ impl Checker {
                     Err(_) if *is_unsure && catalogue.near_miss(name).is_none() => Ok(name.clone()),
                     resolved => resolved,
                 };
-                let arrival = Arrival { message_id: "the-sqs-message-id", sent_at: system_clock()().timestamp() };
-                let events = messages.iter().map(|message| intake.parse(message, arrival, &resolve));
+                let arrival = Arrival {
+                    message_id: "the-sqs-message-id",
+                    sent_at: system_clock()().timestamp(),
+                };
+                let events = messages
+                    .iter()
+                    .map(|message| intake.parse(message, arrival, &resolve));
                 Ok(events
-                    .map(|event| Ok(event.map(|it| Accepted { company: it.company_id.to_string(), body: it.body })?))
+                    .map(|event| {
+                        Ok(event.map(|it| Accepted {
+                            company: it.company_id.to_string(),
+                            body: it.body,
+                        })?)
+                    })
                     .collect())
             }
         }
@@ -66,13 +89,19 @@ impl Checker {
     pub(super) async fn sample(&self, name: &EventType, company: &CompanyId) -> Result<Value> {
         let catalogue = match self {
             Self::Stack(admin) => {
-                let command = json!({"command": "listEventTypes", "name": name, "companyId": company});
+                let command =
+                    json!({"command": "listEventTypes", "name": name, "companyId": company});
                 return Ok(admin.run(&command).await?["items"][0]["sample"].take());
             }
             Self::Alone { intake, .. } => Catalogue::new(Vec::new(), intake.preset),
         };
-        let name =
-            catalogue.resolve(name).context("a registered type's sample needs a running stack, or --function")?;
-        Ok(sample(&catalogue.entry(name), &TypeDetails::default(), company))
+        let name = catalogue
+            .resolve(name)
+            .context("a registered type's sample needs a running stack, or --function")?;
+        Ok(sample(
+            &catalogue.entry(name),
+            &TypeDetails::default(),
+            company,
+        ))
     }
 }

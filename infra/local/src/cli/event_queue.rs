@@ -30,13 +30,25 @@ impl EventQueue {
             ["queue", "amazonaws", "com"] => super::real_aws(Some("us-east-1")).await,
             _ => local_aws(&url.origin().ascii_serialization()),
         };
-        Self { sqs: Client::new(&aws), url, batch: Vec::new() }
+        Self {
+            sqs: Client::new(&aws),
+            url,
+            batch: Vec::new(),
+        }
     }
 
     pub(super) async fn add(&mut self, mut event: Entry) -> Result<()> {
         // JSON may hold these two as they are, but SQS takes them only escaped.
-        event.text = event.text.replace('\u{fffe}', "\\ufffe").replace('\u{ffff}', "\\uffff");
-        let bytes: usize = self.batch.iter().chain([&event]).map(|event| event.text.len()).sum();
+        event.text = event
+            .text
+            .replace('\u{fffe}', "\\ufffe")
+            .replace('\u{ffff}', "\\uffff");
+        let bytes: usize = self
+            .batch
+            .iter()
+            .chain([&event])
+            .map(|event| event.text.len())
+            .sum();
         if self.batch.len() == MAX_BATCH_EVENTS || bytes > MAX_BATCH_BYTES {
             self.flush().await?;
         }
@@ -45,17 +57,31 @@ impl EventQueue {
     }
 
     pub(super) async fn flush(&mut self) -> Result<()> {
-        let Some(first_line) = self.batch.first().map(|event| event.line) else { return Ok(()) };
+        let Some(first_line) = self.batch.first().map(|event| event.line) else {
+            return Ok(());
+        };
         let mut request = self.sqs.send_message_batch().queue_url(self.url.as_str());
         for (position, event) in self.batch.drain(..).enumerate() {
             request = request.entries(
-                SendMessageBatchRequestEntry::builder().id(position.to_string()).message_body(event.text).build()?,
+                SendMessageBatchRequestEntry::builder()
+                    .id(position.to_string())
+                    .message_body(event.text)
+                    .build()?,
             );
         }
-        let stopped =
-            || format!("cannot publish to {}; only the events before line {first_line} are sure to be sent", self.url);
+        let stopped = || {
+            format!(
+                "cannot publish to {}; only the events before line {first_line} are sure to be sent",
+                self.url
+            )
+        };
         if let Some(failed) = request.send().await.with_context(stopped)?.failed.first() {
-            bail!("{}: {} {}", stopped(), failed.code, failed.message().unwrap_or_default());
+            bail!(
+                "{}: {} {}",
+                stopped(),
+                failed.code,
+                failed.message().unwrap_or_default()
+            );
         }
         Ok(())
     }

@@ -35,14 +35,16 @@ impl Export {
         let mut out: BufWriter<Box<dyn Write>> =
             BufWriter::new(match self.file.filter(|path| path.as_os_str() != "-") {
                 // It may be the file that was imported, with the only copy of the secrets.
-                Some(path) => {
-                    Box::new(File::create_new(&path).with_context(|| format!("cannot create {}", path.display()))?)
-                }
+                Some(path) => Box::new(
+                    File::create_new(&path)
+                        .with_context(|| format!("cannot create {}", path.display()))?,
+                ),
                 None => Box::new(io::stdout()),
             });
         for company in companies.iter().map(|company| &company["id"]) {
             let list = |command| admin.list(json!({"command": command, "companyId": company}));
-            let (webhooks, members) = futures::try_join!(list("listWebhooks"), list("listMembers"))?;
+            let (webhooks, members) =
+                futures::try_join!(list("listWebhooks"), list("listMembers"))?;
             for fields in webhooks.iter().map(webhook_line).chain(members) {
                 let mut line = Map::from_iter([("companyId".to_owned(), company.clone())]);
                 line.extend(
@@ -61,16 +63,33 @@ impl Export {
 }
 
 fn webhook_line(webhook: &Value) -> Value {
-    let names = webhook["headerNames"].as_array().into_iter().flatten().filter_map(Value::as_str);
+    let names = webhook["headerNames"]
+        .as_array()
+        .into_iter()
+        .flatten()
+        .filter_map(Value::as_str);
     let headers: Map<_, _> = names.map(|name| (name.to_owned(), Value::Null)).collect();
-    let mut line = json!({"uid": if webhook["uid"].is_null() { &webhook["id"] } else { &webhook["uid"] }});
-    for field in ["name", "url", "eventTypes", "filter", "signing", "perSecond", "maxInFlight"] {
+    let mut line =
+        json!({"uid": if webhook["uid"].is_null() { &webhook["id"] } else { &webhook["uid"] }});
+    for field in [
+        "name",
+        "url",
+        "eventTypes",
+        "filter",
+        "signing",
+        "perSecond",
+        "maxInFlight",
+    ] {
         line[field] = webhook[field].clone();
     }
     line["headers"] = json!((!headers.is_empty()).then_some(headers));
     line["catchUp"] = json!((webhook["catchUp"] == true).then_some(true));
     // `--activate` ends a shadow run, and leaves alone a line that says `paused`.
-    let pause = if webhook["shadow"] == true { "shadow" } else { "paused" };
+    let pause = if webhook["shadow"] == true {
+        "shadow"
+    } else {
+        "paused"
+    };
     line[pause] = json!((webhook["status"] != "active").then_some(true));
     line
 }

@@ -19,9 +19,15 @@ pub(super) struct Input(File);
 impl Input {
     /// Standard input for no path, or `-`.
     pub(super) fn open(path: Option<&Path>) -> Result<Self> {
-        let Some(path) = path.filter(|path| path.as_os_str() != "-") else { return Self::copy_of(io::stdin()) };
+        let Some(path) = path.filter(|path| path.as_os_str() != "-") else {
+            return Self::copy_of(io::stdin());
+        };
         let file = File::open(path).with_context(|| format!("cannot read {}", path.display()))?;
-        if file.metadata()?.is_file() { Ok(Self(file)) } else { Self::copy_of(file) }
+        if file.metadata()?.is_file() {
+            Ok(Self(file))
+        } else {
+            Self::copy_of(file)
+        }
     }
 
     pub(super) fn copy_of(mut source: impl io::Read) -> Result<Self> {
@@ -31,19 +37,31 @@ impl Input {
     }
 
     /// From the start, with a progress bar when it is large and a terminal is watching.
-    pub(super) fn entries(&self, doing: &'static str) -> Result<impl Iterator<Item = Result<Entry>>> {
+    pub(super) fn entries(
+        &self,
+        doing: &'static str,
+    ) -> Result<impl Iterator<Item = Result<Entry>>> {
         let mut file = &self.0;
         file.rewind()?;
         let bytes = file.metadata()?.len();
-        let progress = if bytes > 1 << 20 { progress_bar(doing, bytes)? } else { ProgressBar::hidden() };
-        let text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(progress.wrap_read(file));
+        let progress = if bytes > 1 << 20 {
+            progress_bar(doing, bytes)?
+        } else {
+            ProgressBar::hidden()
+        };
+        let text = DecodeReaderBytesBuilder::new()
+            .utf8_passthru(true)
+            .strip_bom(true)
+            .build(progress.wrap_read(file));
         Ok(JsonFile::new(BufReader::new(text)))
     }
 }
 
 pub(super) fn progress_bar(doing: &'static str, total: u64) -> Result<ProgressBar> {
     let style = ProgressStyle::with_template("{msg} {wide_bar} {percent}%, {eta} left")?;
-    Ok(ProgressBar::new(total).with_style(style).with_message(doing))
+    Ok(ProgressBar::new(total)
+        .with_style(style)
+        .with_message(doing))
 }
 
 /// Prints each refusal as it comes, but the first, which comes last as the error itself.

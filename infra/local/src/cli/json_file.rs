@@ -21,11 +21,20 @@ pub(super) struct JsonFile<Reader> {
 
 impl<Reader: BufRead> JsonFile<Reader> {
     pub(super) fn new(reader: Reader) -> Self {
-        Self { bytes: reader.bytes(), line: 1, is_in_array: false, has_failed: false }
+        Self {
+            bytes: reader.bytes(),
+            line: 1,
+            is_in_array: false,
+            has_failed: false,
+        }
     }
 
     fn next_byte(&mut self) -> Result<Option<u8>> {
-        let byte = self.bytes.next().transpose().map_err(|cause| anyhow!("line {}: {cause}", self.line))?;
+        let byte = self
+            .bytes
+            .next()
+            .transpose()
+            .map_err(|cause| anyhow!("line {}: {cause}", self.line))?;
         self.line += usize::from(byte == Some(b'\n'));
         Ok(byte)
     }
@@ -39,7 +48,9 @@ impl<Reader: BufRead> JsonFile<Reader> {
                 Some(b',') if self.is_in_array => {}
                 Some(byte) if byte.is_ascii_whitespace() => {}
                 Some(_) => bail!("line {}: expected a JSON object", self.line),
-                None if self.is_in_array => bail!("line {}: the file ends before its array does", self.line),
+                None if self.is_in_array => {
+                    bail!("line {}: the file ends before its array does", self.line)
+                }
                 None => return Ok(None),
             }
         }
@@ -50,10 +61,13 @@ impl<Reader: BufRead> JsonFile<Reader> {
         let (mut text, mut depth) = (vec![b'{'], 1_usize);
         let (mut is_in_string, mut is_escaped, mut follows_space) = (false, false, false);
         while depth > 0 {
-            let byte =
-                self.next_byte()?.ok_or_else(|| anyhow!("line {line}: the object that starts here never ends"))?;
+            let byte = self
+                .next_byte()?
+                .ok_or_else(|| anyhow!("line {line}: the object that starts here never ends"))?;
             match byte {
-                b'\n' if is_in_string => bail!("line {}: a string is not closed on its line", self.line - 1),
+                b'\n' if is_in_string => {
+                    bail!("line {}: a string is not closed on its line", self.line - 1)
+                }
                 _ if is_escaped => is_escaped = false,
                 b'"' => is_in_string = !is_in_string,
                 _ if is_in_string => is_escaped = byte == b'\\',
@@ -64,7 +78,10 @@ impl<Reader: BufRead> JsonFile<Reader> {
                     continue;
                 }
                 // `1 2` is a mistake, and must not become `12`.
-                _ if follows_space && is_word(byte) && text.last().is_some_and(|last| is_word(*last)) => {
+                _ if follows_space
+                    && is_word(byte)
+                    && text.last().is_some_and(|last| is_word(*last)) =>
+                {
                     text.push(b' ')
                 }
                 _ => {}
@@ -90,7 +107,11 @@ impl<Reader: BufRead> Iterator for JsonFile<Reader> {
 
     /// Ends after an error, since where the next one starts is then a guess.
     fn next(&mut self) -> Option<Self::Item> {
-        let entry = if self.has_failed { None } else { self.next_entry().transpose() };
+        let entry = if self.has_failed {
+            None
+        } else {
+            self.next_entry().transpose()
+        };
         self.has_failed |= matches!(entry, Some(Err(_)));
         entry
     }

@@ -35,7 +35,13 @@ use crate::stack::serve;
 #[derive(Args)]
 pub(super) struct Listen {
     /// The webhook's secret, or its whpk_ public key
-    #[arg(long, visible_alias = "public-key", value_name = "S", env = "POMBO_SECRET", hide_env_values = true)]
+    #[arg(
+        long,
+        visible_alias = "public-key",
+        value_name = "S",
+        env = "POMBO_SECRET",
+        hide_env_values = true
+    )]
     secret: String,
     /// The description of the custom scheme, to verify that too
     #[arg(long, value_name = "JSON", env = "POMBO_SIGNING_SCHEME")]
@@ -68,14 +74,27 @@ struct Receiver {
 
 impl Listen {
     pub(super) async fn run(self) -> Result<()> {
-        let schemes = read_schemes(&self.scheme.iter().map(|text| ("POMBO_SIGNING_SCHEME", text)).collect())?;
+        let schemes = read_schemes(
+            &self
+                .scheme
+                .iter()
+                .map(|text| ("POMBO_SIGNING_SCHEME", text))
+                .collect(),
+        )?;
         let address = SocketAddr::new(self.bind, self.port);
         let listener = TcpListener::bind(address)
             .await
             .with_context(|| format!("cannot listen on {address}; try another --port"))?;
         println!("Listening on http://{}", listener.local_addr()?);
-        let receiver = Arc::new(Receiver { options: self, schemes, verified: AtomicU64::default() });
-        tokio::spawn(serve(listener, Router::new().fallback(post(receive)).with_state(receiver)));
+        let receiver = Arc::new(Receiver {
+            options: self,
+            schemes,
+            verified: AtomicU64::default(),
+        });
+        tokio::spawn(serve(
+            listener,
+            Router::new().fallback(post(receive)).with_state(receiver),
+        ));
         Ok(tokio::signal::ctrl_c().await?)
     }
 }
@@ -86,15 +105,31 @@ async fn receive(
     body: Bytes,
 ) -> (StatusCode, HeaderMap, String) {
     let (options, body) = (&receiver.options, String::from_utf8_lossy(&body));
-    let (status, verdict, colour) =
-        match verify(&receiver.schemes, options.secret.trim(), &headers, &body, system_clock()()) {
-            Ok(signing) => {
-                let status = if receiver.verified.fetch_add(1, Relaxed) < options.fail { 500 } else { options.status };
-                (status, format!("verified ({signing})"), GOOD)
-            }
-            Err(mismatch) => (401, mismatch.to_string(), BAD),
-        };
-    let header = |name| printable(headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or("-"));
+    let (status, verdict, colour) = match verify(
+        &receiver.schemes,
+        options.secret.trim(),
+        &headers,
+        &body,
+        system_clock()(),
+    ) {
+        Ok(signing) => {
+            let status = if receiver.verified.fetch_add(1, Relaxed) < options.fail {
+                500
+            } else {
+                options.status
+            };
+            (status, format!("verified ({signing})"), GOOD)
+        }
+        Err(mismatch) => (401, mismatch.to_string(), BAD),
+    };
+    let header = |name| {
+        printable(
+            headers
+                .get(name)
+                .and_then(|value| value.to_str().ok())
+                .unwrap_or("-"),
+        )
+    };
     let (id, attempt) = (header("webhook-id"), header("webhook-attempt"));
     println!(
         "{} {colour}{verdict}{colour:#}, answering {status}: {id} attempt {attempt}\n{}",
@@ -102,6 +137,14 @@ async fn receive(
         printable(&body)
     );
     tokio::time::sleep(options.delay).await;
-    let extra = options.retry_after.iter().map(|value| (axum::http::header::RETRY_AFTER, value.clone())).collect();
-    (StatusCode::from_u16(status).unwrap_or_default(), extra, verdict)
+    let extra = options
+        .retry_after
+        .iter()
+        .map(|value| (axum::http::header::RETRY_AFTER, value.clone()))
+        .collect();
+    (
+        StatusCode::from_u16(status).unwrap_or_default(),
+        extra,
+        verdict,
+    )
 }

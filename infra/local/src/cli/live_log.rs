@@ -32,11 +32,20 @@ impl<S: Subscriber> Layer<S> for LiveLog {
         let (headline, story) = match message.as_str() {
             // Its deliveries follow at once, and say more.
             "accepted" => return,
-            "attempt" => {
-                (take("status"), format!("attempt {} → {} in {} ms", take("number"), take("outcome"), take("ms")))
-            }
+            "attempt" => (
+                take("status"),
+                format!(
+                    "attempt {} → {} in {} ms",
+                    take("number"),
+                    take("outcome"),
+                    take("ms")
+                ),
+            ),
             "not sent" => (take("status"), "nothing sent".to_owned()),
-            "unmatched" => (message, format!("no webhook listens to {}", take("eventType"))),
+            "unmatched" => (
+                message,
+                format!("no webhook listens to {}", take("eventType")),
+            ),
             "refused" => (message, take("reason")),
             _ => (message, String::new()),
         };
@@ -45,8 +54,19 @@ impl<S: Subscriber> Layer<S> for LiveLog {
             ("abandoned" | "refused" | "suspended", _) | (_, Level::ERROR) => BAD,
             _ => WARNING,
         };
-        let subject = if company.is_empty() { String::new() } else { format!("company {company} {event_id}  ") };
-        let rest: String = line.0.iter().map(|(name, value)| format!("  {name}={value}")).collect();
-        anstream::println!("{} {colour}{headline:<9}{colour:#} {subject}{story}{FAINT}{rest}{FAINT:#}", time_of_day());
+        let subject = if company.is_empty() {
+            String::new()
+        } else {
+            format!("company {company} {event_id}  ")
+        };
+        let rest: String = line
+            .0
+            .iter()
+            .map(|(name, value)| format!("  {name}={value}"))
+            .collect();
+        anstream::println!(
+            "{} {colour}{headline:<9}{colour:#} {subject}{story}{FAINT}{rest}{FAINT:#}",
+            time_of_day()
+        );
     }
 }

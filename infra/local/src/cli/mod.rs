@@ -48,10 +48,14 @@ enum Command {
     )]
     Publish(publish::Publish),
     /// Run a command on the local stack or on a deployed function
-    #[command(after_help = "Examples:\n  pombo admin help\n  pombo admin listDeliveries companyId=42 status=error")]
+    #[command(
+        after_help = "Examples:\n  pombo admin help\n  pombo admin listDeliveries companyId=42 status=error"
+    )]
     Admin(admin::Admin),
     /// Create webhooks and members from a file, each once however often it is run
-    #[command(after_help = "Examples:\n  pombo import hooks.jsonl --paused\n  pombo import hooks.jsonl --activate")]
+    #[command(
+        after_help = "Examples:\n  pombo import hooks.jsonl --paused\n  pombo import hooks.jsonl --activate"
+    )]
     Import(import::Import),
     /// Write webhooks and members as a file for import, with no secret
     #[command(after_help = "Example:\n  pombo export > hooks.jsonl")]
@@ -91,7 +95,12 @@ fn print(text: &str) -> Result<()> {
 /// The usual credential chain, for when the user has named something on AWS.
 async fn real_aws(region: Option<&str>) -> aws_config::SdkConfig {
     match region {
-        Some(region) => aws_config::from_env().region(aws_config::Region::new(region.to_owned())).load().await,
+        Some(region) => {
+            aws_config::from_env()
+                .region(aws_config::Region::new(region.to_owned()))
+                .load()
+                .await
+        }
         None => aws_config::load_from_env().await,
     }
 }

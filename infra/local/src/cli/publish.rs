@@ -28,7 +28,12 @@ pub(super) struct Publish {
     /// One JSON object, an array, or JSON Lines; standard input if absent or -
     file: Option<PathBuf>,
     /// Send this type's sample event instead of a file
-    #[arg(long, value_name = "TYPE", conflicts_with = "file", requires = "company")]
+    #[arg(
+        long,
+        value_name = "TYPE",
+        conflicts_with = "file",
+        requires = "company"
+    )]
     sample: Option<EventType>,
     /// The company of the sample, or of the events that name none
     #[arg(long, value_name = "ID")]
@@ -47,7 +52,9 @@ impl Publish {
     pub(super) async fn run(self) -> Result<()> {
         let checker = self.checker().await?;
         let input = match self.sample.as_ref().zip(self.company.as_ref()) {
-            Some((name, company)) => Input::copy_of(checker.sample(name, company).await?.to_string().as_bytes())?,
+            Some((name, company)) => {
+                Input::copy_of(checker.sample(name, company).await?.to_string().as_bytes())?
+            }
             None => Input::open(self.file.as_deref())?,
         };
         if self.dry_run {
@@ -55,8 +62,15 @@ impl Publish {
         }
         let url = match (&self.queue_url, &self.target.function) {
             (Some(url), _) => url.clone(),
-            (None, Some(_)) => bail!("--function only checks the events; give that stack's --queue-url too"),
-            (None, None) => self.target.data_dir.running_stack()?.events_queue_url.parse()?,
+            (None, Some(_)) => {
+                bail!("--function only checks the events; give that stack's --queue-url too")
+            }
+            (None, None) => self
+                .target
+                .data_dir
+                .running_stack()?
+                .events_queue_url
+                .parse()?,
         };
         let total = self.check(&checker, &input).await?;
         let mut queue = EventQueue::at(url.clone()).await;
@@ -69,8 +83,11 @@ impl Publish {
 
     async fn checker(&self) -> Result<Checker> {
         let local = self.target.data_dir.running_stack().ok();
-        let is_for_local =
-            local.is_some_and(|it| self.queue_url.as_ref().is_none_or(|url| url.as_str() == it.events_queue_url));
+        let is_for_local = local.is_some_and(|it| {
+            self.queue_url
+                .as_ref()
+                .is_none_or(|url| url.as_str() == it.events_queue_url)
+        });
         if is_for_local || self.target.function.is_some() {
             return Ok(Checker::Stack(self.target.connect().await?));
         }
@@ -79,14 +96,25 @@ impl Publish {
 
     /// Reports every refusal, and returns how many events there are if none is refused.
     async fn check(&self, checker: &Checker, input: &Input) -> Result<usize> {
-        let (mut events, mut refusals, mut accepted) = (self.events(input, "checking")?, Refusals::default(), 0);
+        let (mut events, mut refusals, mut accepted) =
+            (self.events(input, "checking")?, Refusals::default(), 0);
         while let Some(batch) = Some(next_batch(&mut events)).filter(|batch| !batch.is_empty()) {
-            let mut results =
-                checker.check(batch.iter().flatten().map(|entry| entry.text.as_str()).collect()).await?.into_iter();
+            let mut results = checker
+                .check(
+                    batch
+                        .iter()
+                        .flatten()
+                        .map(|entry| entry.text.as_str())
+                        .collect(),
+                )
+                .await?
+                .into_iter();
             for entry in batch {
                 let mut body_of = |entry: Entry| {
-                    let event =
-                        results.next().context("the check left it out").and_then(|result| self.of_the_company(result?));
+                    let event = results
+                        .next()
+                        .context("the check left it out")
+                        .and_then(|result| self.of_the_company(result?));
                     event.with_context(|| format!("line {}", entry.line))
                 };
                 match entry.and_then(&mut body_of) {
@@ -104,8 +132,15 @@ impl Publish {
     }
 
     fn of_the_company(&self, event: Accepted) -> Result<String> {
-        let is_its_own = self.company.as_ref().is_none_or(|company| company.as_str() == event.company);
-        ensure!(is_its_own, "the event is of company {}, which --company does not name", event.company);
+        let is_its_own = self
+            .company
+            .as_ref()
+            .is_none_or(|company| company.as_str() == event.company);
+        ensure!(
+            is_its_own,
+            "the event is of company {}, which --company does not name",
+            event.company
+        );
         Ok(event.body)
     }
 
@@ -118,9 +153,16 @@ impl Publish {
         }
     }
 
-    fn events(&self, input: &Input, doing: &'static str) -> Result<impl Iterator<Item = Result<Entry>>> {
+    fn events(
+        &self,
+        input: &Input,
+        doing: &'static str,
+    ) -> Result<impl Iterator<Item = Result<Entry>>> {
         let complete = |event: Entry| match &self.company {
-            Some(company) => Entry { text: with_company(&event.text, company).unwrap_or(event.text), ..event },
+            Some(company) => Entry {
+                text: with_company(&event.text, company).unwrap_or(event.text),
+                ..event
+            },
             None => event,
         };
         Ok(input.entries(doing)?.map(move |event| event.map(complete)))

@@ -9,7 +9,12 @@ pub(super) const BAD: Style = AnsiColor::Red.on_default();
 pub(super) const FAINT: Style = Style::new().dimmed();
 
 pub(super) fn time_of_day() -> String {
-    format!("{FAINT}{}{FAINT:#}", pombo_shared::services::system_clock()().timestamp().strftime("%H:%M:%SZ"))
+    format!(
+        "{FAINT}{}{FAINT:#}",
+        pombo_shared::services::system_clock()()
+            .timestamp()
+            .strftime("%H:%M:%SZ")
+    )
 }
 
 /// Standard error, for a logger that writes whole lines.
@@ -17,7 +22,9 @@ pub(super) struct PrintableErrors;
 
 impl std::io::Write for PrintableErrors {
     fn write(&mut self, line: &[u8]) -> std::io::Result<usize> {
-        std::io::stderr().write_all(printable_lines(&String::from_utf8_lossy(line)).as_bytes()).map(|()| line.len())
+        std::io::stderr()
+            .write_all(printable_lines(&String::from_utf8_lossy(line)).as_bytes())
+            .map(|()| line.len())
     }
 
     fn flush(&mut self) -> std::io::Result<()> {

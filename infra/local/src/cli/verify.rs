@@ -29,7 +29,9 @@ pub(super) enum Mismatch {
     Seconds(String),
     #[error("milliseconds for seconds: {0} must be in Unix seconds")]
     Milliseconds(String),
-    #[error("re-serialised body: the signature fits this JSON in other bytes; verify the raw body, before any parsing")]
+    #[error(
+        "re-serialised body: the signature fits this JSON in other bytes; verify the raw body, before any parsing"
+    )]
     Reserialised,
     #[error(
         "wrong secret: check that it is this webhook's latest, with its whsec_ prefix; otherwise the body was changed"
@@ -52,7 +54,9 @@ pub(super) fn verify(
     let (signing, scheme, signatures) = schemes
         .all()
         .filter(|(_, scheme)| scheme.is_asymmetric == is_public)
-        .find_map(|(signing, scheme)| Some((signing, scheme, read(scheme, Slot::Signatures, headers)?)))
+        .find_map(|(signing, scheme)| {
+            Some((signing, scheme, read(scheme, Slot::Signatures, headers)?))
+        })
         .ok_or_else(|| {
             Mismatch::Unsigned(
                 schemes
@@ -66,11 +70,20 @@ pub(super) fn verify(
     let at = signed_at(scheme, headers)?.unwrap_or(now);
     // What no header carries, a receiver takes from the body.
     let json = body.parse::<Value>().unwrap_or_default();
-    let fact = |slot, key: &str| read(scheme, slot, headers).or(json[key].as_str()).unwrap_or_default();
-    let delivery_id =
-        read(scheme, Slot::Id, headers).or_else(|| headers.get("webhook-id")?.to_str().ok()).unwrap_or_default();
-    let given: Vec<&str> =
-        scheme.separator.as_ref().map_or(vec![signatures], |between| signatures.split(between).collect());
+    let fact = |slot, key: &str| {
+        read(scheme, slot, headers)
+            .or(json[key].as_str())
+            .unwrap_or_default()
+    };
+    let delivery_id = read(scheme, Slot::Id, headers)
+        .or_else(|| headers.get("webhook-id")?.to_str().ok())
+        .unwrap_or_default();
+    let given: Vec<&str> = scheme
+        .separator
+        .as_ref()
+        .map_or(vec![signatures], |between| {
+            signatures.split(between).collect()
+        });
     let signs = |body: &str| {
         let signable = Signable {
             // A receiver must be told this for `v2a`, so `v1a` is what verifies here.
@@ -82,24 +95,45 @@ pub(super) fn verify(
             at,
         };
         if is_public {
-            return given.iter().any(|entry| ed25519::verifies(secret, &signable, entry));
+            return given
+                .iter()
+                .any(|entry| ed25519::verifies(secret, &signable, entry));
         }
         let expected = scheme.signature(&secret.into(), &signable);
-        expected.is_ok_and(|expected| given.iter().any(|given| given.as_bytes().ct_eq(expected.as_bytes()).into()))
+        expected.is_ok_and(|expected| {
+            given
+                .iter()
+                .any(|given| given.as_bytes().ct_eq(expected.as_bytes()).into())
+        })
     };
     if !signs(body) {
-        let respelled =
-            body.parse::<Value>().map(|json| [json.to_string(), format!("{json:#}"), body.trim().to_owned()]);
+        let respelled = body.parse::<Value>().map(|json| {
+            [
+                json.to_string(),
+                format!("{json:#}"),
+                body.trim().to_owned(),
+            ]
+        });
         let fits = respelled.is_ok_and(|bodies| bodies.iter().any(|body| signs(body)));
-        return Err(if fits { Mismatch::Reserialised } else { Mismatch::WrongSecret });
+        return Err(if fits {
+            Mismatch::Reserialised
+        } else {
+            Mismatch::WrongSecret
+        });
     }
     let distance = now.since(at).max(at.since(now));
-    if distance > WINDOW { Err(Mismatch::Stale(distance.as_secs())) } else { Ok(signing) }
+    if distance > WINDOW {
+        Err(Mismatch::Stale(distance.as_secs()))
+    } else {
+        Ok(signing)
+    }
 }
 
 /// `None` for a scheme that sends no timestamp.
 fn signed_at(scheme: &Scheme, headers: &HeaderMap) -> Result<Option<Time>, Mismatch> {
-    let Some(name) = carrier(scheme, Slot::Timestamp) else { return Ok(None) };
+    let Some(name) = carrier(scheme, Slot::Timestamp) else {
+        return Ok(None);
+    };
     let number = read(scheme, Slot::Timestamp, headers).and_then(|text| text.parse::<i64>().ok());
     let number = number.ok_or_else(|| Mismatch::NoTimestamp(name.clone()))?;
     match (scheme.timestamp, number >= LEAST_MILLIS) {
@@ -112,12 +146,15 @@ fn signed_at(scheme: &Scheme, headers: &HeaderMap) -> Result<Option<Time>, Misma
 
 /// The name of the header that carries a slot.
 fn carrier(scheme: &Scheme, slot: Slot) -> Option<String> {
-    scheme.headers.iter().find(|(_, value)| value.holds(slot)).map(|(name, _)| name.clone())
-}
-
-fn read<'a>(scheme: &Scheme, slot: Slot, headers: &'a HeaderMap) -> Option<&'a str> {
     scheme
         .headers
         .iter()
-        .find_map(|(name, value)| value.find(slot, str::from_utf8(headers.get(name)?.as_bytes()).ok()?))
+        .find(|(_, value)| value.holds(slot))
+        .map(|(name, _)| name.clone())
+}
+
+fn read<'a>(scheme: &Scheme, slot: Slot, headers: &'a HeaderMap) -> Option<&'a str> {
+    scheme.headers.iter().find_map(|(name, value)| {
+        value.find(slot, str::from_utf8(headers.get(name)?.as_bytes()).ok()?)
+    })
 }

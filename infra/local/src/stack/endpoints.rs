@@ -26,7 +26,11 @@ pub(super) struct Endpoints {
 
 impl Endpoints {
     pub(super) fn host_name(&self) -> String {
-        if self.host.is_ipv6() { format!("[{}]", self.host) } else { self.host.to_string() }
+        if self.host.is_ipv6() {
+            format!("[{}]", self.host)
+        } else {
+            self.host.to_string()
+        }
     }
 
     pub(super) fn origin(&self) -> String {
@@ -41,18 +45,27 @@ impl Endpoints {
         let origin = format!("http://{host}:{}", self.front);
         let mut all: Variables = LOCAL_DEFAULTS.into_iter().collect();
         all.0.extend(settings.0.clone());
-        let mut set = |name: &str, value: String| all.0.insert(format!("POMBO_{}", name.to_uppercase()), value);
+        let mut set = |name: &str, value: String| {
+            all.0
+                .insert(format!("POMBO_{}", name.to_uppercase()), value)
+        };
         for table in TABLES {
             set(&format!("{}_TABLE", table.name), table.name.to_owned());
         }
         for queue in QUEUES {
-            set(&format!("{}_QUEUE", queue.name), queue_url(&origin, queue.name));
+            set(
+                &format!("{}_QUEUE", queue.name),
+                queue_url(&origin, queue.name),
+            );
         }
         set("PORTAL_URL", self.portal_url());
         set("STACK", "local".to_owned());
         // The embedded SQS refuses a group id on a standard queue.
         set("FAIR_QUEUES", "false".to_owned());
-        set("DYNAMODB_ENDPOINT", format!("http://{host}:{}", self.dynamodb));
+        set(
+            "DYNAMODB_ENDPOINT",
+            format!("http://{host}:{}", self.dynamodb),
+        );
         set("SES_ENDPOINT", format!("{origin}{}", engines::SES_PATH));
         set("SQS_ENDPOINT", origin);
         all

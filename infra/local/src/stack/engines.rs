@@ -29,7 +29,10 @@ pub(super) fn routes(sqs: Arc<Sqs>) -> Router {
         .route("/", sqs.clone())
         // Some SDKs post to the queue's own URL.
         .route(&format!("/{ACCOUNT}/{{queue}}"), sqs)
-        .route(&format!("{SES_PATH}/"), post(ses_call).with_state(Arc::new(RustackSesHandler::new(ses.clone()))))
+        .route(
+            &format!("{SES_PATH}/"),
+            post(ses_call).with_state(Arc::new(RustackSesHandler::new(ses.clone()))),
+        )
         .route(MAILBOX_PATH, get(mailbox).with_state(ses))
         .layer(DefaultBodyLimit::max(MAX_REQUEST_BYTES))
 }
@@ -39,8 +42,18 @@ async fn ses_call(State(ses): State<Arc<RustackSesHandler>>, body: Bytes) -> Res
         dispatch::dispatch_operation, request::parse_form_params, response::error_to_response,
         router::resolve_operation,
     };
-    let reply = async { dispatch_operation(&*ses, resolve_operation(&parse_form_params(&body))?, body.clone()).await };
-    reply.await.unwrap_or_else(|error| error_to_response(&error, "local")).map(Body::new)
+    let reply = async {
+        dispatch_operation(
+            &*ses,
+            resolve_operation(&parse_form_params(&body))?,
+            body.clone(),
+        )
+        .await
+    };
+    reply
+        .await
+        .unwrap_or_else(|error| error_to_response(&error, "local"))
+        .map(Body::new)
 }
 
 /// Oldest first.

@@ -33,22 +33,46 @@ async fn invoke(
     headers: HeaderMap,
     body: Bytes,
 ) -> Response {
-    let refusal = |status, code, message: String| (status, Json(json!({"error": {"code": code, "message": message}})));
+    let refusal = |status, code, message: String| {
+        (
+            status,
+            Json(json!({"error": {"code": code, "message": message}})),
+        )
+    };
     // There is no authentication here, and any web page that the developer opens can post to loopback.
     if headers.contains_key(header::ORIGIN) {
-        return refusal(StatusCode::FORBIDDEN, "forbidden", "a web page may not run commands".into()).into_response();
+        return refusal(
+            StatusCode::FORBIDDEN,
+            "forbidden",
+            "a web page may not run commands".into(),
+        )
+        .into_response();
     }
     if function.split(':').next() != Some("admin") {
-        return refusal(StatusCode::NOT_FOUND, "not_found", "the only function here is admin".into()).into_response();
+        return refusal(
+            StatusCode::NOT_FOUND,
+            "not_found",
+            "the only function here is admin".into(),
+        )
+        .into_response();
     }
-    let qualifier =
-        query.as_deref().and_then(|query| query.strip_prefix("Qualifier=")).map(|alias| format!(":{alias}"));
-    let arn = format!("{FUNCTIONS_ARN}:{function}{}", qualifier.unwrap_or_default().replace("%24", "$"));
+    let qualifier = query
+        .as_deref()
+        .and_then(|query| query.strip_prefix("Qualifier="))
+        .map(|alias| format!(":{alias}"));
+    let arn = format!(
+        "{FUNCTIONS_ARN}:{function}{}",
+        qualifier.unwrap_or_default().replace("%24", "$")
+    );
     let command = match Payload::from_slice(&body) {
         Ok(Payload(command)) => command,
         Err(cause) => {
-            return refusal(StatusCode::BAD_REQUEST, "invalid", format!("the command is not JSON: {cause}"))
-                .into_response();
+            return refusal(
+                StatusCode::BAD_REQUEST,
+                "invalid",
+                format!("the command is not JSON: {cause}"),
+            )
+            .into_response();
         }
     };
     match pombo_admin::invoke(&services, command, &arn).await {

@@ -28,32 +28,55 @@ pub(super) struct Kept {
 
 impl Journal {
     pub(super) fn open(path: &Path) -> Result<Self> {
-        let database = Connection::open(path).with_context(|| format!("cannot open {}", path.display()))?;
+        let database =
+            Connection::open(path).with_context(|| format!("cannot open {}", path.display()))?;
         database.execute_batch(
             "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;
              CREATE TABLE IF NOT EXISTS messages (id TEXT PRIMARY KEY, queue TEXT, sent_at INTEGER, request TEXT)",
         )?;
-        database.execute("DELETE FROM messages WHERE sent_at < ?", [now() - RETENTION_MS])?;
-        Ok(Self { database, received: HashMap::new(), originals: HashMap::new() })
+        database.execute(
+            "DELETE FROM messages WHERE sent_at < ?",
+            [now() - RETENTION_MS],
+        )?;
+        Ok(Self {
+            database,
+            received: HashMap::new(),
+            originals: HashMap::new(),
+        })
     }
 
     pub(super) fn kept(&self) -> Result<Vec<Kept>> {
-        let mut select = self.database.prepare("SELECT id, queue, sent_at, request FROM messages ORDER BY rowid")?;
+        let mut select = self
+            .database
+            .prepare("SELECT id, queue, sent_at, request FROM messages ORDER BY rowid")?;
         let rows = select.query_and_then([], |row| {
-            let (sent_at, mut request): (i64, Value) = (row.get(2)?, row.get::<_, String>(3)?.parse()?);
+            let (sent_at, mut request): (i64, Value) =
+                (row.get(2)?, row.get::<_, String>(3)?.parse()?);
             let delay = request["DelaySeconds"].as_i64().unwrap_or(0);
-            request["DelaySeconds"] = json!((delay - (now() - sent_at) / 1000).clamp(0, delay.max(0)));
-            Ok(Kept { id: row.get(0)?, queue: row.get(1)?, sent_at, request })
+            request["DelaySeconds"] =
+                json!((delay - (now() - sent_at) / 1000).clamp(0, delay.max(0)));
+            Ok(Kept {
+                id: row.get(0)?,
+                queue: row.get(1)?,
+                sent_at,
+                request,
+            })
         })?;
         rows.collect()
     }
 
     pub(super) fn restored(&mut self, kept: Kept, sent: &Value) {
-        self.originals.insert(text(&sent["MessageId"]).to_owned(), (kept.id, kept.sent_at));
+        self.originals
+            .insert(text(&sent["MessageId"]).to_owned(), (kept.id, kept.sent_at));
     }
 
     /// Takes note of a call that succeeded.
-    pub(super) fn follow(&mut self, operation: &str, request: &Value, reply: &mut Value) -> Result<()> {
+    pub(super) fn follow(
+        &mut self,
+        operation: &str,
+        request: &Value,
+        reply: &mut Value,
+    ) -> Result<()> {
         if operation == "ReceiveMessage" {
             reply
                 .get_mut("Messages")
@@ -68,14 +91,21 @@ impl Journal {
         for (entry, result) in entries(request, reply) {
             match operation.trim_end_matches("Batch") {
                 "SendMessage" => {
-                    let message = params![text(&result["MessageId"]), queue, now(), entry.to_string()];
-                    changes.prepare_cached("INSERT OR IGNORE INTO messages VALUES (?, ?, ?, ?)")?.execute(message)?
+                    let message =
+                        params![text(&result["MessageId"]), queue, now(), entry.to_string()];
+                    changes
+                        .prepare_cached("INSERT OR IGNORE INTO messages VALUES (?, ?, ?, ?)")?
+                        .execute(message)?
                 }
                 "DeleteMessage" => {
                     let id = self.received.remove(text(&entry["ReceiptHandle"]));
-                    changes.prepare_cached("DELETE FROM messages WHERE id = ?")?.execute([id])?
+                    changes
+                        .prepare_cached("DELETE FROM messages WHERE id = ?")?
+                        .execute([id])?
                 }
-                "PurgeQueue" | "DeleteQueue" => changes.execute("DELETE FROM messages WHERE queue = ?", [queue])?,
+                "PurgeQueue" | "DeleteQueue" => {
+                    changes.execute("DELETE FROM messages WHERE queue = ?", [queue])?
+                }
                 _ => 0,
             };
         }
@@ -89,15 +119,27 @@ impl Journal {
                 *time = json!(sent_at.to_string());
             }
         }
-        self.received.insert(text(&message["ReceiptHandle"]).to_owned(), text(&message["MessageId"]).to_owned());
+        self.received.insert(
+            text(&message["ReceiptHandle"]).to_owned(),
+            text(&message["MessageId"]).to_owned(),
+        );
     }
 }
 
 /// Each entry of a batch that succeeded, with its result. A single call is its own entry.
 fn entries<'a>(request: &'a Value, reply: &'a Value) -> Vec<(&'a Value, &'a Value)> {
-    let Some(batch) = request["Entries"].as_array() else { return vec![(request, reply)] };
+    let Some(batch) = request["Entries"].as_array() else {
+        return vec![(request, reply)];
+    };
     let results = reply["Successful"].as_array().into_iter().flatten();
-    results.filter_map(|result| Some((batch.iter().find(|entry| entry["Id"] == result["Id"])?, result))).collect()
+    results
+        .filter_map(|result| {
+            Some((
+                batch.iter().find(|entry| entry["Id"] == result["Id"])?,
+                result,
+            ))
+        })
+        .collect()
 }
 
 fn text(value: &Value) -> &str {

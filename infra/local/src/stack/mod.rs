@@ -48,7 +48,13 @@ pub struct StackOptions {
 impl StackOptions {
     pub fn new(settings: Variables) -> Self {
         let address = SocketAddr::from((Ipv4Addr::LOCALHOST, 0));
-        Self { address, folder: None, settings, clock: system_clock(), http_client: plain_http() }
+        Self {
+            address,
+            folder: None,
+            settings,
+            clock: system_clock(),
+            http_client: plain_http(),
+        }
     }
 }
 
@@ -64,35 +70,64 @@ pub struct Stack {
 
 impl Stack {
     pub async fn start(options: StackOptions) -> Result<Self> {
-        let StackOptions { address, folder, settings, clock, http_client } = options;
+        let StackOptions {
+            address,
+            folder,
+            settings,
+            clock,
+            http_client,
+        } = options;
         let front = TcpListener::bind(address)
             .await
             .with_context(|| format!("cannot listen on {address}; try another --port"))?;
         let back = TcpListener::bind((address.ip(), 0)).await?;
         // The portal has an origin of its own, so that its pages cannot reach the engines. The next port, if it is
         // free.
-        let next_port = if address.port() == 0 { 0 } else { address.port().wrapping_add(1) };
-        let portal =
-            TcpListener::bind(&[SocketAddr::new(address.ip(), next_port), SocketAddr::new(address.ip(), 0)][..])
-                .await?;
-        let host = if address.ip().is_unspecified() { Ipv4Addr::LOCALHOST.into() } else { address.ip() };
+        let next_port = if address.port() == 0 {
+            0
+        } else {
+            address.port().wrapping_add(1)
+        };
+        let portal = TcpListener::bind(
+            &[
+                SocketAddr::new(address.ip(), next_port),
+                SocketAddr::new(address.ip(), 0),
+            ][..],
+        )
+        .await?;
+        let host = if address.ip().is_unspecified() {
+            Ipv4Addr::LOCALHOST.into()
+        } else {
+            address.ip()
+        };
         let port = |listener: &TcpListener| listener.local_addr().map(|address| address.port());
-        let endpoints = Endpoints { host, front: port(&front)?, dynamodb: port(&back)?, portal: port(&portal)? };
+        let endpoints = Endpoints {
+            host,
+            front: port(&front)?,
+            dynamodb: port(&back)?,
+            portal: port(&portal)?,
+        };
 
         let variables = endpoints.variables(&settings, &endpoints.host_name());
         let aws = local_aws(&endpoints.origin());
-        let services = Arc::new(Services::new(&variables, &aws.to_builder().http_client(http_client).build(), clock)?);
+        let services = Arc::new(Services::new(
+            &variables,
+            &aws.to_builder().http_client(http_client).build(),
+            clock,
+        )?);
 
         let database = match folder.as_ref().map(|folder| folder.join("tables.sqlite")) {
-            Some(path) => {
-                Database::new(&path.to_string_lossy()).with_context(|| format!("cannot open {}", path.display()))?
-            }
+            Some(path) => Database::new(&path.to_string_lossy())
+                .with_context(|| format!("cannot open {}", path.display()))?,
             None => Database::memory()?,
         };
         // Waits for the disk at checkpoints and not at each write. A killed process still loses nothing.
         database.disable_bulk_loading()?;
         let journal = folder.map(|folder| folder.join("queues.sqlite"));
-        let queues = Arc::new(Sqs::new(SocketAddr::new(host, endpoints.front), journal.as_deref())?);
+        let queues = Arc::new(Sqs::new(
+            SocketAddr::new(host, endpoints.front),
+            journal.as_deref(),
+        )?);
         let routes = engines::routes(queues.clone()).merge(invoke::routes(services.clone()));
         let mut tasks = JoinSet::new();
         tasks.spawn(delete_expired(database.clone()));
@@ -101,11 +136,20 @@ impl Stack {
         tasks.spawn(serve(portal, pombo_portal::router(services.clone())));
 
         let sqs = aws_sdk_sqs::Client::new(&aws);
-        let dynamodb = aws_sdk_dynamodb::Client::new(&local_aws(&variables.required("POMBO_DYNAMODB_ENDPOINT")?));
+        let dynamodb = aws_sdk_dynamodb::Client::new(&local_aws(
+            &variables.required("POMBO_DYNAMODB_ENDPOINT")?,
+        ));
         layout::create_queues(&sqs).await?;
         queues.restore().await?;
         layout::create_tables(&dynamodb).await?;
-        Ok(Self { services, sqs, dynamodb, endpoints, settings, tasks })
+        Ok(Self {
+            services,
+            sqs,
+            dynamodb,
+            endpoints,
+            settings,
+            tasks,
+        })
     }
 
     pub fn origin(&self) -> String {
@@ -130,7 +174,8 @@ impl Stack {
 
     /// The environment of a function that reaches this stack at `host`, or else where it listens.
     pub fn variables(&self, host: Option<&str>) -> Variables {
-        self.endpoints.variables(&self.settings, host.unwrap_or(&self.endpoints.host_name()))
+        self.endpoints
+            .variables(&self.settings, host.unwrap_or(&self.endpoints.host_name()))
     }
 
     pub fn source(&self, name: &str) -> Source {
@@ -143,7 +188,9 @@ pub fn local_aws(endpoint: &str) -> SdkConfig {
     SdkConfig::builder()
         .behavior_version(BehaviorVersion::latest())
         .region(Region::new(REGION))
-        .credentials_provider(SharedCredentialsProvider::new(Credentials::new("local", "local", None, None, "pombo")))
+        .credentials_provider(SharedCredentialsProvider::new(Credentials::new(
+            "local", "local", None, None, "pombo",
+        )))
         .retry_config(RetryConfig::standard())
         .endpoint_url(endpoint)
         .http_client(plain_http())

@@ -31,9 +31,14 @@ impl Source {
     }
 
     pub async fn receive(&self, wait_seconds: i32) -> Result<SqsEvent> {
-        let request = self.sqs.receive_message().queue_url(&self.url).max_number_of_messages(self.batch_size);
-        let request =
-            request.wait_time_seconds(wait_seconds).message_system_attribute_names(MessageSystemAttributeName::All);
+        let request = self
+            .sqs
+            .receive_message()
+            .queue_url(&self.url)
+            .max_number_of_messages(self.batch_size);
+        let request = request
+            .wait_time_seconds(wait_seconds)
+            .message_system_attribute_names(MessageSystemAttributeName::All);
         let mut event = SqsEvent::default();
         for message in request.send().await?.messages.unwrap_or_default() {
             let mut record = SqsMessage::default();
@@ -41,7 +46,9 @@ impl Source {
             record.receipt_handle = message.receipt_handle;
             record.body = message.body;
             let attributes = message.attributes.unwrap_or_default().into_iter();
-            record.attributes = attributes.map(|(name, value)| (name.as_str().to_owned(), value)).collect();
+            record.attributes = attributes
+                .map(|(name, value)| (name.as_str().to_owned(), value))
+                .collect();
             record.event_source_arn = Some(queue_arn(&self.name));
             event.records.push(record);
         }
@@ -52,7 +59,11 @@ impl Source {
         let mut request = self.sqs.delete_message_batch().queue_url(&self.url);
         for (position, record) in records.iter().enumerate() {
             let entry = DeleteMessageBatchRequestEntry::builder().id(position.to_string());
-            request = request.entries(entry.set_receipt_handle(record.receipt_handle.clone()).build()?);
+            request = request.entries(
+                entry
+                    .set_receipt_handle(record.receipt_handle.clone())
+                    .build()?,
+            );
         }
         if !records.is_empty() {
             request.send().await?;
@@ -60,8 +71,11 @@ impl Source {
         Ok(())
     }
 
-    pub(super) async fn feed<Invocation>(self, concurrency: u32, handler: impl Fn(SqsEvent) -> Invocation)
-    where
+    pub(super) async fn feed<Invocation>(
+        self,
+        concurrency: u32,
+        handler: impl Fn(SqsEvent) -> Invocation,
+    ) where
         Invocation: Future<Output = SqsBatchResponse> + Send + 'static,
     {
         let source = Arc::new(self);
@@ -73,7 +87,9 @@ impl Source {
             }
             match source.receive(20).await {
                 Ok(event) if event.records.is_empty() => {}
-                Ok(event) => drop(running.spawn(source.clone().finish(event.records.clone(), handler(event)))),
+                Ok(event) => drop(
+                    running.spawn(source.clone().finish(event.records.clone(), handler(event))),
+                ),
                 Err(error) => {
                     tracing::error!(queue = source.name, "cannot receive: {error:#}");
                     tokio::time::sleep(Duration::from_secs(1)).await;
@@ -82,10 +98,16 @@ impl Source {
         }
     }
 
-    async fn finish(self: Arc<Self>, mut records: Vec<SqsMessage>, invocation: impl Future<Output = SqsBatchResponse>) {
+    async fn finish(
+        self: Arc<Self>,
+        mut records: Vec<SqsMessage>,
+        invocation: impl Future<Output = SqsBatchResponse>,
+    ) {
         let failures = invocation.await.batch_item_failures;
         records.retain(|record| {
-            !failures.iter().any(|failed| record.message_id.as_ref() == Some(&failed.item_identifier))
+            !failures
+                .iter()
+                .any(|failed| record.message_id.as_ref() == Some(&failed.item_identifier))
         });
         if let Err(error) = self.delete(&records).await {
             tracing::error!(queue = self.name, "cannot delete: {error:#}");

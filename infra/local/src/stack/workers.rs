@@ -27,26 +27,36 @@ const PACE_WINDOW: Duration = Duration::from_secs(10);
 impl Stack {
     pub fn start_workers(&mut self) -> Result<()> {
         let services = self.services.clone();
-        self.tasks.spawn(self.source("events").feed(MAX_INVOCATIONS, move |event| {
-            let services = services.clone();
-            async move { pombo_ingest::handle(&services, event).await }
-        }));
+        self.tasks
+            .spawn(self.source("events").feed(MAX_INVOCATIONS, move |event| {
+                let services = services.clone();
+                async move { pombo_ingest::handle(&services, event).await }
+            }));
 
         let services = self.services.clone();
-        self.tasks.spawn(self.source("jobs").feed(MAX_INVOCATIONS, move |event| {
-            let services = services.clone();
-            async move { pombo_jobs::handle(&services, event).await }
-        }));
-
-        let sender = Arc::new(Sender::new(&self.services.settings, &Tls::system()?, system_lookup()));
-        for (queue, name, default) in CONCURRENCY {
-            let concurrency =
-                self.settings.get(name).map_or(Ok(default), values::count).map_err(|cause| cause.about(name))?;
-            let (services, sender) = (self.services.clone(), sender.clone());
-            self.tasks.spawn(self.source(queue).feed(concurrency, move |event| {
-                let (services, sender) = (services.clone(), sender.clone());
-                async move { pombo_deliver::handle(&services, &*sender, event).await }
+        self.tasks
+            .spawn(self.source("jobs").feed(MAX_INVOCATIONS, move |event| {
+                let services = services.clone();
+                async move { pombo_jobs::handle(&services, event).await }
             }));
+
+        let sender = Arc::new(Sender::new(
+            &self.services.settings,
+            &Tls::system()?,
+            system_lookup(),
+        ));
+        for (queue, name, default) in CONCURRENCY {
+            let concurrency = self
+                .settings
+                .get(name)
+                .map_or(Ok(default), values::count)
+                .map_err(|cause| cause.about(name))?;
+            let (services, sender) = (self.services.clone(), sender.clone());
+            self.tasks
+                .spawn(self.source(queue).feed(concurrency, move |event| {
+                    let (services, sender) = (services.clone(), sender.clone());
+                    async move { pombo_deliver::handle(&services, &*sender, event).await }
+                }));
         }
 
         let services = self.services.clone();
@@ -63,15 +73,36 @@ impl Stack {
 
     /// Ends the leases of a process that died, and gives all that is unfinished a message, due or not.
     pub async fn requeue_unfinished(&self) -> Result<usize> {
-        for company in self.services.store.runners().companies_waiting(Time::from_millis(i64::MAX)).await? {
-            self.services.store.runners().shorten_lease(&company, self.services.now() + PACE_WINDOW).await?;
+        for company in self
+            .services
+            .store
+            .runners()
+            .companies_waiting(Time::from_millis(i64::MAX))
+            .await?
+        {
+            self.services
+                .store
+                .runners()
+                .shorten_lease(&company, self.services.now() + PACE_WINDOW)
+                .await?;
         }
-        let (mut start, mut requeued) = (None, self.services.wake_jobs(Time::from_millis(i64::MAX)).await?);
+        let (mut start, mut requeued) = (
+            None,
+            self.services.wake_jobs(Time::from_millis(i64::MAX)).await?,
+        );
         loop {
             let slice = self.services.store.deliveries().unfinished(start).await?;
             // Whoever held a lease died with the last process.
-            for claimed in slice.items.iter().filter(|delivery| delivery.claimed_until.is_some()) {
-                self.services.store.deliveries().break_lease(claimed).await?;
+            for claimed in slice
+                .items
+                .iter()
+                .filter(|delivery| delivery.claimed_until.is_some())
+            {
+                self.services
+                    .store
+                    .deliveries()
+                    .break_lease(claimed)
+                    .await?;
             }
             let work: Vec<_> = slice.items.iter().filter_map(Delivery::next_work).collect();
             self.services.queues.send_all(&work).await?;

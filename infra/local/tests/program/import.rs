@@ -6,11 +6,13 @@ use serde_json::{Value, json};
 
 use crate::support::{Folder, assert_fails, serve, stdout};
 
-const HOOK: &str =
-    r#"{"companyId": 42, "url": "https://shop.test/a", "eventTypes": ["a.*", "b.c"], "secret": "old-secret"}"#;
+const HOOK: &str = r#"{"companyId": 42, "url": "https://shop.test/a", "eventTypes": ["a.*", "b.c"], "secret": "old-secret"}"#;
 
 async fn exported(folder: &Folder) -> Vec<Value> {
-    stdout(&folder.run(&["export"]).await).lines().map(|line| line.parse().unwrap()).collect()
+    stdout(&folder.run(&["export"]).await)
+        .lines()
+        .map(|line| line.parse().unwrap())
+        .collect()
 }
 
 /// `POMBO_IMPORTED=10000 cargo test killed_half_way` tries a larger file.
@@ -19,10 +21,19 @@ async fn an_import_killed_half_way_and_run_again_creates_each_webhook_once() {
     let count: usize = std::env::var("POMBO_IMPORTED").map_or(600, |count| count.parse().unwrap());
     let folder = Folder::new();
     let dev = folder.dev(&["--no-workers"], &[]).await;
-    let line = |number: usize| HOOK.replace("42", &(number / 100).to_string()).replace("/a", &format!("/{number}"));
+    let line = |number: usize| {
+        HOOK.replace("42", &(number / 100).to_string())
+            .replace("/a", &format!("/{number}"))
+    };
     folder.write("hooks", (0..count).map(line).collect::<Vec<_>>().join("\n"));
-    let mut first = folder.pombo(&["import", "hooks"]).stdout(Stdio::null()).spawn().unwrap();
-    let mut companies: Vec<String> = (0..count / 100).map(|company| company.to_string()).collect();
+    let mut first = folder
+        .pombo(&["import", "hooks"])
+        .stdout(Stdio::null())
+        .spawn()
+        .unwrap();
+    let mut companies: Vec<String> = (0..count / 100)
+        .map(|company| company.to_string())
+        .collect();
     companies.sort();
     let half_way = json!({"command": "listWebhooks", "companyId": companies[companies.len() / 2]});
     while dev.command(half_way.clone()).await["items"][40].is_null() {
@@ -32,53 +43,117 @@ async fn an_import_killed_half_way_and_run_again_creates_each_webhook_once() {
     first.kill().await.unwrap();
     let summary = stdout(&folder.run(&["import", "hooks"]).await);
 
-    assert!(!summary.starts_with("Created 0 ") && !summary.contains("; 0 there already"), "{summary}");
-    let urls: Vec<String> = exported(&folder).await.iter().map(|line| line["url"].to_string()).collect();
-    assert_eq!((urls.len(), urls.iter().collect::<HashSet<_>>().len()), (count, count));
+    assert!(
+        !summary.starts_with("Created 0 ") && !summary.contains("; 0 there already"),
+        "{summary}"
+    );
+    let urls: Vec<String> = exported(&folder)
+        .await
+        .iter()
+        .map(|line| line["url"].to_string())
+        .collect();
+    assert_eq!(
+        (urls.len(), urls.iter().collect::<HashSet<_>>().len()),
+        (count, count)
+    );
 }
 
 #[tokio::test]
 async fn one_bad_line_stops_all_and_is_named() {
     let folder = Folder::new();
     let _dev = folder.dev(&["--no-workers"], &[]).await;
-    let many: Vec<String> = (0..200).map(|number| HOOK.replace("/a", &format!("/{number}"))).collect();
+    let many: Vec<String> = (0..200)
+        .map(|number| HOOK.replace("/a", &format!("/{number}")))
+        .collect();
     for (bad, cause) in [
-        (HOOK.replace(r#", "secret": "old-secret""#, ""), "line 2: secret: is required"),
-        (HOOK.replace("b.c", "push"), "line 2: eventTypes.1: \"push\" is neither"),
-        (HOOK.replace(r#""a.*", "b.c""#, r#""B.C", "a.*""#), "line 2: is the same webhook as line 1"),
-        (HOOK.replace("42", r#"42, "headers": {"X-A": null}"#), "line 2: headers: \"X-A\" has no value"),
-        (HOOK.replace("42", r#"42, "company_id": 42"#), "line 2: companyId: is given twice"),
-        (r#"{"companyId": 42, "email": "ana"}"#.to_owned(), "line 2: email: "),
-        (many.join("\n"), "line 201: company 42 would have more than 200"),
+        (
+            HOOK.replace(r#", "secret": "old-secret""#, ""),
+            "line 2: secret: is required",
+        ),
+        (
+            HOOK.replace("b.c", "push"),
+            "line 2: eventTypes.1: \"push\" is neither",
+        ),
+        (
+            HOOK.replace(r#""a.*", "b.c""#, r#""B.C", "a.*""#),
+            "line 2: is the same webhook as line 1",
+        ),
+        (
+            HOOK.replace("42", r#"42, "headers": {"X-A": null}"#),
+            "line 2: headers: \"X-A\" has no value",
+        ),
+        (
+            HOOK.replace("42", r#"42, "company_id": 42"#),
+            "line 2: companyId: is given twice",
+        ),
+        (
+            r#"{"companyId": 42, "email": "ana"}"#.to_owned(),
+            "line 2: email: ",
+        ),
+        (
+            many.join("\n"),
+            "line 201: company 42 would have more than 200",
+        ),
     ] {
         folder.write("hooks", format!("{HOOK}\n{bad}"));
         assert_fails(&folder.run(&["import", "hooks"]).await, cause);
     }
     folder.write("hooks", HOOK);
-    assert!(stdout(&folder.run(&["import", "hooks", "--dry-run"]).await).starts_with("Would create 1 webhook "));
+    assert!(
+        stdout(&folder.run(&["import", "hooks", "--dry-run"]).await)
+            .starts_with("Would create 1 webhook ")
+    );
     assert_eq!(exported(&folder).await, [Value::Null; 0]);
 }
 
 #[tokio::test]
 async fn a_shadow_run_holds_until_it_is_activated_and_an_export_can_be_imported() {
-    let (folder, receiver) = (Folder::new(), serve(axum::Router::new().fallback("ok")).await);
+    let (folder, receiver) = (
+        Folder::new(),
+        serve(axum::Router::new().fallback("ok")).await,
+    );
     let dev = folder.dev(&[], &[]).await;
     let hook = json!({"company_id": 42, "URL": receiver, "eventTypes": ["a.*"], "secret": "old-secret", "headers": {"X-A": "private"}});
     folder.write(
         "hooks",
-        json!([hook, {"companyId": 43, "email": "ana@example.com", "manageIntegrations": true}]).to_string(),
+        json!([hook, {"companyId": 43, "email": "ana@example.com", "manageIntegrations": true}])
+            .to_string(),
     );
-    let publish = async || stdout(&folder.run(&["publish", "--sample", "a.b", "--company", "42"]).await);
+    let publish = async || {
+        stdout(
+            &folder
+                .run(&["publish", "--sample", "a.b", "--company", "42"])
+                .await,
+        )
+    };
 
-    assert_fails(&folder.run(&["import", "hooks", "--activate"]).await, "has not been imported");
+    assert_fails(
+        &folder.run(&["import", "hooks", "--activate"]).await,
+        "has not been imported",
+    );
     assert!(
-        stdout(&folder.run(&["import", "hooks", "--paused"]).await).starts_with("Created 1 webhook and put 1 member")
+        stdout(&folder.run(&["import", "hooks", "--paused"]).await)
+            .starts_with("Created 1 webhook and put 1 member")
     );
     publish().await;
-    dev.until(json!({"command": "listDeliveries"}), "/items/0/status", "held").await;
-    assert!(stdout(&folder.run(&["import", "hooks", "--activate"]).await).starts_with("Activated 1 webhook"));
+    dev.until(
+        json!({"command": "listDeliveries"}),
+        "/items/0/status",
+        "held",
+    )
+    .await;
+    assert!(
+        stdout(&folder.run(&["import", "hooks", "--activate"]).await)
+            .starts_with("Activated 1 webhook")
+    );
     publish().await;
-    let log = dev.until(json!({"command": "listDeliveries"}), "/items/0/status", "delivered").await;
+    let log = dev
+        .until(
+            json!({"command": "listDeliveries"}),
+            "/items/0/status",
+            "delivered",
+        )
+        .await;
     assert_eq!(log["items"][1]["status"], "held");
 
     let mut lines = exported(&folder).await;
@@ -102,7 +177,9 @@ fn full_line() -> Value {
 }
 
 fn changed(mut line: Value, changes: &Value) -> String {
-    line.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
+    line.as_object_mut()
+        .unwrap()
+        .extend(changes.as_object().unwrap().clone());
     line.to_string()
 }
 
@@ -113,21 +190,45 @@ async fn a_line_that_differs_fails_the_run_until_update_applies_it() {
     let cases = [
         (json!({"url": "https://shop.test/a?v=2"}), "url"),
         (json!({"eventTypes": ["a.*"]}), "eventTypes"),
-        (json!({"eventTypes": null, "eventType": "b.c"}), "eventTypes"),
+        (
+            json!({"eventTypes": null, "eventType": "b.c"}),
+            "eventTypes",
+        ),
         (json!({"name": null}), "name"),
         (json!({"signing": "forsign"}), "signing"),
         (json!({"secret": "new-secret"}), "secret"),
-        (json!({"signing": "standard", "secret": "whsec_bmV3LXNlY3JldA=="}), "signing, secret"),
-        (json!({"headers": {"X-A": "new-value", "X-B": "b"}}), "headers"),
+        (
+            json!({"signing": "standard", "secret": "whsec_bmV3LXNlY3JldA=="}),
+            "signing, secret",
+        ),
+        (
+            json!({"headers": {"X-A": "new-value", "X-B": "b"}}),
+            "headers",
+        ),
         (json!({"headers": {"X-A": "old-value"}}), "headers"),
         (json!({"filter": {"a": [1]}}), "filter"),
-        (json!({"perSecond": 2.5, "maxInFlight": null, "catchUp": false}), "perSecond, maxInFlight, catchUp"),
+        (
+            json!({"perSecond": 2.5, "maxInFlight": null, "catchUp": false}),
+            "perSecond, maxInFlight, catchUp",
+        ),
     ];
     // A new argument of createWebhook needs a case here.
-    let help = dev.command(json!({"command": "help", "name": "createWebhook", "companyId": null})).await;
-    for argument in help["items"][0]["arguments"].as_str().unwrap().replace('?', "").split(' ') {
-        let is_compared = cases.iter().any(|(changes, _)| changes.get(argument).is_some());
-        assert!(is_compared || ["companyId", "uid", "paused", "shadow"].contains(&argument), "{argument}");
+    let help = dev
+        .command(json!({"command": "help", "name": "createWebhook", "companyId": null}))
+        .await;
+    for argument in help["items"][0]["arguments"]
+        .as_str()
+        .unwrap()
+        .replace('?', "")
+        .split(' ')
+    {
+        let is_compared = cases
+            .iter()
+            .any(|(changes, _)| changes.get(argument).is_some());
+        assert!(
+            is_compared || ["companyId", "uid", "paused", "shadow"].contains(&argument),
+            "{argument}"
+        );
     }
 
     for (company, (changes, fields)) in cases.iter().enumerate() {
@@ -141,14 +242,26 @@ async fn a_line_that_differs_fails_the_run_until_update_applies_it() {
 
         let refused = folder.run(&["import", "hooks"]).await;
         assert_fails(&refused, "line 2: differs from wh_");
-        assert_fails(&refused, &format!(" in {fields}; --update applies the line (1 refused, so nothing was changed)"));
-        let tried = stdout(&folder.run(&["import", "hooks", "--update", "--dry-run"]).await);
-        assert!(tried.starts_with(&format!("line 2: would update {fields}\n")), "{tried}");
+        assert_fails(
+            &refused,
+            &format!(" in {fields}; --update applies the line (1 refused, so nothing was changed)"),
+        );
+        let tried = stdout(
+            &folder
+                .run(&["import", "hooks", "--update", "--dry-run"])
+                .await,
+        );
+        assert!(
+            tried.starts_with(&format!("line 2: would update {fields}\n")),
+            "{tried}"
+        );
         assert_eq!(exported(&folder).await, before);
 
         assert_eq!(
             stdout(&folder.run(&["import", "hooks", "--update"]).await),
-            format!("line 2: updated {fields}\nCreated 1 webhook, updated 1 and put 0 members; 0 there already\n")
+            format!(
+                "line 2: updated {fields}\nCreated 1 webhook, updated 1 and put 0 members; 0 there already\n"
+            )
         );
         assert!(stdout(&folder.run(&["import", "hooks"]).await).ends_with("; 2 there already\n"));
     }
@@ -179,13 +292,29 @@ async fn new_types_on_a_line_with_no_uid_do_not_make_a_second_webhook() {
     let uid = exported(&folder).await[0]["uid"].take();
 
     folder.write("hooks", HOOK.replace("b.c", "b.d"));
-    assert_fails(&folder.run(&["import", "hooks", "--update"]).await, &format!(r#"give the line "uid": {uid}"#));
-    folder.write("hooks", changed(HOOK.parse().unwrap(), &json!({"uid": uid, "eventTypes": ["a.*", "b.d"]})));
+    assert_fails(
+        &folder.run(&["import", "hooks", "--update"]).await,
+        &format!(r#"give the line "uid": {uid}"#),
+    );
+    folder.write(
+        "hooks",
+        changed(
+            HOOK.parse().unwrap(),
+            &json!({"uid": uid, "eventTypes": ["a.*", "b.d"]}),
+        ),
+    );
     stdout(&folder.run(&["import", "hooks", "--update"]).await);
-    folder.write("hooks", changed(HOOK.parse().unwrap(), &json!({"eventTypes": ["c.*"]})));
+    folder.write(
+        "hooks",
+        changed(HOOK.parse().unwrap(), &json!({"eventTypes": ["c.*"]})),
+    );
     stdout(&folder.run(&["import", "hooks"]).await);
 
-    let types: Vec<Value> = exported(&folder).await.iter().map(|line| line["eventTypes"].clone()).collect();
+    let types: Vec<Value> = exported(&folder)
+        .await
+        .iter()
+        .map(|line| line["eventTypes"].clone())
+        .collect();
     assert_eq!(json!(types), json!([["a.*", "b.d"], ["c.*"]]));
 }
 
@@ -194,14 +323,35 @@ async fn activation_refuses_a_difference_and_leaves_paused_what_the_file_says_is
     let folder = Folder::new();
     let dev = folder.dev(&["--no-workers"], &[]).await;
     let file = |secret: &str| {
-        let pauses = [("a", json!(null)), ("b", json!(false)), ("c", json!("true"))];
-        let line = |(uid, paused)| changed(full_line(), &json!({"uid": uid, "paused": paused, "secret": secret}));
+        let pauses = [
+            ("a", json!(null)),
+            ("b", json!(false)),
+            ("c", json!("true")),
+        ];
+        let line = |(uid, paused)| {
+            changed(
+                full_line(),
+                &json!({"uid": uid, "paused": paused, "secret": secret}),
+            )
+        };
         pauses.map(line).join("\n")
     };
     let states = async || {
         let listed = dev.command(json!({"command": "listWebhooks"})).await;
-        let state = |it: &Value| (it["uid"].as_str().unwrap().to_owned(), json!([it["status"], it["shadow"]]));
-        Value::Object(listed["items"].as_array().unwrap().iter().map(state).collect())
+        let state = |it: &Value| {
+            (
+                it["uid"].as_str().unwrap().to_owned(),
+                json!([it["status"], it["shadow"]]),
+            )
+        };
+        Value::Object(
+            listed["items"]
+                .as_array()
+                .unwrap()
+                .iter()
+                .map(state)
+                .collect(),
+        )
     };
     let in_shadow = json!({"a": ["paused", true], "b": ["paused", true], "c": ["paused", false]});
     folder.write("hooks", file("old-secret"));
@@ -209,34 +359,64 @@ async fn activation_refuses_a_difference_and_leaves_paused_what_the_file_says_is
     assert_eq!(states().await, in_shadow);
 
     folder.write("hooks", file("new-secret"));
-    assert_fails(&folder.run(&["import", "hooks", "--activate"]).await, " in secret; ");
+    assert_fails(
+        &folder.run(&["import", "hooks", "--activate"]).await,
+        " in secret; ",
+    );
     stdout(&folder.run(&["import", "hooks", "--update"]).await);
     assert_eq!(states().await, in_shadow);
     // An export has no secret and no header value, so those cannot differ.
     stdout(&folder.run(&["export", "exported"]).await);
     let summary = stdout(&folder.run(&["import", "exported", "--activate"]).await);
 
-    assert_eq!(summary, "Activated 2 webhooks; 0 not paused; 1 left paused, as the file says\n");
-    assert_eq!(states().await, json!({"a": ["active", false], "b": ["active", false], "c": ["paused", false]}));
+    assert_eq!(
+        summary,
+        "Activated 2 webhooks; 0 not paused; 1 left paused, as the file says\n"
+    );
+    assert_eq!(
+        states().await,
+        json!({"a": ["active", false], "b": ["active", false], "c": ["paused", false]})
+    );
 }
 
 #[tokio::test]
-async fn a_line_that_is_disabled_during_the_shadow_run_leaves_it_at_the_switch_and_one_that_is_enabled_is_named() {
+async fn a_line_that_is_disabled_during_the_shadow_run_leaves_it_at_the_switch_and_one_that_is_enabled_is_named()
+ {
     let folder = Folder::new();
     let dev = folder.dev(&[], &[]).await;
     let file = |paused: &str| {
-        let line = |uid: &str| changed(full_line(), &json!({"uid": uid, "paused": (uid == paused).then_some(true)}));
+        let line = |uid: &str| {
+            changed(
+                full_line(),
+                &json!({"uid": uid, "paused": (uid == paused).then_some(true)}),
+            )
+        };
         [line("a"), line("b")].join("\n")
     };
     folder.write("hooks", file("b"));
     stdout(&folder.run(&["import", "hooks", "--paused"]).await);
 
     folder.write("hooks", file("a"));
-    let again = stdout(&folder.run(&["import", "hooks", "--paused", "--update"]).await);
+    let again = stdout(
+        &folder
+            .run(&["import", "hooks", "--paused", "--update"])
+            .await,
+    );
     stdout(&folder.run(&["import", "hooks", "--activate"]).await);
 
-    assert!(again.starts_with("line 2: has an ordinary pause"), "{again}");
+    assert!(
+        again.starts_with("line 2: has an ordinary pause"),
+        "{again}"
+    );
     let listed = dev.command(json!({"command": "listWebhooks"})).await;
-    let disabled = listed["items"].as_array().unwrap().iter().find(|webhook| webhook["uid"] == "a").unwrap();
-    assert_eq!(json!([disabled["status"], disabled["shadow"]]), json!(["paused", false]));
+    let disabled = listed["items"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .find(|webhook| webhook["uid"] == "a")
+        .unwrap();
+    assert_eq!(
+        json!([disabled["status"], disabled["shadow"]]),
+        json!(["paused", false])
+    );
 }

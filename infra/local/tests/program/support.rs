@@ -49,8 +49,15 @@ impl Folder {
             .stderr(Stdio::null())
             .spawn()
             .unwrap();
-        let first_line = BufReader::new(process.stdout.take().unwrap()).lines().next_line().await.unwrap();
-        Dev { process, addresses: first_line.expect("pombo dev stopped").parse().unwrap() }
+        let first_line = BufReader::new(process.stdout.take().unwrap())
+            .lines()
+            .next_line()
+            .await
+            .unwrap();
+        Dev {
+            process,
+            addresses: first_line.expect("pombo dev stopped").parse().unwrap(),
+        }
     }
 }
 
@@ -68,13 +75,19 @@ pub(crate) struct Running {
 impl Running {
     pub(crate) fn start(command: &mut Command) -> Self {
         let mut process = command.stdout(Stdio::piped()).spawn().unwrap();
-        Self { lines: BufReader::new(process.stdout.take().unwrap()).lines(), _process: process }
+        Self {
+            lines: BufReader::new(process.stdout.take().unwrap()).lines(),
+            _process: process,
+        }
     }
 
     pub(crate) async fn line_with(&mut self, part: &str) -> String {
         loop {
             let line = tokio::time::timeout(Duration::from_mins(1), self.lines.next_line()).await;
-            let line = line.unwrap_or_else(|_| panic!("no line had {part:?}")).unwrap().expect("it stopped");
+            let line = line
+                .unwrap_or_else(|_| panic!("no line had {part:?}"))
+                .unwrap()
+                .expect("it stopped");
             if line.contains(part) {
                 return line;
             }
@@ -83,7 +96,12 @@ impl Running {
 
     /// The URL at the end of the next line that has `part`.
     pub(crate) async fn url_in(&mut self, part: &str) -> String {
-        self.line_with(part).await.rsplit(' ').next().unwrap().to_owned()
+        self.line_with(part)
+            .await
+            .rsplit(' ')
+            .next()
+            .unwrap()
+            .to_owned()
     }
 }
 
@@ -93,12 +111,29 @@ impl Dev {
     }
 
     pub(crate) async fn command(&self, mut command: Value) -> Value {
-        command.as_object_mut().unwrap().entry("companyId").or_insert(json!(42));
-        http().post(self.address("adminUrl")).json(&command).send().await.unwrap().json().await.unwrap()
+        command
+            .as_object_mut()
+            .unwrap()
+            .entry("companyId")
+            .or_insert(json!(42));
+        http()
+            .post(self.address("adminUrl"))
+            .json(&command)
+            .send()
+            .await
+            .unwrap()
+            .json()
+            .await
+            .unwrap()
     }
 
     /// Repeats a command until its reply has `expected` at a JSON pointer.
-    pub(crate) async fn until(&self, command: Value, pointer: &str, expected: impl Into<Value>) -> Value {
+    pub(crate) async fn until(
+        &self,
+        command: Value,
+        pointer: &str,
+        expected: impl Into<Value>,
+    ) -> Value {
         let (expected, mut reply) = (expected.into(), Value::Null);
         for _ in 0..600 {
             reply = self.command(command.clone()).await;
@@ -112,7 +147,11 @@ impl Dev {
 }
 
 pub(crate) fn http() -> reqwest::Client {
-    reqwest::Client::builder().no_proxy().tls_certs_only([]).build().unwrap()
+    reqwest::Client::builder()
+        .no_proxy()
+        .tls_certs_only([])
+        .build()
+        .unwrap()
 }
 
 /// Serves on loopback, and returns the origin.
@@ -125,12 +164,19 @@ pub(crate) async fn serve(routes: axum::Router) -> String {
 
 #[track_caller]
 pub(crate) fn stdout(output: &Output) -> String {
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    assert!(
+        output.status.success(),
+        "{}",
+        String::from_utf8_lossy(&output.stderr)
+    );
     String::from_utf8(output.stdout.clone()).unwrap()
 }
 
 #[track_caller]
 pub(crate) fn assert_fails(output: &Output, cause: &str) {
     let errors = String::from_utf8_lossy(&output.stderr);
-    assert!(!output.status.success() && errors.contains(cause), "expected {cause:?}, got {errors:?}");
+    assert!(
+        !output.status.success() && errors.contains(cause),
+        "expected {cause:?}, got {errors:?}"
+    );
 }

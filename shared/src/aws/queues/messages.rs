@@ -47,7 +47,11 @@ impl Message for OwnEvent {
 
 impl Message for Work {
     fn queue<'a>(&self, queues: &'a Queues) -> &'a str {
-        if self.on_retries_queue { &queues.retries } else { &queues.deliveries }
+        if self.on_retries_queue {
+            &queues.retries
+        } else {
+            &queues.deliveries
+        }
     }
 
     fn company(&self) -> Option<&CompanyId> {
@@ -115,13 +119,20 @@ struct Versioned<Content> {
 
 /// A body may hold two characters that SQS refuses unless they are escaped.
 fn versioned(format: u32, content: impl Serialize) -> String {
-    let text = serde_json::to_string(&Versioned { format, content }).expect("Pombo's messages are all JSON");
-    text.replace('\u{fffe}', "\\ufffe").replace('\u{ffff}', "\\uffff")
+    let text = serde_json::to_string(&Versioned { format, content })
+        .expect("Pombo's messages are all JSON");
+    text.replace('\u{fffe}', "\\ufffe")
+        .replace('\u{ffff}', "\\uffff")
 }
 
 /// Reads a message that Pombo queued.
 pub fn decode<Content: DeserializeOwned>(record: &SqsMessage) -> Result<Content, Fault> {
-    let message: Versioned<Content> = serde_json::from_str(record.body.as_deref().unwrap_or_default())
-        .map_err(|cause| Fault::unreadable("a queue message", cause))?;
-    if message.format > LATEST_FORMAT { Err(Fault::LaterFormat(message.format)) } else { Ok(message.content) }
+    let message: Versioned<Content> =
+        serde_json::from_str(record.body.as_deref().unwrap_or_default())
+            .map_err(|cause| Fault::unreadable("a queue message", cause))?;
+    if message.format > LATEST_FORMAT {
+        Err(Fault::LaterFormat(message.format))
+    } else {
+        Ok(message.content)
+    }
 }

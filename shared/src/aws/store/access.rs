@@ -30,33 +30,61 @@ pub struct AccessStore<'a> {
 
 impl<'a> AccessStore<'a> {
     pub(crate) async fn pass(self, token: &Token) -> Result<Option<Pass>, Fault> {
-        self.store.get(&self.store.accounts_table, pass_key(token)).await
+        self.store
+            .get(&self.store.accounts_table, pass_key(token))
+            .await
     }
 
     pub(crate) async fn add_pass(self, token: &Token, pass: &Pass) -> Result<(), Fault> {
-        self.store.write(Write::put(&self.store.accounts_table, encode(pass, pass_key(token))?)).await.map(drop)
+        self.store
+            .write(Write::put(
+                &self.store.accounts_table,
+                encode(pass, pass_key(token))?,
+            ))
+            .await
+            .map(drop)
     }
 
     /// False when the link has been used meanwhile.
-    pub(crate) async fn exchange_link(self, link: &Token, session: &Token, pass: &Pass) -> Result<bool, Fault> {
-        let use_up = Write::delete(&self.store.accounts_table, pass_key(link)).only_if("attribute_exists(itemId)");
+    pub(crate) async fn exchange_link(
+        self,
+        link: &Token,
+        session: &Token,
+        pass: &Pass,
+    ) -> Result<bool, Fault> {
+        let use_up = Write::delete(&self.store.accounts_table, pass_key(link))
+            .only_if("attribute_exists(itemId)");
         Ok(self
             .store
-            .transact(&[use_up, Write::put(&self.store.accounts_table, encode(pass, pass_key(session))?)])
+            .transact(&[
+                use_up,
+                Write::put(&self.store.accounts_table, encode(pass, pass_key(session))?),
+            ])
             .await?
             .is_done())
     }
 
     pub(crate) async fn remove_pass(self, token: &Token) -> Result<(), Fault> {
-        self.store.write(Write::delete(&self.store.accounts_table, pass_key(token))).await.map(drop)
+        self.store
+            .write(Write::delete(&self.store.accounts_table, pass_key(token)))
+            .await
+            .map(drop)
     }
 
-    pub(crate) async fn api_key(self, company: &CompanyId, id: &KeyId) -> Result<Option<ApiKey>, Fault> {
-        self.store.get(&self.store.accounts_table, account_key(company, "key", id)).await
+    pub(crate) async fn api_key(
+        self,
+        company: &CompanyId,
+        id: &KeyId,
+    ) -> Result<Option<ApiKey>, Fault> {
+        self.store
+            .get(&self.store.accounts_table, account_key(company, "key", id))
+            .await
     }
 
     pub(crate) async fn api_keys(self, company: &CompanyId) -> Result<Vec<ApiKey>, Fault> {
-        self.store.query_all(&self.store.account_query(company, "key#")).await
+        self.store
+            .query_all(&self.store.account_query(company, "key#"))
+            .await
     }
 
     pub(crate) async fn add_api_key(
@@ -65,20 +93,39 @@ impl<'a> AccessStore<'a> {
         key: &ApiKey,
         entry: &AuditEntry,
     ) -> Result<Result<(), Denial>, Fault> {
-        let put = Write::put(&self.store.accounts_table, encode(key, account_key(company, "key", &key.key_id))?);
-        let mut writes =
-            vec![put, self.store.audit().adding(entry)?, self.store.companies().count_new_api_key(company)];
+        let put = Write::put(
+            &self.store.accounts_table,
+            encode(key, account_key(company, "key", &key.key_id))?,
+        );
+        let mut writes = vec![
+            put,
+            self.store.audit().adding(entry)?,
+            self.store.companies().count_new_api_key(company),
+        ];
         let maker_position = writes.len();
-        writes.extend(key.created_by.as_ref().and_then(|maker| self.unless_maker_is_gone(company, maker)));
+        writes.extend(
+            key.created_by
+                .as_ref()
+                .and_then(|maker| self.unless_maker_is_gone(company, maker)),
+        );
         until_saved(|| async {
             let added = match self.store.transact(&writes).await? {
                 Written::Done(_) => Ok(()),
-                Written::Refused { position, .. } if position == maker_position => Err(Denial::MakerGone),
-                Written::Refused { found, .. } => Err(self.store.companies().denial(found, Some(Denial::ApiKeys))?),
+                Written::Refused { position, .. } if position == maker_position => {
+                    Err(Denial::MakerGone)
+                }
+                Written::Refused { found, .. } => Err(self
+                    .store
+                    .companies()
+                    .denial(found, Some(Denial::ApiKeys))?),
             };
             let count = async { Ok(self.api_keys(company).await?.len()) };
             let has_room = matches!(added, Err(Denial::ApiKeys))
-                && self.store.companies().recount(company, API_KEYS, count).await?;
+                && self
+                    .store
+                    .companies()
+                    .recount(company, API_KEYS, count)
+                    .await?;
             Ok((!has_room).then_some(added))
         })
         .await
@@ -92,13 +139,23 @@ impl<'a> AccessStore<'a> {
             Actor::Key { id, .. } => account_key(company, "key", id),
             Actor::Operator => return None,
         };
-        let touch = Changes::default().remove(&["leaving"]).to(&self.store.accounts_table, key);
+        let touch = Changes::default()
+            .remove(&["leaving"])
+            .to(&self.store.accounts_table, key);
         Some(touch.only_if("attribute_exists(itemId) AND attribute_not_exists(leaving)"))
     }
 
-    pub(crate) async fn remove_api_key(self, company: &CompanyId, id: &KeyId, entry: &AuditEntry) -> Result<(), Fault> {
+    pub(crate) async fn remove_api_key(
+        self,
+        company: &CompanyId,
+        id: &KeyId,
+        entry: &AuditEntry,
+    ) -> Result<(), Fault> {
         let remove = Write::delete(&self.store.accounts_table, account_key(company, "key", id))
             .only_if("attribute_exists(itemId)");
-        self.store.transact(&[remove, self.store.audit().adding(entry)?]).await.map(drop)
+        self.store
+            .transact(&[remove, self.store.audit().adding(entry)?])
+            .await
+            .map(drop)
     }
 }

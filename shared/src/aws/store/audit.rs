@@ -17,7 +17,11 @@ pub struct AuditStore<'a> {
 impl<'a> AuditStore<'a> {
     /// For the transaction that makes the change.
     pub(super) fn adding(self, entry: &AuditEntry) -> Result<Write<'a>, Fault> {
-        let key = account_key(&owner_or_everyone(entry.owner.as_ref()), "audit", &entry.entry_id);
+        let key = account_key(
+            &owner_or_everyone(entry.owner.as_ref()),
+            "audit",
+            &entry.entry_id,
+        );
         Ok(Write::put(&self.store.accounts_table, encode(entry, key)?))
     }
 
@@ -27,6 +31,8 @@ impl<'a> AuditStore<'a> {
         after: Option<&str>,
         limit: usize,
     ) -> Result<Slice<AuditEntry>, Fault> {
-        self.store.newest_first(owner_or_everyone(owner), "audit", after, limit).await
+        self.store
+            .newest_first(owner_or_everyone(owner), "audit", after, limit)
+            .await
     }
 }

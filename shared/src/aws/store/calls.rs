@@ -19,7 +19,10 @@ pub(super) enum Written {
     /// After a single update, the item as it now is.
     Done(Option<Item>),
     /// The first write whose condition failed, and the item that it met.
-    Refused { position: usize, found: Option<Item> },
+    Refused {
+        position: usize,
+        found: Option<Item>,
+    },
 }
 
 impl Written {
@@ -35,7 +38,10 @@ impl Store {
     }
 
     /// All of the writes or none. The SDK does not retry a cancelled transaction, so this does.
-    pub(super) fn transact<'a>(&'a self, writes: &'a [Write<'a>]) -> BoxFuture<'a, Result<Written, Fault>> {
+    pub(super) fn transact<'a>(
+        &'a self,
+        writes: &'a [Write<'a>],
+    ) -> BoxFuture<'a, Result<Written, Fault>> {
         Box::pin(async move {
             match writes {
                 [only] => until_saved(|| self.try_write(only)).await,
@@ -47,9 +53,10 @@ impl Store {
     async fn try_write(&self, write: &Write<'_>) -> Result<Option<Written>, Fault> {
         match self.write_once(write).await.map_err(|error| *error) {
             Ok(item) => Ok(Some(Written::Done(item))),
-            Err(Error::ConditionalCheckFailedException(met)) => {
-                Ok(Some(Written::Refused { position: 0, found: met.item }))
-            }
+            Err(Error::ConditionalCheckFailedException(met)) => Ok(Some(Written::Refused {
+                position: 0,
+                found: met.item,
+            })),
             Err(Error::TransactionConflictException(_)) => Ok(None),
             Err(error) => Err(Fault::aws("a write to DynamoDB", &error)),
         }
@@ -65,8 +72,14 @@ impl Store {
             }
             Action::Update { key, expression } => {
                 let request = conditional!(client.update_item(), write).set_key(Some(key.clone()));
-                let request = request.update_expression(expression).return_values(ReturnValue::AllNew);
-                request.send().await.map(|reply| reply.attributes).map_err(Error::from)
+                let request = request
+                    .update_expression(expression)
+                    .return_values(ReturnValue::AllNew);
+                request
+                    .send()
+                    .await
+                    .map(|reply| reply.attributes)
+                    .map_err(Error::from)
             }
             Action::Delete { key } => {
                 let request = conditional!(client.delete_item(), write).set_key(Some(key.clone()));
@@ -80,15 +93,29 @@ impl Store {
         let items: Result<Vec<_>, _> = writes.iter().map(Write::in_transaction).collect();
         let items = items.map_err(|error| Fault::aws("TransactWriteItems", &error))?;
         let _permit = self.calls.acquire().await;
-        let request = self.client().transact_write_items().set_transact_items(Some(items));
-        let Err(error) = request.send().await else { return Ok(Some(Written::Done(None))) };
+        let request = self
+            .client()
+            .transact_write_items()
+            .set_transact_items(Some(items));
+        let Err(error) = request.send().await else {
+            return Ok(Some(Written::Done(None)));
+        };
         let reasons = match error.as_service_error() {
-            Some(TransactWriteItemsError::TransactionCanceledException(cancelled)) => cancelled.cancellation_reasons(),
+            Some(TransactWriteItemsError::TransactionCanceledException(cancelled)) => {
+                cancelled.cancellation_reasons()
+            }
             _ => &[],
         };
-        match reasons.iter().enumerate().find(|(_, reason)| !matches!(reason.code(), None | Some("None"))) {
+        match reasons
+            .iter()
+            .enumerate()
+            .find(|(_, reason)| !matches!(reason.code(), None | Some("None")))
+        {
             Some((position, reason)) if reason.code() == Some("ConditionalCheckFailed") => {
-                Ok(Some(Written::Refused { position, found: reason.item.clone() }))
+                Ok(Some(Written::Refused {
+                    position,
+                    found: reason.item.clone(),
+                }))
             }
             Some((_, reason)) if will_pass(reason) => Ok(None),
             _ => Err(Fault::aws("TransactWriteItems", &error)),
@@ -97,5 +124,8 @@ impl Store {
 }
 
 fn will_pass(reason: &CancellationReason) -> bool {
-    matches!(reason.code(), Some("TransactionConflict" | "ThrottlingError" | "ProvisionedThroughputExceeded"))
+    matches!(
+        reason.code(),
+        Some("TransactionConflict" | "ThrottlingError" | "ProvisionedThroughputExceeded")
+    )
 }

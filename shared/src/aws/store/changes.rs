@@ -27,18 +27,27 @@ impl Changes {
 
     /// Sets each field of a struct.
     pub(super) fn set_all(self, fields: &impl Serialize) -> Self {
-        let fields: BTreeMap<_, _> = attribute(fields).as_m().cloned().unwrap_or_default().into_iter().collect();
-        fields.into_iter().fold(self, |changes, (name, value)| changes.set_attribute(&name, value))
+        let fields: BTreeMap<_, _> = attribute(fields)
+            .as_m()
+            .cloned()
+            .unwrap_or_default()
+            .into_iter()
+            .collect();
+        fields.into_iter().fold(self, |changes, (name, value)| {
+            changes.set_attribute(&name, value)
+        })
     }
 
     pub(super) fn set_if_absent(mut self, name: &str, value: impl Serialize) -> Self {
-        self.set.push(format!("#{name} = if_not_exists(#{name}, :{name})"));
+        self.set
+            .push(format!("#{name} = if_not_exists(#{name}, :{name})"));
         self.values.insert(format!(":{name}"), attribute(value));
         self
     }
 
     pub(super) fn remove(mut self, names: &[&str]) -> Self {
-        self.removed.extend(names.iter().map(|name| format!("#{name}")));
+        self.removed
+            .extend(names.iter().map(|name| format!("#{name}")));
         self
     }
 
@@ -50,11 +59,20 @@ impl Changes {
     }
 
     pub(super) fn to(self, table: &str, key: Item) -> Write<'_> {
-        let clauses = [("SET", self.set), ("REMOVE", self.removed), ("ADD", self.added)].into_iter();
-        let clauses =
-            clauses.filter(|(_, parts)| !parts.is_empty()).map(|(verb, parts)| format!("{verb} {}", parts.join(", ")));
+        let clauses = [
+            ("SET", self.set),
+            ("REMOVE", self.removed),
+            ("ADD", self.added),
+        ]
+        .into_iter();
+        let clauses = clauses
+            .filter(|(_, parts)| !parts.is_empty())
+            .map(|(verb, parts)| format!("{verb} {}", parts.join(", ")));
         let values = Values(Some(self.values).filter(|values| !values.is_empty()));
-        Write { values, ..Write::update(table, key, clauses.collect::<Vec<_>>().join(" ")) }
+        Write {
+            values,
+            ..Write::update(table, key, clauses.collect::<Vec<_>>().join(" "))
+        }
     }
 
     fn set_attribute(mut self, name: &str, value: AttributeValue) -> Self {

@@ -53,15 +53,32 @@ impl StatsStore<'_> {
         expires_at: Expiry,
     ) -> Result<(), Fault> {
         let hour = start_of(HOUR, delivery.accepted_at());
-        let marked = || self.store.marked_hours.0.lock().expect("nothing panics while it holds this lock");
-        if marked().get(&(company.clone(), hour)).is_some_and(|marked_until| *marked_until >= until) {
+        let marked = || {
+            self.store
+                .marked_hours
+                .0
+                .lock()
+                .expect("nothing panics while it holds this lock")
+        };
+        if marked()
+            .get(&(company.clone(), hour))
+            .is_some_and(|marked_until| *marked_until >= until)
+        {
             return Ok(());
         }
         let changing_until = until + EXTRA_TIME;
         // It must outlast every row of its hour.
         let expires_at = Expiry::at(expires_at.time() + HOUR);
-        let mark = Mark { company_id: company.clone(), hour, changing_until, expires_at };
-        let item = encode(&mark, texts([("webhookKey", &partition(company)), ("deliveryId", &hour)]))?;
+        let mark = Mark {
+            company_id: company.clone(),
+            hour,
+            changing_until,
+            expires_at,
+        };
+        let item = encode(
+            &mark,
+            texts([("webhookKey", &partition(company)), ("deliveryId", &hour)]),
+        )?;
         let extend = Write::put(&self.store.deliveries_table, item)
             .only_if("attribute_not_exists(changingUntil) OR changingUntil < :until")
             .with(":until", changing_until);
@@ -89,6 +106,9 @@ impl StatsStore<'_> {
         .with(":first", first)
         .with(":last", last);
         let marks: Vec<Mark> = self.store.query_all(&query).await?;
-        Ok(marks.into_iter().map(|mark| (mark.hour, mark.changing_until)).collect())
+        Ok(marks
+            .into_iter()
+            .map(|mark| (mark.hour, mark.changing_until))
+            .collect())
     }
 }

@@ -70,8 +70,14 @@ pub(super) struct Quota {
     most: usize,
 }
 
-pub(super) const TOMBSTONES: Quota = Quota { counter: "tombstoneCount", most: MAX_TOMBSTONES };
-pub(super) const API_KEYS: Quota = Quota { counter: "apiKeyCount", most: MAX_API_KEYS };
+pub(super) const TOMBSTONES: Quota = Quota {
+    counter: "tombstoneCount",
+    most: MAX_TOMBSTONES,
+};
+pub(super) const API_KEYS: Quota = Quota {
+    counter: "apiKeyCount",
+    most: MAX_API_KEYS,
+};
 
 const NOT_BEING_ERASED: &str = "attribute_not_exists(erasingJob)";
 
@@ -100,15 +106,31 @@ pub struct CompaniesStore<'a> {
 impl<'a> CompaniesStore<'a> {
     /// Those that have ever had a webhook or a member.
     pub async fn all(self, start: Option<Position>) -> Result<Slice<ListedCompany>, Fault> {
-        self.store.scan(&Query::new(&self.store.accounts_table, None, "attribute_exists(webhookCount)"), start).await
+        self.store
+            .scan(
+                &Query::new(
+                    &self.store.accounts_table,
+                    None,
+                    "attribute_exists(webhookCount)",
+                ),
+                start,
+            )
+            .await
     }
 
     pub async fn profile(self, company: &CompanyId) -> Result<Option<Profile>, Fault> {
         Ok(self.company(company).await?.profile)
     }
 
-    pub(crate) async fn put_profile(self, company: &CompanyId, profile: &Profile) -> Result<Result<(), Denial>, Fault> {
-        let put = changes().set("profile", profile).add("webhookCount", 0).to(&self.store.accounts_table, key(company));
+    pub(crate) async fn put_profile(
+        self,
+        company: &CompanyId,
+        profile: &Profile,
+    ) -> Result<Result<(), Denial>, Fault> {
+        let put = changes()
+            .set("profile", profile)
+            .add("webhookCount", 0)
+            .to(&self.store.accounts_table, key(company));
         self.admit(&[put.only_if(NOT_BEING_ERASED)], None).await
     }
 
@@ -120,17 +142,32 @@ impl<'a> CompaniesStore<'a> {
     /// From the start of an erasure until the company has a webhook again.
     pub(super) async fn is_erased(self, company: &CompanyId) -> Result<bool, Fault> {
         let company = self.company(company).await?;
-        Ok(company.erasing_job.is_some() || (company.erased_at.is_some() && company.webhook_count == 0))
+        Ok(company.erasing_job.is_some()
+            || (company.erased_at.is_some() && company.webhook_count == 0))
     }
 
     async fn company(self, company: &CompanyId) -> Result<Company, Fault> {
-        Ok(self.store.get(&self.store.accounts_table, key(company)).await?.unwrap_or_default())
+        Ok(self
+            .store
+            .get(&self.store.accounts_table, key(company))
+            .await?
+            .unwrap_or_default())
     }
 
     /// `None` while the company is being erased, when nothing may be routed to it.
-    pub(crate) async fn routes_version(self, company: &CompanyId) -> Result<Option<RoutesVersion>, Fault> {
-        let Company { erasing_job, routes_version, webhook_count, .. } = self.company(company).await?;
-        Ok(erasing_job.is_none().then_some(RoutesVersion(routes_version, webhook_count)))
+    pub(crate) async fn routes_version(
+        self,
+        company: &CompanyId,
+    ) -> Result<Option<RoutesVersion>, Fault> {
+        let Company {
+            erasing_job,
+            routes_version,
+            webhook_count,
+            ..
+        } = self.company(company).await?;
+        Ok(erasing_job
+            .is_none()
+            .then_some(RoutesVersion(routes_version, webhook_count)))
     }
 
     pub(super) fn note_new_routes(self, company: &CompanyId) -> Write<'a> {
@@ -138,21 +175,35 @@ impl<'a> CompaniesStore<'a> {
     }
 
     /// Makes the writes, of which the last is conditional on the company's item. `full` is what it means if that fails.
-    pub(super) async fn admit(self, writes: &[Write<'_>], full: Option<Denial>) -> Result<Result<(), Denial>, Fault> {
-        let Written::Refused { found, .. } = self.store.transact(writes).await? else { return Ok(Ok(())) };
+    pub(super) async fn admit(
+        self,
+        writes: &[Write<'_>],
+        full: Option<Denial>,
+    ) -> Result<Result<(), Denial>, Fault> {
+        let Written::Refused { found, .. } = self.store.transact(writes).await? else {
+            return Ok(Ok(()));
+        };
         self.denial(found, full).map(Err)
     }
 
     /// What the item that a failed condition met says of the cause.
     pub(super) fn denial(self, found: Option<Item>, full: Option<Denial>) -> Result<Denial, Fault> {
-        if let Some(holder) = found.as_ref().and_then(|marker| marker.get("webhookId")?.as_s().ok()?.parse().ok()) {
+        if let Some(holder) = found
+            .as_ref()
+            .and_then(|marker| marker.get("webhookId")?.as_s().ok()?.parse().ok())
+        {
             return Ok(Denial::UidTaken(holder));
         }
-        let company: Company =
-            found.map(|item| decode(item, self.store.now())).transpose()?.flatten().unwrap_or_default();
+        let company: Company = found
+            .map(|item| decode(item, self.store.now()))
+            .transpose()?
+            .flatten()
+            .unwrap_or_default();
         Ok(match (company.erasing_job, full) {
             (Some(job), _) => Denial::Erasure(job),
-            (None, Some(Denial::Webhooks)) if company.webhook_count < MAX_WEBHOOKS => Denial::Tombstones,
+            (None, Some(Denial::Webhooks)) if company.webhook_count < MAX_WEBHOOKS => {
+                Denial::Tombstones
+            }
             (None, full) => full.ok_or(Fault::Contended)?,
         })
     }
@@ -166,15 +217,25 @@ impl<'a> CompaniesStore<'a> {
     ) -> Result<bool, Fault> {
         let additions = self.company(company).await?.additions;
         let count = count.await?;
-        let set = changes().set(quota.counter, count).to(&self.store.accounts_table, key(company));
-        let set = set.only_if("attribute_not_exists(additions) OR additions = :read").with(":read", additions);
-        if count < quota.most { self.store.write(set).await.map(|_| true) } else { Ok(false) }
+        let set = changes()
+            .set(quota.counter, count)
+            .to(&self.store.accounts_table, key(company));
+        let set = set
+            .only_if("attribute_not_exists(additions) OR additions = :read")
+            .with(":read", additions);
+        if count < quota.most {
+            self.store.write(set).await.map(|_| true)
+        } else {
+            Ok(false)
+        }
     }
 
     pub(super) fn count_new_webhook(self, company: &CompanyId) -> Write<'a> {
         let has_room = "(attribute_not_exists(webhookCount) OR webhookCount < :most) \
             AND (attribute_not_exists(tombstoneCount) OR tombstoneCount < :mostTombstones)";
-        let count = rerouted().add("webhookCount", 1).to(&self.store.accounts_table, key(company));
+        let count = rerouted()
+            .add("webhookCount", 1)
+            .to(&self.store.accounts_table, key(company));
         count
             .only_if(format!("{NOT_BEING_ERASED} AND {has_room}"))
             .with(":most", MAX_WEBHOOKS)
@@ -191,23 +252,38 @@ impl<'a> CompaniesStore<'a> {
 
     /// Fails while there is no counter, since format 1 stored keys without one.
     pub(super) fn count_new_api_key(self, company: &CompanyId) -> Write<'a> {
-        let count = changes().add(API_KEYS.counter, 1).add("additions", 1).to(&self.store.accounts_table, key(company));
-        count.only_if(format!("{NOT_BEING_ERASED} AND apiKeyCount < :most")).with(":most", API_KEYS.most)
+        let count = changes()
+            .add(API_KEYS.counter, 1)
+            .add("additions", 1)
+            .to(&self.store.accounts_table, key(company));
+        count
+            .only_if(format!("{NOT_BEING_ERASED} AND apiKeyCount < :most"))
+            .with(":most", API_KEYS.most)
     }
 
     pub(super) fn begin_resend(self, company: &CompanyId, job: &JobId) -> Write<'a> {
         let has_room = "(attribute_not_exists(runningResends) OR size(runningResends) < :most)";
-        let note = changes().add("runningResends", StringSet(vec![job])).to(&self.store.accounts_table, key(company));
-        note.only_if(format!("{NOT_BEING_ERASED} AND {has_room}")).with(":most", MAX_RUNNING_RESENDS)
+        let note = changes()
+            .add("runningResends", StringSet(vec![job]))
+            .to(&self.store.accounts_table, key(company));
+        note.only_if(format!("{NOT_BEING_ERASED} AND {has_room}"))
+            .with(":most", MAX_RUNNING_RESENDS)
     }
 
     pub(super) fn end_resend(self, company: &CompanyId, job: &JobId) -> Write<'a> {
-        Write::update(&self.store.accounts_table, key(company), "DELETE runningResends :job")
-            .with(":job", StringSet(vec![job]))
+        Write::update(
+            &self.store.accounts_table,
+            key(company),
+            "DELETE runningResends :job",
+        )
+        .with(":job", StringSet(vec![job]))
     }
 
     pub(super) fn unless_being_erased(self, company: &CompanyId) -> Write<'a> {
-        changes().add("webhookCount", 0).to(&self.store.accounts_table, key(company)).only_if(NOT_BEING_ERASED)
+        changes()
+            .add("webhookCount", 0)
+            .to(&self.store.accounts_table, key(company))
+            .only_if(NOT_BEING_ERASED)
     }
 
     pub(super) fn begin_erasure(self, company: &CompanyId, job: &JobId) -> Write<'a> {
@@ -219,7 +295,16 @@ impl<'a> CompaniesStore<'a> {
     }
 
     pub(super) fn end_erasure(self, company: &CompanyId) -> Write<'a> {
-        let gone = ["erasingJob", "webhookCount", TOMBSTONES.counter, API_KEYS.counter, "runningResends"];
-        rerouted().set("erasedAt", self.store.now()).remove(&gone).to(&self.store.accounts_table, key(company))
+        let gone = [
+            "erasingJob",
+            "webhookCount",
+            TOMBSTONES.counter,
+            API_KEYS.counter,
+            "runningResends",
+        ];
+        rerouted()
+            .set("erasedAt", self.store.now())
+            .remove(&gone)
+            .to(&self.store.accounts_table, key(company))
     }
 }

@@ -9,7 +9,9 @@ const MAX_TRIES: u32 = 26;
 
 /// Runs a read, change and save until it gives `Some`. `None` means that it lost a race, and must start from a fresh
 /// read.
-pub async fn until_saved<T, Failure: From<Fault>, Try>(try_once: impl Fn() -> Try) -> Result<T, Failure>
+pub async fn until_saved<T, Failure: From<Fault>, Try>(
+    try_once: impl Fn() -> Try,
+) -> Result<T, Failure>
 where
     Try: Future<Output = Result<Option<T>, Failure>>,
 {

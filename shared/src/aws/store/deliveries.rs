@@ -43,7 +43,10 @@ pub(super) fn webhook_key(company: &CompanyId, webhook: &WebhookId) -> String {
 }
 
 fn key(company: &CompanyId, id: &DeliveryId) -> Item {
-    texts([("webhookKey", &webhook_key(company, &id.webhook())), ("deliveryId", id)])
+    texts([
+        ("webhookKey", &webhook_key(company, &id.webhook())),
+        ("deliveryId", id),
+    ])
 }
 
 fn item(delivery: &Delivery) -> Result<Item, Fault> {
@@ -62,41 +65,64 @@ pub struct DeliveriesStore<'a> {
 }
 
 impl DeliveriesStore<'_> {
-    pub async fn get(self, company: &CompanyId, id: &DeliveryId) -> Result<Option<Delivery>, Fault> {
-        self.store.get(&self.store.deliveries_table, key(company, id)).await
+    pub async fn get(
+        self,
+        company: &CompanyId,
+        id: &DeliveryId,
+    ) -> Result<Option<Delivery>, Fault> {
+        self.store
+            .get(&self.store.deliveries_table, key(company, id))
+            .await
     }
 
     /// Returns what is stored, which is an earlier run's delivery if there was one.
     pub async fn add(self, delivery: Delivery) -> Result<Option<Delivery>, Fault> {
-        let Delivery { company_id: company, delivery_id: id, .. } = &delivery;
+        let Delivery {
+            company_id: company,
+            delivery_id: id,
+            ..
+        } = &delivery;
         if self.store.now().since(delivery.created_at) > LATE_AFTER {
             if let Some(stored) = self.get(company, id).await? {
                 return Ok(Some(stored));
             }
             self.store
                 .stats()
-                .mark_hour_as_changing(company, id, self.store.now() + TIME_TO_WRITE, delivery.expires_at)
+                .mark_hour_as_changing(
+                    company,
+                    id,
+                    self.store.now() + TIME_TO_WRITE,
+                    delivery.expires_at,
+                )
                 .await?;
         }
-        let create =
-            Write::put(&self.store.deliveries_table, item(&delivery)?).only_if("attribute_not_exists(deliveryId)");
+        let create = Write::put(&self.store.deliveries_table, item(&delivery)?)
+            .only_if("attribute_not_exists(deliveryId)");
         match self.store.write(create).await? {
             Written::Done(_) => Ok(Some(delivery)),
             Written::Refused { found, .. } => decode(found.unwrap_or_default(), self.store.now()),
         }
     }
 
-    pub async fn claim(self, company: &CompanyId, id: &DeliveryId, task: &Task, until: Time) -> Result<Claim, Fault> {
+    pub async fn claim(
+        self,
+        company: &CompanyId,
+        id: &DeliveryId,
+        task: &Task,
+        until: Time,
+    ) -> Result<Claim, Fault> {
         let (owner, now) = (unique("claim"), self.store.now());
         let (is_undone, task_value) = match task {
             Task::Step(step) => ("nextStep = :task", serde_json::json!(step)),
-            Task::Resend(id) => {
-                ("attribute_exists(deliveryId) AND NOT contains(resendIds, :task)", serde_json::json!(id))
-            }
+            Task::Resend(id) => (
+                "attribute_exists(deliveryId) AND NOT contains(resendIds, :task)",
+                serde_json::json!(id),
+            ),
         };
         // Meeting our own claim means that the SDK repeated a call that had worked.
-        let condition =
-            format!("{is_undone} AND (attribute_not_exists(claimedBy) OR claimedUntil <= :now OR claimedBy = :owner)");
+        let condition = format!(
+            "{is_undone} AND (attribute_not_exists(claimedBy) OR claimedUntil <= :now OR claimedBy = :owner)"
+        );
         let claim = Write::update(
             &self.store.deliveries_table,
             key(company, id),
@@ -109,13 +135,20 @@ impl DeliveriesStore<'_> {
             .with(":owner", &owner)
             .with(":until", until);
         let claim = match self.store.write(claim).await? {
-            Written::Done(item) => decode(item.unwrap_or_default(), now)?.map(|won| Claim::Won(won, Lease { owner })),
-            Written::Refused { found: Some(item), .. } => decode(item, now)?.map(Claim::Lost),
+            Written::Done(item) => {
+                decode(item.unwrap_or_default(), now)?.map(|won| Claim::Won(won, Lease { owner }))
+            }
+            Written::Refused {
+                found: Some(item), ..
+            } => decode(item, now)?.map(Claim::Lost),
             Written::Refused { found: None, .. } => None,
         };
         // Only a resend changes a delivery whose schedule has ended, and which may have been counted.
         if let (Some(Claim::Won(delivery, _)), Task::Resend(_)) = (&claim, task) {
-            self.store.stats().mark_hour_as_changing(company, id, until, delivery.expires_at).await?;
+            self.store
+                .stats()
+                .mark_hour_as_changing(company, id, until, delivery.expires_at)
+                .await?;
         }
         Ok(claim.unwrap_or(Claim::Gone))
     }
@@ -128,9 +161,13 @@ impl DeliveriesStore<'_> {
         lease: &Lease,
         streak: Option<&StreakUpdate<'_>>,
     ) -> Result<(), Fault> {
-        let item = item(&Delivery { claimed_until: None, ..delivery.clone() })?;
-        let record =
-            Write::put(&self.store.deliveries_table, item).only_if("claimedBy = :owner").with(":owner", &lease.owner);
+        let item = item(&Delivery {
+            claimed_until: None,
+            ..delivery.clone()
+        })?;
+        let record = Write::put(&self.store.deliveries_table, item)
+            .only_if("claimedBy = :owner")
+            .with(":owner", &lease.owner);
         match streak {
             Some(update) => self.store.health().record_with_streak(record, update).await,
             None => self.store.write(record).await.map(drop),
@@ -141,21 +178,30 @@ impl DeliveriesStore<'_> {
     pub(super) async fn log_extent(self, webhook: &Webhook) -> Result<LogExtent, Fault> {
         let end = |is_descending| async move {
             let partition = webhook_key(&webhook.company_id, &webhook.webhook_id);
-            let mut query =
-                Query::new(&self.store.deliveries_table, None, "webhookKey = :webhook").with(":webhook", partition);
+            let mut query = Query::new(&self.store.deliveries_table, None, "webhookKey = :webhook")
+                .with(":webhook", partition);
             (query.is_descending, query.finds_expired) = (is_descending, true);
             let mut slice: Slice<Delivery> = self.store.query(&query, None, Some(1)).await?;
             Ok::<_, Fault>(slice.items.pop().map(|delivery| delivery.delivery_id))
         };
         let (first, last) = futures::try_join!(end(false), end(true))?;
-        Ok(first.zip(last).map_or(LogExtent::Empty, |ends| LogExtent::Between(ends.into())))
+        Ok(first
+            .zip(last)
+            .map_or(LogExtent::Empty, |ends| LogExtent::Between(ends.into())))
     }
 
     /// Only for a stack that knows that the lease's owner is dead.
     pub async fn break_lease(self, delivery: &Delivery) -> Result<(), Fault> {
         let key = key(&delivery.company_id, &delivery.delivery_id);
-        let release = Write::update(&self.store.deliveries_table, key, "REMOVE claimedBy, claimedUntil");
-        self.store.write(release.only_if("attribute_exists(claimedBy)")).await.map(drop)
+        let release = Write::update(
+            &self.store.deliveries_table,
+            key,
+            "REMOVE claimedBy, claimedUntil",
+        );
+        self.store
+            .write(release.only_if("attribute_exists(claimedBy)"))
+            .await
+            .map(drop)
     }
 
     /// Those with a step to come, or with a resend under way.
@@ -172,8 +218,22 @@ impl DeliveriesStore<'_> {
             .await
     }
 
-    pub async fn delete(self, company: &CompanyId, id: &DeliveryId, expires_at: Expiry) -> Result<(), Fault> {
-        self.store.stats().mark_hour_as_changing(company, id, self.store.now() + TIME_TO_WRITE, expires_at).await?;
-        self.store.write(Write::delete(&self.store.deliveries_table, key(company, id))).await.map(drop)
+    pub async fn delete(
+        self,
+        company: &CompanyId,
+        id: &DeliveryId,
+        expires_at: Expiry,
+    ) -> Result<(), Fault> {
+        self.store
+            .stats()
+            .mark_hour_as_changing(company, id, self.store.now() + TIME_TO_WRITE, expires_at)
+            .await?;
+        self.store
+            .write(Write::delete(
+                &self.store.deliveries_table,
+                key(company, id),
+            ))
+            .await
+            .map(drop)
     }
 }

@@ -44,9 +44,14 @@ impl CompaniesStore<'_> {
             Table::Webhooks | Table::Accounts => self.store.query(&query, start, Some(500)).await?,
             _ => self.store.scan(&query, start).await?,
         };
-        let deletes =
-            slice.items.iter().filter(|item| table != Table::Accounts || !records_erasure(item)).map(|item| {
-                let key = key_names.iter().flat_map(|name| texts([(*name, &text(item, name))]));
+        let deletes = slice
+            .items
+            .iter()
+            .filter(|item| table != Table::Accounts || !records_erasure(item))
+            .map(|item| {
+                let key = key_names
+                    .iter()
+                    .flat_map(|name| texts([(*name, &text(item, name))]));
                 self.store.write(Write::delete(name, key.collect()))
             });
         try_join_all(deletes.collect::<Vec<_>>()).await?;
@@ -55,7 +60,11 @@ impl CompaniesStore<'_> {
 }
 
 fn text<'a>(item: &'a Attributes, name: &str) -> &'a str {
-    if let Some(Attribute::Text(text)) = item.get(name) { text } else { "" }
+    if let Some(Attribute::Text(text)) = item.get(name) {
+        text
+    } else {
+        ""
+    }
 }
 
 /// The tombstone and the erasure's own job stay. They hold nothing but the company's id.

@@ -17,7 +17,9 @@ pub(super) struct Values(pub(super) Option<Item>);
 
 impl Values {
     pub(super) fn set(&mut self, placeholder: &str, value: impl Serialize) {
-        self.0.get_or_insert_default().insert(placeholder.to_owned(), attribute(value));
+        self.0
+            .get_or_insert_default()
+            .insert(placeholder.to_owned(), attribute(value));
     }
 }
 
@@ -38,7 +40,12 @@ pub(super) struct Write<'a> {
 
 impl<'a> Write<'a> {
     fn new(table: &'a str, action: Action) -> Self {
-        Self { table, action, condition: None, values: Values::default() }
+        Self {
+            table,
+            action,
+            condition: None,
+            values: Values::default(),
+        }
     }
 
     pub(super) fn put(table: &'a str, item: Item) -> Self {
@@ -47,11 +54,19 @@ impl<'a> Write<'a> {
 
     /// A put that replaces only an item that has expired.
     pub(super) fn create(table: &'a str, item: Item, now: Time) -> Self {
-        Self::put(table, item).only_if("attribute_not_exists(#format) OR expiresAt <= :now").with(":now", now.seconds())
+        Self::put(table, item)
+            .only_if("attribute_not_exists(#format) OR expiresAt <= :now")
+            .with(":now", now.seconds())
     }
 
     pub(super) fn update(table: &'a str, key: Item, expression: impl Into<String>) -> Self {
-        Self::new(table, Action::Update { key, expression: expression.into() })
+        Self::new(
+            table,
+            Action::Update {
+                key,
+                expression: expression.into(),
+            },
+        )
     }
 
     pub(super) fn delete(table: &'a str, key: Item) -> Self {
@@ -59,15 +74,24 @@ impl<'a> Write<'a> {
     }
 
     pub(super) fn only_if(self, condition: impl Into<String>) -> Self {
-        Self { condition: Some(condition.into()), ..self }
+        Self {
+            condition: Some(condition.into()),
+            ..self
+        }
     }
 
     /// Adds to the condition that an attribute is as it was read, be that absent. The condition so far has no outer `OR`.
     pub(super) fn only_if_still(self, name: &str, read: Option<impl Serialize>) -> Self {
-        let earlier = self.condition.as_ref().map(|condition| format!("{condition} AND ")).unwrap_or_default();
+        let earlier = self
+            .condition
+            .as_ref()
+            .map(|condition| format!("{condition} AND "))
+            .unwrap_or_default();
         match read {
             None => self.only_if(format!("{earlier}attribute_not_exists(#{name})")),
-            Some(value) => self.only_if(format!("{earlier}#{name} = :{name}Read")).with(&format!(":{name}Read"), value),
+            Some(value) => self
+                .only_if(format!("{earlier}#{name} = :{name}Read"))
+                .with(&format!(":{name}Read"), value),
         }
     }
 
@@ -77,23 +101,36 @@ impl<'a> Write<'a> {
     }
 
     pub(super) fn names(&self) -> Option<HashMap<String, String>> {
-        let update = if let Action::Update { expression, .. } = &self.action { expression } else { "" };
-        names(&format!("{update} {}", self.condition.as_deref().unwrap_or_default()))
+        let update = if let Action::Update { expression, .. } = &self.action {
+            expression
+        } else {
+            ""
+        };
+        names(&format!(
+            "{update} {}",
+            self.condition.as_deref().unwrap_or_default()
+        ))
     }
 
     pub(super) fn in_transaction(&self) -> Result<TransactWriteItem, BuildError> {
         let item = TransactWriteItem::builder();
         let item = match &self.action {
-            Action::Put(new) => item.put(conditional!(Put::builder(), self).set_item(Some(new.clone())).build()?),
+            Action::Put(new) => item.put(
+                conditional!(Put::builder(), self)
+                    .set_item(Some(new.clone()))
+                    .build()?,
+            ),
             Action::Update { key, expression } => item.update(
                 conditional!(Update::builder(), self)
                     .set_key(Some(key.clone()))
                     .update_expression(expression)
                     .build()?,
             ),
-            Action::Delete { key } => {
-                item.delete(conditional!(Delete::builder(), self).set_key(Some(key.clone())).build()?)
-            }
+            Action::Delete { key } => item.delete(
+                conditional!(Delete::builder(), self)
+                    .set_key(Some(key.clone()))
+                    .build()?,
+            ),
         };
         Ok(item.build())
     }
@@ -114,7 +151,12 @@ pub(super) use conditional;
 
 /// Lets an expression write a reserved word as `#word`.
 pub(super) fn names(expression: &str) -> Option<HashMap<String, String>> {
-    let words = expression.split('#').skip(1).filter_map(|rest| rest.split(|c: char| !c.is_alphanumeric()).next());
-    let names: HashMap<_, _> = words.map(|word| (format!("#{word}"), word.to_owned())).collect();
+    let words = expression
+        .split('#')
+        .skip(1)
+        .filter_map(|rest| rest.split(|c: char| !c.is_alphanumeric()).next());
+    let names: HashMap<_, _> = words
+        .map(|word| (format!("#{word}"), word.to_owned()))
+        .collect();
     (!names.is_empty()).then_some(names)
 }

@@ -2,7 +2,9 @@
 
 use serde::Deserialize;
 
-use super::{Store, changes::Changes, expression::Write, item::Item, lines::company_key, reads::Query};
+use super::{
+    Store, changes::Changes, expression::Write, item::Item, lines::company_key, reads::Query,
+};
 use crate::{
     aws::{fault::Fault, format::LATEST_FORMAT},
     base::{
@@ -31,7 +33,11 @@ fn key(company: &CompanyId, webhook: &WebhookId, action: FollowUpAction) -> Item
 }
 
 fn key_of(follow_up: &FollowUp) -> Item {
-    key(&follow_up.company_id, &follow_up.webhook_id, follow_up.action)
+    key(
+        &follow_up.company_id,
+        &follow_up.webhook_id,
+        follow_up.action,
+    )
 }
 
 /// Catch-ups and notices that wait for the sweep.
@@ -55,23 +61,52 @@ impl<'a> FollowUpsStore<'a> {
             .to(&self.store.lines_table, key_of(follow_up))
     }
 
-    pub(super) fn calling_off_catch_up(self, company: &CompanyId, webhook: &WebhookId) -> Write<'a> {
-        Write::delete(&self.store.lines_table, key(company, webhook, FollowUpAction::CatchUp))
+    pub(super) fn calling_off_catch_up(
+        self,
+        company: &CompanyId,
+        webhook: &WebhookId,
+    ) -> Write<'a> {
+        Write::delete(
+            &self.store.lines_table,
+            key(company, webhook, FollowUpAction::CatchUp),
+        )
     }
 
     /// One page is thousands, longest overdue first. The next sweep gets the rest.
     pub async fn due(self, now: Time) -> Result<Vec<FollowUpKey>, Fault> {
-        let query = Query::new(&self.store.lines_table, Some("due"), "waiting = :waiting AND wakeAt <= :now");
-        Ok(self.store.query(&query.with(":waiting", WAITING).with(":now", now), None, None).await?.items)
+        let query = Query::new(
+            &self.store.lines_table,
+            Some("due"),
+            "waiting = :waiting AND wakeAt <= :now",
+        );
+        Ok(self
+            .store
+            .query(
+                &query.with(":waiting", WAITING).with(":now", now),
+                None,
+                None,
+            )
+            .await?
+            .items)
     }
 
     pub async fn get(self, key: &FollowUpKey) -> Result<Option<FollowUp>, Fault> {
-        self.store.get(&self.store.lines_table, company_key(&key.company_id, &key.place)).await
+        self.store
+            .get(
+                &self.store.lines_table,
+                company_key(&key.company_id, &key.place),
+            )
+            .await
     }
 
     pub async fn postpone(self, follow_up: &FollowUp, until: Time) -> Result<(), Fault> {
-        let postpone = Changes::default().set("wakeAt", until).to(&self.store.lines_table, key_of(follow_up));
-        self.store.write(postpone.only_if("attribute_exists(wakeAt)")).await.map(drop)
+        let postpone = Changes::default()
+            .set("wakeAt", until)
+            .to(&self.store.lines_table, key_of(follow_up));
+        self.store
+            .write(postpone.only_if("attribute_exists(wakeAt)"))
+            .await
+            .map(drop)
     }
 
     /// For one that the sweep began to work on at `began`. It stays if it was asked for too lately for that to be enough.
@@ -80,7 +115,14 @@ impl<'a> FollowUpsStore<'a> {
             return self.postpone(follow_up, follow_up.complete_at).await;
         }
         let finish = Write::delete(&self.store.lines_table, key_of(follow_up));
-        self.store.write(finish.only_if("completeAt = :read").with(":read", follow_up.complete_at)).await.map(drop)
+        self.store
+            .write(
+                finish
+                    .only_if("completeAt = :read")
+                    .with(":read", follow_up.complete_at),
+            )
+            .await
+            .map(drop)
     }
 
     /// A write that changes nothing, and fails if someone has called the follow-up off.

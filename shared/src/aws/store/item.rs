@@ -14,7 +14,10 @@ pub(super) type Item = HashMap<String, AttributeValue>;
 
 /// Keys, and the other attributes that exist only for an index, are all text.
 pub(super) fn texts<const COUNT: usize>(attributes: [(&str, &dyn Display); COUNT]) -> Item {
-    attributes.into_iter().map(|(name, value)| (name.to_owned(), AttributeValue::S(value.to_string()))).collect()
+    attributes
+        .into_iter()
+        .map(|(name, value)| (name.to_owned(), AttributeValue::S(value.to_string())))
+        .collect()
 }
 
 pub(super) fn attribute(value: impl Serialize) -> AttributeValue {
@@ -29,11 +32,15 @@ pub(super) fn owner_or_everyone(owner: Option<&CompanyId>) -> &str {
 }
 
 pub(super) fn account_key(company: &impl Display, kind: &str, id: impl Display) -> Item {
-    texts([("companyId", company), ("itemId", &format_args!("{kind}#{id}"))])
+    texts([
+        ("companyId", company),
+        ("itemId", &format_args!("{kind}#{id}")),
+    ])
 }
 
 pub(super) fn encode(value: &impl Serialize, key: Item) -> Result<Item, Fault> {
-    let mut item: Item = serde_dynamo::to_item(value).map_err(|cause| Fault::Unexpected(cause.to_string()))?;
+    let mut item: Item =
+        serde_dynamo::to_item(value).map_err(|cause| Fault::Unexpected(cause.to_string()))?;
     // Absent attributes keep items small and sparse indexes sparse.
     item.retain(|_, value| !value.is_null());
     item.extend(key);
@@ -44,17 +51,26 @@ pub(super) fn encode(value: &impl Serialize, key: Item) -> Result<Item, Fault> {
 /// `None` for an item that has expired, which counts as absent however long TTL takes to delete it.
 pub(super) fn decode<T: DeserializeOwned>(item: Item, now: Time) -> Result<Option<T>, Fault> {
     let number = |name| item.get(name)?.as_n().ok()?.parse::<i64>().ok();
-    if let Some(format) =
-        number("format").and_then(|format| u32::try_from(format).ok()).filter(|format| *format > LATEST_FORMAT)
+    if let Some(format) = number("format")
+        .and_then(|format| u32::try_from(format).ok())
+        .filter(|format| *format > LATEST_FORMAT)
     {
         return Err(Fault::LaterFormat(format));
     }
     if number("expiresAt").is_some_and(|expires_at| expires_at <= now.seconds()) {
         return Ok(None);
     }
-    serde_dynamo::from_item(item).map(Some).map_err(|cause| Fault::unreadable("a stored item", cause))
+    serde_dynamo::from_item(item)
+        .map(Some)
+        .map_err(|cause| Fault::unreadable("a stored item", cause))
 }
 
-pub(super) fn decode_all<T: DeserializeOwned>(items: Vec<Item>, now: Time) -> Result<Vec<T>, Fault> {
-    items.into_iter().filter_map(|item| decode(item, now).transpose()).collect()
+pub(super) fn decode_all<T: DeserializeOwned>(
+    items: Vec<Item>,
+    now: Time,
+) -> Result<Vec<T>, Fault> {
+    items
+        .into_iter()
+        .filter_map(|item| decode(item, now).transpose())
+        .collect()
 }

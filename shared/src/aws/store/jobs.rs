@@ -69,7 +69,9 @@ pub struct JobsStore<'a> {
 
 impl<'a> JobsStore<'a> {
     pub async fn get(self, owner: Option<&CompanyId>, id: &JobId) -> Result<Option<Job>, Fault> {
-        self.store.get(&self.store.accounts_table, key(owner, id)).await
+        self.store
+            .get(&self.store.accounts_table, key(owner, id))
+            .await
     }
 
     pub(crate) async fn newest_first(
@@ -78,36 +80,65 @@ impl<'a> JobsStore<'a> {
         after: Option<&str>,
         limit: usize,
     ) -> Result<Slice<Job>, Fault> {
-        self.store.newest_first(owner_or_everyone(owner), "job", after, limit).await
+        self.store
+            .newest_first(owner_or_everyone(owner), "job", after, limit)
+            .await
     }
 
-    pub(crate) async fn add(self, job: &Job, entry: &AuditEntry) -> Result<Result<(), Denial>, Fault> {
+    pub(crate) async fn add(
+        self,
+        job: &Job,
+        entry: &AuditEntry,
+    ) -> Result<Result<(), Denial>, Fault> {
         let mut writes = self.adding(job)?;
         writes.insert(0, self.store.audit().adding(entry)?);
-        self.store.companies().admit(&writes, Some(Denial::RunningResends)).await
+        self.store
+            .companies()
+            .admit(&writes, Some(Denial::RunningResends))
+            .await
     }
 
     pub async fn prepare_resend(self, job: Job, key: ResendKey) -> Result<NewResend, Fault> {
         let owner = job.owner.as_ref();
-        let latest: Option<LatestResend> =
-            self.store.get(&self.store.accounts_table, latest_resend_key(owner, &key)).await?;
+        let latest: Option<LatestResend> = self
+            .store
+            .get(&self.store.accounts_table, latest_resend_key(owner, &key))
+            .await?;
         let previous = latest.map(|latest| latest.latest_job);
         let twin = match &previous {
             Some(id) => self.get(owner, id).await?,
             None => None,
         };
         let running_twin = twin.filter(|twin| twin.status == JobStatus::Running);
-        Ok(NewResend { job, running_twin, key, previous })
+        Ok(NewResend {
+            job,
+            running_twin,
+            key,
+            previous,
+        })
     }
 
     /// False if a job with the same arguments has started since it was prepared.
-    pub(crate) async fn add_resend(self, new: &NewResend, entry: &AuditEntry) -> Result<Result<bool, Denial>, Fault> {
-        self.save_with_resend(vec![self.store.audit().adding(entry)?], Some(new)).await
+    pub(crate) async fn add_resend(
+        self,
+        new: &NewResend,
+        entry: &AuditEntry,
+    ) -> Result<Result<bool, Denial>, Fault> {
+        self.save_with_resend(vec![self.store.audit().adding(entry)?], Some(new))
+            .await
     }
 
     /// The same for a catch-up. Also false if that has been called off.
-    pub async fn add_catch_up(self, new: &NewResend, follow_up: &FollowUp) -> Result<Result<bool, Denial>, Fault> {
-        self.save_with_resend(vec![self.store.follow_ups().unless_called_off(follow_up)], Some(new)).await
+    pub async fn add_catch_up(
+        self,
+        new: &NewResend,
+        follow_up: &FollowUp,
+    ) -> Result<Result<bool, Denial>, Fault> {
+        self.save_with_resend(
+            vec![self.store.follow_ups().unless_called_off(follow_up)],
+            Some(new),
+        )
+        .await
     }
 
     /// All of the writes and the job, or none. False when it has lost a race, and must start from a fresh read.
@@ -118,24 +149,34 @@ impl<'a> JobsStore<'a> {
     ) -> Result<Result<bool, Denial>, Fault> {
         writes.extend(new.map(|new| self.noting_latest_resend(new)).transpose()?);
         let first_of_the_job = writes.len();
-        writes.extend(new.map(|new| self.adding(&new.job)).transpose()?.into_iter().flatten());
+        writes.extend(
+            new.map(|new| self.adding(&new.job))
+                .transpose()?
+                .into_iter()
+                .flatten(),
+        );
         match self.store.transact(&writes).await? {
-            Written::Refused { position, found } if position >= first_of_the_job => {
-                self.store.companies().denial(found, Some(Denial::RunningResends)).map(Err)
-            }
+            Written::Refused { position, found } if position >= first_of_the_job => self
+                .store
+                .companies()
+                .denial(found, Some(Denial::RunningResends))
+                .map(Err),
             written => Ok(Ok(written.is_done())),
         }
     }
 
     fn noting_latest_resend(self, new: &NewResend) -> Result<Write<'a>, Fault> {
         let expires_at = Expiry::at(new.job.created_at + LATEST_RESEND_KEPT_FOR);
-        let latest = LatestResend { latest_job: new.job.job_id.clone(), expires_at };
+        let latest = LatestResend {
+            latest_job: new.job.job_id.clone(),
+            expires_at,
+        };
         let item = encode(&latest, latest_resend_key(new.job.owner.as_ref(), &new.key))?;
         Ok(match &new.previous {
             None => Write::create(&self.store.accounts_table, item, self.store.now()),
-            Some(previous) => {
-                Write::put(&self.store.accounts_table, item).only_if("latestJob = :read").with(":read", previous)
-            }
+            Some(previous) => Write::put(&self.store.accounts_table, item)
+                .only_if("latestJob = :read")
+                .with(":read", previous),
         })
     }
 
@@ -151,12 +192,25 @@ impl<'a> JobsStore<'a> {
 
     /// False when someone else has written the job since it was read.
     pub async fn save(self, job: &Job) -> Result<bool, Fault> {
-        let next = item(&Job { revision: job.revision + 1, ..job.clone() })?;
-        let mut writes =
-            vec![Write::put(&self.store.accounts_table, next).only_if("revision = :read").with(":read", job.revision)];
-        match (job.owner.as_ref().filter(|_| job.due_at.is_none()), &job.plan) {
-            (Some(company), Plan::Resend(_)) => writes.push(self.store.companies().end_resend(company, &job.job_id)),
-            (Some(company), Plan::EraseCompany { .. }) => writes.push(self.store.companies().end_erasure(company)),
+        let next = item(&Job {
+            revision: job.revision + 1,
+            ..job.clone()
+        })?;
+        let mut writes = vec![
+            Write::put(&self.store.accounts_table, next)
+                .only_if("revision = :read")
+                .with(":read", job.revision),
+        ];
+        match (
+            job.owner.as_ref().filter(|_| job.due_at.is_none()),
+            &job.plan,
+        ) {
+            (Some(company), Plan::Resend(_)) => {
+                writes.push(self.store.companies().end_resend(company, &job.job_id))
+            }
+            (Some(company), Plan::EraseCompany { .. }) => {
+                writes.push(self.store.companies().end_erasure(company))
+            }
             _ => {}
         }
         Ok(self.store.transact(&writes).await?.is_done())
@@ -164,7 +218,11 @@ impl<'a> JobsStore<'a> {
 
     pub(crate) async fn due(self, by: Time) -> Result<Vec<Job>, Fault> {
         let keys = self.store.notices().owed("job", by).await?;
-        let jobs = try_join_all(keys.iter().map(|owed| self.store.get(&self.store.accounts_table, owed.key()))).await?;
+        let jobs = try_join_all(
+            keys.iter()
+                .map(|owed| self.store.get(&self.store.accounts_table, owed.key())),
+        )
+        .await?;
         Ok(jobs.into_iter().flatten().collect())
     }
 }

@@ -34,7 +34,10 @@ fn line_key(company: &CompanyId, webhook: &WebhookId) -> Item {
 
 fn ticket_key(ticket: &Ticket) -> Item {
     texts([
-        ("lineKey", &webhook_key(&ticket.work.company_id, &ticket.work.delivery_id.webhook())),
+        (
+            "lineKey",
+            &webhook_key(&ticket.work.company_id, &ticket.work.delivery_id.webhook()),
+        ),
         ("place", &ticket.place),
     ])
 }
@@ -47,11 +50,20 @@ pub struct LinesStore<'a> {
 
 impl LinesStore<'_> {
     pub async fn add_ticket(self, ticket: &Ticket) -> Result<(), Fault> {
-        self.store.write(Write::put(&self.store.lines_table, encode(ticket, ticket_key(ticket))?)).await.map(drop)
+        self.store
+            .write(Write::put(
+                &self.store.lines_table,
+                encode(ticket, ticket_key(ticket))?,
+            ))
+            .await
+            .map(drop)
     }
 
     pub async fn remove_ticket(self, ticket: &Ticket) -> Result<(), Fault> {
-        self.store.write(Write::delete(&self.store.lines_table, ticket_key(ticket))).await.map(drop)
+        self.store
+            .write(Write::delete(&self.store.lines_table, ticket_key(ticket)))
+            .await
+            .map(drop)
     }
 
     pub async fn first_tickets(
@@ -60,16 +72,22 @@ impl LinesStore<'_> {
         webhook: &WebhookId,
         count: usize,
     ) -> Result<Slice<Ticket>, Fault> {
-        let mut query =
-            Query::new(&self.store.lines_table, None, "lineKey = :line").with(":line", webhook_key(company, webhook));
+        let mut query = Query::new(&self.store.lines_table, None, "lineKey = :line")
+            .with(":line", webhook_key(company, webhook));
         // Otherwise they would fill the head of the line, unseen, until TTL takes them.
         query.finds_expired = true;
         self.store.query(&query, None, Some(count)).await
     }
 
     pub async fn of_company(self, company: &CompanyId) -> Result<Vec<Line>, Fault> {
-        let query = Query::new(&self.store.lines_table, None, "lineKey = :company AND begins_with(#place, :line)");
-        self.store.query_all(&query.with(":company", company).with(":line", "line#")).await
+        let query = Query::new(
+            &self.store.lines_table,
+            None,
+            "lineKey = :company AND begins_with(#place, :line)",
+        );
+        self.store
+            .query_all(&query.with(":company", company).with(":line", "line#"))
+            .await
     }
 
     pub async fn is_open(self, company: &CompanyId, webhook: &WebhookId) -> Result<bool, Fault> {
@@ -81,18 +99,29 @@ impl LinesStore<'_> {
     }
 
     /// With no time, the line is closing.
-    pub async fn wake_at(self, company: &CompanyId, webhook: &WebhookId, at: Option<Time>) -> Result<(), Fault> {
+    pub async fn wake_at(
+        self,
+        company: &CompanyId,
+        webhook: &WebhookId,
+        at: Option<Time>,
+    ) -> Result<(), Fault> {
         let changes = Changes::default()
             .set("format", LATEST_FORMAT)
             .set("webhookId", webhook)
             .set("waiting", WAITING)
             .set("wakeAt", at);
-        self.store.write(changes.to(&self.store.lines_table, line_key(company, webhook))).await.map(drop)
+        self.store
+            .write(changes.to(&self.store.lines_table, line_key(company, webhook)))
+            .await
+            .map(drop)
     }
 
     /// Does nothing if a writer has opened it again.
     pub async fn close(self, company: &CompanyId, webhook: &WebhookId) -> Result<(), Fault> {
         let close = Write::delete(&self.store.lines_table, line_key(company, webhook));
-        self.store.write(close.only_if("attribute_not_exists(wakeAt)")).await.map(drop)
+        self.store
+            .write(close.only_if("attribute_not_exists(wakeAt)"))
+            .await
+            .map(drop)
     }
 }

@@ -78,22 +78,46 @@ pub struct LogStore<'a> {
 
 impl<'a> LogStore<'a> {
     pub async fn open(self, search: Search<'a>) -> Result<LogReader<'a>, Fault> {
-        let Search { company, filter, .. } = search;
+        let Search {
+            company, filter, ..
+        } = search;
         let webhooks = match &filter.webhook_id {
-            Some(id) => self.store.webhooks().get(company, id).await?.into_iter().collect(),
+            Some(id) => self
+                .store
+                .webhooks()
+                .get(company, id)
+                .await?
+                .into_iter()
+                .collect(),
             None => self.store.webhooks().of_company(company).await?,
         };
         self.open_for(search, webhooks).await
     }
 
     /// The same, for a caller that has read the webhooks already.
-    pub(crate) async fn open_for(self, search: Search<'a>, mut webhooks: Vec<Webhook>) -> Result<LogReader<'a>, Fault> {
-        let Search { company, filter, .. } = search;
-        webhooks.retain(|webhook| filter.event_type.as_ref().is_none_or(|wanted| webhook.may_have_had(wanted)));
-        let webhooks: BTreeMap<_, _> =
-            webhooks.into_iter().map(|webhook| (webhook.webhook_id.clone(), webhook)).collect();
+    pub(crate) async fn open_for(
+        self,
+        search: Search<'a>,
+        mut webhooks: Vec<Webhook>,
+    ) -> Result<LogReader<'a>, Fault> {
+        let Search {
+            company, filter, ..
+        } = search;
+        webhooks.retain(|webhook| {
+            filter
+                .event_type
+                .as_ref()
+                .is_none_or(|wanted| webhook.may_have_had(wanted))
+        });
+        let webhooks: BTreeMap<_, _> = webhooks
+            .into_iter()
+            .map(|webhook| (webhook.webhook_id.clone(), webhook))
+            .collect();
         let mut sources: Vec<Source> = match &filter.event_id {
-            None => webhooks.values().flat_map(|webhook| self.sources_of(&search, webhook)).collect(),
+            None => webhooks
+                .values()
+                .flat_map(|webhook| self.sources_of(&search, webhook))
+                .collect(),
             // An event names its deliveries, so each range is one id.
             Some(event) => {
                 let event = self.store.events().get(company, event).await?;
@@ -101,31 +125,54 @@ impl<'a> LogStore<'a> {
                     .iter()
                     .flat_map(AcceptedEvent::delivery_ids)
                     .filter(|id| webhooks.contains_key(&id.webhook()));
-                ids.filter_map(|id| self.source(&search, &id.webhook(), [id.clone(), id], false)).collect()
+                ids.filter_map(|id| self.source(&search, &id.webhook(), [id.clone(), id], false))
+                    .collect()
             }
         };
-        let open = sources.iter().filter(|source| source.unread.is_empty()).count();
-        sources.iter_mut().for_each(|source| source.chunk = search.expected.div_ceil(open.max(1)) + 2);
-        Ok(LogReader { store: self.store, search, webhooks, ready: BTreeMap::new(), drained: sources, breadth: open })
+        let open = sources
+            .iter()
+            .filter(|source| source.unread.is_empty())
+            .count();
+        sources
+            .iter_mut()
+            .for_each(|source| source.chunk = search.expected.div_ceil(open.max(1)) + 2);
+        Ok(LogReader {
+            store: self.store,
+            search,
+            webhooks,
+            ready: BTreeMap::new(),
+            drained: sources,
+            breadth: open,
+        })
     }
 
     fn sources_of(self, search: &Search, webhook: &Webhook) -> Vec<Source<'a>> {
         let filter = search.filter;
-        let extent = webhook.log_extent.as_ref().filter(|_| filter.webhook_id.is_none());
+        let extent = webhook
+            .log_extent
+            .as_ref()
+            .filter(|_| filter.webhook_id.is_none());
         let [mut low, high] = match extent {
             Some(LogExtent::Empty) => return Vec::new(),
             Some(LogExtent::Between(ends)) => ends.clone(),
             _ => filter.id_bounds(),
         };
         if filter.wants_only_missed() {
-            let Some(bookmark) = webhook.missed.search_from().filter(|_| !webhook.is_deleted()) else {
+            let Some(bookmark) = webhook
+                .missed
+                .search_from()
+                .filter(|_| !webhook.is_deleted())
+            else {
                 return Vec::new();
             };
             low = low.max(bookmark);
         }
-        let source = |range, uses_index| self.source(search, &webhook.webhook_id, range, uses_index);
+        let source =
+            |range, uses_index| self.source(search, &webhook.webhook_id, range, uses_index);
         let uses_index = filter.wants_only_failures();
-        let shadow_end = webhook.shadow_deliveries_before().filter(|_| uses_index && filter.wants_shadow_deliveries());
+        let shadow_end = webhook
+            .shadow_deliveries_before()
+            .filter(|_| uses_index && filter.wants_shadow_deliveries());
         let sources = match shadow_end.map(DeliveryId::first_at) {
             // The index lacks shadow deliveries, so their period is read from the table.
             Some(end) => [
@@ -138,10 +185,24 @@ impl<'a> LogStore<'a> {
 
         // A tombstone is opened only when the merge gets to it.
         if let (Some(LogExtent::Between(_)), [only]) = (extent, &mut sources[..]) {
-            let place = if search.newest_first { high.just_after() } else { low.just_before() };
-            let lies_ahead = |after: &DeliveryId| if search.newest_first { place < *after } else { place > *after };
+            let place = if search.newest_first {
+                high.just_after()
+            } else {
+                low.just_before()
+            };
+            let lies_ahead = |after: &DeliveryId| {
+                if search.newest_first {
+                    place < *after
+                } else {
+                    place > *after
+                }
+            };
             if search.after.as_ref().is_none_or(lies_ahead) {
-                only.unread.push_back(LogStep { place, delivery: None, cost: COST_OF_A_TOMBSTONE });
+                only.unread.push_back(LogStep {
+                    place,
+                    delivery: None,
+                    cost: COST_OF_A_TOMBSTONE,
+                });
             }
         }
         sources
@@ -162,9 +223,15 @@ impl<'a> LogStore<'a> {
         }
         let (low, high) = (low.max(earliest), high.min(latest));
         let (index, condition) = if reads_failures_index {
-            (Some("failures"), "webhookKey = :webhook AND failureId BETWEEN :low AND :high")
+            (
+                Some("failures"),
+                "webhookKey = :webhook AND failureId BETWEEN :low AND :high",
+            )
         } else {
-            (None, "webhookKey = :webhook AND deliveryId BETWEEN :low AND :high")
+            (
+                None,
+                "webhookKey = :webhook AND deliveryId BETWEEN :low AND :high",
+            )
         };
         let query = Query::new(&self.store.deliveries_table, index, condition)
             .with(":webhook", webhook_key(search.company, webhook));
@@ -186,18 +253,24 @@ impl LogReader<'_> {
     /// The caller asks `matches` about each delivery, and stops when the costs reach its budget.
     pub async fn next(&mut self) -> Result<Option<LogStep>, Fault> {
         let mut step = self.take_first().await?;
-        if step.as_ref().is_some_and(|step| self.search.after.as_ref() == Some(&step.place)) {
+        if step
+            .as_ref()
+            .is_some_and(|step| self.search.after.as_ref() == Some(&step.place))
+        {
             step = self.take_first().await?;
         }
         let delivery = step.as_mut().and_then(|step| step.delivery.as_mut());
-        if let Some(delivery) = delivery.filter(|delivery| self.webhook_of(delivery).is_some_and(Webhook::is_deleted)) {
+        if let Some(delivery) =
+            delivery.filter(|delivery| self.webhook_of(delivery).is_some_and(Webhook::is_deleted))
+        {
             delivery.cancel_if_unfinished();
         }
         Ok(step)
     }
 
     pub fn matches(&self, delivery: &Delivery) -> bool {
-        self.webhook_of(delivery).is_some_and(|webhook| self.search.filter.matches(delivery, webhook))
+        self.webhook_of(delivery)
+            .is_some_and(|webhook| self.search.filter.matches(delivery, webhook))
     }
 
     /// Reads no more of this webhook's deliveries.
@@ -216,12 +289,25 @@ impl LogReader<'_> {
     }
 
     async fn take_first(&mut self) -> Result<Option<LogStep>, Fault> {
-        let refills: Vec<_> = self.drained.iter_mut().map(|source| source.refill(self.store, &self.search)).collect();
+        let refills: Vec<_> = self
+            .drained
+            .iter_mut()
+            .map(|source| source.refill(self.store, &self.search))
+            .collect();
         try_join_all(refills).await?;
-        let refilled = self.drained.drain(..).filter_map(|source| Some((source.unread.front()?.place.clone(), source)));
+        let refilled = self
+            .drained
+            .drain(..)
+            .filter_map(|source| Some((source.unread.front()?.place.clone(), source)));
         self.ready.extend(refilled);
-        let first = if self.search.newest_first { self.ready.pop_last() } else { self.ready.pop_first() };
-        let Some((_, mut source)) = first else { return Ok(None) };
+        let first = if self.search.newest_first {
+            self.ready.pop_last()
+        } else {
+            self.ready.pop_first()
+        };
+        let Some((_, mut source)) = first else {
+            return Ok(None);
+        };
         let step = source.unread.pop_front();
         self.drained.push(source);
         Ok(step)
@@ -234,20 +320,39 @@ impl Source<'_> {
         if !self.unread.is_empty() || !self.has_more {
             return Ok(());
         }
-        let step = |place, delivery| LogStep { place, delivery, cost: 1 };
+        let step = |place, delivery| LogStep {
+            place,
+            delivery,
+            cost: 1,
+        };
         if self.reads_failures_index {
-            let keys: Slice<FailureKey> = store.query(&self.query, self.next.take(), Some(self.chunk)).await?;
-            let found =
-                try_join_all(keys.items.iter().map(|key| store.deliveries().get(search.company, &key.delivery_id)))
-                    .await?;
-            self.unread
-                .extend(keys.items.into_iter().zip(found).map(|(key, delivery)| step(key.delivery_id, delivery)));
+            let keys: Slice<FailureKey> = store
+                .query(&self.query, self.next.take(), Some(self.chunk))
+                .await?;
+            let found = try_join_all(
+                keys.items
+                    .iter()
+                    .map(|key| store.deliveries().get(search.company, &key.delivery_id)),
+            )
+            .await?;
+            self.unread.extend(
+                keys.items
+                    .into_iter()
+                    .zip(found)
+                    .map(|(key, delivery)| step(key.delivery_id, delivery)),
+            );
             self.next = keys.next;
         } else {
-            let slice: Slice<Delivery> = store.query(&self.query, self.next.take(), Some(self.chunk)).await?;
+            let slice: Slice<Delivery> = store
+                .query(&self.query, self.next.take(), Some(self.chunk))
+                .await?;
             let is_live = |delivery: &Delivery| !delivery.expires_at.has_passed(store.now());
-            self.unread
-                .extend(slice.items.into_iter().map(|it| step(it.delivery_id.clone(), Some(it).filter(is_live))));
+            self.unread.extend(
+                slice
+                    .items
+                    .into_iter()
+                    .map(|it| step(it.delivery_id.clone(), Some(it).filter(is_live))),
+            );
             self.next = slice.next;
         }
         (self.has_more, self.chunk) = (self.next.is_some(), (self.chunk * 2).min(200));

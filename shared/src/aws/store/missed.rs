@@ -24,7 +24,11 @@ pub struct MissedStore<'a> {
 
 impl MissedStore<'_> {
     /// Moves the bookmark back to this delivery, unless it is there or further back. Call it before recording the miss.
-    pub async fn move_bookmark_back(self, webhook: &Webhook, delivery: &DeliveryId) -> Result<(), Fault> {
+    pub async fn move_bookmark_back(
+        self,
+        webhook: &Webhook,
+        delivery: &DeliveryId,
+    ) -> Result<(), Fault> {
         let move_back =
             self.store.webhooks().changing(webhook, Changes::default().set("missedFrom", delivery)).only_if(
                 "attribute_exists(webhookId) AND (attribute_not_exists(missedFrom) OR missedFrom > :missedFrom)",
@@ -33,7 +37,11 @@ impl MissedStore<'_> {
     }
 
     /// Does nothing if a worker, a dismissal or another search has changed the bookmark since `read`.
-    pub(crate) async fn save_bookmark(self, read: &Webhook, bookmark: &MissedBookmark) -> Result<(), Fault> {
+    pub(crate) async fn save_bookmark(
+        self,
+        read: &Webhook,
+        bookmark: &MissedBookmark,
+    ) -> Result<(), Fault> {
         let save = self
             .store
             .webhooks()
@@ -46,13 +54,26 @@ impl MissedStore<'_> {
     }
 
     /// False if the webhook has been erased.
-    pub(crate) async fn dismiss(self, webhook: &Webhook, now: Time, entry: &AuditEntry) -> Result<bool, Fault> {
+    pub(crate) async fn dismiss(
+        self,
+        webhook: &Webhook,
+        now: Time,
+        entry: &AuditEntry,
+    ) -> Result<bool, Fault> {
         let changes = Changes::default()
             .set_all(&MissedBookmark::nothing_missed())
             .set("dismissedAt", now)
             .set("format", LATEST_FORMAT);
-        let dismiss = self.store.webhooks().changing(webhook, changes).only_if("attribute_exists(webhookId)");
-        Ok(self.store.transact(&[dismiss, self.store.audit().adding(entry)?]).await?.is_done())
+        let dismiss = self
+            .store
+            .webhooks()
+            .changing(webhook, changes)
+            .only_if("attribute_exists(webhookId)");
+        Ok(self
+            .store
+            .transact(&[dismiss, self.store.audit().adding(entry)?])
+            .await?
+            .is_done())
     }
 
     /// Stores the report unless another sweep has told the managers since `read`.
@@ -60,17 +81,31 @@ impl MissedStore<'_> {
         let note_told = self
             .store
             .webhooks()
-            .changing(read, Changes::default().set("missedToldAt", owed.report.created_at()))
+            .changing(
+                read,
+                Changes::default().set("missedToldAt", owed.report.created_at()),
+            )
             .only_if("attribute_exists(webhookId)")
             .only_if_still("missedToldAt", read.missed_told_at);
-        self.store.transact(&[note_told, self.store.notices().put_owed_report(owed)?]).await.map(drop)
+        self.store
+            .transact(&[note_told, self.store.notices().put_owed_report(owed)?])
+            .await
+            .map(drop)
     }
 
     /// One slice of a scan of all companies' webhooks. An index would lack those of formats 1 and 2.
-    pub(crate) async fn bookmarked_webhooks(self, start: Option<Position>) -> Result<Slice<Webhook>, Fault> {
+    pub(crate) async fn bookmarked_webhooks(
+        self,
+        start: Option<Position>,
+    ) -> Result<Slice<Webhook>, Fault> {
         let is_bookmarked = "attribute_exists(credentials) AND \
             (attribute_exists(missedFrom) OR attribute_exists(recheckFrom) OR attribute_not_exists(tracksMissed))";
-        self.store.scan(&Query::new(&self.store.webhooks_table, None, is_bookmarked), start).await
+        self.store
+            .scan(
+                &Query::new(&self.store.webhooks_table, None, is_bookmarked),
+                start,
+            )
+            .await
     }
 
     /// Where a scan goes on after this webhook.

@@ -57,9 +57,17 @@ impl<'a> NoticesStore<'a> {
     }
 
     pub(super) async fn owed(self, kind: &str, by: Time) -> Result<Vec<OwedKey>, Fault> {
-        let query = Query::new(&self.store.accounts_table, Some("owed"), "owed = :kind AND dueAt <= :by");
+        let query = Query::new(
+            &self.store.accounts_table,
+            Some("owed"),
+            "owed = :kind AND dueAt <= :by",
+        );
         // One page is thousands, longest overdue first. The next sweep gets the rest.
-        Ok(self.store.query(&query.with(":kind", kind).with(":by", by), None, None).await?.items)
+        Ok(self
+            .store
+            .query(&query.with(":kind", kind).with(":by", by), None, None)
+            .await?
+            .items)
     }
 
     pub async fn owed_report(self, key: &OwedKey) -> Result<Option<OwedReport>, Fault> {
@@ -68,32 +76,77 @@ impl<'a> NoticesStore<'a> {
 
     /// Sets the next try before making this one, which also keeps other sweeps off it. False if one came first.
     pub async fn claim_report(self, owed: &OwedReport, next_try: Time) -> Result<bool, Fault> {
-        let claim = Write::update(&self.store.accounts_table, key(owed), "SET dueAt = :next ADD tries :one")
-            .only_if("tries = :read")
-            .with(":next", next_try)
-            .with(":one", 1)
-            .with(":read", owed.tries);
+        let claim = Write::update(
+            &self.store.accounts_table,
+            key(owed),
+            "SET dueAt = :next ADD tries :one",
+        )
+        .only_if("tries = :read")
+        .with(":next", next_try)
+        .with(":one", 1)
+        .with(":read", owed.tries);
         Ok(self.store.write(claim).await?.is_done())
     }
 
     pub async fn note_mailed(self, owed: &OwedReport, email: &Email) -> Result<(), Fault> {
-        let note = Write::update(&self.store.accounts_table, key(owed), "SET mailed = list_append(mailed, :email)");
-        self.store.write(note.only_if("attribute_exists(mailed)").with(":email", [email])).await.map(drop)
+        let note = Write::update(
+            &self.store.accounts_table,
+            key(owed),
+            "SET mailed = list_append(mailed, :email)",
+        );
+        self.store
+            .write(
+                note.only_if("attribute_exists(mailed)")
+                    .with(":email", [email]),
+            )
+            .await
+            .map(drop)
     }
 
     pub async fn finish_report(self, owed: &OwedReport) -> Result<(), Fault> {
-        self.store.write(Write::delete(&self.store.accounts_table, key(owed))).await.map(drop)
+        self.store
+            .write(Write::delete(&self.store.accounts_table, key(owed)))
+            .await
+            .map(drop)
     }
 
     /// A repeat leaves the member's copy as it is, read or not.
-    pub async fn add_notification(self, company: &CompanyId, notification: &Notification) -> Result<(), Fault> {
-        let item = encode(notification, account_key(company, "notification", &notification.notification_id))?;
-        self.store.write(Write::create(&self.store.accounts_table, item, self.store.now())).await.map(drop)
+    pub async fn add_notification(
+        self,
+        company: &CompanyId,
+        notification: &Notification,
+    ) -> Result<(), Fault> {
+        let item = encode(
+            notification,
+            account_key(company, "notification", &notification.notification_id),
+        )?;
+        self.store
+            .write(Write::create(
+                &self.store.accounts_table,
+                item,
+                self.store.now(),
+            ))
+            .await
+            .map(drop)
     }
 
-    pub(crate) async fn add_keys_notification(self, company: &CompanyId, copy: &KeysNotification) -> Result<(), Fault> {
-        let item = encode(copy, account_key(company, "notification", &copy.notification_id))?;
-        self.store.write(Write::create(&self.store.accounts_table, item, self.store.now())).await.map(drop)
+    pub(crate) async fn add_keys_notification(
+        self,
+        company: &CompanyId,
+        copy: &KeysNotification,
+    ) -> Result<(), Fault> {
+        let item = encode(
+            copy,
+            account_key(company, "notification", &copy.notification_id),
+        )?;
+        self.store
+            .write(Write::create(
+                &self.store.accounts_table,
+                item,
+                self.store.now(),
+            ))
+            .await
+            .map(drop)
     }
 
     /// Newest first. Returns the last id that was read, if more may follow.
@@ -104,11 +157,17 @@ impl<'a> NoticesStore<'a> {
         after: Option<&NotificationId>,
         limit: usize,
     ) -> Result<(Vec<AnyNotification>, Option<NotificationId>), Fault> {
-        let mut query =
-            self.store.account_query(company, format!("notification#{}", NotificationId::prefix(email.as_str())));
+        let mut query = self.store.account_query(
+            company,
+            format!("notification#{}", NotificationId::prefix(email.as_str())),
+        );
         (query.is_descending, query.finds_expired) = (true, true);
         let start = after.map(|id| position_of(account_key(company, "notification", id)));
-        let mut read: Vec<AnyNotification> = self.store.query(&query, start, Some(limit + 1)).await?.items;
+        let mut read: Vec<AnyNotification> = self
+            .store
+            .query(&query, start, Some(limit + 1))
+            .await?
+            .items;
         let last = (read.len() > limit).then(|| read[limit - 1].id().clone());
         read.truncate(limit);
         read.retain(|notification| !notification.expires_at().has_passed(self.store.now()));
@@ -120,9 +179,16 @@ impl<'a> NoticesStore<'a> {
         company: &CompanyId,
         id: &NotificationId,
     ) -> Result<Option<AnyNotification>, Fault> {
-        let mark =
-            Write::update(&self.store.accounts_table, account_key(company, "notification", id), "SET #read = :read");
-        match self.store.write(mark.only_if("attribute_exists(itemId)").with(":read", true)).await? {
+        let mark = Write::update(
+            &self.store.accounts_table,
+            account_key(company, "notification", id),
+            "SET #read = :read",
+        );
+        match self
+            .store
+            .write(mark.only_if("attribute_exists(itemId)").with(":read", true))
+            .await?
+        {
             Written::Done(Some(item)) => decode(item, self.store.now()),
             _ => Ok(None),
         }

@@ -34,6 +34,9 @@ impl<'a> OutboxStore<'a> {
     }
 
     pub async fn finish(self, event: &OwnEvent) -> Result<(), Fault> {
-        self.store.write(Write::delete(&self.store.accounts_table, key(event))).await.map(drop)
+        self.store
+            .write(Write::delete(&self.store.accounts_table, key(event)))
+            .await
+            .map(drop)
     }
 }

@@ -1,10 +1,12 @@
 //! The parts of the store, one for each kind of thing: `store.webhooks().get(company, id)`.
 
 use super::{
-    Store, access::AccessStore, audit::AuditStore, catalogue::CatalogueStore, companies::CompaniesStore,
-    deliveries::DeliveriesStore, events::EventsStore, follow_ups::FollowUpsStore, health::HealthStore, jobs::JobsStore,
-    lines::LinesStore, log::LogStore, members::MembersStore, missed::MissedStore, notices::NoticesStore,
-    outbox::OutboxStore, requests::RequestsStore, rollups::StatsStore, runners::RunnersStore, webhooks::WebhooksStore,
+    Store, access::AccessStore, audit::AuditStore, catalogue::CatalogueStore,
+    companies::CompaniesStore, deliveries::DeliveriesStore, events::EventsStore,
+    follow_ups::FollowUpsStore, health::HealthStore, jobs::JobsStore, lines::LinesStore,
+    log::LogStore, members::MembersStore, missed::MissedStore, notices::NoticesStore,
+    outbox::OutboxStore, requests::RequestsStore, rollups::StatsStore, runners::RunnersStore,
+    webhooks::WebhooksStore,
 };
 
 impl Store {

@@ -30,11 +30,19 @@ const SCANNED_AT_ONCE: i32 = 500;
 const MAX_PAGES: usize = 64;
 
 fn key_at(position: Position) -> Item {
-    position.0.into_iter().map(|(name, value)| (name, AttributeValue::S(value))).collect()
+    position
+        .0
+        .into_iter()
+        .map(|(name, value)| (name, AttributeValue::S(value)))
+        .collect()
 }
 
 pub(super) fn position_of(key: Item) -> Position {
-    Position(key.into_iter().filter_map(|(name, value)| Some((name, value.as_s().ok()?.clone()))).collect())
+    Position(
+        key.into_iter()
+            .filter_map(|(name, value)| Some((name, value.as_s().ok()?.clone())))
+            .collect(),
+    )
 }
 
 /// Part of a long read. It may be empty although more follows.
@@ -62,7 +70,14 @@ pub(super) struct Query<'a> {
 
 impl<'a> Query<'a> {
     pub(super) fn new(table: &'a str, index: Option<&'a str>, condition: &'a str) -> Self {
-        Self { table, index, condition, values: Values::default(), is_descending: false, finds_expired: false }
+        Self {
+            table,
+            index,
+            condition,
+            values: Values::default(),
+            is_descending: false,
+            finds_expired: false,
+        }
     }
 
     pub(super) fn with(mut self, placeholder: &str, value: impl Serialize) -> Self {
@@ -72,7 +87,11 @@ impl<'a> Query<'a> {
 }
 
 impl Store {
-    pub(super) async fn get<T: DeserializeOwned>(&self, table: &str, key: Item) -> Result<Option<T>, Fault> {
+    pub(super) async fn get<T: DeserializeOwned>(
+        &self,
+        table: &str,
+        key: Item,
+    ) -> Result<Option<T>, Fault> {
         self.get_as(table, key, true).await
     }
 
@@ -84,7 +103,12 @@ impl Store {
         is_consistent: bool,
     ) -> Result<Option<T>, Fault> {
         let _permit = self.calls.acquire().await;
-        let request = self.client().get_item().table_name(table).set_key(Some(key)).consistent_read(is_consistent);
+        let request = self
+            .client()
+            .get_item()
+            .table_name(table)
+            .set_key(Some(key))
+            .consistent_read(is_consistent);
         let reply = send_get(request).await?;
         reply.item.map_or(Ok(None), |item| decode(item, self.now()))
     }
@@ -110,7 +134,10 @@ impl Store {
         self.slice(query, reply.items, reply.last_evaluated_key)
     }
 
-    pub(super) async fn query_all<T: DeserializeOwned>(&self, query: &Query<'_>) -> Result<Vec<T>, Fault> {
+    pub(super) async fn query_all<T: DeserializeOwned>(
+        &self,
+        query: &Query<'_>,
+    ) -> Result<Vec<T>, Fault> {
         let (mut all, mut start) = (Vec::new(), None);
         for _ in 0..MAX_PAGES {
             let slice = self.query(query, start, None).await?;
@@ -125,9 +152,13 @@ impl Store {
 
     /// The items of a company's account whose ids start with `prefix`.
     pub(super) fn account_query(&self, company: &impl Display, prefix: impl Display) -> Query<'_> {
-        Query::new(&self.accounts_table, None, "companyId = :company AND begins_with(itemId, :prefix)")
-            .with(":company", company.to_string())
-            .with(":prefix", prefix.to_string())
+        Query::new(
+            &self.accounts_table,
+            None,
+            "companyId = :company AND begins_with(itemId, :prefix)",
+        )
+        .with(":company", company.to_string())
+        .with(":prefix", prefix.to_string())
     }
 
     /// Of a kind whose ids sort by time.
@@ -138,8 +169,16 @@ impl Store {
         after: Option<&str>,
         limit: usize,
     ) -> Result<Slice<T>, Fault> {
-        let query = Query { is_descending: true, ..self.account_query(&owner, format!("{kind}#")) };
-        self.query(&query, after.map(|id| position_of(account_key(&owner, kind, id))), Some(limit)).await
+        let query = Query {
+            is_descending: true,
+            ..self.account_query(&owner, format!("{kind}#"))
+        };
+        self.query(
+            &query,
+            after.map(|id| position_of(account_key(&owner, kind, id))),
+            Some(limit),
+        )
+        .await
     }
 
     /// For erasure and the operator's repairs alone: it costs the whole table. The query's condition is the filter.
@@ -165,19 +204,41 @@ impl Store {
         items: Option<Vec<Item>>,
         last_key: Option<Item>,
     ) -> Result<Slice<T>, Fault> {
-        let now = if query.finds_expired { Time::from_millis(0) } else { self.now() };
-        Ok(Slice { items: decode_all(items.unwrap_or_default(), now)?, next: last_key.map(position_of) })
+        let now = if query.finds_expired {
+            Time::from_millis(0)
+        } else {
+            self.now()
+        };
+        Ok(Slice {
+            items: decode_all(items.unwrap_or_default(), now)?,
+            next: last_key.map(position_of),
+        })
     }
 }
 
 fn send_get(request: GetItemFluentBuilder) -> BoxFuture<'static, Result<GetItemOutput, Fault>> {
-    Box::pin(async { request.send().await.map_err(|error| Fault::aws("GetItem", &error)) })
+    Box::pin(async {
+        request
+            .send()
+            .await
+            .map_err(|error| Fault::aws("GetItem", &error))
+    })
 }
 
 fn send_query(request: QueryFluentBuilder) -> BoxFuture<'static, Result<QueryOutput, Fault>> {
-    Box::pin(async { request.send().await.map_err(|error| Fault::aws("Query", &error)) })
+    Box::pin(async {
+        request
+            .send()
+            .await
+            .map_err(|error| Fault::aws("Query", &error))
+    })
 }
 
 fn send_scan(request: ScanFluentBuilder) -> BoxFuture<'static, Result<ScanOutput, Fault>> {
-    Box::pin(async { request.send().await.map_err(|error| Fault::aws("Scan", &error)) })
+    Box::pin(async {
+        request
+            .send()
+            .await
+            .map_err(|error| Fault::aws("Scan", &error))
+    })
 }

@@ -35,9 +35,19 @@ impl StatsStore<'_> {
         [first, last]: [Time; 2],
     ) -> Result<Vec<Rollup>, Fault> {
         let [first, last] = [first, last].map(|day| format!("counts#{}", item_id(webhook, day)));
-        let query =
-            Query::new(&self.store.accounts_table, None, "companyId = :company AND itemId BETWEEN :first AND :last");
-        self.store.query_all(&query.with(":company", company).with(":first", first).with(":last", last)).await
+        let query = Query::new(
+            &self.store.accounts_table,
+            None,
+            "companyId = :company AND itemId BETWEEN :first AND :last",
+        );
+        self.store
+            .query_all(
+                &query
+                    .with(":company", company)
+                    .with(":first", first)
+                    .with(":last", last),
+            )
+            .await
     }
 
     /// Each is right as far as it goes, so of two that race either may stay.
@@ -48,6 +58,9 @@ impl StatsStore<'_> {
         rollup: &Rollup,
     ) -> Result<(), Fault> {
         let key = account_key(company, "counts", item_id(webhook, rollup.day));
-        self.store.write(Write::put(&self.store.accounts_table, encode(rollup, key)?)).await.map(drop)
+        self.store
+            .write(Write::put(&self.store.accounts_table, encode(rollup, key)?))
+            .await
+            .map(drop)
     }
 }

@@ -68,7 +68,10 @@ impl RunnersStore<'_> {
     ) -> Result<Option<(RunnerLease, Handover)>, Fault> {
         let owner = unique("runner");
         let now = self.store.now();
-        let lease = Changes::default().set("claimedBy", &owner).set("waiting", WAITING).set("wakeAt", until);
+        let lease = Changes::default()
+            .set("claimedBy", &owner)
+            .set("waiting", WAITING)
+            .set("wakeAt", until);
         let claim = lease
             .set("format", LATEST_FORMAT)
             .set("expiresAt", Expiry::at(until + KEPT_FOR))
@@ -80,24 +83,46 @@ impl RunnersStore<'_> {
             .only_if(format!("({is_free}) AND ({is_unanswered})"))
             .with(":now", now)
             .with(":wantedAt", wanted_at + CLOCK_DIFFERENCE);
-        let Written::Done(item) = self.store.write(claim).await? else { return Ok(None) };
+        let Written::Done(item) = self.store.write(claim).await? else {
+            return Ok(None);
+        };
         let handover = decode(item.unwrap_or_default(), now)?.unwrap_or_default();
-        Ok(Some((RunnerLease { company: company.clone(), owner }, handover)))
+        Ok(Some((
+            RunnerLease {
+                company: company.clone(),
+                owner,
+            },
+            handover,
+        )))
     }
 
     pub async fn hand_over(self, lease: &RunnerLease, handover: &Handover) -> Result<(), Fault> {
         let mut item = encode(handover, key(&lease.company))?;
-        item.insert("expiresAt".to_owned(), attribute(Expiry::at(self.store.now() + KEPT_FOR)));
+        item.insert(
+            "expiresAt".to_owned(),
+            attribute(Expiry::at(self.store.now() + KEPT_FOR)),
+        );
         self.store
-            .write(Write::put(&self.store.lines_table, item).only_if("claimedBy = :owner").with(":owner", &lease.owner))
+            .write(
+                Write::put(&self.store.lines_table, item)
+                    .only_if("claimedBy = :owner")
+                    .with(":owner", &lease.owner),
+            )
             .await
             .map(drop)
     }
 
     /// Those with a line or a lease that was due by then. One page is thousands.
     pub async fn companies_waiting(self, by: Time) -> Result<BTreeSet<CompanyId>, Fault> {
-        let query = Query::new(&self.store.lines_table, Some("due"), "waiting = :waiting AND wakeAt <= :by");
-        let due: Slice<Due> = self.store.query(&query.with(":waiting", WAITING).with(":by", by), None, None).await?;
+        let query = Query::new(
+            &self.store.lines_table,
+            Some("due"),
+            "waiting = :waiting AND wakeAt <= :by",
+        );
+        let due: Slice<Due> = self
+            .store
+            .query(&query.with(":waiting", WAITING).with(":by", by), None, None)
+            .await?;
         Ok(due.items.into_iter().map(|due| due.line_key).collect())
     }
 
@@ -111,7 +136,12 @@ impl RunnersStore<'_> {
 
     /// Only for a stack that knows that the runner is dead.
     pub async fn shorten_lease(self, company: &CompanyId, until: Time) -> Result<(), Fault> {
-        let shorten = Changes::default().set("wakeAt", until).to(&self.store.lines_table, key(company));
-        self.store.write(shorten.only_if("wakeAt > :wakeAt")).await.map(drop)
+        let shorten = Changes::default()
+            .set("wakeAt", until)
+            .to(&self.store.lines_table, key(company));
+        self.store
+            .write(shorten.only_if("wakeAt > :wakeAt"))
+            .await
+            .map(drop)
     }
 }

@@ -63,7 +63,9 @@ pub struct WebhooksStore<'a> {
 impl<'a> WebhooksStore<'a> {
     /// Finds a tombstone too.
     pub async fn get(self, company: &CompanyId, id: &WebhookId) -> Result<Option<Webhook>, Fault> {
-        self.store.get(&self.store.webhooks_table, webhook_item_key(company, id)).await
+        self.store
+            .get(&self.store.webhooks_table, webhook_item_key(company, id))
+            .await
     }
 
     /// Includes tombstones.
@@ -77,28 +79,63 @@ impl<'a> WebhooksStore<'a> {
         company: &CompanyId,
         too_many: usize,
     ) -> Result<Option<Vec<Webhook>>, Fault> {
-        let slice = self.store.query(&self.webhooks_of(company), None, Some(too_many)).await?;
+        let slice = self
+            .store
+            .query(&self.webhooks_of(company), None, Some(too_many))
+            .await?;
         Ok(slice.next.is_none().then_some(slice.items))
     }
 
     fn webhooks_of(self, company: &CompanyId) -> Query<'a> {
-        Query::new(&self.store.webhooks_table, None, "companyId = :company").with(":company", company)
+        Query::new(&self.store.webhooks_table, None, "companyId = :company")
+            .with(":company", company)
     }
 
-    pub(crate) async fn add(self, webhook: &Webhook, entry: &AuditEntry) -> Result<Result<(), Denial>, Fault> {
+    pub(crate) async fn add(
+        self,
+        webhook: &Webhook,
+        entry: &AuditEntry,
+    ) -> Result<Result<(), Denial>, Fault> {
         let company = &webhook.company_id;
         let item = encode(webhook, webhook_item_key(company, &webhook.webhook_id))?;
-        let mut writes = vec![Write::put(&self.store.webhooks_table, item), self.store.audit().adding(entry)?];
+        let mut writes = vec![
+            Write::put(&self.store.webhooks_table, item),
+            self.store.audit().adding(entry)?,
+        ];
         if let Some(uid) = &webhook.settings.uid {
-            let marker = encode(&UidMarker { webhook_id: &webhook.webhook_id }, account_key(company, "uid", uid))?;
-            writes.push(Write::create(&self.store.accounts_table, marker, self.store.now()));
+            let marker = encode(
+                &UidMarker {
+                    webhook_id: &webhook.webhook_id,
+                },
+                account_key(company, "uid", uid),
+            )?;
+            writes.push(Write::create(
+                &self.store.accounts_table,
+                marker,
+                self.store.now(),
+            ));
         }
         writes.push(self.store.companies().count_new_webhook(company));
         until_saved(|| async {
-            let added = self.store.companies().admit(&writes, Some(Denial::Webhooks)).await?;
-            let count = async { Ok(self.of_company(company).await?.iter().filter(|it| it.is_deleted()).count()) };
+            let added = self
+                .store
+                .companies()
+                .admit(&writes, Some(Denial::Webhooks))
+                .await?;
+            let count = async {
+                Ok(self
+                    .of_company(company)
+                    .await?
+                    .iter()
+                    .filter(|it| it.is_deleted())
+                    .count())
+            };
             let has_room = matches!(added, Err(Denial::Tombstones))
-                && self.store.companies().recount(company, TOMBSTONES, count).await?;
+                && self
+                    .store
+                    .companies()
+                    .recount(company, TOMBSTONES, count)
+                    .await?;
             Ok((!has_room).then_some(added))
         })
         .await
@@ -111,36 +148,60 @@ impl<'a> WebhooksStore<'a> {
         changed: &Webhook,
         also: AlsoStored<'_>,
     ) -> Result<Result<bool, Denial>, Fault> {
-        let mut changes = Changes::default().set_all(&changed.settings).set("format", LATEST_FORMAT).add("revision", 1);
+        let mut changes = Changes::default()
+            .set_all(&changed.settings)
+            .set("format", LATEST_FORMAT)
+            .add("revision", 1);
         if changed.health.epoch != read.health.epoch {
             changes = clearing_streak(changes, changed.settings.status);
         }
-        let mut writes = vec![self.changing(read, changes).only_if("revision = :read").with(":read", read.revision)];
+        let mut writes = vec![
+            self.changing(read, changes)
+                .only_if("revision = :read")
+                .with(":read", read.revision),
+        ];
         let (company, before, after) = (&read.company_id, &read.settings, &changed.settings);
         if changed.is_deleted() {
             writes.push(self.store.companies().count_deleted_webhook(company));
-            writes.extend(
-                after
-                    .uid
-                    .as_ref()
-                    .map(|uid| Write::delete(&self.store.accounts_table, account_key(company, "uid", uid))),
-            );
+            writes.extend(after.uid.as_ref().map(|uid| {
+                Write::delete(&self.store.accounts_table, account_key(company, "uid", uid))
+            }));
         } else if (&before.event_types, &before.filter) != (&after.event_types, &after.filter) {
             writes.push(self.store.companies().note_new_routes(company));
         }
         let follow_ups = self.store.follow_ups();
-        writes.extend(also.follow_up.map(|follow_up| follow_ups.asking_for(&follow_up)));
+        writes.extend(
+            also.follow_up
+                .map(|follow_up| follow_ups.asking_for(&follow_up)),
+        );
         if also.calls_off_catch_up {
             writes.push(follow_ups.calling_off_catch_up(company, &read.webhook_id));
         }
-        writes.extend(also.event.map(|event| self.store.outbox().adding(event)).transpose()?);
-        writes.extend(also.entry.map(|entry| self.store.audit().adding(entry)).transpose()?);
+        writes.extend(
+            also.event
+                .map(|event| self.store.outbox().adding(event))
+                .transpose()?,
+        );
+        writes.extend(
+            also.entry
+                .map(|entry| self.store.audit().adding(entry))
+                .transpose()?,
+        );
         self.store.jobs().save_with_resend(writes, also.job).await
     }
 
     /// Those whose credentials are sealed, which leaves out tombstones.
     pub async fn all(self, start: Option<Position>) -> Result<Slice<Webhook>, Fault> {
-        self.store.scan(&Query::new(&self.store.webhooks_table, None, "attribute_exists(credentials)"), start).await
+        self.store
+            .scan(
+                &Query::new(
+                    &self.store.webhooks_table,
+                    None,
+                    "attribute_exists(credentials)",
+                ),
+                start,
+            )
+            .await
     }
 
     /// Notes where a new tombstone's deliveries lie, unless deliver has met a late one meanwhile.
@@ -148,19 +209,36 @@ impl<'a> WebhooksStore<'a> {
         let extent = self.store.deliveries().log_extent(tombstone).await?;
         let mut changes = Changes::default().set("logExtent", &extent);
         if matches!(extent, LogExtent::Empty) {
-            changes = changes.set("expiresAt", Expiry::at(self.store.now() + EMPTY_TOMBSTONE_LIFE));
+            changes = changes.set(
+                "expiresAt",
+                Expiry::at(self.store.now() + EMPTY_TOMBSTONE_LIFE),
+            );
         }
         let unmeasured = "attribute_exists(webhookId) AND attribute_not_exists(logExtent)";
-        self.store.write(self.changing(tombstone, changes).only_if(unmeasured)).await.map(drop)
+        self.store
+            .write(self.changing(tombstone, changes).only_if(unmeasured))
+            .await
+            .map(drop)
     }
 
     /// For a delivery that was made after its webhook was deleted.
     pub async fn reopen_tombstone(self, tombstone: &Webhook, until: Time) -> Result<(), Fault> {
-        let changes = Changes::default().set("logExtent", LogExtent::Unknown).set("expiresAt", Expiry::at(until));
-        self.store.write(self.changing(tombstone, changes).only_if("attribute_exists(webhookId)")).await.map(drop)
+        let changes = Changes::default()
+            .set("logExtent", LogExtent::Unknown)
+            .set("expiresAt", Expiry::at(until));
+        self.store
+            .write(
+                self.changing(tombstone, changes)
+                    .only_if("attribute_exists(webhookId)"),
+            )
+            .await
+            .map(drop)
     }
 
     pub(super) fn changing(self, webhook: &Webhook, changes: Changes) -> Write<'a> {
-        changes.to(&self.store.webhooks_table, webhook_item_key(&webhook.company_id, &webhook.webhook_id))
+        changes.to(
+            &self.store.webhooks_table,
+            webhook_item_key(&webhook.company_id, &webhook.webhook_id),
+        )
     }
 }

@@ -41,17 +41,38 @@ pub struct Token {
 }
 
 impl Token {
-    pub(crate) fn new(kind: TokenKind, company: &CompanyId, (brand, mark): (&Brand, &str), random: &[u8]) -> Self {
-        let (prefix, owner) = (brand.prefix(), BASE64_URL_SAFE_NO_PAD.encode(company.as_str()));
+    pub(crate) fn new(
+        kind: TokenKind,
+        company: &CompanyId,
+        (brand, mark): (&Brand, &str),
+        random: &[u8],
+    ) -> Self {
+        let (prefix, owner) = (
+            brand.prefix(),
+            BASE64_URL_SAFE_NO_PAD.encode(company.as_str()),
+        );
         let text = format!("{prefix}{kind}_{owner}_{mark}{}", hex::encode(random));
-        Self { kind, company: company.clone(), text: text.into() }
+        Self {
+            kind,
+            company: company.clone(),
+            text: text.into(),
+        }
     }
 
     pub fn parse(kind: TokenKind, text: &str) -> Option<Self> {
         let unbranded = text.strip_prefix("pombo").unwrap_or(text);
-        let (company, _) = unbranded.strip_prefix(&format!("{kind}_"))?.rsplit_once('_')?;
-        let company = String::from_utf8(BASE64_URL_SAFE_NO_PAD.decode(company).ok()?).ok()?.parse().ok()?;
-        Some(Self { kind, company, text: text.into() })
+        let (company, _) = unbranded
+            .strip_prefix(&format!("{kind}_"))?
+            .rsplit_once('_')?;
+        let company = String::from_utf8(BASE64_URL_SAFE_NO_PAD.decode(company).ok()?)
+            .ok()?
+            .parse()
+            .ok()?;
+        Some(Self {
+            kind,
+            company,
+            text: text.into(),
+        })
     }
 
     pub fn company(&self) -> &CompanyId {
@@ -68,7 +89,11 @@ impl Token {
     }
 
     pub(crate) fn bears(&self, mark: &str) -> bool {
-        let borne = self.expose().rsplit('_').next().and_then(|random| random.get(..mark.len()));
+        let borne = self
+            .expose()
+            .rsplit('_')
+            .next()
+            .and_then(|random| random.get(..mark.len()));
         borne.is_some_and(|borne| digest(borne, 32) == digest(mark, 32))
     }
 

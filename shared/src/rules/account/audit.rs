@@ -77,8 +77,13 @@ impl AuditEntry {
 
 /// A URL whose query alone has changed stays in the entry, the same on both sides.
 fn without_queries(mut changes: Map<String, Value>) -> Value {
-    let urls = changes.iter_mut().filter(|(field, _)| *field == "url" || field.ends_with("Url"));
-    for side in urls.filter_map(|(_, change)| change.as_object_mut()).flat_map(Map::values_mut) {
+    let urls = changes
+        .iter_mut()
+        .filter(|(field, _)| *field == "url" || field.ends_with("Url"));
+    for side in urls
+        .filter_map(|(_, change)| change.as_object_mut())
+        .flat_map(Map::values_mut)
+    {
         if let Value::String(url) = side {
             url.truncate(without_query(url).len());
         }
@@ -89,9 +94,21 @@ fn without_queries(mut changes: Map<String, Value>) -> Value {
 impl Difference {
     /// Null stands for a thing that is not there yet, or is gone.
     pub(crate) fn between(before: &Value, after: &Value) -> Self {
-        let names = [after, before].into_iter().filter_map(Value::as_object).flat_map(Map::keys);
+        let names = [after, before]
+            .into_iter()
+            .filter_map(Value::as_object)
+            .flat_map(Map::keys);
         let changed = names.filter(|name| before[name] != after[name]);
-        Self(changed.map(|name| (name.clone(), json!({"from": before[name], "to": after[name]}))).collect())
+        Self(
+            changed
+                .map(|name| {
+                    (
+                        name.clone(),
+                        json!({"from": before[name], "to": after[name]}),
+                    )
+                })
+                .collect(),
+        )
     }
 
     /// `sealed` names what it means if the sealed part has changed.
@@ -112,8 +129,12 @@ impl Difference {
             })
         };
         let mut difference = Self::between(&before.map(shown).unwrap_or_default(), &shown(after));
-        if !after.is_deleted() && before.is_some_and(|it| it.settings.credentials != after.settings.credentials) {
-            difference.0.insert(sealed.to_owned(), json!({"from": MASK, "to": MASK}));
+        if !after.is_deleted()
+            && before.is_some_and(|it| it.settings.credentials != after.settings.credentials)
+        {
+            difference
+                .0
+                .insert(sealed.to_owned(), json!({"from": MASK, "to": MASK}));
         }
         difference
     }
@@ -131,7 +152,8 @@ impl Difference {
     }
 
     pub(crate) fn add(&mut self, name: &str, value: Value) {
-        self.0.insert(name.to_owned(), json!({"from": null, "to": value}));
+        self.0
+            .insert(name.to_owned(), json!({"from": null, "to": value}));
     }
 
     pub(crate) fn into_fields(self) -> Vec<String> {

@@ -30,6 +30,9 @@ pub(crate) struct Membership {
 
 impl Membership {
     pub(crate) fn into_member(self) -> Member {
-        Member { language: self.chosen_language.or(self.member.language), ..self.member }
+        Member {
+            language: self.chosen_language.or(self.member.language),
+            ..self.member
+        }
     }
 }

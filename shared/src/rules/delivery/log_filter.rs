@@ -55,18 +55,36 @@ pub struct LogFilter {
 impl LogFilter {
     /// All that a webhook has missed.
     pub fn missed_by(webhook: &WebhookId) -> Self {
-        Self { webhook_id: Some(webhook.clone()), status: Statuses::ended_unsent(), missed: true, ..Self::default() }
+        Self {
+            webhook_id: Some(webhook.clone()),
+            status: Statuses::ended_unsent(),
+            missed: true,
+            ..Self::default()
+        }
     }
 
     /// The rest of the filter narrows what is read, and needs no check here.
     pub(crate) fn matches(&self, delivery: &Delivery, webhook: &Webhook) -> bool {
         let is_still_tried = delivery.status == DeliveryStatus::Retrying;
         (self.status.0.is_empty() || self.status.0.contains(&delivery.status))
-            && (if delivery.shadow { self.shadow } else { !self.only_shadow })
+            && (if delivery.shadow {
+                self.shadow
+            } else {
+                !self.only_shadow
+            })
             && (!self.missed || is_still_tried || delivery.is_missed(webhook))
-            && self.outage_since.is_none_or(|since| delivery.missed_at() >= since)
-            && self.event_type.as_ref().is_none_or(|wanted| delivery.event_type == *wanted)
-            && self.external_id.clone().map(searchable).is_none_or(|id| delivery.external_id == Some(id))
+            && self
+                .outage_since
+                .is_none_or(|since| delivery.missed_at() >= since)
+            && self
+                .event_type
+                .as_ref()
+                .is_none_or(|wanted| delivery.event_type == *wanted)
+            && self
+                .external_id
+                .clone()
+                .map(searchable)
+                .is_none_or(|id| delivery.external_id == Some(id))
     }
 
     /// Whether all that matches lies at or after its webhook's bookmark of missed deliveries.
@@ -91,8 +109,14 @@ impl LogFilter {
 
     /// The ids of the period's deliveries lie between these two.
     pub(crate) fn id_bounds(&self) -> [DeliveryId; 2] {
-        let (from, to) = (self.from.unwrap_or(Time::from_millis(0)), self.to.unwrap_or(Time::from_millis(i64::MAX)));
-        [DeliveryId::first_at(from), DeliveryId::first_at(to + Duration::from_millis(1))]
+        let (from, to) = (
+            self.from.unwrap_or(Time::from_millis(0)),
+            self.to.unwrap_or(Time::from_millis(i64::MAX)),
+        );
+        [
+            DeliveryId::first_at(from),
+            DeliveryId::first_at(to + Duration::from_millis(1)),
+        ]
     }
 }
 
@@ -107,7 +131,9 @@ impl Statuses {
 
     /// For a request that is about failures alone. With none given, it means abandoned and held.
     pub(crate) fn of_failures(given: Option<Self>) -> Result<Self, Refusal> {
-        let statuses = given.filter(|given| !given.0.is_empty()).unwrap_or_else(Self::ended_unsent);
+        let statuses = given
+            .filter(|given| !given.0.is_empty())
+            .unwrap_or_else(Self::ended_unsent);
         match statuses.0.iter().find(|status| !status.is_failure()) {
             Some(&status) => Err(BadFilter::NotAFailure { status }.about("status")),
             None => Ok(statuses),
@@ -125,10 +151,16 @@ impl FromStr for Statuses {
         for name in names.split(',').map(str::trim) {
             match name.parse::<DeliveryStatus>() {
                 Ok(status) => statuses.extend([status]),
-                Err(_) if name.eq_ignore_ascii_case("error") => statuses.extend([Retrying, Abandoned, Held]),
+                Err(_) if name.eq_ignore_ascii_case("error") => {
+                    statuses.extend([Retrying, Abandoned, Held])
+                }
                 Err(_) => {
                     let known = <DeliveryStatus as strum::VariantNames>::VARIANTS.join(", ");
-                    return Err(BadFilter::UnknownStatus { name: quoted(name), known }.into());
+                    return Err(BadFilter::UnknownStatus {
+                        name: quoted(name),
+                        known,
+                    }
+                    .into());
                 }
             }
         }

@@ -170,7 +170,9 @@ impl Delivery {
                 }
                 None => self.end(DeliveryStatus::Abandoned),
             },
-            Task::Resend(_) if self.status == DeliveryStatus::Held => self.end(DeliveryStatus::Abandoned),
+            Task::Resend(_) if self.status == DeliveryStatus::Held => {
+                self.end(DeliveryStatus::Abandoned)
+            }
             Task::Resend(_) => {}
         }
         if self.status == DeliveryStatus::Abandoned && was != DeliveryStatus::Abandoned {
@@ -210,7 +212,9 @@ impl Delivery {
 
     /// For one that is abandoned or held. Format 1 did not note it, so the last thing known of the delivery stands in.
     pub(crate) fn missed_at(&self) -> Time {
-        self.missed_at.or(self.attempts.last().map(Attempt::ended_at)).unwrap_or(self.created_at)
+        self.missed_at
+            .or(self.attempts.last().map(Attempt::ended_at))
+            .unwrap_or(self.created_at)
     }
 
     /// Shows at once what deliver will record when the next attempt falls due.

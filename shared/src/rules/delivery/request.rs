@@ -27,9 +27,20 @@ pub struct Sending<'a> {
 impl Delivery {
     /// For the next attempt, if it were made at `at`.
     pub fn request_headers(&self, sending: Sending, at: Time) -> Result<HeaderMap, Refusal> {
-        let Sending { url, scheme, credentials, user_agent, body } = sending;
-        let signed = self.signing(body, at, |message| scheme.headers(credentials.secrets_at(at), message))?;
-        let more = credentials.headers.iter().chain(signed.iter().map(|(name, value)| (*name, value.as_str())));
+        let Sending {
+            url,
+            scheme,
+            credentials,
+            user_agent,
+            body,
+        } = sending;
+        let signed = self.signing(body, at, |message| {
+            scheme.headers(credentials.secrets_at(at), message)
+        })?;
+        let more = credentials
+            .headers
+            .iter()
+            .chain(signed.iter().map(|(name, value)| (*name, value.as_str())));
         self.with_usual_headers(url, user_agent, body, self.next_attempt_number(), more)
     }
 
@@ -41,11 +52,20 @@ impl Delivery {
         schemes: &Schemes,
         user_agent: &str,
     ) -> Option<HeaderMap> {
-        let (scheme, url) = (schemes.get(attempt.signing?).ok()?, attempt.url.parse().ok()?);
-        let signed = self.signing(body, attempt.started_at, |message| scheme.headers_with(MASK, message));
-        let own = attempt.header_names.iter().map(|name| (name.as_str(), MASK));
+        let (scheme, url) = (
+            schemes.get(attempt.signing?).ok()?,
+            attempt.url.parse().ok()?,
+        );
+        let signed = self.signing(body, attempt.started_at, |message| {
+            scheme.headers_with(MASK, message)
+        });
+        let own = attempt
+            .header_names
+            .iter()
+            .map(|name| (name.as_str(), MASK));
         let more = own.chain(signed.iter().map(|(name, value)| (*name, value.as_str())));
-        self.with_usual_headers(&url, user_agent, body, attempt.number, more).ok()
+        self.with_usual_headers(&url, user_agent, body, attempt.number, more)
+            .ok()
     }
 
     fn signing<T>(&self, body: &str, at: Time, sign: impl FnOnce(&Signable) -> T) -> T {
@@ -80,12 +100,18 @@ impl Delivery {
             ("Webhook-Id", self.delivery_id.as_str()),
             ("Webhook-Attempt", &number),
         ];
-        let mut all: Vec<_> = usual.into_iter().chain(self.test.then_some(("Webhook-Test", "true"))).collect();
+        let mut all: Vec<_> = usual
+            .into_iter()
+            .chain(self.test.then_some(("Webhook-Test", "true")))
+            .collect();
         more.for_each(|header| all.push(header));
         let mut headers = HeaderMap::new();
         for (name, value) in all {
-            let header = HeaderName::try_from(name).ok().zip(HeaderValue::try_from(value).ok());
-            let (name, value) = header.ok_or_else(|| invalid!("cannot be sent in HTTP").about(name))?;
+            let header = HeaderName::try_from(name)
+                .ok()
+                .zip(HeaderValue::try_from(value).ok());
+            let (name, value) =
+                header.ok_or_else(|| invalid!("cannot be sent in HTTP").about(name))?;
             // A later one replaces an earlier one of its name.
             headers.insert(name, value);
         }
@@ -96,9 +122,19 @@ impl Delivery {
 /// With each word of a name capitalised, as it goes on the wire.
 pub fn as_sent(headers: &HeaderMap) -> IndexMap<String, String> {
     let capitalised = |word: &str| word[..1].to_uppercase() + &word[1..];
-    let spelled = |name: &HeaderName| name.as_str().split_inclusive('-').map(capitalised).collect();
+    let spelled = |name: &HeaderName| {
+        name.as_str()
+            .split_inclusive('-')
+            .map(capitalised)
+            .collect()
+    };
     headers
         .iter()
-        .map(|(name, value)| (spelled(name), String::from_utf8_lossy(value.as_bytes()).into_owned()))
+        .map(|(name, value)| {
+            (
+                spelled(name),
+                String::from_utf8_lossy(value.as_bytes()).into_owned(),
+            )
+        })
         .collect()
 }

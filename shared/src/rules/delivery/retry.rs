@@ -24,13 +24,21 @@ impl RetryRule {
     }
 
     /// `None` when the step was the last. `retry_after` is the reply's header.
-    pub fn wait_after(&self, step: u32, attempt: &Attempt, retry_after: Option<&str>) -> Option<Duration> {
+    pub fn wait_after(
+        &self,
+        step: u32,
+        attempt: &Attempt,
+        retry_after: Option<&str>,
+    ) -> Option<Duration> {
         let is_busy = matches!(attempt.outcome, AttemptOutcome::StatusCode(429 | 503));
         let asked = retry_after
             .filter(|_| self.heeds_retry_after && is_busy)
             .and_then(|text| asked_wait(text, attempt.ended_at()));
         let wait = *self.schedule.get(step as usize)?;
-        Some((wait + wait.mul_f64(self.jitter * fastrand::f64())).max(asked.unwrap_or_default().min(LONGEST_ASKED)))
+        Some(
+            (wait + wait.mul_f64(self.jitter * fastrand::f64()))
+                .max(asked.unwrap_or_default().min(LONGEST_ASKED)),
+        )
     }
 }
 

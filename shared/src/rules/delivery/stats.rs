@@ -71,7 +71,8 @@ pub fn start_of(step: Duration, time: Time) -> Time {
 
 /// Whether a row of the log can no longer change, and no row can come before it, unless its hour is marked first.
 pub(crate) fn is_settled(place: &DeliveryId, delivery: Option<&Delivery>, now: Time) -> bool {
-    let is_unfinished = |delivery: &Delivery| delivery.next_step.is_some() || delivery.claimed_until > Some(now);
+    let is_unfinished =
+        |delivery: &Delivery| delivery.next_step.is_some() || delivery.claimed_until > Some(now);
     let may_change = delivery.is_some_and(|delivery| !delivery.test && is_unfinished(delivery));
     !may_change && place.accepted_at() < now - SETTLES_AFTER
 }
@@ -81,12 +82,18 @@ impl Tally {
         self.delivered += other.delivered;
         self.failed += other.failed;
         self.pending += other.pending;
-        other.durations.iter().for_each(|(ms, count)| *self.durations.entry(ms.clone()).or_default() += count);
+        other
+            .durations
+            .iter()
+            .for_each(|(ms, count)| *self.durations.entry(ms.clone()).or_default() += count);
     }
 
     pub(crate) fn percentile(&self, percent: u64) -> Option<u64> {
-        let sorted: BTreeMap<u64, u64> =
-            self.durations.iter().filter_map(|(ms, count)| Some((ms.parse().ok()?, *count))).collect();
+        let sorted: BTreeMap<u64, u64> = self
+            .durations
+            .iter()
+            .filter_map(|(ms, count)| Some((ms.parse().ok()?, *count)))
+            .collect();
         let mut left = (sorted.values().sum::<u64>() * percent).div_ceil(100);
         let reaches = |(_, count): &(u64, u64)| {
             left = left.saturating_sub(*count);
@@ -108,7 +115,10 @@ impl Tally {
         for attempt in &delivery.attempts {
             // Four significant bits keep a day's item small, and are within 7%.
             let unit = 1 << attempt.duration_ms.max(1).ilog2().saturating_sub(3);
-            *self.durations.entry(((attempt.duration_ms + unit / 2) / unit * unit).to_string()).or_default() += 1;
+            *self
+                .durations
+                .entry(((attempt.duration_ms + unit / 2) / unit * unit).to_string())
+                .or_default() += 1;
         }
     }
 }
@@ -138,14 +148,19 @@ impl SpanCount {
 
     /// Whether it still agrees with the log. `changing_until` is the mark on its hour, if that has one.
     pub(crate) fn is_valid(&self, changing_until: Option<Time>, now: Time) -> bool {
-        changing_until.is_none_or(|until| until < self.began_at) && self.first_expiry.is_none_or(|at| now < at)
+        changing_until.is_none_or(|until| until < self.began_at)
+            && self.first_expiry.is_none_or(|at| now < at)
     }
 
     /// Adds the next row of the log, which must be settled.
     pub(crate) fn add(&mut self, place: DeliveryId, delivery: Option<&Delivery>) {
         if let Some(delivery) = delivery {
             self.tally.add(delivery);
-            self.first_expiry = self.first_expiry.into_iter().chain([delivery.expires_at.time()]).min();
+            self.first_expiry = self
+                .first_expiry
+                .into_iter()
+                .chain([delivery.expires_at.time()])
+                .min();
         }
         self.rows += 1;
         self.after = place;
@@ -159,7 +174,11 @@ impl SpanCount {
 
 impl Rollup {
     pub(crate) fn new(day: Time, retention: Duration) -> Self {
-        Self { day, spans: Vec::new(), expires_at: Expiry::at(day + DAY + retention) }
+        Self {
+            day,
+            spans: Vec::new(),
+            expires_at: Expiry::at(day + DAY + retention),
+        }
     }
 
     pub(crate) fn count_of(&self, span: Span) -> Option<&SpanCount> {
@@ -169,8 +188,11 @@ impl Rollup {
     /// Takes the count in place of an earlier one of its span. False if it is not worth keeping, or is nothing new.
     pub(crate) fn keep(&mut self, count: SpanCount) -> bool {
         let progress = |count: &SpanCount| (count.began_at, count.rows, count.is_whole);
-        let is_new = self.count_of(count.span).is_none_or(|kept| progress(kept) != progress(&count));
-        let is_worth_keeping = count.rows >= ROWS_WORTH_KEEPING || (count.is_whole && count.span.is_full_hour());
+        let is_new = self
+            .count_of(count.span)
+            .is_none_or(|kept| progress(kept) != progress(&count));
+        let is_worth_keeping =
+            count.rows >= ROWS_WORTH_KEEPING || (count.is_whole && count.span.is_full_hour());
         if !is_new || !is_worth_keeping {
             return false;
         }

@@ -20,7 +20,11 @@ pub struct Work {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub due_at: Option<Time>,
     /// Travels on the retries queue, where a hanging endpoint cannot hold up first attempts.
-    #[serde(rename = "slowLane", default, skip_serializing_if = "std::ops::Not::not")]
+    #[serde(
+        rename = "slowLane",
+        default,
+        skip_serializing_if = "std::ops::Not::not"
+    )]
     pub on_retries_queue: bool,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub test: bool,
@@ -46,13 +50,20 @@ pub enum ResendId {
 
 impl Task {
     pub fn resend_id(&self) -> Option<&ResendId> {
-        if let Self::Resend(id) = self { Some(id) } else { None }
+        if let Self::Resend(id) = self {
+            Some(id)
+        } else {
+            None
+        }
     }
 }
 
 impl From<String> for ResendId {
     fn from(text: String) -> Self {
-        text.parse().ok().filter(|_| text.starts_with("job_")).map_or(Self::Single(text), Self::Job)
+        text.parse()
+            .ok()
+            .filter(|_| text.starts_with("job_"))
+            .map_or(Self::Single(text), Self::Job)
     }
 }
 
@@ -96,10 +107,15 @@ pub struct WorkWithBody {
 
 impl WorkWithBody {
     pub fn new(work: Work, body: &str) -> Self {
-        Self { work, body: (body.len() <= MAX_CARRIED_BYTES).then(|| body.to_owned()) }
+        Self {
+            work,
+            body: (body.len() <= MAX_CARRIED_BYTES).then(|| body.to_owned()),
+        }
     }
 
     pub fn fresh_body(&self, now: Time) -> Option<&str> {
-        self.body.as_deref().filter(|_| now < self.work.delivery_id.accepted_at() + CARRIED_FOR)
+        self.body
+            .as_deref()
+            .filter(|_| now < self.work.delivery_id.accepted_at() + CARRIED_FOR)
     }
 }

@@ -35,7 +35,10 @@ pub(super) fn build(
     let created_at = Json::string(&created_at.to_string());
     let (mut fields, is_data_alone) = match preset.named(event_type) {
         Some(entry) => (named(event, entry, created_at)?, false),
-        None => (dotted(event, id, event_type, created_at)?, form == BodyForm::Data),
+        None => (
+            dotted(event, id, event_type, created_at)?,
+            form == BodyForm::Data,
+        ),
     };
     // The data is always the last field.
     let (last, data) = fields.pop().expect("a body has fields");
@@ -44,7 +47,12 @@ pub(super) fn build(
     if is_data_alone {
         return Ok((data, 0..length));
     }
-    let body = Json::object(fields.into_iter().chain([(last, Json::Scalar(data.into()))])).to_string();
+    let body = Json::object(
+        fields
+            .into_iter()
+            .chain([(last, Json::Scalar(data.into()))]),
+    )
+    .to_string();
     let end = body.len() - 1;
     Ok((body, end - length..end))
 }
@@ -53,14 +61,20 @@ type BodyFields<'a> = Vec<(&'static str, Json<'a>)>;
 
 /// In the body, because a header is not signed.
 pub(super) fn marked_as_test(body: &str, is_of_the_nine: bool) -> Result<String, Refusal> {
-    let Json::Object(mut fields) = Json::parse(body)? else { return Err(invalid!("a body is a JSON object")) };
+    let Json::Object(mut fields) = Json::parse(body)? else {
+        return Err(invalid!("a body is a JSON object"));
+    };
     let name = key(if is_of_the_nine { "Test" } else { "test" });
     fields.retain(|(other, _)| *other != name);
     fields.push((name, Json::Scalar("true".into())));
     Ok(Json::Object(fields).to_string())
 }
 
-fn named<'a>(mut event: Published<'a>, entry: &BuiltInType, created_at: Json<'a>) -> Result<BodyFields<'a>, Refusal> {
+fn named<'a>(
+    mut event: Published<'a>,
+    entry: &BuiltInType,
+    created_at: Json<'a>,
+) -> Result<BodyFields<'a>, Refusal> {
     match entry.kind {
         Kind::Operation => data::complete(&mut event.data, &data::OPERATION_DEFAULTS)?,
         Kind::Participant => data::complete(&mut event.data, &data::PARTICIPANT_DEFAULTS)?,
@@ -106,7 +120,9 @@ fn dotted<'a>(
         ("actionCode", event.action_code.is_null()),
     ];
     if let Some((name, _)) = holds_default.iter().find(|(_, is_default)| !is_default) {
-        return Err(invalid!("has no place in the body of this type; put it inside data").about(name));
+        return Err(
+            invalid!("has no place in the body of this type; put it inside data").about(name),
+        );
     }
     Ok(vec![
         ("id", Json::string(id.as_str())),

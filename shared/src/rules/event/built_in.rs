@@ -41,12 +41,15 @@ impl Preset {
     }
 
     pub fn built_in(self, name: &EventType) -> Option<&'static BuiltInType> {
-        self.types().iter().find(|entry| entry.name.eq_ignore_ascii_case(name.name()))
+        self.types()
+            .iter()
+            .find(|entry| entry.name.eq_ignore_ascii_case(name.name()))
     }
 
     /// Its entry, if it is one of the nine types that have a body of their own.
     pub fn named(self, name: &EventType) -> Option<&'static BuiltInType> {
-        self.built_in(name).filter(|entry| entry.kind != Kind::Dotted)
+        self.built_in(name)
+            .filter(|entry| entry.kind != Kind::Dotted)
     }
 }
 
@@ -74,7 +77,10 @@ pub static BUILT_IN_TYPES: [BuiltInType; 14] = [
         kind: Kind::Operation,
         label: "Atualização de Operação",
         english_label: "Operation updated",
-        meaning: ["O status da operação mudou.", "The operation's status changed."],
+        meaning: [
+            "O status da operação mudou.",
+            "The operation's status changed.",
+        ],
     },
     BuiltInType {
         name: "CompletedOperation",
@@ -91,7 +97,10 @@ pub static BUILT_IN_TYPES: [BuiltInType; 14] = [
         kind: Kind::Operation,
         label: "Documento Pronto para Download",
         english_label: "Document ready to download",
-        meaning: ["O PDF final assinado pode ser baixado.", "The final signed PDF can be downloaded."],
+        meaning: [
+            "O PDF final assinado pode ser baixado.",
+            "The final signed PDF can be downloaded.",
+        ],
     },
     BuiltInType {
         name: "DocumentSigned",
@@ -105,7 +114,10 @@ pub static BUILT_IN_TYPES: [BuiltInType; 14] = [
         kind: Kind::Participant,
         label: "Anexos Enviados",
         english_label: "Attachment uploaded",
-        meaning: ["Um participante enviou um anexo.", "A participant uploaded an attachment."],
+        meaning: [
+            "Um participante enviou um anexo.",
+            "A participant uploaded an attachment.",
+        ],
     },
     BuiltInType {
         name: "AllAttachmentsFilled",
@@ -122,7 +134,10 @@ pub static BUILT_IN_TYPES: [BuiltInType; 14] = [
         kind: Kind::Participant,
         label: "Formulário Preenchido",
         english_label: "Form filled in",
-        meaning: ["Um participante preencheu o formulário.", "A participant filled in the form."],
+        meaning: [
+            "Um participante preencheu o formulário.",
+            "A participant filled in the form.",
+        ],
     },
     BuiltInType {
         name: "CreditConsumed",
@@ -153,7 +168,10 @@ pub static BUILT_IN_TYPES: [BuiltInType; 14] = [
         kind: Kind::Dotted,
         label: "Envelope Enviado",
         english_label: "Envelope sent",
-        meaning: ["Um envelope foi enviado aos signatários.", "An envelope went out to its signers."],
+        meaning: [
+            "Um envelope foi enviado aos signatários.",
+            "An envelope went out to its signers.",
+        ],
     },
     BuiltInType {
         name: "signer.signed",
@@ -167,7 +185,10 @@ pub static BUILT_IN_TYPES: [BuiltInType; 14] = [
         kind: Kind::Dotted,
         label: "Envelope Concluído",
         english_label: "Envelope completed",
-        meaning: ["Todos os signatários assinaram.", "Every signer has signed."],
+        meaning: [
+            "Todos os signatários assinaram.",
+            "Every signer has signed.",
+        ],
     },
     BuiltInType {
         name: "envelope.canceled",

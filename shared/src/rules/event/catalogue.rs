@@ -63,8 +63,15 @@ pub struct Listed<'a> {
 impl Catalogue {
     /// One of the nine names that was registered while the preset was off has no effect while it is on.
     pub fn new(registered: Vec<RegisteredType>, preset: Preset) -> Self {
-        let in_effect = registered.into_iter().filter(|it| preset.named(&it.name).is_none());
-        Self { registered: in_effect.map(|it| (it.name.lower_case().to_string(), it)).collect(), preset }
+        let in_effect = registered
+            .into_iter()
+            .filter(|it| preset.named(&it.name).is_none());
+        Self {
+            registered: in_effect
+                .map(|it| (it.name.lower_case().to_string(), it))
+                .collect(),
+            preset,
+        }
     }
 
     pub fn registered(&self, name: &EventType) -> Option<&RegisteredType> {
@@ -83,32 +90,60 @@ impl Catalogue {
 
     pub(super) fn unknown(&self, typed: &str) -> BadType {
         match nearest(typed, self.names()) {
-            Some((nearest, _)) => BadType::Misspelled { name: quoted(typed), nearest: nearest.to_owned() },
-            None => BadType::Unknown { name: quoted(typed) },
+            Some((nearest, _)) => BadType::Misspelled {
+                name: quoted(typed),
+                nearest: nearest.to_owned(),
+            },
+            None => BadType::Unknown {
+                name: quoted(typed),
+            },
         }
     }
 
     /// The known name that this one is probably a misspelling of.
     pub fn near_miss(&self, name: &EventType) -> Option<&str> {
-        let of_like_length = self.names().filter(|known| known.len().abs_diff(name.name().len()) <= 2);
-        nearest(name.name(), of_like_length).filter(|(_, mistakes)| (1..=2).contains(mistakes)).map(|(known, _)| known)
+        let of_like_length = self
+            .names()
+            .filter(|known| known.len().abs_diff(name.name().len()) <= 2);
+        nearest(name.name(), of_like_length)
+            .filter(|(_, mistakes)| (1..=2).contains(mistakes))
+            .map(|(known, _)| known)
     }
 
     pub fn listed(&self) -> impl Iterator<Item = Listed<'_>> {
-        let built_in = self.preset.types().iter().map(EventType::from).filter(|name| self.registered(name).is_none());
-        self.registered.values().map(|it| it.name.clone()).chain(built_in).map(|name| self.entry(name))
+        let built_in = self
+            .preset
+            .types()
+            .iter()
+            .map(EventType::from)
+            .filter(|name| self.registered(name).is_none());
+        self.registered
+            .values()
+            .map(|it| it.name.clone())
+            .chain(built_in)
+            .map(|name| self.entry(name))
     }
 
     pub fn entry(&self, name: EventType) -> Listed<'_> {
         let registered = self.registered(&name);
         let built_in = self.preset.built_in(&name).filter(|_| registered.is_none());
-        Listed { name, registered, built_in }
+        Listed {
+            name,
+            registered,
+            built_in,
+        }
     }
 
     /// What a test of a webhook sends unless it is told.
     pub fn first_matching(&self, types: &EventTypes) -> Result<EventType, Refusal> {
-        let listed = self.listed().filter(|it| types.matches(&it.name)).min_by_key(Listed::is_archived);
-        match (listed, types.entries().iter().find_map(TypePattern::exactly)) {
+        let listed = self
+            .listed()
+            .filter(|it| types.matches(&it.name))
+            .min_by_key(Listed::is_archived);
+        match (
+            listed,
+            types.entries().iter().find_map(TypePattern::exactly),
+        ) {
             (Some(listed), _) => Ok(listed.name),
             (None, Some(exact)) => Ok(exact.clone()),
             (None, None) => types.first().to_string().replace('*', "test.event").parse(),
@@ -117,7 +152,10 @@ impl Catalogue {
 
     fn names(&self) -> impl Iterator<Item = &str> {
         let built_in = self.preset.types().iter().map(|entry| entry.name);
-        self.registered.values().map(|it| it.name.name()).chain(built_in)
+        self.registered
+            .values()
+            .map(|it| it.name.name())
+            .chain(built_in)
     }
 }
 
@@ -133,6 +171,7 @@ impl Listed<'_> {
     pub fn description(&self, language: Language) -> &str {
         let own = self.registered.and_then(|it| it.description.as_ref());
         let own = own.map(|text| language.pick(&text.portuguese, &text.english).as_str());
-        own.or(self.built_in.map(|entry| entry.meaning_in(language))).unwrap_or_default()
+        own.or(self.built_in.map(|entry| entry.meaning_in(language)))
+            .unwrap_or_default()
     }
 }

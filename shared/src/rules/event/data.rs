@@ -29,11 +29,16 @@ pub(super) static OPERATION_DEFAULTS: [(&str, Json); 6] = [
     ("Files", Json::EMPTY_LIST),
     ("Metadata", Json::EMPTY_LIST),
 ];
-pub(super) static PARTICIPANT_DEFAULTS: [(&str, Json); 3] =
-    [("Attachments", Json::EMPTY_LIST), ("FormFields", Json::EMPTY_LIST), ("AntifraudResults", Json::EMPTY_LIST)];
+pub(super) static PARTICIPANT_DEFAULTS: [(&str, Json); 3] = [
+    ("Attachments", Json::EMPTY_LIST),
+    ("FormFields", Json::EMPTY_LIST),
+    ("AntifraudResults", Json::EMPTY_LIST),
+];
 
 pub(super) fn find<'a, 'text>(data: &'a Entries<'text>, name: &str) -> Option<&'a Json<'text>> {
-    data.iter().find(|(key, value)| spells(key, name) && !value.is_null()).map(|(_, value)| value)
+    data.iter()
+        .find(|(key, value)| spells(key, name) && !value.is_null())
+        .map(|(_, value)| value)
 }
 
 /// Spells the known keys in PascalCase and appends those that are absent.
@@ -41,7 +46,9 @@ pub(super) fn complete(data: &mut Entries, defaults: Defaults) -> Result<(), Ref
     if find(data, "Id").is_none() {
         return Err(invalid!("is required for this type").about("data.Id"));
     }
-    data.retain(|(key, value)| !(value.is_null() && defaults.iter().any(|(name, _)| spells(key, name))));
+    data.retain(|(key, value)| {
+        !(value.is_null() && defaults.iter().any(|(name, _)| spells(key, name)))
+    });
     for name in KNOWN_KEYS {
         respell(data, name).map_err(|cause| cause.about("data"))?;
     }
@@ -62,7 +69,10 @@ pub(super) fn complete(data: &mut Entries, defaults: Defaults) -> Result<(), Ref
 
 pub(super) fn empty_form_answers(data: &mut Entries) {
     let empty = |object: &mut Entries| {
-        for (_, answers) in object.iter_mut().filter(|(key, _)| spells(key, "FormFields")) {
+        for (_, answers) in object
+            .iter_mut()
+            .filter(|(key, _)| spells(key, "FormFields"))
+        {
             *answers = Json::EMPTY_LIST;
         }
     };
@@ -71,7 +81,9 @@ pub(super) fn empty_form_answers(data: &mut Entries) {
 }
 
 fn respell(object: &mut Entries, name: &str) -> Result<(), Refusal> {
-    let mut given = object.iter().filter(|(key, value)| spells(key, name) && !value.is_null());
+    let mut given = object
+        .iter()
+        .filter(|(key, value)| spells(key, name) && !value.is_null());
     let (first, second) = (given.next(), given.next());
     if let (Some((first, _)), Some((second, _))) = (first, second) {
         return Err(given_twice(name, first, second));
@@ -88,10 +100,24 @@ fn respell(object: &mut Entries, name: &str) -> Result<(), Refusal> {
     Ok(())
 }
 
-fn members<'a, 'text>(data: &'a mut Entries<'text>) -> impl Iterator<Item = &'a mut Entries<'text>> {
+fn members<'a, 'text>(
+    data: &'a mut Entries<'text>,
+) -> impl Iterator<Item = &'a mut Entries<'text>> {
     data.iter_mut()
         .filter(|(key, _)| spells(key, "Members"))
-        .filter_map(|(_, list)| if let Json::Array(members) = list { Some(members) } else { None })
+        .filter_map(|(_, list)| {
+            if let Json::Array(members) = list {
+                Some(members)
+            } else {
+                None
+            }
+        })
         .flatten()
-        .filter_map(|member| if let Json::Object(member) = member { Some(member) } else { None })
+        .filter_map(|member| {
+            if let Json::Object(member) = member {
+                Some(member)
+            } else {
+                None
+            }
+        })
 }

@@ -44,8 +44,15 @@ pub struct EnvelopeFields {
 
 impl Form {
     pub(super) fn of(message: &Entries) -> Self {
-        let marks = [("specversion", Self::CloudEvent), ("detail-type", Self::EventBridge), ("TopicArn", Self::Sns)];
-        marks.into_iter().find(|(mark, _)| value_of(message, mark).is_some()).map_or(Self::Own, |(_, form)| form)
+        let marks = [
+            ("specversion", Self::CloudEvent),
+            ("detail-type", Self::EventBridge),
+            ("TopicArn", Self::Sns),
+        ];
+        marks
+            .into_iter()
+            .find(|(mark, _)| value_of(message, mark).is_some())
+            .map_or(Self::Own, |(_, form)| form)
     }
 }
 
@@ -57,32 +64,57 @@ pub(super) fn from_sns(message: &Entries) -> Result<SnsMessage, Refusal> {
         ));
     }
     Ok(SnsMessage {
-        text: text("Message").ok_or_else(|| invalid!("is required, as a string").about("Message"))?,
+        text: text("Message")
+            .ok_or_else(|| invalid!("is required, as a string").about("Message"))?,
         id: text("MessageId"),
         sent_at: text("Timestamp").and_then(|text| text.parse().ok()),
     })
 }
 
 impl EnvelopeFields {
-    pub(super) fn read_event_bridge<'a>(&self, mut message: Entries<'a>) -> Result<Published<'a>, Refusal> {
-        let name = required(&mut message, "detail-type", published::type_name)?.trim().replace(' ', "_");
+    pub(super) fn read_event_bridge<'a>(
+        &self,
+        mut message: Entries<'a>,
+    ) -> Result<Published<'a>, Refusal> {
+        let name = required(&mut message, "detail-type", published::type_name)?
+            .trim()
+            .replace(' ', "_");
         let data = required(&mut message, "detail", published::object)?;
         let created_at = optional(&mut message, "time", published::created_at)?;
         if matches!(Form::of(&data), Form::CloudEvent) {
             // Its own id holds across a producer's retries, for each of which EventBridge makes a new one.
-            let inner = self.read_cloud_event(data).map_err(|cause| cause.about("detail"))?;
+            let inner = self
+                .read_cloud_event(data)
+                .map_err(|cause| cause.about("detail"))?;
             let type_name = ("detail.type", inner.type_name.1);
-            return Ok(Published { type_name, created_at: inner.created_at.or(created_at), ..inner });
+            return Ok(Published {
+                type_name,
+                created_at: inner.created_at.or(created_at),
+                ..inner
+            });
         }
-        let company = self.company_in(&data).map_err(|cause| cause.about("detail"))?;
+        let company = self
+            .company_in(&data)
+            .map_err(|cause| cause.about("detail"))?;
         let own_id = self.id_in(&data).map_err(|cause| cause.about("detail"))?;
         let id = optional(&mut message, "id", |id| published::id(&id))?;
-        Ok(Published { id: own_id.or(id), created_at, ..Published::plain(company, ("detail-type", name), data) })
+        Ok(Published {
+            id: own_id.or(id),
+            created_at,
+            ..Published::plain(company, ("detail-type", name), data)
+        })
     }
 
-    pub(super) fn read_cloud_event<'a>(&self, mut message: Entries<'a>) -> Result<Published<'a>, Refusal> {
-        let text =
-            |value: Json| value.as_string().filter(|text| !text.is_empty()).ok_or_else(|| invalid!("must be a string"));
+    pub(super) fn read_cloud_event<'a>(
+        &self,
+        mut message: Entries<'a>,
+    ) -> Result<Published<'a>, Refusal> {
+        let text = |value: Json| {
+            value
+                .as_string()
+                .filter(|text| !text.is_empty())
+                .ok_or_else(|| invalid!("must be a string"))
+        };
         if required(&mut message, "specversion", text)? != "1.0" {
             return Err(invalid!("must be \"1.0\"").about("specversion"));
         }
@@ -93,10 +125,14 @@ impl EnvelopeFields {
         let data = required(&mut message, "data", published::object)?;
         let company = match optional(&mut message, "companyid", published::company)? {
             Some(company) => company,
-            None => self.company_in(&data).map_err(|cause| cause.about("data"))?,
+            None => self
+                .company_in(&data)
+                .map_err(|cause| cause.about("data"))?,
         };
-        let (id, source) =
-            (required(&mut message, "id", |id| published::id(&id))?, required(&mut message, "source", text)?);
+        let (id, source) = (
+            required(&mut message, "id", |id| published::id(&id))?,
+            required(&mut message, "source", text)?,
+        );
         let own_id = self.id_in(&data).map_err(|cause| cause.about("data"))?;
         Ok(Published {
             source: own_id.is_none().then(|| digest(&source, 6)),
@@ -113,17 +149,29 @@ impl EnvelopeFields {
             Form::CloudEvent => value_of(message, "data"),
             Form::Own | Form::Sns => None,
         };
-        let data = data.and_then(|data| if let Json::Object(data) = data { Some(data) } else { None });
+        let data = data.and_then(|data| {
+            if let Json::Object(data) = data {
+                Some(data)
+            } else {
+                None
+            }
+        });
         if let (Form::EventBridge, Some(detail)) = (form, data)
             && matches!(Form::of(detail), Form::CloudEvent)
         {
             let (company, id) = self.identify(detail);
-            return (company, id.or_else(|| published::id(find(message, "id")?).ok()));
+            return (
+                company,
+                id.or_else(|| published::id(find(message, "id")?).ok()),
+            );
         }
         let company = find(message, "companyId").and_then(|value| published::id(value).ok());
         let company = company.or_else(|| Some(self.company_in(data?).ok()?.0));
         let own_id = data.and_then(|data| self.id_in(data).ok()?);
-        (company, own_id.or_else(|| published::id(find(message, "id")?).ok()))
+        (
+            company,
+            own_id.or_else(|| published::id(find(message, "id")?).ok()),
+        )
     }
 
     fn company_in<'a>(&self, data: &Entries<'a>) -> Result<(CompanyId, Json<'a>), Refusal> {
@@ -131,37 +179,56 @@ impl EnvelopeFields {
             Some(pointer) => (pointer.follow(data), pointer.0.join(".")),
             None => (find(data, "companyId"), "companyId".to_owned()),
         };
-        let value = value.ok_or_else(|| invalid!("is required; POMBO_COMPANY_FIELD says where the company is"));
-        value.and_then(|value| published::company(value.clone())).map_err(|cause| cause.about(&place))
+        let value = value
+            .ok_or_else(|| invalid!("is required; POMBO_COMPANY_FIELD says where the company is"));
+        value
+            .and_then(|value| published::company(value.clone()))
+            .map_err(|cause| cause.about(&place))
     }
 
     fn id_in(&self, data: &Entries) -> Result<Option<EventId>, Refusal> {
-        let Some(pointer) = &self.id else { return Ok(None) };
-        pointer.follow(data).map(published::id).transpose().map_err(|cause| cause.about(&pointer.0.join(".")))
+        let Some(pointer) = &self.id else {
+            return Ok(None);
+        };
+        pointer
+            .follow(data)
+            .map(published::id)
+            .transpose()
+            .map_err(|cause| cause.about(&pointer.0.join(".")))
     }
 }
 
 impl Pointer {
     pub(crate) fn parse(text: &str) -> Result<Self, Refusal> {
-        let path = text
-            .strip_prefix('/')
-            .ok_or_else(|| invalid!("{} must be a JSON pointer, such as /account/id", quoted(text)))?;
-        Ok(Self(path.split('/').map(|step| step.replace("~1", "/").replace("~0", "~")).collect()))
+        let path = text.strip_prefix('/').ok_or_else(|| {
+            invalid!(
+                "{} must be a JSON pointer, such as /account/id",
+                quoted(text)
+            )
+        })?;
+        Ok(Self(
+            path.split('/')
+                .map(|step| step.replace("~1", "/").replace("~0", "~"))
+                .collect(),
+        ))
     }
 
     fn follow<'a, 'text>(&self, data: &'a Entries<'text>) -> Option<&'a Json<'text>> {
         let (first, rest) = self.0.split_first()?;
-        rest.iter().try_fold(value_of(data, first)?, |value, step| match value {
-            Json::Object(entries) => value_of(entries, step),
-            Json::Array(items) => items.get(step.parse::<usize>().ok()?),
-            Json::Scalar(_) => None,
-        })
+        rest.iter()
+            .try_fold(value_of(data, first)?, |value, step| match value {
+                Json::Object(entries) => value_of(entries, step),
+                Json::Array(items) => items.get(step.parse::<usize>().ok()?),
+                Json::Scalar(_) => None,
+            })
     }
 }
 
 /// By the exact name. A null is absent.
 fn position_of(object: &Entries, name: &str) -> Option<usize> {
-    object.iter().position(|(key, value)| !value.is_null() && key_text(key) == name)
+    object
+        .iter()
+        .position(|(key, value)| !value.is_null() && key_text(key) == name)
 }
 
 fn value_of<'a, 'text>(object: &'a Entries<'text>, name: &str) -> Option<&'a Json<'text>> {
@@ -174,7 +241,10 @@ fn optional<'a, T>(
     read: impl FnOnce(Json<'a>) -> Result<T, Refusal>,
 ) -> Result<Option<T>, Refusal> {
     let value = position_of(object, name).map(|position| object.swap_remove(position).1);
-    value.map(read).transpose().map_err(|cause| cause.about(name))
+    value
+        .map(read)
+        .transpose()
+        .map_err(|cause| cause.about(name))
 }
 
 fn required<'a, T>(

@@ -48,7 +48,9 @@ impl EventType {
     }
 
     pub(super) fn is_dotted(&self) -> bool {
-        self.0.contains('.') && !self.0.contains([':', '/']) && !self.0.split('.').any(str::is_empty)
+        self.0.contains('.')
+            && !self.0.contains([':', '/'])
+            && !self.0.split('.').any(str::is_empty)
     }
 }
 
@@ -59,7 +61,10 @@ impl PartialEq for EventType {
 }
 
 pub(super) fn is_well_spelled(name: &str) -> bool {
-    name.len() <= MAX_NAME_BYTES && name.chars().all(|c| c.is_ascii_alphanumeric() || "_-.:/".contains(c))
+    name.len() <= MAX_NAME_BYTES
+        && name
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || "_-.:/".contains(c))
 }
 
 impl FromStr for EventType {

@@ -43,7 +43,10 @@ impl<'a> EventFields<'a> {
     pub(super) fn new(entries: json::Entries<'a>) -> Result<Self, Refusal> {
         let mut given: json::Entries = Vec::new();
         for (key, value) in entries {
-            let name = NAMES.into_iter().find(|name| spells(&key, name)).ok_or_else(|| unknown(&key))?;
+            let name = NAMES
+                .into_iter()
+                .find(|name| spells(&key, name))
+                .ok_or_else(|| unknown(&key))?;
             if value.is_null() {
                 continue;
             }
@@ -61,7 +64,9 @@ impl<'a> EventFields<'a> {
         read: impl FnOnce(Json<'a>) -> Result<T, Refusal>,
     ) -> Result<Option<T>, Refusal> {
         let position = self.0.iter().position(|(key, _)| spells(key, name));
-        position.map(|position| read(self.0.remove(position).1).map_err(|cause| cause.about(name))).transpose()
+        position
+            .map(|position| read(self.0.remove(position).1).map_err(|cause| cause.about(name)))
+            .transpose()
     }
 
     pub(super) fn required<T>(
@@ -69,14 +74,18 @@ impl<'a> EventFields<'a> {
         name: &str,
         read: impl FnOnce(Json<'a>) -> Result<T, Refusal>,
     ) -> Result<T, Refusal> {
-        self.optional(name, read)?.ok_or_else(|| invalid!("is required").about(name))
+        self.optional(name, read)?
+            .ok_or_else(|| invalid!("is required").about(name))
     }
 }
 
 fn unknown(key: &str) -> Refusal {
     let advice = match nearest(key.trim_matches('"'), NAMES) {
         Some((name, 1..=2)) => format!("did you mean {name}?"),
-        _ => format!("the fields are {}, and your own values go inside data", NAMES.join(", ")),
+        _ => format!(
+            "the fields are {}, and your own values go inside data",
+            NAMES.join(", ")
+        ),
     };
     invalid!("unknown field {}; {advice}", shown(key))
 }

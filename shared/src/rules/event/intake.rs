@@ -66,31 +66,57 @@ impl Intake {
             return self.parse_bare(message, text.len(), arrival, resolve);
         }
         let inner = envelope::from_sns(&message)?;
-        let (message_id, sent_at) =
-            (inner.id.as_deref().unwrap_or(arrival.message_id), inner.sent_at.unwrap_or(arrival.sent_at));
-        let event = object(&inner.text)
-            .and_then(|message| self.parse_bare(message, inner.text.len(), Arrival { message_id, sent_at }, resolve));
+        let (message_id, sent_at) = (
+            inner.id.as_deref().unwrap_or(arrival.message_id),
+            inner.sent_at.unwrap_or(arrival.sent_at),
+        );
+        let event = object(&inner.text).and_then(|message| {
+            self.parse_bare(
+                message,
+                inner.text.len(),
+                Arrival {
+                    message_id,
+                    sent_at,
+                },
+                resolve,
+            )
+        });
         event.map_err(|cause| cause.about("Message"))
     }
 
     /// The company and the id of a message that is refused, as far as they can be read.
     pub fn identify(&self, text: &str, message_id: &str) -> (Option<CompanyId>, Option<EventId>) {
         let outer = object(text).unwrap_or_default();
-        let inner = envelope::from_sns(&outer).ok().filter(|_| matches!(Form::of(&outer), Form::Sns));
-        let message = inner.as_ref().map_or(outer, |inner| object(&inner.text).unwrap_or_default());
+        let inner = envelope::from_sns(&outer)
+            .ok()
+            .filter(|_| matches!(Form::of(&outer), Form::Sns));
+        let message = inner
+            .as_ref()
+            .map_or(outer, |inner| object(&inner.text).unwrap_or_default());
         let (company, id) = self.envelope_fields.identify(&message);
-        let stand_in = inner.as_ref().and_then(|inner| inner.id.as_deref()).unwrap_or(message_id);
+        let stand_in = inner
+            .as_ref()
+            .and_then(|inner| inner.id.as_deref())
+            .unwrap_or(message_id);
         let id = id.or_else(|| stand_in.parse().ok().filter(|_| company.is_some()));
         (company, id)
     }
 
     /// A sample, as a test sends it.
     pub(crate) fn test(&self, sample: &Value, now: Time) -> Result<Event, Refusal> {
-        let arrival = Arrival { message_id: &unique("test"), sent_at: now.timestamp() };
+        let arrival = Arrival {
+            message_id: &unique("test"),
+            sent_at: now.timestamp(),
+        };
         let event = self.parse(&sample.to_string(), arrival, &|name| Ok(name.clone()))?;
-        let body = body::marked_as_test(&event.body, self.preset.named(&event.event_type).is_some())?;
+        let body =
+            body::marked_as_test(&event.body, self.preset.named(&event.event_type).is_some())?;
         // It must not use up the once-only marker of a real operation.
-        Ok(Event { once_key: None, body, ..event })
+        Ok(Event {
+            once_key: None,
+            body,
+            ..event
+        })
     }
 
     fn parse_bare(
@@ -104,24 +130,53 @@ impl Intake {
             Form::Own => within_limit(bytes).and_then(|()| Published::read(message))?,
             Form::EventBridge => self.envelope_fields.read_event_bridge(message)?,
             Form::CloudEvent => self.envelope_fields.read_cloud_event(message)?,
-            Form::Sns => return Err(invalid!("is an SNS notification inside another; only one is unwrapped")),
+            Form::Sns => {
+                return Err(invalid!(
+                    "is an SNS notification inside another; only one is unwrapped"
+                ));
+            }
         };
         let is_wrapped = bytes > MAX_EVENT_BYTES;
         let (type_field, name) = &published.type_name;
         let event_type = event_type(name, resolve).map_err(|cause| cause.about(type_field))?;
-        let event_id = published.id.clone().map_or_else(|| arrival.message_id.parse(), Ok)?;
+        let event_id = published
+            .id
+            .clone()
+            .map_or_else(|| arrival.message_id.parse(), Ok)?;
         let created_at = published.created_at.unwrap_or(arrival.sent_at);
         let in_data = || data::find(&published.data, "ExternalId").and_then(Json::as_id);
-        let external_id = published.external_id.clone().or_else(in_data).map(searchable);
+        let external_id = published
+            .external_id
+            .clone()
+            .or_else(in_data)
+            .map(searchable);
         let (company_id, source) = (published.company_id.clone(), published.source.clone());
         let fingerprint = published.fingerprint(&event_type);
-        let is_once_only = self.preset.named(&event_type).is_some_and(|entry| entry.name == "AllAttachmentsFilled");
+        let is_once_only = self
+            .preset
+            .named(&event_type)
+            .is_some_and(|entry| entry.name == "AllAttachmentsFilled");
         let once_key = is_once_only.then(|| once_key(&published)).transpose()?;
-        let (body, data) = body::build(published, (&event_id, &event_type, created_at), self.preset, self.body)?;
+        let (body, data) = body::build(
+            published,
+            (&event_id, &event_type, created_at),
+            self.preset,
+            self.body,
+        )?;
         if is_wrapped {
             within_limit(data.len())?;
         }
-        Ok(Event { company_id, event_id, event_type, body, fingerprint, external_id, once_key, source, data })
+        Ok(Event {
+            company_id,
+            event_id,
+            event_type,
+            body,
+            fingerprint,
+            external_id,
+            once_key,
+            source,
+            data,
+        })
     }
 }
 
@@ -136,18 +191,27 @@ fn within_limit(bytes: usize) -> Result<(), Refusal> {
     if bytes <= MAX_EVENT_BYTES {
         Ok(())
     } else {
-        Err(invalid!("the event has {bytes} bytes, and the limit is {MAX_EVENT_BYTES} (256 KiB)"))
+        Err(invalid!(
+            "the event has {bytes} bytes, and the limit is {MAX_EVENT_BYTES} (256 KiB)"
+        ))
     }
 }
 
 fn event_type(name: &str, resolve: Resolver) -> Result<EventType, Refusal> {
-    let typed = name.parse().map_err(|cause: Refusal| match cause.reason_as() {
-        Some(BadType::Number) => invalid!("{cause}; a number goes in actionCode"),
-        _ => match name.replace(' ', "").parse::<EventType>().ok().and_then(|closed_up| resolve(&closed_up).ok()) {
-            Some(known) => invalid!("{cause}; the nearest known type is {known}"),
-            None => cause,
-        },
-    })?;
+    let typed = name
+        .parse()
+        .map_err(|cause: Refusal| match cause.reason_as() {
+            Some(BadType::Number) => invalid!("{cause}; a number goes in actionCode"),
+            _ => match name
+                .replace(' ', "")
+                .parse::<EventType>()
+                .ok()
+                .and_then(|closed_up| resolve(&closed_up).ok())
+            {
+                Some(known) => invalid!("{cause}; the nearest known type is {known}"),
+                None => cause,
+            },
+        })?;
     resolve(&typed).map_err(|cause| Unregistered(cause.to_string()).into())
 }
 
@@ -156,16 +220,25 @@ fn once_key(event: &Published) -> Result<String, Refusal> {
         .operation_id
         .as_id()
         .ok_or_else(|| invalid!("is required for AllAttachmentsFilled").about("operationId"))?;
-    let participant = data::find(&event.data, "Id").map(|id| id.as_id().unwrap_or_else(|| id.canonical().to_string()));
-    Ok(digest(&serde_json::json!([operation, participant]).to_string(), 16))
+    let participant = data::find(&event.data, "Id")
+        .map(|id| id.as_id().unwrap_or_else(|| id.canonical().to_string()));
+    Ok(digest(
+        &serde_json::json!([operation, participant]).to_string(),
+        16,
+    ))
 }
 
 /// The event with a `companyId`, if it is a well-formed one of Pombo's own form and has none.
 pub fn with_company(event: &str, company: &CompanyId) -> Option<String> {
-    let mut fields = object(event).ok().filter(|fields| matches!(Form::of(fields), Form::Own))?;
+    let mut fields = object(event)
+        .ok()
+        .filter(|fields| matches!(Form::of(fields), Form::Own))?;
     if data::find(&fields, "companyId").is_some() {
         return None;
     }
-    fields.push((key("companyId"), Json::Scalar(as_producers_give_it(company).to_string().into())));
+    fields.push((
+        key("companyId"),
+        Json::Scalar(as_producers_give_it(company).to_string().into()),
+    ));
     Some(Json::Object(fields).to_string())
 }

@@ -23,8 +23,10 @@ impl<'a> Json<'a> {
     pub(super) const EMPTY_LIST: Self = Self::Array(Vec::new());
 
     pub(super) fn parse(text: &'a str) -> Result<Self, Refusal> {
-        serde_json::from_str::<IgnoredAny>(text).map_err(|cause| invalid!("the event is not valid JSON: {cause}"))?;
-        Self::of_valid(text, MAX_DEPTH).ok_or_else(|| invalid!("the event is more than {MAX_DEPTH} levels deep"))
+        serde_json::from_str::<IgnoredAny>(text)
+            .map_err(|cause| invalid!("the event is not valid JSON: {cause}"))?;
+        Self::of_valid(text, MAX_DEPTH)
+            .ok_or_else(|| invalid!("the event is more than {MAX_DEPTH} levels deep"))
     }
 
     /// Reads text that is known to be JSON. `None` if it is more than `max_depth` levels deep.
@@ -33,7 +35,11 @@ impl<'a> Json<'a> {
         Self::starting_with(tokens.next()?, &mut tokens, max_depth)
     }
 
-    fn starting_with(first: &'a str, rest: &mut impl Iterator<Item = &'a str>, levels_left: usize) -> Option<Self> {
+    fn starting_with(
+        first: &'a str,
+        rest: &mut impl Iterator<Item = &'a str>,
+        levels_left: usize,
+    ) -> Option<Self> {
         if !matches!(first, "{" | "[") {
             return Some(Self::Scalar(first.into()));
         }
@@ -48,7 +54,10 @@ impl<'a> Json<'a> {
         }
         let mut entries = Vec::with_capacity(1);
         while let Some(key) = rest.next().filter(|token| *token != "}") {
-            entries.push((key.into(), Self::starting_with(rest.next()?, rest, levels_left)?));
+            entries.push((
+                key.into(),
+                Self::starting_with(rest.next()?, rest, levels_left)?,
+            ));
         }
         Some(Self::Object(entries))
     }
@@ -58,11 +67,20 @@ impl<'a> Json<'a> {
     }
 
     pub(super) fn object(entries: impl IntoIterator<Item = (&'static str, Self)>) -> Self {
-        Self::Object(entries.into_iter().map(|(name, value)| (key(name), value)).collect())
+        Self::Object(
+            entries
+                .into_iter()
+                .map(|(name, value)| (key(name), value))
+                .collect(),
+        )
     }
 
     pub(super) fn scalar(&self) -> Option<&str> {
-        if let Self::Scalar(text) = self { Some(text) } else { None }
+        if let Self::Scalar(text) = self {
+            Some(text)
+        } else {
+            None
+        }
     }
 
     pub(super) fn is_null(&self) -> bool {
@@ -78,20 +96,28 @@ impl<'a> Json<'a> {
     }
 
     pub(super) fn as_integer(&self) -> Option<&str> {
-        self.scalar().filter(|text| text.trim_start_matches('-').bytes().all(|byte| byte.is_ascii_digit()))
+        self.scalar().filter(|text| {
+            text.trim_start_matches('-')
+                .bytes()
+                .all(|byte| byte.is_ascii_digit())
+        })
     }
 
     /// `42` and `"42"` both give `42`.
     pub(super) fn as_id(&self) -> Option<String> {
-        self.as_integer().map(str::to_owned).or_else(|| self.as_string())
+        self.as_integer()
+            .map(str::to_owned)
+            .or_else(|| self.as_string())
     }
 
     /// One spelling for all values that are equal as JSON.
     pub(super) fn canonical(&self) -> Json<'_> {
         match self {
             Self::Object(entries) => {
-                let mut entries: Entries =
-                    entries.iter().map(|(key, value)| (canonical_scalar(key), value.canonical())).collect();
+                let mut entries: Entries = entries
+                    .iter()
+                    .map(|(key, value)| (canonical_scalar(key), value.canonical()))
+                    .collect();
                 entries.sort_by(|left, right| left.0.cmp(&right.0));
                 Json::Object(entries)
             }
@@ -108,7 +134,11 @@ pub(super) fn key(plain_name: &str) -> Cow<'static, str> {
 /// A key without its quotes and escapes.
 pub(super) fn key_text(key: &str) -> Cow<'_, str> {
     let plain = &key[1..key.len() - 1];
-    if plain.contains('\\') { decoded(key).map_or(plain.into(), Cow::from) } else { plain.into() }
+    if plain.contains('\\') {
+        decoded(key).map_or(plain.into(), Cow::from)
+    } else {
+        plain.into()
+    }
 }
 
 /// The same for a key or a string that is given away, which is copied only if it must be.
@@ -129,7 +159,9 @@ pub(super) fn decoded(string_literal: &str) -> Option<String> {
 
 fn canonical_scalar(text: &str) -> Cow<'_, str> {
     let respelled = match text.as_bytes() {
-        [b'"', ..] if text.contains('\\') => decoded(text).map(|text| Json::string(&text).to_string()),
+        [b'"', ..] if text.contains('\\') => {
+            decoded(text).map(|text| Json::string(&text).to_string())
+        }
         [b'-' | b'0'..=b'9', ..] => canonical_number(text),
         _ => None,
     };
@@ -147,7 +179,11 @@ fn canonical_number(text: &str) -> Option<String> {
     }
     let shift = i64::try_from(digits.len()).ok()? - i64::try_from(fraction.len()).ok()?;
     let sign = if whole.starts_with('-') { "-" } else { "" };
-    Some(format!("{sign}0.{}e{}", digits.trim_end_matches('0'), exponent.parse::<i64>().ok()?.checked_add(shift)?))
+    Some(format!(
+        "{sign}0.{}e{}",
+        digits.trim_end_matches('0'),
+        exponent.parse::<i64>().ok()?.checked_add(shift)?
+    ))
 }
 
 /// The brackets, keys and scalars of text that is known to be JSON.
@@ -167,7 +203,9 @@ pub(super) fn tokens(mut text: &str) -> impl Iterator<Item = &str> {
                 };
                 text.bytes().position(closes)? + 1
             }
-            _ => text.find(|c| BETWEEN.contains(&c) || matches!(c, '}' | ']')).unwrap_or(text.len()),
+            _ => text
+                .find(|c| BETWEEN.contains(&c) || matches!(c, '}' | ']'))
+                .unwrap_or(text.len()),
         };
         let (token, rest) = text.split_at(length);
         text = rest;

@@ -85,15 +85,26 @@ impl Event {
 
     /// The event under an id of its own, if `first` has its id but came from another source.
     pub fn apart_from(&self, first: &Self) -> Option<Self> {
-        let source = self.source.as_ref().filter(|_| self.source != first.source)?;
+        let source = self
+            .source
+            .as_ref()
+            .filter(|_| self.source != first.source)?;
         let (id, whole) = (self.event_id.as_str(), digest(self.event_id.as_str(), 6));
         let event_id = format!("{id}@{source}")
             .parse()
             .or_else(|_| format!("{}{whole}@{source}", &id[..id.floor_char_boundary(100)]).parse());
-        Some(Self { event_id: event_id.ok()?, ..self.clone() })
+        Some(Self {
+            event_id: event_id.ok()?,
+            ..self.clone()
+        })
     }
 
-    pub fn accept(self, webhook_ids: Vec<WebhookId>, now: Time, retention: Duration) -> AcceptedEvent {
+    pub fn accept(
+        self,
+        webhook_ids: Vec<WebhookId>,
+        now: Time,
+        retention: Duration,
+    ) -> AcceptedEvent {
         AcceptedEvent {
             event: self,
             accepted_at: now,
@@ -108,11 +119,17 @@ impl Event {
 
 impl AcceptedEvent {
     pub fn delivery_ids(&self) -> impl Iterator<Item = DeliveryId> {
-        self.webhook_ids.iter().map(|webhook| DeliveryId::derive(self.accepted_at, &self.event.event_id, webhook))
+        self.webhook_ids
+            .iter()
+            .map(|webhook| DeliveryId::derive(self.accepted_at, &self.event.event_id, webhook))
     }
 }
 
 /// Each delivery repeats the external id and should stay under 1 KB, so a long one is kept as a digest.
 pub(crate) fn searchable(external_id: String) -> String {
-    if external_id.len() <= 128 { external_id } else { digest(&external_id, 32) }
+    if external_id.len() <= 128 {
+        external_id
+    } else {
+        digest(&external_id, 32)
+    }
 }

@@ -15,17 +15,24 @@ thread_local!(static COMPRESSOR: RefCell<Compressor<'static>> = RefCell::new(com
 
 fn compressor() -> Compressor<'static> {
     let mut compressor = Compressor::new(LEVEL).expect("the level is a usual one");
-    compressor.include_checksum(true).expect("every frame can have a checksum");
+    compressor
+        .include_checksum(true)
+        .expect("every frame can have a checksum");
     compressor
 }
 
 /// One zstd frame, if that is worth it.
 pub(crate) fn packed(body: &str) -> Option<Vec<u8>> {
-    let pack = || COMPRESSOR.with_borrow_mut(|compressor| compressor.compress(body.as_bytes()).ok());
-    (body.len() >= WORTH_PACKING).then(pack)?.filter(|frame| frame.len() < body.len())
+    let pack =
+        || COMPRESSOR.with_borrow_mut(|compressor| compressor.compress(body.as_bytes()).ok());
+    (body.len() >= WORTH_PACKING)
+        .then(pack)?
+        .filter(|frame| frame.len() < body.len())
 }
 
-pub(super) fn text_or_packed<'de, Source: Deserializer<'de>>(source: Source) -> Result<String, Source::Error> {
+pub(super) fn text_or_packed<'de, Source: Deserializer<'de>>(
+    source: Source,
+) -> Result<String, Source::Error> {
     source.deserialize_any(Body)
 }
 
@@ -43,13 +50,17 @@ impl Visitor<'_> for Body {
     }
 
     fn visit_bytes<Failure: Error>(self, frame: &[u8]) -> Result<String, Failure> {
-        unpacked(frame)
-            .map_err(|cause| Failure::custom(format!("its compressed body is damaged or over 400 KiB: {cause}")))
+        unpacked(frame).map_err(|cause| {
+            Failure::custom(format!(
+                "its compressed body is damaged or over 400 KiB: {cause}"
+            ))
+        })
     }
 }
 
 fn unpacked(frame: &[u8]) -> Result<String, String> {
-    let mut bytes = zstd::bulk::decompress(frame, MAX_UNPACKED_BYTES).map_err(|cause| cause.to_string())?;
+    let mut bytes =
+        zstd::bulk::decompress(frame, MAX_UNPACKED_BYTES).map_err(|cause| cause.to_string())?;
     if bytes.is_empty() {
         return Err("it is empty".to_owned());
     }

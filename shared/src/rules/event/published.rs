@@ -43,7 +43,11 @@ pub(super) struct Published<'a> {
 
 impl<'a> Published<'a> {
     /// With no optional field.
-    pub(super) fn plain(company: (CompanyId, Json<'a>), type_name: (&'static str, String), data: Entries<'a>) -> Self {
+    pub(super) fn plain(
+        company: (CompanyId, Json<'a>),
+        type_name: (&'static str, String),
+        data: Entries<'a>,
+    ) -> Self {
         Self {
             id: None,
             company_id: company.0,
@@ -69,22 +73,32 @@ impl<'a> Published<'a> {
             company_id,
             company_as_given,
             type_name: ("type", fields.required("type", type_name)?),
-            external_id: fields.optional("externalId", string_or_integer)?.and_then(|id| id.as_id()),
+            external_id: fields
+                .optional("externalId", string_or_integer)?
+                .and_then(|id| id.as_id()),
             source: None,
             data: fields.required("data", object)?,
             created_at: fields.optional("createdAt", created_at)?,
-            operation_id: fields.optional("operationId", string_or_integer)?.unwrap_or(Json::NULL),
-            operation_member_id: fields.optional("operationMemberId", string_or_integer)?.unwrap_or(Json::NULL),
+            operation_id: fields
+                .optional("operationId", string_or_integer)?
+                .unwrap_or(Json::NULL),
+            operation_member_id: fields
+                .optional("operationMemberId", string_or_integer)?
+                .unwrap_or(Json::NULL),
             success: fields.optional("success", boolean)?.unwrap_or(true),
             message: fields.optional("message", string)?.unwrap_or(Json::NULL),
-            action_code: fields.optional("actionCode", integer)?.unwrap_or(Json::NULL),
+            action_code: fields
+                .optional("actionCode", integer)?
+                .unwrap_or(Json::NULL),
         })
     }
 
     /// Equal for a producer's retry, whose `createdAt` may be new.
     pub(super) fn fingerprint(&self, event_type: &EventType) -> String {
         // In one spelling, so that a retry across the type's registration, or a change of the preset, is one event.
-        let name = Preset::On.named(event_type).map_or_else(|| event_type.lower_case(), EventType::from);
+        let name = Preset::On
+            .named(event_type)
+            .map_or_else(|| event_type.lower_case(), EventType::from);
         let mut content = vec![
             Json::string(name.name()),
             Json::Object(self.data.clone()),
@@ -104,15 +118,25 @@ pub(super) fn company(value: Json) -> Result<(CompanyId, Json), Refusal> {
 }
 
 pub(super) fn id<Id: FromStr<Err = Refusal>>(value: &Json) -> Result<Id, Refusal> {
-    value.as_id().ok_or_else(|| invalid!("must be a string or an integer"))?.parse()
+    value
+        .as_id()
+        .ok_or_else(|| invalid!("must be a string or an integer"))?
+        .parse()
 }
 
 fn string_or_integer(value: Json) -> Result<Json, Refusal> {
-    value.as_id().map(|_| value).ok_or_else(|| invalid!("must be a string or an integer"))
+    value
+        .as_id()
+        .map(|_| value)
+        .ok_or_else(|| invalid!("must be a string or an integer"))
 }
 
 fn integer(value: Json) -> Result<Json, Refusal> {
-    value.as_integer().is_some().then_some(value).ok_or_else(|| invalid!("must be an integer"))
+    value
+        .as_integer()
+        .is_some()
+        .then_some(value)
+        .ok_or_else(|| invalid!("must be an integer"))
 }
 
 fn string(value: Json) -> Result<Json, Refusal> {
@@ -124,29 +148,38 @@ fn string(value: Json) -> Result<Json, Refusal> {
 }
 
 fn boolean(value: Json) -> Result<bool, Refusal> {
-    value.scalar().and_then(|text| text.parse().ok()).ok_or_else(|| invalid!("must be true or false, without quotes"))
+    value
+        .scalar()
+        .and_then(|text| text.parse().ok())
+        .ok_or_else(|| invalid!("must be true or false, without quotes"))
 }
 
 pub(super) fn object(value: Json) -> Result<Entries, Refusal> {
     match value {
         Json::Object(entries) => Ok(entries),
-        _ if value.as_string().is_some() => {
-            Err(invalid!("must be a JSON object, not a string; was it serialised twice?"))
-        }
+        _ if value.as_string().is_some() => Err(invalid!(
+            "must be a JSON object, not a string; was it serialised twice?"
+        )),
         _ => Err(invalid!("must be a JSON object")),
     }
 }
 
 pub(super) fn type_name(value: Json) -> Result<String, Refusal> {
-    value.as_id().ok_or_else(|| invalid!("must be a name, such as invoice.paid"))
+    value
+        .as_id()
+        .ok_or_else(|| invalid!("must be a name, such as invoice.paid"))
 }
 
 pub(super) fn created_at(value: Json) -> Result<Timestamp, Refusal> {
-    let text =
-        value.as_string().ok_or_else(|| invalid!("must be an ISO 8601 string, such as \"2026-03-01T14:30:00Z\""))?;
+    let text = value
+        .as_string()
+        .ok_or_else(|| invalid!("must be an ISO 8601 string, such as \"2026-03-01T14:30:00Z\""))?;
     let moment = parse_moment(&text, None)?;
     if moment < YEAR_2000 {
-        return Err(invalid!("{} is before the year 2000; was it left unset?", quoted(&text)));
+        return Err(invalid!(
+            "{} is before the year 2000; was it left unset?",
+            quoted(&text)
+        ));
     }
     Ok(moment)
 }

@@ -7,16 +7,27 @@ use serde_json::{Map, Value, json};
 use super::catalogue::{Listed, TypeDetails};
 use crate::base::ids::CompanyId;
 
-static SAMPLES: LazyLock<Map<String, Value>> =
-    LazyLock::new(|| serde_json::from_str(include_str!("samples.json")).expect("samples.json holds one object"));
+static SAMPLES: LazyLock<Map<String, Value>> = LazyLock::new(|| {
+    serde_json::from_str(include_str!("samples.json")).expect("samples.json holds one object")
+});
 
 /// An event that a producer could publish. A type with no sample gets a plain one.
 ///
 /// The ids in a built-in sample are 0 or start with `test-`, so that none is taken for a real one.
 pub fn sample(listed: &Listed, details: &TypeDetails, company: &CompanyId) -> Value {
-    let data = details.sample.as_ref().and_then(|text| text.parse().ok()).unwrap_or(json!({"sample": true}));
-    let mut event = json!({"companyId": as_producers_give_it(company), "type": listed.name, "data": data});
-    for (name, value) in listed.built_in.and_then(|entry| SAMPLES[entry.name].as_object()).into_iter().flatten() {
+    let data = details
+        .sample
+        .as_ref()
+        .and_then(|text| text.parse().ok())
+        .unwrap_or(json!({"sample": true}));
+    let mut event =
+        json!({"companyId": as_producers_give_it(company), "type": listed.name, "data": data});
+    for (name, value) in listed
+        .built_in
+        .and_then(|entry| SAMPLES[entry.name].as_object())
+        .into_iter()
+        .flatten()
+    {
         event[name] = value.clone();
     }
     event
@@ -24,6 +35,10 @@ pub fn sample(listed: &Listed, details: &TypeDetails, company: &CompanyId) -> Va
 
 /// A numeric id is mostly given as a number, and a receiver's parser may rely on that.
 pub(super) fn as_producers_give_it(company: &CompanyId) -> Value {
-    let number = company.as_str().parse::<u64>().ok().filter(|number| number.to_string() == company.as_str());
+    let number = company
+        .as_str()
+        .parse::<u64>()
+        .ok()
+        .filter(|number| number.to_string() == company.as_str());
     number.map_or(json!(company), Value::from)
 }

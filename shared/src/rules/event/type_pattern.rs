@@ -51,9 +51,10 @@ impl TypePattern {
     pub fn matches(&self, event_type: &EventType) -> bool {
         match self {
             Self::Exactly(wanted) => wanted == event_type,
-            Self::StartingWith(start) => {
-                event_type.name().get(..start.len()).is_some_and(|it| it.eq_ignore_ascii_case(start))
-            }
+            Self::StartingWith(start) => event_type
+                .name()
+                .get(..start.len())
+                .is_some_and(|it| it.eq_ignore_ascii_case(start)),
         }
     }
 
@@ -66,14 +67,18 @@ impl TypePattern {
         match (self, other) {
             (_, Self::Exactly(event_type)) => self.matches(event_type),
             (Self::Exactly(_), Self::StartingWith(_)) => false,
-            (Self::StartingWith(start), Self::StartingWith(longer)) => {
-                longer.get(..start.len()).is_some_and(|it| it.eq_ignore_ascii_case(start))
-            }
+            (Self::StartingWith(start), Self::StartingWith(longer)) => longer
+                .get(..start.len())
+                .is_some_and(|it| it.eq_ignore_ascii_case(start)),
         }
     }
 
     pub fn exactly(&self) -> Option<&EventType> {
-        if let Self::Exactly(event_type) = self { Some(event_type) } else { None }
+        if let Self::Exactly(event_type) = self {
+            Some(event_type)
+        } else {
+            None
+        }
     }
 }
 
@@ -89,7 +94,11 @@ impl EventTypes {
                 break;
             }
         }
-        if (1..=MAX_ENTRIES).contains(&entries.len()) { Ok(Self(entries)) } else { Err(BadPattern::Count.into()) }
+        if (1..=MAX_ENTRIES).contains(&entries.len()) {
+            Ok(Self(entries))
+        } else {
+            Err(BadPattern::Count.into())
+        }
     }
 
     pub fn first(&self) -> &TypePattern {
@@ -98,7 +107,12 @@ impl EventTypes {
 
     /// Whether both match the same types, whatever their order and letter case.
     pub(crate) fn means_the_same_as(&self, other: &Self) -> bool {
-        let covers = |one: &Self, other: &Self| other.0.iter().all(|entry| one.0.iter().any(|it| it.covers(entry)));
+        let covers = |one: &Self, other: &Self| {
+            other
+                .0
+                .iter()
+                .all(|entry| one.0.iter().any(|it| it.covers(entry)))
+        };
         covers(self, other) && covers(other, self)
     }
 
@@ -113,13 +127,21 @@ impl EventTypes {
 
 impl From<StoredTypes> for EventTypes {
     fn from(stored: StoredTypes) -> Self {
-        Self(stored.event_types.filter(|all| !all.is_empty()).unwrap_or(vec![stored.event_type]))
+        Self(
+            stored
+                .event_types
+                .filter(|all| !all.is_empty())
+                .unwrap_or(vec![stored.event_type]),
+        )
     }
 }
 
 impl From<EventTypes> for StoredTypes {
     fn from(types: EventTypes) -> Self {
-        Self { event_type: types.first().clone(), event_types: Some(types.0).filter(|all| all.len() > 1) }
+        Self {
+            event_type: types.first().clone(),
+            event_types: Some(types.0).filter(|all| all.len() > 1),
+        }
     }
 }
 
@@ -129,10 +151,16 @@ impl FromStr for TypePattern {
     fn from_str(text: &str) -> Result<Self, Refusal> {
         let text = text.trim();
         match text.strip_suffix('*') {
-            Some(start) if is_well_spelled(start) && (start.is_empty() || start.ends_with(['.', '/', ':'])) => {
+            Some(start)
+                if is_well_spelled(start)
+                    && (start.is_empty() || start.ends_with(['.', '/', ':'])) =>
+            {
                 Ok(Self::StartingWith(start.to_owned()))
             }
-            _ if text.contains('*') => Err(BadPattern::Star { pattern: quoted(text) }.into()),
+            _ if text.contains('*') => Err(BadPattern::Star {
+                pattern: quoted(text),
+            }
+            .into()),
             _ => text.parse().map(Self::Exactly),
         }
     }
@@ -152,7 +180,11 @@ serde_as_text!(TypePattern);
 impl utoipa::PartialSchema for TypePattern {
     fn schema() -> RefOr<Schema> {
         let meaning = "A type's name, a pattern such as `invoice.*`, or `*` for all.";
-        ObjectBuilder::new().schema_type(Type::String).description(Some(meaning)).examples(["invoice.*"]).into()
+        ObjectBuilder::new()
+            .schema_type(Type::String)
+            .description(Some(meaning))
+            .examples(["invoice.*"])
+            .into()
     }
 }
 

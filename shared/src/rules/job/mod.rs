@@ -75,12 +75,19 @@ pub struct ResendKey(pub(crate) String);
 
 impl ResendKey {
     pub(crate) fn new(filter: &LogFilter, per_second: u32, company: Option<&CompanyId>) -> Self {
-        Self(digest(&serde_json::json!([filter, per_second, company]).to_string(), 16))
+        Self(digest(
+            &serde_json::json!([filter, per_second, company]).to_string(),
+            16,
+        ))
     }
 
     /// That of a resend of all that the webhook has missed, whoever starts it.
     pub fn of_missed(webhook: &Webhook) -> Self {
-        Self::new(&LogFilter::missed_by(&webhook.webhook_id), USUAL_PACE, Some(&webhook.company_id))
+        Self::new(
+            &LogFilter::missed_by(&webhook.webhook_id),
+            USUAL_PACE,
+            Some(&webhook.company_id),
+        )
     }
 }
 
@@ -126,20 +133,23 @@ impl Job {
         match self.due_at {
             None => Waking::Drop,
             // It took the last round and has come back, so its worker may have died before it queued the next.
-            Some(_) if self.woken_by.as_deref() == Some(message_id) => {
-                Waking::Later(JobWakeUp { after_loss: true, ..self.wake_up() })
-            }
+            Some(_) if self.woken_by.as_deref() == Some(message_id) => Waking::Later(JobWakeUp {
+                after_loss: true,
+                ..self.wake_up()
+            }),
             Some(_) if is_spent => Waking::Drop,
-            Some(due_at) if due_at > now => {
-                Waking::Later(JobWakeUp { after_loss: wake_up.after_loss, ..self.wake_up() })
-            }
+            Some(due_at) if due_at > now => Waking::Later(JobWakeUp {
+                after_loss: wake_up.after_loss,
+                ..self.wake_up()
+            }),
             Some(_) => Waking::RunRound,
         }
     }
 
     /// With no `next_at`, the job has ended.
     pub fn end_round(&mut self, message_id: &str, next_at: Option<Time>, kept_until: Time) {
-        (self.round, self.woken_by, self.due_at) = (self.round + 1, Some(message_id.to_owned()), next_at);
+        (self.round, self.woken_by, self.due_at) =
+            (self.round + 1, Some(message_id.to_owned()), next_at);
         if next_at.is_none() {
             self.expires_at = Some(Expiry::at(kept_until));
             if self.status == JobStatus::Running {

@@ -21,10 +21,24 @@ use crate::{
 #[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
 pub enum Plan {
     Resend(Box<Resend>),
-    EraseEvent { company_id: CompanyId, event_id: EventId, is_second_pass: bool },
-    EraseCompany { company_id: CompanyId, table: Table, position: Option<Position>, is_second_pass: bool },
-    Requeue { position: Option<Position> },
-    Reseal { key_version: u64, position: Option<Position> },
+    EraseEvent {
+        company_id: CompanyId,
+        event_id: EventId,
+        is_second_pass: bool,
+    },
+    EraseCompany {
+        company_id: CompanyId,
+        table: Table,
+        position: Option<Position>,
+        is_second_pass: bool,
+    },
+    Requeue {
+        position: Option<Position>,
+    },
+    Reseal {
+        key_version: u64,
+        position: Option<Position>,
+    },
 }
 
 /// In the order of an erasure: webhooks first, so that no new event is stored, and credentials next.
@@ -111,9 +125,16 @@ impl Resend {
     pub fn new(filter: LogFilter, per_second: u32, company: Option<CompanyId>, now: Time) -> Self {
         Self {
             // A period that ends in the future would keep the job running for as long as failures keep coming.
-            filter: LogFilter { to: Some(filter.to.map_or(now, |to| to.min(now))), ..filter },
+            filter: LogFilter {
+                to: Some(filter.to.map_or(now, |to| to.min(now))),
+                ..filter
+            },
             per_second,
-            more_companies: if company.is_some() { MoreCompanies::No } else { MoreCompanies::FromStart },
+            more_companies: if company.is_some() {
+                MoreCompanies::No
+            } else {
+                MoreCompanies::FromStart
+            },
             companies: company.into_iter().collect(),
             after: None,
             next_slot: now,
@@ -128,7 +149,12 @@ impl Resend {
 
     /// Of all that a webhook has missed.
     pub fn of_missed(webhook: &Webhook, now: Time) -> Self {
-        Self::new(LogFilter::missed_by(&webhook.webhook_id), USUAL_PACE, Some(webhook.company_id.clone()), now)
+        Self::new(
+            LogFilter::missed_by(&webhook.webhook_id),
+            USUAL_PACE,
+            Some(webhook.company_id.clone()),
+            now,
+        )
     }
 
     /// Whether the main search has yet to reach its end.
@@ -138,7 +164,10 @@ impl Resend {
 
     /// Whether any other company may have deliveries that it has yet to queue.
     pub fn has_others_than(&self, company: &CompanyId) -> bool {
-        let mut companies = self.companies.iter().chain(self.set_aside.iter().map(|aside| &aside.company_id));
+        let mut companies = self
+            .companies
+            .iter()
+            .chain(self.set_aside.iter().map(|aside| &aside.company_id));
         !matches!(self.more_companies, MoreCompanies::No) || companies.any(|other| other != company)
     }
 

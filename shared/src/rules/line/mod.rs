@@ -60,11 +60,17 @@ impl Ticket {
             // A person is waiting for these.
             _ if work.test => (Time::from_millis(0), "test".to_owned()),
             Task::Resend(ResendId::Single(id)) => (Time::from_millis(0), id.clone()),
-            Task::Resend(ResendId::Job(job)) => (work.due_at.unwrap_or(Time::from_millis(0)), job.to_string()),
+            Task::Resend(ResendId::Job(job)) => {
+                (work.due_at.unwrap_or(Time::from_millis(0)), job.to_string())
+            }
             // A retry goes ahead of newer events, or behind a long backlog it would expire before its turn.
             Task::Step(step) => (work.delivery_id.accepted_at(), step.to_string()),
         };
-        Self { place: format!("{turn}#{}#{task}", work.delivery_id), work, expires_at: Expiry::at(kept_until) }
+        Self {
+            place: format!("{turn}#{}#{task}", work.delivery_id),
+            work,
+            expires_at: Expiry::at(kept_until),
+        }
     }
 }
 
@@ -74,20 +80,29 @@ impl Work {
         if self.test {
             return webhook.is_slow() && !webhook.is_deleted();
         }
-        let keeps_job_pace = self.job_pace.is_some_and(|pace| pace <= RUNNER_PACE || self.is_late(now));
+        let keeps_job_pace = self
+            .job_pace
+            .is_some_and(|pace| pace <= RUNNER_PACE || self.is_late(now));
         webhook.is_active() && (webhook.is_gated() || keeps_job_pace)
     }
 
     /// Whether it has stood in its queue for longer than SQS alone explains, as when every worker is busy.
     pub fn is_late(&self, now: Time) -> bool {
-        let accepted_at = matches!(self.task, Task::Step(_)).then(|| self.delivery_id.accepted_at());
-        self.due_at.or(accepted_at).is_some_and(|due_at| now.since(due_at) > ON_TIME)
+        let accepted_at =
+            matches!(self.task, Task::Step(_)).then(|| self.delivery_id.accepted_at());
+        self.due_at
+            .or(accepted_at)
+            .is_some_and(|due_at| now.since(due_at) > ON_TIME)
     }
 }
 
 impl Delivery {
     pub fn is_waiting_for_turn(&self, webhook: &Webhook, now: Time) -> bool {
-        let is_due = self.next_attempt_at.is_some_and(|at| at <= now) && self.claimed_until <= Some(now);
-        is_due && self.next_work().is_some_and(|work| work.needs_turn(webhook, now))
+        let is_due =
+            self.next_attempt_at.is_some_and(|at| at <= now) && self.claimed_until <= Some(now);
+        is_due
+            && self
+                .next_work()
+                .is_some_and(|work| work.needs_turn(webhook, now))
     }
 }

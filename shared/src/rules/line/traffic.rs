@@ -76,45 +76,72 @@ pub enum Opening {
 
 impl Pace {
     pub fn all_of(work: &Work, limits: Limits) -> Vec<Self> {
-        let pace = |owner: String, per_second: f64| Self { owner, interval_micros: (1e6 / per_second).ceil() as i64 };
-        let of_webhook =
-            limits.per_second.filter(|_| !work.test).map(|it| pace(work.delivery_id.webhook().to_string(), it));
-        let of_job = work.task.resend_id().zip(work.job_pace).map(|(job, it)| pace(job.clone().into(), it.into()));
+        let pace = |owner: String, per_second: f64| Self {
+            owner,
+            interval_micros: (1e6 / per_second).ceil() as i64,
+        };
+        let of_webhook = limits
+            .per_second
+            .filter(|_| !work.test)
+            .map(|it| pace(work.delivery_id.webhook().to_string(), it));
+        let of_job = work
+            .task
+            .resend_id()
+            .zip(work.job_pace)
+            .map(|(job, it)| pace(job.clone().into(), it.into()));
         of_webhook.into_iter().chain(of_job).collect()
     }
 }
 
 impl Traffic {
     pub fn new(handover: Handover) -> Self {
-        Self { all: handover, ..Self::default() }
+        Self {
+            all: handover,
+            ..Self::default()
+        }
     }
 
     pub fn handover(&self, now: Time) -> Handover {
-        let mut handover = Handover { handed_over_at: Some(now), ..self.all.clone() };
-        handover.next_slots.retain(|_, slot| *slot > now.millis() * 1000);
-        handover.in_flight.retain(|_, places| places.values().any(|until| *until > now));
+        let mut handover = Handover {
+            handed_over_at: Some(now),
+            ..self.all.clone()
+        };
+        handover
+            .next_slots
+            .retain(|_, slot| *slot > now.millis() * 1000);
+        handover
+            .in_flight
+            .retain(|_, places| places.values().any(|until| *until > now));
         handover
     }
 
     pub fn in_flight(&self, webhook: &WebhookId) -> impl Iterator<Item = &String> {
-        self.all.in_flight.get(webhook).into_iter().flat_map(BTreeMap::keys)
+        self.all
+            .in_flight
+            .get(webhook)
+            .into_iter()
+            .flat_map(BTreeMap::keys)
     }
 
     pub fn has_inherited(&self, webhook: &WebhookId) -> bool {
-        self.in_flight(webhook).any(|place| !self.own.contains(place))
+        self.in_flight(webhook)
+            .any(|place| !self.own.contains(place))
     }
 
     /// An earlier runner's attempt has ended once its ticket is gone.
     pub fn forget_ended(&mut self, webhook: &WebhookId, is_gone: impl Fn(&str) -> bool, now: Time) {
         if let Some(places) = self.all.in_flight.get_mut(webhook) {
-            places.retain(|place, until| self.own.contains(place) || (*until > now && !is_gone(place)));
+            places.retain(|place, until| {
+                self.own.contains(place) || (*until > now && !is_gone(place))
+            });
         }
     }
 
     /// How many more a webhook may have in flight: its even share of the runner, and what other lines leave unused.
     pub fn room(&self, webhook: &WebhookId, limits: Limits) -> usize {
         let in_flight = self.all.in_flight.get(webhook).map_or(0, BTreeMap::len);
-        let within_limit = (limits.max_in_flight.unwrap_or(MAX_IN_FLIGHT) as usize).saturating_sub(in_flight);
+        let within_limit =
+            (limits.max_in_flight.unwrap_or(MAX_IN_FLIGHT) as usize).saturating_sub(in_flight);
         let within_share = self.even_share().saturating_sub(in_flight);
         let unused = MAX_OPEN_TO_BORROW.saturating_sub(self.own.len());
         within_limit.min(within_share.max(unused))
@@ -134,22 +161,37 @@ impl Traffic {
 
     pub fn opening(&self, paces: &[Pace], now: Time) -> Opening {
         let mut latest = 0;
-        for Pace { owner, interval_micros } in paces {
+        for Pace {
+            owner,
+            interval_micros,
+        } in paces
+        {
             let ahead = self.reserved.get(owner).unwrap_or(&0) * interval_micros;
             if ahead > BURST_MICROS {
                 return Opening::Later;
             }
-            latest = latest.max(self.all.next_slots.get(owner).unwrap_or(&0) + ahead - BURST_MICROS);
+            latest =
+                latest.max(self.all.next_slots.get(owner).unwrap_or(&0) + ahead - BURST_MICROS);
         }
         let at = Time::from_millis((latest + 999) / 1000);
-        if at <= now { Opening::Now } else { Opening::At(at) }
+        if at <= now {
+            Opening::Now
+        } else {
+            Opening::At(at)
+        }
     }
 
     pub fn begin(&mut self, ticket: &Ticket, paces: &[Pace], until: Time) {
-        self.all.in_flight.entry(ticket.work.delivery_id.webhook()).or_default().insert(ticket.place.clone(), until);
+        self.all
+            .in_flight
+            .entry(ticket.work.delivery_id.webhook())
+            .or_default()
+            .insert(ticket.place.clone(), until);
         self.own.insert(ticket.place.clone());
         self.preparing += 1;
-        paces.iter().for_each(|pace| *self.reserved.entry(pace.owner.clone()).or_default() += 1);
+        paces
+            .iter()
+            .for_each(|pace| *self.reserved.entry(pace.owner.clone()).or_default() += 1);
     }
 
     /// Ends an attempt's preparation. If it sends nothing, its slots go to the next.
@@ -168,14 +210,22 @@ impl Traffic {
         if let Some(replies) = self.lines.get_mut(webhook) {
             let is_slow = took >= SLOW_AFTER;
             *replies = Replies {
-                quick_in_a_row: if is_slow { 0 } else { replies.quick_in_a_row + 1 },
+                quick_in_a_row: if is_slow {
+                    0
+                } else {
+                    replies.quick_in_a_row + 1
+                },
                 any_slow: replies.any_slow || is_slow,
             };
         }
     }
 
     pub fn end(&mut self, ticket: &Ticket, sent_bytes: Option<usize>) {
-        self.all.in_flight.entry(ticket.work.delivery_id.webhook()).or_default().remove(&ticket.place);
+        self.all
+            .in_flight
+            .entry(ticket.work.delivery_id.webhook())
+            .or_default()
+            .remove(&ticket.place);
         self.own.remove(&ticket.place);
         self.bytes -= sent_bytes.unwrap_or(0);
     }

@@ -59,18 +59,29 @@ impl WorkerTime {
         let account = self.account(on_retries_queue, now);
         let periods = [&account.current, &account.previous];
         let total: Duration = periods.iter().map(|usage| usage.total).sum();
-        let held: Duration = periods.iter().filter_map(|usage| usage.held.get(company)).sum();
+        let held: Duration = periods
+            .iter()
+            .filter_map(|usage| usage.held.get(company))
+            .sum();
         held >= LEAST_HELD && held * PARTS >= total
     }
 
     /// The lane's account, less what has become too old.
     fn account(&self, on_retries_queue: bool, now: Time) -> MutexGuard<'_, Account> {
-        let account = if on_retries_queue { &self.retries } else { &self.deliveries };
+        let account = if on_retries_queue {
+            &self.retries
+        } else {
+            &self.deliveries
+        };
         let mut account = account.lock().unwrap_or_else(PoisonError::into_inner);
         let period = now.seconds().unsigned_abs() / PERIOD.as_secs();
         if period > account.period {
             let ended = std::mem::take(&mut account.current);
-            account.previous = if period == account.period + 1 { ended } else { Usage::default() };
+            account.previous = if period == account.period + 1 {
+                ended
+            } else {
+                Usage::default()
+            };
             account.period = period;
         }
         account

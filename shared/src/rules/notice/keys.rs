@@ -76,16 +76,25 @@ impl KeysNotice {
     pub fn title(&self, language: Language) -> String {
         let member = &self.member;
         if self.revoked {
-            language.pick(format!("Chaves de API revogadas: {member}"), format!("API keys revoked: {member}"))
+            language.pick(
+                format!("Chaves de API revogadas: {member}"),
+                format!("API keys revoked: {member}"),
+            )
         } else {
-            language.pick(format!("Chaves de API a revisar: {member}"), format!("API keys to review: {member}"))
+            language.pick(
+                format!("Chaves de API a revisar: {member}"),
+                format!("API keys to review: {member}"),
+            )
         }
     }
 
     pub fn text(&self, language: Language) -> String {
         let member = &self.member;
-        let keys: Vec<_> =
-            self.keys.iter().map(|key| format!("{} ({})", printable(key.name.as_str()), key.id)).collect();
+        let keys: Vec<_> = self
+            .keys
+            .iter()
+            .map(|key| format!("{} ({})", printable(key.name.as_str()), key.id))
+            .collect();
         let keys = keys.join(", ");
         let what = language.pick(
             format!(

@@ -45,7 +45,13 @@ pub struct MissedReport {
 }
 
 impl OwedReport {
-    pub fn of_missed(webhook: &Webhook, cause: MissedCause, missed: MissedCount, now: Time, keep: Duration) -> Self {
+    pub fn of_missed(
+        webhook: &Webhook,
+        cause: MissedCause,
+        missed: MissedCount,
+        now: Time,
+        keep: Duration,
+    ) -> Self {
         let report = MissedReport {
             kind: ReportKind::Missed,
             webhook_id: webhook.webhook_id.clone(),
@@ -57,22 +63,41 @@ impl OwedReport {
             created_at: now,
         };
         let report_id = format!("{}-{}-missed", webhook.webhook_id, now.millis());
-        Self::new(webhook.company_id.clone(), report_id, Report::Missed(report), keep)
+        Self::new(
+            webhook.company_id.clone(),
+            report_id,
+            Report::Missed(report),
+            keep,
+        )
     }
 }
 
 impl MissedReport {
     pub(super) fn title(&self, language: Language) -> String {
         let webhook = name_in_title(self.name.as_ref(), &self.event_type);
-        language.pick(format!("Entregas que não chegaram: {webhook}"), format!("Missed deliveries: {webhook}"))
+        language.pick(
+            format!("Entregas que não chegaram: {webhook}"),
+            format!("Missed deliveries: {webhook}"),
+        )
     }
 
     pub(super) fn paragraphs(&self, language: Language) -> Vec<String> {
-        let Self { webhook_id, event_type, url, .. } = self;
+        let Self {
+            webhook_id,
+            event_type,
+            url,
+            ..
+        } = self;
         let since = time_in_words(self.missed.since, language);
         let count = match self.missed {
-            MissedCount { count, may_be_more: false, .. } => count.to_string(),
-            MissedCount { count, .. } => language.pick(format!("{count} ou mais"), format!("{count} or more")),
+            MissedCount {
+                count,
+                may_be_more: false,
+                ..
+            } => count.to_string(),
+            MissedCount { count, .. } => {
+                language.pick(format!("{count} ou mais"), format!("{count} or more"))
+            }
         };
         let what = language.pick(
             format!("Entregas que não chegaram ao webhook {webhook_id} ({event_type}): {count}. A mais antiga é de {since}. URL: {url}"),
@@ -82,7 +107,11 @@ impl MissedReport {
             "Para recuperá-las antes que expirem, abra o webhook no Painel do desenvolvedor e escolha Reenviar. Se não precisa delas, escolha Dispensar.",
             "To recover them before they expire, open the webhook in the developer panel and choose Resend. If you do not need them, choose Dismiss.",
         );
-        vec![self.cause.sentence(language).to_owned(), what, next.to_owned()]
+        vec![
+            self.cause.sentence(language).to_owned(),
+            what,
+            next.to_owned(),
+        ]
     }
 }
 

@@ -20,7 +20,9 @@ use crate::base::{
     time::{Expiry, Time},
 };
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::Display, utoipa::ToSchema)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::Display, utoipa::ToSchema,
+)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
 #[schema(as = NoticeKind)]
@@ -120,7 +122,9 @@ impl OwedReport {
             Judgement::Suspend => (ReportKind::Suspended, now),
             Judgement::Rest { .. } | Judgement::Wait { .. } => return None,
         };
-        let Webhook { settings, health, .. } = webhook;
+        let Webhook {
+            settings, health, ..
+        } = webhook;
         let report = StreakReport {
             kind,
             webhook_id: webhook.webhook_id.clone(),
@@ -134,17 +138,30 @@ impl OwedReport {
             created_at: now,
         };
         let report_id = format!("{}-{}-{kind}", webhook.webhook_id, health.epoch);
-        Some(Self::new(webhook.company_id.clone(), report_id, Report::Streak(report), keep))
+        Some(Self::new(
+            webhook.company_id.clone(),
+            report_id,
+            Report::Streak(report),
+            keep,
+        ))
     }
 
     /// At least a minute, which outlasts the sweep that is trying now; up to an hour for mail that keeps failing.
     pub fn wait_before_next_try(&self) -> Duration {
-        Duration::from_mins(u64::from(self.tries.saturating_sub(10)).saturating_pow(2).clamp(1, 60))
+        Duration::from_mins(
+            u64::from(self.tries.saturating_sub(10))
+                .saturating_pow(2)
+                .clamp(1, 60),
+        )
     }
 
     pub fn notification_for(&self, email: &Email) -> Notification {
         Notification {
-            notification_id: NotificationId::derive(email.as_str(), self.report.created_at(), &self.report_id),
+            notification_id: NotificationId::derive(
+                email.as_str(),
+                self.report.created_at(),
+                &self.report_id,
+            ),
             report: self.report.clone(),
             read: false,
             expires_at: self.expires_at,

@@ -29,7 +29,9 @@ pub struct Audience<'a>(pub Option<&'a CompanyId>);
 
 impl Audience<'_> {
     pub fn judged(self, owed: &OwedReport) -> Option<OwnEvent> {
-        let Report::Streak(report) = &owed.report else { return None };
+        let Report::Streak(report) = &owed.report else {
+            return None;
+        };
         let data = json!({
             "webhookId": report.webhook_id,
             "url": report.url,
@@ -37,8 +39,18 @@ impl Audience<'_> {
             "streak": {"abandoned": report.abandoned, "since": report.since},
             "suspendsAt": report.suspends_at,
         });
-        let name = if report.kind == ReportKind::Warning { "webhook.failing" } else { "webhook.suspended" };
-        self.event(&owed.company_id, owed.report_id.clone(), name, report.created_at, data)
+        let name = if report.kind == ReportKind::Warning {
+            "webhook.failing"
+        } else {
+            "webhook.suspended"
+        };
+        self.event(
+            &owed.company_id,
+            owed.report_id.clone(),
+            name,
+            report.created_at,
+            data,
+        )
     }
 
     /// Nothing unless the change ends a pause or a suspension.
@@ -65,15 +77,21 @@ impl Audience<'_> {
 
     /// Nothing unless this very task abandoned the delivery.
     pub fn done(self, task: &Task, delivery: &Delivery, webhook: &Webhook) -> Option<OwnEvent> {
-        let attempt = delivery.attempts.iter().find(|attempt| Some(attempt.number) == delivery.abandoned_in);
+        let attempt = delivery
+            .attempts
+            .iter()
+            .find(|attempt| Some(attempt.number) == delivery.abandoned_in);
         let (at, url, error) = match attempt {
             _ if delivery.test => return None,
-            Some(attempt) if attempt.resend_id.as_ref() == task.resend_id() => {
-                (attempt.started_at, attempt.url.as_str(), last_error(attempt.outcome))
-            }
+            Some(attempt) if attempt.resend_id.as_ref() == task.resend_id() => (
+                attempt.started_at,
+                attempt.url.as_str(),
+                last_error(attempt.outcome),
+            ),
             None if delivery.reason.is_some() && task.resend_id().is_none() => {
                 let message = "The delivery waited too long for its turn.";
-                let error = json!({"kind": delivery.reason, "statusCode": null, "message": message});
+                let error =
+                    json!({"kind": delivery.reason, "statusCode": null, "message": message});
                 (delivery.missed_at(), webhook.settings.url.as_str(), error)
             }
             _ => return None,
@@ -85,10 +103,23 @@ impl Audience<'_> {
             "deliveryId": delivery.delivery_id,
             "eventId": delivery.event_id,
         });
-        self.event(&delivery.company_id, format!("{}-abandoned", delivery.delivery_id), "delivery.abandoned", at, data)
+        self.event(
+            &delivery.company_id,
+            format!("{}-abandoned", delivery.delivery_id),
+            "delivery.abandoned",
+            at,
+            data,
+        )
     }
 
-    fn event(self, about: &CompanyId, id: String, name: &str, at: Time, mut data: Value) -> Option<OwnEvent> {
+    fn event(
+        self,
+        about: &CompanyId,
+        id: String,
+        name: &str,
+        at: Time,
+        mut data: Value,
+    ) -> Option<OwnEvent> {
         // An event about the operator's own failing webhook would fail there too, and make another.
         let operator = self.0.filter(|operator| *operator != about)?;
         let event_type = format!("pombo.{name}");
@@ -97,7 +128,11 @@ impl Audience<'_> {
         fields.shift_insert(0, "type".to_owned(), json!(event_type));
         fields.shift_insert(1, "companyId".to_owned(), json!(about));
         let event = json!({"id": id, "companyId": operator, "type": event_type, "createdAt": at, "data": data});
-        Some(OwnEvent { company_id: about.clone(), id, text: event.to_string() })
+        Some(OwnEvent {
+            company_id: about.clone(),
+            id,
+            text: event.to_string(),
+        })
     }
 }
 

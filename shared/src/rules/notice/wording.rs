@@ -7,11 +7,16 @@ use crate::{
 };
 
 pub(super) fn name_in_title(name: Option<&Name>, event_type: &TypePattern) -> String {
-    name.map_or_else(|| event_type.to_string(), |name| printable(name.as_str()).into_owned())
+    name.map_or_else(
+        || event_type.to_string(),
+        |name| printable(name.as_str()).into_owned(),
+    )
 }
 
 pub(super) fn time_in_words(time: Time, language: Language) -> String {
-    time.timestamp().strftime(language.pick("%d/%m/%Y %H:%M UTC", "%Y-%m-%d %H:%M UTC")).to_string()
+    time.timestamp()
+        .strftime(language.pick("%d/%m/%Y %H:%M UTC", "%Y-%m-%d %H:%M UTC"))
+        .to_string()
 }
 
 impl Report {
@@ -39,12 +44,21 @@ impl StreakReport {
                 format!("Webhook about to be suspended: {webhook}"),
             )
         } else {
-            language.pick(format!("Webhook suspenso: {webhook}"), format!("Webhook suspended: {webhook}"))
+            language.pick(
+                format!("Webhook suspenso: {webhook}"),
+                format!("Webhook suspended: {webhook}"),
+            )
         }
     }
 
     fn paragraphs(&self, language: Language) -> Vec<String> {
-        let Self { webhook_id, url, event_type, abandoned, .. } = self;
+        let Self {
+            webhook_id,
+            url,
+            event_type,
+            abandoned,
+            ..
+        } = self;
         let since = time_in_words(self.since, language);
         let suspends_at = time_in_words(self.suspends_at, language);
         let what = language.pick(
@@ -55,7 +69,11 @@ impl StreakReport {
                 "Webhook {webhook_id} ({event_type}) has been failing since {since}. Abandoned deliveries: {abandoned}. URL: {url}"
             ),
         );
-        let why = format!("{} {}", language.pick("Último erro:", "Last error:"), self.last_failure.sentence(language));
+        let why = format!(
+            "{} {}",
+            language.pick("Último erro:", "Last error:"),
+            self.last_failure.sentence(language)
+        );
         let next = match self.kind {
             ReportKind::Warning => language.pick(
                 format!(

@@ -100,20 +100,26 @@ impl Settings {
             },
             mail_from: match optional(variables, "POMBO_MAIL_FROM", str::parse)? {
                 None if sends_mail => {
-                    return Err(invalid!("must be set, unless POMBO_SEND_MAIL is false").about("POMBO_MAIL_FROM"));
+                    return Err(invalid!("must be set, unless POMBO_SEND_MAIL is false")
+                        .about("POMBO_MAIL_FROM"));
                 }
                 from => from.filter(|_| sends_mail),
             },
-            mails_warnings: setting(variables, "POMBO_WARNING_MAIL", |text| match switch(text)? {
-                true if !sends_mail => Err(invalid!("cannot be true while POMBO_SEND_MAIL is false")),
-                mails => Ok(mails),
+            mails_warnings: setting(variables, "POMBO_WARNING_MAIL", |text| {
+                match switch(text)? {
+                    true if !sends_mail => {
+                        Err(invalid!("cannot be true while POMBO_SEND_MAIL is false"))
+                    }
+                    mails => Ok(mails),
+                }
             })?,
             mails_missed: setting(variables, "POMBO_MISSED_MAIL", switch)?,
             operator_email: setting(variables, "POMBO_OPERATOR_EMAIL", str::parse)?,
             language: setting(variables, "POMBO_LANGUAGE", str::parse)?,
             fair_queues: setting(variables, "POMBO_FAIR_QUEUES", switch)?,
             intake: read_intake(variables)?,
-            user_agent: optional(variables, "POMBO_USER_AGENT", header_value)?.unwrap_or(brand.user_agent()),
+            user_agent: optional(variables, "POMBO_USER_AGENT", header_value)?
+                .unwrap_or(brand.user_agent()),
             schemes: read_schemes(variables)?,
             operator_company: optional(variables, "POMBO_OPERATOR_COMPANY", str::parse)?,
             keeps_unmatched: setting(variables, "POMBO_KEEP_UNMATCHED", switch)?,
@@ -129,7 +135,8 @@ impl Settings {
             return Ok(());
         }
         let schedule = humantime::format_duration(self.retries.length());
-        let cause = invalid!("is shorter than POMBO_RETRY_SCHEDULE, whose waits add up to {schedule}");
+        let cause =
+            invalid!("is shorter than POMBO_RETRY_SCHEDULE, whose waits add up to {schedule}");
         Err(cause.about("POMBO_RETENTION"))
     }
 
@@ -144,7 +151,10 @@ impl Settings {
 }
 
 pub fn read_intake(variables: &Variables) -> Result<Intake, Refusal> {
-    let form = |text: &str| text.parse().map_err(|_| invalid!("{} must be envelope or data", quoted(text)));
+    let form = |text: &str| {
+        text.parse()
+            .map_err(|_| invalid!("{} must be envelope or data", quoted(text)))
+    };
     Ok(Intake {
         body: setting(variables, "POMBO_BODY", form)?,
         preset: read_preset(variables)?,
@@ -156,13 +166,27 @@ pub fn read_intake(variables: &Variables) -> Result<Intake, Refusal> {
 }
 
 pub fn read_schemes(variables: &Variables) -> Result<Schemes, Refusal> {
-    let scheme = |text: &str| Scheme::read(&text.parse().map_err(|cause| invalid!("is not JSON: {cause}"))?);
+    let scheme = |text: &str| {
+        Scheme::read(
+            &text
+                .parse()
+                .map_err(|cause| invalid!("is not JSON: {cause}"))?,
+        )
+    };
     let custom = optional(variables, "POMBO_SIGNING_SCHEME", scheme)?;
-    let default = optional(variables, "POMBO_DEFAULT_SIGNING", |text| match text.parse()? {
-        Signing::Custom if custom.is_none() => Err(invalid!("is custom, so POMBO_SIGNING_SCHEME must be set")),
-        name => Ok(name),
+    let default = optional(variables, "POMBO_DEFAULT_SIGNING", |text| {
+        match text.parse()? {
+            Signing::Custom if custom.is_none() => {
+                Err(invalid!("is custom, so POMBO_SIGNING_SCHEME must be set"))
+            }
+            name => Ok(name),
+        }
     })?;
-    Ok(Schemes { custom, default, preset: read_preset(variables)? })
+    Ok(Schemes {
+        custom,
+        default,
+        preset: read_preset(variables)?,
+    })
 }
 
 fn read_preset(variables: &Variables) -> Result<Preset, Refusal> {

@@ -36,7 +36,9 @@ pub struct PortalSettings {
 
 impl Brand {
     pub(super) fn read(variables: &Variables) -> Result<Self, Refusal> {
-        let name = |text: &str| Name::try_from(text.to_owned()).map(|name| printable(name.as_str()).into_owned());
+        let name = |text: &str| {
+            Name::try_from(text.to_owned()).map(|name| printable(name.as_str()).into_owned())
+        };
         Ok(Self {
             name: optional(variables, "POMBO_BRAND_NAME", name)?,
             color: optional(variables, "POMBO_BRAND_COLOR", color)?,
@@ -51,17 +53,33 @@ impl Brand {
     }
 
     pub(super) fn user_agent(&self) -> String {
-        let letters = |name: &String| name.chars().filter(char::is_ascii_alphanumeric).collect::<String>();
-        let product = self.name.as_ref().map_or("Pombo".to_owned(), |name| format!("{}-Webhooks", letters(name)));
-        format!("{}/{}", product.trim_start_matches('-'), env!("CARGO_PKG_VERSION"))
+        let letters = |name: &String| {
+            name.chars()
+                .filter(char::is_ascii_alphanumeric)
+                .collect::<String>()
+        };
+        let product = self.name.as_ref().map_or("Pombo".to_owned(), |name| {
+            format!("{}-Webhooks", letters(name))
+        });
+        format!(
+            "{}/{}",
+            product.trim_start_matches('-'),
+            env!("CARGO_PKG_VERSION")
+        )
     }
 }
 
 impl PortalSettings {
     pub(super) fn read(variables: &Variables) -> Result<Self, Refusal> {
-        let rate = |text: &str| (!text.eq_ignore_ascii_case("none")).then(|| count(text)).transpose();
+        let rate = |text: &str| {
+            (!text.eq_ignore_ascii_case("none"))
+                .then(|| count(text))
+                .transpose()
+        };
         Ok(Self {
-            embed_origins: setting(variables, "POMBO_EMBED_ORIGINS", |text| list(text).map(origin).collect())?,
+            embed_origins: setting(variables, "POMBO_EMBED_ORIGINS", |text| {
+                list(text).map(origin).collect()
+            })?,
             requests_per_minute: setting(variables, "POMBO_REQUESTS_PER_MINUTE", rate)?,
             outbound_addresses: setting(variables, "POMBO_OUTBOUND_ADDRESSES", networks)?,
         })
@@ -72,16 +90,26 @@ fn color(text: &str) -> Result<String, Refusal> {
     let digits = text.strip_prefix('#').unwrap_or(text).to_ascii_lowercase();
     match digits.len() {
         3 | 6 if digits.bytes().all(|byte| byte.is_ascii_hexdigit()) => {
-            Ok(digits.chars().fold("#".to_owned(), |color, digit| color + &digit.to_string().repeat(6 / digits.len())))
+            Ok(digits.chars().fold("#".to_owned(), |color, digit| {
+                color + &digit.to_string().repeat(6 / digits.len())
+            }))
         }
-        _ => Err(invalid!("{} must be a colour in hex, such as #3451b2", quoted(text))),
+        _ => Err(invalid!(
+            "{} must be a colour in hex, such as #3451b2",
+            quoted(text)
+        )),
     }
 }
 
 fn origin(text: &str) -> Result<String, Refusal> {
-    let url = page_url(text).ok().filter(|url| url.path() == "/" && url.query().is_none() && url.fragment().is_none());
+    let url = page_url(text)
+        .ok()
+        .filter(|url| url.path() == "/" && url.query().is_none() && url.fragment().is_none());
     let origin = url.map(|url| url.origin().ascii_serialization());
     origin.ok_or_else(|| {
-        invalid!("{} must be an origin, such as https://app.example.com, with no path or *", quoted(text))
+        invalid!(
+            "{} must be an origin, such as https://app.example.com, with no path or *",
+            quoted(text)
+        )
     })
 }

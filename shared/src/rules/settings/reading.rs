@@ -47,7 +47,11 @@ pub(super) fn optional<T>(
     name: &str,
     parse: impl Fn(&str) -> Result<T, Refusal>,
 ) -> Result<Option<T>, Refusal> {
-    variables.get(name).map(parse).transpose().map_err(|cause| cause.about(name))
+    variables
+        .get(name)
+        .map(parse)
+        .transpose()
+        .map_err(|cause| cause.about(name))
 }
 
 /// Reads a setting, or else its default.
@@ -56,7 +60,13 @@ pub(super) fn setting<T>(
     name: &str,
     parse: impl Fn(&str) -> Result<T, Refusal>,
 ) -> Result<T, Refusal> {
-    let default = DEFAULTS.iter().find(|(setting, _)| *setting == name).and_then(|(_, default)| *default);
-    let text = variables.get(name).or(default).ok_or_else(|| invalid!("must be set"));
+    let default = DEFAULTS
+        .iter()
+        .find(|(setting, _)| *setting == name)
+        .and_then(|(_, default)| *default);
+    let text = variables
+        .get(name)
+        .or(default)
+        .ok_or_else(|| invalid!("must be set"));
     text.and_then(parse).map_err(|cause| cause.about(name))
 }

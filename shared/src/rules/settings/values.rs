@@ -23,7 +23,9 @@ pub(super) fn schedule(text: &str) -> Result<Vec<Duration>, Refusal> {
     if list(text).count() > MAX_WAITS {
         return Err(invalid!("has more than {MAX_WAITS} waits"));
     }
-    list(text).map(|wait| parse_duration(wait, Duration::ZERO..=DAY)).collect()
+    list(text)
+        .map(|wait| parse_duration(wait, Duration::ZERO..=DAY))
+        .collect()
 }
 
 pub fn count(text: &str) -> Result<u32, Refusal> {
@@ -34,7 +36,9 @@ pub fn count(text: &str) -> Result<u32, Refusal> {
 }
 
 pub(super) fn switch(text: &str) -> Result<bool, Refusal> {
-    text.to_lowercase().parse().map_err(|_| invalid!("{} must be true or false", quoted(text)))
+    text.to_lowercase()
+        .parse()
+        .map_err(|_| invalid!("{} must be true or false", quoted(text)))
 }
 
 pub(super) fn networks(text: &str) -> Result<Vec<IpNet>, Refusal> {
@@ -43,14 +47,27 @@ pub(super) fn networks(text: &str) -> Result<Vec<IpNet>, Refusal> {
             .or_else(|_| text.parse::<IpAddr>().map(IpNet::from))
             .map_err(|_| invalid!("{} is not a network, such as 10.0.0.0/8", quoted(text)))
     };
-    list(text).filter(|text| !text.eq_ignore_ascii_case("none")).map(network).collect()
+    list(text)
+        .filter(|text| !text.eq_ignore_ascii_case("none"))
+        .map(network)
+        .collect()
 }
 pub(super) fn header_value(text: &str) -> Result<String, Refusal> {
-    let is_fit = text.len() <= 256 && text.bytes().all(|byte| byte.is_ascii_graphic() || byte == b' ');
-    if is_fit { Ok(text.to_owned()) } else { Err(invalid!("must be up to 256 characters of printable ASCII")) }
+    let is_fit = text.len() <= 256
+        && text
+            .bytes()
+            .all(|byte| byte.is_ascii_graphic() || byte == b' ');
+    if is_fit {
+        Ok(text.to_owned())
+    } else {
+        Err(invalid!("must be up to 256 characters of printable ASCII"))
+    }
 }
 
 pub(super) fn share(text: &str) -> Result<f64, Refusal> {
-    let share = text.parse().ok().filter(|share| (0.0..=1.0).contains(share));
+    let share = text
+        .parse()
+        .ok()
+        .filter(|share| (0.0..=1.0).contains(share));
     share.ok_or_else(|| invalid!("{} must be a number from 0 to 1, such as 0.2", quoted(text)))
 }

@@ -16,7 +16,10 @@ pub(crate) fn private_key_from(random: [u8; 32]) -> SecretString {
 }
 
 pub(crate) fn public_key(private: &SecretString) -> Result<String, Refusal> {
-    Ok(format!("{PUBLIC}{}", BASE64_STANDARD.encode(key_pair(private)?.public_key())))
+    Ok(format!(
+        "{PUBLIC}{}",
+        BASE64_STANDARD.encode(key_pair(private)?.public_key())
+    ))
 }
 
 /// Both versions, since libraries know one or the other.
@@ -29,23 +32,42 @@ pub(super) fn signatures(private: &SecretString, message: &Signable) -> Result<S
 
 /// Whether one entry of the header, of either version, is right.
 pub fn verifies(public: &str, message: &Signable, entry: &str) -> bool {
-    let decoded = |text: Option<&str>| text.and_then(|text| BASE64_STANDARD.decode(text).ok()).unwrap_or_default();
+    let decoded = |text: Option<&str>| {
+        text.and_then(|text| BASE64_STANDARD.decode(text).ok())
+            .unwrap_or_default()
+    };
     let key = UnparsedPublicKey::new(&ED25519, decoded(public.strip_prefix(PUBLIC)));
-    signed_bytes(message)
-        .iter()
-        .any(|(version, bytes)| key.verify(bytes, &decoded(entry.strip_prefix(&format!("{version},")))).is_ok())
+    signed_bytes(message).iter().any(|(version, bytes)| {
+        key.verify(bytes, &decoded(entry.strip_prefix(&format!("{version},"))))
+            .is_ok()
+    })
 }
 
 fn signed_bytes(message: &Signable) -> [(&'static str, Vec<u8>); 2] {
-    let text = format!("{}.{}.{}", message.delivery_id, message.at.seconds(), message.body);
-    let digest = Sha256::new().chain_update(message.webhook_id).chain_update(".").chain_update(&text).finalize();
+    let text = format!(
+        "{}.{}.{}",
+        message.delivery_id,
+        message.at.seconds(),
+        message.body
+    );
+    let digest = Sha256::new()
+        .chain_update(message.webhook_id)
+        .chain_update(".")
+        .chain_update(&text)
+        .finalize();
     [("v2a", digest.to_vec()), ("v1a", text.into())]
 }
 
 /// Some senders keep the public key after the seed.
 fn key_pair(private: &SecretString) -> Result<Ed25519KeyPair, BadSecret> {
-    let bytes = private.expose_secret().strip_prefix(PRIVATE).and_then(|text| BASE64_STANDARD.decode(text).ok());
-    let pair = match bytes.as_deref().and_then(|bytes| bytes.split_at_checked(32)) {
+    let bytes = private
+        .expose_secret()
+        .strip_prefix(PRIVATE)
+        .and_then(|text| BASE64_STANDARD.decode(text).ok());
+    let pair = match bytes
+        .as_deref()
+        .and_then(|bytes| bytes.split_at_checked(32))
+    {
         Some((seed, [])) => Ed25519KeyPair::from_seed_unchecked(seed).ok(),
         Some((seed, public)) => Ed25519KeyPair::from_seed_and_public_key(seed, public).ok(),
         None => None,

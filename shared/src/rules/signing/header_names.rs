@@ -47,10 +47,20 @@ pub(crate) fn checked_name<'a, 'b>(
 ) -> Result<&'a str, Refusal> {
     let name = name.trim();
     if name.len() > MAX_BYTES || http::HeaderName::try_from(name).is_err() {
-        return Err(BadHeaderName::Malformed { name: quoted_name(name) }.into());
+        return Err(BadHeaderName::Malformed {
+            name: quoted_name(name),
+        }
+        .into());
     }
-    if OF_HTTP.into_iter().chain(taken).any(|reserved| reserved.eq_ignore_ascii_case(name)) {
-        return Err(BadHeaderName::Reserved { name: name.to_owned() }.into());
+    if OF_HTTP
+        .into_iter()
+        .chain(taken)
+        .any(|reserved| reserved.eq_ignore_ascii_case(name))
+    {
+        return Err(BadHeaderName::Reserved {
+            name: name.to_owned(),
+        }
+        .into());
     }
     Ok(name)
 }

@@ -27,7 +27,18 @@ use crate::{
 };
 
 /// The name of a scheme.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::Display, VariantArray, utoipa::ToSchema)]
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    strum::Display,
+    VariantArray,
+    utoipa::ToSchema,
+)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
 pub enum Signing {
@@ -60,7 +71,10 @@ pub(crate) static BUILT_IN: LazyLock<[(Signing, Scheme); 4]> = LazyLock::new(|| 
         "headers": {"Webhook-Signature": "{signatures}", "Webhook-Timestamp": "{timestamp}"},
     });
     let read = |described| Scheme::read(described).expect("the built-in schemes are well formed");
-    let ed25519 = Scheme { is_asymmetric: true, ..read(&standard) };
+    let ed25519 = Scheme {
+        is_asymmetric: true,
+        ..read(&standard)
+    };
     [
         (Signing::Forsign, read(&forsign)),
         (Signing::Xsign, read(&xsign)),
@@ -90,13 +104,17 @@ impl Schemes {
     /// The operator's comes first.
     pub fn all(&self) -> impl Iterator<Item = (Signing, &Scheme)> {
         let built_in = BUILT_IN.iter().map(|(name, scheme)| (*name, scheme));
-        self.custom.iter().map(|scheme| (Signing::Custom, scheme)).chain(built_in)
+        self.custom
+            .iter()
+            .map(|scheme| (Signing::Custom, scheme))
+            .chain(built_in)
     }
 
     /// Those that a company may choose. `forsign` comes with the preset, or where the operator makes it the default.
     pub fn offered(&self) -> impl Iterator<Item = (Signing, &Scheme)> {
         let offers_forsign = self.preset == Preset::On || self.default == Some(Signing::Forsign);
-        self.all().filter(move |(name, _)| offers_forsign || *name != Signing::Forsign)
+        self.all()
+            .filter(move |(name, _)| offers_forsign || *name != Signing::Forsign)
     }
 
     pub fn offers(&self, name: Signing) -> bool {
@@ -106,16 +124,29 @@ impl Schemes {
     /// Refuses a company's choice, and lists what it may choose.
     pub fn not_offered(&self, name: Quoted) -> BadSigning {
         let names: Vec<String> = self.offered().map(|(name, _)| name.to_string()).collect();
-        BadSigning::Unknown { name, known: names.join(", ") }
+        BadSigning::Unknown {
+            name,
+            known: names.join(", "),
+        }
     }
 
     pub fn get(&self, name: Signing) -> Result<&Scheme, Refusal> {
-        Ok(self.all().find(|(known, _)| *known == name).ok_or(BadSigning::NotSetUp { name })?.1)
+        Ok(self
+            .all()
+            .find(|(known, _)| *known == name)
+            .ok_or(BadSigning::NotSetUp { name })?
+            .1)
     }
 
     pub fn default_for(&self, first_type: &TypePattern) -> Signing {
-        let is_named = first_type.exactly().is_some_and(|name| self.preset.named(name).is_some());
-        self.default.unwrap_or(if is_named { Signing::Forsign } else { Signing::Xsign })
+        let is_named = first_type
+            .exactly()
+            .is_some_and(|name| self.preset.named(name).is_some());
+        self.default.unwrap_or(if is_named {
+            Signing::Forsign
+        } else {
+            Signing::Xsign
+        })
     }
 
     /// The scheme, if it is set up and the secret can be its key.
@@ -134,7 +165,11 @@ impl Schemes {
 
 impl Signing {
     pub(crate) fn new_secret(self, random: [u8; 32]) -> SecretString {
-        if self == Self::Ed25519 { ed25519::private_key_from(random) } else { secret::secret_from(random) }
+        if self == Self::Ed25519 {
+            ed25519::private_key_from(random)
+        } else {
+            secret::secret_from(random)
+        }
     }
 }
 
@@ -143,8 +178,12 @@ impl FromStr for Signing {
 
     fn from_str(text: &str) -> Result<Self, Refusal> {
         let names: Vec<String> = Self::VARIANTS.iter().map(Self::to_string).collect();
-        let position = names.iter().position(|name| name.eq_ignore_ascii_case(text.trim()));
-        Ok(Self::VARIANTS
-            [position.ok_or_else(|| BadSigning::Unknown { name: quoted(text), known: names.join(", ") })?])
+        let position = names
+            .iter()
+            .position(|name| name.eq_ignore_ascii_case(text.trim()));
+        Ok(Self::VARIANTS[position.ok_or_else(|| BadSigning::Unknown {
+            name: quoted(text),
+            known: names.join(", "),
+        })?])
     }
 }

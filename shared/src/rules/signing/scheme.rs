@@ -69,15 +69,33 @@ impl Scheme {
         secrets: impl IntoIterator<Item = &'a SecretString>,
         message: &Signable,
     ) -> Result<Vec<(&str, String)>, Refusal> {
-        let secrets = secrets.into_iter().take(if self.separator.is_some() { usize::MAX } else { 1 });
-        let each: Vec<_> = secrets.map(|secret| self.signature(secret, message)).collect::<Result<_, _>>()?;
-        Ok(self.headers_with(&each.join(self.separator.as_deref().unwrap_or_default()), message))
+        let secrets = secrets.into_iter().take(if self.separator.is_some() {
+            usize::MAX
+        } else {
+            1
+        });
+        let each: Vec<_> = secrets
+            .map(|secret| self.signature(secret, message))
+            .collect::<Result<_, _>>()?;
+        Ok(self.headers_with(
+            &each.join(self.separator.as_deref().unwrap_or_default()),
+            message,
+        ))
     }
 
     pub(crate) fn headers_with(&self, signatures: &str, message: &Signable) -> Vec<(&str, String)> {
         let timestamp = self.timestamp_of(message);
-        let value = |slot| if slot == Slot::Signatures { signatures } else { message.fact(slot, &timestamp) };
-        self.headers.iter().map(|(name, template)| (name.as_str(), template.fill(value).collect())).collect()
+        let value = |slot| {
+            if slot == Slot::Signatures {
+                signatures
+            } else {
+                message.fact(slot, &timestamp)
+            }
+        };
+        self.headers
+            .iter()
+            .map(|(name, template)| (name.as_str(), template.fill(value).collect()))
+            .collect()
     }
 
     /// One signature, written as `each` says.
@@ -107,11 +125,24 @@ impl Scheme {
     }
 
     fn timestamp_of(&self, message: &Signable) -> String {
-        if self.timestamp == TimeUnit::Seconds { message.at.seconds() } else { message.at.millis() }.to_string()
+        if self.timestamp == TimeUnit::Seconds {
+            message.at.seconds()
+        } else {
+            message.at.millis()
+        }
+        .to_string()
     }
 }
 
-pub(crate) fn mac<'a, Kind: Mac + KeyInit>(key: &[u8], parts: impl IntoIterator<Item = &'a str>) -> Vec<u8> {
+pub(crate) fn mac<'a, Kind: Mac + KeyInit>(
+    key: &[u8],
+    parts: impl IntoIterator<Item = &'a str>,
+) -> Vec<u8> {
     let start = Kind::new_from_slice(key).expect("HMAC takes a key of any length");
-    parts.into_iter().fold(start, Mac::chain_update).finalize().into_bytes().to_vec()
+    parts
+        .into_iter()
+        .fold(start, Mac::chain_update)
+        .finalize()
+        .into_bytes()
+        .to_vec()
 }

@@ -45,10 +45,17 @@ pub(crate) fn secret_from(random: [u8; 32]) -> SecretString {
 pub(crate) fn imported_secret(secret: &SecretString) -> Result<SecretString, Refusal> {
     let secret = secret.expose_secret().trim();
     let is_fit = (1..=MAX_BYTES).contains(&secret.len()) && !secret.contains(is_invisible);
-    if is_fit { Ok(secret.into()) } else { Err(BadSecret::NotOneLine.into()) }
+    if is_fit {
+        Ok(secret.into())
+    } else {
+        Err(BadSecret::NotOneLine.into())
+    }
 }
 
 pub(super) fn decoded(secret: &str) -> Result<Vec<u8>, Refusal> {
     let key = ANY_PADDING.decode(secret.strip_prefix(PREFIX).unwrap_or(secret));
-    Ok(key.ok().filter(|key| !key.is_empty()).ok_or(BadSecret::NotBase64)?)
+    Ok(key
+        .ok()
+        .filter(|key| !key.is_empty())
+        .ok_or(BadSecret::NotBase64)?)
 }

@@ -31,22 +31,34 @@ impl Template {
         let mut pieces = text.split('{');
         let start = pieces.next().unwrap_or_default().to_owned();
         let slot = |piece: &str| {
-            let (name, after) = piece.split_once('}').ok_or_else(|| invalid!("has a {{ that is never closed"))?;
+            let (name, after) = piece
+                .split_once('}')
+                .ok_or_else(|| invalid!("has a {{ that is never closed"))?;
             let known: Vec<String> = allowed.iter().map(|slot| format!("{{{slot}}}")).collect();
             let slot = name.parse().ok().filter(|slot| allowed.contains(slot));
-            let slot = slot.ok_or_else(|| invalid!("{} is not one of {}", quoted(name), known.join(", ")))?;
+            let slot = slot
+                .ok_or_else(|| invalid!("{} is not one of {}", quoted(name), known.join(", ")))?;
             Ok((slot, after.to_owned()))
         };
-        Ok(Self { start, slots: pieces.map(slot).collect::<Result<_, Refusal>>()? })
+        Ok(Self {
+            start,
+            slots: pieces.map(slot).collect::<Result<_, Refusal>>()?,
+        })
     }
 
     pub fn holds(&self, wanted: Slot) -> bool {
         self.slots.iter().any(|(slot, _)| *slot == wanted)
     }
 
-    pub(super) fn fill<'a>(&'a self, value: impl Fn(Slot) -> &'a str) -> impl Iterator<Item = &'a str> {
-        std::iter::once(self.start.as_str())
-            .chain(self.slots.iter().flat_map(move |(slot, after)| [value(*slot), after]))
+    pub(super) fn fill<'a>(
+        &'a self,
+        value: impl Fn(Slot) -> &'a str,
+    ) -> impl Iterator<Item = &'a str> {
+        std::iter::once(self.start.as_str()).chain(
+            self.slots
+                .iter()
+                .flat_map(move |(slot, after)| [value(*slot), after]),
+        )
     }
 
     /// What stands for a slot in a text that was made from this template.
@@ -70,6 +82,8 @@ impl Template {
 impl fmt::Display for Template {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.start)?;
-        self.slots.iter().try_for_each(|(slot, after)| write!(f, "{{{slot}}}{after}"))
+        self.slots
+            .iter()
+            .try_for_each(|(slot, after)| write!(f, "{{{slot}}}{after}"))
     }
 }

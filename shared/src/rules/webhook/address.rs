@@ -48,7 +48,8 @@ static GLOBAL_UNICAST: LazyLock<IpNet> = LazyLock::new(|| network("2000::/3"));
 static NAT64: LazyLock<IpNet> = LazyLock::new(|| network("64:ff9b::/96"));
 
 fn network(text: &str) -> IpNet {
-    text.parse().expect("the networks in this file are well formed")
+    text.parse()
+        .expect("the networks in this file are well formed")
 }
 
 #[derive(Debug, Clone, Default)]
@@ -74,13 +75,18 @@ impl AddressPolicy {
             Some(Host::Ipv6(address)) => IpAddr::from(address),
             _ => return Ok(()),
         };
-        if self.allows(address) { Ok(()) } else { Err(Blocked::NotPublic { address }.into()) }
+        if self.allows(address) {
+            Ok(())
+        } else {
+            Err(Blocked::NotPublic { address }.into())
+        }
     }
 
     pub fn allows(&self, address: IpAddr) -> bool {
         let address = unwrapped(address);
         let within = |networks: &[IpNet]| networks.iter().any(|network| network.contains(&address));
-        let is_public = !within(&NOT_PUBLIC) && (address.is_ipv4() || GLOBAL_UNICAST.contains(&address));
+        let is_public =
+            !within(&NOT_PUBLIC) && (address.is_ipv4() || GLOBAL_UNICAST.contains(&address));
         is_public || within(&self.allow_networks)
     }
 }

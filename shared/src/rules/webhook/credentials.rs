@@ -44,8 +44,12 @@ reasons! {
 impl Credentials {
     /// Newest first.
     pub fn secrets_at(&self, at: Time) -> impl Iterator<Item = &SecretString> {
-        std::iter::once(&self.secret)
-            .chain(self.older.iter().filter(move |(_, end)| at < *end).map(|(secret, _)| secret))
+        std::iter::once(&self.secret).chain(
+            self.older
+                .iter()
+                .filter(move |(_, end)| at < *end)
+                .map(|(secret, _)| secret),
+        )
     }
 
     /// With no overlap, every older secret ends at once. With one, each keeps the end that it was promised.
@@ -56,9 +60,15 @@ impl Credentials {
         now: Time,
     ) -> Result<(), Refusal> {
         let replaced = std::mem::replace(&mut self.secret, secret);
-        self.older.retain(|(_, end)| overlap.is_some() && now < *end);
-        self.older.splice(..0, overlap.map(|overlap| (replaced, now + overlap)));
-        if self.older.len() > MAX_OLDER_SECRETS { Err(BadOverlap::TooMany.into()) } else { Ok(()) }
+        self.older
+            .retain(|(_, end)| overlap.is_some() && now < *end);
+        self.older
+            .splice(..0, overlap.map(|overlap| (replaced, now + overlap)));
+        if self.older.len() > MAX_OLDER_SECRETS {
+            Err(BadOverlap::TooMany.into())
+        } else {
+            Ok(())
+        }
     }
 }
 
@@ -77,29 +87,56 @@ pub(crate) struct SealingKey {
 
 impl SealingKey {
     pub(crate) fn derive(version: u64, material: &SecretString) -> Self {
-        let key =
-            mac::<Hmac<Sha256>>(material.expose_secret().as_bytes(), ["pombo sealing key ", &version.to_string()]);
-        Self { version, cipher: XChaCha20Poly1305::new_from_slice(&key).expect("SHA-256 gives the 32 bytes of a key") }
+        let key = mac::<Hmac<Sha256>>(
+            material.expose_secret().as_bytes(),
+            ["pombo sealing key ", &version.to_string()],
+        );
+        Self {
+            version,
+            cipher: XChaCha20Poly1305::new_from_slice(&key)
+                .expect("SHA-256 gives the 32 bytes of a key"),
+        }
     }
 
-    pub(crate) fn seal(&self, credentials: &Credentials, owner: &Webhook, nonce: [u8; NONCE_BYTES]) -> Sealed {
+    pub(crate) fn seal(
+        &self,
+        credentials: &Credentials,
+        owner: &Webhook,
+        nonce: [u8; NONCE_BYTES],
+    ) -> Sealed {
         let headers: Vec<_> = credentials.headers.iter().collect();
-        let older: Vec<_> = credentials.older.iter().map(|(secret, end)| (secret.expose_secret(), end)).collect();
+        let older: Vec<_> = credentials
+            .older
+            .iter()
+            .map(|(secret, end)| (secret.expose_secret(), end))
+            .collect();
         let clear =
             json!({"secret": credentials.secret.expose_secret(), "headers": headers, "older": older}).to_string();
         let binding = binding(owner);
         let ciphertext = self
             .cipher
-            .encrypt(&nonce.into(), Payload { msg: clear.as_bytes(), aad: binding.as_bytes() })
+            .encrypt(
+                &nonce.into(),
+                Payload {
+                    msg: clear.as_bytes(),
+                    aad: binding.as_bytes(),
+                },
+            )
             .expect("credentials are far below the cipher's size limit");
-        Sealed { key_version: self.version, sealed: BASE64_STANDARD.encode([&nonce[..], &ciphertext].concat()) }
+        Sealed {
+            key_version: self.version,
+            sealed: BASE64_STANDARD.encode([&nonce[..], &ciphertext].concat()),
+        }
     }
 
     pub(crate) fn open(&self, sealed: &Sealed, owner: &Webhook) -> Option<Credentials> {
         let bytes = BASE64_STANDARD.decode(&sealed.sealed).ok()?;
         let (nonce, ciphertext) = bytes.split_first_chunk::<NONCE_BYTES>()?;
         let binding = binding(owner);
-        let payload = Payload { msg: ciphertext, aad: binding.as_bytes() };
+        let payload = Payload {
+            msg: ciphertext,
+            aad: binding.as_bytes(),
+        };
         serde_json::from_slice(&self.cipher.decrypt(&XNonce::from(*nonce), payload).ok()?).ok()
     }
 }

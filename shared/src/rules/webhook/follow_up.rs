@@ -39,7 +39,12 @@ pub struct FollowUp {
 
 impl FollowUp {
     pub fn new(webhook: &Webhook, action: FollowUpAction, complete_at: Time) -> Self {
-        Self { company_id: webhook.company_id.clone(), webhook_id: webhook.webhook_id.clone(), action, complete_at }
+        Self {
+            company_id: webhook.company_id.clone(),
+            webhook_id: webhook.webhook_id.clone(),
+            action,
+            complete_at,
+        }
     }
 
     /// For a webhook whose server answers again, after an outage that abandoned something.

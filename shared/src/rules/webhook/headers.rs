@@ -56,11 +56,18 @@ pub type HeaderChanges = IndexMap<String, Option<SecretString>>;
 
 impl Headers {
     pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.0.iter().map(|(name, value)| (name.as_str(), value.expose_secret()))
+        self.0
+            .iter()
+            .map(|(name, value)| (name.as_str(), value.expose_secret()))
     }
 
     pub(crate) fn masked(&self) -> Self {
-        Self(self.0.iter().map(|(name, _)| (name.clone(), MASK.into())).collect())
+        Self(
+            self.0
+                .iter()
+                .map(|(name, _)| (name.clone(), MASK.into()))
+                .collect(),
+        )
     }
 
     pub fn names(&self) -> Vec<String> {
@@ -71,17 +78,25 @@ impl Headers {
     pub fn basic_logins(&self) -> Vec<SecretString> {
         let login = |value: &str| {
             let (scheme, encoded) = value.split_once([' ', '\t'])?;
-            let encoded = scheme.eq_ignore_ascii_case("basic").then(|| encoded.trim().trim_end_matches('='))?;
+            let encoded = scheme
+                .eq_ignore_ascii_case("basic")
+                .then(|| encoded.trim().trim_end_matches('='))?;
             let bytes = BASE64_STANDARD_NO_PAD.decode(encoded).ok()?;
             // Older clients encode a login as Latin-1.
             let as_latin_1 = |_| bytes.iter().copied().map(char::from).collect::<String>();
-            Some(str::from_utf8(&bytes).map_or_else(as_latin_1, str::to_owned).into())
+            Some(
+                str::from_utf8(&bytes)
+                    .map_or_else(as_latin_1, str::to_owned)
+                    .into(),
+            )
         };
         self.iter().filter_map(|(_, value)| login(value)).collect()
     }
 
     fn total_bytes(&self) -> usize {
-        self.iter().map(|(name, value)| name.len() + value.len()).sum()
+        self.iter()
+            .map(|(name, value)| name.len() + value.len())
+            .sum()
     }
 
     /// Leaves only `wanted`, and the saved headers that `kept` names. True if that changes a value or a name.
@@ -89,9 +104,16 @@ impl Headers {
         if let Some(name) = kept.iter().find(|name| self.value_of(name).is_none()) {
             return Err(BadHeaders::NoValue { name: name.clone() }.into());
         }
-        let stays = |name: &str| wanted.value_of(name).is_some() || kept.iter().any(|it| it.eq_ignore_ascii_case(name));
-        let removed = self.iter().filter(|(name, _)| !stays(name)).map(|(name, _)| (name.to_owned(), None));
-        let differing = wanted.iter().filter(|(name, value)| self.value_of(name) != Some(value));
+        let stays = |name: &str| {
+            wanted.value_of(name).is_some() || kept.iter().any(|it| it.eq_ignore_ascii_case(name))
+        };
+        let removed = self
+            .iter()
+            .filter(|(name, _)| !stays(name))
+            .map(|(name, _)| (name.to_owned(), None));
+        let differing = wanted
+            .iter()
+            .filter(|(name, value)| self.value_of(name) != Some(value));
         let set = differing.map(|(name, value)| (name.to_owned(), Some(value.into())));
         let changes: HeaderChanges = removed.chain(set).collect();
         self.merge(&changes)?;
@@ -99,7 +121,9 @@ impl Headers {
     }
 
     fn value_of(&self, name: &str) -> Option<&str> {
-        self.iter().find(|(saved, _)| saved.eq_ignore_ascii_case(name)).map(|(_, value)| value)
+        self.iter()
+            .find(|(saved, _)| saved.eq_ignore_ascii_case(name))
+            .map(|(_, value)| value)
     }
 
     pub(crate) fn merge(&mut self, changes: &HeaderChanges) -> Result<(), Refusal> {
@@ -108,7 +132,10 @@ impl Headers {
         let mut changed = HashSet::new();
         let mut set = Vec::new();
         for (name, value) in changes {
-            let of_schemes = BUILT_IN.iter().flat_map(|(_, scheme)| &scheme.headers).map(|(name, _)| name.as_str());
+            let of_schemes = BUILT_IN
+                .iter()
+                .flat_map(|(_, scheme)| &scheme.headers)
+                .map(|(name, _)| name.as_str());
             let name = checked_name(name, of_schemes.chain(OF_EVERY_REQUEST))?;
             if !changed.insert(name.to_ascii_lowercase()) {
                 return Err(BadHeaderName::Repeated { name: quoted(name) }.into());
@@ -117,13 +144,20 @@ impl Headers {
                 set.push((name.to_owned(), checked_value(name, value)?));
             }
         }
-        self.0.retain(|(name, _)| !changed.contains(&name.to_ascii_lowercase()));
+        self.0
+            .retain(|(name, _)| !changed.contains(&name.to_ascii_lowercase()));
         self.0.extend(set);
         if self.0.len() > MAX_HEADERS {
-            return Err(BadHeaders::TooMany { count: self.0.len() }.into());
+            return Err(BadHeaders::TooMany {
+                count: self.0.len(),
+            }
+            .into());
         }
         if self.total_bytes() > most_bytes {
-            return Err(BadHeaders::TooLarge { bytes: self.total_bytes() }.into());
+            return Err(BadHeaders::TooLarge {
+                bytes: self.total_bytes(),
+            }
+            .into());
         }
         Ok(())
     }
@@ -131,22 +165,45 @@ impl Headers {
 
 impl Webhook {
     /// Refuses a move to another origin that would take a saved header along, since whoever answers there reads it.
-    pub(crate) fn check_headers_stay(&self, url: &Url, changes: Option<&HeaderChanges>) -> Result<(), Refusal> {
+    pub(crate) fn check_headers_stay(
+        &self,
+        url: &Url,
+        changes: Option<&HeaderChanges>,
+    ) -> Result<(), Refusal> {
         if url.origin() == self.settings.url.origin() {
             return Ok(());
         }
-        let mut left: Vec<&str> = self.settings.header_names.iter().map(String::as_str).collect();
+        let mut left: Vec<&str> = self
+            .settings
+            .header_names
+            .iter()
+            .map(String::as_str)
+            .collect();
         for given in changes.into_iter().flat_map(HeaderChanges::keys) {
             left.retain(|saved| !saved.eq_ignore_ascii_case(given.trim()));
         }
-        if left.is_empty() { Ok(()) } else { Err(BadHeaders::LeftBehind { names: left.join(", ") }.into()) }
+        if left.is_empty() {
+            Ok(())
+        } else {
+            Err(BadHeaders::LeftBehind {
+                names: left.join(", "),
+            }
+            .into())
+        }
     }
 }
 
 fn checked_value(name: &str, value: &SecretString) -> Result<SecretString, Refusal> {
     let value = value.expose_secret().trim();
-    if value.len() > MAX_VALUE_BYTES || !value.bytes().all(|byte| byte.is_ascii_graphic() || b" \t".contains(&byte)) {
-        return Err(BadHeaders::Value { name: name.to_owned() }.into());
+    if value.len() > MAX_VALUE_BYTES
+        || !value
+            .bytes()
+            .all(|byte| byte.is_ascii_graphic() || b" \t".contains(&byte))
+    {
+        return Err(BadHeaders::Value {
+            name: name.to_owned(),
+        }
+        .into());
     }
     Ok(value.into())
 }

@@ -80,7 +80,11 @@ impl Health {
     }
 
     pub(crate) fn clear_streak(&mut self) {
-        *self = Self { epoch: self.epoch + 1, slow_until: self.slow_until, ..Self::default() };
+        *self = Self {
+            epoch: self.epoch + 1,
+            slow_until: self.slow_until,
+            ..Self::default()
+        };
     }
 }
 
@@ -88,7 +92,11 @@ impl Webhook {
     /// When the suspension will come, once enough deliveries are abandoned.
     pub fn suspends_at(&self, rule: &SuspensionRule) -> Option<Time> {
         let count_reached = self.is_active() && self.health.streak_abandoned >= rule.after_events;
-        self.health.streak_since.filter(|_| count_reached).zip(rule.after).map(|(since, after)| since + after)
+        self.health
+            .streak_since
+            .filter(|_| count_reached)
+            .zip(rule.after)
+            .map(|(since, after)| since + after)
     }
 
     pub fn has_recovered(&self) -> bool {
@@ -99,7 +107,11 @@ impl Webhook {
         match self.suspends_at(rule) {
             _ if self.health.unreported => Judgement::Suspend,
             None => Judgement::Rest {
-                until_abandoned: if self.is_active() && rule.after.is_some() { rule.after_events } else { u32::MAX },
+                until_abandoned: if self.is_active() && rule.after.is_some() {
+                    rule.after_events
+                } else {
+                    u32::MAX
+                },
             },
             Some(due) if due <= now => Judgement::Suspend,
             Some(suspends_at) if self.health.streak_warned => Judgement::Wait { suspends_at },

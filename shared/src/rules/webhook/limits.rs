@@ -41,7 +41,8 @@ impl Limits {
 
 impl Webhook {
     pub fn is_slow(&self) -> bool {
-        self.health.slow_until.is_some() || self.health.last_failure == Some(AttemptOutcome::Error(SendError::Timeout))
+        self.health.slow_until.is_some()
+            || self.health.last_failure == Some(AttemptOutcome::Error(SendError::Timeout))
     }
 
     /// Whether its work waits in its line, for the company's runner.
@@ -50,12 +51,18 @@ impl Webhook {
     }
 
     pub fn may_lose_slow_mark(&self, now: Time) -> bool {
-        self.health.slow_until.is_some_and(|until| until <= now.millis())
+        self.health
+            .slow_until
+            .is_some_and(|until| until <= now.millis())
     }
 }
 
 /// Deleted ones count, or a company could hang the workers again with each new one.
 pub fn has_several_slow(webhooks: &[Webhook], now: Time) -> bool {
     let lately = Some((now - Duration::from_hours(1)).millis());
-    webhooks.iter().filter(|webhook| webhook.health.slow_until > lately).count() >= SEVERAL
+    webhooks
+        .iter()
+        .filter(|webhook| webhook.health.slow_until > lately)
+        .count()
+        >= SEVERAL
 }

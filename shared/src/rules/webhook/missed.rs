@@ -27,17 +27,25 @@ pub struct MissedBookmark {
 
 impl MissedBookmark {
     pub(crate) fn nothing_missed() -> Self {
-        Self { tracks_missed: true, ..Self::default() }
+        Self {
+            tracks_missed: true,
+            ..Self::default()
+        }
     }
 
     /// Where a search for missed deliveries must start. `None` when there is nothing to find.
     pub fn search_from(&self) -> Option<DeliveryId> {
-        [self.trusted_from(), self.recheck_from.clone()].into_iter().flatten().min()
+        [self.trusted_from(), self.recheck_from.clone()]
+            .into_iter()
+            .flatten()
+            .min()
     }
 
     /// Whether a search will reach this delivery, even after the next recheck.
     pub fn covers(&self, delivery: &DeliveryId) -> bool {
-        self.missed_from.as_ref().is_some_and(|from| from <= delivery)
+        self.missed_from
+            .as_ref()
+            .is_some_and(|from| from <= delivery)
     }
 
     /// The bookmark to store after a search that began at `began` and stopped at `oldest`, or found nothing.
@@ -56,6 +64,10 @@ impl MissedBookmark {
     }
 
     fn trusted_from(&self) -> Option<DeliveryId> {
-        if self.tracks_missed { self.missed_from.clone() } else { Some(DeliveryId::first_at(Time::from_millis(0))) }
+        if self.tracks_missed {
+            self.missed_from.clone()
+        } else {
+            Some(DeliveryId::first_at(Time::from_millis(0)))
+        }
     }
 }

@@ -31,7 +31,9 @@ pub const MAX_WEBHOOKS: usize = 200;
 /// The log is a merge over a company's webhooks, deleted ones included, so their number bounds what a page costs.
 pub(crate) const MAX_TOMBSTONES: usize = 1000;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::Display, utoipa::ToSchema)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::Display, utoipa::ToSchema,
+)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
 pub enum WebhookStatus {
@@ -108,7 +110,13 @@ pub enum LogExtent {
 }
 
 impl Webhook {
-    pub(crate) fn new(company_id: CompanyId, event_types: EventTypes, url: Url, signing: Signing, now: Time) -> Self {
+    pub(crate) fn new(
+        company_id: CompanyId,
+        event_types: EventTypes,
+        url: Url,
+        signing: Signing,
+        now: Time,
+    ) -> Self {
         Self {
             company_id,
             webhook_id: WebhookId::generate(&event_types.first().to_string()),
@@ -189,8 +197,15 @@ impl Webhook {
     /// Its shadow deliveries were all accepted before this time. `None` if it has had no shadow run.
     pub(crate) fn shadow_deliveries_before(&self) -> Option<Time> {
         // The margin is for a reactivation that was slow to be stored.
-        let ended_at = self.settings.shadow_ended_at.map(|at| at + Duration::from_mins(1));
-        if self.settings.shadow { Some(Time::from_millis(i64::MAX)) } else { ended_at }
+        let ended_at = self
+            .settings
+            .shadow_ended_at
+            .map(|at| at + Duration::from_mins(1));
+        if self.settings.shadow {
+            Some(Time::from_millis(i64::MAX))
+        } else {
+            ended_at
+        }
     }
 
     pub(crate) fn end_shadow_run(&mut self, now: Time) {

@@ -44,8 +44,13 @@ reasons! {
 pub(super) fn parse(text: &str) -> Result<Url, Refusal> {
     let text = text.trim();
     check_text(text)?;
-    let url = Url::parse(text)
-        .map_err(|cause| if cause == url::ParseError::InvalidPort { BadUrl::Port } else { BadUrl::Incomplete })?;
+    let url = Url::parse(text).map_err(|cause| {
+        if cause == url::ParseError::InvalidPort {
+            BadUrl::Port
+        } else {
+            BadUrl::Incomplete
+        }
+    })?;
     check_parts(&url)?;
     Ok(url)
 }
@@ -59,27 +64,47 @@ fn check_text(text: &str) -> Result<(), BadUrl> {
         return Err(if "\r\n".contains(hidden) {
             BadUrl::NotOneLine
         } else {
-            BadUrl::Invisible { code: hidden.into() }
+            BadUrl::Invisible {
+                code: hidden.into(),
+            }
         });
     }
     if text.starts_with(QUOTES) || text.ends_with(QUOTES) {
         return Err(BadUrl::Quote);
     }
-    if text.split_whitespace().skip(1).any(|word| word.starts_with("http") && word.contains("://")) {
+    if text
+        .split_whitespace()
+        .skip(1)
+        .any(|word| word.starts_with("http") && word.contains("://"))
+    {
         return Err(BadUrl::Twice);
     }
     let is_word = |name: &&str| {
-        name.starts_with(char::is_alphabetic) && name.chars().all(|c| c.is_alphanumeric() || "_.".contains(c))
+        name.starts_with(char::is_alphabetic)
+            && name
+                .chars()
+                .all(|c| c.is_alphanumeric() || "_.".contains(c))
     };
-    match text.split('{').skip(1).filter_map(|rest| Some(rest.split_once('}')?.0.trim())).find(is_word) {
-        Some(name) => Err(BadUrl::Placeholder { name: quoted(&format!("{{{name}}}")) }),
+    match text
+        .split('{')
+        .skip(1)
+        .filter_map(|rest| Some(rest.split_once('}')?.0.trim()))
+        .find(is_word)
+    {
+        Some(name) => Err(BadUrl::Placeholder {
+            name: quoted(&format!("{{{name}}}")),
+        }),
         None => Ok(()),
     }
 }
 
 fn check_parts(url: &Url) -> Result<(), BadUrl> {
-    let is_label =
-        |label: &str| !label.is_empty() && label.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c));
+    let is_label = |label: &str| {
+        !label.is_empty()
+            && label
+                .chars()
+                .all(|c| c.is_ascii_alphanumeric() || "-_".contains(c))
+    };
     match url.host() {
         _ if url.as_str().len() > MAX_BYTES => Err(BadUrl::TooLong),
         _ if !url.username().is_empty() || url.password().is_some() => Err(BadUrl::User),

@@ -63,8 +63,17 @@ impl Routes {
     pub fn of(webhooks: Vec<Webhook>) -> Result<Self, Refusal> {
         let mut all = Self::default();
         let mut parsed_bytes = 0;
-        for Webhook { webhook_id, settings, .. } in webhooks.into_iter().filter(|webhook| !webhook.is_deleted()) {
-            let mut route = Route { webhook_id, event_types: settings.event_types, filter: None };
+        for Webhook {
+            webhook_id,
+            settings,
+            ..
+        } in webhooks.into_iter().filter(|webhook| !webhook.is_deleted())
+        {
+            let mut route = Route {
+                webhook_id,
+                event_types: settings.event_types,
+                filter: None,
+            };
             all.bytes += BYTES_PER_ROUTE + BYTES_PER_TYPE * route.event_types.entries().len();
             if let Some(text) = settings.filter {
                 let filter = Filter::parse(&text)?;
@@ -101,7 +110,10 @@ impl Routes {
 impl Router<'_> {
     /// Judges the next webhook that listens to the event's type. False when none is left.
     pub fn advance(&mut self) -> bool {
-        let Some(route) = self.remaining.find(|route| route.event_types.matches(&self.event.event_type)) else {
+        let Some(route) = self
+            .remaining
+            .find(|route| route.event_types.matches(&self.event.event_type))
+        else {
             return false;
         };
         let verdict = match &route.filter {
@@ -109,7 +121,8 @@ impl Router<'_> {
             Some(KeptFilter::Parsed(filter)) => self.matcher.judge(filter),
             Some(KeptFilter::Text(text)) => {
                 self.has_parsed_a_filter = true;
-                self.matcher.judge(&Filter::parse(text).expect("it was parsed when its route was made"))
+                self.matcher
+                    .judge(&Filter::parse(text).expect("it was parsed when its route was made"))
             }
         };
         let group = match verdict {
@@ -125,7 +138,8 @@ impl Router<'_> {
     pub fn is_heavy(&self) -> bool {
         let is_large = self.event.data().len() >= LARGE_DATA_BYTES;
         let has_more_filters = || self.remaining.clone().any(|route| route.filter.is_some());
-        (is_large || self.has_parsed_a_filter || self.matcher.steps() >= MAX_STEPS / 2) && has_more_filters()
+        (is_large || self.has_parsed_a_filter || self.matcher.steps() >= MAX_STEPS / 2)
+            && has_more_filters()
     }
 
     pub fn finish(mut self) -> Routing {

@@ -30,9 +30,18 @@ pub(crate) async fn list(visit: Extension<Visit>) -> PageResult {
 }
 
 async fn page(visit: &Visit, refusal: Option<Refusal>) -> PageResult {
-    let keys = visit.run(ListApiKeys { paging: Paging::LARGEST }).await?.items;
+    let keys = visit
+        .run(ListApiKeys {
+            paging: Paging::LARGEST,
+        })
+        .await?
+        .items;
     let read_only = visit.say("Somente leitura", "Read only");
-    let form = Form { visit, typed: &visit.fields, refusals: refusal.into_iter().collect() };
+    let form = Form {
+        visit,
+        typed: &visit.fields,
+        refusals: refusal.into_iter().collect(),
+    };
     let content = html! {
         (form.summary(&["name"]))
         @if visit.can_manage() {
@@ -99,17 +108,50 @@ pub(crate) async fn create(visit: Extension<Visit>) -> PageResult {
             div.actions { a.button.primary href="/api-keys" { (visit.say("Concluir", "Done")) } }
         }
     };
-    View::new("/api-keys", visit.say("Nova chave de API", "New API key"), content).show()
+    View::new(
+        "/api-keys",
+        visit.say("Nova chave de API", "New API key"),
+        content,
+    )
+    .show()
 }
 
 pub(crate) async fn confirm_revoke(visit: Extension<Visit>, id: Id<KeyId>) -> PageResult {
-    let (keys, id) = (visit.manager()?.run(ListApiKeys { paging: Paging::LARGEST }).await?.items, id.get()?);
-    let key = keys.into_iter().find(|key| key.id == id).ok_or_else(|| not_found("keyId", id))?;
-    let consequence =
-        visit.say("Tudo o que usa esta chave perde o acesso na hora.", "Whatever uses this key loses access at once.");
-    let (subject, action) = (html! { strong { (key.name.as_str()) } }, format!("/api-keys/{}/revoke", key.id));
-    let content = visit.confirmation(subject, consequence, &action, visit.say("Revogar", "Revoke"), "/api-keys");
-    View::new("/api-keys", visit.say("Revogar esta chave?", "Revoke this key?"), content).show()
+    let (keys, id) = (
+        visit
+            .manager()?
+            .run(ListApiKeys {
+                paging: Paging::LARGEST,
+            })
+            .await?
+            .items,
+        id.get()?,
+    );
+    let key = keys
+        .into_iter()
+        .find(|key| key.id == id)
+        .ok_or_else(|| not_found("keyId", id))?;
+    let consequence = visit.say(
+        "Tudo o que usa esta chave perde o acesso na hora.",
+        "Whatever uses this key loses access at once.",
+    );
+    let (subject, action) = (
+        html! { strong { (key.name.as_str()) } },
+        format!("/api-keys/{}/revoke", key.id),
+    );
+    let content = visit.confirmation(
+        subject,
+        consequence,
+        &action,
+        visit.say("Revogar", "Revoke"),
+        "/api-keys",
+    );
+    View::new(
+        "/api-keys",
+        visit.say("Revogar esta chave?", "Revoke this key?"),
+        content,
+    )
+    .show()
 }
 
 pub(crate) async fn revoke(visit: Extension<Visit>, id: Id<KeyId>) -> PageResult {

@@ -17,7 +17,9 @@ use crate::{
 };
 
 pub(crate) async fn list(visit: Extension<Visit>) -> PageResult {
-    let page = visit.run_with::<ListAudit>(visit.fields.only(&["cursor"]).json()).await?;
+    let page = visit
+        .run_with::<ListAudit>(visit.fields.only(&["cursor"]).json())
+        .await?;
     let webhooks = visit.webhooks().await?;
     let lead = visit.say(
         "Quem alterou webhooks, membros e chaves, ou iniciou um reenvio, no último ano.",
@@ -30,7 +32,9 @@ pub(crate) async fn list(visit: Extension<Visit>) -> PageResult {
         }
         (visit.older("/audit", &UrlEncoded::default(), page.cursor.as_ref()))
     };
-    View::new("/audit", visit.say("Auditoria", "Audit trail"), content).lead(lead).show()
+    View::new("/audit", visit.say("Auditoria", "Audit trail"), content)
+        .lead(lead)
+        .show()
 }
 
 fn row(visit: &Visit, entry: &AuditView, webhooks: &[WebhookView]) -> Markup {

@@ -21,7 +21,11 @@ use crate::{
 
 pub(crate) async fn list(visit: Extension<Visit>) -> PageResult {
     let edition = visit.services.catalogue().await?;
-    let offered: Vec<Listed> = edition.catalogue.listed().filter(|it| !it.is_archived()).collect();
+    let offered: Vec<Listed> = edition
+        .catalogue
+        .listed()
+        .filter(|it| !it.is_archived())
+        .collect();
     let advice = visit.say(
         "Você ainda pode criar um webhook para todos os eventos, ou informar o nome de um tipo.",
         "You can still create a webhook for all events, or give a type's name.",
@@ -50,14 +54,22 @@ pub(crate) async fn list(visit: Extension<Visit>) -> PageResult {
         "Abra um tipo para ver um exemplo do que seu servidor recebe.",
         "Open a type to see a sample of what your server gets.",
     );
-    View::new("/events", visit.say("Eventos", "Events"), content).lead(lead).show()
+    View::new("/events", visit.say("Eventos", "Events"), content)
+        .lead(lead)
+        .show()
 }
 
 pub(crate) async fn sample(visit: Extension<Visit>) -> PageResult {
-    let page = visit.run_with::<ListEventTypes>(visit.fields.only(&["name"]).with("limit", 1).json()).await?;
-    let Some(entry) = page.items.first() else { return go_to("/events") };
+    let page = visit
+        .run_with::<ListEventTypes>(visit.fields.only(&["name"]).with("limit", 1).json())
+        .await?;
+    let Some(entry) = page.items.first() else {
+        return go_to("/events");
+    };
     let mut webhooks = visit.webhooks().await?;
-    webhooks.retain(|webhook| visit.can_manage() && webhook.event_types.iter().any(|it| it.matches(&entry.name)));
+    webhooks.retain(|webhook| {
+        visit.can_manage() && webhook.event_types.iter().any(|it| it.matches(&entry.name))
+    });
     let content = html! {
         div.heading { h2 { (visit.say("Exemplo de corpo", "Sample body")) } (visit.copy_button(&entry.body)) }
         (json_block(&entry.body))
@@ -85,9 +97,15 @@ pub(crate) async fn sample(visit: Extension<Visit>) -> PageResult {
             )) { (visit.say("Criar webhook", "Create webhook")) }
         }
     };
-    View::new("/events", visit.label_of(&entry.name), content).lead(&entry.description).actions(create).show()
+    View::new("/events", visit.label_of(&entry.name), content)
+        .lead(&entry.description)
+        .actions(create)
+        .show()
 }
 
 fn address(path: &str, field: &str, name: &EventType) -> String {
-    format!("{path}?{}", UrlEncoded::default().with(field, name).encoded())
+    format!(
+        "{path}?{}",
+        UrlEncoded::default().with(field, name).encoded()
+    )
 }

@@ -29,12 +29,28 @@ use crate::{
 };
 
 pub(crate) async fn show(visit: Extension<Visit>, id: Id<DeliveryId>) -> PageResult {
-    let DeliveryWithBody { delivery, body } = visit.run(GetDelivery { delivery_id: id.get()? }).await?;
+    let DeliveryWithBody { delivery, body } = visit
+        .run(GetDelivery {
+            delivery_id: id.get()?,
+        })
+        .await?;
     let webhook = visit.webhook(&delivery.webhook_id).await?;
-    let can_resend = webhook.as_ref().is_some_and(|webhook| webhook.status == WebhookStatus::Active);
+    let can_resend = webhook
+        .as_ref()
+        .is_some_and(|webhook| webhook.status == WebhookStatus::Active);
     let attempts = delivery.attempts.last().map_or(0, |attempt| attempt.number);
-    let awaits_resend = can_resend && visit.fields.get("after").parse().is_ok_and(|before: u32| attempts <= before);
-    let trace = format!("/trace?{}", UrlEncoded::default().with("eventId", &delivery.event_id).encoded());
+    let awaits_resend = can_resend
+        && visit
+            .fields
+            .get("after")
+            .parse()
+            .is_ok_and(|before: u32| attempts <= before);
+    let trace = format!(
+        "/trace?{}",
+        UrlEncoded::default()
+            .with("eventId", &delivery.event_id)
+            .encoded()
+    );
     let content = html! {
         @match &webhook {
             Some(webhook) => (visit.stopped_notice(webhook)),
@@ -94,8 +110,11 @@ pub(crate) async fn show(visit: Extension<Visit>, id: Id<DeliveryId>) -> PageRes
             (visit.say("← Logs deste webhook", "← This webhook's logs"))
         }
     };
-    let view = View::new("/logs", visit.label_of(&delivery.event_type), content).lead(lead).actions(resend);
-    view.waiting(awaits_resend || delivery.status == DeliveryStatus::Pending).show()
+    let view = View::new("/logs", visit.label_of(&delivery.event_type), content)
+        .lead(lead)
+        .actions(resend);
+    view.waiting(awaits_resend || delivery.status == DeliveryStatus::Pending)
+        .show()
 }
 
 fn attempt_row(visit: &Visit, attempt: &AttemptView) -> Markup {
@@ -129,12 +148,21 @@ fn attempt_row(visit: &Visit, attempt: &AttemptView) -> Markup {
 
 pub(crate) async fn resend(visit: Extension<Visit>, id: Id<DeliveryId>) -> PageResult {
     let id = id.get()?;
-    let delivery = match visit.run(ResendDelivery { delivery_id: id.clone() }).await {
+    let delivery = match visit
+        .run(ResendDelivery {
+            delivery_id: id.clone(),
+        })
+        .await
+    {
         // Its page says why, and leads on.
         Err(Error::Refused(refusal)) if refusal.reason_as::<WrongStatus>().is_some() => {
             return go_to(&format!("/logs/{id}"));
         }
         resent => resent?.delivery,
     };
-    go_to(&format!("/logs/{}?after={}", delivery.id, delivery.attempts.last().map_or(0, |attempt| attempt.number)))
+    go_to(&format!(
+        "/logs/{}?after={}",
+        delivery.id,
+        delivery.attempts.last().map_or(0, |attempt| attempt.number)
+    ))
 }

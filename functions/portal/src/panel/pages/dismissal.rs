@@ -4,7 +4,9 @@ use axum::Extension;
 use maud::html;
 use pombo_shared::{
     base::ids::WebhookId,
-    operations::{deliveries::ListDeliveries, error::Error, missed::DismissMissed, webhooks::GetWebhook},
+    operations::{
+        deliveries::ListDeliveries, error::Error, missed::DismissMissed, webhooks::GetWebhook,
+    },
 };
 use serde_json::json;
 
@@ -23,7 +25,13 @@ use crate::{
 const MOST_COUNTED: usize = 200;
 
 pub(crate) async fn confirm(visit: Extension<Visit>, id: Id<WebhookId>) -> PageResult {
-    let webhook = visit.manager()?.run(GetWebhook { webhook_id: id.get()? }).await?.webhook;
+    let webhook = visit
+        .manager()?
+        .run(GetWebhook {
+            webhook_id: id.get()?,
+        })
+        .await?
+        .webhook;
     let count = count_missed(&visit, &webhook.id).await?;
     let subject = html! {
         @if !visit.fields.get("more").is_empty() {
@@ -51,7 +59,10 @@ pub(crate) async fn confirm(visit: Extension<Visit>, id: Id<WebhookId>) -> PageR
         visit.say("Dispensar", "Dismiss"),
         &format!("/webhooks/{}", webhook.id),
     );
-    let title = visit.say("Dispensar as entregas que não chegaram?", "Dismiss the missed deliveries?");
+    let title = visit.say(
+        "Dispensar as entregas que não chegaram?",
+        "Dismiss the missed deliveries?",
+    );
     View::new("/webhooks", title, content).show()
 }
 

@@ -13,9 +13,14 @@ use crate::panel::{
 };
 
 pub(crate) async fn show(visit: Extension<Visit>) -> PageResult {
-    let general = visit.say(include_str!("../../../guide/pt-BR.md"), include_str!("../../../guide/en.md"));
-    let e_signature = visit
-        .say(include_str!("../../../guide/e-signature.pt-BR.md"), include_str!("../../../guide/e-signature.en.md"));
+    let general = visit.say(
+        include_str!("../../../guide/pt-BR.md"),
+        include_str!("../../../guide/en.md"),
+    );
+    let e_signature = visit.say(
+        include_str!("../../../guide/e-signature.pt-BR.md"),
+        include_str!("../../../guide/e-signature.en.md"),
+    );
     let (title, text) = general.split_once('\n').unwrap_or_default();
     let content = html! {
         (numbers(&visit))
@@ -34,9 +39,19 @@ fn rendered(markdown: &str) -> Markup {
 }
 
 fn numbers(visit: &Visit) -> Markup {
-    let Settings { request_timeout, retries, suspension, retention, .. } = &visit.services.settings;
+    let Settings {
+        request_timeout,
+        retries,
+        suspension,
+        retention,
+        ..
+    } = &visit.services.settings;
     let none = || visit.say("Não há", "None").to_owned();
-    let waits = retries.schedule.iter().map(|wait| span(*wait)).reduce(|all, next| format!("{all}, {next}"));
+    let waits = retries
+        .schedule
+        .iter()
+        .map(|wait| span(*wait))
+        .reduce(|all, next| format!("{all}, {next}"));
     let suspends = suspension.after.map(|after| {
         let (count, after) = (suspension.after_events, span(after));
         visit.say(
@@ -45,10 +60,22 @@ fn numbers(visit: &Visit) -> Markup {
         )
     });
     let facts = [
-        (visit.say("Prazo para responder", "Time to answer"), span(*request_timeout)),
-        (visit.say("Esperas entre tentativas", "Waits between attempts"), waits.unwrap_or_else(none)),
-        (visit.say("Suspensão", "Suspension"), suspends.unwrap_or_else(none)),
-        (visit.say("Logs guardados por", "Logs are kept for"), span(*retention)),
+        (
+            visit.say("Prazo para responder", "Time to answer"),
+            span(*request_timeout),
+        ),
+        (
+            visit.say("Esperas entre tentativas", "Waits between attempts"),
+            waits.unwrap_or_else(none),
+        ),
+        (
+            visit.say("Suspensão", "Suspension"),
+            suspends.unwrap_or_else(none),
+        ),
+        (
+            visit.say("Logs guardados por", "Logs are kept for"),
+            span(*retention),
+        ),
     ];
     html! {
         dl.card.facts {
@@ -63,8 +90,15 @@ fn numbers(visit: &Visit) -> Markup {
 
 /// In the largest unit that is exact. The symbols are the same in both languages.
 fn span(duration: Duration) -> String {
-    let units = [(86_400_000, "d"), (3_600_000, "h"), (60_000, "min"), (1000, "s")];
-    let (size, symbol) =
-        units.into_iter().find(|(size, _)| duration.as_millis().is_multiple_of(*size)).unwrap_or((1, "ms"));
+    let units = [
+        (86_400_000, "d"),
+        (3_600_000, "h"),
+        (60_000, "min"),
+        (1000, "s"),
+    ];
+    let (size, symbol) = units
+        .into_iter()
+        .find(|(size, _)| duration.as_millis().is_multiple_of(*size))
+        .unwrap_or((1, "ms"));
     format!("{} {symbol}", duration.as_millis() / size)
 }

@@ -21,9 +21,14 @@ use crate::{
 };
 
 pub(crate) async fn list(visit: Extension<Visit>) -> PageResult {
-    let mut page = visit.run_with::<ListJobs>(visit.fields.only(&["cursor"]).json()).await?;
+    let mut page = visit
+        .run_with::<ListJobs>(visit.fields.only(&["cursor"]).json())
+        .await?;
     page.items.retain(|job| job.kind == "resendMany");
-    let advice = visit.say("Em Logs, Reenviar todos inicia um.", "In Logs, Resend all starts one.");
+    let advice = visit.say(
+        "Em Logs, Reenviar todos inicia um.",
+        "In Logs, Resend all starts one.",
+    );
     let content = html! {
         @if page.items.is_empty() {
             (empty(visit.say("Nenhum reenvio em massa", "No bulk resends"), advice, html! {}))
@@ -48,9 +53,10 @@ pub(crate) async fn list(visit: Extension<Visit>) -> PageResult {
 fn title(visit: &Visit, job: &JobView) -> &'static str {
     match job.status {
         JobStatus::Running => visit.say("Reenviando…", "Resending…"),
-        JobStatus::Done if job.counts.delivered < job.counts.matched => {
-            visit.say("Reenvio terminou com pendências", "Resend ended with some left")
-        }
+        JobStatus::Done if job.counts.delivered < job.counts.matched => visit.say(
+            "Reenvio terminou com pendências",
+            "Resend ended with some left",
+        ),
         JobStatus::Done => visit.say("Reenvio concluído", "Resend finished"),
         JobStatus::Cancelled => visit.say("Reenvio cancelado", "Resend cancelled"),
     }
@@ -69,7 +75,11 @@ pub(crate) async fn progress(visit: Extension<Visit>, id: Id<JobId>) -> PageResu
     let job = visit.run(GetJob { job_id: id.get()? }).await?.job;
     let (counts, is_running) = (job.counts, job.status == JobStatus::Running);
     let (title, tallies) = (title(&visit, &job), tallies(&visit, &job));
-    let webhooks = if counts.skipped > 0 { visit.webhooks().await? } else { Vec::new() };
+    let webhooks = if counts.skipped > 0 {
+        visit.webhooks().await?
+    } else {
+        Vec::new()
+    };
     let content = html! {
         div.card.narrow.stack {
             // How many there are in all is known only at the end.
@@ -96,9 +106,15 @@ pub(crate) async fn progress(visit: Extension<Visit>, id: Id<JobId>) -> PageResu
         (visit.say("Iniciado em ", "Started at ")) (moment(job.created_at))
         @if is_running { (visit.say(". Você pode sair desta página.", ". You may leave this page.")) }
     };
-    View::new("/logs", title, content).lead(lead).waiting(is_running).show()
+    View::new("/logs", title, content)
+        .lead(lead)
+        .waiting(is_running)
+        .show()
 }
 
 pub(crate) async fn cancel(visit: Extension<Visit>, id: Id<JobId>) -> PageResult {
-    go_to(&format!("/jobs/{}", visit.run(CancelJob { job_id: id.get()? }).await?.job.id))
+    go_to(&format!(
+        "/jobs/{}",
+        visit.run(CancelJob { job_id: id.get()? }).await?.job.id
+    ))
 }

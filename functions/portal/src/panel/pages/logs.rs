@@ -27,14 +27,31 @@ use crate::{
     },
 };
 
-pub(crate) const FILTERS: [&str; 8] =
-    ["from", "to", "status", "webhookId", "eventType", "eventId", "externalId", "missed"];
+pub(crate) const FILTERS: [&str; 8] = [
+    "from",
+    "to",
+    "status",
+    "webhookId",
+    "eventType",
+    "eventId",
+    "externalId",
+    "missed",
+];
 
 pub(crate) async fn search(visit: Extension<Visit>) -> PageResult {
     let filter = visit.fields.only(&FILTERS);
     let webhooks = visit.webhooks().await?;
-    let found = visit.run_with::<ListDeliveries>(filter.clone().with("cursor", visit.fields.get("cursor")).json());
-    let mut form = Form { visit: &visit, typed: &filter, refusals: Vec::new() };
+    let found = visit.run_with::<ListDeliveries>(
+        filter
+            .clone()
+            .with("cursor", visit.fields.get("cursor"))
+            .json(),
+    );
+    let mut form = Form {
+        visit: &visit,
+        typed: &filter,
+        refusals: Vec::new(),
+    };
     let results = match found.await {
         Ok(page) => results(&visit, &filter, &page, &webhooks),
         Err(error) => {
@@ -57,24 +74,43 @@ pub(crate) async fn search(visit: Extension<Visit>) -> PageResult {
         "Cada entrega e suas tentativas, da mais recente à mais antiga.",
         "Every delivery and its attempts, newest first.",
     );
-    View::new("/logs", "Logs", html! { (filter_form(&form, &webhooks, &edition.catalogue)) (results) })
-        .lead(lead)
-        .actions(resend)
-        .with_status(form.status())
-        .show()
+    View::new(
+        "/logs",
+        "Logs",
+        html! { (filter_form(&form, &webhooks, &edition.catalogue)) (results) },
+    )
+    .lead(lead)
+    .actions(resend)
+    .with_status(form.status())
+    .show()
 }
 
 fn filter_form(form: &Form, webhooks: &[WebhookView], catalogue: &Catalogue) -> Markup {
     use DeliveryStatus::*;
-    let Form { visit, typed: filter, .. } = form;
+    let Form {
+        visit,
+        typed: filter,
+        ..
+    } = form;
     let select = |name: &str, label: &str, mut options: Vec<(String, String)>| {
         options.insert(0, (String::new(), visit.say("Todos", "All").to_owned()));
         form.select(name, label, &options)
     };
     let period = |name: &str, label: &str| {
-        let time = if name == "to" { Time::parse_end(filter.get(name)) } else { filter.get(name).parse() };
-        let in_utc = time.ok().map(|time| time.timestamp().strftime("%Y-%m-%dT%H:%M").to_string());
-        form.labelled(name, label, "", html! { input type="datetime-local" name=(name) value=[in_utc]; })
+        let time = if name == "to" {
+            Time::parse_end(filter.get(name))
+        } else {
+            filter.get(name).parse()
+        };
+        let in_utc = time
+            .ok()
+            .map(|time| time.timestamp().strftime("%Y-%m-%dT%H:%M").to_string());
+        form.labelled(
+            name,
+            label,
+            "",
+            html! { input type="datetime-local" name=(name) value=[in_utc]; },
+        )
     };
     let mut statuses = vec![("error".to_owned(), visit.say("Erro", "Error").to_owned())];
     statuses.extend(
@@ -82,12 +118,26 @@ fn filter_form(form: &Form, webhooks: &[WebhookView], catalogue: &Catalogue) -> 
             .map(|it| (it.to_string(), visit.status_name(it).to_owned())),
     );
     let only_missed = visit.say("Só as que não chegaram", "Only missed");
-    let targets = webhooks.iter().map(|it| (it.id.to_string(), format!("{} → {}", visit.name_of(it), it.url)));
+    let targets = webhooks.iter().map(|it| {
+        (
+            it.id.to_string(),
+            format!("{} → {}", visit.name_of(it), it.url),
+        )
+    });
     let entries = || webhooks.iter().flat_map(|webhook| &webhook.event_types);
-    let patterns: Vec<_> = entries().filter(|entry| entry.exactly().is_none()).collect();
-    let matched = catalogue.listed().map(|it| it.name).filter(|name| patterns.iter().any(|it| it.matches(name)));
-    let types = entries().filter_map(|entry| entry.exactly().cloned()).chain(matched);
-    let types: BTreeMap<String, String> = types.map(|it| (it.to_string(), visit.label_of(&it).to_owned())).collect();
+    let patterns: Vec<_> = entries()
+        .filter(|entry| entry.exactly().is_none())
+        .collect();
+    let matched = catalogue
+        .listed()
+        .map(|it| it.name)
+        .filter(|name| patterns.iter().any(|it| it.matches(name)));
+    let types = entries()
+        .filter_map(|entry| entry.exactly().cloned())
+        .chain(matched);
+    let types: BTreeMap<String, String> = types
+        .map(|it| (it.to_string(), visit.label_of(&it).to_owned()))
+        .collect();
     html! {
         (presets(visit, filter))
         @if let Some(refusal) = form.refusals.iter().find(|it| !FILTERS.iter().any(|name| it.is_about(name))) {
@@ -137,19 +187,27 @@ fn presets(visit: &Visit, filter: &UrlEncoded) -> Markup {
     }
 }
 
-fn results(visit: &Visit, filter: &UrlEncoded, page: &Page<DeliveryView>, webhooks: &[WebhookView]) -> Markup {
+fn results(
+    visit: &Visit,
+    filter: &UrlEncoded,
+    page: &Page<DeliveryView>,
+    webhooks: &[WebhookView],
+) -> Markup {
     let older = visit.older("/logs", filter, page.cursor.as_ref());
     if page.items.is_empty() {
         let advice = match (&page.cursor, filter.0.is_empty()) {
-            (Some(_), _) => visit
-                .say("Ainda há entregas mais antigas para procurar.", "There are older deliveries still to search."),
+            (Some(_), _) => visit.say(
+                "Ainda há entregas mais antigas para procurar.",
+                "There are older deliveries still to search.",
+            ),
             (None, true) => visit.say(
                 "Elas aparecem aqui assim que um evento acontece. Envie um teste para ver uma.",
                 "They appear here as soon as an event happens. Send a test to see one.",
             ),
-            (None, false) => {
-                visit.say("Tente um período maior ou menos filtros.", "Try a longer period or fewer filters.")
-            }
+            (None, false) => visit.say(
+                "Tente um período maior ou menos filtros.",
+                "Try a longer period or fewer filters.",
+            ),
         };
         let way_on = html! {
             (older)
@@ -159,7 +217,11 @@ fn results(visit: &Visit, filter: &UrlEncoded, page: &Page<DeliveryView>, webhoo
                 }
             }
         };
-        return empty(visit.say("Nenhuma entrega", "No deliveries"), advice, way_on);
+        return empty(
+            visit.say("Nenhuma entrega", "No deliveries"),
+            advice,
+            way_on,
+        );
     }
     html! {
         ul.card.rows.log {

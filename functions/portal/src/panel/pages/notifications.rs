@@ -27,11 +27,18 @@ use crate::{
 };
 
 pub(crate) async fn list(visit: Extension<Visit>) -> PageResult {
-    let page = visit.notifications(Paging::read(visit.fields.only(&["cursor", "limit"]).json())?).await?;
+    let page = visit
+        .notifications(Paging::read(
+            visit.fields.only(&["cursor", "limit"]).json(),
+        )?)
+        .await?;
     let webhooks = visit.webhooks().await?;
-    let webhook_of = |it: &NotificationView| webhooks.iter().find(|webhook| webhook.id == it.webhook_id);
+    let webhook_of =
+        |it: &NotificationView| webhooks.iter().find(|webhook| webhook.id == it.webhook_id);
     let any_row = |notification: &AnyNotificationView| match notification {
-        AnyNotificationView::Webhook(notification) => row(&visit, notification, webhook_of(notification)),
+        AnyNotificationView::Webhook(notification) => {
+            row(&visit, notification, webhook_of(notification))
+        }
         AnyNotificationView::Keys(notification) => keys_notice::row(&visit, notification),
     };
     let advice = visit.say(
@@ -43,19 +50,41 @@ pub(crate) async fn list(visit: Extension<Visit>) -> PageResult {
         @else { ul.card.rows { @for it in &page.items { (any_row(it)) } } }
         (visit.older("/notifications", &UrlEncoded::default(), page.cursor.as_ref()))
     };
-    View::new("/notifications", visit.say("Notificações", "Notifications"), content).show()
+    View::new(
+        "/notifications",
+        visit.say("Notificações", "Notifications"),
+        content,
+    )
+    .show()
 }
 
 /// What has become of its webhook since, if the notification no longer holds.
-fn sequel(visit: &Visit, notification: &NotificationView, webhook: Option<&WebhookView>) -> Option<&'static str> {
-    let Some(webhook) = webhook else { return Some(visit.say("Webhook excluído", "Webhook deleted")) };
-    let is_same_streak = webhook.streak.as_ref().is_some_and(|streak| streak.since == notification.since);
+fn sequel(
+    visit: &Visit,
+    notification: &NotificationView,
+    webhook: Option<&WebhookView>,
+) -> Option<&'static str> {
+    let Some(webhook) = webhook else {
+        return Some(visit.say("Webhook excluído", "Webhook deleted"));
+    };
+    let is_same_streak = webhook
+        .streak
+        .as_ref()
+        .is_some_and(|streak| streak.since == notification.since);
     match (notification.kind, webhook.status) {
         (ReportKind::Suspended, WebhookStatus::Suspended) => None,
         (ReportKind::Suspended, _) => Some(visit.say("Já reativado", "Since reactivated")),
         (ReportKind::Warning, WebhookStatus::Active) if is_same_streak => None,
-        (ReportKind::Warning, _) if is_same_streak => Some(visit.say("Já interrompido", "Since stopped")),
-        (ReportKind::Missed, _) if webhook.missed_since.is_some_and(|since| since <= notification.created_at) => None,
+        (ReportKind::Warning, _) if is_same_streak => {
+            Some(visit.say("Já interrompido", "Since stopped"))
+        }
+        (ReportKind::Missed, _)
+            if webhook
+                .missed_since
+                .is_some_and(|since| since <= notification.created_at) =>
+        {
+            None
+        }
         (ReportKind::Warning | ReportKind::Missed, _) => Some(visit.say("Resolvido", "Resolved")),
     }
 }
@@ -95,7 +124,9 @@ fn facts(visit: &Visit, notification: &NotificationView, still_holds: bool) -> M
             (visit.say(" A mais antiga é de ", " The oldest is of ")) (moment(notification.since)) "."
         };
     }
-    let suspends_at = notification.suspends_at.filter(|_| notification.kind == ReportKind::Warning && still_holds);
+    let suspends_at = notification
+        .suspends_at
+        .filter(|_| notification.kind == ReportKind::Warning && still_holds);
     html! {
         (visit.say("Falhando desde ", "Failing since ")) (moment(notification.since))
         (visit.say(". Entregas abandonadas: ", ". Abandoned deliveries: ")) (notification.abandoned) ". "
@@ -124,6 +155,11 @@ fn way_to_recover(visit: &Visit, notification: &NotificationView) -> Markup {
 }
 
 pub(crate) async fn mark_read(visit: Extension<Visit>, id: Id<NotificationId>) -> PageResult {
-    visit.run(MarkNotificationRead { notification_id: id.get()?, email: Some(visit.member.email.clone()) }).await?;
+    visit
+        .run(MarkNotificationRead {
+            notification_id: id.get()?,
+            email: Some(visit.member.email.clone()),
+        })
+        .await?;
     go_to("/notifications")
 }

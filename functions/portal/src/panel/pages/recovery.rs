@@ -27,7 +27,13 @@ use crate::{
 };
 
 pub(crate) async fn offer_test(visit: Extension<Visit>, id: Id<WebhookId>) -> PageResult {
-    let webhook = visit.manager()?.run(GetWebhook { webhook_id: id.get()? }).await?.webhook;
+    let webhook = visit
+        .manager()?
+        .run(GetWebhook {
+            webhook_id: id.get()?,
+        })
+        .await?
+        .webhook;
     if webhook.shadow {
         return Err(Error::from(WrongStatus::InShadowRun).into());
     }
@@ -35,7 +41,9 @@ pub(crate) async fn offer_test(visit: Extension<Visit>, id: Id<WebhookId>) -> Pa
         Ok(delivery_id) => Some(visit.run(GetDelivery { delivery_id }).await?.delivery),
         Err(_) => None,
     };
-    let has_passed = test.as_ref().is_some_and(|test| test.status == DeliveryStatus::Delivered);
+    let has_passed = test
+        .as_ref()
+        .is_some_and(|test| test.status == DeliveryStatus::Delivered);
     let content = html! {
         div.card.narrow.stack {
             (visit.webhook_summary(&webhook))
@@ -71,16 +79,34 @@ pub(crate) async fn offer_test(visit: Extension<Visit>, id: Id<WebhookId>) -> Pa
             ))
         }
     };
-    let view = View::new("/webhooks", visit.say("Reativar webhook", "Reactivate webhook"), content);
-    view.waiting(test.is_some_and(|test| test.status == DeliveryStatus::Pending)).show()
+    let view = View::new(
+        "/webhooks",
+        visit.say("Reativar webhook", "Reactivate webhook"),
+        content,
+    );
+    view.waiting(test.is_some_and(|test| test.status == DeliveryStatus::Pending))
+        .show()
 }
 
 pub(crate) async fn reactivate(visit: Extension<Visit>, id: Id<WebhookId>) -> PageResult {
     // Asking for it gives the job at once, so that there is something to watch.
-    let catches_up = visit.run(GetWebhook { webhook_id: id.clone().get()? }).await?.webhook.catch_up;
-    let Reactivated { webhook, job } =
-        visit.run(ReactivateWebhook { webhook_id: id.get()?, resend_missed: catches_up.then_some(true) }).await?;
-    go_to(&job.map_or(format!("/resend?webhookId={}&reactivated=1", webhook.id), |job| format!("/jobs/{}", job.id)))
+    let catches_up = visit
+        .run(GetWebhook {
+            webhook_id: id.clone().get()?,
+        })
+        .await?
+        .webhook
+        .catch_up;
+    let Reactivated { webhook, job } = visit
+        .run(ReactivateWebhook {
+            webhook_id: id.get()?,
+            resend_missed: catches_up.then_some(true),
+        })
+        .await?;
+    go_to(&job.map_or(
+        format!("/resend?webhookId={}&reactivated=1", webhook.id),
+        |job| format!("/jobs/{}", job.id),
+    ))
 }
 
 /// The log's filter, narrowed to what a bulk resend can take. Unless it has a start, it takes only what is missed.
@@ -89,17 +115,33 @@ fn bulk_resend(visit: &Visit) -> UrlEncoded {
     if filter.get("from").is_empty() {
         filter = filter.with("missed", true);
     }
-    if filter.get("status").is_empty() { filter.with("status", "error") } else { filter }
+    if filter.get("status").is_empty() {
+        filter.with("status", "error")
+    } else {
+        filter
+    }
 }
 
 pub(crate) async fn offer_resend(visit: Extension<Visit>) -> PageResult {
-    let missed = visit.manager()?.run_with::<ListDeliveries>(bulk_resend(&visit).with("limit", 200).json()).await?;
+    let missed = visit
+        .manager()?
+        .run_with::<ListDeliveries>(bulk_resend(&visit).with("limit", 200).json())
+        .await?;
     let mut webhooks = visit.webhooks().await?;
     let real = || missed.items.iter().filter(|delivery| !delivery.test);
     webhooks.retain(|webhook| real().any(|delivery| delivery.webhook_id == webhook.id));
-    let (active, stopped): (Vec<_>, Vec<_>) = webhooks.iter().partition(|it| it.status == WebhookStatus::Active);
-    let count = real().filter(|delivery| active.iter().any(|webhook| webhook.id == delivery.webhook_id)).count();
-    let may_be_more = missed.cursor.is_some() && (visit.fields.get("webhookId").is_empty() || stopped.is_empty());
+    let (active, stopped): (Vec<_>, Vec<_>) = webhooks
+        .iter()
+        .partition(|it| it.status == WebhookStatus::Active);
+    let count = real()
+        .filter(|delivery| {
+            active
+                .iter()
+                .any(|webhook| webhook.id == delivery.webhook_id)
+        })
+        .count();
+    let may_be_more =
+        missed.cursor.is_some() && (visit.fields.get("webhookId").is_empty() || stopped.is_empty());
     let content = html! {
         @if !visit.fields.get("reactivated").is_empty() {
             div.alert.good.narrow role="status" {
@@ -135,14 +177,22 @@ pub(crate) async fn offer_resend(visit: Extension<Visit>) -> PageResult {
             }
         }
     };
-    View::new("/logs", visit.say("Reenviar o que ficou para trás", "Resend what was missed"), content).show()
+    View::new(
+        "/logs",
+        visit.say("Reenviar o que ficou para trás", "Resend what was missed"),
+        content,
+    )
+    .show()
 }
 
 pub(crate) async fn resend(visit: Extension<Visit>) -> PageResult {
-    match visit.run_with::<ResendMany>(bulk_resend(&visit).json()).await {
-        Err(Error::Refused(refusal)) if refusal.reason_as::<WrongStatus>().is_some() => {
-            go_to(&format!("/resend?{}", visit.fields.only(&FILTERS).encoded()))
-        }
+    match visit
+        .run_with::<ResendMany>(bulk_resend(&visit).json())
+        .await
+    {
+        Err(Error::Refused(refusal)) if refusal.reason_as::<WrongStatus>().is_some() => go_to(
+            &format!("/resend?{}", visit.fields.only(&FILTERS).encoded()),
+        ),
         started => go_to(&format!("/jobs/{}", started?.job.id)),
     }
 }

@@ -11,18 +11,31 @@ use crate::{
     http::path_id::Id,
     panel::{
         session::visit::Visit,
-        ui::{form::Form, parts::moment, problem::PageResult, verification::how_to_verify, view::View},
+        ui::{
+            form::Form, parts::moment, problem::PageResult, verification::how_to_verify, view::View,
+        },
     },
 };
 
 pub(crate) async fn confirm(visit: Extension<Visit>, id: Id<WebhookId>) -> PageResult {
-    let webhook = visit.manager()?.run(GetWebhook { webhook_id: id.get()? }).await?.webhook;
+    let webhook = visit
+        .manager()?
+        .run(GetWebhook {
+            webhook_id: id.get()?,
+        })
+        .await?
+        .webhook;
     let consequence = visit.say(
         "O secret atual para de valer na hora, também para as tentativas em espera. Seu servidor recusará as entregas até receber o novo.",
         "The present secret stops working at once, for waiting retries too. Your server will refuse deliveries until it has the new one.",
     );
     let label = visit.say("Regenerar Secret", "Regenerate secret");
-    let has_room = visit.services.settings.schemes.get(webhook.signing).is_ok_and(|scheme| scheme.separator.is_some());
+    let has_room = visit
+        .services
+        .settings
+        .schemes
+        .get(webhook.signing)
+        .is_ok_and(|scheme| scheme.separator.is_some());
     let overlaps = [
         ("24h", visit.say("Por 24 horas", "For 24 hours")),
         ("1h", visit.say("Por 1 hora", "For 1 hour")),
@@ -30,7 +43,11 @@ pub(crate) async fn confirm(visit: Extension<Visit>, id: Id<WebhookId>) -> PageR
         ("0s", visit.say("Não: ele vazou", "No: it has leaked")),
     ];
     let overlaps = overlaps.map(|(value, text)| (value.to_owned(), text.to_owned()));
-    let form = Form { visit: &visit, typed: &visit.fields, refusals: Vec::new() };
+    let form = Form {
+        visit: &visit,
+        typed: &visit.fields,
+        refusals: Vec::new(),
+    };
     let content = html! {
         form.card.narrow method="post" {
             (visit.csrf())
@@ -58,8 +75,16 @@ pub(crate) async fn confirm(visit: Extension<Visit>, id: Id<WebhookId>) -> PageR
 }
 
 pub(crate) async fn regenerate(visit: Extension<Visit>, id: Id<WebhookId>) -> PageResult {
-    let arguments = visit.fields.only(&["overlap"]).with("webhookId", id.get()?).json();
-    shown_once(&visit, &visit.run_with::<RegenerateSecret>(arguments).await?).show()
+    let arguments = visit
+        .fields
+        .only(&["overlap"])
+        .with("webhookId", id.get()?)
+        .json();
+    shown_once(
+        &visit,
+        &visit.run_with::<RegenerateSecret>(arguments).await?,
+    )
+    .show()
 }
 
 pub(crate) fn shown_once(visit: &Visit, reply: &SecretReply) -> View {

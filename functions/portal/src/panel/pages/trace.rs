@@ -15,7 +15,11 @@ use crate::panel::{
 
 pub(crate) async fn show(visit: Extension<Visit>) -> PageResult {
     let asked = visit.fields.only(&["eventId"]);
-    let mut form = Form { visit: &visit, typed: &asked, refusals: Vec::new() };
+    let mut form = Form {
+        visit: &visit,
+        typed: &asked,
+        refusals: Vec::new(),
+    };
     let mut answer = Markup::default();
     if !asked.0.is_empty() {
         match visit.run_with::<TraceEvent>(asked.json()).await {
@@ -35,13 +39,24 @@ pub(crate) async fn show(visit: Extension<Visit>) -> PageResult {
         "O que aconteceu com um evento, e por que cada webhook o recebeu ou não.",
         "What became of an event, and why each webhook got it or did not.",
     );
-    View::new("/logs", visit.say("Rastrear um evento", "Trace an event"), content)
-        .lead(lead)
-        .with_status(form.status())
-        .show()
+    View::new(
+        "/logs",
+        visit.say("Rastrear um evento", "Trace an event"),
+        content,
+    )
+    .lead(lead)
+    .with_status(form.status())
+    .show()
 }
 
-fn story(visit: &Visit, EventTrace { event, webhooks: traced }: &EventTrace, webhooks: &[WebhookView]) -> Markup {
+fn story(
+    visit: &Visit,
+    EventTrace {
+        event,
+        webhooks: traced,
+    }: &EventTrace,
+    webhooks: &[WebhookView],
+) -> Markup {
     let (tone, outcome) = match event.outcome {
         EventOutcome::Accepted => ("good", visit.say("Aceito em ", "Accepted at ")),
         EventOutcome::Unmatched => (
@@ -56,7 +71,8 @@ fn story(visit: &Visit, EventTrace { event, webhooks: traced }: &EventTrace, web
             ),
         ),
     };
-    let webhook_of = |it: &TracedWebhook| webhooks.iter().find(|webhook| webhook.id == it.webhook_id);
+    let webhook_of =
+        |it: &TracedWebhook| webhooks.iter().find(|webhook| webhook.id == it.webhook_id);
     html! {
         div.alert.(tone) role="status" {
             p { (outcome) (moment(event.at)) @if let Some(name) = &event.event_type { " · " code { (name) } } }

@@ -6,7 +6,9 @@ use axum::Extension;
 use maud::{Markup, html};
 use pombo_shared::{
     base::ids::WebhookId,
-    operations::{deliveries::ListDeliveries, stats::GetStats, views::WebhookView, webhooks::GetWebhook},
+    operations::{
+        deliveries::ListDeliveries, stats::GetStats, views::WebhookView, webhooks::GetWebhook,
+    },
     rules::delivery::stats::{DAY, HOUR, start_of},
     rules::{event::filter::text::shown, webhook::WebhookStatus},
 };
@@ -16,20 +18,34 @@ use crate::{
     http::path_id::Id,
     panel::{
         session::visit::Visit,
-        ui::{charts::health_charts, parts::moment, problem::PageResult, verification::how_to_verify, view::View},
+        ui::{
+            charts::health_charts, parts::moment, problem::PageResult, verification::how_to_verify,
+            view::View,
+        },
     },
 };
 
 pub(crate) async fn show(visit: Extension<Visit>, id: Id<WebhookId>) -> PageResult {
-    let webhook = visit.run(GetWebhook { webhook_id: id.get()? }).await?.webhook;
+    let webhook = visit
+        .run(GetWebhook {
+            webhook_id: id.get()?,
+        })
+        .await?
+        .webhook;
     let periods = [
         ("24h", visit.say("24 horas", "24 hours"), "hour", 23),
         ("7d", visit.say("7 dias", "7 days"), "hour", 7 * 24 - 1),
         ("30d", visit.say("30 dias", "30 days"), "day", 29 * 24),
     ];
-    let (chosen, _, step, hours) = *periods.iter().find(|it| it.0 == visit.fields.get("period")).unwrap_or(&periods[0]);
+    let (chosen, _, step, hours) = *periods
+        .iter()
+        .find(|it| it.0 == visit.fields.get("period"))
+        .unwrap_or(&periods[0]);
     // From the start of a step, so that the chart's first bar is whole.
-    let from = start_of(if step == "day" { DAY } else { HOUR }, visit.services.now() - Duration::from_hours(hours));
+    let from = start_of(
+        if step == "day" { DAY } else { HOUR },
+        visit.services.now() - Duration::from_hours(hours),
+    );
     let (stats, latest) = futures::try_join!(
         visit.run_with::<GetStats>(json!({"webhookId": webhook.id, "step": step, "from": from})),
         visit.run_with::<ListDeliveries>(json!({"webhookId": webhook.id, "limit": 10})),

@@ -36,18 +36,33 @@ pub(crate) async fn list(visit: Extension<Visit>) -> PageResult {
         return View::new(
             "/webhooks",
             "Webhooks",
-            empty(visit.say("Nenhum webhook ainda", "No webhooks yet"), advice, new),
+            empty(
+                visit.say("Nenhum webhook ainda", "No webhooks yet"),
+                advice,
+                new,
+            ),
         )
         .show();
     }
     let wanted = visit.fields.get("q").trim().to_lowercase();
     let is_wanted = |webhook: &&WebhookView| {
         let types = webhook.event_types.iter().map(ToString::to_string);
-        let texts = [visit.name_of(webhook), visit.types_of(webhook), webhook.url.clone(), webhook.id.to_string()];
-        texts.into_iter().chain(types).any(|text| text.to_lowercase().contains(&wanted))
+        let texts = [
+            visit.name_of(webhook),
+            visit.types_of(webhook),
+            webhook.url.clone(),
+            webhook.id.to_string(),
+        ];
+        texts
+            .into_iter()
+            .chain(types)
+            .any(|text| text.to_lowercase().contains(&wanted))
     };
     let found: Vec<_> = webhooks.iter().filter(is_wanted).collect();
-    let hint = visit.say("Buscar por nome, URL, tipo ou id", "Search by name, URL, type or id");
+    let hint = visit.say(
+        "Buscar por nome, URL, tipo ou id",
+        "Search by name, URL, type or id",
+    );
     let content = html! {
         form.search role="search" {
             input type="search" name="q" value=(visit.fields.get("q")) aria-label=(hint) placeholder=(hint);
@@ -69,28 +84,53 @@ pub(crate) async fn list(visit: Extension<Visit>) -> PageResult {
             }
         }
     };
-    let lead = visit.say("Para onde os eventos da sua empresa são enviados.", "Where your company's events are sent.");
-    View::new("/webhooks", "Webhooks", content).lead(lead).actions(new).show()
+    let lead = visit.say(
+        "Para onde os eventos da sua empresa são enviados.",
+        "Where your company's events are sent.",
+    );
+    View::new("/webhooks", "Webhooks", content)
+        .lead(lead)
+        .actions(new)
+        .show()
 }
 
 pub(crate) async fn test(visit: Extension<Visit>, id: Id<WebhookId>) -> PageResult {
     let test = visit
-        .run_with::<SendTest>(visit.fields.only(&["eventType"]).with("webhookId", id.get()?).json())
+        .run_with::<SendTest>(
+            visit
+                .fields
+                .only(&["eventType"])
+                .with("webhookId", id.get()?)
+                .json(),
+        )
         .await?
         .delivery;
     match visit.fields.get("then") {
-        "reactivate" => go_to(&format!("/webhooks/{}/reactivate?test={}", test.webhook_id, test.id)),
+        "reactivate" => go_to(&format!(
+            "/webhooks/{}/reactivate?test={}",
+            test.webhook_id, test.id
+        )),
         _ => go_to(&format!("/logs/{}", test.id)),
     }
 }
 
 pub(crate) async fn pause(visit: Extension<Visit>, id: Id<WebhookId>) -> PageResult {
-    visit.run(PauseWebhook { webhook_id: id.get()? }).await?;
+    visit
+        .run(PauseWebhook {
+            webhook_id: id.get()?,
+        })
+        .await?;
     go_to("/webhooks")
 }
 
 pub(crate) async fn confirm_delete(visit: Extension<Visit>, id: Id<WebhookId>) -> PageResult {
-    let webhook = visit.manager()?.run(GetWebhook { webhook_id: id.get()? }).await?.webhook;
+    let webhook = visit
+        .manager()?
+        .run(GetWebhook {
+            webhook_id: id.get()?,
+        })
+        .await?
+        .webhook;
     let consequence = visit.say(
         "As entregas em andamento são canceladas, e nada mais pode ser reenviado. Os logs ficam até expirar.",
         "Unfinished deliveries are cancelled, and nothing can be resent. The logs stay until they expire.",
@@ -103,10 +143,19 @@ pub(crate) async fn confirm_delete(visit: Extension<Visit>, id: Id<WebhookId>) -
         visit.say("Excluir", "Delete"),
         "/webhooks",
     );
-    View::new("/webhooks", visit.say("Excluir este webhook?", "Delete this webhook?"), content).show()
+    View::new(
+        "/webhooks",
+        visit.say("Excluir este webhook?", "Delete this webhook?"),
+        content,
+    )
+    .show()
 }
 
 pub(crate) async fn delete(visit: Extension<Visit>, id: Id<WebhookId>) -> PageResult {
-    visit.run(DeleteWebhook { webhook_id: id.get()? }).await?;
+    visit
+        .run(DeleteWebhook {
+            webhook_id: id.get()?,
+        })
+        .await?;
     go_to("/webhooks")
 }

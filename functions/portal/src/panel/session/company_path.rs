@@ -8,7 +8,12 @@ use pombo_shared::base::{ids::CompanyId, text::digest};
 const START: &str = "/c/";
 const TAG_BYTES: usize = 8;
 /// The attributes in which a page gives an address.
-const ADDRESS_ATTRIBUTES: [&str; 4] = [" href=\"", " action=\"", " formaction=\"", " data-shown-once=\""];
+const ADDRESS_ATTRIBUTES: [&str; 4] = [
+    " href=\"",
+    " action=\"",
+    " formaction=\"",
+    " data-shown-once=\"",
+];
 /// What is the same for every company, and needs no session.
 const PUBLIC: [&str; 2] = ["/assets/", "/openapi.json"];
 
@@ -20,14 +25,25 @@ pub(crate) struct CompanyPath {
 
 impl CompanyPath {
     pub(crate) fn of(company: &CompanyId) -> Self {
-        Self { tag: digest(company.as_str(), TAG_BYTES) }
+        Self {
+            tag: digest(company.as_str(), TAG_BYTES),
+        }
     }
 
     /// Splits `/c/TAG/logs` into its start and `/logs`.
     pub(crate) fn split(address: &str) -> Option<(Self, &str)> {
-        let (tag, page) = address.strip_prefix(START)?.split_at_checked(2 * TAG_BYTES)?;
+        let (tag, page) = address
+            .strip_prefix(START)?
+            .split_at_checked(2 * TAG_BYTES)?;
         let is_tag = tag.bytes().all(|byte| byte.is_ascii_hexdigit());
-        (is_tag && page.starts_with('/')).then(|| (Self { tag: tag.to_owned() }, page))
+        (is_tag && page.starts_with('/')).then(|| {
+            (
+                Self {
+                    tag: tag.to_owned(),
+                },
+                page,
+            )
+        })
     }
 
     pub(crate) fn tag(&self) -> &str {
@@ -44,8 +60,11 @@ impl CompanyPath {
         let start = self.address_of("");
         let mut linked = String::with_capacity(html.len());
         for piece in html.split_inclusive('"') {
-            let is_address = ADDRESS_ATTRIBUTES.iter().any(|attribute| linked.ends_with(attribute));
-            let is_page = piece.starts_with('/') && !PUBLIC.iter().any(|public| piece.starts_with(public));
+            let is_address = ADDRESS_ATTRIBUTES
+                .iter()
+                .any(|attribute| linked.ends_with(attribute));
+            let is_page =
+                piece.starts_with('/') && !PUBLIC.iter().any(|public| piece.starts_with(public));
             if is_address && is_page {
                 linked.push_str(&start);
             }

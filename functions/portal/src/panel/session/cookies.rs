@@ -46,10 +46,24 @@ struct Sent {
 
 impl<'a> Cookies<'a> {
     pub(crate) fn of(headers: &HeaderMap, services: &'a Services) -> Self {
-        let lines = headers.get_all(header::COOKIE).into_iter().filter_map(|line| line.to_str().ok());
-        let sent: Vec<Sent> = lines.flat_map(Cookie::split_parse).flatten().filter_map(Sent::read).collect();
-        let is_framed = sent.iter().any(|cookie| cookie.family == FRAMED && cookie.token(TokenKind::Session).is_some());
-        Self { sent, brand: &services.settings.brand, is_framed, lines: Vec::new() }
+        let lines = headers
+            .get_all(header::COOKIE)
+            .into_iter()
+            .filter_map(|line| line.to_str().ok());
+        let sent: Vec<Sent> = lines
+            .flat_map(Cookie::split_parse)
+            .flatten()
+            .filter_map(Sent::read)
+            .collect();
+        let is_framed = sent
+            .iter()
+            .any(|cookie| cookie.family == FRAMED && cookie.token(TokenKind::Session).is_some());
+        Self {
+            sent,
+            brand: &services.settings.brand,
+            is_framed,
+            lines: Vec::new(),
+        }
     }
 
     pub(crate) fn framed(self, is_framed: bool) -> Self {
@@ -58,7 +72,9 @@ impl<'a> Cookies<'a> {
 
     pub(crate) fn get(&self, name: &str) -> Option<&str> {
         let named = self.sent.iter().filter(|cookie| cookie.name == name);
-        named.max_by_key(|cookie| cookie.family == FRAMED).map(|cookie| cookie.value.as_str())
+        named
+            .max_by_key(|cookie| cookie.family == FRAMED)
+            .map(|cookie| cookie.value.as_str())
     }
 
     pub(crate) fn language(&self) -> Option<Language> {
@@ -66,22 +82,34 @@ impl<'a> Cookies<'a> {
     }
 
     pub(crate) fn token_of(&self, company: &CompanyPath, kind: TokenKind) -> Option<Token> {
-        let own = self.sent.iter().filter(|cookie| cookie.is_token_of(company, kind));
-        own.max_by_key(|cookie| cookie.family == FRAMED)?.token(kind)
+        let own = self
+            .sent
+            .iter()
+            .filter(|cookie| cookie.is_token_of(company, kind));
+        own.max_by_key(|cookie| cookie.family == FRAMED)?
+            .token(kind)
     }
 
     /// The token for an address that names no company, which is the newest.
     /// One that an earlier release set, with no company in its name, comes first: its tabs have only such addresses.
     pub(crate) fn token(&self, kind: TokenKind) -> Option<Token> {
-        let tokens = self.sent.iter().filter(|cookie| cookie.token(kind).is_some());
-        tokens.max_by_key(|cookie| cookie.name == kind.to_string())?.token(kind)
+        let tokens = self
+            .sent
+            .iter()
+            .filter(|cookie| cookie.token(kind).is_some());
+        tokens
+            .max_by_key(|cookie| cookie.name == kind.to_string())?
+            .token(kind)
     }
 
     /// Also ends any of that name in another family.
     pub(crate) fn set(mut self, name: &str, value: &str, life: Duration) -> Self {
         let family = self.family();
         self.lines.push(line(family, name, value, life));
-        let others = self.sent.iter().filter(|cookie| cookie.name == name && cookie.family != family);
+        let others = self
+            .sent
+            .iter()
+            .filter(|cookie| cookie.name == name && cookie.family != family);
         self.lines.extend(others.map(Sent::ending));
         self
     }
@@ -93,27 +121,48 @@ impl<'a> Cookies<'a> {
         let family = self.family();
         self.lines.push(line(family, &name, token.expose(), life));
 
-        let tokens = self.sent.iter().filter(|cookie| cookie.token(kind).is_some());
-        let (own, others): (Vec<_>, Vec<_>) = tokens.partition(|cookie| cookie.is_token_of(&company, kind));
-        let replaced = own.into_iter().filter(|cookie| cookie.family != family || cookie.name != name);
+        let tokens = self
+            .sent
+            .iter()
+            .filter(|cookie| cookie.token(kind).is_some());
+        let (own, others): (Vec<_>, Vec<_>) =
+            tokens.partition(|cookie| cookie.is_token_of(&company, kind));
+        let replaced = own
+            .into_iter()
+            .filter(|cookie| cookie.family != family || cookie.name != name);
         let past_the_limit = others.into_iter().rev().skip(MAX_COMPANIES - 1);
-        self.lines.extend(replaced.chain(past_the_limit).map(Sent::ending));
+        self.lines
+            .extend(replaced.chain(past_the_limit).map(Sent::ending));
         self
     }
 
     pub(crate) fn end_token(mut self, company: &CompanyPath, kind: TokenKind) -> Self {
-        let own = self.sent.iter().filter(|cookie| cookie.is_token_of(company, kind));
+        let own = self
+            .sent
+            .iter()
+            .filter(|cookie| cookie.is_token_of(company, kind));
         self.lines.extend(own.map(Sent::ending));
         self
     }
 
     pub(crate) fn go_to(self, address: &str) -> Response {
-        (AppendHeaders(self.lines.into_iter().map(|line| (header::SET_COOKIE, line))), Redirect::to(address))
+        (
+            AppendHeaders(
+                self.lines
+                    .into_iter()
+                    .map(|line| (header::SET_COOKIE, line)),
+            ),
+            Redirect::to(address),
+        )
             .into_response()
     }
 
     fn family(&self) -> &'a str {
-        if self.is_framed { FRAMED } else { self.brand.prefix() }
+        if self.is_framed {
+            FRAMED
+        } else {
+            self.brand.prefix()
+        }
     }
 }
 
@@ -122,7 +171,11 @@ impl Sent {
     fn read(cookie: Cookie<'_>) -> Option<Self> {
         FAMILIES.into_iter().find_map(|family| {
             let name = cookie.name().strip_prefix(&full_name(family, ""))?;
-            Some(Self { family, name: name.to_owned(), value: cookie.value().to_owned() })
+            Some(Self {
+                family,
+                name: name.to_owned(),
+                value: cookie.value().to_owned(),
+            })
         })
     }
 
@@ -131,7 +184,8 @@ impl Sent {
     }
 
     fn is_token_of(&self, company: &CompanyPath, kind: TokenKind) -> bool {
-        self.token(kind).is_some_and(|token| CompanyPath::of(token.company()) == *company)
+        self.token(kind)
+            .is_some_and(|token| CompanyPath::of(token.company()) == *company)
     }
 
     /// The `Set-Cookie` line that removes it.
@@ -141,15 +195,24 @@ impl Sent {
 }
 
 fn full_name(family: &str, name: &str) -> String {
-    if family.is_empty() { format!("{HOST_ONLY}{name}") } else { format!("{HOST_ONLY}{family}-{name}") }
+    if family.is_empty() {
+        format!("{HOST_ONLY}{name}")
+    } else {
+        format!("{HOST_ONLY}{family}-{name}")
+    }
 }
 
 fn line(family: &str, name: &str, value: &str, life: Duration) -> String {
-    let cookie = Cookie::build((full_name(family, name), value)).path("/").http_only(true).secure(true);
+    let cookie = Cookie::build((full_name(family, name), value))
+        .path("/")
+        .http_only(true)
+        .secure(true);
     let cookie = if family == FRAMED {
         cookie.same_site(SameSite::None).partitioned(true)
     } else {
         cookie.same_site(SameSite::Lax)
     };
-    cookie.max_age(life.try_into().unwrap_or_default()).to_string()
+    cookie
+        .max_age(life.try_into().unwrap_or_default())
+        .to_string()
 }

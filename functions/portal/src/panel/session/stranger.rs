@@ -21,14 +21,22 @@ pub(crate) struct Stranger<'a> {
 
 impl<'a> Stranger<'a> {
     /// `link` is the one that they came by, dead or alive.
-    pub(crate) async fn of(services: &'a Services, headers: &HeaderMap, link: Option<&Token>) -> Self {
+    pub(crate) async fn of(
+        services: &'a Services,
+        headers: &HeaderMap,
+        link: Option<&Token>,
+    ) -> Self {
         let cookies = Cookies::of(headers, services);
         let token = link.cloned().or_else(|| cookies.token(TokenKind::Home));
         Self::holding(services, &cookies, token).await
     }
 
     /// `company` is the one whose page they asked for.
-    pub(crate) async fn at(services: &'a Services, headers: &HeaderMap, company: Option<&CompanyPath>) -> Self {
+    pub(crate) async fn at(
+        services: &'a Services,
+        headers: &HeaderMap,
+        company: Option<&CompanyPath>,
+    ) -> Self {
         let cookies = Cookies::of(headers, services);
         let home = match company {
             Some(company) => cookies.token_of(company, TokenKind::Home),
@@ -43,6 +51,10 @@ impl<'a> Stranger<'a> {
             Some(token) => home_of(services, &token).await.ok().flatten(),
             None => None,
         };
-        Self { services, language: cookies.language().unwrap_or(services.settings.language), profile }
+        Self {
+            services,
+            language: cookies.language().unwrap_or(services.settings.language),
+            profile,
+        }
     }
 }

@@ -43,7 +43,10 @@ impl Visit {
         self.caller().run(operation).await
     }
 
-    pub(crate) async fn run_with<Op: Operation>(&self, arguments: Value) -> Result<Op::Reply, Error> {
+    pub(crate) async fn run_with<Op: Operation>(
+        &self,
+        arguments: Value,
+    ) -> Result<Op::Reply, Error> {
         self.caller().run_with::<Op>(arguments).await
     }
 
@@ -52,18 +55,34 @@ impl Visit {
         self.caller().require(Role::Manager).map(|()| self)
     }
 
-    pub(crate) async fn notifications(&self, paging: Paging) -> Result<Page<AnyNotificationView>, Error> {
-        let request = ListNotifications { email: self.member.email.clone(), paging };
+    pub(crate) async fn notifications(
+        &self,
+        paging: Paging,
+    ) -> Result<Page<AnyNotificationView>, Error> {
+        let request = ListNotifications {
+            email: self.member.email.clone(),
+            paging,
+        };
         notifications_in(self.language, &self.services, &self.company, &request).await
     }
 
     pub(crate) async fn webhooks(&self) -> Result<Vec<WebhookView>, Error> {
-        Ok(self.run(ListWebhooks { paging: Paging::LARGEST }).await?.items)
+        Ok(self
+            .run(ListWebhooks {
+                paging: Paging::LARGEST,
+            })
+            .await?
+            .items)
     }
 
     /// `None` once it is deleted.
     pub(crate) async fn webhook(&self, id: &WebhookId) -> Result<Option<WebhookView>, Error> {
-        match self.run(GetWebhook { webhook_id: id.clone() }).await {
+        match self
+            .run(GetWebhook {
+                webhook_id: id.clone(),
+            })
+            .await
+        {
             Err(Error::Refused(_)) => Ok(None),
             found => Ok(Some(found?.webhook)),
         }
@@ -78,8 +97,14 @@ impl Visit {
     }
 
     fn caller(&self) -> Caller<'_, AnyCompany> {
-        let role = if self.can_manage() { Role::Manager } else { Role::Member };
-        let actor = Actor::Member { email: self.member.email.clone() };
+        let role = if self.can_manage() {
+            Role::Manager
+        } else {
+            Role::Member
+        };
+        let actor = Actor::Member {
+            email: self.member.email.clone(),
+        };
         Caller::new(&self.services, Some(self.company.clone()), role, actor).speaking(self.language)
     }
 }

@@ -18,8 +18,16 @@ pub(crate) fn health_charts(visit: &Visit, items: &[StatsItem]) -> Markup {
     let timed = [("cool", visit.say("Mediana", "Median")), ("warning", "p95")];
     let counts = |item: &StatsItem| [item.delivered, item.failed, item.pending];
     let times = |item: &StatsItem| [item.median_ms, item.p95_ms];
-    let most = items.iter().map(|item| counts(item).iter().sum()).max().unwrap_or(0);
-    let slowest = items.iter().filter_map(|item| item.p95_ms).max().unwrap_or(0);
+    let most = items
+        .iter()
+        .map(|item| counts(item).iter().sum())
+        .max()
+        .unwrap_or(0);
+    let slowest = items
+        .iter()
+        .filter_map(|item| item.p95_ms)
+        .max()
+        .unwrap_or(0);
     let bars = html! { @for (column, item) in items.iter().enumerate() { (bar(column, counts(item), counted, most)) } };
     let lines = html! {
         @for (series, (tone, _)) in timed.iter().enumerate() {
@@ -92,8 +100,16 @@ fn line(values: impl Iterator<Item = Option<u64>>, most: u64) -> String {
     let (mut path, mut is_joined) = (String::new(), false);
     for (column, value) in values.enumerate() {
         if let Some(value) = value {
-            let point = format!("{} {}", column * COLUMN + COLUMN / 2, HEIGHT - scaled(value, most));
-            path += &if is_joined { format!("L{point}") } else { format!("M{point}h0") };
+            let point = format!(
+                "{} {}",
+                column * COLUMN + COLUMN / 2,
+                HEIGHT - scaled(value, most)
+            );
+            path += &if is_joined {
+                format!("L{point}")
+            } else {
+                format!("M{point}h0")
+            };
         }
         is_joined = value.is_some();
     }

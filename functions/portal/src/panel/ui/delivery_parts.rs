@@ -11,11 +11,19 @@ use crate::panel::session::visit::Visit;
 
 impl Visit {
     /// `webhook` is absent once it is deleted.
-    pub(crate) fn delivery_row(&self, delivery: &DeliveryView, webhook: Option<&WebhookView>) -> Markup {
+    pub(crate) fn delivery_row(
+        &self,
+        delivery: &DeliveryView,
+        webhook: Option<&WebhookView>,
+    ) -> Markup {
         let last = delivery.attempts.last();
-        let url = last.map(|attempt| &attempt.url).or(webhook.map(|webhook| &webhook.url));
-        let has_failed =
-            matches!(delivery.status, DeliveryStatus::Retrying | DeliveryStatus::Abandoned | DeliveryStatus::Held);
+        let url = last
+            .map(|attempt| &attempt.url)
+            .or(webhook.map(|webhook| &webhook.url));
+        let has_failed = matches!(
+            delivery.status,
+            DeliveryStatus::Retrying | DeliveryStatus::Abandoned | DeliveryStatus::Held
+        );
         html! {
             li {
                 div.state { (self.status_badge(delivery)) }
@@ -84,10 +92,17 @@ impl Visit {
     /// What happened, and what to look at.
     pub(crate) fn in_plain_words(&self, attempt: &AttemptView) -> String {
         let Some(code) = attempt.status_code else {
-            return attempt.error.as_ref().map(|error| error.message.to_owned()).unwrap_or_default();
+            return attempt
+                .error
+                .as_ref()
+                .map(|error| error.message.to_owned())
+                .unwrap_or_default();
         };
         let advice = match code {
-            200..=299 => self.say("O servidor aceitou a entrega.", "The server accepted the delivery."),
+            200..=299 => self.say(
+                "O servidor aceitou a entrega.",
+                "The server accepted the delivery.",
+            ),
             300..=399 => self.say(
                 "Redirecionamentos não são seguidos: cadastre a URL final.",
                 "Redirects are not followed: register the final URL.",
@@ -100,7 +115,10 @@ impl Visit {
                 "Nada recebe POST nesta URL. Confira o caminho.",
                 "Nothing takes a POST at this URL. Check the path.",
             ),
-            429 => self.say("O servidor pediu menos requisições.", "The server asked for fewer requests."),
+            429 => self.say(
+                "O servidor pediu menos requisições.",
+                "The server asked for fewer requests.",
+            ),
             505 => self.say(
                 "O servidor recusou HTTP/1.1, que é necessário. Ative-o ao lado do HTTP/2.",
                 "The server refused HTTP/1.1, which is needed. Turn it on beside HTTP/2.",
@@ -109,7 +127,10 @@ impl Visit {
                 "O servidor falhou ao processar. Veja os logs dele.",
                 "The server failed while handling it. See its logs.",
             ),
-            _ => self.say("O servidor recusou a requisição.", "The server refused the request."),
+            _ => self.say(
+                "O servidor recusou a requisição.",
+                "The server refused the request.",
+            ),
         };
         format!("HTTP {code}. {advice}")
     }

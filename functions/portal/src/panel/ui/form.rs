@@ -17,13 +17,18 @@ pub(crate) struct Form<'a> {
 
 impl Form<'_> {
     pub(crate) fn status(&self) -> StatusCode {
-        self.refusals.first().map(|refusal| status_of(refusal.code())).unwrap_or_default()
+        self.refusals
+            .first()
+            .map(|refusal| status_of(refusal.code()))
+            .unwrap_or_default()
     }
 
     /// Says at the top that something is wrong. A refusal that is about none of `fields` is given there in full.
     pub(crate) fn summary(&self, fields: &[&str]) -> Markup {
-        let (placed, general): (Vec<_>, Vec<_>) =
-            self.refusals.iter().partition(|it| fields.iter().any(|field| it.is_about(field)));
+        let (placed, general): (Vec<_>, Vec<_>) = self
+            .refusals
+            .iter()
+            .partition(|it| fields.iter().any(|field| it.is_about(field)));
         html! {
             @if !self.refusals.is_empty() {
                 div.alert.bad #refusal role="alert" {
@@ -83,7 +88,10 @@ impl Form<'_> {
     }
 
     pub(crate) fn error_id(&self, field: &str) -> Option<String> {
-        self.refusals.iter().any(|refusal| refusal.is_about(field)).then(|| format!("{field}-error"))
+        self.refusals
+            .iter()
+            .any(|refusal| refusal.is_about(field))
+            .then(|| format!("{field}-error"))
     }
 
     pub(crate) fn error(&self, field: &str) -> Markup {

@@ -44,19 +44,48 @@ pub(crate) fn framed(visit: &Visit, unread: usize, view: View) -> Response {
             }
         }
     };
-    document(&visit.services.settings.brand, visit.profile.as_ref(), visit.language, &top, view)
+    document(
+        &visit.services.settings.brand,
+        visit.profile.as_ref(),
+        visit.language,
+        &top,
+        view,
+    )
 }
 
 /// For someone who is not signed in.
 pub(crate) fn alone(stranger: &Stranger, view: View) -> Response {
-    let Stranger { services, language, profile } = stranger;
-    document(&services.settings.brand, profile.as_ref(), *language, &Markup::default(), view)
+    let Stranger {
+        services,
+        language,
+        profile,
+    } = stranger;
+    document(
+        &services.settings.brand,
+        profile.as_ref(),
+        *language,
+        &Markup::default(),
+        view,
+    )
 }
 
-fn document(brand: &Brand, profile: Option<&Profile>, language: Language, top: &Markup, view: View) -> Response {
+fn document(
+    brand: &Brand,
+    profile: Option<&Profile>,
+    language: Language,
+    top: &Markup,
+    view: View,
+) -> Response {
     let panel = language.pick("Painel do desenvolvedor", "Developer panel");
-    let (product, company) = (brand.name.as_deref().unwrap_or(panel), profile.map(|profile| profile.name.as_str()));
-    let logo = brand.logo_url.as_ref().map(Url::as_str).or(brand.name.is_none().then_some("/assets/pombo.svg"));
+    let (product, company) = (
+        brand.name.as_deref().unwrap_or(panel),
+        profile.map(|profile| profile.name.as_str()),
+    );
+    let logo = brand
+        .logo_url
+        .as_ref()
+        .map(Url::as_str)
+        .or(brand.name.is_none().then_some("/assets/pombo.svg"));
     let page = html! {
         (DOCTYPE)
         html lang=(language) {
@@ -88,5 +117,9 @@ fn document(brand: &Brand, profile: Option<&Profile>, language: Language, top: &
         }
     };
     // Names, ids and replies are other people's text, wherever on the page they stand.
-    (view.status, Html(printable_lines(&page.into_string()).into_owned())).into_response()
+    (
+        view.status,
+        Html(printable_lines(&page.into_string()).into_owned()),
+    )
+        .into_response()
 }

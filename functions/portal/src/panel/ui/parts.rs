@@ -88,10 +88,17 @@ impl Visit {
     pub(crate) fn actor(&self, actor: &Actor) -> String {
         match actor {
             Actor::Member { email } => email.to_string(),
-            Actor::Key { name, .. } => format!("{} {}", self.say("chave de API", "API key"), name.as_str()),
-            Actor::Operator => {
-                self.services.settings.brand.name.as_deref().unwrap_or(self.say("operador", "operator")).to_owned()
+            Actor::Key { name, .. } => {
+                format!("{} {}", self.say("chave de API", "API key"), name.as_str())
             }
+            Actor::Operator => self
+                .services
+                .settings
+                .brand
+                .name
+                .as_deref()
+                .unwrap_or(self.say("operador", "operator"))
+                .to_owned(),
         }
     }
 

@@ -48,7 +48,10 @@ impl<Cause: Into<Error>> From<Cause> for Problem {
 
 impl Problem {
     pub(crate) fn alone(self, stranger: &Stranger) -> Response {
-        let back = stranger.profile.as_ref().and_then(|profile| profile.return_url.as_ref());
+        let back = stranger
+            .profile
+            .as_ref()
+            .and_then(|profile| profile.return_url.as_ref());
         let back = html! {
             @if let Some(url) = back {
                 a.button.primary href=(url) target="_top" {
@@ -56,8 +59,17 @@ impl Problem {
                 }
             }
         };
-        let page = layout::alone(stranger, self.clone().view(stranger.services, stranger.language).actions(back));
-        if let Self::Refused(refusal) = &self { with_retry_after(page, refusal) } else { page }
+        let page = layout::alone(
+            stranger,
+            self.clone()
+                .view(stranger.services, stranger.language)
+                .actions(back),
+        );
+        if let Self::Refused(refusal) = &self {
+            with_retry_after(page, refusal)
+        } else {
+            page
+        }
     }
 
     pub(crate) fn view(self, services: &Services, language: Language) -> View {
@@ -73,13 +85,22 @@ impl Problem {
             ),
             Self::DeadLink => (
                 StatusCode::UNAUTHORIZED,
-                language.pick("Este link expirou ou já foi usado", "This link has expired or been used"),
+                language.pick(
+                    "Este link expirou ou já foi usado",
+                    "This link has expired or been used",
+                ),
                 open_again,
             ),
             Self::ForeignForm => (
                 StatusCode::FORBIDDEN,
-                language.pick("Este formulário não vale mais", "This form is no longer valid"),
-                language.pick("Volte, recarregue a página e tente de novo.", "Go back, reload the page and try again."),
+                language.pick(
+                    "Este formulário não vale mais",
+                    "This form is no longer valid",
+                ),
+                language.pick(
+                    "Volte, recarregue a página e tente de novo.",
+                    "Go back, reload the page and try again.",
+                ),
             ),
             Self::TooLarge => (
                 StatusCode::PAYLOAD_TOO_LARGE,
@@ -95,12 +116,17 @@ impl Problem {
                     _ => language.pick("Não foi possível fazer isso", "That could not be done"),
                 };
                 // The page has no field to name.
-                let refusal = Refusal { field: Vec::new(), ..refusal.clone() };
-                return View::new("", title, alert(&refusal, language)).with_status(status_of(refusal.code()));
+                let refusal = Refusal {
+                    field: Vec::new(),
+                    ..refusal.clone()
+                };
+                return View::new("", title, alert(&refusal, language))
+                    .with_status(status_of(refusal.code()));
             }
             Self::Fault(fault) => {
                 report(services, fault);
-                let title = language.pick("Algo falhou do nosso lado", "Something failed on our side");
+                let title =
+                    language.pick("Algo falhou do nosso lado", "Something failed on our side");
                 (
                     StatusCode::INTERNAL_SERVER_ERROR,
                     title,
@@ -115,7 +141,9 @@ impl Problem {
 /// Keeps a refusal of what was typed on the form's own page. Anything else gets a page of its own.
 pub(crate) fn of_input(error: Error) -> Result<Refusal, Problem> {
     match error {
-        Error::Refused(refusal) if matches!(refusal.code(), Code::Invalid | Code::Limit) => Ok(refusal),
+        Error::Refused(refusal) if matches!(refusal.code(), Code::Invalid | Code::Limit) => {
+            Ok(refusal)
+        }
         other => Err(other.into()),
     }
 }

@@ -54,9 +54,10 @@ pub(crate) fn how_to_verify(visit: &Visit, webhook: &WebhookView) -> Markup {
 fn in_words(visit: &Visit, scheme: &Scheme) -> Markup {
     let key = match scheme.key {
         KeyForm::Text => visit.say("O secret inteiro, como texto", "The whole secret, as text"),
-        KeyForm::Base64 => {
-            visit.say("O secret após whsec_, decodificado de base64", "The secret after whsec_, decoded from base64")
-        }
+        KeyForm::Base64 => visit.say(
+            "O secret após whsec_, decodificado de base64",
+            "The secret after whsec_, decoded from base64",
+        ),
     };
     let unit = match scheme.timestamp {
         TimeUnit::Seconds => visit.say("segundos Unix", "Unix seconds"),
@@ -78,8 +79,16 @@ fn in_words(visit: &Visit, scheme: &Scheme) -> Markup {
 
 fn snippet(source: &str, signing: Signing) -> String {
     let part = |name: &str| {
-        let lines = source.lines().skip_while(|line| !line.ends_with(&format!(" snippet: {name}"))).skip(1);
-        lines.take_while(|line| !["# end", "// end"].contains(line)).collect::<Vec<_>>().join("\n").trim().to_owned()
+        let lines = source
+            .lines()
+            .skip_while(|line| !line.ends_with(&format!(" snippet: {name}")))
+            .skip(1);
+        lines
+            .take_while(|line| !["# end", "// end"].contains(line))
+            .collect::<Vec<_>>()
+            .join("\n")
+            .trim()
+            .to_owned()
     };
     format!("{}\n\n{}", part("imports"), part(&signing.to_string()))
 }

@@ -22,11 +22,22 @@ pub(crate) struct View {
 impl View {
     pub(crate) fn new(section: &'static str, title: impl Into<String>, content: Markup) -> Self {
         let (lead, actions) = Default::default();
-        Self { status: StatusCode::OK, section, title: title.into(), lead, actions, content, is_waiting: false }
+        Self {
+            status: StatusCode::OK,
+            section,
+            title: title.into(),
+            lead,
+            actions,
+            content,
+            is_waiting: false,
+        }
     }
 
     pub(crate) fn lead(self, lead: impl maud::Render) -> Self {
-        Self { lead: html! { p.lead { (lead) } }, ..self }
+        Self {
+            lead: html! { p.lead { (lead) } },
+            ..self
+        }
     }
 
     pub(crate) fn actions(self, actions: Markup) -> Self {

@@ -20,7 +20,13 @@ impl Visit {
             }
             pattern => pattern.to_string(),
         };
-        let shown = webhook.event_types.iter().take(SHOWN).map(label).collect::<Vec<_>>().join(", ");
+        let shown = webhook
+            .event_types
+            .iter()
+            .take(SHOWN)
+            .map(label)
+            .collect::<Vec<_>>()
+            .join(", ");
         match webhook.event_types.len().saturating_sub(SHOWN) {
             0 => shown,
             more => format!("{shown} +{more}"),
@@ -44,7 +50,10 @@ impl Visit {
     }
 
     pub(crate) fn name_of(&self, webhook: &WebhookView) -> String {
-        webhook.name.as_ref().map_or_else(|| self.types_of(webhook), |name| name.as_str().to_owned())
+        webhook
+            .name
+            .as_ref()
+            .map_or_else(|| self.types_of(webhook), |name| name.as_str().to_owned())
     }
 
     pub(crate) fn webhook_badge(&self, webhook: &WebhookView) -> Markup {
@@ -52,7 +61,9 @@ impl Visit {
             WebhookStatus::Active if webhook.suspends_at.is_some() => {
                 ("bad", self.say("Quase suspenso", "Near suspension"))
             }
-            WebhookStatus::Active if webhook.streak.is_some() => ("warning", self.say("Falhando", "Failing")),
+            WebhookStatus::Active if webhook.streak.is_some() => {
+                ("warning", self.say("Falhando", "Failing"))
+            }
             WebhookStatus::Active => ("good", self.say("Ativo", "Active")),
             WebhookStatus::Suspended => ("bad", self.say("Suspenso", "Suspended")),
             WebhookStatus::Paused | WebhookStatus::Deleted => ("", self.say("Pausado", "Paused")),
@@ -64,10 +75,14 @@ impl Visit {
     pub(crate) fn stopped_notice(&self, webhook: &WebhookView) -> Markup {
         let why = match webhook.status {
             WebhookStatus::Active => return Markup::default(),
-            WebhookStatus::Suspended => {
-                self.say(" está suspenso, e nada é reenviado a ele. ", " is suspended, so nothing is resent to it. ")
-            }
-            _ => self.say(" está pausado, e nada é reenviado a ele. ", " is paused, so nothing is resent to it. "),
+            WebhookStatus::Suspended => self.say(
+                " está suspenso, e nada é reenviado a ele. ",
+                " is suspended, so nothing is resent to it. ",
+            ),
+            _ => self.say(
+                " está pausado, e nada é reenviado a ele. ",
+                " is paused, so nothing is resent to it. ",
+            ),
         };
         html! {
             div.alert.warning {
@@ -127,7 +142,9 @@ impl Visit {
 
     /// Says that deliveries are missed, with the ways to recover or dismiss them.
     fn missed_note(&self, webhook: &WebhookView) -> Markup {
-        let Some(since) = webhook.missed_since else { return Markup::default() };
+        let Some(since) = webhook.missed_since else {
+            return Markup::default();
+        };
         let recover = match webhook.status {
             WebhookStatus::Active => html! {
                 a href={ "/resend?webhookId=" (webhook.id) } { (self.say("Reenviar", "Resend")) }

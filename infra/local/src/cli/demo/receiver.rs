@@ -29,18 +29,32 @@ impl Receiver {
     }
 
     pub(super) fn routes(&self) -> Router {
-        Router::new().route("/hook", post(receive)).with_state(self.clone())
+        Router::new()
+            .route("/hook", post(receive))
+            .with_state(self.clone())
     }
 }
 
 async fn receive(State(receiver): State<Receiver>, headers: HeaderMap, body: String) -> StatusCode {
     let mut state = receiver.state();
     state.requests += 1;
-    if verify(&Schemes::default(), &state.secret, &headers, &body, system_clock()()).is_err() {
+    if verify(
+        &Schemes::default(),
+        &state.secret,
+        &headers,
+        &body,
+        system_clock()(),
+    )
+    .is_err()
+    {
         return StatusCode::UNAUTHORIZED;
     }
     state.last_verified = body;
     let should_fail = state.failures_left > 0;
     state.failures_left = state.failures_left.saturating_sub(1);
-    if should_fail { StatusCode::SERVICE_UNAVAILABLE } else { StatusCode::OK }
+    if should_fail {
+        StatusCode::SERVICE_UNAVAILABLE
+    } else {
+        StatusCode::OK
+    }
 }

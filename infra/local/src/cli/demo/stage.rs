@@ -24,26 +24,40 @@ pub(super) struct Stage {
 impl Stage {
     pub(super) async fn set(settings: &[(&str, &str)]) -> Result<Self> {
         let mut settings: Variables = settings.iter().copied().collect();
-        settings.0.insert("POMBO_SEALING_KEY".to_owned(), new_sealing_key()?);
+        settings
+            .0
+            .insert("POMBO_SEALING_KEY".to_owned(), new_sealing_key()?);
         let mut stack = Stack::start(StackOptions::new(settings)).await?;
         stack.start_workers()?;
         let (receiver, listener) = (Receiver::default(), TcpListener::bind("127.0.0.1:0").await?);
         let receiver_url = format!("http://{}/hook", listener.local_addr()?);
         tokio::spawn(serve(listener, receiver.routes()));
-        Ok(Self { stack, receiver, receiver_url })
+        Ok(Self {
+            stack,
+            receiver,
+            receiver_url,
+        })
     }
 
     pub(super) async fn command(&self, name: &str, mut arguments: Value) -> Result<Value> {
         arguments["command"] = json!(name);
         arguments["companyId"] = json!(42);
         let reply = pombo_admin::handle(&self.stack.services, arguments).await?;
-        ensure!(reply["error"].is_null(), "{name} was refused: {}", reply["error"]);
+        ensure!(
+            reply["error"].is_null(),
+            "{name} was refused: {}",
+            reply["error"]
+        );
         Ok(reply)
     }
 
     pub(super) async fn publish(&self, id: &str) -> Result<()> {
         let event = json!({"id": id, "companyId": 42, "type": "DocumentSigned", "data": {"Id": 7, "Name": "Ana"}});
-        let request = self.stack.sqs.send_message().queue_url(self.stack.queue_url("events"));
+        let request = self
+            .stack
+            .sqs
+            .send_message()
+            .queue_url(self.stack.queue_url("events"));
         request.message_body(event.to_string()).send().await?;
         Ok(())
     }
@@ -51,23 +65,44 @@ impl Stage {
     /// Waits for an event's delivery to reach `status`, and prints its attempts.
     pub(super) async fn expect(&self, event: &str, status: &str) -> Result<Value> {
         let delivery = eventually(&format!("{event} to be {status}"), async || {
-            let page = self.command("listDeliveries", json!({"eventId": event, "status": status})).await?;
+            let page = self
+                .command(
+                    "listDeliveries",
+                    json!({"eventId": event, "status": status}),
+                )
+                .await?;
             Ok(page["items"].get(0).cloned())
         })
         .await?;
         let attempts = delivery["attempts"].as_array().into_iter().flatten();
-        let replies: Vec<String> = attempts.map(|attempt| attempt["statusCode"].to_string()).collect();
+        let replies: Vec<String> = attempts
+            .map(|attempt| attempt["statusCode"].to_string())
+            .collect();
         println!(
             "   {event}  {status:<9}  {}",
-            if replies.is_empty() { "nothing sent".into() } else { replies.join(" → ") }
+            if replies.is_empty() {
+                "nothing sent".into()
+            } else {
+                replies.join(" → ")
+            }
         );
         Ok(delivery)
     }
 
     pub(super) async fn first_mail(&self) -> Result<Value> {
-        let http = reqwest::Client::builder().no_proxy().tls_certs_only([]).build()?;
+        let http = reqwest::Client::builder()
+            .no_proxy()
+            .tls_certs_only([])
+            .build()?;
         eventually("the suspension mail", async || {
-            Ok(http.get(self.stack.mailbox_url()).send().await?.json::<Vec<Value>>().await?.into_iter().next())
+            Ok(http
+                .get(self.stack.mailbox_url())
+                .send()
+                .await?
+                .json::<Vec<Value>>()
+                .await?
+                .into_iter()
+                .next())
         })
         .await
     }
@@ -82,5 +117,7 @@ async fn eventually(what: &str, look: impl AsyncFn() -> Result<Option<Value>>) -
             tokio::time::sleep(Duration::from_millis(100)).await;
         }
     };
-    tokio::time::timeout(PATIENCE, watch).await.with_context(|| format!("waited in vain for {what}"))?
+    tokio::time::timeout(PATIENCE, watch)
+        .await
+        .with_context(|| format!("waited in vain for {what}"))?
 }

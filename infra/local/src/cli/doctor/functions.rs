@@ -28,19 +28,33 @@ fn harmless_event(function: &str) -> Value {
 
 pub(super) async fn start(stack: &Deployed) -> Result<Vec<String>> {
     let (lambda, mut findings) = (Client::new(&stack.aws), Vec::new());
-    for (name, function) in stack.all("AWS::Lambda::Function").filter(|(name, _)| *name != "CheckFunction") {
-        let configuration = lambda.get_function_configuration().function_name(function).send().await?;
+    for (name, function) in stack
+        .all("AWS::Lambda::Function")
+        .filter(|(name, _)| *name != "CheckFunction")
+    {
+        let configuration = lambda
+            .get_function_configuration()
+            .function_name(function)
+            .send()
+            .await?;
         if let Some(state @ (State::Failed | State::Inactive)) = configuration.state() {
             let reason = configuration.state_reason().unwrap_or_default();
             findings.push(format!("{name} is {state}: {reason} Invoking it wakes an inactive one; otherwise check its subnets, and deploy again."));
             continue;
         }
         let payload = harmless_event(name).to_string().into_bytes();
-        let cause = match lambda.invoke().function_name(function).payload(payload.into()).send().await {
+        let cause = match lambda
+            .invoke()
+            .function_name(function)
+            .payload(payload.into())
+            .send()
+            .await
+        {
             Ok(answer) if answer.function_error.is_none() => continue,
-            Ok(answer) => {
-                String::from_utf8_lossy(answer.payload().map_or(&[], AsRef::as_ref)).chars().take(300).collect()
-            }
+            Ok(answer) => String::from_utf8_lossy(answer.payload().map_or(&[], AsRef::as_ref))
+                .chars()
+                .take(300)
+                .collect(),
             Err(error) => aws_sdk_lambda::Error::from(error).to_string(),
         };
         findings.push(format!("{name} fails: {cause}. The saved query \"What is going wrong in Pombo?\" names the setting or the permission."));
@@ -52,7 +66,11 @@ pub(super) async fn triggers(stack: &Deployed) -> Result<Vec<String>> {
     let (lambda, mut findings) = (Client::new(&stack.aws), Vec::new());
     for (function, queue) in TRIGGERS {
         let name = stack.resource(queue)?.rsplit('/').next();
-        let listed = lambda.list_event_source_mappings().function_name(stack.resource(function)?).send().await?;
+        let listed = lambda
+            .list_event_source_mappings()
+            .function_name(stack.resource(function)?)
+            .send()
+            .await?;
         let trigger = listed
             .event_source_mappings()
             .iter()
@@ -71,8 +89,19 @@ pub(super) async fn triggers(stack: &Deployed) -> Result<Vec<String>> {
 }
 
 pub(super) async fn schedule(stack: &Deployed) -> Result<Vec<String>> {
-    let (_, name) = stack.all("AWS::Scheduler::Schedule").next().context("the stack has no schedule")?;
-    let schedule = aws_sdk_scheduler::Client::new(&stack.aws).get_schedule().name(name).send().await?;
-    let finding = format!("Nothing is being suspended or mailed. In EventBridge Scheduler, enable {name}.");
-    Ok((schedule.state != Some(ScheduleState::Enabled)).then_some(finding).into_iter().collect())
+    let (_, name) = stack
+        .all("AWS::Scheduler::Schedule")
+        .next()
+        .context("the stack has no schedule")?;
+    let schedule = aws_sdk_scheduler::Client::new(&stack.aws)
+        .get_schedule()
+        .name(name)
+        .send()
+        .await?;
+    let finding =
+        format!("Nothing is being suspended or mailed. In EventBridge Scheduler, enable {name}.");
+    Ok((schedule.state != Some(ScheduleState::Enabled))
+        .then_some(finding)
+        .into_iter()
+        .collect())
 }

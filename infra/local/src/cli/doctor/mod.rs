@@ -30,18 +30,33 @@ impl Doctor {
         let stack = &Deployed::find(super::real_aws(None).await, &self.stack).await?;
         let mut findings = show("The last deployment finished", Ok(stack.check_status()));
         findings += show("Every function starts", functions::start(stack).await);
-        findings += show("The queues' triggers are on", functions::triggers(stack).await);
+        findings += show(
+            "The queues' triggers are on",
+            functions::triggers(stack).await,
+        );
         findings += show("The sweep is scheduled", functions::schedule(stack).await);
         if stack.parameter("SendMail") != "false" {
             findings += show("SES can send from MailFrom", account::sender(stack).await);
             findings += show("SES is out of the sandbox", account::sandbox(stack).await);
         }
         findings += show("Alarms reach someone", account::subscription(stack).await);
-        findings += show("The account has enough concurrency", account::concurrency(stack).await);
-        findings += show("The portal cannot take it all", account::portal_limit(stack));
-        findings += show("The dead-letter queues are empty", queues::dead_letters(stack).await);
+        findings += show(
+            "The account has enough concurrency",
+            account::concurrency(stack).await,
+        );
+        findings += show(
+            "The portal cannot take it all",
+            account::portal_limit(stack),
+        );
+        findings += show(
+            "The dead-letter queues are empty",
+            queues::dead_letters(stack).await,
+        );
         if let Some(url) = &self.url {
-            findings += show("An event reaches the URL", round_trip::send(stack, url, self.secret.as_deref()).await);
+            findings += show(
+                "An event reaches the URL",
+                round_trip::send(stack, url, self.secret.as_deref()).await,
+            );
         }
         ensure!(findings == 0, "{}", counted(findings, "finding"));
         Ok(())
@@ -53,8 +68,14 @@ fn show(claim: &str, checked: Result<Vec<String>>) -> usize {
     let findings = checked.unwrap_or_else(|error| {
         vec![format!("Cannot check this: {error:#}. The stack's OperatorPolicyArn allows all that the doctor needs.")]
     });
-    let (colour, verdict) = if findings.is_empty() { (GOOD, "ok") } else { (BAD, "FAIL") };
+    let (colour, verdict) = if findings.is_empty() {
+        (GOOD, "ok")
+    } else {
+        (BAD, "FAIL")
+    };
     anstream::println!("{colour}{verdict:<4}{colour:#}  {claim}");
-    findings.iter().for_each(|finding| println!("      {}", printable(finding)));
+    findings
+        .iter()
+        .for_each(|finding| println!("      {}", printable(finding)));
     findings.len()
 }

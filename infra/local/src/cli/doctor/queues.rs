@@ -7,14 +7,28 @@ use aws_sdk_sqs::{Client, types::QueueAttributeName::ApproximateNumberOfMessages
 
 pub(super) async fn dead_letters(stack: &Deployed) -> Result<Vec<String>> {
     let (sqs, mut findings) = (Client::new(&stack.aws), Vec::new());
-    for (name, url) in stack.all("AWS::SQS::Queue").filter(|(name, _)| name.ends_with("DeadLetterQueue")) {
-        let reply =
-            sqs.get_queue_attributes().queue_url(url).attribute_names(ApproximateNumberOfMessages).send().await?;
-        let count =
-            reply.attributes().and_then(|all| all.get(&ApproximateNumberOfMessages)).context("SQS gave no count")?;
+    for (name, url) in stack
+        .all("AWS::SQS::Queue")
+        .filter(|(name, _)| name.ends_with("DeadLetterQueue"))
+    {
+        let reply = sqs
+            .get_queue_attributes()
+            .queue_url(url)
+            .attribute_names(ApproximateNumberOfMessages)
+            .send()
+            .await?;
+        let count = reply
+            .attributes()
+            .and_then(|all| all.get(&ApproximateNumberOfMessages))
+            .context("SQS gave no count")?;
         if count != "0" {
-            let (messages, alarm) = (counted(count.parse()?, "message"), name.replace("Queue", "Alarm"));
-            findings.push(format!("{name} has {messages}. See {alarm} in the runbook, and then redrive it."));
+            let (messages, alarm) = (
+                counted(count.parse()?, "message"),
+                name.replace("Queue", "Alarm"),
+            );
+            findings.push(format!(
+                "{name} has {messages}. See {alarm} in the runbook, and then redrive it."
+            ));
         }
     }
     Ok(findings)

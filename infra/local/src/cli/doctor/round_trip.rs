@@ -12,22 +12,31 @@ const PATIENCE_SECONDS: u32 = 90;
 
 pub(super) async fn send(stack: &Deployed, url: &str, secret: Option<&str>) -> Result<Vec<String>> {
     if stack.parameter("SendingPaused") == "true" {
-        return Ok(vec!["Nothing is sent while SendingPaused is true.".to_owned()]);
+        return Ok(vec![
+            "Nothing is sent while SendingPaused is true.".to_owned(),
+        ]);
     }
     let admin = &AdminFunction::new(&stack.aws, stack.resource("AdminFunction")?.to_owned());
     let create = json!({"command": "createWebhook", "companyId": COMPANY, "url": url, "eventType": "doctor.check", "secret": secret});
     let created = admin.invoke(&create).await?;
     if let Some(refusal) = created.get("error") {
-        return Ok(vec![format!("The webhook is refused: {}", cell(&refusal["message"]))]);
+        return Ok(vec![format!(
+            "The webhook is refused: {}",
+            cell(&refusal["message"])
+        )]);
     }
     let webhook = &created["webhook"]["id"];
     let attempt = first_attempt(stack, admin, webhook).await;
-    admin.run(&json!({"command": "deleteWebhook", "companyId": COMPANY, "webhookId": webhook})).await?;
+    admin
+        .run(&json!({"command": "deleteWebhook", "companyId": COMPANY, "webhookId": webhook}))
+        .await?;
     let attempt = attempt?;
     Ok(vec![match attempt["statusCode"].as_u64() {
         Some(200..=299) => return Ok(Vec::new()),
         Some(status) => {
-            format!("It arrived, and was answered with {status}. If the receiver verifies it, give its --secret.")
+            format!(
+                "It arrived, and was answered with {status}. If the receiver verifies it, give its --secret."
+            )
         }
         None if attempt.is_null() => format!(
             "No attempt was made in {PATIENCE_SECONDS} s. Run the saved query \"What is going wrong in Pombo?\"."
@@ -39,11 +48,15 @@ pub(super) async fn send(stack: &Deployed, url: &str, secret: Option<&str>) -> R
 /// Null if none is made in time.
 async fn first_attempt(stack: &Deployed, admin: &AdminFunction, webhook: &Value) -> Result<Value> {
     let event = json!({"id": webhook, "companyId": COMPANY, "type": "doctor.check", "data": {"test": true}});
-    let publish = aws_sdk_sqs::Client::new(&stack.aws).send_message().queue_url(stack.resource("EventsQueue")?);
+    let publish = aws_sdk_sqs::Client::new(&stack.aws)
+        .send_message()
+        .queue_url(stack.resource("EventsQueue")?);
     publish.message_body(event.to_string()).send().await?;
     for _ in 0..PATIENCE_SECONDS {
         tokio::time::sleep(Duration::from_secs(1)).await;
-        let page = admin.run(&json!({"command": "listDeliveries", "companyId": COMPANY, "webhookId": webhook})).await?;
+        let page = admin
+            .run(&json!({"command": "listDeliveries", "companyId": COMPANY, "webhookId": webhook}))
+            .await?;
         if let Some(attempt) = page["items"][0]["attempts"].get(0) {
             return Ok(attempt.clone());
         }

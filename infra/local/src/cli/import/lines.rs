@@ -60,19 +60,40 @@ impl Line {
 }
 
 impl Import {
-    pub(super) async fn checked_lines(&self, admin: &AdminFunction, refusals: &mut Refusals) -> Result<Vec<Line>> {
+    pub(super) async fn checked_lines(
+        &self,
+        admin: &AdminFunction,
+        refusals: &mut Refusals,
+    ) -> Result<Vec<Line>> {
         let input = Input::open(Some(&self.file))?;
-        let (mut entries, mut lines, mut seen) = (input.entries("checking")?, Vec::new(), HashMap::new());
+        let (mut entries, mut lines, mut seen) =
+            (input.entries("checking")?, Vec::new(), HashMap::new());
         while let Some(batch) = Some(next_batch(&mut entries)).filter(|batch| !batch.is_empty()) {
-            let read = |Entry { line, text }| Ok((line, self.command(&text).with_context(|| format!("line {line}"))?));
-            let commands: Vec<Result<_>> = batch.into_iter().map(|entry| entry.and_then(read)).collect();
-            let to_check: Vec<_> = commands.iter().flatten().map(|(_, command)| command).collect();
-            let reply = admin.run(&json!({"command": "checkCommands", "commands": to_check})).await?;
+            let read = |Entry { line, text }| {
+                Ok((
+                    line,
+                    self.command(&text)
+                        .with_context(|| format!("line {line}"))?,
+                ))
+            };
+            let commands: Vec<Result<_>> = batch
+                .into_iter()
+                .map(|entry| entry.and_then(read))
+                .collect();
+            let to_check: Vec<_> = commands
+                .iter()
+                .flatten()
+                .map(|(_, command)| command)
+                .collect();
+            let reply = admin
+                .run(&json!({"command": "checkCommands", "commands": to_check}))
+                .await?;
             let mut results = reply["items"].as_array().into_iter().flatten();
             for command in commands {
                 let line = command.and_then(|(number, command)| {
                     let line = line(number, command, results.next().unwrap_or(&Value::Null));
-                    line.and_then(|line| unique(line, &mut seen)).with_context(|| format!("line {number}"))
+                    line.and_then(|line| unique(line, &mut seen))
+                        .with_context(|| format!("line {number}"))
                 });
                 match line {
                     Ok(line) => lines.push(line),
@@ -89,7 +110,11 @@ impl Import {
             return Err(anyhow!("is not valid JSON"));
         };
         let is_member = given.keys().any(|key| spelled_alike(key, "email"));
-        let name = if is_member { "putMember" } else { "createWebhook" };
+        let name = if is_member {
+            "putMember"
+        } else {
+            "createWebhook"
+        };
         let fields = (command_named(name)?.fields)();
         let mut command = json!({});
         for (key, value) in given.into_iter().filter(|(_, value)| !value.is_null()) {
@@ -102,12 +127,15 @@ impl Import {
             ensure!(command[key].is_null(), "{key}: is given twice");
             command[key] = value;
         }
-        ensure!(command.get("command").is_none_or(|given| given == name), "command: this line can only be a {name}");
+        ensure!(
+            command.get("command").is_none_or(|given| given == name),
+            "command: this line can only be a {name}"
+        );
         command["command"] = json!(name);
         if let Some(company) = &self.company {
-            let is_its_own = command
-                .get("companyId")
-                .is_none_or(|given| CompanyId::try_from(given.clone()).is_ok_and(|it| it == *company));
+            let is_its_own = command.get("companyId").is_none_or(|given| {
+                CompanyId::try_from(given.clone()).is_ok_and(|it| it == *company)
+            });
             ensure!(is_its_own, "companyId: is not the one that --company names");
             command["companyId"] = json!(company);
         }
@@ -118,14 +146,27 @@ impl Import {
     }
 
     fn complete_webhook(&self, command: &mut Value) -> Result<()> {
-        ensure!(command.get("secret").is_some(), "secret: is required, so that the receiver need not change");
-        if let Some((name, _)) = command["headers"].as_object().into_iter().flatten().find(|(_, value)| value.is_null())
+        ensure!(
+            command.get("secret").is_some(),
+            "secret: is required, so that the receiver need not change"
+        );
+        if let Some((name, _)) = command["headers"]
+            .as_object()
+            .into_iter()
+            .flatten()
+            .find(|(_, value)| value.is_null())
         {
-            bail!("headers: {} has no value; fill it in, or remove it", quoted(name));
+            bail!(
+                "headers: {} has no value; fill it in, or remove it",
+                quoted(name)
+            );
         }
         // A line that is paused in its own right has no other sender, so what it holds is missed.
         if self.paused && flag(command, "paused") != Some(true) {
-            ensure!(flag(command, "shadow") != Some(false), "shadow: is false, and --paused asks for a shadow run");
+            ensure!(
+                flag(command, "shadow") != Some(false),
+                "shadow: is false, and --paused asks for a shadow run"
+            );
             if flag(command, "paused") == Some(false) {
                 command["paused"] = Value::Null;
             }
@@ -148,27 +189,50 @@ fn line(number: usize, mut command: Value, checked: &Value) -> Result<Line> {
     }
     let webhook = checked.get("webhook").cloned();
     if let Some(webhook) = &webhook {
-        command["uid"] = if webhook["uid"].is_null() { made_up_uid(webhook) } else { webhook["uid"].clone() };
+        command["uid"] = if webhook["uid"].is_null() {
+            made_up_uid(webhook)
+        } else {
+            webhook["uid"].clone()
+        };
     }
-    let company =
-        webhook.as_ref().unwrap_or(checked)["companyId"].as_str().context("the check left it out")?.to_owned();
-    Ok(Line { number, company, command, webhook })
+    let company = webhook.as_ref().unwrap_or(checked)["companyId"]
+        .as_str()
+        .context("the check left it out")?
+        .to_owned();
+    Ok(Line {
+        number,
+        company,
+        command,
+        webhook,
+    })
 }
 
 /// The same on every run, in whichever order and letter case the types are given.
 fn made_up_uid(webhook: &Value) -> Value {
-    json!(format!("{MADE_UP_UID_START}{}", digest(&json!([webhook["url"], types_of(webhook)]).to_string(), 12)))
+    json!(format!(
+        "{MADE_UP_UID_START}{}",
+        digest(&json!([webhook["url"], types_of(webhook)]).to_string(), 12)
+    ))
 }
 
 pub(super) fn types_of(webhook: &Value) -> BTreeSet<String> {
-    webhook["eventTypes"].as_array().into_iter().flatten().filter_map(Value::as_str).map(str::to_lowercase).collect()
+    webhook["eventTypes"]
+        .as_array()
+        .into_iter()
+        .flatten()
+        .filter_map(Value::as_str)
+        .map(str::to_lowercase)
+        .collect()
 }
 
 fn unique(line: Line, seen: &mut HashMap<(String, String), usize>) -> Result<Line> {
-    let first =
-        line.command["uid"].as_str().and_then(|uid| seen.insert((line.company.clone(), uid.to_owned()), line.number));
+    let first = line.command["uid"]
+        .as_str()
+        .and_then(|uid| seen.insert((line.company.clone(), uid.to_owned()), line.number));
     match first {
-        Some(first) => bail!("is the same webhook as line {first}; if they are two, give each a uid of its own"),
+        Some(first) => bail!(
+            "is the same webhook as line {first}; if they are two, give each a uid of its own"
+        ),
         None => Ok(line),
     }
 }

@@ -49,13 +49,22 @@ impl Import {
         let mut refusals = Refusals::default();
         let mut companies = BTreeMap::<String, Vec<Line>>::new();
         for line in self.checked_lines(&admin, &mut refusals).await? {
-            companies.entry(line.company.clone()).or_default().push(line);
+            companies
+                .entry(line.company.clone())
+                .or_default()
+                .push(line);
         }
-        let planning = stream::iter(&companies).map(|(company, lines)| self.plan_company(&admin, company, lines));
+        let planning = stream::iter(&companies)
+            .map(|(company, lines)| self.plan_company(&admin, company, lines));
         let planned: Vec<_> = planning.buffered(COMPANIES_AT_ONCE).try_collect().await?;
         let mut plan: Vec<Vec<Step>> = Vec::new();
         for steps in planned {
-            plan.push(steps.into_iter().filter_map(|step| step.map_err(|it| refusals.note(&it)).ok()).collect());
+            plan.push(
+                steps
+                    .into_iter()
+                    .filter_map(|step| step.map_err(|it| refusals.note(&it)).ok())
+                    .collect(),
+            );
         }
         refusals.end("nothing was changed")?;
         ensure!(!companies.is_empty(), "the file holds no lines");
@@ -64,8 +73,16 @@ impl Import {
         }
         for Step { line, action } in plan.iter().flatten() {
             if let Action::Update { differences, .. } = action {
-                let verb = if self.dry_run { "would update" } else { "updated" };
-                super::print(&format!("line {}: {verb} {}", line.number, differences.join(", ")))?;
+                let verb = if self.dry_run {
+                    "would update"
+                } else {
+                    "updated"
+                };
+                super::print(&format!(
+                    "line {}: {verb} {}",
+                    line.number,
+                    differences.join(", ")
+                ))?;
             }
             if let Action::LeaveOutOfShadowRun = action {
                 let advice = "has an ordinary pause, so what it holds is missed; setShadow adds it to the shadow run";
@@ -76,24 +93,44 @@ impl Import {
     }
 
     fn summary(&self, plan: &[Vec<Step>]) -> String {
-        let count = |is_meant: fn(&Action) -> bool| plan.iter().flatten().filter(|step| is_meant(&step.action)).count();
-        let untouched = count(|action| matches!(action, Action::Leave | Action::LeaveOutOfShadowRun));
+        let count = |is_meant: fn(&Action) -> bool| {
+            plan.iter()
+                .flatten()
+                .filter(|step| is_meant(&step.action))
+                .count()
+        };
+        let untouched =
+            count(|action| matches!(action, Action::Leave | Action::LeaveOutOfShadowRun));
         if self.activate {
-            let verb = if self.dry_run { "Would activate" } else { "Activated" };
-            let activated = counted(count(|action| matches!(action, Action::Activate { .. })), "webhook");
+            let verb = if self.dry_run {
+                "Would activate"
+            } else {
+                "Activated"
+            };
+            let activated = counted(
+                count(|action| matches!(action, Action::Activate { .. })),
+                "webhook",
+            );
             let left_paused = match count(|action| matches!(action, Action::LeavePaused { .. })) {
                 0 => String::new(),
                 some => format!("; {some} left paused, as the file says"),
             };
             return format!("{verb} {activated}; {untouched} not paused{left_paused}");
         }
-        let (create, update) = if self.dry_run { ("Would create", "update") } else { ("Created", "updated") };
+        let (create, update) = if self.dry_run {
+            ("Would create", "update")
+        } else {
+            ("Created", "updated")
+        };
         let created = counted(count(|action| matches!(action, Action::Create)), "webhook");
         let updated = match count(|action| matches!(action, Action::Update { .. })) {
             0 => String::new(),
             some => format!(", {update} {some}"),
         };
-        let members = counted(count(|action| matches!(action, Action::PutMember)), "member");
+        let members = counted(
+            count(|action| matches!(action, Action::PutMember)),
+            "member",
+        );
         format!("{create} {created}{updated} and put {members}; {untouched} there already")
     }
 }

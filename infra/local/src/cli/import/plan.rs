@@ -43,8 +43,13 @@ impl Import {
         company: &str,
         lines: &'a [Line],
     ) -> Result<Vec<Result<Step<'a>>>> {
-        let existing = admin.list(json!({"command": "listWebhooks", "companyId": company})).await?;
-        let unlisted: Vec<&Value> = existing.iter().filter(|it| !lines.iter().any(|line| line.names(it))).collect();
+        let existing = admin
+            .list(json!({"command": "listWebhooks", "companyId": company}))
+            .await?;
+        let unlisted: Vec<&Value> = existing
+            .iter()
+            .filter(|it| !lines.iter().any(|line| line.names(it)))
+            .collect();
         let mut count = existing.len();
         let mut steps = Vec::new();
         for line in lines {
@@ -71,14 +76,19 @@ impl Import {
         let differences = differences_in(compared)?;
         if !differences.is_empty() {
             ensure!(self.update, "{}", how_it_differs(found, &differences));
-            return Ok(Action::Update { webhook_id, differences });
+            return Ok(Action::Update {
+                webhook_id,
+                differences,
+            });
         }
         let is_paused = found["status"] == "paused";
         Ok(match (self.activate, line.says_paused()) {
             _ if !is_paused => Action::Leave,
             (true, true) => Action::LeavePaused { webhook_id },
             (true, false) => Action::Activate { webhook_id },
-            (false, false) if self.paused && found["shadow"] == false => Action::LeaveOutOfShadowRun,
+            (false, false) if self.paused && found["shadow"] == false => {
+                Action::LeaveOutOfShadowRun
+            }
             (false, _) => Action::Leave,
         })
     }
@@ -86,8 +96,15 @@ impl Import {
     /// `count` takes in this one. `unlisted` are the company's webhooks that no line names.
     fn for_new(&self, line: &Line, count: usize, unlisted: &[&Value]) -> Result<Action> {
         ensure!(!self.activate, "has not been imported");
-        ensure!(count <= MAX_WEBHOOKS, "company {} would have more than {MAX_WEBHOOKS} webhooks", line.company);
-        if let Some(earlier) = unlisted.iter().find(|webhook| may_be_an_edit_of(line, webhook)) {
+        ensure!(
+            count <= MAX_WEBHOOKS,
+            "company {} would have more than {MAX_WEBHOOKS} webhooks",
+            line.company
+        );
+        if let Some(earlier) = unlisted
+            .iter()
+            .find(|webhook| may_be_an_edit_of(line, webhook))
+        {
             bail!(
                 "differs in eventTypes from {}, which was imported with the same URL, so both would get some events; \
                  to change that one, give the line \"uid\": {} and use --update; to add another, give it a new uid",
@@ -104,11 +121,16 @@ pub(super) fn differences_in(compared: &Value) -> Result<Vec<String>> {
     if let Some(refusal) = compared["error"]["message"].as_str() {
         bail!(refusal.to_owned());
     }
-    serde_json::from_value(compared["differences"].clone()).map_err(|_| anyhow!("the comparison left it out"))
+    serde_json::from_value(compared["differences"].clone())
+        .map_err(|_| anyhow!("the comparison left it out"))
 }
 
 pub(super) fn how_it_differs(webhook: &Value, differences: &[String]) -> String {
-    format!("differs from {} in {}; --update applies the line", id_of(webhook), differences.join(", "))
+    format!(
+        "differs from {} in {}; --update applies the line",
+        id_of(webhook),
+        differences.join(", ")
+    )
 }
 
 fn id_of(webhook: &Value) -> &str {
@@ -117,14 +139,28 @@ fn id_of(webhook: &Value) -> &str {
 
 /// A line with no uid is known by its URL and types, so after an edit of its types it looks like a new one.
 fn may_be_an_edit_of(line: &Line, earlier: &Value) -> bool {
-    let Some(wanted) = line.webhook.as_ref().filter(|wanted| wanted["uid"].is_null()) else { return false };
-    let was_known_so = earlier["uid"].as_str().is_some_and(|uid| uid.starts_with(MADE_UP_UID_START));
+    let Some(wanted) = line
+        .webhook
+        .as_ref()
+        .filter(|wanted| wanted["uid"].is_null())
+    else {
+        return false;
+    };
+    let was_known_so = earlier["uid"]
+        .as_str()
+        .is_some_and(|uid| uid.starts_with(MADE_UP_UID_START));
     was_known_so && earlier["url"] == wanted["url"] && share_a_type(earlier, wanted)
 }
 
 fn share_a_type(one: &Value, other: &Value) -> bool {
-    let patterns =
-        |webhook| types_of(webhook).iter().filter_map(|entry| entry.parse().ok()).collect::<Vec<TypePattern>>();
+    let patterns = |webhook| {
+        types_of(webhook)
+            .iter()
+            .filter_map(|entry| entry.parse().ok())
+            .collect::<Vec<TypePattern>>()
+    };
     let others = patterns(other);
-    patterns(one).iter().any(|pattern| others.iter().any(|other| pattern.overlaps(other)))
+    patterns(one)
+        .iter()
+        .any(|pattern| others.iter().any(|other| pattern.overlaps(other)))
 }

@@ -25,7 +25,11 @@ pub(super) async fn carry_out(admin: &AdminFunction, plan: &[Vec<Step<'_>>]) -> 
         }
         Ok(())
     };
-    let done = stream::iter(plan).map(of_company).buffer_unordered(COMPANIES_AT_ONCE).try_collect().await;
+    let done = stream::iter(plan)
+        .map(of_company)
+        .buffer_unordered(COMPANIES_AT_ONCE)
+        .try_collect()
+        .await;
     progress.finish_and_clear();
     done
 }
@@ -34,9 +38,14 @@ async fn take_step(admin: &AdminFunction, Step { line, action }: &Step<'_>) -> R
     match action {
         Action::PutMember => admin.run(&line.command).await.map(drop),
         Action::Create => create(admin, line).await,
-        Action::Update { webhook_id, .. } => admin.run(&line.replacement(webhook_id)).await.map(drop),
+        Action::Update { webhook_id, .. } => {
+            admin.run(&line.replacement(webhook_id)).await.map(drop)
+        }
         Action::Activate { webhook_id } => admin.run(&activation(line, webhook_id)).await.map(drop),
-        Action::LeavePaused { webhook_id } => admin.run(&end_of_shadow_run(line, webhook_id)).await.map(drop),
+        Action::LeavePaused { webhook_id } => admin
+            .run(&end_of_shadow_run(line, webhook_id))
+            .await
+            .map(drop),
         Action::LeaveOutOfShadowRun | Action::Leave => Ok(()),
     }
 }
@@ -53,10 +62,16 @@ async fn create(admin: &AdminFunction, line: &Line) -> Result<()> {
     let reply = admin.invoke(&line.command).await?;
     // A run that was killed a moment ago may have had this very webhook on its way.
     if reply["error"]["code"] == "conflict" {
-        let existing = admin.list(json!({"command": "listWebhooks", "companyId": line.company})).await?;
+        let existing = admin
+            .list(json!({"command": "listWebhooks", "companyId": line.company}))
+            .await?;
         if let Some(found) = existing.iter().find(|webhook| line.names(webhook)) {
             let differences = differences_in(&admin.invoke(&line.comparison(&found["id"])).await?)?;
-            ensure!(differences.is_empty(), "{}", how_it_differs(found, &differences));
+            ensure!(
+                differences.is_empty(),
+                "{}",
+                how_it_differs(found, &differences)
+            );
             return Ok(());
         }
     }

@@ -17,7 +17,9 @@ impl Prefixes {
 
     pub(super) fn fit(&self, text: &str) -> bool {
         let before = self.0.partition_point(|prefix| prefix.as_str() <= text);
-        self.0[..before].last().is_some_and(|prefix| text.starts_with(prefix))
+        self.0[..before]
+            .last()
+            .is_some_and(|prefix| text.starts_with(prefix))
     }
 }
 
@@ -29,7 +31,11 @@ impl Suffixes {
     }
 
     pub(super) fn fit(&self, text: &str) -> bool {
-        let before = self.0.partition_point(|suffix| suffix.bytes().rev().le(text.bytes().rev()));
-        self.0[..before].last().is_some_and(|suffix| text.ends_with(suffix))
+        let before = self
+            .0
+            .partition_point(|suffix| suffix.bytes().rev().le(text.bytes().rev()));
+        self.0[..before]
+            .last()
+            .is_some_and(|suffix| text.ends_with(suffix))
     }
 }

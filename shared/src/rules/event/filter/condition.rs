@@ -84,11 +84,15 @@ impl Condition {
         let mut alternatives = Alternatives::default();
         for alternative in list {
             match alternative {
-                Json::Scalar(text) => alternatives.exact.push(Leaf::of_text(text.to_string().into())),
+                Json::Scalar(text) => alternatives
+                    .exact
+                    .push(Leaf::of_text(text.to_string().into())),
                 Json::Array(_) => return Err(BadCondition::NestedList.into()),
                 Json::Object(_) => {
                     let (name, operand) = operator(alternative, &OPERATORS)?;
-                    alternatives.add(name, operand).map_err(|cause| cause.about(name))?;
+                    alternatives
+                        .add(name, operand)
+                        .map_err(|cause| cause.about(name))?;
                 }
             }
         }
@@ -105,7 +109,10 @@ impl Condition {
         fits_an_operator
             || self.takes_any_leaf
             || exact.binary_search(leaf).is_ok()
-            || self.exclusions.iter().any(|excluded| !excluded.holds_for(leaf))
+            || self
+                .exclusions
+                .iter()
+                .any(|excluded| !excluded.holds_for(leaf))
     }
 
     /// Reads the operand of `anything-but`.
@@ -118,14 +125,20 @@ impl Condition {
             }
             let mut excluded = Alternatives::default();
             for text in texts {
-                excluded.add(name, text).map_err(|cause| cause.about(name))?;
+                excluded
+                    .add(name, text)
+                    .map_err(|cause| cause.about(name))?;
             }
             return Ok(excluded.into_condition());
         }
         let values = one_or_more(operand);
         let are_texts = values.iter().all(|value| value.as_string().is_some());
         let are_numbers = values.iter().all(|value| value.as_number().is_some());
-        if are_texts || are_numbers { Self::read(values) } else { Err(BadCondition::AnythingBut.into()) }
+        if are_texts || are_numbers {
+            Self::read(values)
+        } else {
+            Err(BadCondition::AnythingBut.into())
+        }
     }
 }
 
@@ -134,7 +147,9 @@ impl Alternatives {
         match operator {
             "prefix" => self.prefixes.push(text_of(operand)?),
             "suffix" => self.suffixes.push(text_of(operand)?),
-            "numeric" => self.ranges.push(range(operand).ok_or(BadCondition::Numeric)?),
+            "numeric" => self
+                .ranges
+                .push(range(operand).ok_or(BadCondition::Numeric)?),
             "anything-but" => self.exclusions.push(Condition::excluded(operand)?),
             _ => match operand.scalar() {
                 Some("true") => self.takes_any_leaf = true,
@@ -148,13 +163,27 @@ impl Alternatives {
     fn into_condition(mut self) -> Condition {
         self.exact.sort();
         self.exact.dedup();
-        let longest_suffix = self.suffixes.iter().map(String::len).max().unwrap_or_default();
-        let excluded_steps: usize = self.exclusions.iter().map(|excluded| excluded.steps_per_leaf).sum();
+        let longest_suffix = self
+            .suffixes
+            .iter()
+            .map(String::len)
+            .max()
+            .unwrap_or_default();
+        let excluded_steps: usize = self
+            .exclusions
+            .iter()
+            .map(|excluded| excluded.steps_per_leaf)
+            .sum();
         let excluded_size: usize = self.exclusions.iter().map(|excluded| excluded.size).sum();
-        let operators =
-            self.prefixes.len() + self.suffixes.len() + self.ranges.len() + usize::from(self.takes_any_leaf);
+        let operators = self.prefixes.len()
+            + self.suffixes.len()
+            + self.ranges.len()
+            + usize::from(self.takes_any_leaf);
         Condition {
-            steps_per_leaf: 1 + self.ranges.len() + excluded_steps + longest_suffix / SUFFIX_BYTES_PER_STEP,
+            steps_per_leaf: 1
+                + self.ranges.len()
+                + excluded_steps
+                + longest_suffix / SUFFIX_BYTES_PER_STEP,
             size: 1 + self.exact.len() + operators + excluded_size,
             exact: self.exact.into(),
             prefixes: Prefixes::new(self.prefixes),
@@ -168,7 +197,11 @@ impl Alternatives {
 }
 
 fn one_or_more<'a, 'text>(value: &'a Json<'text>) -> &'a [Json<'text>] {
-    if let Json::Array(items) = value { items } else { slice::from_ref(value) }
+    if let Json::Array(items) = value {
+        items
+    } else {
+        slice::from_ref(value)
+    }
 }
 
 /// The name and the operand of an object such as `{"prefix": "a"}`.
@@ -176,12 +209,19 @@ fn operator<'a, 'text>(
     object: &'a Json<'text>,
     allowed: &[&'static str],
 ) -> Result<(&'static str, &'a Json<'text>), Refusal> {
-    let Json::Object(entries) = object else { return Err(BadCondition::NotOneOperator.into()) };
-    let [(key, operand)] = entries.as_slice() else { return Err(BadCondition::NotOneOperator.into()) };
+    let Json::Object(entries) = object else {
+        return Err(BadCondition::NotOneOperator.into());
+    };
+    let [(key, operand)] = entries.as_slice() else {
+        return Err(BadCondition::NotOneOperator.into());
+    };
     let given = key_text(key);
     match allowed.iter().find(|name| **name == given) {
         Some(name) => Ok((name, operand)),
-        None => Err(BadCondition::UnknownOperator { name: quoted(&given) }.into()),
+        None => Err(BadCondition::UnknownOperator {
+            name: quoted(&given),
+        }
+        .into()),
     }
 }
 
@@ -195,13 +235,20 @@ fn text_of(operand: &Json) -> Result<String, Refusal> {
 
 fn range(operand: &Json) -> Option<Range> {
     use Bound::Unbounded;
-    let Json::Array(items) = operand else { return None };
+    let Json::Array(items) = operand else {
+        return None;
+    };
     match items.as_slice() {
         [sign, limit] => comparison(sign, limit),
         [above, least, below, most] => {
-            let (low, Unbounded) = comparison(above, least)? else { return None };
-            let (Unbounded, high) = comparison(below, most)? else { return None };
-            let is_in_order = Number::of_text(least.as_number()?) < Number::of_text(most.as_number()?);
+            let (low, Unbounded) = comparison(above, least)? else {
+                return None;
+            };
+            let (Unbounded, high) = comparison(below, most)? else {
+                return None;
+            };
+            let is_in_order =
+                Number::of_text(least.as_number()?) < Number::of_text(most.as_number()?);
             is_in_order.then_some((low, high))
         }
         _ => None,

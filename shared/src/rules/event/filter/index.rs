@@ -50,20 +50,28 @@ impl<'a> Object<'a> {
 
     pub(super) fn get(&self, name: &str) -> Option<&Values<'a>> {
         let index = self.index.get_or_init(|| indexed(self.members.take()));
-        let position = index.binary_search_by(|(known, _)| known.as_ref().cmp(name)).ok()?;
+        let position = index
+            .binary_search_by(|(known, _)| known.as_ref().cmp(name))
+            .ok()?;
         Some(&index[position].1)
     }
 
     fn of_members(mut members: Vec<Member<'a>>) -> Self {
         members.shrink_to_fit();
-        Self { members: Cell::new(members), index: OnceCell::new() }
+        Self {
+            members: Cell::new(members),
+            index: OnceCell::new(),
+        }
     }
 }
 
 impl<'a> Found<'a> {
     fn add(&mut self, value: Json<'a>) {
         match value {
-            Json::Object(entries) => self.members.get_or_insert_default().extend(members_of(entries)),
+            Json::Object(entries) => self
+                .members
+                .get_or_insert_default()
+                .extend(members_of(entries)),
             other => self.add_element(other),
         }
     }
@@ -72,34 +80,53 @@ impl<'a> Found<'a> {
         match element {
             Json::Scalar(text) => self.leaves.push(Leaf::of_text(text)),
             Json::Array(items) => items.into_iter().for_each(|item| self.add_element(item)),
-            Json::Object(entries) => self.elements.push(Object::of_members(members_of(entries).collect())),
+            Json::Object(entries) => self
+                .elements
+                .push(Object::of_members(members_of(entries).collect())),
         }
     }
 
     fn into_values(self) -> Values<'a> {
         let own = self.members.map(Object::of_members);
-        Values { leaves: self.leaves.into(), objects: own.into_iter().chain(self.elements).collect() }
+        Values {
+            leaves: self.leaves.into(),
+            objects: own.into_iter().chain(self.elements).collect(),
+        }
     }
 }
 
 fn members_of(entries: Entries<'_>) -> impl Iterator<Item = Member<'_>> {
-    entries.into_iter().map(|(key, value)| (unquoted(key), value))
+    entries
+        .into_iter()
+        .map(|(key, value)| (unquoted(key), value))
 }
 
 fn indexed<'a>(members: Vec<Member<'a>>) -> Index<'a> {
     let mut by_name: BTreeMap<Cow<str>, Found> = BTreeMap::new();
     for (key, value) in members {
         match split_at_first_dot(&key) {
-            Some((name, rest)) => by_name.entry(name).or_default().members.get_or_insert_default().push((rest, value)),
+            Some((name, rest)) => by_name
+                .entry(name)
+                .or_default()
+                .members
+                .get_or_insert_default()
+                .push((rest, value)),
             None => by_name.entry(key).or_default().add(value),
         }
     }
-    by_name.into_iter().map(|(name, found)| (name, found.into_values())).collect()
+    by_name
+        .into_iter()
+        .map(|(name, found)| (name, found.into_values()))
+        .collect()
 }
 
 fn split_at_first_dot<'a>(key: &Cow<'a, str>) -> Option<(Cow<'a, str>, Cow<'a, str>)> {
     match key {
-        Cow::Borrowed(key) => key.split_once('.').map(|(name, rest)| (name.into(), rest.into())),
-        Cow::Owned(key) => key.split_once('.').map(|(name, rest)| (name.to_owned().into(), rest.to_owned().into())),
+        Cow::Borrowed(key) => key
+            .split_once('.')
+            .map(|(name, rest)| (name.into(), rest.into())),
+        Cow::Owned(key) => key
+            .split_once('.')
+            .map(|(name, rest)| (name.to_owned().into(), rest.to_owned().into())),
     }
 }

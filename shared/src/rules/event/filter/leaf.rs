@@ -47,7 +47,10 @@ impl Number {
         // Adding zero turns -0 into 0.
         let nearest = text.parse::<f64>().unwrap_or_default() + 0.0;
         let is_long = nearest.abs() >= DOUBLES_ARE_EXACT_BELOW;
-        Self { nearest, magnitude: is_long.then(|| Box::new(Magnitude::of_text(text))) }
+        Self {
+            nearest,
+            magnitude: is_long.then(|| Box::new(Magnitude::of_text(text))),
+        }
     }
 }
 
@@ -58,8 +61,14 @@ impl Magnitude {
         let all_digits = format!("{whole}{fraction}");
         let digits = all_digits.trim_start_matches(['-', '0']);
         let digits_before_point = digits.len() as i64 - fraction.len() as i64;
-        let exponent = exponent.parse().unwrap_or(i64::MAX).saturating_add(digits_before_point);
-        Self { exponent, digits: digits.trim_end_matches('0').into() }
+        let exponent = exponent
+            .parse()
+            .unwrap_or(i64::MAX)
+            .saturating_add(digits_before_point);
+        Self {
+            exponent,
+            digits: digits.trim_end_matches('0').into(),
+        }
     }
 }
 
@@ -67,7 +76,11 @@ impl Ord for Number {
     fn cmp(&self, other: &Self) -> Ordering {
         self.nearest.total_cmp(&other.nearest).then_with(|| {
             let by_magnitude = self.magnitude.cmp(&other.magnitude);
-            if self.nearest < 0.0 { by_magnitude.reverse() } else { by_magnitude }
+            if self.nearest < 0.0 {
+                by_magnitude.reverse()
+            } else {
+                by_magnitude
+            }
         })
     }
 }

@@ -80,7 +80,9 @@ impl Field {
         {
             return Ok(false);
         }
-        let Some(inner) = &self.inner else { return Ok(true) };
+        let Some(inner) = &self.inner else {
+            return Ok(true);
+        };
         let values = objects.iter().filter_map(|object| object.get(&self.name));
         let inner_objects: Vec<&Object> = values.flat_map(|values| &values.objects).collect();
         budget.spend(inner_objects.len())?;

@@ -60,13 +60,19 @@ impl Filter {
 
 impl<'a> FilterMatcher<'a> {
     pub fn new(data: &'a str) -> Self {
-        Self { data, top: OnceCell::new(), steps: 0 }
+        Self {
+            data,
+            top: OnceCell::new(),
+            steps: 0,
+        }
     }
 
     /// Each filter has `MAX_STEPS` of its own, so its verdict never depends on another filter.
     pub fn judge(&mut self, filter: &Filter) -> Verdict {
         let top = self.top.get_or_init(|| Object::of_data(self.data));
-        let mut budget = Budget { steps_left: MAX_STEPS };
+        let mut budget = Budget {
+            steps_left: MAX_STEPS,
+        };
         let holds = filter.pattern.holds(&[top], &mut budget);
         self.steps += MAX_STEPS - budget.steps_left;
         match holds {

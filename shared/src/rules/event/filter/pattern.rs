@@ -60,7 +60,12 @@ impl Pattern {
     pub(super) fn parts(&self) -> usize {
         let inner = self.fields.iter().filter_map(|field| field.inner.as_ref());
         let of_fields = self.fields.len() + inner.map(Self::parts).sum::<usize>();
-        let of_branches: usize = self.ors.iter().flatten().map(|branch| 1 + branch.parts()).sum();
+        let of_branches: usize = self
+            .ors
+            .iter()
+            .flatten()
+            .map(|branch| 1 + branch.parts())
+            .sum();
         of_fields + of_branches
     }
 
@@ -69,7 +74,10 @@ impl Pattern {
             Json::Object(entries) if !entries.is_empty() => entries,
             _ => return Err(BadFields::NotObject.into()),
         };
-        let mut pattern = Self { fields: Vec::with_capacity(entries.len()), ors: Vec::new() };
+        let mut pattern = Self {
+            fields: Vec::with_capacity(entries.len()),
+            ors: Vec::new(),
+        };
         for (key, value) in entries {
             let key = key_text(key);
             let part = match key.as_ref() {
@@ -87,36 +95,60 @@ impl Pattern {
 
     fn of_branches(value: &Json, depth: usize) -> Result<Self, Refusal> {
         let list = match value {
-            Json::Array(list) if list.len() >= 2 && list.iter().all(|it| matches!(it, Json::Object(_))) => list,
+            Json::Array(list)
+                if list.len() >= 2 && list.iter().all(|it| matches!(it, Json::Object(_))) =>
+            {
+                list
+            }
             _ => return Err(BadFields::Or.into()),
         };
         let mut branches = Vec::with_capacity(list.len());
         for (position, branch) in list.iter().enumerate() {
-            branches.push(Self::of_object(branch, depth, true).map_err(|cause| cause.about(&position.to_string()))?);
+            branches.push(
+                Self::of_object(branch, depth, true)
+                    .map_err(|cause| cause.about(&position.to_string()))?,
+            );
         }
-        Ok(Self { fields: Vec::new(), ors: vec![branches] })
+        Ok(Self {
+            fields: Vec::new(),
+            ors: vec![branches],
+        })
     }
 
     fn of_field(key: &str, value: &Json, depth: usize) -> Result<Self, Refusal> {
         if depth >= MAX_DEPTH {
             return Err(BadFields::TooDeep.into());
         }
-        let (name, rest) = key.split_once('.').map_or((key, None), |(name, rest)| (name, Some(rest)));
-        let mut field = Field { name: name.into(), condition: None, inner: None };
+        let (name, rest) = key
+            .split_once('.')
+            .map_or((key, None), |(name, rest)| (name, Some(rest)));
+        let mut field = Field {
+            name: name.into(),
+            condition: None,
+            inner: None,
+        };
         match (rest, value) {
             (Some(rest), _) => field.inner = Some(Self::of_field(rest, value, depth + 1)?),
-            (None, Json::Object(_)) => field.inner = Some(Self::of_object(value, depth + 1, false)?),
+            (None, Json::Object(_)) => {
+                field.inner = Some(Self::of_object(value, depth + 1, false)?)
+            }
             (None, Json::Array(list)) => field.condition = Some(Arc::new(Condition::read(list)?)),
             (None, Json::Scalar(_)) => return Err(BadFields::BareValue.into()),
         }
-        Ok(Self { fields: vec![field], ors: Vec::new() })
+        Ok(Self {
+            fields: vec![field],
+            ors: Vec::new(),
+        })
     }
 
     /// Makes it ask for all that `other` does as well.
     fn add(&mut self, other: Self) -> Result<(), Refusal> {
         self.ors.extend(other.ors);
         for added in other.fields {
-            match self.fields.binary_search_by(|field| field.name.cmp(&added.name)) {
+            match self
+                .fields
+                .binary_search_by(|field| field.name.cmp(&added.name))
+            {
                 Ok(position) => self.fields[position].add(added)?,
                 Err(position) => self.fields.insert(position, added),
             }
@@ -130,7 +162,11 @@ impl Pattern {
         for position in 0..self.ors.len() {
             let branches = self.ors.remove(position);
             let siblings = self.keys();
-            if !siblings.is_empty() && branches.iter().any(|branch| !branch.keys().is_disjoint(&siblings)) {
+            if !siblings.is_empty()
+                && branches
+                    .iter()
+                    .any(|branch| !branch.keys().is_disjoint(&siblings))
+            {
                 return self.copied_into(branches, copies_left);
             }
             self.ors.insert(position, branches);
@@ -140,7 +176,9 @@ impl Pattern {
         }
         for field in &mut self.fields {
             let inner = field.inner.take().map(|inner| inner.untangled(copies_left));
-            field.inner = inner.transpose().map_err(|cause| cause.about(&field.name))?;
+            field.inner = inner
+                .transpose()
+                .map_err(|cause| cause.about(&field.name))?;
         }
         self.fields.shrink_to_fit();
         Ok(self)
@@ -149,28 +187,41 @@ impl Pattern {
     /// One `$or` of these branches, each of which also asks for all that this pattern does.
     fn copied_into(&self, branches: Vec<Self>, copies_left: &mut usize) -> Result<Self, Refusal> {
         let copies = branches.len() * self.size();
-        *copies_left = copies_left.checked_sub(copies).ok_or(BadFields::TooManyCombinations)?;
+        *copies_left = copies_left
+            .checked_sub(copies)
+            .ok_or(BadFields::TooManyCombinations)?;
         let mut joined = Vec::with_capacity(branches.len());
         for branch in branches {
             let mut copy = self.clone();
             copy.add(branch)?;
             joined.push(copy.untangled(copies_left)?);
         }
-        Ok(Self { fields: Vec::new(), ors: vec![joined] })
+        Ok(Self {
+            fields: Vec::new(),
+            ors: vec![joined],
+        })
     }
 
     fn keys(&self) -> BTreeSet<&str> {
         let own = self.fields.iter().map(|field| field.name.as_ref());
-        own.chain(self.ors.iter().flatten().flat_map(Self::keys)).collect()
+        own.chain(self.ors.iter().flatten().flat_map(Self::keys))
+            .collect()
     }
 
     /// What one copy of it counts towards `MAX_COPIES`.
     fn size(&self) -> usize {
         let of_field = |field: &Field| {
-            let own = field.condition.as_ref().map_or(1, |condition| condition.size);
+            let own = field
+                .condition
+                .as_ref()
+                .map_or(1, |condition| condition.size);
             own + field.inner.as_ref().map_or(0, Self::size)
         };
-        self.fields.iter().map(of_field).chain(self.ors.iter().flatten().map(Self::size)).sum()
+        self.fields
+            .iter()
+            .map(of_field)
+            .chain(self.ors.iter().flatten().map(Self::size))
+            .sum()
     }
 }
 
@@ -182,7 +233,10 @@ impl Field {
         }
         self.condition = self.condition.take().or(other.condition);
         if let Some(added) = other.inner {
-            self.inner.get_or_insert_default().add(added).map_err(|cause| cause.about(&self.name))?;
+            self.inner
+                .get_or_insert_default()
+                .add(added)
+                .map_err(|cause| cause.about(&self.name))?;
         }
         Ok(())
     }

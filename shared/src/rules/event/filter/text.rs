@@ -47,12 +47,18 @@ pub fn to_value(text: &str) -> Value {
 
 /// The JSON text of what `to_value` gave.
 pub fn shown(filter: &Value) -> String {
-    filter.as_str().map_or_else(|| filter.to_string(), str::to_owned)
+    filter
+        .as_str()
+        .map_or_else(|| filter.to_string(), str::to_owned)
 }
 
 pub(super) fn parsed(text: &str) -> Result<Json<'_>, Refusal> {
     if let Err(cause) = serde_json::from_str::<IgnoredAny>(text) {
-        return Err(BadPatternText::NotJson { line: cause.line(), column: cause.column() }.into());
+        return Err(BadPatternText::NotJson {
+            line: cause.line(),
+            column: cause.column(),
+        }
+        .into());
     }
     // Spacing does not count. The sum leaves out commas and colons too, and only keeps a huge text from being built.
     if tokens(text).map(str::len).sum::<usize>() > MAX_BYTES {
@@ -67,7 +73,10 @@ pub(super) fn parsed(text: &str) -> Result<Json<'_>, Refusal> {
 
 fn exact_value(text: &str) -> Option<Value> {
     let value = serde_json::from_str(text).ok()?;
-    tokens(text).filter(|token| is_number(token)).all(keeps_its_value).then_some(value)
+    tokens(text)
+        .filter(|token| is_number(token))
+        .all(keeps_its_value)
+        .then_some(value)
 }
 
 fn keeps_its_value(number: &str) -> bool {

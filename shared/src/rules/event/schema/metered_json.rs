@@ -56,7 +56,9 @@ impl<'a> Node<'a, MeteredJson> for Metered<&'a Value> {
     }
 
     fn as_array(&self) -> Option<Self::Array> {
-        self.look().as_array().map(|items| Metered(items.as_slice()))
+        self.look()
+            .as_array()
+            .map(|items| Metered(items.as_slice()))
     }
 
     fn as_string(&self) -> Option<Cow<'a, str>> {

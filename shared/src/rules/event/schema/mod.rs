@@ -50,7 +50,8 @@ impl DataSchema {
         let mut schema = with_nulls_allowed(given.clone());
         let survey = Survey::of(&mut schema);
         // Where only the rewritten schema fails, a `$ref` leads by an id into a rule that the rewriting moved.
-        let validator = with_enough_stack(&survey, || compile(&schema).or_else(|_| compile(&given)));
+        let validator =
+            with_enough_stack(&survey, || compile(&schema).or_else(|_| compile(&given)));
         match (validator, Survey::of(&mut given).look_around) {
             (Ok(validator), _) => Ok(Self { validator, survey }),
             (Err(_), Some(place)) => Err(invalid!(
@@ -63,18 +64,20 @@ impl DataSchema {
 
     /// A refusal names the place and the rule, and no value.
     pub fn check(&self, data: &str) -> Result<(), Refusal> {
-        let data: Value =
-            serde_json::from_str(data).map_err(|cause| invalid!("cannot be checked against its schema: {cause}"))?;
+        let data: Value = serde_json::from_str(data)
+            .map_err(|cause| invalid!("cannot be checked against its schema: {cause}"))?;
         // The verdict comes first and alone, since it costs far less than its explanation can.
-        with_enough_stack(&self.survey, || match meter::limited(|| self.validator.is_valid(Metered(&data))) {
-            Ok(true) => Ok(()),
-            Ok(false) => Err(self.explain_failure(&data)),
-            Err(Stopped::OutOfStack) => {
-                Err(invalid!("cannot be checked against its schema, whose references nest too deeply for this data"))
+        with_enough_stack(&self.survey, || {
+            match meter::limited(|| self.validator.is_valid(Metered(&data))) {
+                Ok(true) => Ok(()),
+                Ok(false) => Err(self.explain_failure(&data)),
+                Err(Stopped::OutOfStack) => Err(invalid!(
+                    "cannot be checked against its schema, whose references nest too deeply for this data"
+                )),
+                Err(_) => Err(invalid!(
+                    "cannot be checked against its schema within {MAX_STEPS} steps; simplify the schema, or send less data"
+                )),
             }
-            Err(_) => Err(invalid!(
-                "cannot be checked against its schema within {MAX_STEPS} steps; simplify the schema, or send less data"
-            )),
         })
     }
 
@@ -83,7 +86,10 @@ impl DataSchema {
             Ok(Err(error)) => {
                 let place = shown_place(error.instance_path().as_str());
                 let rule = quoted(error.kind().keyword());
-                invalid!("at {place}, the schema's rule {rule} fails: {}", short(&error.masked().to_string()))
+                invalid!(
+                    "at {place}, the schema's rule {rule} fails: {}",
+                    short(&error.masked().to_string())
+                )
             }
             Err(Stopped::TooManyErrors(first_failed)) => {
                 let place = shown_place(&pointer_to(first_failed, data).unwrap_or_default());
@@ -94,7 +100,9 @@ impl DataSchema {
                 };
                 invalid!("at {place}, the schema's rule {rule} fails")
             }
-            _ => invalid!("does not meet its schema, and finding the place would take too much work"),
+            _ => {
+                invalid!("does not meet its schema, and finding the place would take too much work")
+            }
         }
     }
 }
@@ -112,7 +120,11 @@ fn compile(schema: &Value) -> Result<Validator<MeteredJson>, Refusal> {
         .should_validate_formats(false)
         .build(schema)
         .map_err(|error: ValidationError| {
-            invalid!("at {}, {}", shown_place(error.instance_path().as_str()), short(&error.to_string()))
+            invalid!(
+                "at {}, {}",
+                shown_place(error.instance_path().as_str()),
+                short(&error.to_string())
+            )
         })
 }
 
@@ -124,8 +136,13 @@ fn with_enough_stack<T: Send>(survey: &Survey, work: impl FnOnce() -> T + Send) 
     }
     let stack_bytes = MAX_STACK_BYTES + SPARE_STACK + SPARE_STACK_PER_SUBSCHEMA * survey.subschemas;
     thread::scope(|scope| {
-        let worker = thread::Builder::new().stack_size(stack_bytes).spawn_scoped(scope, work);
-        worker.expect("a thread can be started").join().unwrap_or_else(|cause| panic::resume_unwind(cause))
+        let worker = thread::Builder::new()
+            .stack_size(stack_bytes)
+            .spawn_scoped(scope, work);
+        worker
+            .expect("a thread can be started")
+            .join()
+            .unwrap_or_else(|cause| panic::resume_unwind(cause))
     })
 }
 
@@ -133,10 +150,9 @@ fn with_enough_stack<T: Send>(survey: &Survey, work: impl FnOnce() -> T + Send) 
 fn pointer_to(address: usize, value: &Value) -> Option<String> {
     match value {
         _ if address_of(value) == address => Some(String::new()),
-        Value::Array(items) => items
-            .iter()
-            .enumerate()
-            .find_map(|(position, item)| pointer_to(address, item).map(|rest| format!("/{position}{rest}"))),
+        Value::Array(items) => items.iter().enumerate().find_map(|(position, item)| {
+            pointer_to(address, item).map(|rest| format!("/{position}{rest}"))
+        }),
         Value::Object(members) => members.iter().find_map(|(name, member)| {
             pointer_to(address, member).map(|rest| format!("/{}{rest}", subschemas::escaped(name)))
         }),
@@ -145,7 +161,11 @@ fn pointer_to(address: usize, value: &Value) -> Option<String> {
 }
 
 fn shown_place(pointer: &str) -> String {
-    if pointer.is_empty() { "the top".to_owned() } else { quoted(pointer).to_string() }
+    if pointer.is_empty() {
+        "the top".to_owned()
+    } else {
+        quoted(pointer).to_string()
+    }
 }
 
 /// The validator's words may quote a long list, or a key that SQS would not take.

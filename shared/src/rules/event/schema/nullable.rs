@@ -5,12 +5,16 @@ use serde_json::{Map, Value, json};
 use super::subschemas;
 
 /// The keywords other than `type` and `enum` that can refuse a null.
-const OTHER_RULES: [&str; 9] = ["$ref", "allOf", "anyOf", "const", "else", "if", "not", "oneOf", "then"];
+const OTHER_RULES: [&str; 9] = [
+    "$ref", "allOf", "anyOf", "const", "else", "if", "not", "oneOf", "then",
+];
 
 /// The schema, with each part that is `nullable` letting null through.
 pub(super) fn with_nulls_allowed(mut schema: Value) -> Value {
     let mut rewriter = Rewriter {
-        knows_if: !schema["$schema"].as_str().is_some_and(|it| it.contains("draft-04") || it.contains("draft-06")),
+        knows_if: !schema["$schema"]
+            .as_str()
+            .is_some_and(|it| it.contains("draft-04") || it.contains("draft-06")),
         moves: Vec::new(),
     };
     if let Some(schema) = schema.as_object_mut() {
@@ -52,9 +56,14 @@ impl Rewriter {
         let new_home = if self.knows_if { "else" } else { "anyOf/1" };
         let mut rules = Map::new();
         for keyword in OTHER_RULES {
-            let Some(rule) = schema.shift_remove(keyword) else { continue };
+            let Some(rule) = schema.shift_remove(keyword) else {
+                continue;
+            };
             rules.insert(keyword.to_owned(), rule);
-            self.moves.push((format!("{place}/{keyword}"), format!("{place}/{new_home}/{keyword}")));
+            self.moves.push((
+                format!("{place}/{keyword}"),
+                format!("{place}/{new_home}/{keyword}"),
+            ));
         }
         if rules.is_empty() {
             return;
@@ -72,7 +81,9 @@ impl Rewriter {
     fn follow_moves(&self, schema: &mut Map<String, Value>) {
         if let Some(Value::String(reference)) = schema.get_mut("$ref") {
             for (old, new) in &self.moves {
-                let rest = reference.strip_prefix(old).filter(|rest| rest.is_empty() || rest.starts_with('/'));
+                let rest = reference
+                    .strip_prefix(old)
+                    .filter(|rest| rest.is_empty() || rest.starts_with('/'));
                 if let Some(rest) = rest {
                     *reference = format!("{new}{rest}");
                 }

@@ -5,19 +5,32 @@ use serde_json::{Map, Value};
 /// Keywords whose values are data, where a `$ref` is only a word.
 const LITERALS: [&str; 5] = ["const", "default", "enum", "example", "examples"];
 /// Keywords whose values map names to schemas. There a key such as `enum` is only a name.
-const MAPS: [&str; 6] = ["$defs", "definitions", "dependencies", "dependentSchemas", "patternProperties", "properties"];
+const MAPS: [&str; 6] = [
+    "$defs",
+    "definitions",
+    "dependencies",
+    "dependentSchemas",
+    "patternProperties",
+    "properties",
+];
 
 /// The schemas directly inside this one, each with its JSON pointer from here.
 ///
 /// An object under an unknown keyword counts as one, since a `$ref` may point into it.
 pub(super) fn inside(schema: &mut Map<String, Value>) -> Vec<(String, &mut Map<String, Value>)> {
     let mut found = Vec::new();
-    for (keyword, value) in schema.iter_mut().filter(|(keyword, _)| !LITERALS.contains(&keyword.as_str())) {
+    for (keyword, value) in schema
+        .iter_mut()
+        .filter(|(keyword, _)| !LITERALS.contains(&keyword.as_str()))
+    {
         let place = format!("/{}", escaped(keyword));
         match value {
             Value::Array(items) => {
                 for (position, item) in items.iter_mut().enumerate() {
-                    found.extend(item.as_object_mut().map(|item| (format!("{place}/{position}"), item)));
+                    found.extend(
+                        item.as_object_mut()
+                            .map(|item| (format!("{place}/{position}"), item)),
+                    );
                 }
             }
             Value::Object(inner) => {
@@ -26,7 +39,10 @@ pub(super) fn inside(schema: &mut Map<String, Value>) -> Vec<(String, &mut Map<S
                     continue;
                 }
                 for (name, item) in inner {
-                    found.extend(item.as_object_mut().map(|item| (format!("{place}/{}", escaped(name)), item)));
+                    found.extend(
+                        item.as_object_mut()
+                            .map(|item| (format!("{place}/{}", escaped(name)), item)),
+                    );
                 }
             }
             _ => {}

@@ -43,8 +43,13 @@ struct NamedDocument {
 
 impl Survey {
     pub(super) fn of(schema: &mut Value) -> Self {
-        let is_draft_4 = schema["$schema"].as_str().is_some_and(|draft| draft.contains("draft-04"));
-        let mut survey = Self { id_keyword: if is_draft_4 { "id" } else { "$id" }, ..Self::default() };
+        let is_draft_4 = schema["$schema"]
+            .as_str()
+            .is_some_and(|draft| draft.contains("draft-04"));
+        let mut survey = Self {
+            id_keyword: if is_draft_4 { "id" } else { "$id" },
+            ..Self::default()
+        };
         if let Some(schema) = schema.as_object_mut() {
             survey.visit(schema, "", &Url::parse(DEFAULT_BASE).expect("it is a URL"));
         }
@@ -53,9 +58,16 @@ impl Survey {
 
     /// Refuses a reference to a document that the schema does not define.
     pub(super) fn check_references(&self) -> Result<(), Refusal> {
-        let is_defined = |named: &NamedDocument| named.document.as_ref().is_some_and(|it| self.defined.contains(it));
+        let is_defined = |named: &NamedDocument| {
+            named
+                .document
+                .as_ref()
+                .is_some_and(|it| self.defined.contains(it))
+        };
         match self.named.iter().find(|named| !is_defined(named)) {
-            Some(NamedDocument { place, reference, .. }) => Err(invalid!(
+            Some(NamedDocument {
+                place, reference, ..
+            }) => Err(invalid!(
                 "at {}, {} is outside the schema, and nothing is fetched",
                 quoted(place),
                 quoted(reference)
@@ -73,24 +85,38 @@ impl Survey {
         self.has_one_of |= schema.contains_key("oneOf");
         self.has_any_of |= schema.contains_key("anyOf");
         for keyword in REFERENCES {
-            let Some(reference) = text(keyword) else { continue };
+            let Some(reference) = text(keyword) else {
+                continue;
+            };
             self.has_references = true;
             if !reference.is_empty() && !reference.starts_with('#') {
                 let document = document_of(reference, base);
                 let place = format!("{place}/{keyword}");
-                self.named.push(NamedDocument { place, reference: reference.to_owned(), document });
+                self.named.push(NamedDocument {
+                    place,
+                    reference: reference.to_owned(),
+                    document,
+                });
             }
         }
         if text("pattern").is_some_and(has_look_around) {
-            self.look_around.get_or_insert_with(|| format!("{place}/pattern"));
+            self.look_around
+                .get_or_insert_with(|| format!("{place}/pattern"));
         }
         let name_patterns = schema.get("patternProperties").and_then(Value::as_object);
-        if name_patterns.is_some_and(|patterns| patterns.keys().any(|pattern| has_look_around(pattern))) {
-            self.look_around.get_or_insert_with(|| format!("{place}/patternProperties"));
+        if name_patterns
+            .is_some_and(|patterns| patterns.keys().any(|pattern| has_look_around(pattern)))
+        {
+            self.look_around
+                .get_or_insert_with(|| format!("{place}/patternProperties"));
         }
         for (step, inner) in subschemas::inside(schema) {
             let inner_place = format!("{place}{step}");
-            self.visit(inner, &inner_place[..inner_place.floor_char_boundary(MAX_PLACE_BYTES)], base);
+            self.visit(
+                inner,
+                &inner_place[..inner_place.floor_char_boundary(MAX_PLACE_BYTES)],
+                base,
+            );
         }
     }
 }

@@ -34,7 +34,11 @@ const OPENED_WITH: &str = "was.";
 /// The fields of a form that has just been opened on this webhook.
 pub(super) fn opened_on(webhook: &WebhookView) -> UrlEncoded {
     let mut fields = fields_of(webhook);
-    let copies: Vec<_> = fields.0.iter().map(|(name, value)| (format!("{OPENED_WITH}{name}"), value.clone())).collect();
+    let copies: Vec<_> = fields
+        .0
+        .iter()
+        .map(|(name, value)| (format!("{OPENED_WITH}{name}"), value.clone()))
+        .collect();
     fields.0.extend(copies);
     fields
 }
@@ -50,9 +54,18 @@ pub(super) fn hidden_copies(typed: &UrlEncoded) -> Markup {
 
 /// The fields that the form opened with. One that has no copies is compared with the webhook as it is now.
 pub(super) fn opening_fields(typed: &UrlEncoded, saved: &WebhookView) -> UrlEncoded {
-    let copies = typed.0.iter().filter_map(|(name, value)| Some((name.strip_prefix(OPENED_WITH)?, value)));
-    let copies: Vec<_> = copies.map(|(name, value)| (name.to_owned(), value.clone())).collect();
-    if copies.is_empty() { fields_of(saved) } else { UrlEncoded(copies) }
+    let copies = typed
+        .0
+        .iter()
+        .filter_map(|(name, value)| Some((name.strip_prefix(OPENED_WITH)?, value)));
+    let copies: Vec<_> = copies
+        .map(|(name, value)| (name.to_owned(), value.clone()))
+        .collect();
+    if copies.is_empty() {
+        fields_of(saved)
+    } else {
+        UrlEncoded(copies)
+    }
 }
 
 fn fields_of(webhook: &WebhookView) -> UrlEncoded {
@@ -60,12 +73,38 @@ fn fields_of(webhook: &WebhookView) -> UrlEncoded {
         .with("url", &webhook.url)
         .with("name", webhook.name.as_ref().map_or("", Name::as_str))
         .with("signing", webhook.signing)
-        .with("perSecond", webhook.per_second.as_ref().map(ToString::to_string).unwrap_or_default())
-        .with("maxInFlight", webhook.max_in_flight.map(|most| most.to_string()).unwrap_or_default())
+        .with(
+            "perSecond",
+            webhook
+                .per_second
+                .as_ref()
+                .map(ToString::to_string)
+                .unwrap_or_default(),
+        )
+        .with(
+            "maxInFlight",
+            webhook
+                .max_in_flight
+                .map(|most| most.to_string())
+                .unwrap_or_default(),
+        )
         .with("catchUp", if webhook.catch_up { "on" } else { "" })
-        .with("filter", webhook.filter.as_ref().map(shown).unwrap_or_default());
-    fields.0.extend(webhook.header_names.iter().map(|name| ("headerName".to_owned(), name.clone())));
-    fields.0.extend(webhook.event_types.iter().map(|entry| ("eventType".to_owned(), entry.to_string())));
+        .with(
+            "filter",
+            webhook.filter.as_ref().map(shown).unwrap_or_default(),
+        );
+    fields.0.extend(
+        webhook
+            .header_names
+            .iter()
+            .map(|name| ("headerName".to_owned(), name.clone())),
+    );
+    fields.0.extend(
+        webhook
+            .event_types
+            .iter()
+            .map(|entry| ("eventType".to_owned(), entry.to_string())),
+    );
     fields
 }
 
@@ -79,9 +118,20 @@ pub(super) struct Changes {
 impl Changes {
     /// For a new webhook, that is every field.
     pub(super) fn of(typed: &UrlEncoded, saved: Option<&WebhookView>) -> Self {
-        let opening = saved.map(|webhook| opening_fields(typed, webhook)).unwrap_or_default();
+        let opening = saved
+            .map(|webhook| opening_fields(typed, webhook))
+            .unwrap_or_default();
         let mut changes = Self::default();
-        for field in ["url", "name", "signing", "secret", "filter", "perSecond", "maxInFlight", "catchUp"] {
+        for field in [
+            "url",
+            "name",
+            "signing",
+            "secret",
+            "filter",
+            "perSecond",
+            "maxInFlight",
+            "catchUp",
+        ] {
             let text = typed.get(field).trim();
             if saved.is_none() || text != opening.get(field).trim() {
                 changes.add(field, argument(field, text));
@@ -98,9 +148,13 @@ impl Changes {
 
         let mut headers = header_changes(typed, &opening.all("headerName").collect::<Vec<_>>());
         // A value that was typed for the URL on the screen must not go to a host that its user has not seen.
-        let has_new_value = headers.as_ref().is_ok_and(|headers| headers.values().any(Value::is_string));
+        let has_new_value = headers
+            .as_ref()
+            .is_ok_and(|headers| headers.values().any(Value::is_string));
         let keeps_url = !changes.arguments.contains_key("url");
-        if has_new_value && keeps_url && saved.is_some_and(|webhook| origin(&webhook.url) != origin(opening.get("url")))
+        if has_new_value
+            && keeps_url
+            && saved.is_some_and(|webhook| origin(&webhook.url) != origin(opening.get("url")))
         {
             headers = Err(StaleForm::UrlHasMoved.about("url"));
         }
@@ -112,7 +166,10 @@ impl Changes {
 
     /// The arguments, unless a field could not be read.
     pub(super) fn whole(self) -> Result<Map<String, Value>, Refusal> {
-        self.refusals.into_iter().next().map_or(Ok(self.arguments), Err)
+        self.refusals
+            .into_iter()
+            .next()
+            .map_or(Ok(self.arguments), Err)
     }
 
     fn add(&mut self, field: &str, argument: Result<Value, Refusal>) {
@@ -146,7 +203,8 @@ fn changed_types(typed: &UrlEncoded, opening: &UrlEncoded, saved: &WebhookView) 
         return None;
     }
     let mut types: IndexSet<String> = saved.event_types.iter().map(ToString::to_string).collect();
-    types.retain(|entry| chosen.contains(entry.as_str()) || !ticked_before.contains(entry.as_str()));
+    types
+        .retain(|entry| chosen.contains(entry.as_str()) || !ticked_before.contains(entry.as_str()));
     types.extend(chosen.difference(&ticked_before).map(ToString::to_string));
     Some(json!(types))
 }

@@ -15,12 +15,18 @@ use serde_json::{Map, Value, json};
 use crate::{http::url_encoded::UrlEncoded, panel::session::visit::Visit};
 
 fn header_rows(typed: &UrlEncoded) -> impl Iterator<Item = (&str, &str)> {
-    let rows = typed.all("headerName").zip(typed.all("headerValue").chain(std::iter::repeat("")));
-    rows.map(|(name, value)| (name.trim(), value)).filter(|(name, value)| !name.is_empty() || !value.is_empty())
+    let rows = typed
+        .all("headerName")
+        .zip(typed.all("headerValue").chain(std::iter::repeat("")));
+    rows.map(|(name, value)| (name.trim(), value))
+        .filter(|(name, value)| !name.is_empty() || !value.is_empty())
 }
 
 /// A saved header whose value is left empty stays as it is, since the form cannot show that value.
-pub(super) fn header_changes(typed: &UrlEncoded, saved: &[&str]) -> Result<Map<String, Value>, Refusal> {
+pub(super) fn header_changes(
+    typed: &UrlEncoded,
+    saved: &[&str],
+) -> Result<Map<String, Value>, Refusal> {
     let (mut changes, removed): (_, HashSet<&str>) = (Map::new(), typed.all("remove").collect());
     for (name, value) in header_rows(typed) {
         let change = match value {
@@ -29,7 +35,10 @@ pub(super) fn header_changes(typed: &UrlEncoded, saved: &[&str]) -> Result<Map<S
             value => json!(value),
         };
         if changes.insert(name.to_owned(), change).is_some() {
-            return Err(BadHeaderName::Repeated { name: quoted_name(name) }.about("headers"));
+            return Err(BadHeaderName::Repeated {
+                name: quoted_name(name),
+            }
+            .about("headers"));
         }
     }
     Ok(changes)
@@ -37,7 +46,10 @@ pub(super) fn header_changes(typed: &UrlEncoded, saved: &[&str]) -> Result<Map<S
 
 pub(super) fn header_fields(visit: &Visit, saved: &[&str], typed: &UrlEncoded) -> Markup {
     let removed: HashSet<&str> = typed.all("remove").collect();
-    let (name_label, value_label) = (visit.say("Cabeçalho", "Header"), visit.say("Valor", "Value"));
+    let (name_label, value_label) = (
+        visit.say("Cabeçalho", "Header"),
+        visit.say("Valor", "Value"),
+    );
     html! {
         fieldset {
             legend { (visit.say("Cabeçalhos personalizados", "Custom headers")) }

@@ -36,34 +36,78 @@ use crate::{
     },
 };
 
-const FIELDS: [&str; 9] =
-    ["perSecond", "maxInFlight", "url", "eventTypes", "name", "headers", "filter", "signing", "secret"];
+const FIELDS: [&str; 9] = [
+    "perSecond",
+    "maxInFlight",
+    "url",
+    "eventTypes",
+    "name",
+    "headers",
+    "filter",
+    "signing",
+    "secret",
+];
 
 pub(crate) async fn blank(visit: Extension<Visit>) -> PageResult {
-    page(visit.manager()?, None, &visit.fields.only(&["eventType"]), Vec::new()).await
+    page(
+        visit.manager()?,
+        None,
+        &visit.fields.only(&["eventType"]),
+        Vec::new(),
+    )
+    .await
 }
 
 pub(crate) async fn create(visit: Extension<Visit>) -> PageResult {
     let typed = &visit.manager()?.fields;
-    let created = async { visit.run_with::<CreateWebhook>(Changes::of(typed, None).whole()?.into()).await };
+    let created = async {
+        visit
+            .run_with::<CreateWebhook>(Changes::of(typed, None).whole()?.into())
+            .await
+    };
     match created.await {
         Ok(reply) => secret::shown_once(&visit, &reply).show(),
-        Err(error) => page(&visit, None, typed, all_refusals(&visit, None, of_input(error)?).await?).await,
+        Err(error) => {
+            page(
+                &visit,
+                None,
+                typed,
+                all_refusals(&visit, None, of_input(error)?).await?,
+            )
+            .await
+        }
     }
 }
 
 pub(crate) async fn filled(visit: Extension<Visit>, id: Id<WebhookId>) -> PageResult {
-    let webhook = visit.manager()?.run(GetWebhook { webhook_id: id.get()? }).await?.webhook;
+    let webhook = visit
+        .manager()?
+        .run(GetWebhook {
+            webhook_id: id.get()?,
+        })
+        .await?
+        .webhook;
     page(&visit, Some(&webhook), &opened_on(&webhook), Vec::new()).await
 }
 
 pub(crate) async fn update(visit: Extension<Visit>, id: Id<WebhookId>) -> PageResult {
     let typed = &visit.manager()?.fields;
-    let webhook = visit.run(GetWebhook { webhook_id: id.get()? }).await?.webhook;
+    let webhook = visit
+        .run(GetWebhook {
+            webhook_id: id.get()?,
+        })
+        .await?
+        .webhook;
     match save_changes(&visit, &webhook).await {
         Ok(()) => go_to(&format!("/webhooks/{}", webhook.id)),
         Err(error) => {
-            page(&visit, Some(&webhook), typed, all_refusals(&visit, Some(&webhook), of_input(error)?).await?).await
+            page(
+                &visit,
+                Some(&webhook),
+                typed,
+                all_refusals(&visit, Some(&webhook), of_input(error)?).await?,
+            )
+            .await
         }
     }
 }
@@ -74,14 +118,26 @@ async fn save_changes(visit: &Visit, webhook: &WebhookView) -> Result<(), Error>
         return Ok(());
     }
     arguments.insert("webhookId".to_owned(), json!(webhook.id));
-    visit.run_with::<UpdateWebhook>(arguments.into()).await.map(drop)
+    visit
+        .run_with::<UpdateWebhook>(arguments.into())
+        .await
+        .map(drop)
 }
 
 /// Saving stops at the first, and a form should show them all.
-async fn all_refusals(visit: &Visit, saved: Option<&WebhookView>, first: Refusal) -> Result<Vec<Refusal>, Error> {
-    let Changes { mut arguments, mut refusals } = Changes::of(&visit.fields, saved);
+async fn all_refusals(
+    visit: &Visit,
+    saved: Option<&WebhookView>,
+    first: Refusal,
+) -> Result<Vec<Refusal>, Error> {
+    let Changes {
+        mut arguments,
+        mut refusals,
+    } = Changes::of(&visit.fields, saved);
     // The changes are judged as a new webhook, which needs these two even if they did not change.
-    arguments.entry("url").or_insert(json!("https://example.com/"));
+    arguments
+        .entry("url")
+        .or_insert(json!("https://example.com/"));
     arguments.entry("eventTypes").or_insert(json!(["*"]));
     refusals.extend(webhook_refusals(&visit.services, &visit.company, arguments.into()).await?);
     refusals.retain(|refusal| refusal.field.first() != first.field.first());
@@ -89,11 +145,27 @@ async fn all_refusals(visit: &Visit, saved: Option<&WebhookView>, first: Refusal
     Ok(refusals)
 }
 
-async fn page(visit: &Visit, saved: Option<&WebhookView>, typed: &UrlEncoded, refusals: Vec<Refusal>) -> PageResult {
-    let (form, edition) = (Form { visit, typed, refusals }, visit.services.catalogue().await?);
-    let is_advanced = ["filter", "secret", "perSecond", "maxInFlight"].iter().any(|name| !typed.get(name).is_empty())
+async fn page(
+    visit: &Visit,
+    saved: Option<&WebhookView>,
+    typed: &UrlEncoded,
+    refusals: Vec<Refusal>,
+) -> PageResult {
+    let (form, edition) = (
+        Form {
+            visit,
+            typed,
+            refusals,
+        },
+        visit.services.catalogue().await?,
+    );
+    let is_advanced = ["filter", "secret", "perSecond", "maxInFlight"]
+        .iter()
+        .any(|name| !typed.get(name).is_empty())
         || form.error_id("signing").is_some();
-    let opening = saved.map(|webhook| opening_fields(typed, webhook)).unwrap_or_default();
+    let opening = saved
+        .map(|webhook| opening_fields(typed, webhook))
+        .unwrap_or_default();
     let saved_headers: Vec<&str> = opening.all("headerName").collect();
     let content = html! {
         form.card.narrow.stack method="post" {
@@ -134,16 +206,28 @@ async fn page(visit: &Visit, saved: Option<&WebhookView>, typed: &UrlEncoded, re
     } else {
         visit.say("Novo webhook", "New webhook")
     };
-    View::new("/webhooks", title, content).with_status(form.status()).show()
+    View::new("/webhooks", title, content)
+        .with_status(form.status())
+        .show()
 }
 
 fn advanced_fields(form: &Form, saved: Option<&WebhookView>) -> Markup {
     let visit = form.visit;
     let is_new = saved.is_none();
-    let default = is_new.then(|| (String::new(), visit.say("O padrão", "The default").to_owned()));
+    let default = is_new.then(|| {
+        (
+            String::new(),
+            visit.say("O padrão", "The default").to_owned(),
+        )
+    });
     let schemes = &visit.services.settings.schemes;
-    let is_shown = |name: Signing| schemes.offers(name) || saved.is_some_and(|webhook| webhook.signing == name);
-    let named = schemes.all().filter(|(name, _)| is_shown(*name)).map(|(name, _)| (name.to_string(), name.to_string()));
+    let is_shown = |name: Signing| {
+        schemes.offers(name) || saved.is_some_and(|webhook| webhook.signing == name)
+    };
+    let named = schemes
+        .all()
+        .filter(|(name, _)| is_shown(*name))
+        .map(|(name, _)| (name.to_string(), name.to_string()));
     let about_filters = visit.say(
         "Só são enviados os eventos cujos dados casam com este padrão, na sintaxe do Amazon EventBridge.",
         "Only events whose data matches this pattern are sent. Its syntax is Amazon EventBridge's.",

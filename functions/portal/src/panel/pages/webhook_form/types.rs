@@ -10,15 +10,27 @@ use crate::{http::url_encoded::UrlEncoded, panel::ui::form::Form};
 
 /// The ticked ones, and then those that were typed.
 pub(super) fn chosen_types(typed: &UrlEncoded) -> Vec<&str> {
-    let others = typed.all("otherType").flat_map(|text| text.split([',', ';', ' ', '\n', '\r', '\t']));
-    typed.all("eventType").chain(others).filter(|entry| !entry.is_empty()).collect()
+    let others = typed
+        .all("otherType")
+        .flat_map(|text| text.split([',', ';', ' ', '\n', '\r', '\t']));
+    typed
+        .all("eventType")
+        .chain(others)
+        .filter(|entry| !entry.is_empty())
+        .collect()
 }
 
 pub(super) fn type_fields(form: &Form, catalogue: &Catalogue) -> Markup {
     let (visit, ticked): (_, IndexSet<&str>) = (form.visit, form.typed.all("eventType").collect());
-    let offered: Vec<Listed> =
-        catalogue.listed().filter(|it| !it.is_archived() || ticked.contains(it.name.name())).collect();
-    let names: HashSet<&str> = offered.iter().map(|it| it.name.name()).chain(["*", ""]).collect();
+    let offered: Vec<Listed> = catalogue
+        .listed()
+        .filter(|it| !it.is_archived() || ticked.contains(it.name.name()))
+        .collect();
+    let names: HashSet<&str> = offered
+        .iter()
+        .map(|it| it.name.name())
+        .chain(["*", ""])
+        .collect();
     let option = |name: &str, about: &str| {
         html! {
             label.check {
