@@ -2,8 +2,11 @@ AWSTemplateFormatVersion: "2010-09-09"
 Transform: AWS::Serverless-2016-10-31
 Description: Pombo, webhook delivery with no server
 
-# These two try a parameter's empty default where a condition rules it out.
-Metadata: { cfn-lint: { config: { ignore_checks: [W1030, W1031] } } }
+# What repeats is written once, after a YAML anchor such as &webhooks_table, and used again as *webhooks_table.
+# "<<: *name" takes all of its keys. SAM spells these out when it builds, so CloudFormation never sees them.
+
+# The first two try a parameter's empty default where a condition rules it out. The last warns of "<<".
+Metadata: { cfn-lint: { config: { ignore_checks: [W1030, W1031, W1100] } } }
 
 # Search for "==" to go from one part of Resources to the next:
 #   The check, Functions, The ways into the portal, Roles, Policies to attach to your own roles,
@@ -13,13 +16,13 @@ Parameters:
   # Settings. Each is also in Globals, and in the check.
   MailFrom:
     Type: String
-    Description: The sender of suspension mail. It, or its domain, must be verified in SES. Needed unless SendMail is false.
+    Description: The sender of Pombo's mail. It, or its domain, must be verified in SES. Needed unless SendMail is false.
     Default: ""
     AllowedPattern: ^([^@\s<>]+@[^@\s<>]+)?$
     ConstraintDescription: must be a plain e-mail address
   OperatorEmail:
     Type: String
-    Description: Gets the suspension mail of a company that has nobody to tell.
+    Description: Gets the mail of a company that has nobody to tell.
     AllowedPattern: ^[^@\s<>]+@[^@\s<>]+$
     ConstraintDescription: must be a plain e-mail address
   Language:
@@ -765,7 +768,7 @@ Resources:
   CheckRole:
     Type: AWS::IAM::Role
     Properties:
-      AssumeRolePolicyDocument:
+      AssumeRolePolicyDocument: &assumed_by_lambda
         Version: "2012-10-17"
         Statement: [{ Effect: Allow, Action: sts:AssumeRole, Principal: { Service: lambda.amazonaws.com } }]
       ManagedPolicyArns: [!Ref LoggingPolicy]
@@ -792,9 +795,7 @@ Resources:
     Type: AWS::IAM::Role
     DependsOn: ParametersAndArchitectureCheck
     Properties:
-      AssumeRolePolicyDocument:
-        Version: "2012-10-17"
-        Statement: [{ Effect: Allow, Action: sts:AssumeRole, Principal: { Service: lambda.amazonaws.com } }]
+      AssumeRolePolicyDocument: *assumed_by_lambda
       ManagedPolicyArns: [!Ref LoggingPolicy]
       Policies:
         - PolicyName: work
@@ -809,25 +810,25 @@ Resources:
                 Resource: [!GetAtt DeliveriesQueue.Arn, !GetAtt RejectedQueue.Arn]
               - Effect: Allow
                 Action: dynamodb:Query
-                Resource: !If
+                Resource: &webhooks_table !If
                   - UsesKeptData
                   - !Ref KeptWebhooksTableArn
                   - !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${WebhooksTable}${WebhooksTableSuffix}
               - Effect: Allow
                 Action: [dynamodb:GetItem, dynamodb:PutItem]
-                Resource: !If
+                Resource: &events_table !If
                   - UsesKeptData
                   - !Ref KeptEventsTableArn
                   - !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${EventsTable}${EventsTableSuffix}
               - Effect: Allow
                 Action: [dynamodb:GetItem, dynamodb:PutItem]
-                Resource: !If
+                Resource: &deliveries_table !If
                   - UsesKeptData
                   - !Ref KeptDeliveriesTableArn
                   - !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${DeliveriesTable}${DeliveriesTableSuffix}
               - Effect: Allow
                 Action: [dynamodb:GetItem, dynamodb:Query]
-                Resource: !If
+                Resource: &accounts_table !If
                   - UsesKeptData
                   - !Ref KeptAccountsTableArn
                   - !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${AccountsTable}${AccountsTableSuffix}
@@ -836,9 +837,7 @@ Resources:
     Type: AWS::IAM::Role
     DependsOn: ParametersAndArchitectureCheck
     Properties:
-      AssumeRolePolicyDocument:
-        Version: "2012-10-17"
-        Statement: [{ Effect: Allow, Action: sts:AssumeRole, Principal: { Service: lambda.amazonaws.com } }]
+      AssumeRolePolicyDocument: *assumed_by_lambda
       ManagedPolicyArns: [!Ref LoggingPolicy]
       Policies:
         - PolicyName: work
@@ -853,22 +852,13 @@ Resources:
                 Resource: [!GetAtt DeliveriesQueue.Arn, !GetAtt RetriesQueue.Arn, !GetAtt LinesQueue.Arn]
               - Effect: Allow
                 Action: [dynamodb:GetItem, dynamodb:Query, dynamodb:UpdateItem]
-                Resource: !If
-                  - UsesKeptData
-                  - !Ref KeptWebhooksTableArn
-                  - !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${WebhooksTable}${WebhooksTableSuffix}
+                Resource: *webhooks_table
               - Effect: Allow
                 Action: dynamodb:GetItem
-                Resource: !If
-                  - UsesKeptData
-                  - !Ref KeptEventsTableArn
-                  - !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${EventsTable}${EventsTableSuffix}
+                Resource: *events_table
               - Effect: Allow
                 Action: [dynamodb:PutItem, dynamodb:UpdateItem]
-                Resource: !If
-                  - UsesKeptData
-                  - !Ref KeptDeliveriesTableArn
-                  - !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${DeliveriesTable}${DeliveriesTableSuffix}
+                Resource: *deliveries_table
               - Effect: Allow
                 Action: secretsmanager:GetSecretValue
                 Resource: !If [UsesKeptData, !Ref KeptSealingSecretArn, !GetAtt SealingSecret.Id]
@@ -900,9 +890,7 @@ Resources:
     Type: AWS::IAM::Role
     DependsOn: ParametersAndArchitectureCheck
     Properties:
-      AssumeRolePolicyDocument:
-        Version: "2012-10-17"
-        Statement: [{ Effect: Allow, Action: sts:AssumeRole, Principal: { Service: lambda.amazonaws.com } }]
+      AssumeRolePolicyDocument: *assumed_by_lambda
       ManagedPolicyArns: [!Ref LoggingPolicy]
       Policies:
         - PolicyName: work
@@ -916,27 +904,21 @@ Resources:
                     - UsesKeptData
                     - !Sub "${KeptWebhooksTableArn}/index/due"
                     - !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${WebhooksTable}${WebhooksTableSuffix}/index/due
-                  - !If
+                  - &owed_index_of_accounts !If
                     - UsesKeptData
                     - !Sub "${KeptAccountsTableArn}/index/owed"
                     - !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${AccountsTable}${AccountsTableSuffix}/index/owed
-                  - !If
+                  - &failures_index_of_deliveries !If
                     - UsesKeptData
                     - !Sub "${KeptDeliveriesTableArn}/index/failures"
                     - !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${DeliveriesTable}${DeliveriesTableSuffix}/index/failures
                   - !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${LinesTable}/index/due
               - Effect: Allow
                 Action: [dynamodb:GetItem, dynamodb:UpdateItem]
-                Resource: !If
-                  - UsesKeptData
-                  - !Ref KeptWebhooksTableArn
-                  - !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${WebhooksTable}${WebhooksTableSuffix}
+                Resource: *webhooks_table
               - Effect: Allow
                 Action: [dynamodb:GetItem, dynamodb:Query, dynamodb:PutItem, dynamodb:UpdateItem, dynamodb:DeleteItem]
-                Resource: !If
-                  - UsesKeptData
-                  - !Ref KeptAccountsTableArn
-                  - !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${AccountsTable}${AccountsTableSuffix}
+                Resource: *accounts_table
               - Effect: Allow
                 Action: sqs:SendMessage*
                 Resource: [!GetAtt JobsQueue.Arn, !GetAtt LinesQueue.Arn]
@@ -948,10 +930,7 @@ Resources:
                   StringEqualsIgnoreCaseIfExists: { "ses:FromAddress": !Ref MailFrom }
               - Effect: Allow
                 Action: dynamodb:GetItem
-                Resource: !If
-                  - UsesKeptData
-                  - !Ref KeptDeliveriesTableArn
-                  - !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${DeliveriesTable}${DeliveriesTableSuffix}
+                Resource: *deliveries_table
               - Effect: Allow
                 Action: [dynamodb:GetItem, dynamodb:UpdateItem, dynamodb:DeleteItem]
                 Resource: !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${LinesTable}
@@ -964,9 +943,7 @@ Resources:
     Type: AWS::IAM::Role
     DependsOn: ParametersAndArchitectureCheck
     Properties:
-      AssumeRolePolicyDocument:
-        Version: "2012-10-17"
-        Statement: [{ Effect: Allow, Action: sts:AssumeRole, Principal: { Service: lambda.amazonaws.com } }]
+      AssumeRolePolicyDocument: *assumed_by_lambda
       ManagedPolicyArns: [!Ref LoggingPolicy]
       Policies:
         - PolicyName: work
@@ -976,32 +953,17 @@ Resources:
               - Effect: Allow
                 Action: [dynamodb:GetItem, dynamodb:Query, dynamodb:Scan, dynamodb:PutItem]
                 Resource:
-                  - !If
-                    - UsesKeptData
-                    - !Ref KeptWebhooksTableArn
-                    - !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${WebhooksTable}${WebhooksTableSuffix}
-                  - !If
-                    - UsesKeptData
-                    - !Ref KeptDeliveriesTableArn
-                    - !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${DeliveriesTable}${DeliveriesTableSuffix}
+                  - *webhooks_table
+                  - *deliveries_table
               - Effect: Allow
                 Action: dynamodb:UpdateItem
-                Resource: !If
-                  - UsesKeptData
-                  - !Ref KeptWebhooksTableArn
-                  - !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${WebhooksTable}${WebhooksTableSuffix}
+                Resource: *webhooks_table
               - Effect: Allow
                 Action: [dynamodb:GetItem, dynamodb:PutItem]
-                Resource: !If
-                  - UsesKeptData
-                  - !Ref KeptEventsTableArn
-                  - !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${EventsTable}${EventsTableSuffix}
+                Resource: *events_table
               - Effect: Allow
                 Action: [dynamodb:GetItem, dynamodb:Query, dynamodb:Scan, dynamodb:PutItem, dynamodb:UpdateItem, dynamodb:DeleteItem]
-                Resource: !If
-                  - UsesKeptData
-                  - !Ref KeptAccountsTableArn
-                  - !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${AccountsTable}${AccountsTableSuffix}
+                Resource: *accounts_table
               - Effect: Allow
                 Action: dynamodb:Query
                 Resource:
@@ -1009,14 +971,8 @@ Resources:
                     - UsesKeptData
                     - !Sub "${KeptWebhooksTableArn}/index/troubled"
                     - !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${WebhooksTable}${WebhooksTableSuffix}/index/troubled
-                  - !If
-                    - UsesKeptData
-                    - !Sub "${KeptDeliveriesTableArn}/index/failures"
-                    - !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${DeliveriesTable}${DeliveriesTableSuffix}/index/failures
-                  - !If
-                    - UsesKeptData
-                    - !Sub "${KeptAccountsTableArn}/index/owed"
-                    - !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${AccountsTable}${AccountsTableSuffix}/index/owed
+                  - *failures_index_of_deliveries
+                  - *owed_index_of_accounts
               - Effect: Allow
                 Action: sqs:SendMessage*
                 Resource:
@@ -1039,9 +995,7 @@ Resources:
     DependsOn: ParametersAndArchitectureCheck
     Condition: HasPortal
     Properties:
-      AssumeRolePolicyDocument:
-        Version: "2012-10-17"
-        Statement: [{ Effect: Allow, Action: sts:AssumeRole, Principal: { Service: lambda.amazonaws.com } }]
+      AssumeRolePolicyDocument: *assumed_by_lambda
       ManagedPolicyArns: [!Ref LoggingPolicy]
       Policies:
         - PolicyName: work
@@ -1051,38 +1005,20 @@ Resources:
               - Effect: Allow
                 Action: [dynamodb:GetItem, dynamodb:Query, dynamodb:PutItem]
                 Resource:
-                  - !If
-                    - UsesKeptData
-                    - !Ref KeptWebhooksTableArn
-                    - !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${WebhooksTable}${WebhooksTableSuffix}
-                  - !If
-                    - UsesKeptData
-                    - !Ref KeptDeliveriesTableArn
-                    - !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${DeliveriesTable}${DeliveriesTableSuffix}
+                  - *webhooks_table
+                  - *deliveries_table
               - Effect: Allow
                 Action: dynamodb:UpdateItem
-                Resource: !If
-                  - UsesKeptData
-                  - !Ref KeptWebhooksTableArn
-                  - !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${WebhooksTable}${WebhooksTableSuffix}
+                Resource: *webhooks_table
               - Effect: Allow
                 Action: [dynamodb:GetItem, dynamodb:PutItem]
-                Resource: !If
-                  - UsesKeptData
-                  - !Ref KeptEventsTableArn
-                  - !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${EventsTable}${EventsTableSuffix}
+                Resource: *events_table
               - Effect: Allow
                 Action: [dynamodb:GetItem, dynamodb:Query, dynamodb:PutItem, dynamodb:UpdateItem, dynamodb:DeleteItem]
-                Resource: !If
-                  - UsesKeptData
-                  - !Ref KeptAccountsTableArn
-                  - !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${AccountsTable}${AccountsTableSuffix}
+                Resource: *accounts_table
               - Effect: Allow
                 Action: dynamodb:Query
-                Resource: !If
-                  - UsesKeptData
-                  - !Sub "${KeptDeliveriesTableArn}/index/failures"
-                  - !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${DeliveriesTable}${DeliveriesTableSuffix}/index/failures
+                Resource: *failures_index_of_deliveries
               - Effect: Allow
                 Action: sqs:SendMessage*
                 Resource: [!GetAtt RetriesQueue.Arn, !GetAtt JobsQueue.Arn]
@@ -1097,9 +1033,7 @@ Resources:
     Type: AWS::IAM::Role
     DependsOn: ParametersAndArchitectureCheck
     Properties:
-      AssumeRolePolicyDocument:
-        Version: "2012-10-17"
-        Statement: [{ Effect: Allow, Action: sts:AssumeRole, Principal: { Service: lambda.amazonaws.com } }]
+      AssumeRolePolicyDocument: *assumed_by_lambda
       ManagedPolicyArns: [!Ref LoggingPolicy]
       Policies:
         - PolicyName: work
@@ -1117,34 +1051,19 @@ Resources:
                 Resource: !If [UsesKeptData, !Ref KeptSealingSecretArn, !GetAtt SealingSecret.Id]
               - Effect: Allow
                 Action: [dynamodb:GetItem, dynamodb:Query, dynamodb:Scan, dynamodb:UpdateItem, dynamodb:DeleteItem]
-                Resource: !If
-                  - UsesKeptData
-                  - !Ref KeptWebhooksTableArn
-                  - !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${WebhooksTable}${WebhooksTableSuffix}
+                Resource: *webhooks_table
               - Effect: Allow
                 Action: [dynamodb:GetItem, dynamodb:Scan, dynamodb:UpdateItem, dynamodb:DeleteItem]
-                Resource: !If
-                  - UsesKeptData
-                  - !Ref KeptEventsTableArn
-                  - !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${EventsTable}${EventsTableSuffix}
+                Resource: *events_table
               - Effect: Allow
                 Action: [dynamodb:GetItem, dynamodb:Query, dynamodb:Scan, dynamodb:PutItem, dynamodb:UpdateItem, dynamodb:DeleteItem]
-                Resource: !If
-                  - UsesKeptData
-                  - !Ref KeptDeliveriesTableArn
-                  - !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${DeliveriesTable}${DeliveriesTableSuffix}
+                Resource: *deliveries_table
               - Effect: Allow
                 Action: dynamodb:Query
-                Resource: !If
-                  - UsesKeptData
-                  - !Sub "${KeptDeliveriesTableArn}/index/failures"
-                  - !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${DeliveriesTable}${DeliveriesTableSuffix}/index/failures
+                Resource: *failures_index_of_deliveries
               - Effect: Allow
                 Action: [dynamodb:GetItem, dynamodb:Query, dynamodb:Scan, dynamodb:PutItem, dynamodb:UpdateItem, dynamodb:DeleteItem]
-                Resource: !If
-                  - UsesKeptData
-                  - !Ref KeptAccountsTableArn
-                  - !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${AccountsTable}${AccountsTableSuffix}
+                Resource: *accounts_table
               - Effect: Allow
                 Action: dynamodb:UpdateItem
                 Resource: !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${LinesTable}
@@ -1503,7 +1422,7 @@ Resources:
 
   EventsDeadLetterAlarm:
     Type: AWS::CloudWatch::Alarm
-    Properties:
+    Properties: &queue_is_not_empty
       AlarmDescription: Events could not be ingested. See EventsDeadLetterAlarm in the runbook.
       Namespace: AWS/SQS
       MetricName: ApproximateNumberOfMessagesVisible
@@ -1519,157 +1438,75 @@ Resources:
   DeliveriesDeadLetterAlarm:
     Type: AWS::CloudWatch::Alarm
     Properties:
+      <<: *queue_is_not_empty
       AlarmDescription: First attempts could not be made. See DeliveriesDeadLetterAlarm in the runbook.
-      Namespace: AWS/SQS
-      MetricName: ApproximateNumberOfMessagesVisible
       Dimensions: [{ Name: QueueName, Value: !GetAtt DeliveriesDeadLetterQueue.QueueName }]
-      Statistic: Maximum
-      Period: 300
-      ComparisonOperator: GreaterThanThreshold
-      Threshold: 0
-      EvaluationPeriods: 1
-      TreatMissingData: notBreaching
-      AlarmActions: [!Ref AlarmTopic]
 
   RetriesDeadLetterAlarm:
     Type: AWS::CloudWatch::Alarm
     Properties:
+      <<: *queue_is_not_empty
       AlarmDescription: Retries or resends could not be made. See RetriesDeadLetterAlarm in the runbook.
-      Namespace: AWS/SQS
-      MetricName: ApproximateNumberOfMessagesVisible
       Dimensions: [{ Name: QueueName, Value: !GetAtt RetriesDeadLetterQueue.QueueName }]
-      Statistic: Maximum
-      Period: 300
-      ComparisonOperator: GreaterThanThreshold
-      Threshold: 0
-      EvaluationPeriods: 1
-      TreatMissingData: notBreaching
-      AlarmActions: [!Ref AlarmTopic]
 
   JobsDeadLetterAlarm:
     Type: AWS::CloudWatch::Alarm
     Properties:
+      <<: *queue_is_not_empty
       AlarmDescription: A job cannot go on. See JobsDeadLetterAlarm in the runbook.
-      Namespace: AWS/SQS
-      MetricName: ApproximateNumberOfMessagesVisible
       Dimensions: [{ Name: QueueName, Value: !GetAtt JobsDeadLetterQueue.QueueName }]
-      Statistic: Maximum
-      Period: 300
-      ComparisonOperator: GreaterThanThreshold
-      Threshold: 0
-      EvaluationPeriods: 1
-      TreatMissingData: notBreaching
-      AlarmActions: [!Ref AlarmTopic]
 
   LinesDeadLetterAlarm:
     Type: AWS::CloudWatch::Alarm
     Properties:
+      <<: *queue_is_not_empty
       AlarmDescription: A runner cannot start. See LinesDeadLetterAlarm in the runbook.
-      Namespace: AWS/SQS
-      MetricName: ApproximateNumberOfMessagesVisible
       Dimensions: [{ Name: QueueName, Value: !GetAtt LinesDeadLetterQueue.QueueName }]
-      Statistic: Maximum
-      Period: 300
-      ComparisonOperator: GreaterThanThreshold
-      Threshold: 0
-      EvaluationPeriods: 1
-      TreatMissingData: notBreaching
-      AlarmActions: [!Ref AlarmTopic]
 
   RejectedAlarm:
     Type: AWS::CloudWatch::Alarm
     Properties:
+      <<: *queue_is_not_empty
       AlarmDescription: Events were refused. See RejectedAlarm in the runbook.
-      Namespace: AWS/SQS
-      MetricName: ApproximateNumberOfMessagesVisible
       Dimensions: [{ Name: QueueName, Value: !GetAtt RejectedQueue.QueueName }]
-      Statistic: Maximum
-      Period: 300
-      ComparisonOperator: GreaterThanThreshold
-      Threshold: 0
-      EvaluationPeriods: 1
-      TreatMissingData: notBreaching
-      AlarmActions: [!Ref AlarmTopic]
 
   # A message may be delayed for 15 minutes on purpose.
   EventsOldestMessageAlarm:
     Type: AWS::CloudWatch::Alarm
-    Properties:
+    Properties: &queue_is_behind
+      <<: *queue_is_not_empty
       AlarmDescription: A message has waited for over 20 minutes. See OldestMessageAlarm in the runbook.
-      Namespace: AWS/SQS
       MetricName: ApproximateAgeOfOldestMessage
       Dimensions: [{ Name: QueueName, Value: !GetAtt EventsQueue.QueueName }]
-      Statistic: Maximum
-      Period: 300
-      ComparisonOperator: GreaterThanThreshold
       Threshold: 1200
-      EvaluationPeriods: 1
-      TreatMissingData: notBreaching
-      AlarmActions: [!Ref AlarmTopic]
 
   DeliveriesOldestMessageAlarm:
     Type: AWS::CloudWatch::Alarm
     Properties:
-      AlarmDescription: A message has waited for over 20 minutes. See OldestMessageAlarm in the runbook.
-      Namespace: AWS/SQS
-      MetricName: ApproximateAgeOfOldestMessage
+      <<: *queue_is_behind
       Dimensions: [{ Name: QueueName, Value: !GetAtt DeliveriesQueue.QueueName }]
-      Statistic: Maximum
-      Period: 300
-      ComparisonOperator: GreaterThanThreshold
-      Threshold: 1200
-      EvaluationPeriods: 1
-      TreatMissingData: notBreaching
-      AlarmActions: [!Ref AlarmTopic]
 
   RetriesOldestMessageAlarm:
     Type: AWS::CloudWatch::Alarm
     Properties:
-      AlarmDescription: A message has waited for over 20 minutes. See OldestMessageAlarm in the runbook.
-      Namespace: AWS/SQS
-      MetricName: ApproximateAgeOfOldestMessage
+      <<: *queue_is_behind
       Dimensions: [{ Name: QueueName, Value: !GetAtt RetriesQueue.QueueName }]
-      Statistic: Maximum
-      Period: 300
-      ComparisonOperator: GreaterThanThreshold
-      Threshold: 1200
-      EvaluationPeriods: 1
-      TreatMissingData: notBreaching
-      AlarmActions: [!Ref AlarmTopic]
 
   JobsOldestMessageAlarm:
     Type: AWS::CloudWatch::Alarm
     Properties:
-      AlarmDescription: A message has waited for over 20 minutes. See OldestMessageAlarm in the runbook.
-      Namespace: AWS/SQS
-      MetricName: ApproximateAgeOfOldestMessage
+      <<: *queue_is_behind
       Dimensions: [{ Name: QueueName, Value: !GetAtt JobsQueue.QueueName }]
-      Statistic: Maximum
-      Period: 300
-      ComparisonOperator: GreaterThanThreshold
-      Threshold: 1200
-      EvaluationPeriods: 1
-      TreatMissingData: notBreaching
-      AlarmActions: [!Ref AlarmTopic]
 
   LinesOldestMessageAlarm:
     Type: AWS::CloudWatch::Alarm
     Properties:
-      AlarmDescription: A message has waited for over 20 minutes. See OldestMessageAlarm in the runbook.
-      Namespace: AWS/SQS
-      MetricName: ApproximateAgeOfOldestMessage
+      <<: *queue_is_behind
       Dimensions: [{ Name: QueueName, Value: !GetAtt LinesQueue.QueueName }]
-      Statistic: Maximum
-      Period: 300
-      ComparisonOperator: GreaterThanThreshold
-      Threshold: 1200
-      EvaluationPeriods: 1
-      TreatMissingData: notBreaching
-      AlarmActions: [!Ref AlarmTopic]
 
   IngestErrorsAlarm:
     Type: AWS::CloudWatch::Alarm
-    Properties:
+    Properties: &function_failed
       AlarmDescription: The function failed. See FunctionErrorsAlarm in the runbook.
       Namespace: AWS/Lambda
       MetricName: Errors
@@ -1686,120 +1523,51 @@ Resources:
   DeliverErrorsAlarm:
     Type: AWS::CloudWatch::Alarm
     Properties:
-      AlarmDescription: The function failed. See FunctionErrorsAlarm in the runbook.
-      Namespace: AWS/Lambda
-      MetricName: Errors
+      <<: *function_failed
       Dimensions: [{ Name: FunctionName, Value: !Ref DeliverFunction }]
-      Statistic: Sum
-      Period: 60
-      ComparisonOperator: GreaterThanThreshold
-      Threshold: 0
-      EvaluationPeriods: 5
-      DatapointsToAlarm: 1
-      TreatMissingData: notBreaching
-      AlarmActions: [!Ref AlarmTopic]
 
   SuspendCheckErrorsAlarm:
     Type: AWS::CloudWatch::Alarm
     Properties:
-      AlarmDescription: The function failed. See FunctionErrorsAlarm in the runbook.
-      Namespace: AWS/Lambda
-      MetricName: Errors
+      <<: *function_failed
       Dimensions: [{ Name: FunctionName, Value: !Ref SuspendCheckFunction }]
-      Statistic: Sum
-      Period: 60
-      ComparisonOperator: GreaterThanThreshold
-      Threshold: 0
-      EvaluationPeriods: 5
-      DatapointsToAlarm: 1
-      TreatMissingData: notBreaching
-      AlarmActions: [!Ref AlarmTopic]
 
   AdminErrorsAlarm:
     Type: AWS::CloudWatch::Alarm
     Properties:
-      AlarmDescription: The function failed. See FunctionErrorsAlarm in the runbook.
-      Namespace: AWS/Lambda
-      MetricName: Errors
+      <<: *function_failed
       Dimensions: [{ Name: FunctionName, Value: !Ref AdminFunction }]
-      Statistic: Sum
-      Period: 60
-      ComparisonOperator: GreaterThanThreshold
-      Threshold: 0
-      EvaluationPeriods: 5
-      DatapointsToAlarm: 1
-      TreatMissingData: notBreaching
-      AlarmActions: [!Ref AlarmTopic]
 
   JobsErrorsAlarm:
     Type: AWS::CloudWatch::Alarm
     Properties:
-      AlarmDescription: The function failed. See FunctionErrorsAlarm in the runbook.
-      Namespace: AWS/Lambda
-      MetricName: Errors
+      <<: *function_failed
       Dimensions: [{ Name: FunctionName, Value: !Ref JobsFunction }]
-      Statistic: Sum
-      Period: 60
-      ComparisonOperator: GreaterThanThreshold
-      Threshold: 0
-      EvaluationPeriods: 5
-      DatapointsToAlarm: 1
-      TreatMissingData: notBreaching
-      AlarmActions: [!Ref AlarmTopic]
 
   PortalErrorsAlarm:
     Type: AWS::CloudWatch::Alarm
     Condition: HasPortal
     Properties:
-      AlarmDescription: The function failed. See FunctionErrorsAlarm in the runbook.
-      Namespace: AWS/Lambda
-      MetricName: Errors
+      <<: *function_failed
       Dimensions: [{ Name: FunctionName, Value: !Ref PortalFunction }]
-      Statistic: Sum
-      Period: 60
-      ComparisonOperator: GreaterThanThreshold
-      Threshold: 0
-      EvaluationPeriods: 5
-      DatapointsToAlarm: 1
-      TreatMissingData: notBreaching
-      AlarmActions: [!Ref AlarmTopic]
 
   IngestThrottlesAlarm:
     Type: AWS::CloudWatch::Alarm
-    Properties:
+    Properties: &function_was_throttled
+      <<: *function_failed
       AlarmDescription: Lambda had no room for the function. See ThrottlesAlarm in the runbook.
-      Namespace: AWS/Lambda
       MetricName: Throttles
-      Dimensions: [{ Name: FunctionName, Value: !Ref IngestFunction }]
-      Statistic: Sum
-      Period: 60
-      ComparisonOperator: GreaterThanThreshold
-      Threshold: 0
-      EvaluationPeriods: 5
-      DatapointsToAlarm: 1
-      TreatMissingData: notBreaching
-      AlarmActions: [!Ref AlarmTopic]
 
   DeliverThrottlesAlarm:
     Type: AWS::CloudWatch::Alarm
     Properties:
-      AlarmDescription: Lambda had no room for the function. See ThrottlesAlarm in the runbook.
-      Namespace: AWS/Lambda
-      MetricName: Throttles
+      <<: *function_was_throttled
       Dimensions: [{ Name: FunctionName, Value: !Ref DeliverFunction }]
-      Statistic: Sum
-      Period: 60
-      ComparisonOperator: GreaterThanThreshold
-      Threshold: 0
-      EvaluationPeriods: 5
-      DatapointsToAlarm: 1
-      TreatMissingData: notBreaching
-      AlarmActions: [!Ref AlarmTopic]
 
   MailFailuresAlarm:
     Type: AWS::CloudWatch::Alarm
-    Properties:
-      AlarmDescription: SES did not take a suspension mail. See MailFailuresAlarm in the runbook.
+    Properties: &pombo_counted_one
+      AlarmDescription: SES did not take a mail. See MailFailuresAlarm in the runbook.
       Namespace: Pombo
       MetricName: MailFailed
       Dimensions: [{ Name: Stack, Value: !Ref AWS::StackName }]
@@ -1815,48 +1583,30 @@ Resources:
   FaultsAlarm:
     Type: AWS::CloudWatch::Alarm
     Properties:
+      <<: *pombo_counted_one
       AlarmDescription: Work failed through a fault of Pombo or of AWS. See FaultsAlarm in the runbook.
-      Namespace: Pombo
       MetricName: Fault
-      Dimensions: [{ Name: Stack, Value: !Ref AWS::StackName }]
-      Statistic: Sum
       Period: 60
-      ComparisonOperator: GreaterThanThreshold
-      Threshold: 0
       EvaluationPeriods: 5
       DatapointsToAlarm: 1
-      TreatMissingData: notBreaching
-      AlarmActions: [!Ref AlarmTopic]
 
   UnsignedAlarm:
     Type: AWS::CloudWatch::Alarm
     Properties:
+      <<: *pombo_counted_one
       AlarmDescription: Deliveries are held because they cannot be signed. See UnsignedAlarm in the runbook.
-      Namespace: Pombo
       MetricName: Unsigned
-      Dimensions: [{ Name: Stack, Value: !Ref AWS::StackName }]
-      Statistic: Sum
-      Period: 300
-      ComparisonOperator: GreaterThanThreshold
-      Threshold: 0
-      EvaluationPeriods: 1
-      TreatMissingData: notBreaching
-      AlarmActions: [!Ref AlarmTopic]
 
   SweepStoppedAlarm:
     Type: AWS::CloudWatch::Alarm
     Properties:
+      <<: *pombo_counted_one
       AlarmDescription: No suspension sweep has finished for 10 minutes. See SweepStoppedAlarm in the runbook.
-      Namespace: Pombo
       MetricName: Sweep
-      Dimensions: [{ Name: Stack, Value: !Ref AWS::StackName }]
-      Statistic: Sum
-      Period: 300
       ComparisonOperator: LessThanThreshold
       Threshold: 1
       EvaluationPeriods: 2
       TreatMissingData: breaching
-      AlarmActions: [!Ref AlarmTopic]
 
   # == The console ==
 

@@ -3,8 +3,9 @@
 use serde_json::Value;
 
 pub(crate) fn template() -> Value {
-    let yaml: serde_yaml_ng::Value =
+    let mut yaml: serde_yaml_ng::Value =
         serde_yaml_ng::from_str(include_str!("../../../infra/template.yaml")).unwrap();
+    yaml.apply_merge().unwrap();
     serde_json::to_value(yaml).unwrap()
 }
 
