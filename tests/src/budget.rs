@@ -37,21 +37,18 @@ async fn units(batch: usize) -> Value {
     app.run().await;
 
     assert_eq!(app.receiver.count(), batch);
-    let calls = app.tap.take_calls();
-    assert!(
-        calls
-            .iter()
-            .all(|call| call.operation != "TransactWriteItems")
-    );
-    let each = |operations: [&str; 2]| {
-        calls
-            .iter()
-            .filter(|call| operations.contains(&&*call.operation))
-            .map(|call| call.capacity_units)
-            .sum::<f64>()
-            / batch as f64
-    };
-    json!({"write": each(["PutItem", "UpdateItem"]), "read": each(["GetItem", "Query"])})
+    let mut read = 0.0;
+    let mut write = 0.0;
+    for call in app.tap.take_calls() {
+        match call.operation.as_str() {
+            "GetItem" | "Query" => read += call.capacity_units,
+            "PutItem" | "UpdateItem" | "DeleteItem" => write += call.capacity_units,
+            "SendMessageBatch" => {}
+            // A batch or a transaction reports its units in another shape, and must not pass as free.
+            other => panic!("the budget does not count {other}"),
+        }
+    }
+    json!({"write": write / batch as f64, "read": read / batch as f64})
 }
 
 #[tokio::test]

@@ -105,12 +105,11 @@ async fn a_carried_body_is_not_sent_once_its_event_is_erased_and_travels_no_furt
     let app = app_for_any_type().await;
     app.receiver.answer(500);
     app.send(event_with("retried", "private")).await;
-    assert!(
-        app.queued()
-            .await
-            .iter()
-            .all(|it| !it.record.body.as_ref().unwrap().contains("private"))
-    );
+    let queued = app.queued().await;
+    let [retry] = &queued[..] else {
+        panic!("{} messages are queued", queued.len())
+    };
+    assert!(!retry.record.body.as_ref().unwrap().contains("private"));
     app.purge_queues().await;
 
     // An ingest that stored the event before the erasure, and makes its delivery after the first pass.
