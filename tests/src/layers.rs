@@ -7,7 +7,10 @@ use std::{
     process::Command,
 };
 
-use crate::support::files::{files_under, read};
+use crate::support::{
+    files::{files_under, read},
+    imports::{Module, imports_between_siblings},
+};
 
 /// The workspace's own crates and the embedded engines, among a crate's dependencies.
 fn inner_dependencies(folder: impl AsRef<Path>) -> Vec<String> {
@@ -38,72 +41,6 @@ fn a_function_imports_only_shared_and_shared_imports_none_of_them() {
         );
     }
     assert_eq!(inner_dependencies("shared"), [""; 0]);
-}
-
-type Module = Vec<String>;
-
-/// Each path of a `use` tree, or of a plain path in code, at the start of `text`.
-fn paths(text: &str) -> Vec<Module> {
-    let (mut done, mut open, mut current) = (Vec::new(), Vec::new(), Module::new());
-    let mut word = String::new();
-    for character in text.chars().chain([';']) {
-        if character.is_alphanumeric() || character == '_' {
-            word.push(character);
-            continue;
-        }
-        current.extend((!word.is_empty()).then(|| std::mem::take(&mut word)));
-        match character {
-            ':' => {}
-            '{' => open.push(current.clone()),
-            ' ' | '\n' if !open.is_empty() => {}
-            ',' if !open.is_empty() => done.push(std::mem::replace(
-                &mut current,
-                open.last().unwrap().clone(),
-            )),
-            '}' if open.len() > 1 => drop(open.pop()),
-            _ => break,
-        }
-    }
-    done.into_iter().chain([current]).collect()
-}
-
-/// For each module, its siblings that it or anything in it imports.
-fn imports_between_siblings(root: &str) -> BTreeMap<Module, BTreeSet<Module>> {
-    let root = Path::new("..").join(root);
-    let mut graph = BTreeMap::<Module, BTreeSet<Module>>::new();
-    for file in files_under(&root)
-        .iter()
-        .filter(|file| file.extension().unwrap() == "rs")
-    {
-        let parts = file.strip_prefix(&root).unwrap().with_extension("");
-        let module: Module = parts
-            .iter()
-            .map(|part| part.to_str().unwrap().to_owned())
-            .filter(|part| part != "mod")
-            .collect();
-        let source = fs::read_to_string(file).unwrap();
-        for (start, base) in [
-            ("crate::", &[][..]),
-            ("super::", &module[..module.len() - 1]),
-        ] {
-            for target in source
-                .split(start)
-                .skip(1)
-                .flat_map(paths)
-                .map(|path| [base, &path].concat())
-            {
-                let shared = module
-                    .iter()
-                    .zip(&target)
-                    .take_while(|(a, b)| a == b)
-                    .count();
-                if let Some((from, to)) = module.get(..=shared).zip(target.get(..=shared)) {
-                    graph.entry(from.to_vec()).or_default().insert(to.to_vec());
-                }
-            }
-        }
-    }
-    graph
 }
 
 #[test]

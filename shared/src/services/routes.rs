@@ -1,7 +1,8 @@
 //! Each company's routes, kept between batches for as long as its item says that they hold.
 
-use std::{collections::HashMap, sync::Arc};
+use std::sync::Arc;
 
+use quick_cache::{Weighter, unsync::Cache};
 use tokio::sync::{Mutex, Semaphore};
 
 use super::Services;
@@ -11,70 +12,74 @@ use crate::{
     rules::webhook::{Webhook, routes::Routes},
 };
 
-/// Fewer webhooks than this cost one read unit, as the version alone would, so they are simply read.
+/// Fewer webhooks than this cost one read unit, as the version alone would, so they are simply
+/// read.
 const WORTH_KEEPING: usize = 6;
-/// Past this, the cache starts afresh.
-const MAX_BYTES: usize = 32 << 20;
-/// A company's webhooks are read whole, which can take far more memory than the routes that are kept of them.
+/// Past this, the routes that were used least are dropped.
+const MAX_BYTES: u64 = 32 << 20;
+/// A hint for the cache's bookkeeping, and no limit.
+const USUAL_COMPANIES: usize = 1000;
+/// A company's webhooks are read whole, which can take far more memory than the routes that are
+/// kept of them.
 const MAX_READS_AT_ONCE: usize = 2;
 
 pub(super) struct RoutesCache {
-    kept: Mutex<Kept>,
+    kept: Mutex<Cache<CompanyId, KeptRoutes, ByBytes>>,
     reads: Semaphore,
+}
+
+#[derive(Clone)]
+struct KeptRoutes {
+    version: RoutesVersion,
+    routes: Arc<Routes>,
+}
+
+/// Has the cache measure itself by memory, and not by its count of companies.
+struct ByBytes;
+
+impl Weighter<CompanyId, KeptRoutes> for ByBytes {
+    fn weight(&self, _: &CompanyId, kept: &KeptRoutes) -> u64 {
+        // The cache never drops what weighs nothing, as a company with no live webhook would.
+        (size_of::<Routes>() + kept.routes.bytes()) as u64
+    }
 }
 
 impl Default for RoutesCache {
     fn default() -> Self {
         Self {
-            kept: Mutex::default(),
+            kept: Mutex::new(Cache::with_weighter(USUAL_COMPANIES, MAX_BYTES, ByBytes)),
             reads: Semaphore::new(MAX_READS_AT_ONCE),
         }
     }
 }
 
-#[derive(Default)]
-struct Kept {
-    companies: HashMap<CompanyId, (RoutesVersion, Arc<Routes>)>,
-    bytes: usize,
-}
-
 impl Services {
-    /// As of now: a change that has returned is always seen.
+    /// The company's routes as of now: a change that has returned is always seen.
     pub async fn routes(&self, company: &CompanyId) -> Result<Arc<Routes>, Fault> {
-        let kept = self
-            .routes
-            .kept
-            .lock()
-            .await
-            .companies
-            .get(company)
-            .cloned();
+        let webhooks = self.store.webhooks();
+        let kept = self.routes.kept.lock().await.get(company).cloned();
         if kept.is_none()
-            && let Some(few) = self
-                .store
-                .webhooks()
-                .few_of_company(company, WORTH_KEEPING)
-                .await?
+            && let Some(few) = webhooks.few_of_company(company, WORTH_KEEPING).await?
         {
             return routes_of(few);
         }
+
         // The version is read first, so the routes are at least as new as it.
         let Some(version) = self.store.companies().routes_version(company).await? else {
+            // The company is being erased.
             return Ok(Arc::default());
         };
-        if let Some((_, routes)) = kept.filter(|(known, _)| *known == version) {
-            return Ok(routes);
+        if let Some(kept) = kept.filter(|kept| kept.version == version) {
+            return Ok(kept.routes);
         }
+
         let _permit = self.routes.reads.acquire().await;
-        let routes = routes_of(self.store.webhooks().of_company(company).await?)?;
-        let mut kept = self.routes.kept.lock().await;
-        if kept.bytes + routes.bytes() > MAX_BYTES {
-            *kept = Kept::default();
-        }
-        let replaced = kept
-            .companies
-            .insert(company.clone(), (version, routes.clone()));
-        kept.bytes = kept.bytes + routes.bytes() - replaced.map_or(0, |(_, old)| old.bytes());
+        let routes = routes_of(webhooks.of_company(company).await?)?;
+        let fresh = KeptRoutes {
+            version,
+            routes: routes.clone(),
+        };
+        self.routes.kept.lock().await.insert(company.clone(), fresh);
         Ok(routes)
     }
 }

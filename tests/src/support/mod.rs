@@ -4,6 +4,7 @@ mod app;
 pub(crate) mod bad_server;
 pub(crate) mod browser;
 pub(crate) mod files;
+pub(crate) mod imports;
 mod log_lines;
 pub(crate) mod receiver;
 pub(crate) mod rights;
