@@ -84,14 +84,20 @@ class Emulator:
         self.template = self.prepared(BUILD / "template.yaml")
 
     def prepared(self, file):
+        template = self.within_its_abilities(file)
+        for name, resource in template["Resources"].items():
+            if resource["Type"] == "AWS::Serverless::Function":
+                resource["Properties"]["CodeUri"] = f"s3://code/{name}"
+        return template
+
+    def within_its_abilities(self, file):
+        """The template, less what the emulator cannot deploy."""
         template = yaml_parse(file.read_text())
         for name, resource in list(template["Resources"].items()):
             properties = resource.get("Properties", {})
             if resource["Type"] in LACKING:
                 print(f"\nLeft out, since the emulator lacks {resource['Type']}: {name}", end="")
                 del template["Resources"][name]
-            if resource["Type"] == "AWS::Serverless::Function":
-                properties["CodeUri"] = f"s3://code/{name}"
             # CloudFormation turns a Number parameter into an integer where one is needed, and the emulator does not.
             scaling = [it["Properties"].get("ScalingConfig", {}) for it in properties.get("Events", {}).values()]
             for holder, field in [(properties, "MemorySize")] + [(it, "MaximumConcurrency") for it in scaling]:
