@@ -5,6 +5,8 @@ use serde_json::Value;
 pub(crate) fn template() -> Value {
     let mut yaml: serde_yaml_ng::Value =
         serde_yaml_ng::from_str(include_str!("../../../infra/template.yaml")).unwrap();
+    // Twice, since an alarm may take its keys from one that takes some from a third.
+    yaml.apply_merge().unwrap();
     yaml.apply_merge().unwrap();
     serde_json::to_value(yaml).unwrap()
 }

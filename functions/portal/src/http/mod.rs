@@ -3,6 +3,7 @@
 pub(crate) mod path_id;
 pub(crate) mod request_limit;
 pub(crate) mod security;
+pub(crate) mod slashes;
 pub(crate) mod status;
 pub(crate) mod url_encoded;
 
