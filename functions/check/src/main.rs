@@ -6,7 +6,7 @@ use pombo_shared::{
     lambda,
 };
 
-/// It reads no setting at start-up, since it must start when they are bad.
+/// Unlike the other functions, it reads no setting at start-up: it must start when they are bad.
 fn main() -> std::process::ExitCode {
     lambda::run(async || {
         let tls = Tls::system()?;

@@ -1,4 +1,4 @@
-//! Gives CloudFormation the check's reply. One that is lost would fail a sound deployment, so it is tried again.
+//! Gives CloudFormation the check's reply.
 
 use std::time::Duration;
 
@@ -9,6 +9,7 @@ const TRIES: u32 = 5;
 const TIME_FOR_A_TRY: Duration = Duration::from_secs(4);
 const PAUSE: Duration = Duration::from_secs(1);
 
+/// Sends the reply, with several tries, since one that is lost would fail a sound deployment.
 pub async fn respond(http: &reqwest::Client, url: &str, reply: &Value) -> Result<(), String> {
     for _ in 1..TRIES {
         let Err(cause) = put(http, url, reply).await else {
@@ -20,7 +21,8 @@ pub async fn respond(http: &reqwest::Client, url: &str, reply: &Value) -> Result
     put(http, url, reply).await
 }
 
-/// The URL is signed for no content type. It is a credential, so no error may quote it.
+/// Makes one try. It sets no content type, since the URL is signed for none. The URL is a
+/// credential, so no error may quote it.
 async fn put(http: &reqwest::Client, url: &str, reply: &Value) -> Result<(), String> {
     let sent = http
         .put(url)
@@ -28,7 +30,8 @@ async fn put(http: &reqwest::Client, url: &str, reply: &Value) -> Result<(), Str
         .body(reply.to_string())
         .send()
         .await;
-    sent.and_then(|sent| sent.error_for_status())
-        .map(drop)
-        .map_err(|error| error.without_url().to_string())
+    match sent.and_then(reqwest::Response::error_for_status) {
+        Ok(_) => Ok(()),
+        Err(error) => Err(error.without_url().to_string()),
+    }
 }

@@ -5,14 +5,16 @@ use aws_sdk_dynamodb::{
     types::{IndexStatus, KeySchemaElement, TableDescription, TableStatus},
 };
 
+/// The key and the indexes that one kind of table must have.
 pub(crate) struct Shape {
     /// What its parameters' names start with.
     pub(crate) kind: &'static str,
     key: &'static [&'static str],
-    /// Each one's name and key.
+    /// The name and the key of each index.
     indexes: &'static [(&'static str, [&'static str; 2])],
 }
 
+/// The kinds of table that can be restored or kept.
 pub(crate) const SHAPES: [Shape; 4] = [
     Shape {
         kind: "Webhooks",
@@ -39,45 +41,58 @@ pub(crate) const SHAPES: [Shape; 4] = [
     },
 ];
 
+/// Fails, with a reason for the operator, unless the table has this shape and is ready for use.
 pub(crate) async fn check(dynamodb: &Client, name: &str, shape: &Shape) -> Result<(), String> {
     let table = describe(dynamodb, name).await?;
     if !is_key(table.key_schema(), shape.key) {
         return Err(format!("{name} is another kind of table"));
     }
-    if table
-        .restore_summary()
-        .is_some_and(|restore| restore.restore_in_progress())
-    {
+
+    let restore = table.restore_summary();
+    if restore.is_some_and(|restore| restore.restore_in_progress()) {
         return Err(format!(
             "{name} is still being restored; deploy again when it is active"
         ));
     }
-    if let Some(status) = table
-        .table_status()
-        .filter(|it| !matches!(it, TableStatus::Active | TableStatus::Updating))
+    if let Some(status) = table.table_status()
+        && !matches!(status, TableStatus::Active | TableStatus::Updating)
     {
         return Err(format!(
             "{name} is {status}; deploy again when it is active"
         ));
     }
+
     for (index_name, key) in shape.indexes {
-        let index = table
-            .global_secondary_indexes()
-            .iter()
-            .find(|index| index.index_name() == Some(index_name));
-        let Some(index) = index.filter(|index| is_key(index.key_schema(), key)) else {
-            let key = key.join(" and ");
-            return Err(format!(
-                "{name} lacks the index {index_name}, on {key}; restore it with all its indexes"
-            ));
-        };
-        let is_usable =
-            |status: &&IndexStatus| matches!(status, IndexStatus::Active | IndexStatus::Updating);
-        if let Some(status) = index.index_status().filter(|status| !is_usable(status)) {
-            return Err(format!(
-                "the index {index_name} of {name} is {status}; deploy again when it is active"
-            ));
-        }
+        check_index(&table, name, index_name, key)?;
+    }
+    Ok(())
+}
+
+/// Fails unless the table called `name` has this index, ready for use.
+fn check_index(
+    table: &TableDescription,
+    name: &str,
+    index_name: &str,
+    key: &[&str],
+) -> Result<(), String> {
+    let index = table
+        .global_secondary_indexes()
+        .iter()
+        .find(|index| index.index_name() == Some(index_name))
+        .filter(|index| is_key(index.key_schema(), key));
+    let Some(index) = index else {
+        let key = key.join(" and ");
+        return Err(format!(
+            "{name} lacks the index {index_name}, on {key}; restore it with all its indexes"
+        ));
+    };
+
+    if let Some(status) = index.index_status()
+        && !matches!(status, IndexStatus::Active | IndexStatus::Updating)
+    {
+        return Err(format!(
+            "the index {index_name} of {name} is {status}; deploy again when it is active"
+        ));
     }
     Ok(())
 }
@@ -98,6 +113,7 @@ async fn describe(dynamodb: &Client, name: &str) -> Result<TableDescription, Str
         .ok_or_else(|| format!("DynamoDB gave no description of {name}"))
 }
 
+/// Whether the key is made of just the `wanted` attributes, in that order.
 fn is_key(found: &[KeySchemaElement], wanted: &[&str]) -> bool {
     found
         .iter()

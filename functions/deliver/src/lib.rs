@@ -1,4 +1,7 @@
 //! Makes the attempts that queue messages ask for: each one once, however often its message comes.
+//!
+//! Work reaches a `worker` in one of two ways: straight from its queue, through `work_batch`, or
+//! from its webhook's line, through the company's `runner`.
 #![doc(hidden)]
 
 use aws_lambda_events::sqs::{SqsBatchResponse, SqsEvent};
@@ -10,29 +13,29 @@ use crate::sender::Transport;
 mod redaction;
 mod runner;
 pub mod sender;
-mod shared_lane;
 mod slow_receivers;
+mod work_batch;
 mod worker;
 
+/// Handles a batch of work or of runners' calls, and names the records that must come back.
 pub async fn handle(
     services: &Services,
     transport: &dyn Transport,
     event: SqsEvent,
 ) -> SqsBatchResponse {
     let records = &event.records;
-    // A batch comes from one queue.
-    let results = if records
+    // A batch comes from one queue, so its records are all of one kind.
+    let has_runner_calls = records
         .iter()
-        .any(|record| services.queues.is_runner_call(record))
-    {
-        join_all(
-            records
-                .iter()
-                .map(|record| runner::answer(services, transport, record)),
-        )
-        .await
+        .any(|record| services.queues.is_runner_call(record));
+
+    let results = if has_runner_calls {
+        let shifts = records
+            .iter()
+            .map(|record| runner::handle_call(services, transport, record));
+        join_all(shifts).await
     } else {
-        shared_lane::handle(services, transport, records).await
+        work_batch::handle(services, transport, records).await
     };
     batch::respond(services, records, results).await
 }

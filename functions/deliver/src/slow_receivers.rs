@@ -1,4 +1,7 @@
-//! Times the POSTs of a batch on a shared worker, and marks the webhooks that must not go on holding such workers.
+//! Times the POSTs of a batch, and marks the webhooks that must not go on holding shared workers.
+//!
+//! A marked webhook's later work is parked in its line. The mark is written while the POST is still
+//! open, so the other workers learn of it without waiting for a time-out.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -27,11 +30,12 @@ use tokio::{sync::mpsc, time::timeout};
 
 use crate::sender::{Post, PostError, ReceiverReply, Transport};
 
-/// Watches one batch.
-pub(crate) struct Watch<'a> {
+/// Notes how long the receivers of one batch take, and marks their webhooks.
+pub(crate) struct BatchMonitor<'a> {
     services: &'a Services,
     began: Time,
-    /// Each company's longest POST. A batch's POSTs run side by side, so that is how long it held the worker.
+    /// Each company's longest POST. A batch's POSTs run side by side, so that is how long the
+    /// company held the worker.
     longest: Mutex<BTreeMap<CompanyId, Duration>>,
     /// The webhooks that this batch has marked for crowding.
     crowding: Mutex<BTreeMap<CompanyId, BTreeSet<WebhookId>>>,
@@ -41,18 +45,19 @@ pub(crate) struct Watch<'a> {
 pub(crate) enum Alarm {
     /// Work is waiting for the workers, and this company holds a large share of them.
     Crowding,
+    /// The POST has been open for [`SLOW_AFTER`].
     Slow,
 }
 
 /// A transport that times its POST, and raises the alarm while that is still open.
-pub(crate) struct Timed<'a> {
-    pub(crate) watch: &'a Watch<'a>,
+pub(crate) struct TimedTransport<'a> {
+    pub(crate) monitor: &'a BatchMonitor<'a>,
     pub(crate) transport: &'a dyn Transport,
     pub(crate) work: &'a Work,
     pub(crate) alarms: mpsc::UnboundedSender<Alarm>,
 }
 
-impl<'a> Watch<'a> {
+impl<'a> BatchMonitor<'a> {
     pub(crate) fn new(services: &'a Services) -> Self {
         Self {
             services,
@@ -69,18 +74,15 @@ impl<'a> Watch<'a> {
             .longest
             .into_inner()
             .unwrap_or_else(PoisonError::into_inner);
-        self.services.worker_time.add(
-            on_retries_queue,
-            Usage {
-                total: now.since(self.began),
-                held,
-            },
-            now,
-        );
+        let usage = Usage {
+            total: now.since(self.began),
+            held,
+        };
+        self.services.worker_time.add(on_retries_queue, usage, now);
     }
 
     /// Marks the webhook at each alarm, until the attempt has ended.
-    pub(crate) async fn answer_alarms(
+    pub(crate) async fn mark_on_alarms(
         &self,
         webhook: &Webhook,
         mut alarms: mpsc::UnboundedReceiver<Alarm>,
@@ -96,6 +98,7 @@ impl<'a> Watch<'a> {
         }
     }
 
+    /// Marks a webhook for crowding, and all of its company's once this batch has found several.
     async fn mark_crowding(&self, webhook: &Webhook) -> Result<(), Fault> {
         let store = &self.services.store;
         let company = &webhook.company_id;
@@ -103,37 +106,40 @@ impl<'a> Watch<'a> {
         let Some(crowding_count) = self.note_crowding(webhook) else {
             return Ok(());
         };
+
         tracing::info!(companyId = %company, webhookId = %webhook.webhook_id, "crowding");
         store
             .health()
             .mark_unmarked(std::slice::from_ref(webhook), until)
             .await?;
+
         // A burst that is spread over many webhooks would be over before each had shown itself.
         if crowding_count == SEVERAL {
-            store
-                .health()
-                .mark_unmarked(&store.webhooks().of_company(company).await?, until)
-                .await?;
+            let all = store.webhooks().of_company(company).await?;
+            store.health().mark_unmarked(&all, until).await?;
         }
         Ok(())
     }
 
-    /// How many of the company's webhooks this batch has now found crowding. `None` if it had found this one before.
+    /// Notes that the webhook is crowding, and returns how many of its company's this batch has now
+    /// found. `None` if it had found this one before.
     fn note_crowding(&self, webhook: &Webhook) -> Option<usize> {
         let mut all = self.crowding.lock().unwrap_or_else(PoisonError::into_inner);
         let of_company = all.entry(webhook.company_id.clone()).or_default();
-        of_company
-            .insert(webhook.webhook_id.clone())
-            .then_some(of_company.len())
+        let is_new = of_company.insert(webhook.webhook_id.clone());
+        if is_new { Some(of_company.len()) } else { None }
     }
 
+    /// Marks a webhook as slow, and all of its company's if several have been slow lately.
     async fn mark_slow(&self, webhook: &Webhook) -> Result<(), Fault> {
         let store = &self.services.store;
         let company = &webhook.company_id;
-        if !store.health().note_slow_attempt(webhook).await? {
+        let is_newly_marked = store.health().note_slow_attempt(webhook).await?;
+        if !is_newly_marked {
             return Ok(());
         }
         tracing::info!(companyId = %company, webhookId = %webhook.webhook_id, "slow");
+
         let all = store.webhooks().of_company(company).await?;
         let now = self.services.now();
         if has_several_slow(&all, now) {
@@ -145,6 +151,7 @@ impl<'a> Watch<'a> {
         Ok(())
     }
 
+    /// Whether the work had to wait for a worker, while its company holds a large share of them.
     fn is_crowding(&self, work: &Work) -> bool {
         work.is_late(self.began)
             && self.services.worker_time.is_crowded_by(
@@ -161,18 +168,20 @@ impl<'a> Watch<'a> {
     }
 }
 
-impl Transport for Timed<'_> {
+impl Transport for TimedTransport<'_> {
     fn post(&self, post: Post) -> BoxFuture<'_, Result<ReceiverReply, PostError>> {
         Box::pin(async {
-            let services = self.watch.services;
+            let services = self.monitor.services;
             let began = services.now();
             let mut open = self.transport.post(post);
+
             if let Ok(quick) = timeout(HOLDS_A_WORKER_AFTER, &mut open).await {
                 return quick;
             }
-            if self.watch.is_crowding(self.work) {
+            if self.monitor.is_crowding(self.work) {
                 self.alarms.send(Alarm::Crowding).ok();
             }
+
             let reply = match timeout(SLOW_AFTER - HOLDS_A_WORKER_AFTER, &mut open).await {
                 Ok(reply) => reply,
                 Err(_) => {
@@ -180,8 +189,9 @@ impl Transport for Timed<'_> {
                     open.await
                 }
             };
-            self.watch
-                .note_held(&self.work.company_id, services.now().since(began));
+
+            let held = services.now().since(began);
+            self.monitor.note_held(&self.work.company_id, held);
             reply
         })
     }

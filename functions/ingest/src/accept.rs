@@ -11,47 +11,71 @@ use pombo_shared::{
     services::Services,
 };
 
+/// What became of a well-formed event.
 pub(crate) enum Acceptance {
     New(AcceptedEvent),
-    /// Holds the first event, whose ingest may not have finished.
+    /// It repeats an earlier event. Holds that one, whose ingest may not have finished, unless it
+    /// is erased or gone.
     Duplicate(Option<AcceptedEvent>),
+    /// No webhook wants it, so it is not stored.
     Unmatched,
+    /// A different event has its id.
     Refused(Refusal),
 }
 
-/// `is_retry` says that this very message may have been ingested in part.
+/// How one try to store an event ended.
+enum StoreOutcome {
+    Decided(Acceptance),
+    /// This earlier event has the same id.
+    IdTaken(AcceptedEvent),
+}
+
+/// Stores the event if it is new and a webhook wants it. `is_retry` says that this very message may
+/// have been ingested in part.
 pub(crate) async fn accept(
     services: &Services,
     event: &Event,
     routing: &Routing,
     is_retry: bool,
 ) -> Result<Acceptance, Fault> {
-    let mut stored = store(services, event, routing, is_retry).await?;
-    if let Err(first) = &stored
-        && let Some(apart) = event.apart_from(&first.event)
+    let mut outcome = try_to_store(services, event, routing, is_retry).await?;
+
+    // Two sources may use one id. The later event is then stored under an id that names its source.
+    if let StoreOutcome::IdTaken(first) = &outcome
+        && let Some(renamed) = event.apart_from(&first.event)
     {
-        stored = store(services, &apart, routing, is_retry).await?;
+        outcome = try_to_store(services, &renamed, routing, is_retry).await?;
     }
-    Ok(stored.unwrap_or_else(|first| compare(event, first)))
+
+    match outcome {
+        StoreOutcome::Decided(acceptance) => Ok(acceptance),
+        StoreOutcome::IdTaken(first) => Ok(duplicate_or_refused(event, first)),
+    }
 }
 
-/// The inner error is the event that has this one's id already.
-async fn store(
+async fn try_to_store(
     services: &Services,
     event: &Event,
     routing: &Routing,
     is_retry: bool,
-) -> Result<Result<Acceptance, AcceptedEvent>, Fault> {
-    let (store, company, id) = (&services.store, &event.company_id, &event.event_id);
+) -> Result<StoreOutcome, Fault> {
+    let events = services.store.events();
+    let company = &event.company_id;
+
     if routing.targets.is_empty() {
         // The id may still have been taken, by another type or before the last webhook was deleted.
+        // Only a retry needs the consistent read, to see what its own first run has just stored.
         let first = if is_retry {
-            store.events().get(company, id).await?
+            events.get(company, &event.event_id).await?
         } else {
-            store.events().get_settled(company, id).await?
+            events.get_settled(company, &event.event_id).await?
         };
-        return Ok(first.map_or(Ok(Acceptance::Unmatched), Err));
+        return Ok(match first {
+            Some(first) => StoreOutcome::IdTaken(first),
+            None => StoreOutcome::Decided(Acceptance::Unmatched),
+        });
     }
+
     let accepted = event.clone().accept(
         routing.targets.clone(),
         services.now(),
@@ -62,28 +86,30 @@ async fn store(
         too_costly_ids: routing.too_costly.clone(),
         ..accepted
     };
-    Ok(match store.events().add(&accepted).await? {
-        Stored::New => Ok(Acceptance::New(accepted)),
-        Stored::SameId(first) => Err(*first),
-        Stored::Repeats(first) => Ok(Acceptance::Duplicate(
-            store
-                .events()
-                .get(company, &first)
-                .await?
-                .filter(|first| !first.erased),
-        )),
-    })
+    match events.add(&accepted).await? {
+        Stored::New => Ok(StoreOutcome::Decided(Acceptance::New(accepted))),
+        Stored::SameId(first) => Ok(StoreOutcome::IdTaken(*first)),
+        Stored::Repeats(first_id) => {
+            let first = events.get(company, &first_id).await?;
+            let first = first.filter(|first| !first.erased);
+            Ok(StoreOutcome::Decided(Acceptance::Duplicate(first)))
+        }
+    }
 }
 
-fn compare(event: &Event, first: AcceptedEvent) -> Acceptance {
+/// Judges an event whose id `first` has taken: it is a duplicate unless the two differ.
+fn duplicate_or_refused(event: &Event, first: AcceptedEvent) -> Acceptance {
     if first.erased {
         return Acceptance::Duplicate(None);
     }
     if event.fingerprint == first.event.fingerprint {
         return Acceptance::Duplicate(Some(first));
     }
-    let (id, at) = (quoted(event.event_id.as_str()), first.accepted_at);
-    Acceptance::Refused(
-        invalid!("{id} already belongs to a different event, accepted at {at}; a new event needs a new id").about("id"),
-    )
+
+    let id = quoted(event.event_id.as_str());
+    let at = first.accepted_at;
+    let refusal = invalid!(
+        "{id} already belongs to a different event, accepted at {at}; a new event needs a new id"
+    );
+    Acceptance::Refused(refusal.about("id"))
 }

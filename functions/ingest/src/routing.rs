@@ -13,26 +13,32 @@ use pombo_shared::{
 };
 use tokio::{sync::Mutex, task::yield_now};
 
+/// Routes the events of one batch, and reads each company's routes once.
 #[derive(Default)]
 pub(crate) struct BatchRouter {
     routes: ReadOnce<CompanyId, Arc<Routes>>,
-    /// Held while an event is routed that may take much memory or time. The light ones never wait for it.
+    /// Held while an event is routed that may take much memory or time. The light ones never wait
+    /// for it.
     heavy_lock: Mutex<()>,
 }
 
 impl BatchRouter {
+    /// Finds which of its company's webhooks want the event.
     pub(crate) async fn route(&self, services: &Services, event: &Event) -> Result<Routing, Fault> {
         let company = &event.company_id;
         let routes = self
             .routes
             .get(company.clone(), services.routes(company))
             .await?;
+
+        // Most events stay light to the end, and are routed without a pause.
         let mut router = routes.router(event);
         while !router.is_heavy() {
             if !router.advance() {
                 return Ok(router.finish());
             }
         }
+
         let _guard = self.heavy_lock.lock().await;
         while router.advance() {
             // Lets the batch's other records go on, and this one's time limit take effect.

@@ -1,4 +1,5 @@
-//! Follows up on missed deliveries: starts the catch-up that resends them, or owes the managers a notice of them.
+//! Follows up on missed deliveries: starts the catch-up that resends them, or owes the managers a
+//! notice of them.
 
 use std::time::Duration;
 
@@ -15,24 +16,28 @@ use pombo_shared::{
     services::Services,
 };
 
-/// A bulk resend that is running may yet deliver everything, so a notice waits up to this long for it.
+/// How long a notice waits for a bulk resend that is running, which may yet deliver everything.
 const WAIT_FOR_A_RESEND: Duration = Duration::from_hours(1);
 
-/// Whether a follow-up has been done, or is no longer needed.
+/// How far a follow-up has got.
 #[derive(PartialEq)]
 enum Progress {
+    /// It has been done, or is no longer needed.
     Done,
+    /// It stays stored, for a later sweep.
     MustWait,
 }
 
-/// Forgets the follow-up last, so a fault repeats it and never loses it.
+/// Does one follow-up. It is forgotten last, so a fault repeats it and never loses it.
 pub(crate) async fn follow_up(services: &Services, key: FollowUpKey) -> Result<(), Fault> {
     let store = &services.store;
     let began = services.now();
     let Some(follow_up) = store.follow_ups().get(&key).await? else {
         return Ok(());
     };
-    // A webhook that has stopped again says so itself, and its reactivation asks anew.
+
+    // A webhook that has stopped again needs no follow-up. The stop is reported by itself, and a
+    // reactivation asks for a new one.
     let webhook = store
         .webhooks()
         .get(&follow_up.company_id, &follow_up.webhook_id)
@@ -45,18 +50,20 @@ pub(crate) async fn follow_up(services: &Services, key: FollowUpKey) -> Result<(
         }
         (None, _) => Progress::Done,
     };
+
     if progress == Progress::Done {
         store.follow_ups().finish(&follow_up, began).await?;
     }
     Ok(())
 }
 
+/// Starts a job that resends the webhook's missed deliveries, if it has any.
 async fn catch_up(
     services: &Services,
     webhook: &Webhook,
     follow_up: &FollowUp,
 ) -> Result<Progress, Fault> {
-    // It was turned off meanwhile, so the managers must hear instead.
+    // Catching up was turned off meanwhile, so the managers get a notice instead.
     if !webhook.settings.catch_up {
         let due_at = services.settings.follow_up_at(services.now());
         let notice = FollowUp::new(
@@ -70,11 +77,9 @@ async fn catch_up(
     if services.missed_since(webhook, 1).await?.is_none() {
         return Ok(Progress::Done);
     }
-    let Webhook {
-        company_id: company,
-        webhook_id: id,
-        ..
-    } = webhook;
+
+    let company = &webhook.company_id;
+    let id = &webhook.webhook_id;
     let now = services.now();
     let resend = Resend {
         catch_up_of: Some(follow_up.clone()),
@@ -86,7 +91,9 @@ async fn catch_up(
         .jobs()
         .prepare_resend(job, ResendKey::of_missed(webhook))
         .await?;
-    // The one that runs may be past what this follow-up is for, so another starts when that has ended.
+
+    // Such a job is running already. It may have passed the deliveries that this follow-up is for,
+    // so another starts when it has ended.
     if new.running_twin.is_some() {
         return Ok(Progress::MustWait);
     }
@@ -104,6 +111,7 @@ async fn catch_up(
     }
 }
 
+/// Stores a report of the webhook's missed deliveries, which the same sweep then announces.
 async fn owe_notice(
     services: &Services,
     webhook: &Webhook,
@@ -116,29 +124,24 @@ async fn owe_notice(
         if told_at >= follow_up.complete_at {
             return Ok(Progress::Done);
         }
-        if now < told_at + TOLD_AT_MOST_EVERY {
-            services
-                .store
-                .follow_ups()
-                .postpone(follow_up, told_at + TOLD_AT_MOST_EVERY)
-                .await?;
+        let next_allowed = told_at + TOLD_AT_MOST_EVERY;
+        if now < next_allowed {
+            let follow_ups = services.store.follow_ups();
+            follow_ups.postpone(follow_up, next_allowed).await?;
             return Ok(Progress::MustWait);
         }
     }
+
     let Some(missed) = services.count_missed(webhook).await? else {
         return Ok(Progress::Done);
     };
     let may_wait =
         now < follow_up.complete_at + WAIT_FOR_A_RESEND && cause != MissedCause::WaitedTooLong;
-    if may_wait
-        && services
-            .store
-            .companies()
-            .is_resending(&webhook.company_id)
-            .await?
-    {
+    let companies = services.store.companies();
+    if may_wait && companies.is_resending(&webhook.company_id).await? {
         return Ok(Progress::MustWait);
     }
+
     let owed = OwedReport::of_missed(webhook, cause, missed, now, services.settings.retention);
     services.store.missed().owe_report(webhook, &owed).await?;
     Ok(Progress::Done)

@@ -14,26 +14,31 @@ use pombo_shared::{
 };
 use secrecy::ExposeSecret;
 
-use self::unescape::{READINGS, Unescaped, folded};
+use self::unescape::{READINGS, Unescaped, plus_as_space};
 
-/// A shorter header value is a version or a switch, and would match ordinary text.
+/// The shortest header value that is hidden. A shorter one is a version or a switch, and would
+/// match ordinary text.
 const SHORTEST_VALUE: usize = 8;
-/// For what is known to be secret: the signing secret, or the start of a value where a reply breaks off.
+/// The shortest text that is hidden when it is known to be secret: the signing secret, a password,
+/// or the start of a value where a reply breaks off.
 const SHORTEST_SECRET: usize = 4;
-/// Secrets are sought in pieces, which bounds how many can end at one place and how far past the cut one must read.
+/// Secrets are sought in pieces of this size. That bounds how many can end at one place, and how
+/// far past the cut one must read.
 const PIECE_BYTES: usize = 32;
 
-/// The start of a reply, fit to store: short, and without anything that it echoed of the credentials.
+/// The start of a reply, fit to store: short, and with a mask for each echo of the credentials.
 pub(crate) fn excerpt(reply: &str, is_whole: bool, credentials: &Credentials) -> String {
-    let is_hidden = echoes(reply, is_whole, credentials);
+    let is_hidden = find_secret_bytes(reply, is_whole, credentials);
+
     let mut kept = String::new();
-    for (position, character) in reply
-        .char_indices()
-        .take_while(|(position, _)| *position < KEPT_REPLY_BYTES)
-    {
+    for (position, character) in reply.char_indices() {
+        if position >= KEPT_REPLY_BYTES {
+            break;
+        }
         if !is_hidden[position] {
             kept.push(character);
         } else if position == 0 || !is_hidden[position - 1] {
+            // One mask stands for a whole run of hidden bytes.
             kept.push_str(MASK);
         }
     }
@@ -42,86 +47,87 @@ pub(crate) fn excerpt(reply: &str, is_whole: bool, credentials: &Credentials) ->
 }
 
 /// For each byte of the reply, whether it is part of a secret.
-fn echoes(reply: &str, is_whole: bool, credentials: &Credentials) -> Vec<bool> {
+fn find_secret_bytes(reply: &str, is_whole: bool, credentials: &Credentials) -> Vec<bool> {
     let mut is_hidden = vec![false; reply.len()];
     if reply.len() < SHORTEST_SECRET {
         return is_hidden;
     }
-    let logins = credentials.headers.basic_logins();
-    let secrets = secrets(credentials).chain(
-        logins
-            .iter()
-            .flat_map(|login| secrets_of_login(login.expose_secret())),
-    );
-    // A set, since the automaton would report every copy of a piece at every place.
-    let pieces: BTreeSet<Vec<u8>> = secrets.flat_map(pieces).collect();
+
+    let pieces = secret_pieces(credentials);
     // The other kinds search faster, but take longer to build than a reply takes to search.
     let finder = AhoCorasick::builder()
         .kind(Some(AhoCorasickKind::NoncontiguousNFA))
         .prefilter(false)
-        .build(&pieces);
-    let finder = finder.expect("credentials are far below the automaton's size limit");
+        .build(&pieces)
+        .expect("credentials are far below the automaton's size limit");
+
     for escapes in READINGS {
         let reading = Unescaped::new(reply, escapes);
-        let whole = finder
-            .find_overlapping_iter(&reading.bytes)
-            .map(|found| found.range());
-        let broken_off = if is_whole {
-            None
-        } else {
-            start_of_broken_piece(&reading.bytes, &pieces)
-        };
-        for range in whole.chain(broken_off.map(|start| start..reading.bytes.len())) {
-            is_hidden[reading.source_of(range)].fill(true);
+        for found in finder.find_overlapping_iter(&reading.bytes) {
+            is_hidden[reading.source_of(found.range())].fill(true);
+        }
+        if !is_whole && let Some(start) = start_of_broken_piece(&reading.bytes, &pieces) {
+            is_hidden[reading.source_of(start..reading.bytes.len())].fill(true);
         }
     }
     is_hidden
 }
 
-fn secrets(credentials: &Credentials) -> impl Iterator<Item = &str> {
-    let signing = credentials
-        .secrets_at(Time::from_millis(0))
-        .map(ExposeSecret::expose_secret);
-    let signing = signing.flat_map(|secret| {
-        [
-            secret,
-            secret.trim_start_matches("whsec_").trim_end_matches('='),
-        ]
-    });
-    // A receiver may echo the token of "Bearer <token>" alone.
-    let values = credentials
-        .headers
-        .iter()
-        .flat_map(|(_, value)| value.split([' ', ';', ',', '=']).chain([value]));
-    let signing = signing.filter(|secret| secret.len() >= SHORTEST_SECRET);
-    signing.chain(values.filter(|value| value.len() >= SHORTEST_VALUE))
+/// The pieces of everything that must be hidden. It is a set, since the automaton would report
+/// every copy of a piece at every place.
+fn secret_pieces(credentials: &Credentials) -> BTreeSet<Vec<u8>> {
+    let mut pieces = BTreeSet::new();
+    let mut add = |text: &str, shortest: usize| {
+        if text.len() >= shortest {
+            pieces.extend(split_into_pieces(text));
+        }
+    };
+
+    // At time zero none of the older secrets has expired.
+    for secret in credentials.secrets_at(Time::from_millis(0)) {
+        let secret = secret.expose_secret();
+        let bare = secret.trim_start_matches("whsec_").trim_end_matches('=');
+        add(secret, SHORTEST_SECRET);
+        add(bare, SHORTEST_SECRET);
+    }
+
+    for (_, value) in credentials.headers.iter() {
+        add(value, SHORTEST_VALUE);
+        // A receiver may echo the token of "Bearer <token>" alone.
+        for part in value.split([' ', ';', ',', '=']) {
+            add(part, SHORTEST_VALUE);
+        }
+    }
+
+    // A receiver may echo what it decoded from a Basic header.
+    for login in &credentials.headers.basic_logins() {
+        let login = login.expose_secret();
+        let (user, password) = login.split_once(':').unwrap_or_default();
+        add(login, SHORTEST_SECRET);
+        add(password, SHORTEST_SECRET);
+        // Some services take their key as the user.
+        add(user, SHORTEST_VALUE);
+    }
+    pieces
 }
 
-/// A receiver may echo what it decoded from a Basic header. Some services take their key as the user.
-fn secrets_of_login(login: &str) -> impl Iterator<Item = &str> {
-    let (user, password) = login.split_once(':').unwrap_or_default();
-    let known_secrets = [login, password]
-        .into_iter()
-        .filter(|secret| secret.len() >= SHORTEST_SECRET);
-    known_secrets.chain(Some(user).filter(|user| user.len() >= SHORTEST_VALUE))
-}
-
-/// The last piece overlaps the one before, so that none is short enough to match by chance.
-fn pieces(secret: &str) -> impl Iterator<Item = Vec<u8>> {
+/// Cuts a secret into pieces of [`PIECE_BYTES`]. The last overlaps the one before, so that none is
+/// short enough to match by chance.
+fn split_into_pieces(secret: &str) -> impl Iterator<Item = Vec<u8>> {
     let bytes = secret.as_bytes();
     let last = &bytes[bytes.len().saturating_sub(PIECE_BYTES)..];
     bytes
         .chunks_exact(PIECE_BYTES)
         .chain([last])
-        .map(|piece| piece.iter().copied().map(folded).collect())
+        .map(|piece| piece.iter().copied().map(plus_as_space).collect())
 }
 
+/// Where a piece starts that the end of `text` cuts short, if one does.
 fn start_of_broken_piece(text: &[u8], pieces: &BTreeSet<Vec<u8>>) -> Option<usize> {
-    let mut starts =
-        text.len().saturating_sub(PIECE_BYTES)..=text.len().checked_sub(SHORTEST_SECRET)?;
-    starts.find(|start| {
-        pieces
-            .iter()
-            .any(|piece| piece.starts_with(&text[*start..]))
+    let earliest = text.len().saturating_sub(PIECE_BYTES);
+    let latest = text.len().checked_sub(SHORTEST_SECRET)?;
+    (earliest..=latest).find(|start| {
+        let tail = &text[*start..];
+        pieces.iter().any(|piece| piece.starts_with(tail))
     })
 }

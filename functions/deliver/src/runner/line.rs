@@ -1,257 +1,209 @@
 //! Serves one webhook's line: starts its tickets in order, as its limits allow.
 
-use std::{collections::BTreeSet, sync::Arc, time::Duration};
+use std::time::Duration;
 
 use pombo_shared::{
-    aws::{fault::Fault, store::Slice},
+    aws::fault::Fault,
     base::{ids::WebhookId, time::Time},
     lambda::batch,
-    rules::{
-        line::{
-            LINGER, Ticket,
-            traffic::{Opening, Pace},
-        },
-        webhook::limits::Limits,
-    },
+    rules::line::{MAX_IDLE_WAIT, limiter::EarliestStart, pace::Pace},
 };
+use tokio::time::{sleep, timeout};
 
-use super::{REST, Shift, flight::Flight};
-use crate::worker::{Target, lease_time};
+use super::{
+    shift::{DELAY_AFTER_FAULT, Shift, StartedTicket},
+    snapshot::Snapshot,
+};
+use crate::worker::lease_time;
 
-/// A receiver that answers this many quickly in a row is no longer slow.
-const QUICK_RUN: u32 = 20;
-
-/// The webhook and the head of its line, as they were read.
-struct Look {
-    at: Time,
-    target: Arc<Option<Target>>,
-    /// None for a webhook that is stopped, since nothing but a test is sent to it.
-    limits: Limits,
-    waiting: Vec<Ticket>,
-    has_more: bool,
+/// What to do with a line when its snapshot is of no more use.
+enum Next {
+    TakeSnapshot,
+    PostponeUntil(Time),
 }
 
-enum Next {
-    LookAgain,
-    RestUntil(Time),
+/// How an effort to close a line ended.
+#[derive(PartialEq)]
+enum Closing {
+    Closed,
+    /// A ticket came meanwhile.
+    Reopened,
 }
 
 impl Shift<'_> {
-    pub(super) async fn serve(&self, webhook: WebhookId) {
-        if let Err(fault) = batch::isolated(Duration::MAX, self.work_through(&webhook)).await {
-            self.report(&fault);
-            if let Err(fault) = self.rest(&webhook, self.services.now() + REST).await {
-                self.report(&fault);
+    /// Serves a line until it is closed or postponed, or the shift is over. A fault or a panic
+    /// postpones this line, and stops no other.
+    pub(super) async fn serve_line(&self, webhook: WebhookId) {
+        let served = batch::isolated(Duration::MAX, self.work_through(&webhook)).await;
+        if let Err(fault) = served {
+            self.report_fault(&fault);
+            let retry_at = self.services.now() + DELAY_AFTER_FAULT;
+            if let Err(fault) = self.postpone(&webhook, retry_at).await {
+                self.report_fault(&fault);
                 // The line is still due, and must not be tried again at once.
-                tokio::time::sleep(LINGER).await;
+                sleep(MAX_IDLE_WAIT).await;
             }
         }
-        self.traffic
-            .send_modify(|traffic| _ = traffic.lines.remove(&webhook));
+
+        self.limiter
+            .send_modify(|limiter| limiter.remove_line(&webhook));
     }
 
     async fn work_through(&self, webhook: &WebhookId) -> Result<(), Fault> {
         while !self.is_over() {
-            let mut look = self.look(webhook).await?;
-            let is_empty = look.waiting.is_empty() && !look.has_more && self.is_idle(webhook);
-            self.unmark_if_quick(&look, is_empty).await?;
-            if is_empty && self.close(webhook).await? {
+            let mut snapshot = self.take_snapshot(webhook).await?;
+            let none_waits = snapshot.waiting.is_empty() && !snapshot.has_more;
+            let is_empty = none_waits && self.limiter.borrow().is_idle(webhook);
+
+            self.unmark_if_quick(&snapshot, is_empty).await?;
+            if is_empty && self.close(webhook).await? == Closing::Closed {
                 break;
             }
-            if let Next::RestUntil(at) = self.start_in_turn(webhook, &mut look).await {
-                return self.rest(webhook, at).await;
+
+            match self.start_in_turn(webhook, &mut snapshot).await {
+                Next::TakeSnapshot => {}
+                Next::PostponeUntil(at) => return self.postpone(webhook, at).await,
             }
         }
         Ok(())
     }
 
-    async fn look(&self, webhook: &WebhookId) -> Result<Look, Fault> {
-        let (services, at) = (self.services, self.services.now());
-        let target = Arc::new(Target::read(services, &self.company, webhook).await?);
-        let active = target
-            .as_ref()
-            .as_ref()
-            .map(|target| &target.webhook)
-            .filter(|webhook| webhook.is_active());
-        let limits = active
-            .map(|webhook| webhook.settings.limits)
-            .unwrap_or_default();
-        let (room, has_inherited, in_flight) = {
-            let traffic = self.traffic.borrow();
-            (
-                // Every line may be reading at once, so none reads for all that it could borrow.
-                traffic.room(webhook, limits).min(traffic.even_share()),
-                traffic.has_inherited(webhook),
-                traffic.in_flight(webhook).cloned().collect::<BTreeSet<_>>(),
-            )
-        };
-        if room == 0 && !has_inherited {
-            return Ok(Look {
-                at,
-                target,
-                limits,
-                waiting: Vec::new(),
-                has_more: true,
-            });
-        }
-        // Those in flight are read again each time, so enough are taken to make that worth while.
-        let wanted = limits
-            .per_second
-            .map_or(room, |pace| room.min(2 * pace as usize))
-            .max(in_flight.len() / 2)
-            + 5;
-        let Slice {
-            items: mut waiting,
-            next,
-        } = services
-            .store
-            .lines()
-            .first_tickets(&self.company, webhook, in_flight.len() + wanted)
-            .await?;
-        let is_covered = |place: &str| {
-            next.is_none()
-                || waiting
-                    .last()
-                    .is_some_and(|last| place < last.place.as_str())
-        };
-        let is_gone = |place: &str| {
-            is_covered(place)
-                && waiting
-                    .binary_search_by(|it| it.place.as_str().cmp(place))
-                    .is_err()
-        };
-        self.traffic
-            .send_modify(|traffic| traffic.forget_ended(webhook, is_gone, services.now()));
-        waiting.retain(|ticket| !in_flight.contains(&ticket.place));
-        Ok(Look {
-            at,
-            target,
-            limits,
-            waiting,
-            has_more: next.is_some(),
-        })
-    }
+    /// Starts the snapshot's tickets as their turns come, and sleeps in between. Returns when the
+    /// snapshot is used up or stale, or the next turn is too far off to wait for.
+    async fn start_in_turn(&self, webhook: &WebhookId, snapshot: &mut Snapshot) -> Next {
+        let mut changes = self.limiter.subscribe();
+        let lifetime = snapshot_lifetime(changes.borrow().line_count());
+        let stale_at = (self.services.now() + lifetime).min(self.ends_at);
 
-    /// Until the look is used up or is stale.
-    async fn start_in_turn(&self, webhook: &WebhookId, look: &mut Look) -> Next {
-        let mut changes = self.traffic.subscribe();
-        let patience = Duration::from_secs(1 + (changes.borrow().lines.len() as u64 / 20).min(2));
-        let stale_at = (self.services.now() + patience).min(self.ends_at);
         while self.services.now() < stale_at {
-            let (next_turn, now) = (self.start_what_may(webhook, look), self.services.now());
-            let (has_room, is_idle) = (
-                changes.borrow_and_update().room(webhook, look.limits) > 0,
-                self.is_idle(webhook),
-            );
-            if look.waiting.is_empty() && if look.has_more { has_room } else { is_idle } {
+            let next_turn = self.start_allowed_tickets(webhook, snapshot);
+            let now = self.services.now();
+            // Marks the limiter as seen, so that only a later change ends the sleep below.
+            let (has_room, is_idle) = {
+                let limiter = changes.borrow_and_update();
+                let room = limiter.room(webhook, snapshot.limits);
+                (room > 0, limiter.is_idle(webhook))
+            };
+
+            // A new snapshot is of use once more tickets could start, or the line could close.
+            let is_worth_reading = if snapshot.has_more { has_room } else { is_idle };
+            if snapshot.waiting.is_empty() && is_worth_reading {
                 break;
             }
-            if let Some(at) = next_turn.filter(|at| is_idle && *at > now + LINGER) {
-                return Next::RestUntil(at);
+            if let Some(turn) = next_turn
+                && is_idle
+                && turn > now + MAX_IDLE_WAIT
+            {
+                return Next::PostponeUntil(turn);
             }
-            let wake_at = next_turn.map_or(stale_at, |at| at.min(stale_at));
-            let has_slept = tokio::time::timeout(wake_at.since(now), changes.changed())
+
+            let wake_at = next_turn.map_or(stale_at, |turn| turn.min(stale_at));
+            let sleep_ran_out = timeout(wake_at.since(now), changes.changed())
                 .await
                 .is_err();
-            // Turns go by the clock. If that has not kept up with the sleep, waiting again might never end.
-            if has_slept
-                && self.services.now() < wake_at
-                && (is_idle || self.traffic.borrow().has_inherited(webhook))
-            {
-                return Next::RestUntil(next_turn.unwrap_or(wake_at));
+
+            // Turns go by the clock. If that has not kept up with the sleep, and the line is not
+            // just waiting for this runner's own attempts, waiting again might never end.
+            let clock_is_behind = sleep_ran_out && self.services.now() < wake_at;
+            if clock_is_behind && (is_idle || self.limiter.borrow().has_inherited(webhook)) {
+                return Next::PostponeUntil(next_turn.unwrap_or(wake_at));
             }
         }
-        Next::LookAgain
+        Next::TakeSnapshot
     }
 
-    /// Returns when a pace next lets one start.
-    fn start_what_may(&self, webhook: &WebhookId, look: &mut Look) -> Option<Time> {
-        let (now, mut next_turn) = (self.services.now(), None::<Time>);
-        let until = look.at + lease_time(&self.services.settings);
-        self.traffic.send_if_modified(|traffic| {
-            look.waiting.retain(|ticket| {
-                if traffic.is_full()
-                    || (traffic.room(webhook, look.limits) == 0 && !ticket.work.test)
-                {
-                    return true;
+    /// Starts each waiting ticket that the limiter allows now, and takes it out of the snapshot.
+    /// Returns the earliest time at which a pace lets one of the others start, if any is known.
+    fn start_allowed_tickets(&self, webhook: &WebhookId, snapshot: &mut Snapshot) -> Option<Time> {
+        let now = self.services.now();
+        let lease_end = snapshot.read_at + lease_time(&self.services.settings);
+        let mut next_turn: Option<Time> = None;
+
+        self.limiter.send_if_modified(|limiter| {
+            for ticket in std::mem::take(&mut snapshot.waiting) {
+                // A test ignores its webhook's limits, but not the runner's.
+                let has_room = ticket.work.test || limiter.room(webhook, snapshot.limits) > 0;
+                if limiter.is_full() || !has_room {
+                    snapshot.waiting.push(ticket);
+                    continue;
                 }
-                let paces = Pace::all_of(&ticket.work, look.limits);
-                match traffic.opening(&paces, now) {
-                    Opening::Now => {
-                        traffic.begin(ticket, &paces, until);
-                        let flight = Flight {
-                            ticket: ticket.clone(),
+
+                let paces = Pace::all_of(&ticket.work, snapshot.limits);
+                match limiter.earliest_start(&paces, now) {
+                    EarliestStart::Now => {
+                        limiter.start(&ticket, &paces, lease_end);
+                        let started = StartedTicket {
+                            ticket,
                             paces,
-                            target: look.target.clone(),
-                            began: look.at,
+                            target: snapshot.target.clone(),
+                            read_at: snapshot.read_at,
                         };
-                        return self.flights.unbounded_send(flight).is_err();
+                        if let Err(unsent) = self.started_tickets.unbounded_send(started) {
+                            snapshot.waiting.push(unsent.into_inner().ticket);
+                        }
                     }
-                    Opening::At(at) => {
-                        next_turn = Some(next_turn.map_or(at, |earlier| earlier.min(at)))
+                    EarliestStart::At(turn) => {
+                        next_turn = Some(next_turn.map_or(turn, |other| other.min(turn)));
+                        snapshot.waiting.push(ticket);
                     }
-                    Opening::Later => {}
+                    EarliestStart::Unknown => snapshot.waiting.push(ticket),
                 }
-                true
-            });
-            // A start makes room for nobody, so nobody is woken.
+            }
+            // Reports no change: a start makes room for no other line, so none needs waking.
             false
         });
         next_turn
     }
 
-    async fn unmark_if_quick(&self, look: &Look, is_empty: bool) -> Result<(), Fault> {
-        let Some(Target { webhook, .. }) = &*look.target else {
+    /// Takes the slow mark off a webhook whose penalty is over and whose receiver is quick again.
+    async fn unmark_if_quick(&self, snapshot: &Snapshot, is_empty: bool) -> Result<(), Fault> {
+        let Some(target) = &*snapshot.target else {
             return Ok(());
         };
-        let replies = self.traffic.borrow().lines[&webhook.webhook_id];
-        let is_quick = replies.quick_in_a_row
-            >= if is_empty && !replies.any_slow {
-                1
-            } else {
-                QUICK_RUN
-            };
-        if is_quick && webhook.may_lose_slow_mark(look.at) {
-            self.services.store.health().unmark_slow(webhook).await
-        } else {
-            Ok(())
+        let webhook = &target.webhook;
+
+        let speed = self.limiter.borrow().reply_speed(&webhook.webhook_id);
+        if speed.is_quick(is_empty) && webhook.may_lose_slow_mark(snapshot.read_at) {
+            self.services.store.health().unmark_slow(webhook).await?;
         }
+        Ok(())
     }
 
-    /// False when a ticket has come meanwhile.
-    async fn close(&self, webhook: &WebhookId) -> Result<bool, Fault> {
-        let (store, company) = (&self.services.store, &self.company);
-        store.lines().wake_at(company, webhook, None).await?;
-        if store
-            .lines()
-            .first_tickets(company, webhook, 1)
-            .await?
-            .items
-            .is_empty()
-        {
-            return store.lines().close(company, webhook).await.map(|()| true);
+    /// Closes a line that seemed empty.
+    ///
+    /// It marks the line as closing before it looks for tickets once more. A writer adds its ticket
+    /// before it looks at the line, so whichever comes second sees the other.
+    async fn close(&self, webhook: &WebhookId) -> Result<Closing, Fault> {
+        let lines = self.services.store.lines();
+        let company = &self.company;
+        lines.wake_at(company, webhook, None).await?;
+
+        let head = lines.first_tickets(company, webhook, 1).await?;
+        if head.items.is_empty() {
+            lines.close(company, webhook).await?;
+            return Ok(Closing::Closed);
         }
-        store
-            .lines()
-            .wake_at(company, webhook, Some(self.services.now()))
-            .await
-            .map(|()| false)
+
+        let now = self.services.now();
+        lines.wake_at(company, webhook, Some(now)).await?;
+        Ok(Closing::Reopened)
     }
 
-    async fn rest(&self, webhook: &WebhookId, until: Time) -> Result<(), Fault> {
-        self.services
-            .store
-            .lines()
-            .wake_at(&self.company, webhook, Some(until))
-            .await?;
-        if until > self.services.now() + LINGER {
-            self.call_at(until).await
-        } else {
-            Ok(())
-        }
-    }
+    /// Makes the line due at `until`, and queues a call for then. A line that is due soon needs no
+    /// call: this runner finds it again, or calls the next when it hands over.
+    async fn postpone(&self, webhook: &WebhookId, until: Time) -> Result<(), Fault> {
+        let lines = self.services.store.lines();
+        lines.wake_at(&self.company, webhook, Some(until)).await?;
 
-    fn is_idle(&self, webhook: &WebhookId) -> bool {
-        self.traffic.borrow().in_flight(webhook).next().is_none()
+        if until > self.services.now() + MAX_IDLE_WAIT {
+            self.call_runner_at(until).await?;
+        }
+        Ok(())
     }
+}
+
+/// How long a snapshot is used for: 1 s, and up to 3 s when there are many lines to read.
+fn snapshot_lifetime(line_count: usize) -> Duration {
+    let extra_seconds = (line_count as u64 / 20).min(2);
+    Duration::from_secs(1 + extra_seconds)
 }

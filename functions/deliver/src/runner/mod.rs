@@ -1,185 +1,96 @@
-//! A company's runner. It serves all of that company's lines for one shift, so their backlog costs one worker.
+//! A company's runner: the one invocation that serves all of that company's lines, so that their
+//! backlog costs one worker.
+//!
+//! One shift goes like this:
+//!
+//! 1. A call arrives on the lines queue, and [`handle_call`] takes the company's lease. If
+//!    another runner holds it, or has answered this call already, there is no shift. With the lease
+//!    comes the last runner's handover, from which the [`Limiter`] starts.
+//! 2. `shift.rs` reads the company's lines every second, and has each one that is due served.
+//! 3. `line.rs` serves one line. It takes a snapshot of the webhook and its first tickets
+//!    (`snapshot.rs`), starts the tickets in order as the limiter allows, and then takes another
+//!    snapshot. It closes a line that is empty, and postpones one whose next turn is far off.
+//! 4. `ticket.rs` runs one started ticket. A worker makes the attempt, as for any other work. Then
+//!    what follows it is queued, and the ticket is removed.
+//! 5. After 25 s, or once no line is being served, nothing more starts. As soon as no attempt is
+//!    still preparing its POST, the runner hands over. It calls the next runner if a line is due.
+//! 6. The invocation ends when its last attempts have, which may be during the next shift.
+//!
+//! Steps 2, 3 and 4 run side by side in one task, and each feeds the next through a channel. They
+//! share the limiter through a `watch` channel, so that a line can sleep until it changes. A borrow
+//! of that channel is a read lock: holding one across an `await` or a change would deadlock.
 
-mod flight;
 mod line;
+mod shift;
+mod snapshot;
+mod ticket;
 
 use std::time::Duration;
 
 use aws_lambda_events::sqs::SqsMessage;
 use futures::{FutureExt, StreamExt, channel::mpsc};
 use pombo_shared::{
-    aws::{fault::Fault, queues, store::runners::RunnerLease},
-    base::{
-        ids::{CompanyId, WebhookId},
-        time::Time,
-    },
+    aws::{fault::Fault, queues},
     lambda::batch,
-    rules::line::{
-        LINGER, RunnerCall,
-        traffic::{Replies, Traffic},
-    },
-    services::{Services, metrics::Metric},
+    rules::line::{MAX_IDLE_WAIT, RunnerCall, limiter::Limiter},
+    services::Services,
 };
 use tokio::sync::watch;
 
-use self::flight::Flight;
+use self::shift::Shift;
 use crate::{sender::Transport, worker::lease_time};
 
-/// It starts nothing after this. With the longest lease, that fits the function's time-out.
-const SHIFT: Duration = Duration::from_secs(25);
-const LOOK_FOR_LINES_EVERY: Duration = Duration::from_secs(1);
-/// After a fault, before the line or the ticket is tried again.
-const REST: Duration = Duration::from_secs(15);
+/// How long a runner starts attempts for. With the longest lease, it fits the function's time-out.
+const SHIFT_LENGTH: Duration = Duration::from_secs(25);
 
-struct Shift<'a> {
-    services: &'a Services,
-    transport: &'a dyn Transport,
-    company: CompanyId,
-    ends_at: Time,
-    traffic: watch::Sender<Traffic>,
-    flights: mpsc::UnboundedSender<Flight>,
-}
-
-pub(crate) async fn answer(
+/// Works one shift for the company that the message names, unless the call is early or spare.
+pub(crate) async fn handle_call(
     services: &Services,
     transport: &dyn Transport,
     record: &SqsMessage,
 ) -> Result<(), Fault> {
-    let (call, now): (RunnerCall, _) = (queues::decode(record)?, services.now());
-    if call.due_at > now + LINGER {
+    let call: RunnerCall = queues::decode(record)?;
+    let now = services.now();
+    if call.due_at > now + MAX_IDLE_WAIT {
         return services.queues.send(&call).await;
     }
-    // If this runner dies, all that it started has ended by then, and its paces have room again.
-    let lease_end = now + SHIFT + lease_time(&services.settings);
-    // A call that comes back may be that of a runner which handed over and then failed to call the next.
+
+    // The lease outlasts every attempt of the shift. So if this runner dies and hands nothing over,
+    // the next finds nothing in flight, and the paces have room again.
+    let lease_end = now + SHIFT_LENGTH + lease_time(&services.settings);
+    // A repeated call counts as a new one. Its first runner may have handed over, which marks it as
+    // answered, and then failed to call the next.
     let wanted_at = if batch::receives(record) > 1 {
         now
     } else {
         call.due_at
     };
-    let Some((lease, handover)) = services
-        .store
-        .runners()
+    let runners = services.store.runners();
+    let claimed = runners
         .claim(&call.company_id, wanted_at, lease_end)
-        .await?
-    else {
+        .await?;
+    let Some((lease, handover)) = claimed else {
         return Ok(());
     };
-    let ((flights, to_fly), (lines, to_serve)) = (mpsc::unbounded(), mpsc::unbounded());
-    let traffic = watch::Sender::new(Traffic::new(handover));
+
+    let (started_tickets, tickets_to_run) = mpsc::unbounded();
+    let (due_lines, lines_to_serve) = mpsc::unbounded();
     let shift = &Shift {
         services,
         transport,
         company: call.company_id,
-        ends_at: now + SHIFT,
-        traffic,
-        flights,
+        ends_at: now + SHIFT_LENGTH,
+        limiter: watch::Sender::new(Limiter::new(handover)),
+        started_tickets,
     };
-    let lead = async {
-        let found = shift.find_lines(lines).await;
-        let handed_over = shift.hand_over(&lease).await;
-        shift.flights.close_channel();
-        found.and(handed_over)?;
-        shift.call_next_runner().await
-    };
-    let serve = to_serve
-        .for_each_concurrent(None, |webhook| shift.serve(webhook))
+    let coordinate = shift.coordinate(&lease, due_lines);
+    let serve_lines = lines_to_serve
+        .for_each_concurrent(None, |webhook| shift.serve_line(webhook))
         .boxed();
-    futures::join!(
-        lead,
-        serve,
-        to_fly
-            .for_each_concurrent(None, |flight| shift.fly(flight))
-            .boxed()
-    )
-    .0
-}
+    let run_tickets = tickets_to_run
+        .for_each_concurrent(None, |started| shift.run_ticket(started))
+        .boxed();
 
-impl Shift<'_> {
-    /// Until the shift is over, or every line is empty or resting.
-    async fn find_lines(&self, to_serve: mpsc::UnboundedSender<WebhookId>) -> Result<(), Fault> {
-        let mut traffic = self.traffic.subscribe();
-        while !self.is_over() {
-            for line in self
-                .services
-                .store
-                .lines()
-                .of_company(&self.company)
-                .await?
-            {
-                if line.wake_at <= Some(self.services.now() + LINGER)
-                    && !traffic.borrow().lines.contains_key(&line.webhook_id)
-                {
-                    self.traffic.send_modify(|traffic| {
-                        _ = traffic
-                            .lines
-                            .insert(line.webhook_id.clone(), Replies::default())
-                    });
-                    to_serve
-                        .unbounded_send(line.webhook_id)
-                        .map_err(|_| Fault::OutOfTime)?;
-                }
-            }
-            if tokio::time::timeout(
-                LOOK_FOR_LINES_EVERY,
-                traffic.wait_for(|it| it.lines.is_empty()),
-            )
-            .await
-            .is_ok()
-            {
-                break;
-            }
-        }
-        Ok(())
-    }
-
-    /// Its attempts in flight go on beside the next runner's, which counts them.
-    async fn hand_over(&self, lease: &RunnerLease) -> Result<(), Fault> {
-        self.traffic
-            .subscribe()
-            .wait_for(|traffic| traffic.lines.is_empty() && !traffic.is_preparing())
-            .await
-            .ok();
-        let handover = self.traffic.borrow().handover(self.services.now());
-        self.services
-            .store
-            .runners()
-            .hand_over(lease, &handover)
-            .await
-    }
-
-    /// For lines whose calls may have met this runner's lease. A later one has its call in the queue.
-    async fn call_next_runner(&self) -> Result<(), Fault> {
-        let (lines, now) = (
-            self.services
-                .store
-                .lines()
-                .of_company(&self.company)
-                .await?,
-            self.services.now(),
-        );
-        match lines.iter().map(|line| line.wake_at.unwrap_or(now)).min() {
-            Some(due_at) if due_at <= now + LINGER => self.call_at(due_at.max(now)).await,
-            _ => Ok(()),
-        }
-    }
-
-    async fn call_at(&self, due_at: Time) -> Result<(), Fault> {
-        self.services
-            .queues
-            .send(&RunnerCall {
-                company_id: self.company.clone(),
-                due_at,
-            })
-            .await
-    }
-
-    fn is_over(&self) -> bool {
-        self.services.now() >= self.ends_at
-    }
-
-    fn report(&self, fault: &Fault) {
-        self.services.metrics.count(Metric::Fault);
-        tracing::error!(companyId = %self.company, %fault, "a line is held up");
-    }
+    let (result, (), ()) = futures::join!(coordinate, serve_lines, run_tickets);
+    result
 }

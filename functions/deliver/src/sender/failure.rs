@@ -16,6 +16,7 @@ pub(super) struct Handshake {
     pub(super) may_renegotiate: bool,
 }
 
+/// Explains a failure to open a TCP connection. `has_ipv6` says whether any address was IPv6.
 pub(super) fn in_connecting(error: &(dyn Error + 'static), has_ipv6: bool) -> PostError {
     let Some(cause) = causes(error).find_map(|cause| cause.downcast_ref::<io::Error>()) else {
         return SendError::Connection.into();
@@ -25,16 +26,24 @@ pub(super) fn in_connecting(error: &(dyn Error + 'static), has_ipv6: bool) -> Po
     }
     match cause.kind() {
         io::ErrorKind::TimedOut => SendError::Timeout.into(),
-        // This machine has no port left. For IPv6 the same error may only mean that it has no such address.
+        // This machine has no port left. For IPv6 the same error may only mean that it has no such
+        // address.
         io::ErrorKind::AddrNotAvailable if !has_ipv6 => PostError::Own(cause.to_string()),
         _ => SendError::Connection.into(),
     }
 }
 
+/// Explains a failed TLS handshake.
 pub(super) fn in_handshake(error: &io::Error, wants_certificate: bool) -> SendError {
-    match causes(error).find_map(|cause| cause.downcast_ref()) {
-        Some(TlsError::InvalidCertificate(problem)) => of_certificate(problem),
-        _ if wants_certificate => SendError::ClientCertificate,
+    let tls_error = causes(error).find_map(|cause| cause.downcast_ref::<TlsError>());
+    if let Some(TlsError::InvalidCertificate(problem)) = tls_error {
+        return of_certificate(problem);
+    }
+    // Servers refuse a missing client certificate in many ways.
+    if wants_certificate {
+        return SendError::ClientCertificate;
+    }
+    match tls_error {
         None => SendError::ClosedInHandshake,
         Some(TlsError::InvalidMessage(_)) => SendError::NotTls,
         Some(TlsError::AlertReceived(Alert::NoApplicationProtocol)) => SendError::NoHttp1,
@@ -50,8 +59,10 @@ pub(super) fn in_handshake(error: &io::Error, wants_certificate: bool) -> SendEr
     }
 }
 
+/// Explains a failure between the start of the request and the head of the reply.
 pub(super) fn in_exchange(error: &hyper::Error, handshake: Handshake) -> SendError {
-    match causes(error).find_map(|cause| cause.downcast_ref()) {
+    let tls_error = causes(error).find_map(|cause| cause.downcast_ref::<TlsError>());
+    match tls_error {
         None if error.is_parse() => SendError::NotHttp,
         None => SendError::Closed,
         // In TLS 1.3 the server judges the missing certificate after the client has finished.

@@ -30,20 +30,24 @@ use self::{
 };
 pub use self::{own_fault::PostError, reply::ReceiverReply};
 
-/// Gateways and cookies add up. Only a server that never stops sends this many.
+/// The most headers that a reply may have. Gateways and cookies add up, but only a server that
+/// never stops sends this many.
 const MAX_REPLY_HEADERS: usize = 1000;
 
+/// A signed request, ready to send.
 pub struct Post {
     pub url: Url,
     pub headers: HeaderMap,
     pub body: String,
 }
 
+/// Something that makes a POST: the [`Sender`], a wrapper that times it, or a test's stand-in.
 pub trait Transport: Send + Sync {
     fn post(&self, post: Post) -> BoxFuture<'_, Result<ReceiverReply, PostError>>;
 }
 
-/// Keeps no connection: one can die while Lambda is frozen, and that would cost the company an attempt.
+/// The transport that uses the network. It keeps no connection: one can die while Lambda is frozen,
+/// and that would cost the company an attempt.
 pub struct Sender {
     dialler: Dialler,
     http: http1::Builder,
@@ -51,9 +55,10 @@ pub struct Sender {
 }
 
 impl Sender {
+    /// `lookup` resolves host names, so that a test can give its own answers.
     pub fn new(settings: &Settings, tls: &Tls, lookup: Lookup) -> Self {
         let mut http = http1::Builder::new();
-        // The status is the verdict, so a sloppy header must not hide it.
+        // The status decides the outcome, so a sloppy header must not hide it.
         http.title_case_headers(true)
             .allow_obsolete_multiline_headers_in_responses(true)
             .allow_spaces_after_header_name_in_responses(true)
@@ -70,7 +75,8 @@ impl Sender {
         }
     }
 
-    /// The connection lives for as long as `driver` does.
+    /// Dials, sends the request, and waits for the head of the reply. The connection is driven by a
+    /// task in `driver`, and closes when that is dropped.
     async fn exchange(
         &self,
         post: Post,
@@ -78,8 +84,11 @@ impl Sender {
     ) -> Result<Response<Incoming>, PostError> {
         let Post { url, headers, body } = post;
         let Connection { stream, handshake } = self.dialler.dial(&url).await?;
-        let request = Request::post(&url[Position::BeforePath..Position::AfterQuery]).body(body);
-        let mut request = request.map_err(|_| SendError::Connection)?;
+
+        let path_and_query = &url[Position::BeforePath..Position::AfterQuery];
+        let mut request = Request::post(path_and_query)
+            .body(body)
+            .map_err(|_| SendError::Connection)?;
         *request.headers_mut() = headers;
 
         let explain = |error: hyper::Error| failure::in_exchange(&error, handshake);
@@ -98,10 +107,14 @@ impl Sender {
 impl Transport for Sender {
     fn post(&self, post: Post) -> BoxFuture<'_, Result<ReceiverReply, PostError>> {
         Box::pin(async move {
-            let (deadline, mut driver) = (Instant::now() + self.timeout, JoinSet::new());
-            let response = timeout_at(deadline, self.exchange(post, &mut driver))
-                .await
-                .map_err(|_| SendError::Timeout)??;
+            let deadline = Instant::now() + self.timeout;
+            let mut driver = JoinSet::new();
+
+            let exchange = self.exchange(post, &mut driver);
+            let response = match timeout_at(deadline, exchange).await {
+                Ok(response) => response?,
+                Err(_) => return Err(SendError::Timeout.into()),
+            };
             Ok(ReceiverReply::read(response, deadline).await)
         })
     }

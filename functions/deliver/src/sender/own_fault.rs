@@ -32,7 +32,8 @@ pub(super) fn check_for_shortage(error: &io::Error) -> Result<(), PostError> {
 
 /// Fails if no socket can be opened just now.
 pub(super) fn check_for_a_spare_socket() -> Result<(), PostError> {
-    TcpSocket::new_v4()
-        .map(drop)
-        .or_else(|error| check_for_shortage(&error))
+    match TcpSocket::new_v4() {
+        Ok(_) => Ok(()),
+        Err(error) => check_for_shortage(&error),
+    }
 }

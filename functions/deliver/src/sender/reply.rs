@@ -3,68 +3,76 @@
 use std::time::Duration;
 
 use encoding_rs::{Encoding, UTF_8};
-use http::{Response, header::CONTENT_TYPE};
+use http::{
+    HeaderMap, Response,
+    header::{CONTENT_TYPE, RETRY_AFTER},
+};
 use http_body_util::BodyExt;
 use hyper::body::Incoming;
 use mime::Mime;
 use pombo_shared::rules::delivery::attempt::KEPT_REPLY_BYTES;
 use tokio::time::{Instant, timeout_at};
 
-/// Well past what is kept, to recognise an escaped secret that lies across the cut.
+/// How much of a body is read. It is well past what is kept, to recognise an escaped secret that
+/// lies across the cut.
 const READ_BYTES: usize = KEPT_REPLY_BYTES + 512;
-/// The status has settled the verdict, so a slow body is not worth holding the function for.
-const BODY_PATIENCE: Duration = Duration::from_secs(2);
+/// How long a body is waited for. The status has decided the outcome, so a slow body is not worth
+/// holding the function for.
+const BODY_TIMEOUT: Duration = Duration::from_secs(2);
 
+/// What a receiver answered. It is not yet redacted.
 pub struct ReceiverReply {
     pub status: u16,
+    /// The start of the body, as text.
     pub start: String,
+    /// Whether `start` is known to be the whole body.
     pub is_whole: bool,
+    /// The `Retry-After` header, unparsed.
     pub retry_after: Option<String>,
 }
 
 impl ReceiverReply {
+    /// Reads as much of the body's start as comes in time. A broken body is no failure.
     pub(super) async fn read(response: Response<Incoming>, deadline: Instant) -> Self {
         let (head, mut body) = response.into_parts();
+        let deadline = deadline.min(Instant::now() + BODY_TIMEOUT);
         let mut bytes = Vec::new();
-        let is_whole = timeout_at(
-            deadline.min(Instant::now() + BODY_PATIENCE),
-            read_start(&mut body, &mut bytes),
-        )
-        .await;
-        let media_type = head
-            .headers
-            .get(CONTENT_TYPE)
-            .and_then(|value| value.to_str().ok()?.parse::<Mime>().ok());
-        let charset = media_type.and_then(|it| {
-            Encoding::for_label_no_replacement(it.get_param(mime::CHARSET)?.as_str().as_bytes())
-        });
-        let (start, ..) = charset.unwrap_or(UTF_8).decode(&bytes);
+        let is_whole = timeout_at(deadline, read_start(&mut body, &mut bytes))
+            .await
+            .unwrap_or(false);
+
+        let (start, ..) = charset(&head.headers).unwrap_or(UTF_8).decode(&bytes);
         let retry_after = head
             .headers
-            .get(http::header::RETRY_AFTER)
-            .and_then(|value| Some(value.to_str().ok()?.to_owned()));
+            .get(RETRY_AFTER)
+            .and_then(|value| value.to_str().ok());
         Self {
-            retry_after,
             status: head.status.as_u16(),
             start: start.into_owned(),
-            is_whole: is_whole.unwrap_or(false),
+            is_whole,
+            retry_after: retry_after.map(str::to_owned),
         }
     }
 }
 
-/// Whether it reached the end of the body.
+/// The encoding that `Content-Type` names, if it names a known one.
+fn charset(headers: &HeaderMap) -> Option<&'static Encoding> {
+    let media_type: Mime = headers.get(CONTENT_TYPE)?.to_str().ok()?.parse().ok()?;
+    let label = media_type.get_param(mime::CHARSET)?;
+    Encoding::for_label_no_replacement(label.as_str().as_bytes())
+}
+
+/// Reads up to [`READ_BYTES`] into `start`, and returns whether it reached the end of the body.
 async fn read_start(body: &mut Incoming, start: &mut Vec<u8>) -> bool {
     while start.len() < READ_BYTES {
-        match body.frame().await {
-            Some(Ok(frame)) => start.extend(
-                frame
-                    .data_ref()
-                    .into_iter()
-                    .flatten()
-                    .take(READ_BYTES - start.len()),
-            ),
-            Some(Err(_)) => break,
+        let frame = match body.frame().await {
+            Some(Ok(frame)) => frame,
+            Some(Err(_)) => return false,
             None => return true,
+        };
+        if let Some(data) = frame.data_ref() {
+            let room = READ_BYTES - start.len();
+            start.extend(data.iter().take(room));
         }
     }
     false

@@ -16,8 +16,10 @@ use crate::{
 };
 
 impl Worker<'_> {
-    /// A fault means that nothing was sent, and uses no attempt. Whatever else goes wrong is the attempt's outcome.
-    /// The reply's `Retry-After` comes with it.
+    /// Makes the POST. Returns the attempt, and the reply's `Retry-After` header if it had one.
+    ///
+    /// A fault means that nothing was sent, and uses no attempt. Whatever else goes wrong is the
+    /// attempt's outcome.
     pub(super) async fn attempt(
         &self,
         task: &Task,
@@ -32,18 +34,16 @@ impl Worker<'_> {
             body,
             ..
         } = sending;
-        let headers = delivery.request_headers(sending, started_at);
-        let headers = headers
+        let headers = delivery
+            .request_headers(sending, started_at)
             .map_err(|cause| Fault::Unexpected(format!("cannot build the request: {cause}")))?;
-        let (outcome, response, retry_after) = match self
-            .transport
-            .post(Post {
-                url: url.clone(),
-                headers,
-                body: body.to_owned(),
-            })
-            .await
-        {
+        let post = Post {
+            url: url.clone(),
+            headers,
+            body: body.to_owned(),
+        };
+
+        let (outcome, response, retry_after) = match self.transport.post(post).await {
             Ok(reply) => (
                 AttemptOutcome::StatusCode(reply.status),
                 Some(excerpt(&reply.start, reply.is_whole, credentials)),
@@ -54,25 +54,17 @@ impl Worker<'_> {
                 return Err(Fault::Unexpected(format!("cannot dial: {cause}")));
             }
         };
+        let duration = self.services.now().since(started_at);
+
         let attempt = Attempt {
             number: delivery.next_attempt_number(),
             trigger: delivery.trigger(task),
             started_at,
-            duration_ms: self
-                .services
-                .now()
-                .since(started_at)
-                .as_millis()
-                .try_into()
-                .unwrap_or(u64::MAX),
+            duration_ms: duration.as_millis().try_into().unwrap_or(u64::MAX),
             url: url.to_string(),
             outcome,
             response,
-            resend_id: if let Task::Resend(id) = task {
-                Some(id.clone())
-            } else {
-                None
-            },
+            resend_id: task.resend_id().cloned(),
             signing: Some(signing),
             header_names: credentials.headers.names(),
         };

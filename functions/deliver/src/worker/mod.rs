@@ -1,4 +1,9 @@
-//! Claims one delivery, sends it or says why not, and queues what follows.
+//! Claims one delivery, sends it or records why not, and returns what should follow.
+
+mod attempt;
+mod next_messages;
+mod record;
+mod target;
 
 use std::time::Duration;
 
@@ -7,29 +12,24 @@ use pombo_shared::{
         fault::Fault,
         store::deliveries::{Claim, Lease},
     },
-    base::{
-        ids::{CompanyId, WebhookId},
-        time::Time,
-    },
+    base::time::Time,
     rules::{
         delivery::{
             Delivery,
             attempt::{TIME_TO_PREPARE, TIME_TO_RECORD},
-            request::Sending,
             verdict::Verdict,
             work::Work,
         },
+        notice::own_event::OwnEvent,
         settings::Settings,
-        webhook::{Webhook, credentials::Credentials},
     },
     services::Services,
 };
 
+pub(crate) use self::{next_messages::NextMessages, target::Target};
 use crate::sender::Transport;
 
-mod attempt;
-mod record;
-
+/// Does one piece of work, whether that came from a queue or from a line.
 pub(crate) struct Worker<'a> {
     pub(crate) services: &'a Services,
     pub(crate) transport: &'a dyn Transport,
@@ -37,124 +37,70 @@ pub(crate) struct Worker<'a> {
     pub(crate) began: Time,
 }
 
-/// A webhook as it was read.
-pub(crate) struct Target {
-    pub(crate) webhook: Webhook,
-    /// A deleted webhook has none.
-    credentials: Option<Credentials>,
-    /// Transactions on one webhook cancel each other, so those that share this reading take turns.
-    streak_lock: tokio::sync::Mutex<()>,
-}
-
-/// Work is stopped when its lease ends, so two workers never send one delivery at the same time.
+/// How long a claim on a delivery lasts. A worker's caller stops it when that ends, so two workers
+/// never send one delivery at the same time.
 pub(crate) fn lease_time(settings: &Settings) -> Duration {
     TIME_TO_PREPARE + settings.request_timeout + TIME_TO_RECORD
 }
 
-impl Target {
-    /// `None` once it is erased.
-    pub(crate) async fn read(
-        services: &Services,
-        company: &CompanyId,
-        id: &WebhookId,
-    ) -> Result<Option<Self>, Fault> {
-        let Some(webhook) = services.store.webhooks().get(company, id).await? else {
-            return Ok(None);
-        };
-        let credentials = if webhook.is_deleted() {
-            None
-        } else {
-            Some(services.keyring.open(&webhook).await?)
-        };
-        Ok(Some(Self {
-            webhook,
-            credentials,
-            streak_lock: tokio::sync::Mutex::default(),
-        }))
-    }
-
-    /// `None` if it cannot be signed for.
-    fn sending<'a>(&'a self, settings: &'a Settings, body: &'a str) -> Option<Sending<'a>> {
-        let (own, credentials) = (&self.webhook.settings, self.credentials.as_ref()?);
-        let scheme = settings
-            .schemes
-            .suiting(own.signing, &credentials.secret)
-            .ok()?;
-        Some(Sending {
-            url: &own.url,
-            scheme,
-            credentials,
-            user_agent: &settings.user_agent,
-            body,
-        })
-    }
-}
-
 impl Worker<'_> {
+    /// Claims the delivery and, if that succeeds, does the work's task. It queues nothing.
+    ///
+    /// `target` is `None` if the webhook is erased, and `body` if the event is gone.
     pub(crate) async fn perform(
         &self,
         work: &Work,
         target: Option<&Target>,
         body: Option<&str>,
-    ) -> Result<(), Fault> {
-        let Services {
-            store,
-            queues,
-            settings,
-            ..
-        } = self.services;
-        let Work {
-            company_id: company,
-            event_id,
-            delivery_id,
-            task,
-            ..
-        } = work;
-        match store
-            .deliveries()
-            .claim(
-                company,
-                delivery_id,
-                task,
-                self.began + lease_time(settings),
-            )
-            .await?
-        {
-            Claim::Won(delivery, lease) => self.settle(work, delivery, &lease, target, body).await,
-            Claim::Lost(delivery) => {
-                self.tell_producer(work, &delivery, target).await?;
-                queues
-                    .send_all(
-                        work.after_lost_claim(&delivery, self.services.now())
-                            .as_slice(),
-                    )
+    ) -> Result<NextMessages, Fault> {
+        let lease_end = self.began + lease_time(&self.services.settings);
+        let deliveries = self.services.store.deliveries();
+        let claim = deliveries
+            .claim(&work.company_id, &work.delivery_id, &work.task, lease_end)
+            .await?;
+
+        match claim {
+            Claim::Won(delivery, lease) => {
+                self.send_or_pass_over(work, delivery, &lease, target, body)
                     .await
             }
+            // This may be a repeat, and the first run may have died before it queued anything.
+            Claim::Lost(delivery) => Ok(NextMessages {
+                own_event: self.event_if_abandoned(work, &delivery, target),
+                work: work.after_lost_claim(&delivery, self.services.now()),
+            }),
             Claim::Gone => {
                 tracing::warn!(
-                    companyId = %company, eventId = %event_id, deliveryId = %delivery_id, "expired or erased",
+                    companyId = %work.company_id,
+                    eventId = %work.event_id,
+                    deliveryId = %work.delivery_id,
+                    "expired or erased",
                 );
-                Ok(())
+                Ok(NextMessages::default())
             }
         }
     }
 
-    async fn settle(
+    /// Acts on the verdict for a claimed delivery, and records what happened.
+    async fn send_or_pass_over(
         &self,
         work: &Work,
         mut delivery: Delivery,
         lease: &Lease,
         target: Option<&Target>,
         body: Option<&str>,
-    ) -> Result<(), Fault> {
+    ) -> Result<NextMessages, Fault> {
         let settings = &self.services.settings;
+        // What is left of the lease must be enough for the POST and its record.
         if self.services.now() > self.began + TIME_TO_PREPARE {
             return Err(Fault::OutOfTime);
         }
+
         let webhook = target.map(|target| &target.webhook);
-        let sending = target
-            .zip(body)
-            .and_then(|(target, body)| target.sending(settings, body));
+        let sending = match (target, body) {
+            (Some(target), Some(body)) => target.sending(settings, body),
+            _ => None,
+        };
         let verdict = delivery.verdict(
             &work.task,
             webhook,
@@ -165,53 +111,53 @@ impl Worker<'_> {
         if let Verdict::PassOver(why) = verdict {
             self.pass_over(work, &mut delivery, lease, why, webhook)
                 .await?;
-            return self.tell_producer(work, &delivery, target).await;
+            return Ok(NextMessages {
+                own_event: self.event_if_abandoned(work, &delivery, target),
+                work: None,
+            });
         }
+
         let (target, sending) = target
             .zip(sending)
             .expect("the verdict is to send only with both");
+        let signing = target.webhook.settings.signing;
         let (attempt, retry_after) = self
-            .attempt(
-                &work.task,
-                &delivery,
-                target.webhook.settings.signing,
-                sending,
-            )
+            .attempt(&work.task, &delivery, signing, sending)
             .await?;
-        let wait = delivery.next_step.and_then(|step| {
-            settings
-                .retries
-                .wait_after(step, &attempt, retry_after.as_deref())
-        });
+
+        let retries = &settings.retries;
+        let wait = delivery
+            .next_step
+            .and_then(|step| retries.wait_after(step, &attempt, retry_after.as_deref()));
         delivery.record(&work.task, attempt.clone(), wait);
         self.record_attempt(&delivery, &attempt, lease, target)
             .await?;
-        self.tell_producer(work, &delivery, Some(target)).await?;
-        self.services
-            .queues
-            .send_all(work.sequel(&delivery).as_slice())
-            .await
+
+        Ok(NextMessages {
+            own_event: self.event_if_abandoned(work, &delivery, Some(target)),
+            work: work.sequel(&delivery),
+        })
     }
 
-    /// Also for a repeat of the message, since the run that abandoned the delivery may have died before this.
-    async fn tell_producer(
+    /// The event for the producer, if this work's task is the one that abandoned the delivery.
+    fn event_if_abandoned(
         &self,
         work: &Work,
         delivery: &Delivery,
         target: Option<&Target>,
-    ) -> Result<(), Fault> {
+    ) -> Option<OwnEvent> {
         let audience = self.services.settings.audience();
-        let event = target.and_then(|target| audience.done(&work.task, delivery, &target.webhook));
-        self.services.queues.send_all(event.as_slice()).await
+        audience.done(&work.task, delivery, &target?.webhook)
     }
 }
 
-pub(crate) fn note_interruption(work: &Work, fault: &Fault) {
-    let Work {
-        company_id: company,
-        event_id: event,
-        delivery_id: delivery,
-        ..
-    } = work;
-    tracing::warn!(companyId = %company, eventId = %event, deliveryId = %delivery, %fault, "interrupted");
+/// Logs a fault with the ids of the work that it stopped.
+pub(crate) fn log_interruption(work: &Work, fault: &Fault) {
+    tracing::warn!(
+        companyId = %work.company_id,
+        eventId = %work.event_id,
+        deliveryId = %work.delivery_id,
+        %fault,
+        "interrupted"
+    );
 }

@@ -20,9 +20,10 @@ use pombo_shared::{
     services::{Services, metrics::Metric},
 };
 
-use super::{Target, Worker};
+use super::{Worker, target::Target};
 
-/// An outcome that is not recorded means a second POST, so this write is worth more tries than the SDK makes.
+/// The pauses between tries to record an attempt. An outcome that is not recorded means a second
+/// POST, so this write is worth more tries than the SDK makes.
 const PAUSES: [Duration; 3] = [
     Duration::from_millis(200),
     Duration::from_secs(1),
@@ -30,6 +31,7 @@ const PAUSES: [Duration; 3] = [
 ];
 
 impl Worker<'_> {
+    /// Stores the attempt, with any change that it makes to the webhook's streak.
     pub(super) async fn record_attempt(
         &self,
         delivery: &Delivery,
@@ -37,29 +39,33 @@ impl Worker<'_> {
         lease: &Lease,
         target: &Target,
     ) -> Result<(), Fault> {
-        self.report(delivery, attempt);
+        self.report_attempt(delivery, attempt);
+
         let Services {
             store, settings, ..
         } = self.services;
         let webhook = &target.webhook;
-        let streak = delivery
-            .streak_change(attempt, webhook, &settings.suspension)
-            .map(|change| StreakUpdate {
+        let change = delivery.streak_change(attempt, webhook, &settings.suspension);
+        let streak = change.map(|change| {
+            let due_at = settings.follow_up_at(self.services.now());
+            StreakUpdate {
                 webhook,
                 change,
-                follow_up: FollowUp::after_outage(
-                    webhook,
-                    settings.follow_up_at(self.services.now()),
-                ),
-            });
+                follow_up: FollowUp::after_outage(webhook, due_at),
+            }
+        });
         let is_missed = delivery.is_missed(webhook);
-        let _guard = if streak.is_some() || is_missed {
+
+        let writes_to_webhook = streak.is_some() || is_missed;
+        let _guard = if writes_to_webhook {
             Some(target.streak_lock.lock().await)
         } else {
             None
         };
+
         let record = || async {
-            // Whatever the bookmark was when the attempt began, it may have been dismissed since.
+            // Moves the bookmark even if it covered this delivery when the attempt began, since it
+            // may have been dismissed meanwhile.
             if is_missed {
                 store
                     .missed()
@@ -80,6 +86,7 @@ impl Worker<'_> {
         record().await
     }
 
+    /// Records that the task sent nothing, and why.
     pub(super) async fn pass_over(
         &self,
         work: &Work,
@@ -91,26 +98,36 @@ impl Worker<'_> {
         let Services {
             store, settings, ..
         } = self.services;
-        if let Some(tombstone) = webhook.filter(|webhook| webhook.would_hide(&delivery.delivery_id))
+
+        // A deleted webhook's tombstone notes where its deliveries lie, and must cover this one.
+        if let Some(tombstone) = webhook
+            && tombstone.would_hide(&delivery.delivery_id)
         {
+            let kept_until = self.services.now() + settings.retention;
             store
                 .webhooks()
-                .reopen_tombstone(tombstone, self.services.now() + settings.retention)
+                .reopen_tombstone(tombstone, kept_until)
                 .await?;
         }
-        // It counts as missed from when the webhook was read, so a dismissal since then takes it in.
+
+        // It counts as missed from when the webhook was read, so a dismissal since then covers it.
         delivery.pass_over(&work.task, why, self.began);
         let is_step = matches!(work.task, Task::Step(_));
-        if let Some(webhook) = webhook.filter(|webhook| is_step && delivery.is_missed(webhook)) {
-            self.keep_in_sight(delivery, why, webhook).await?;
+        if let Some(webhook) = webhook
+            && is_step
+            && delivery.is_missed(webhook)
+        {
+            self.note_miss_on_webhook(delivery, why, webhook).await?;
         }
+
         store.deliveries().record(delivery, lease, None).await?;
         self.report_not_sent(delivery, why, is_step);
         Ok(())
     }
 
-    /// Comes before the record of a miss, so that a death in between hides nothing.
-    async fn keep_in_sight(
+    /// Moves the bookmark back to a missed delivery, and asks for a notice if it waited too long.
+    /// This comes before the delivery's own record, so that a death in between hides nothing.
+    async fn note_miss_on_webhook(
         &self,
         delivery: &Delivery,
         why: NotSent,
@@ -136,13 +153,16 @@ impl Worker<'_> {
         Ok(())
     }
 
+    /// Logs and counts a task that sent nothing.
     fn report_not_sent(&self, delivery: &Delivery, why: NotSent, is_step: bool) {
         let metrics = &self.services.metrics;
         if why == NotSent::CannotSign {
             metrics.count(Metric::Unsigned);
             let webhook_id = delivery.delivery_id.webhook();
             tracing::error!(
-                companyId = %delivery.company_id, webhookId = %webhook_id, "POMBO_SIGNING_SCHEME cannot sign this",
+                companyId = %delivery.company_id,
+                webhookId = %webhook_id,
+                "POMBO_SIGNING_SCHEME cannot sign this",
             );
         }
         match why {
@@ -160,7 +180,8 @@ impl Worker<'_> {
         );
     }
 
-    fn report(&self, delivery: &Delivery, attempt: &Attempt) {
+    /// Logs and counts an attempt.
+    fn report_attempt(&self, delivery: &Delivery, attempt: &Attempt) {
         let metrics = &self.services.metrics;
         metrics.count(if attempt.outcome.is_success() {
             Metric::AttemptSucceeded

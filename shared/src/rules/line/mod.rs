@@ -16,32 +16,43 @@ use crate::base::{
     time::{Expiry, Time},
 };
 
+pub mod limiter;
+pub mod pace;
+pub mod reply_speed;
+#[cfg(test)]
+mod samples;
+#[cfg(test)]
+mod tests;
 pub mod traffic;
 pub mod worker_time;
 
-/// A runner waits this long for a turn. For a later one it leaves, and a delayed message calls another.
-pub const LINGER: Duration = Duration::from_secs(3);
-/// About what one runner computes in a second. A faster bulk resend needs the shared workers.
+/// The longest that a runner waits idly for a line's next turn. For a later turn it leaves the
+/// line, and a delayed message calls another runner.
+pub const MAX_IDLE_WAIT: Duration = Duration::from_secs(3);
+/// About how many attempts one runner can make in a second. A faster bulk resend needs the shared
+/// workers.
 const RUNNER_PACE: u32 = 50;
-/// An SQS delay is in whole seconds, and may run a second late.
+/// How long after its due time work still counts as on time. An SQS delay is in whole seconds, and
+/// may run a second late.
 const ON_TIME: Duration = Duration::from_secs(2);
 
+/// One piece of work that waits in a line.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Ticket {
-    /// Sorts by turn, and is the same for a repeat of the work.
+    /// Its key in the line. It sorts by turn, and is the same for a repeat of the work.
     pub place: String,
     #[serde(flatten)]
     pub work: Work,
     pub expires_at: Expiry,
 }
 
-/// Says that a webhook may have tickets.
+/// The item that says that a webhook may have tickets.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Line {
     pub webhook_id: WebhookId,
-    /// Absent while a runner is closing the line.
+    /// When a runner should next serve it. Absent while a runner is closing the line.
     pub wake_at: Option<Time>,
 }
 
@@ -50,21 +61,26 @@ pub struct Line {
 #[serde(rename_all = "camelCase")]
 pub struct RunnerCall {
     pub company_id: CompanyId,
-    /// Never before the call was made, so a runner that hands over later than this has answered it.
+    /// When the runner is wanted. It is never before the call was made, so a runner that hands over
+    /// later than this has answered the call.
     pub due_at: Time,
 }
 
 impl Ticket {
+    /// Gives the work its place in the line.
     pub fn new(work: Work, kept_until: Time) -> Self {
-        let (turn, task) = match &work.task {
-            // A person is waiting for these.
-            _ if work.test => (Time::from_millis(0), "test".to_owned()),
-            Task::Resend(ResendId::Single(id)) => (Time::from_millis(0), id.clone()),
-            Task::Resend(ResendId::Job(job)) => {
-                (work.due_at.unwrap_or(Time::from_millis(0)), job.to_string())
+        let front = Time::from_millis(0);
+        // A test and a single resend go to the front, since a person is waiting for them.
+        let (turn, task) = if work.test {
+            (front, "test".to_owned())
+        } else {
+            match &work.task {
+                Task::Resend(ResendId::Single(id)) => (front, id.clone()),
+                Task::Resend(ResendId::Job(job)) => (work.due_at.unwrap_or(front), job.to_string()),
+                // A retry goes ahead of newer events. At the back of a long line, it would expire
+                // before its turn.
+                Task::Step(step) => (work.delivery_id.accepted_at(), step.to_string()),
             }
-            // A retry goes ahead of newer events, or behind a long backlog it would expire before its turn.
-            Task::Step(step) => (work.delivery_id.accepted_at(), step.to_string()),
         };
         Self {
             place: format!("{turn}#{}#{task}", work.delivery_id),
@@ -80,29 +96,34 @@ impl Work {
         if self.test {
             return webhook.is_slow() && !webhook.is_deleted();
         }
+        // A job that is too fast for a runner goes through the line only once it has fallen behind.
         let keeps_job_pace = self
             .job_pace
             .is_some_and(|pace| pace <= RUNNER_PACE || self.is_late(now));
         webhook.is_active() && (webhook.is_gated() || keeps_job_pace)
     }
 
-    /// Whether it has stood in its queue for longer than SQS alone explains, as when every worker is busy.
+    /// Whether it has stood in its queue for longer than SQS alone explains, as when every worker
+    /// is busy.
     pub fn is_late(&self, now: Time) -> bool {
-        let accepted_at =
-            matches!(self.task, Task::Step(_)).then(|| self.delivery_id.accepted_at());
-        self.due_at
-            .or(accepted_at)
-            .is_some_and(|due_at| now.since(due_at) > ON_TIME)
+        let due_at = match (self.due_at, &self.task) {
+            (Some(due_at), _) => due_at,
+            (None, Task::Step(_)) => self.delivery_id.accepted_at(),
+            (None, Task::Resend(_)) => return false,
+        };
+        now.since(due_at) > ON_TIME
     }
 }
 
 impl Delivery {
+    /// Whether its next attempt is due, and only its webhook's line holds it back.
     pub fn is_waiting_for_turn(&self, webhook: &Webhook, now: Time) -> bool {
-        let is_due =
-            self.next_attempt_at.is_some_and(|at| at <= now) && self.claimed_until <= Some(now);
-        is_due
-            && self
-                .next_work()
-                .is_some_and(|work| work.needs_turn(webhook, now))
+        let is_due = self.next_attempt_at.is_some_and(|at| at <= now);
+        let is_claimed = self.claimed_until.is_some_and(|until| until > now);
+        if !is_due || is_claimed {
+            return false;
+        }
+        self.next_work()
+            .is_some_and(|work| work.needs_turn(webhook, now))
     }
 }

@@ -1,0 +1,116 @@
+//! Runs one ticket, from its start until it is out of the line.
+
+use std::sync::OnceLock;
+
+use futures::future::BoxFuture;
+use pombo_shared::{
+    aws::fault::Fault,
+    lambda::batch,
+    rules::{
+        delivery::work::Work,
+        line::{MAX_IDLE_WAIT, Ticket},
+    },
+};
+
+use super::shift::{DELAY_AFTER_FAULT, Shift, StartedTicket};
+use crate::{
+    sender::{Post, PostError, ReceiverReply, Transport},
+    worker::{Worker, lease_time, log_interruption},
+};
+
+impl Shift<'_> {
+    /// Does the ticket's work within its lease, removes the ticket, and frees its room.
+    pub(super) async fn run_ticket(&self, started: StartedTicket) {
+        let services = self.services;
+        let transport = ReportingTransport {
+            shift: self,
+            started: &started,
+            sent_bytes: OnceLock::new(),
+        };
+
+        let lease_end = started.read_at + lease_time(&services.settings);
+        let time_left = lease_end.since(services.now());
+        let result = batch::isolated(time_left, self.perform(&started, &transport)).await;
+
+        let sent_bytes = transport.sent_bytes.get().copied();
+        if sent_bytes.is_none() {
+            self.limiter
+                .send_modify(|limiter| limiter.note_no_post(&started.paces));
+        }
+
+        if let Err(fault) = self.leave_line(&started.ticket, result).await {
+            self.report_fault(&fault);
+            // The ticket is still at the head of its line, and must not be tried again at once.
+            tokio::time::sleep(MAX_IDLE_WAIT).await;
+        }
+        self.limiter
+            .send_modify(|limiter| limiter.finish(&started.ticket, sent_bytes));
+    }
+
+    /// Reads the body, has a worker do the work, and queues what follows from it.
+    async fn perform(
+        &self,
+        started: &StartedTicket,
+        transport: &dyn Transport,
+    ) -> Result<(), Fault> {
+        let services = self.services;
+        let work = &started.ticket.work;
+        let target = Option::as_ref(&started.target);
+        let events = services.store.events();
+        let body = events.body(&self.company, &work.event_id).await?;
+
+        let worker = Worker {
+            services,
+            transport,
+            began: started.read_at,
+        };
+        let next = worker.perform(work, target, body.as_deref()).await?;
+        next.queue(services).await
+    }
+
+    /// Removes the ticket. If its work met a fault, that first goes to the retries queue, so that
+    /// it is not lost and cannot block the line.
+    async fn leave_line(&self, ticket: &Ticket, result: Result<(), Fault>) -> Result<(), Fault> {
+        if let Err(fault) = result {
+            log_interruption(&ticket.work, &fault);
+            self.report_fault(&fault);
+            let again = Work {
+                due_at: Some(self.services.now() + DELAY_AFTER_FAULT),
+                on_retries_queue: true,
+                ..ticket.work.clone()
+            };
+            self.services.queues.send(&again).await?;
+        }
+        self.services.store.lines().remove_ticket(ticket).await
+    }
+}
+
+/// A transport that tells the limiter the very moment of its POST, and how long the reply took.
+struct ReportingTransport<'a> {
+    shift: &'a Shift<'a>,
+    started: &'a StartedTicket,
+    /// The size of the body, once the POST has begun.
+    sent_bytes: OnceLock<usize>,
+}
+
+impl Transport for ReportingTransport<'_> {
+    fn post(&self, post: Post) -> BoxFuture<'_, Result<ReceiverReply, PostError>> {
+        Box::pin(async move {
+            let shift = self.shift;
+            let began = shift.services.now();
+            let bytes = *self.sent_bytes.get_or_init(|| post.body.len());
+            shift
+                .limiter
+                .send_modify(|limiter| limiter.note_post(&self.started.paces, bytes, began));
+
+            let reply = shift.transport.post(post).await;
+
+            let webhook = self.started.ticket.work.delivery_id.webhook();
+            let took = shift.services.now().since(began);
+            shift
+                .limiter
+                .send_modify(|limiter| limiter.note_reply(&webhook, took));
+            reply
+        })
+    }
+}
