@@ -1,4 +1,5 @@
-//! Runs one JSON command. IAM is the only guard: whoever may invoke this function with no alias is the operator.
+//! Runs one JSON command. IAM is the only guard: whoever may invoke this function with no alias is
+//! the operator.
 #![doc(hidden)]
 
 mod permission;
@@ -23,6 +24,7 @@ use serde_json::{Value, json};
 
 /// Answers an invocation, which is a command unless it comes from the dashboard's widget.
 pub async fn invoke(services: &Services, event: Value, function_arn: &str) -> Result<Value, Fault> {
+    // CloudWatch sends `describe` to ask for a widget's documentation.
     if event.get("describe").is_some() {
         return Ok(widget::HELP.into());
     }
@@ -30,6 +32,7 @@ pub async fn invoke(services: &Services, event: Value, function_arn: &str) -> Re
     if event.get("widgetContext").is_none() {
         return answer(services, permission, event).await;
     }
+
     let buttons = widget_html::Buttons { function_arn };
     let html = match Box::pin(widget::answer(services, permission, event, &buttons)).await {
         Ok(html) => html,
@@ -39,11 +42,13 @@ pub async fn invoke(services: &Services, event: Value, function_arn: &str) -> Re
     Ok(printable_lines(&html.into_string()).into())
 }
 
-/// A refusal is an ordinary reply. Only a fault fails the invocation.
+/// Runs one command as the operator. A refusal is an ordinary reply, and only a fault fails the
+/// invocation.
 pub async fn handle(services: &Services, request: Value) -> Result<Value, Fault> {
-    answer(services, Permission(None), request).await
+    answer(services, Permission::Operator, request).await
 }
 
+/// Runs a command, and turns a refusal into the reply `{"error": ..}`.
 async fn answer(
     services: &Services,
     permission: Permission<'_>,
@@ -64,12 +69,13 @@ async fn run(
     request: Value,
 ) -> Result<Value, Error> {
     let mut arguments = Arguments::new(request)?;
-    let name: Option<String> = arguments.take("command")?;
-    let name = name.ok_or_else(|| invalid!(r#"is required; try {{"command": "help"}}"#));
-    let command = name
-        .and_then(|name| command_named(&name))
-        .map_err(|cause| cause.about("command"))?;
+    let Some(name) = arguments.take::<Option<String>>("command")? else {
+        let cause = invalid!(r#"is required; try {{"command": "help"}}"#);
+        return Err(cause.about("command").into());
+    };
+    let command = command_named(&name).map_err(|cause| cause.about("command"))?;
     permission.require(command)?;
+
     let caller = Caller::operator(services, arguments.take("companyId")?);
     (command.run)(&caller, arguments.0.into()).await
 }

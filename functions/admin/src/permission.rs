@@ -1,4 +1,5 @@
-//! What the caller may do. IAM tells aliases apart, so the alias that was invoked says it.
+//! Which commands the caller may run. IAM can grant each alias of the function separately, so the
+//! alias that was invoked decides.
 
 use pombo_shared::{
     base::{
@@ -9,15 +10,18 @@ use pombo_shared::{
     reasons,
 };
 
-const OF_LINKS: [&str; 5] = [
+/// What the alias `links` allows.
+const LINKS_COMMANDS: [&str; 5] = [
     "help",
     "putMember",
     "removeMember",
     "listMembers",
     "createPortalLink",
 ];
-/// Beside all that a read-only key may do. `previewDelivery` is not here, since it gives a valid signature.
-const OF_READ: [&str; 8] = [
+
+/// What the alias `read` allows, beside all that a read-only key may do. `previewDelivery` is not
+/// here, since it gives a valid signature.
+const READ_COMMANDS: [&str; 8] = [
     "help",
     "checkEvents",
     "checkCommands",
@@ -36,36 +40,48 @@ reasons! {
     }
 }
 
-/// The alias, if there is one.
+/// How the function was invoked.
 #[derive(Clone, Copy)]
-pub(crate) struct Permission<'a>(pub(crate) Option<&'a str>);
+pub(crate) enum Permission<'a> {
+    /// With no alias, which allows every command.
+    Operator,
+    Alias(&'a str),
+}
 
 impl<'a> Permission<'a> {
+    /// Reads the alias from `arn:aws:lambda:REGION:ACCOUNT:function:NAME:QUALIFIER`. A qualifier
+    /// that is a version is no alias.
     pub(crate) fn of(function_arn: &'a str) -> Self {
-        let is_version =
-            |qualifier: &str| qualifier == "$LATEST" || qualifier.parse::<u64>().is_ok();
-        Self(
-            function_arn
-                .split(':')
-                .nth(7)
-                .filter(|qualifier| !is_version(qualifier)),
-        )
+        let Some(qualifier) = function_arn.split(':').nth(7) else {
+            return Self::Operator;
+        };
+        let is_version = qualifier == "$LATEST" || qualifier.parse::<u64>().is_ok();
+        if is_version {
+            Self::Operator
+        } else {
+            Self::Alias(qualifier)
+        }
     }
 
+    /// Refuses a command that the alias does not allow. An unknown alias allows none.
     pub(crate) fn require(self, command: &Command) -> Result<(), Refusal> {
-        match self.0 {
-            None => Ok(()),
-            Some("links") if OF_LINKS.contains(&command.name.as_str()) => Ok(()),
-            Some("read")
-                if command.access == Role::Reader || OF_READ.contains(&command.name.as_str()) =>
-            {
-                Ok(())
-            }
-            Some(alias) => Err(Denied::Command {
-                alias: quoted(alias),
-                command: command.name.clone(),
-            }
-            .into()),
+        let Self::Alias(alias) = self else {
+            return Ok(());
+        };
+        let name = command.name.as_str();
+        let is_allowed = match alias {
+            "links" => LINKS_COMMANDS.contains(&name),
+            "read" => command.access == Role::Reader || READ_COMMANDS.contains(&name),
+            _ => false,
+        };
+        if is_allowed {
+            return Ok(());
         }
+
+        let denied = Denied::Command {
+            alias: quoted(alias),
+            command: name.to_owned(),
+        };
+        Err(denied.into())
     }
 }

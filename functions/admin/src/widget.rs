@@ -1,4 +1,5 @@
-//! The dashboard's custom widget. CloudWatch invokes the admin function, and shows the HTML that it returns.
+//! The dashboard's custom widget. CloudWatch invokes the admin function, and shows the HTML that it
+//! returns.
 
 use maud::{Markup, html};
 use pombo_shared::{
@@ -26,10 +27,13 @@ use crate::{
     widget_trace,
 };
 
-pub(crate) const HELP: &str = "## Pombo\nFind a company to see its webhooks and deliveries, resend what it missed, or \
-    reactivate a webhook. Viewing changes nothing. The widget takes no parameters.";
+/// The widget's documentation, in Markdown.
+pub(crate) const HELP: &str = "## Pombo\nFind a company to see its webhooks and deliveries, \
+    resend what it missed, or reactivate a webhook. Viewing changes nothing. \
+    The widget takes no parameters.";
 
-/// What a button sent. With no `action`, which is how the dashboard itself calls, the widget only reads.
+/// What a button sent. With no `action`, which is how the dashboard itself calls, the widget only
+/// reads.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Press {
@@ -41,6 +45,7 @@ struct Press {
     trace: bool,
 }
 
+/// A change that a button asks for.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 enum Action {
@@ -49,6 +54,7 @@ enum Action {
     Reactivate(WebhookId),
 }
 
+/// Does what the pressed button asks for, and returns the HTML to show.
 pub(crate) async fn answer(
     services: &Services,
     permission: Permission<'_>,
@@ -56,70 +62,75 @@ pub(crate) async fn answer(
     buttons: &Buttons<'_>,
 ) -> Result<Markup> {
     permission.require(&Command::of::<ListDeliveries>())?;
-    let field = |name| {
-        event["widgetContext"]["forms"]["all"][name]
-            .as_str()
-            .map(str::trim)
-            .filter(|text| !text.is_empty())
-    };
-    let typed = field("companyId")
-        .map(str::parse::<CompanyId>)
-        .transpose()
-        .map_err(|cause| cause.about("company"));
     let press =
         Press::deserialize(&event).map_err(|_| invalid!("the widget has no such button"))?;
-    let caller = Caller::operator(
-        services,
-        if press.company_id.is_some() {
-            press.company_id
-        } else {
-            typed?
-        },
-    );
-    let Some(company) = &caller.company else {
-        let suspended = caller
-            .run(ListSuspended {
-                paging: Paging::LARGEST,
-            })
-            .await?;
-        return Ok(widget_html::overview(
-            buttons,
-            suspended,
-            caller
-                .run(ListFailing {
-                    paging: Paging::LARGEST,
-                })
-                .await?,
-        ));
+
+    // A button's own company wins over the one in the form.
+    let company = match press.company_id {
+        Some(company) => Some(company),
+        None => typed_company(&event)?,
     };
+    let caller = Caller::operator(services, company);
+    let Some(company) = &caller.company else {
+        return overview(&caller, buttons).await;
+    };
+
     if let Some(action) = press.action {
         permission.require(&action.command())?;
-        return act(&caller, action)
-            .await
-            .map(|outcome| html! { p { (outcome) } });
+        let outcome = act(&caller, action).await?;
+        return Ok(html! { p { (outcome) } });
     }
-    if let Some(id) = field("eventId").filter(|_| press.trace) {
+    if press.trace
+        && let Some(id) = form_field(&event, "eventId")
+    {
         let trace = caller.run_with::<TraceEvent>(json!({"eventId": id})).await;
         return widget_trace::show(buttons, company, trace);
     }
+
     let search = json!({"status": press.status, "cursor": press.cursor, "limit": 25});
     let deliveries = caller.run_with::<ListDeliveries>(search).await?;
-    let webhooks = caller
-        .run(ListWebhooks {
-            paging: Paging::LARGEST,
-        })
-        .await?
-        .items;
+    let paging = Paging::LARGEST;
+    let webhooks = caller.run(ListWebhooks { paging }).await?;
     Ok(widget_html::company(
         buttons,
         company,
-        &webhooks,
+        &webhooks.items,
         &deliveries,
         press.status.as_deref(),
     ))
 }
 
+/// What was typed into a field of the widget's form, unless it is blank.
+fn form_field<'a>(event: &'a Value, name: &str) -> Option<&'a str> {
+    let typed = event["widgetContext"]["forms"]["all"][name].as_str();
+    typed.map(str::trim).filter(|text| !text.is_empty())
+}
+
+fn typed_company(event: &Value) -> Result<Option<CompanyId>> {
+    let Some(typed) = form_field(event, "companyId") else {
+        return Ok(None);
+    };
+    let company = typed
+        .parse::<CompanyId>()
+        .map_err(|cause| cause.about("company"))?;
+    Ok(Some(company))
+}
+
+/// Shows the suspended and failing webhooks of all companies.
+async fn overview(caller: &Caller<'_, AnyCompany>, buttons: &Buttons<'_>) -> Result<Markup> {
+    let list_suspended = ListSuspended {
+        paging: Paging::LARGEST,
+    };
+    let list_failing = ListFailing {
+        paging: Paging::LARGEST,
+    };
+    let suspended = caller.run(list_suspended).await?;
+    let failing = caller.run(list_failing).await?;
+    Ok(widget_html::overview(buttons, suspended, failing))
+}
+
 impl Action {
+    /// The command whose permission the action needs.
     fn command(&self) -> Command {
         match self {
             Self::Resend(_) => Command::of::<ResendDelivery>(),
@@ -129,6 +140,7 @@ impl Action {
     }
 }
 
+/// Runs an action, and returns the sentence that reports it.
 async fn act(caller: &Caller<'_, AnyCompany>, action: Action) -> Result<String> {
     Ok(match action {
         Action::Resend(delivery_id) => {
@@ -136,24 +148,19 @@ async fn act(caller: &Caller<'_, AnyCompany>, action: Action) -> Result<String> 
             "One more attempt is queued. Refresh the list to see it.".to_owned()
         }
         Action::ResendAll(webhook) => {
-            let job = caller
-                .run_with::<ResendMany>(
-                    json!({"webhookId": webhook, "status": "error", "missed": true}),
-                )
-                .await?
-                .job
-                .id;
+            let arguments = json!({"webhookId": webhook, "status": "error", "missed": true});
+            let job = caller.run_with::<ResendMany>(arguments).await?.job.id;
             format!(
-                "Job {job} is resending every missed and retrying delivery. The getJob command shows its progress."
+                "Job {job} is resending every missed and retrying delivery. The getJob command \
+                 shows its progress."
             )
         }
         Action::Reactivate(webhook_id) => {
-            caller
-                .run(ReactivateWebhook {
-                    webhook_id,
-                    resend_missed: None,
-                })
-                .await?;
+            let request = ReactivateWebhook {
+                webhook_id,
+                resend_missed: None,
+            };
+            caller.run(request).await?;
             "The webhook is active. Refresh the list and choose Resend all to send what it missed."
                 .to_owned()
         }

@@ -1,4 +1,5 @@
-//! The widget's HTML. All text is escaped: a receiver's reply must not be able to plant a button here.
+//! The widget's HTML. All text is escaped: a receiver's reply must not be able to plant a button
+//! here.
 
 use maud::{Markup, html};
 use pombo_shared::{
@@ -11,28 +12,37 @@ use pombo_shared::{
 };
 use serde_json::{Value, json};
 
+/// Makes buttons that invoke this function again. CloudWatch gives a `cwdb-action` to the element
+/// just before it.
 pub(crate) struct Buttons<'a> {
     pub(crate) function_arn: &'a str,
 }
 
 impl Buttons<'_> {
+    /// A button that redraws the widget with these parameters.
     pub(crate) fn view(&self, label: &str, parameters: Value) -> Markup {
         html! {
             a.btn { (label) }
-            cwdb-action action="call" display="widget" endpoint=(self.function_arn) { (parameters) }
+            cwdb-action action="call" display="widget" endpoint=(self.function_arn) {
+                (parameters)
+            }
         }
     }
 
-    /// The result opens in a pop-up, so the widget never holds an action that a refresh could repeat.
+    /// A button that changes something, after asking `question`. The result opens in a pop-up, so
+    /// the widget never holds an action that a refresh could repeat.
     fn action(&self, label: &str, question: &str, company: &CompanyId, action: Value) -> Markup {
         html! {
             a.btn { (label) }
-            cwdb-action action="call" display="popup" endpoint=(self.function_arn) confirmation=(question) {
+            cwdb-action action="call" display="popup" endpoint=(self.function_arn)
+                confirmation=(question)
+            {
                 (json!({"companyId": company, "action": action}))
             }
         }
     }
 
+    /// The form that finds a company or traces an event.
     pub(crate) fn finder(&self, company: &str) -> Markup {
         html! {
             form {
@@ -47,6 +57,7 @@ impl Buttons<'_> {
     }
 }
 
+/// The page for no company: the suspended webhooks, and then the other failing ones.
 pub(crate) fn overview(
     buttons: &Buttons,
     suspended: Page<WebhookView>,
@@ -57,15 +68,22 @@ pub(crate) fn overview(
         .items
         .into_iter()
         .filter(|webhook| webhook.status != WebhookStatus::Suspended);
-    let webhooks: Vec<_> = suspended.items.into_iter().chain(failing).collect();
+    let mut webhooks = suspended.items;
+    webhooks.extend(failing);
+
+    let open =
+        |webhook: &WebhookView| buttons.view("Open", json!({"companyId": webhook.company_id}));
     html! {
         (buttons.finder(""))
         h3 { "Suspended and failing webhooks" }
-        (webhook_table(&webhooks, |webhook| buttons.view("Open", json!({"companyId": webhook.company_id}))))
-        @if is_cut { p { "There may be more. The listSuspended and listFailing commands show them all." } }
+        (webhook_table(&webhooks, open))
+        @if is_cut {
+            p { "There may be more. The listSuspended and listFailing commands show them all." }
+        }
     }
 }
 
+/// A company's page: its webhooks, and one page of its deliveries.
 pub(crate) fn company(
     buttons: &Buttons,
     company: &CompanyId,
@@ -111,23 +129,34 @@ pub(crate) fn company(
             }
         }
         @if let Some(cursor) = &log.cursor {
-            p { (buttons.view("Older", json!({"companyId": company, "status": status, "cursor": cursor}))) }
+            @let older = json!({"companyId": company, "status": status, "cursor": cursor});
+            p { (buttons.view("Older", older)) }
         }
     }
 }
 
+/// A table of webhooks, with the `button` of each in its last column.
 fn webhook_table(webhooks: &[WebhookView], button: impl Fn(&WebhookView) -> Markup) -> Markup {
     html! {
         @if webhooks.is_empty() { p { "None." } } @else {
             table {
                 tr {
-                    th { "Company" } th { "Webhook" } th { "Type" } th { "URL" } th { "Status" } th { "Streak" }
-                    th { "Missed since" } th {}
+                    th { "Company" }
+                    th { "Webhook" }
+                    th { "Type" }
+                    th { "URL" }
+                    th { "Status" }
+                    th { "Streak" }
+                    th { "Missed since" }
+                    th {}
                 }
                 @for webhook in webhooks {
                     tr {
                         td { (webhook.company_id) }
-                        td { (webhook.id) @if let Some(name) = &webhook.name { br; (name.as_str()) } }
+                        td {
+                            (webhook.id)
+                            @if let Some(name) = &webhook.name { br; (name.as_str()) }
+                        }
                         td { @for entry in &webhook.event_types { (entry) br; } }
                         td { (webhook.url) }
                         td { (webhook.status) @if webhook.shadow { " (shadow)" } }
@@ -146,6 +175,12 @@ fn webhook_table(webhooks: &[WebhookView], button: impl Fn(&WebhookView) -> Mark
 }
 
 fn delivery_row(buttons: &Buttons, company: &CompanyId, delivery: &DeliveryView) -> Markup {
+    let resend = buttons.action(
+        "Resend",
+        "Send this delivery once more?",
+        company,
+        json!({"resend": delivery.id}),
+    );
     html! {
         tr {
             td { (delivery.created_at) }
@@ -163,7 +198,7 @@ fn delivery_row(buttons: &Buttons, company: &CompanyId, delivery: &DeliveryView)
                     }
                 }
             }
-            td { (buttons.action("Resend", "Send this delivery once more?", company, json!({"resend": delivery.id}))) }
+            td { (resend) }
         }
     }
 }

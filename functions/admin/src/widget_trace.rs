@@ -11,24 +11,27 @@ use pombo_shared::{
 
 use crate::widget_html::Buttons;
 
+/// Shows an event's trace, or why there is none, under the form.
 pub(crate) fn show(
     buttons: &Buttons,
     company: &CompanyId,
     trace: Result<EventTrace>,
 ) -> Result<Markup> {
-    let story = match trace {
-        Ok(trace) => story(&trace),
+    let content = match trace {
+        Ok(trace) => trace_html(&trace),
         Err(Error::Refused(refusal)) => html! { p { (refusal) } },
         Err(fault) => return Err(fault),
     };
-    Ok(html! { (buttons.finder(company.as_str())) (story) })
+    Ok(html! { (buttons.finder(company.as_str())) (content) })
 }
 
-fn story(EventTrace { event, webhooks }: &EventTrace) -> Markup {
+fn trace_html(EventTrace { event, webhooks }: &EventTrace) -> Markup {
     html! {
         h3 { (event.id) ": " (event.outcome) " at " (event.at) }
         @if let Some(reason) = &event.reason { p { (reason) } }
-        @if let Some(reason) = &event.later_refusal { p { "A later message was refused: " (reason) } }
+        @if let Some(reason) = &event.later_refusal {
+            p { "A later message was refused: " (reason) }
+        }
         @if !webhooks.is_empty() {
             table {
                 tr { th { "Webhook" } th { "Reason" } th { "Status" } th { "Attempts" } }

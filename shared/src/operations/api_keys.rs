@@ -87,34 +87,30 @@ impl From<ApiKey> for ApiKeyView {
 }
 
 impl<'a> Caller<'a, AnyCompany> {
-    /// `None` for a key that is malformed, unknown or revoked.
+    /// The caller that an API key stands for. `None` for a key that is malformed, unknown or
+    /// revoked.
     pub async fn with_api_key(services: &'a Services, key: &str) -> Result<Option<Self>, Fault> {
         let Some(token) = Token::parse(TokenKind::Key, key) else {
             return Ok(None);
         };
-        let stored = services
-            .store
-            .access()
-            .api_key(&token.company, &token.key_id())
-            .await?;
-        Ok(stored
-            .filter(|stored| stored.digest == token.digest())
-            .map(|stored| {
-                let role = if stored.read_only {
-                    Role::Reader
-                } else {
-                    Role::Manager
-                };
-                Self::new(
-                    services,
-                    Some(token.company),
-                    role,
-                    Actor::Key {
-                        id: stored.key_id,
-                        name: stored.name,
-                    },
-                )
-            }))
+        let access = services.store.access();
+        let Some(stored) = access.api_key(&token.company, &token.key_id()).await? else {
+            return Ok(None);
+        };
+        if stored.digest != token.digest() {
+            return Ok(None);
+        }
+
+        let role = if stored.read_only {
+            Role::Reader
+        } else {
+            Role::Manager
+        };
+        let actor = Actor::Key {
+            id: stored.key_id,
+            name: stored.name,
+        };
+        Ok(Some(Self::new(services, Some(token.company), role, actor)))
     }
 }
 
@@ -138,11 +134,9 @@ impl CreateApiKey {
             created_by: Some(caller.actor.clone()),
             derived_from: caller.first_maker_of_own_key().await?,
         };
-        let entry = caller.audit_entry(
-            Some(&caller.company),
-            &key.key_id,
-            Difference::between(&Value::Null, &audited(&key)),
-        );
+
+        let changes = Difference::between(&Value::Null, &audited(&key));
+        let entry = caller.audit_entry(Some(&caller.company), &key.key_id, changes);
         caller
             .services
             .store
@@ -159,12 +153,8 @@ impl CreateApiKey {
 impl ListApiKeys {
     async fn run(self, caller: &Caller<'_>) -> Result<Page<ApiKeyView>> {
         let place = |key: &ApiKey| (key.created_at, key.key_id.clone());
-        let mut keys = caller
-            .services
-            .store
-            .access()
-            .api_keys(&caller.company)
-            .await?;
+        let store = &caller.services.store;
+        let mut keys = store.access().api_keys(&caller.company).await?;
         keys.sort_by_key(place);
         Ok(self.paging.of(keys, place)?.map(ApiKeyView::from))
     }
@@ -173,17 +163,14 @@ impl ListApiKeys {
 impl RevokeApiKey {
     async fn run(self, caller: &Caller<'_>) -> Result<ApiKeyReply> {
         let id = &self.key_id;
-        // The refusal of an unknown id would quote it.
+        // A whole key gets a refusal of its own, since that of an unknown id would quote it.
         if Token::parse(TokenKind::Key, id.as_str()).is_some() {
             return Err(BadKeyId::WholeKey.about("keyId").into());
         }
-        let key = caller
-            .services
-            .store
-            .access()
-            .api_key(&caller.company, id)
-            .await?
-            .ok_or_else(|| not_found("keyId", id))?;
+
+        let store = &caller.services.store;
+        let key = store.access().api_key(&caller.company, id).await?;
+        let key = key.ok_or_else(|| not_found("keyId", id))?;
         caller.revoke(&key).await?;
         Ok(ApiKeyReply {
             api_key: key.into(),
@@ -192,7 +179,8 @@ impl RevokeApiKey {
 }
 
 impl Caller<'_> {
-    /// The audit trail shows it as a revocation, whichever command it is part of.
+    /// Deletes a key. The audit trail shows that as `revokeApiKey`, whichever command it is part
+    /// of.
     pub(super) async fn revoke(&self, key: &ApiKey) -> Result<(), Fault> {
         let revoker = Self {
             action: RevokeApiKey::RUST_NAME,
@@ -207,7 +195,8 @@ impl Caller<'_> {
             .await
     }
 
-    /// `None` unless the caller is a key that goes back to a member.
+    /// The member that the caller's own key goes back to. `None` when there is none, or the caller
+    /// is not a key.
     async fn first_maker_of_own_key(&self) -> Result<Option<Email>, Fault> {
         let Actor::Key { id, .. } = &self.actor else {
             return Ok(None);
@@ -218,6 +207,7 @@ impl Caller<'_> {
     }
 }
 
+/// The fields of a key that the audit trail shows.
 fn audited(key: &ApiKey) -> Value {
     json!({"name": key.name, "readOnly": key.read_only})
 }

@@ -27,7 +27,7 @@ use crate::{
     },
 };
 
-/// For an optional field that can also be removed.
+/// A change to an optional field: leaving the argument out keeps it, and null removes it.
 #[derive(Debug, Clone, Default)]
 pub enum Change<T> {
     #[default]
@@ -36,7 +36,7 @@ pub enum Change<T> {
     Set(T),
 }
 
-/// From 1 to `MOST`. It may come as text, as all does in a query string.
+/// A whole number from 1 to `MOST`. It may come as text, as everything in a query string does.
 #[derive(Debug, Clone, Copy)]
 pub struct Count<const DEFAULT: u32, const MOST: u32>(pub u32);
 
@@ -44,9 +44,11 @@ pub struct Count<const DEFAULT: u32, const MOST: u32>(pub u32);
 #[derive(Debug, Clone, Copy)]
 pub struct PeriodEnd(pub Time);
 
+/// An `externalId` to search for, in the form in which deliveries store it.
 #[derive(Debug, Clone)]
 pub struct ExternalId(pub String);
 
+/// A webhook's pace, in attempts a second.
 #[derive(Debug, Clone, Copy)]
 pub struct PerSecond(pub f64);
 
@@ -62,7 +64,25 @@ fn text(value: Value) -> Result<String, Refusal> {
     }
 }
 
-/// Each is `Type: how to read its value, its schema`.
+/// Implements `Argument` for types that come as text. Each line is `Type: reader, schema;`.
+///
+/// ```text
+/// text_arguments! { Email: parsed, Schemas::of::<Self>; }
+/// ```
+///
+/// expands to
+///
+/// ```text
+/// impl Argument for Email {
+///     fn read(value: Value) -> Result<Self, Refusal> {
+///         parsed(value)
+///     }
+///
+///     fn schema(schemas: &mut Schemas) -> Value {
+///         Schemas::of::<Self>(schemas)
+///     }
+/// }
+/// ```
 macro_rules! text_arguments {
     ($($kind:ty: $read:expr, $schema:expr;)*) => {$(
         impl Argument for $kind {
@@ -98,26 +118,30 @@ text_arguments! {
     Name: |value| Name::try_from(text(value)?), Schemas::of::<Self>;
     PeriodEnd: |value| Time::parse_end(&text(value)?).map(PeriodEnd), Schemas::of::<Time>;
     Statuses: statuses, any_text;
-    Overlap: |value| parse_duration(text(value)?.trim(), Duration::ZERO..=Duration::from_hours(7 * 24)).map(Overlap),
-        any_text;
+    Overlap: overlap, any_text;
 }
 
 fn parsed<T: FromStr<Err = Refusal>>(value: Value) -> Result<T, Refusal> {
     text(value)?.parse()
 }
 
+fn overlap(value: Value) -> Result<Overlap, Refusal> {
+    let allowed = Duration::ZERO..=Duration::from_hours(7 * 24);
+    parse_duration(text(value)?.trim(), allowed).map(Overlap)
+}
+
+/// Reads one text of statuses joined by commas, or a list of such texts.
 fn statuses(value: Value) -> Result<Statuses, Refusal> {
     let lists = list(value, parsed::<Statuses>)?;
-    Ok(Statuses(
-        lists.into_iter().flat_map(|statuses| statuses.0).collect(),
-    ))
+    let all = lists.into_iter().flat_map(|statuses| statuses.0).collect();
+    Ok(Statuses(all))
 }
 
 fn any_text(_: &mut Schemas) -> Value {
     json!({"type": "string"})
 }
 
-/// A lone value is a list of one.
+/// Reads each item of a list. A lone value is a list of one.
 fn list<T>(value: Value, read: impl Fn(Value) -> Result<T, Refusal>) -> Result<Vec<T>, Refusal> {
     if let Value::Array(items) = value {
         items.into_iter().map(read).collect()
@@ -163,6 +187,7 @@ impl<T: Argument> Argument for Change<T> {
 }
 
 impl<T> Change<T> {
+    /// Applies the change to a field. `store` turns a new value into its stored form.
     pub fn apply<Stored>(&self, to: &mut Option<Stored>, store: impl FnOnce(&T) -> Stored) {
         match self {
             Self::Keep => {}
@@ -189,16 +214,16 @@ impl Argument for bool {
 impl Argument for PerSecond {
     const IS_TEXT: bool = false;
 
-    /// A form may send a decimal comma.
+    /// Reads a number, or its text. A form may send a decimal comma.
     fn read(value: Value) -> Result<Self, Refusal> {
-        let number = value
-            .as_f64()
-            .or_else(|| value.as_str()?.trim().replace(',', ".").parse().ok());
-        Ok(Self(
-            number
-                .filter(|number| (0.1..=300.0).contains(number))
-                .ok_or(BadPace::OutOfRange)?,
-        ))
+        let number = match value.as_str() {
+            Some(text) => text.trim().replace(',', ".").parse().ok(),
+            None => value.as_f64(),
+        };
+        match number {
+            Some(number) if (0.1..=300.0).contains(&number) => Ok(Self(number)),
+            _ => Err(BadPace::OutOfRange.into()),
+        }
     }
 
     fn schema(_: &mut Schemas) -> Value {
@@ -224,14 +249,15 @@ impl<const MOST: u32> Argument for UpTo<MOST> {
 
 impl<const DEFAULT: u32, const MOST: u32> Argument for Count<DEFAULT, MOST> {
     fn read(value: Value) -> Result<Self, Refusal> {
-        let number = id_text(value)
-            .ok()
-            .and_then(|text| text.trim().parse().ok());
-        let number = number.filter(|number| (1..=MOST).contains(number));
-        Ok(Self(number.ok_or(BadArgument::OutOfRange {
-            least: 1,
-            most: MOST,
-        })?))
+        let text = id_text(value).ok();
+        let number = text.and_then(|text| text.trim().parse().ok());
+        match number {
+            Some(number) if (1..=MOST).contains(&number) => Ok(Self(number)),
+            _ => Err(Refusal::from(BadArgument::OutOfRange {
+                least: 1,
+                most: MOST,
+            })),
+        }
     }
 
     fn schema(_: &mut Schemas) -> Value {

@@ -3,20 +3,21 @@
 use serde::Serialize;
 use serde_json::Value;
 
-use super::error::Result;
 use super::{
     caller::{AnyCompany, Caller},
+    command::commands,
+    error::Result,
     page::{Page, Paging},
 };
 use crate::{
     base::time::Time,
-    operations::command::commands,
     rules::account::audit::{Actor, AuditEntry},
 };
 
 commands! {
     /// Lists who changed what, newest first.
-    ListAudit { ..paging: Paging } -> Page<AuditView>, access: Reader, scope: AnyCompany, example: {"companyId": 42};
+    ListAudit { ..paging: Paging } -> Page<AuditView>,
+    access: Reader, scope: AnyCompany, example: {"companyId": 42};
 }
 
 #[derive(Serialize, utoipa::ToSchema)]
@@ -33,33 +34,27 @@ pub struct AuditView {
     pub changes: Value,
 }
 
+impl From<AuditEntry> for AuditView {
+    fn from(entry: AuditEntry) -> Self {
+        Self {
+            changes: entry.shown_changes(),
+            at: entry.at,
+            actor: entry.actor,
+            action: entry.action,
+            target: entry.target,
+        }
+    }
+}
+
 impl ListAudit {
     async fn run(self, caller: &Caller<'_, AnyCompany>) -> Result<Page<AuditView>> {
-        let (store, after) = (&caller.services.store, self.paging.after_id()?);
+        let store = &caller.services.store;
+        let owner = caller.company.as_ref();
+        let after = self.paging.after_id()?;
         let slice = store
             .audit()
-            .entries(
-                caller.company.as_ref(),
-                after.as_deref(),
-                self.paging.limit(),
-            )
+            .entries(owner, after.as_deref(), self.paging.limit())
             .await?;
-        Ok(Page::of_slice(slice).map(|entry| {
-            let changes = entry.shown_changes();
-            let AuditEntry {
-                at,
-                actor,
-                action,
-                target,
-                ..
-            } = entry;
-            AuditView {
-                at,
-                actor,
-                action,
-                target,
-                changes,
-            }
-        }))
+        Ok(Page::of_slice(slice).map(AuditView::from))
     }
 }

@@ -11,7 +11,8 @@ use crate::{
     services::Services,
 };
 
-/// The company comes from a credential, never from what a company sends. Only the operator names one.
+/// Who runs an operation. The company comes from a credential, never from what a company sends.
+/// Only the operator names one.
 #[derive(Clone)]
 pub struct Caller<'a, Company = CompanyId> {
     pub services: &'a Services,
@@ -23,7 +24,7 @@ pub struct Caller<'a, Company = CompanyId> {
     pub(super) action: &'static str,
 }
 
-/// Each may do all that those before it may.
+/// What a caller may do. Each role may do all that those before it may.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Role {
     /// A read-only key.
@@ -37,18 +38,22 @@ pub enum Role {
 reasons! {
     pub enum Forbidden {
         OperatorOnly: Forbidden => "só o operador pode fazer isso", "only the operator may do this";
-        ReadOnly: Forbidden => "só quem gerencia as integrações pode fazer isso", "this credential may only read";
+        ReadOnly: Forbidden =>
+            "só quem gerencia as integrações pode fazer isso", "this credential may only read";
     }
 }
 
-/// The company that an operation works on: one, or one if it is named.
+/// Whether an operation needs a company: `OneCompany` or `AnyCompany`.
 pub trait Scope: Sized + Send + Sync {
     const NEEDS_COMPANY: bool;
 
+    /// `None` when a company is needed and there is none.
     fn of(company: Option<CompanyId>) -> Option<Self>;
 }
 
+/// The scope of an operation that needs a company.
 pub type OneCompany = CompanyId;
+/// The scope of an operation that runs with or without a company.
 pub type AnyCompany = Option<CompanyId>;
 
 impl Scope for OneCompany {
@@ -68,6 +73,7 @@ impl Scope for AnyCompany {
 }
 
 impl<'a> Caller<'a, AnyCompany> {
+    /// A caller who reads English, until `speaking` says otherwise.
     pub fn new(
         services: &'a Services,
         company: Option<CompanyId>,
@@ -88,20 +94,24 @@ impl<'a> Caller<'a, AnyCompany> {
         Self::new(services, company, Role::Operator, Actor::Operator)
     }
 
+    /// Sets the language of the replies' sentences.
     pub fn speaking(self, language: Language) -> Self {
         Self { language, ..self }
     }
 
-    /// A list of all companies' things keeps to one company if that is named.
+    /// Whether a list over all companies should show this one: it is the one named, or none is.
     pub(super) fn asks_about(&self, company: &CompanyId) -> bool {
         self.company.as_ref().is_none_or(|named| named == company)
     }
 }
 
 impl<Company> Caller<'_, Company> {
+    /// Refuses a caller whose role is below `role`.
     pub fn require(&self, role: Role) -> Result<(), Refusal> {
+        if self.role >= role {
+            return Ok(());
+        }
         match role {
-            _ if self.role >= role => Ok(()),
             Role::Operator => Err(Forbidden::OperatorOnly.into()),
             _ => Err(Forbidden::ReadOnly.into()),
         }
@@ -111,6 +121,8 @@ impl<Company> Caller<'_, Company> {
         self.role == Role::Operator
     }
 
+    /// The audit entry for what the running operation did to `target`. It goes in the trail of
+    /// `owner`, which is `None` for a job over all companies.
     pub(super) fn audit_entry(
         &self,
         owner: Option<&CompanyId>,

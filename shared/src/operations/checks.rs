@@ -1,10 +1,11 @@
-//! Dry runs against this stack's settings and catalogue. `pombo publish` and `pombo import` make them before they act.
+//! Dry runs against this stack's settings and catalogue. `pombo publish` and `pombo import` make
+//! them before they act.
 
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
 use super::{
-    arguments::Arguments,
+    arguments::{Arguments, Request},
     caller::{AnyCompany, Caller},
     command::commands,
     error::{Error, RefusalView, Result},
@@ -16,26 +17,32 @@ use super::{
 use crate::{
     base::{ids::CompanyId, names::Email, refusal::Refusal},
     invalid,
-    operations::arguments::Request,
     rules::event::{catalogue::Catalogue, intake::Arrival},
     services::Services,
 };
 
 commands! {
-    /// Gives the body that each message would get, or the reason for its refusal, and publishes nothing.
+    /// Gives the body that each message would get, or the reason for its refusal, and publishes
+    /// nothing.
     CheckEvents { messages: Vec<String> } -> Page<Checked>,
     access: Operator, scope: AnyCompany,
     example: {"messages": ["{\"companyId\": 42, \"type\": \"invoice.paid\", \"data\": {}}"]};
 
-    /// Says whether each createWebhook or putMember would be refused for its arguments, and changes nothing.
+    /// Says whether each createWebhook or putMember would be refused for its arguments, and changes
+    /// nothing.
     CheckCommands { commands: Vec<Map<String, Value>> } -> Page<Checked>,
     access: Operator, scope: AnyCompany,
     example: {
-        "commands": [{"command": "createWebhook", "companyId": 42, "url": "https://example.com/", "eventType": "*"}]
+        "commands": [{
+            "command": "createWebhook",
+            "companyId": 42,
+            "url": "https://example.com/",
+            "eventType": "*"
+        }]
     };
 }
 
-/// One for each thing that was given, in order.
+/// The result for one message or command. A reply has one for each that was given, in order.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase", untagged, rename_all_fields = "camelCase")]
 pub enum Checked {
@@ -43,6 +50,14 @@ pub enum Checked {
     Webhook { webhook: Box<WebhookView> },
     Member { company_id: CompanyId, email: Email },
     Refused { error: RefusalView },
+}
+
+impl Checked {
+    fn refused(refusal: &Refusal, caller: &Caller<'_, AnyCompany>) -> Self {
+        Self::Refused {
+            error: RefusalView::new(refusal, caller.language),
+        }
+    }
 }
 
 impl CheckEvents {
@@ -53,17 +68,17 @@ impl CheckEvents {
             sent_at: services.now().timestamp(),
         };
         services.catalogue().await?;
+
         let mut items = Vec::new();
         for message in &self.messages {
-            items.push(match services.read_event(message, arrival).await? {
+            let checked = match services.read_event(message, arrival).await? {
                 Ok(event) => Checked::Event {
                     company_id: event.company_id,
                     body: event.body,
                 },
-                Err(refusal) => Checked::Refused {
-                    error: RefusalView::new(&refusal, caller.language),
-                },
-            });
+                Err(refusal) => Checked::refused(&refusal, caller),
+            };
+            items.push(checked);
         }
         Ok(Page {
             items,
@@ -75,34 +90,36 @@ impl CheckEvents {
 impl CheckCommands {
     async fn run(self, caller: &Caller<'_, AnyCompany>) -> Result<Page<Checked>> {
         let catalogue = &caller.services.catalogue().await?.catalogue;
-        let items = self.commands.into_iter().map(|command| {
-            match check(caller.services, catalogue, Arguments(command)) {
-                Err(Error::Refused(refusal)) => Ok(Checked::Refused {
-                    error: RefusalView::new(&refusal, caller.language),
-                }),
-                checked => checked,
+        let mut items = Vec::new();
+        for command in self.commands {
+            match check_command(caller.services, catalogue, Arguments(command)) {
+                Ok(checked) => items.push(checked),
+                Err(Error::Refused(refusal)) => items.push(Checked::refused(&refusal, caller)),
+                Err(fault) => return Err(fault),
             }
-        });
+        }
         Ok(Page {
-            items: items.collect::<Result<_>>()?,
+            items,
             cursor: None,
         })
     }
 }
 
-fn check(services: &Services, catalogue: &Catalogue, mut arguments: Arguments) -> Result<Checked> {
-    let (command, company_id): (String, CompanyId) =
-        (arguments.take("command")?, arguments.take("companyId")?);
+fn check_command(
+    services: &Services,
+    catalogue: &Catalogue,
+    mut arguments: Arguments,
+) -> Result<Checked> {
+    let command: String = arguments.take("command")?;
+    let company_id: CompanyId = arguments.take("companyId")?;
     match command.as_str() {
         "putMember" => Ok(Checked::Member {
             company_id,
             email: arguments.all::<PutMember>()?.email,
         }),
         "createWebhook" => {
-            let (webhook, _) =
-                arguments
-                    .all::<CreateWebhook>()?
-                    .checked(services, catalogue, &company_id)?;
+            let request: CreateWebhook = arguments.all()?;
+            let (webhook, _) = request.checked(services, catalogue, &company_id)?;
             Ok(Checked::Webhook {
                 webhook: Box::new(WebhookView::new(webhook, services)),
             })
@@ -114,22 +131,27 @@ fn check(services: &Services, catalogue: &Catalogue, mut arguments: Arguments) -
 }
 
 /// Every refusal that these arguments of `createWebhook` would meet, one for each field.
+///
+/// A check stops at its first refusal. So each refused field is replaced with a value that passes,
+/// and the check runs again.
 pub async fn webhook_refusals(
     services: &Services,
     company: &CompanyId,
     mut arguments: Value,
 ) -> Result<Vec<Refusal>> {
-    let (edition, mut refusals) = (services.catalogue().await?, Vec::<Refusal>::new());
+    let edition = services.catalogue().await?;
     let check =
         |arguments| CreateWebhook::read(arguments)?.checked(services, &edition.catalogue, company);
+
+    let mut refusals = Vec::<Refusal>::new();
     while let Err(Error::Refused(refusal)) = check(arguments.clone()) {
-        let Some(field) = refusal
-            .field
-            .first()
-            .filter(|field| !refusals.iter().any(|it| it.is_about(field)))
-        else {
+        let Some(field) = refusal.field.first() else {
             break;
         };
+        let is_repeat = refusals.iter().any(|earlier| earlier.is_about(field));
+        if is_repeat {
+            break;
+        }
         arguments[field] = match field.as_str() {
             "url" => json!("https://example.com/"),
             "eventTypes" => json!(["*"]),

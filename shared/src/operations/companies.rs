@@ -25,11 +25,13 @@ commands! {
         name: Name,
         /// The page of your product that opens the panel.
         return_url: Option<String>,
-    } -> CompanyReply, access: Operator, scope: OneCompany,
-        example: {"name": "Acme", "returnUrl": "https://app.example.com/settings/webhooks"};
+    } -> CompanyReply,
+    access: Operator, scope: OneCompany,
+    example: {"name": "Acme", "returnUrl": "https://app.example.com/settings/webhooks"};
 
     /// Lists the companies that have had a webhook, a member or a name, in no order.
-    ListCompanies { ..paging: Paging } -> Page<CompanyView>, access: Operator, scope: AnyCompany, example: {};
+    ListCompanies { ..paging: Paging } -> Page<CompanyView>,
+    access: Operator, scope: AnyCompany, example: {};
 }
 
 #[derive(Serialize)]
@@ -47,36 +49,45 @@ pub struct CompanyReply {
 
 impl CompanyView {
     fn new(id: CompanyId, profile: Option<Profile>) -> Self {
-        let (name, return_url) = profile
-            .map(|profile| (profile.name, profile.return_url))
-            .unzip();
-        Self {
-            id,
-            name,
-            return_url: return_url.flatten(),
+        match profile {
+            Some(profile) => Self {
+                id,
+                name: Some(profile.name),
+                return_url: profile.return_url,
+            },
+            None => Self {
+                id,
+                name: None,
+                return_url: None,
+            },
         }
     }
 }
 
 impl PutCompany {
     async fn run(self, caller: &Caller<'_>) -> Result<CompanyReply> {
-        let (store, company) = (&caller.services.store, &caller.company);
+        let store = &caller.services.store;
+        let company = &caller.company;
+        let name = self
+            .name
+            .non_empty()
+            .ok_or_else(|| BadName::Empty.about("name"))?;
+        let return_url = self
+            .return_url
+            .as_deref()
+            .map(page_url)
+            .transpose()
+            .map_err(|cause| cause.about("returnUrl"))?;
+
+        // An existing mark stays, since the company's tokens carry it.
+        let before = store.companies().profile(company).await?;
+        let new_mark = hex::encode(random::<8>()?);
+        let mark = before.map_or(new_mark, |before| before.mark);
+
         let profile = Profile {
-            name: self
-                .name
-                .non_empty()
-                .ok_or_else(|| BadName::Empty.about("name"))?,
-            return_url: self
-                .return_url
-                .as_deref()
-                .map(page_url)
-                .transpose()
-                .map_err(|cause| cause.about("returnUrl"))?,
-            mark: store
-                .companies()
-                .profile(company)
-                .await?
-                .map_or(hex::encode(random::<8>()?), |before| before.mark),
+            name,
+            return_url,
+            mark,
         };
         store.companies().put_profile(company, &profile).await??;
         Ok(CompanyReply {
@@ -87,12 +98,8 @@ impl PutCompany {
 
 impl ListCompanies {
     async fn run(self, caller: &Caller<'_, AnyCompany>) -> Result<Page<CompanyView>> {
-        let mut slice = caller
-            .services
-            .store
-            .companies()
-            .all(self.paging.position(&["companyId", "itemId"])?)
-            .await?;
+        let start = self.paging.position(&["companyId", "itemId"])?;
+        let mut slice = caller.services.store.companies().all(start).await?;
         if slice.items.len() > self.paging.limit() {
             slice.items.truncate(self.paging.limit());
             slice.next = slice
@@ -100,10 +107,11 @@ impl ListCompanies {
                 .last()
                 .map(|last| position_of_company(&last.company_id));
         }
-        Ok(Page {
+
+        let page = Page {
             items: slice.items,
             cursor: slice.next.as_ref().map(page::encode),
-        }
-        .map(|it| CompanyView::new(it.company_id, it.profile)))
+        };
+        Ok(page.map(|company| CompanyView::new(company.company_id, company.profile)))
     }
 }

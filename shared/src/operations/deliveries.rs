@@ -35,7 +35,8 @@ use crate::{
     services::Services,
 };
 
-/// Bounds the time and cost of a page whose filter matches little, or whose period has expired. In rows.
+/// The most rows that one page reads. It bounds the time and cost of a page whose filter matches
+/// little, or whose period has expired.
 const READ_BUDGET: usize = 2000;
 
 commands! {
@@ -50,7 +51,8 @@ commands! {
     /// Lists deliveries, newest first.
     ListDeliveries {
         webhook_id: Option<WebhookId>,
-        /// One status, or several joined by commas. `error` stands for retrying, abandoned and held.
+        /// One status, or several joined by commas. `error` stands for retrying, abandoned and
+        /// held.
         status: Option<Statuses>,
         event_type: Option<EventType>,
         event_id: Option<EventId>,
@@ -87,6 +89,7 @@ reasons! {
     }
 }
 
+/// The request that an attempt would send, with the values of the company's own headers masked.
 #[derive(Serialize)]
 pub struct Preview {
     url: Url,
@@ -108,38 +111,36 @@ pub struct DeliveryWithBody {
 
 impl SendTest {
     async fn run(self, caller: &Caller<'_>) -> Result<DeliveryReply> {
-        let (services, now) = (caller.services, caller.services.now());
+        let services = caller.services;
+        let settings = &services.settings;
+        let now = services.now();
         let webhook = caller.live_webhook(&self.webhook_id).await?;
-        let (edition, types) = (services.catalogue().await?, &webhook.settings.event_types);
+
+        let edition = services.catalogue().await?;
+        let catalogue = &edition.catalogue;
+        let types = &webhook.settings.event_types;
         let name = match self.event_type {
-            Some(name) if types.matches(&name) => edition
-                .catalogue
+            Some(name) if types.matches(&name) => catalogue
                 .resolve(&name)
                 .map_err(|cause| cause.about("eventType"))?,
             Some(name) => return Err(BadTest::OtherType { name }.about("eventType").into()),
-            None => edition.catalogue.first_matching(types)?,
+            None => catalogue.first_matching(types)?,
         };
-        let listed = edition.catalogue.entry(name);
+        let listed = catalogue.entry(name);
         let details = edition.details(services, &listed).await?;
-        let event = services
-            .settings
-            .intake
-            .test(&sample(&listed, &details, &caller.company), now)?;
-        let accepted = event.accept(
-            vec![self.webhook_id.clone()],
-            now,
-            services.settings.retention,
-        );
+        let sample = sample(&listed, &details, &caller.company);
+
+        let event = settings.intake.test(&sample, now)?;
+        let accepted = event.accept(vec![self.webhook_id.clone()], now, settings.retention);
         let delivery = Delivery {
             test: true,
             ..Delivery::new(&accepted, &self.webhook_id)
         };
         services.store.events().add(&accepted).await?;
         services.store.deliveries().add(delivery.clone()).await?;
-        services
-            .queues
-            .send(&Work::new(&delivery, Task::Step(0)))
-            .await?;
+        let work = Work::new(&delivery, Task::Step(0));
+        services.queues.send(&work).await?;
+
         Ok(DeliveryReply {
             delivery: DeliveryView::new(delivery, Some(&webhook), caller),
         })
@@ -148,84 +149,84 @@ impl SendTest {
 
 impl ListDeliveries {
     async fn run(self, caller: &Caller<'_>) -> Result<Page<DeliveryView>> {
-        let Self {
-            webhook_id,
+        let missed = self.missed == Some(true);
+        let status = if missed {
+            Statuses::of_failures(self.status)?
+        } else {
+            self.status.unwrap_or_default()
+        };
+        let filter = LogFilter {
+            webhook_id: self.webhook_id,
             status,
-            event_type,
-            event_id,
-            external_id,
-            from,
-            to,
-            missed,
-            paging,
-        } = self;
-        let missed = missed == Some(true);
-        let filter = &LogFilter {
-            webhook_id,
-            status: if missed {
-                Statuses::of_failures(status)?
-            } else {
-                status.unwrap_or_default()
-            },
-            event_type,
-            event_id,
-            external_id: external_id.map(|id| id.0),
-            from,
-            to: to.map(|end| end.0),
+            event_type: self.event_type,
+            event_id: self.event_id,
+            external_id: self.external_id.map(|id| id.0),
+            from: self.from,
+            to: self.to.map(|end| end.0),
             missed,
             shadow: caller.sees_shadow_deliveries(),
             ..LogFilter::default()
         };
+
         filter.check_period()?;
         check_type(filter.event_type.as_ref(), caller.services).await?;
-        let (store, company) = (&caller.services.store, &caller.company);
         if let Some(id) = &filter.webhook_id {
-            store
-                .webhooks()
-                .get(company, id)
-                .await?
-                .ok_or_else(|| not_found("webhookId", id))?;
+            caller.webhook_or_tombstone(id).await?;
         }
-        let search = Search {
-            company,
-            filter,
-            newest_first: true,
-            after: paging.after()?,
-            expected: paging.limit(),
-        };
-        let mut log = store.log().open(search).await?;
-
-        let (mut items, mut spent, mut bytes, mut last) = (Vec::new(), 0, 0, None);
-        while let Some(step) = log.next().await? {
-            if items.len() == paging.limit() || spent >= READ_BUDGET || bytes > page::MAX_BYTES {
-                return Ok(Page {
-                    items,
-                    cursor: Some(page::encode(&last)),
-                });
-            }
-            (spent, last) = (spent + step.cost, Some(step.place));
-            if let Some(delivery) = step.delivery.filter(|delivery| log.matches(delivery)) {
-                let webhook = log.webhook_of(&delivery);
-                let view = DeliveryView::new(delivery, webhook, caller);
-                bytes += json!(view).to_string().len();
-                items.push(view);
-            }
-        }
-        Ok(Page {
-            items,
-            cursor: None,
-        })
+        read_log_page(caller, &filter, &self.paging).await
     }
+}
+
+/// Reads the log, newest first, until the page is full or the budget of rows is spent.
+async fn read_log_page(
+    caller: &Caller<'_>,
+    filter: &LogFilter,
+    paging: &Paging,
+) -> Result<Page<DeliveryView>> {
+    let search = Search {
+        company: &caller.company,
+        filter,
+        newest_first: true,
+        after: paging.after()?,
+        expected: paging.limit(),
+    };
+    let mut log = caller.services.store.log().open(search).await?;
+
+    let mut items = Vec::new();
+    let mut rows_read = 0;
+    let mut bytes = 0;
+    let mut last_place = None;
+    while let Some(step) = log.next().await? {
+        // This is checked after a read, so that only a page with more behind it has a cursor.
+        if items.len() == paging.limit() || rows_read >= READ_BUDGET || bytes > page::MAX_BYTES {
+            let cursor = Some(page::encode(&last_place));
+            return Ok(Page { items, cursor });
+        }
+        rows_read += step.cost;
+        last_place = Some(step.place);
+
+        if let Some(delivery) = step.delivery
+            && log.matches(&delivery)
+        {
+            let webhook = log.webhook_of(&delivery);
+            let view = DeliveryView::new(delivery, webhook, caller);
+            bytes += json!(view).to_string().len();
+            items.push(view);
+        }
+    }
+    Ok(Page {
+        items,
+        cursor: None,
+    })
 }
 
 impl GetDelivery {
     async fn run(self, caller: &Caller<'_>) -> Result<DeliveryWithBody> {
         let (delivery, webhook) = caller.delivery_and_webhook(&self.delivery_id).await?;
         let body = caller.body_of(&delivery).await?;
-        let (mut view, settings) = (
-            DeliveryView::new(delivery.clone(), Some(&webhook), caller),
-            &caller.services.settings,
-        );
+
+        let mut view = DeliveryView::new(delivery.clone(), Some(&webhook), caller);
+        let settings = &caller.services.settings;
         for (shown, attempt) in view.attempts.iter_mut().zip(&delivery.attempts) {
             let headers =
                 delivery.past_headers(attempt, &body, &settings.schemes, &settings.user_agent);
@@ -242,14 +243,10 @@ impl ResendDelivery {
     async fn run(self, caller: &Caller<'_>) -> Result<DeliveryReply> {
         let (delivery, webhook) = caller.delivery_and_webhook(&self.delivery_id).await?;
         require_active(&webhook)?;
-        caller
-            .services
-            .queues
-            .send(&Work::new(
-                &delivery,
-                Task::Resend(ResendId::Single(unique("resend"))),
-            ))
-            .await?;
+
+        let task = Task::Resend(ResendId::Single(unique("resend")));
+        let work = Work::new(&delivery, task);
+        caller.services.queues.send(&work).await?;
         Ok(DeliveryReply {
             delivery: DeliveryView::new(delivery, Some(&webhook), caller),
         })
@@ -258,20 +255,16 @@ impl ResendDelivery {
 
 impl PreviewDelivery {
     async fn run(self, caller: &Caller<'_>) -> Result<Preview> {
-        let (
-            Services {
-                settings, keyring, ..
-            },
-            at,
-        ) = (caller.services, self.at.unwrap_or(caller.services.now()));
+        let services = caller.services;
+        let settings = &services.settings;
+        let at = self.at.unwrap_or(services.now());
         let (delivery, webhook) = caller.delivery_and_webhook(&self.delivery_id).await?;
         if webhook.is_deleted() {
             return Err(WrongStatus::Deleted.into());
         }
-        let (body, mut credentials) = (
-            caller.body_of(&delivery).await?,
-            keyring.open(&webhook).await?,
-        );
+
+        let body = caller.body_of(&delivery).await?;
+        let mut credentials = services.keyring.open(&webhook).await?;
         credentials.headers = credentials.headers.masked();
         let scheme = settings.schemes.get(webhook.settings.signing)?;
         let sending = Sending {
@@ -289,7 +282,8 @@ impl PreviewDelivery {
     }
 }
 
-/// A type that is no longer registered may still be in the log, so only a likely misspelling is refused.
+/// Refuses a type to search for if it is a likely misspelling. Any other passes, since a type that
+/// is no longer registered may still be in the log.
 pub(super) async fn check_type(name: Option<&EventType>, services: &Services) -> Result<()> {
     let Some(name) = name else { return Ok(()) };
     let catalogue = &services.catalogue().await?.catalogue;
@@ -302,17 +296,22 @@ pub(super) async fn check_type(name: Option<&EventType>, services: &Services) ->
 }
 
 impl Caller<'_> {
+    /// Reads a delivery and its webhook as the caller should see them: a shadow run's delivery is
+    /// the operator's alone, and a deleted webhook's unfinished one shows as cancelled.
     async fn delivery_and_webhook(&self, id: &DeliveryId) -> Result<(Delivery, Webhook)> {
-        let (store, webhook_id) = (&self.services.store, id.webhook());
-        let (delivery, webhook) = futures::try_join!(
+        let store = &self.services.store;
+        let webhook_id = id.webhook();
+        let found = futures::try_join!(
             store.deliveries().get(&self.company, id),
             store.webhooks().get(&self.company, &webhook_id)
         )?;
-        let delivery =
-            delivery.filter(|delivery| !delivery.shadow || self.sees_shadow_deliveries());
-        let (mut delivery, webhook) = delivery
-            .zip(webhook)
-            .ok_or_else(|| not_found("deliveryId", id))?;
+        let (Some(mut delivery), Some(webhook)) = found else {
+            return Err(not_found("deliveryId", id));
+        };
+
+        if delivery.shadow && !self.sees_shadow_deliveries() {
+            return Err(not_found("deliveryId", id));
+        }
         if webhook.is_deleted() {
             delivery.cancel_if_unfinished();
         }
@@ -320,12 +319,8 @@ impl Caller<'_> {
     }
 
     async fn body_of(&self, delivery: &Delivery) -> Result<String> {
-        let body = self
-            .services
-            .store
-            .events()
-            .body(&self.company, &delivery.event_id)
-            .await?;
+        let events = self.services.store.events();
+        let body = events.body(&self.company, &delivery.event_id).await?;
         body.ok_or_else(|| not_found("deliveryId", &delivery.delivery_id))
     }
 }

@@ -19,6 +19,7 @@ use crate::{
 
 pub type Result<T, Failure = Error> = std::result::Result<T, Failure>;
 
+/// Why an operation failed: its input was refused, or Pombo or AWS had a fault.
 #[derive(Debug, Clone, thiserror::Error)]
 pub enum Error {
     /// For the caller to read.
@@ -54,25 +55,31 @@ impl RefusalView {
 
 reasons! {
     pub enum Unavailable {
-        NotFound { id: String }: NotFound => "{id} não existe, foi excluído ou já expirou", "{id} was not found";
+        NotFound { id: String }: NotFound =>
+            "{id} não existe, foi excluído ou já expirou", "{id} was not found";
         BeingErased { job: JobId }: Conflict =>
             "a empresa está sendo apagada por {job}; espere o fim",
             "the company is being erased by {job}; wait until that is done";
-        UidTaken { holder: WebhookId }: Conflict => "já pertence a {holder}", "already belongs to {holder}";
+        UidTaken { holder: WebhookId }: Conflict =>
+            "já pertence a {holder}", "already belongs to {holder}";
         Webhooks: Limit =>
             "uma empresa tem no máximo {MAX_WEBHOOKS} webhooks; exclua um antes",
             "a company has at most {MAX_WEBHOOKS} webhooks; delete one first";
         Tombstones: Limit =>
-            "a empresa tem {MAX_TOMBSTONES} webhooks excluídos cujos logs ainda não expiraram; edite um existente em vez de criar outro",
-            "the company has {MAX_TOMBSTONES} deleted webhooks whose logs have not yet expired; change one that exists instead";
+            "a empresa tem {MAX_TOMBSTONES} webhooks excluídos cujos logs ainda não expiraram; \
+             edite um existente em vez de criar outro",
+            "the company has {MAX_TOMBSTONES} deleted webhooks whose logs have not yet expired; \
+             change one that exists instead";
         ApiKeys: Limit =>
             "uma empresa tem no máximo {MAX_API_KEYS} chaves de API; revogue uma antes",
             "a company has at most {MAX_API_KEYS} API keys; revoke one first";
         MakerGone: Forbidden =>
             "este acesso acaba de ser revogado", "this credential has just been revoked";
         RunningResends: Limit =>
-            "uma empresa tem no máximo {MAX_RUNNING_RESENDS} reenvios em massa em andamento; espere um terminar, ou cancele um",
-            "a company has at most {MAX_RUNNING_RESENDS} bulk resends running; wait for one to end, or cancel one";
+            "uma empresa tem no máximo {MAX_RUNNING_RESENDS} reenvios em massa em andamento; \
+             espere um terminar, ou cancele um",
+            "a company has at most {MAX_RUNNING_RESENDS} bulk resends running; wait for one to \
+             end, or cancel one";
     }
 }
 
@@ -92,6 +99,7 @@ impl From<Denial> for Error {
     }
 }
 
+/// The refusal of an `argument` whose `id` names nothing.
 pub fn not_found(argument: &str, id: impl ToString) -> Error {
     Unavailable::NotFound { id: id.to_string() }
         .about(argument)

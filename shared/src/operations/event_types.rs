@@ -29,7 +29,7 @@ use crate::{
     },
 };
 
-/// A type's sample and schema share one item.
+/// The most bytes of a type's sample, and of its schema. The two must fit in one item.
 const MAX_DETAIL_BYTES: usize = 180 * 1024;
 
 commands! {
@@ -41,7 +41,8 @@ commands! {
     } -> Page<EventTypeView>,
     access: Reader, scope: AnyCompany, example: {};
 
-    /// Registers an event type, or changes one. What is not given stays as it is, and null removes it.
+    /// Registers an event type, or changes one. What is not given stays as it is, and null removes
+    /// it.
     PutEventType {
         name: EventType,
         description: Change<Description>,
@@ -50,9 +51,14 @@ commands! {
         archived: Option<bool>,
     } -> EventTypeReply,
     access: Operator, scope: AnyCompany,
-    example: {"name": "orders/create", "description": "An order was placed.", "sample": {"id": "test-order"}};
+    example: {
+        "name": "orders/create",
+        "description": "An order was placed.",
+        "sample": {"id": "test-order"},
+    };
 
-    /// Takes a registered type out of the catalogue. Its events are then refused, unless its name is a dotted one.
+    /// Takes a registered type out of the catalogue. Its events are then refused, unless its name
+    /// is a dotted one.
     RemoveEventType { name: EventType } -> EventTypeReply,
     access: Operator, scope: AnyCompany, example: {"name": "orders/create"};
 }
@@ -98,95 +104,109 @@ impl ListEventTypes {
         let edition = caller.services.catalogue().await?;
         let catalogue = &edition.catalogue;
         let listed: Vec<Listed> = match &self.name {
-            Some(name) => vec![
-                catalogue.entry(
-                    catalogue
-                        .resolve(name)
-                        .map_err(|cause| cause.about("name"))?,
-                ),
-            ],
+            Some(name) => {
+                let name = catalogue
+                    .resolve(name)
+                    .map_err(|cause| cause.about("name"))?;
+                vec![catalogue.entry(name)]
+            }
             None => catalogue.listed().collect(),
         };
-        // Registered types sort by name, and the built-in ones follow in their own order.
-        let place = |it: &Listed| {
-            (
-                it.built_in
-                    .and_then(|entry| BUILT_IN_TYPES.element_offset(entry)),
-                it.name.lower_case().to_string(),
-            )
-        };
-        let mut page = self.paging.of(listed, place)?;
-        let mut bytes = 0;
-        let fits = page.items.iter().take_while(|it| {
-            bytes += 2 * it
-                .registered
-                .map_or(0, |registered| registered.detail_bytes);
-            bytes <= page::MAX_BYTES
-        });
-        if let Some(count) = Some(fits.count()).filter(|count| *count < page.items.len()) {
+
+        let mut page = self.paging.of(listed, place_in_list)?;
+        let count = count_that_fits(&page.items);
+        if count < page.items.len() {
             page.items.truncate(count);
-            page.cursor = page.items.last().map(|last| page::encode(&place(last)));
+            page.cursor = page
+                .items
+                .last()
+                .map(|last| page::encode(&place_in_list(last)));
         }
-        let details = try_join_all(
-            page.items
-                .iter()
-                .map(|it| edition.details(caller.services, it))
-                .collect::<Vec<_>>(),
-        )
-        .await?;
-        let items = page
+
+        let reads: Vec<_> = page
             .items
             .iter()
-            .zip(details)
-            .map(|(listed, details)| view(caller, listed, &details));
+            .map(|listed| edition.details(caller.services, listed))
+            .collect();
+        let details = try_join_all(reads).await?;
+        let mut items = Vec::new();
+        for (listed, details) in page.items.iter().zip(details) {
+            items.push(view(caller, listed, &details)?);
+        }
         Ok(Page {
-            items: items.collect::<Result<_, _>>()?,
+            items,
             cursor: page.cursor,
         })
     }
+}
+
+/// A type's sort key. Registered types sort by name, and the built-in ones follow in their own
+/// order.
+fn place_in_list(listed: &Listed) -> (Option<usize>, String) {
+    let built_in_index = listed
+        .built_in
+        .and_then(|entry| BUILT_IN_TYPES.element_offset(entry));
+    (built_in_index, listed.name.lower_case().to_string())
+}
+
+/// How many of these types fit in one reply. Details count twice, since a view shows the sample
+/// both as an event and as a body.
+fn count_that_fits(types: &[Listed]) -> usize {
+    let mut bytes = 0;
+    for (count, listed) in types.iter().enumerate() {
+        if let Some(registered) = listed.registered {
+            bytes += 2 * registered.detail_bytes;
+        }
+        if bytes > page::MAX_BYTES {
+            return count;
+        }
+    }
+    types.len()
 }
 
 impl PutEventType {
     async fn run(self, caller: &Caller<'_, AnyCompany>) -> Result<EventTypeReply> {
         if let Some(entry) = caller.services.settings.intake.preset.named(&self.name) {
             let cause = invalid!(
-                "{} is one of the nine built-in names, which can be registered only with POMBO_BUILT_IN_TYPES=false",
+                "{} is one of the nine built-in names, which can be registered only with \
+                 POMBO_BUILT_IN_TYPES=false",
                 entry.name
             );
             return Err(cause.about("name").into());
         }
-        let store = &caller.services.store;
-        let reply = until_saved(|| async {
-            let (read, details) = (
-                store.catalogue().registered_type(&self.name).await?,
-                store.catalogue().type_details(&self.name).await?,
-            );
-            let (changed, details) = self.applied(read.as_ref(), details)?;
-            let event_type = view(
-                caller,
-                &Listed {
-                    name: self.name.clone(),
-                    registered: Some(&changed),
-                    built_in: None,
-                },
-                &details,
-            );
-            let event_type = event_type.map_err(|cause| cause.about("sample"))?;
-            match store
-                .catalogue()
-                .save_type(read.as_ref(), &changed, &details)
-                .await?
-            {
-                CatalogueChange::Saved => Ok(Some(EventTypeReply { event_type })),
-                CatalogueChange::Overtaken => Ok(None),
-                CatalogueChange::Full => Err(Error::from(FullCatalogue::Types)),
-            }
-        })
-        .await;
+
+        let reply = until_saved(|| self.try_once(caller)).await;
         caller.services.forget_catalogue().await;
         reply
     }
 
+    /// Reads, changes and saves the type. `None` when someone else has changed it meanwhile.
+    async fn try_once(&self, caller: &Caller<'_, AnyCompany>) -> Result<Option<EventTypeReply>> {
+        let store = &caller.services.store;
+        let read = store.catalogue().registered_type(&self.name).await?;
+        let details = store.catalogue().type_details(&self.name).await?;
+        let (changed, details) = self.applied(read.as_ref(), details)?;
+
+        // The view comes before the save, so that a sample that makes no valid event is refused.
+        let listed = Listed {
+            name: self.name.clone(),
+            registered: Some(&changed),
+            built_in: None,
+        };
+        let event_type = view(caller, &listed, &details).map_err(|cause| cause.about("sample"))?;
+
+        let outcome = store
+            .catalogue()
+            .save_type(read.as_ref(), &changed, &details)
+            .await?;
+        match outcome {
+            CatalogueChange::Saved => Ok(Some(EventTypeReply { event_type })),
+            CatalogueChange::Overtaken => Ok(None),
+            CatalogueChange::Full => Err(Error::from(FullCatalogue::Types)),
+        }
+    }
+
+    /// Applies the arguments to what is stored, and checks the result.
     fn applied(
         &self,
         read: Option<&RegisteredType>,
@@ -198,35 +218,38 @@ impl PutEventType {
             .apply(&mut details.sample, |sample| json!(sample).to_string());
         self.schema
             .apply(&mut details.schema, |schema| json!(schema).to_string());
-        let [sample_bytes, schema_bytes] =
-            [&details.sample, &details.schema].map(|text| text.as_ref().map_or(0, String::len));
-        if let Some((name, _)) = [("sample", sample_bytes), ("schema", schema_bytes)]
-            .iter()
-            .find(|it| it.1 > MAX_DETAIL_BYTES)
-        {
-            return Err(invalid!("is larger than {} KiB", MAX_DETAIL_BYTES / 1024).about(name));
-        }
+
+        let sample_bytes = checked_size("sample", details.sample.as_deref())?;
+        let schema_bytes = checked_size("schema", details.schema.as_deref())?;
         if let Some(schema) = &details.schema {
             let schema = DataSchema::new(schema).map_err(|cause| cause.about("schema"))?;
-            details
-                .sample
-                .iter()
-                .try_for_each(|sample| schema.check(sample))
-                .map_err(|cause| cause.about("sample"))?;
+            if let Some(sample) = &details.sample {
+                schema
+                    .check(sample)
+                    .map_err(|cause| cause.about("sample"))?;
+            }
         }
+
+        let was_archived = read.is_some_and(|read| read.archived);
         let changed = RegisteredType {
             name: self.name.clone(),
             description,
-            archived: self
-                .archived
-                .or(read.map(|read| read.archived))
-                .unwrap_or_default(),
+            archived: self.archived.unwrap_or(was_archived),
             has_schema: details.schema.is_some(),
             detail_bytes: sample_bytes + schema_bytes,
             revision: read.map_or(0, |read| read.revision + 1),
         };
         Ok((changed, details))
     }
+}
+
+/// The size of a sample or a schema in bytes. One that is too large is refused.
+fn checked_size(argument: &str, text: Option<&str>) -> Result<usize, Refusal> {
+    let bytes = text.map_or(0, str::len);
+    if bytes > MAX_DETAIL_BYTES {
+        return Err(invalid!("is larger than {} KiB", MAX_DETAIL_BYTES / 1024).about(argument));
+    }
+    Ok(bytes)
 }
 
 impl RemoveEventType {
@@ -237,56 +260,58 @@ impl RemoveEventType {
             .registered_type(&self.name)
             .await?
             .ok_or_else(|| not_found("name", &self.name))?;
-        // One of the nine may have been registered while the preset was off, and its sample may not suit the preset.
+
+        // A built-in name may have been registered while the preset was off, and its sample may not
+        // suit the preset.
         let built_in = caller.services.settings.intake.preset.named(&self.name);
         let listed = Listed {
             name: registered.name.clone(),
             registered: Some(&registered),
             built_in,
         };
-        let event_type = view(
-            caller,
-            &listed,
-            &store.catalogue().type_details(&self.name).await?,
-        )?;
+        let details = store.catalogue().type_details(&self.name).await?;
+        let event_type = view(caller, &listed, &details)?;
+
         store.catalogue().remove_type(&self.name).await?;
         caller.services.forget_catalogue().await;
         Ok(EventTypeReply { event_type })
     }
 }
 
+/// A type as replies show it. The sample's id and time are fixed, and so is its company if the
+/// caller names none.
 fn view(
     caller: &Caller<'_, AnyCompany>,
     listed: &Listed,
     details: &TypeDetails,
 ) -> Result<EventTypeView, Refusal> {
-    let (settings, name) = (&caller.services.settings, listed.name.clone());
-    let sample = sample(
-        listed,
-        details,
-        &caller.company.clone().map_or_else(|| "42".parse(), Ok)?,
-    );
+    let settings = &caller.services.settings;
+    let name = &listed.name;
+
+    let company = match &caller.company {
+        Some(company) => company.clone(),
+        None => "42".parse()?,
+    };
+    let sample = sample(listed, details, &company);
     let arrival = Arrival {
         message_id: "evt-1001",
         sent_at: "2026-03-01T14:30:00Z".parse::<Time>()?.timestamp(),
     };
+    let event = settings
+        .intake
+        .parse(&sample.to_string(), arrival, &|name| Ok(name.clone()))?;
+
+    let label = listed.built_in.map_or(name.name(), |entry| entry.label);
+    let pattern = TypePattern::Exactly(name.clone());
     Ok(EventTypeView {
         r#type: name.clone(),
-        label: listed
-            .built_in
-            .map_or(name.name(), |entry| entry.label)
-            .to_owned(),
+        label: label.to_owned(),
         kind: listed.kind(),
         description: listed.description(caller.language).to_owned(),
-        default_signing: settings
-            .schemes
-            .default_for(&TypePattern::Exactly(name.clone())),
-        body: settings
-            .intake
-            .parse(&sample.to_string(), arrival, &|name| Ok(name.clone()))?
-            .body,
+        default_signing: settings.schemes.default_for(&pattern),
+        body: event.body,
         sample,
-        name,
+        name: name.clone(),
         archived: listed.is_archived(),
         schema: details.schema.as_ref().and_then(|text| text.parse().ok()),
     })

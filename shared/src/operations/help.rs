@@ -16,7 +16,7 @@ use super::{
     error::Result,
     event_types, jobs, members, missed, notifications,
     page::{Page, Paging},
-    rejected, repairs, resends, sessions, stats, traces, webhook_replacement, webhooks,
+    rejected, repairs, resends, sessions, stats, traces, webhooks,
 };
 use crate::{
     base::{
@@ -26,6 +26,7 @@ use crate::{
     invalid,
 };
 
+/// Every command, in the order in which `help` lists them.
 pub static COMMANDS: LazyLock<Vec<Command>> = LazyLock::new(|| {
     let nouns = [
         webhooks::declared,
@@ -42,7 +43,7 @@ pub static COMMANDS: LazyLock<Vec<Command>> = LazyLock::new(|| {
         audit::declared,
         event_types::declared,
         checks::declared,
-        webhook_replacement::declared,
+        webhooks::replace::declared,
         companies::declared,
         rejected::declared,
         repairs::declared,
@@ -62,6 +63,7 @@ commands! {
     access: Operator, scope: AnyCompany, example: {};
 }
 
+/// One command, as `help` shows it.
 #[derive(Serialize)]
 pub struct HelpEntry {
     pub command: &'static str,
@@ -81,31 +83,30 @@ impl Help {
             limit: Count(self.limit.0),
             cursor: self.cursor,
         };
-        let page = paging.of(shown.into_iter().enumerate().collect(), |(position, _)| {
-            *position
-        })?;
+        let numbered = shown.into_iter().enumerate().collect();
+        let page = paging.of(numbered, |(position, _)| *position)?;
         Ok(page.map(|(_, command)| HelpEntry::of(command)))
     }
 }
 
 impl HelpEntry {
     pub fn of(command: &'static Command) -> Self {
-        let mut example = Map::from_iter([("command".to_owned(), json!(command.name))]);
-        example.extend(
-            command
-                .needs_company
-                .then(|| ("companyId".to_owned(), json!(42))),
-        );
-        example.extend((command.example)().as_object().cloned().unwrap_or_default());
-        let own = (command.fields)()
-            .into_iter()
-            .map(|field| field.name + if field.is_required { "" } else { "?" });
-        let arguments: Vec<_> = command
-            .needs_company
-            .then(|| "companyId".to_owned())
-            .into_iter()
-            .chain(own)
-            .collect();
+        let mut example = Map::new();
+        example.insert("command".to_owned(), json!(command.name));
+        let mut arguments = Vec::new();
+        if command.needs_company {
+            example.insert("companyId".to_owned(), json!(42));
+            arguments.push("companyId".to_owned());
+        }
+
+        if let Value::Object(own) = (command.example)() {
+            example.extend(own);
+        }
+        for field in (command.fields)() {
+            let mark = if field.is_required { "" } else { "?" };
+            arguments.push(field.name + mark);
+        }
+
         Self {
             command: &command.name,
             arguments: arguments.join(" "),
@@ -115,16 +116,19 @@ impl HelpEntry {
     }
 }
 
+/// Finds a command by its name, in any case. The refusal suggests the nearest name.
 pub fn command_named(name: &str) -> Result<&'static Command, Refusal> {
-    COMMANDS
+    let found = COMMANDS
         .iter()
-        .find(|command| command.name.eq_ignore_ascii_case(name.trim()))
-        .ok_or_else(|| {
-            let (known, _) = nearest(name, COMMANDS.iter().map(|command| command.name.as_str()))
-                .unwrap_or_default();
-            invalid!(
-                "{} is unknown; the nearest is {known}, and help lists them all",
-                quoted(name)
-            )
-        })
+        .find(|command| command.name.eq_ignore_ascii_case(name.trim()));
+    if let Some(command) = found {
+        return Ok(command);
+    }
+
+    let names = COMMANDS.iter().map(|command| command.name.as_str());
+    let (known, _) = nearest(name, names).unwrap_or_default();
+    Err(invalid!(
+        "{} is unknown; the nearest is {known}, and help lists them all",
+        quoted(name)
+    ))
 }

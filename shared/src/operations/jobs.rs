@@ -30,7 +30,8 @@ commands! {
     access: Reader, scope: AnyCompany, example: {"companyId": 42, "jobId": "job_ID"};
 
     /// Lists jobs, newest first.
-    ListJobs { ..paging: Paging } -> Page<JobView>, access: Reader, scope: AnyCompany, example: {"companyId": 42};
+    ListJobs { ..paging: Paging } -> Page<JobView>,
+    access: Reader, scope: AnyCompany, example: {"companyId": 42};
 
     /// Stops a job. An erasure cannot be stopped.
     CancelJob { job_id: JobId } -> JobReply,
@@ -40,14 +41,16 @@ commands! {
     EraseEvent { event_id: EventId } -> JobReply,
     access: Operator, scope: OneCompany, example: {"eventId": "EVENT_ID"};
 
-    /// Starts a job that erases everything of a company for good. Asking again while it runs gives the same job.
+    /// Starts a job that erases everything of a company for good. Asking again while it runs gives
+    /// the same job.
     EraseCompany {} -> JobReply,
     access: Operator, scope: OneCompany, example: {"companyId": "COMPANY_TO_ERASE"};
 }
 
 reasons! {
     pub enum WrongJob {
-        Erasure: Conflict => "um apagamento não pode ser cancelado", "an erasure cannot be cancelled";
+        Erasure: Conflict =>
+            "um apagamento não pode ser cancelado", "an erasure cannot be cancelled";
     }
 }
 
@@ -70,6 +73,14 @@ pub struct JobView {
 
 impl From<Job> for JobReply {
     fn from(job: Job) -> Self {
+        Self {
+            job: JobView::new(job),
+        }
+    }
+}
+
+impl JobView {
+    pub(super) fn new(job: Job) -> Self {
         let kind = match job.plan {
             Plan::Resend(_) if job.owner.is_some() => "resendMany",
             Plan::Resend(_) => "resendAll",
@@ -79,13 +90,11 @@ impl From<Job> for JobReply {
             Plan::Reseal { .. } => "rotateKey",
         };
         Self {
-            job: JobView {
-                id: job.job_id,
-                kind,
-                status: job.status,
-                counts: job.counts,
-                created_at: job.created_at,
-            },
+            id: job.job_id,
+            kind,
+            status: job.status,
+            counts: job.counts,
+            created_at: job.created_at,
         }
     }
 }
@@ -98,16 +107,14 @@ impl GetJob {
 
 impl ListJobs {
     async fn run(self, caller: &Caller<'_, AnyCompany>) -> Result<Page<JobView>> {
-        let (store, after) = (&caller.services.store, self.paging.after_id()?);
+        let store = &caller.services.store;
+        let owner = caller.company.as_ref();
+        let after = self.paging.after_id()?;
         let slice = store
             .jobs()
-            .newest_first(
-                caller.company.as_ref(),
-                after.as_deref(),
-                self.paging.limit(),
-            )
+            .newest_first(owner, after.as_deref(), self.paging.limit())
             .await?;
-        Ok(Page::of_slice(slice).map(|job| JobReply::from(job).job))
+        Ok(Page::of_slice(slice).map(JobView::new))
     }
 }
 
@@ -124,8 +131,10 @@ impl CancelJob {
             ) {
                 return Err(WrongJob::Erasure.into());
             }
-            // Its next round withdraws the attempts that it has queued, so that round is now.
-            (job.status, job.due_at) = (JobStatus::Cancelled, Some(caller.services.now()));
+
+            job.status = JobStatus::Cancelled;
+            // The next round withdraws the attempts that the job has queued, so it is due now.
+            job.due_at = Some(caller.services.now());
             if !caller.services.store.jobs().save(&job).await? {
                 return Ok(None);
             }
@@ -138,26 +147,24 @@ impl CancelJob {
 
 impl EraseEvent {
     async fn run(self, caller: &Caller<'_>) -> Result<JobReply> {
-        let (services, company, event_id) = (caller.services, &caller.company, self.event_id);
-        if !services.store.events().knows(company, &event_id).await? {
-            return Err(not_found("eventId", &event_id));
+        let store = &caller.services.store;
+        let company = &caller.company;
+        if !store.events().knows(company, &self.event_id).await? {
+            return Err(not_found("eventId", &self.event_id));
         }
-        start_job(
-            caller,
-            Some(company),
-            Plan::EraseEvent {
-                company_id: company.clone(),
-                event_id,
-                is_second_pass: false,
-            },
-        )
-        .await
+
+        let plan = Plan::EraseEvent {
+            company_id: company.clone(),
+            event_id: self.event_id,
+            is_second_pass: false,
+        };
+        start_job(caller, Some(company), plan).await
     }
 }
 
 impl EraseCompany {
     async fn run(self, caller: &Caller<'_>) -> Result<JobReply> {
-        let (services, company) = (caller.services, &caller.company);
+        let company = &caller.company;
         let plan = Plan::EraseCompany {
             company_id: company.clone(),
             table: Table::Webhooks,
@@ -165,23 +172,20 @@ impl EraseCompany {
             is_second_pass: false,
         };
         let started = start_job(caller, Some(company), plan).await;
-        match &started {
-            Err(Error::Refused(refusal))
-                if let Some(Unavailable::BeingErased { job }) = refusal.reason_as() =>
-            {
-                Ok(services
-                    .store
-                    .jobs()
-                    .get(Some(company), job)
-                    .await?
-                    .ok_or(Fault::Contended)?
-                    .into())
-            }
-            _ => started,
+
+        // If an erasure already runs, the reply is that job.
+        if let Err(Error::Refused(refusal)) = &started
+            && let Some(Unavailable::BeingErased { job }) = refusal.reason_as()
+        {
+            let running = caller.services.store.jobs().get(Some(company), job).await?;
+            return Ok(running.ok_or(Fault::Contended)?.into());
         }
+        started
     }
 }
 
+/// Stores a job with its audit entry, and sends its first wake-up. A job over all companies has no
+/// `owner`.
 pub(super) async fn start_job<Company>(
     caller: &Caller<'_, Company>,
     owner: Option<&CompanyId>,
@@ -201,16 +205,19 @@ pub(super) async fn start_job<Company>(
     Ok(job.into())
 }
 
-/// The operator finds a job that belongs to no company whichever company is named, if any.
+/// Reads a job of the caller's company. The operator also finds a job that belongs to no company,
+/// whichever company is named.
 async fn find(caller: &Caller<'_, AnyCompany>, id: &JobId) -> Result<Job> {
     let store = &caller.services.store;
-    let mut job = if caller.role == Role::Operator {
-        store.jobs().get(None, id).await?
-    } else {
-        None
-    };
-    if let (None, Some(company)) = (&job, &caller.company) {
-        job = store.jobs().get(Some(company), id).await?;
+    if caller.role == Role::Operator
+        && let Some(job) = store.jobs().get(None, id).await?
+    {
+        return Ok(job);
     }
-    job.ok_or_else(|| not_found("jobId", id))
+    if let Some(company) = &caller.company
+        && let Some(job) = store.jobs().get(Some(company), id).await?
+    {
+        return Ok(job);
+    }
+    Err(not_found("jobId", id))
 }

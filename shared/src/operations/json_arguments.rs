@@ -85,14 +85,20 @@ impl Argument for EventTypes {
 
     /// A list, or one text with commas.
     fn read(value: Value) -> Result<Self, Refusal> {
-        let split = value
-            .as_str()
-            .map(|text| text.split_terminator(',').collect());
-        Self::new(Vec::read(split.unwrap_or(value))?)
+        let list = match value {
+            Value::String(text) => text.split_terminator(',').collect(),
+            other => other,
+        };
+        Self::new(Vec::read(list)?)
     }
 
     fn schema(schemas: &mut Schemas) -> Value {
-        json!({"type": "array", "items": schemas.of::<TypePattern>(), "minItems": 1, "maxItems": 100})
+        json!({
+            "type": "array",
+            "items": schemas.of::<TypePattern>(),
+            "minItems": 1,
+            "maxItems": 100,
+        })
     }
 }
 
@@ -105,7 +111,8 @@ impl Argument for FilterText {
 
     fn read(value: Value) -> Result<Self, Refusal> {
         let text = filter::text::from_value(value)?;
-        Filter::parse(&text).map(|_| Self(text))
+        Filter::parse(&text)?;
+        Ok(Self(text))
     }
 
     fn schema(_: &mut Schemas) -> Value {
@@ -118,45 +125,51 @@ impl Argument for Description {
     const IS_TEXT: bool = false;
 
     fn read(value: Value) -> Result<Self, Refusal> {
-        let text = |value: Value| {
-            let text = String::read(value)?.trim().to_owned();
-            let is_short = text.chars().count() <= MAX_DESCRIPTION_CHARS;
-            if is_short {
-                Ok(text)
-            } else {
-                Err(invalid!(
-                    "is longer than {MAX_DESCRIPTION_CHARS} characters"
-                ))
-            }
-        };
         let Value::Object(texts) = value else {
-            return text(value).map(|text| Self {
-                portuguese: text.clone(),
-                english: text,
-            });
+            return description_text(value).map(in_both_languages);
         };
-        let (mut portuguese, mut english) = (None, None);
+
+        let mut portuguese = None;
+        let mut english = None;
         for (tag, value) in texts {
             let language: Language = tag.parse()?;
-            if language
-                .pick(&mut portuguese, &mut english)
-                .replace(text(value).map_err(|cause| cause.about(&language.to_string()))?)
-                .is_some()
-            {
+            let text =
+                description_text(value).map_err(|cause| cause.about(&language.to_string()))?;
+            let slot = language.pick(&mut portuguese, &mut english);
+            if slot.is_some() {
                 return Err(invalid!("has two texts in {language}"));
             }
+            *slot = Some(text);
         }
-        let either = portuguese
-            .clone()
-            .or(english.clone())
-            .ok_or(BadName::Empty)?;
-        Ok(Self {
-            portuguese: portuguese.unwrap_or(either.clone()),
-            english: english.unwrap_or(either),
-        })
+
+        match (portuguese, english) {
+            (Some(portuguese), Some(english)) => Ok(Self {
+                portuguese,
+                english,
+            }),
+            (Some(text), None) | (None, Some(text)) => Ok(in_both_languages(text)),
+            (None, None) => Err(BadName::Empty.into()),
+        }
     }
 
     fn schema(_: &mut Schemas) -> Value {
         json!({"type": ["string", "object"]})
+    }
+}
+
+fn description_text(value: Value) -> Result<String, Refusal> {
+    let text = String::read(value)?.trim().to_owned();
+    if text.chars().count() > MAX_DESCRIPTION_CHARS {
+        return Err(invalid!(
+            "is longer than {MAX_DESCRIPTION_CHARS} characters"
+        ));
+    }
+    Ok(text)
+}
+
+fn in_both_languages(text: String) -> Description {
+    Description {
+        portuguese: text.clone(),
+        english: text,
     }
 }

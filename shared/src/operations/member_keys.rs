@@ -16,7 +16,8 @@ use crate::{
 const MAX_ROUNDS: usize = 10;
 
 impl Caller<'_> {
-    /// Tells the managers of the member's keys, and revokes them if asked. Returns the keys, oldest first.
+    /// Tells the managers of the member's keys, and revokes them if asked. Returns the keys, oldest
+    /// first.
     pub(super) async fn settle_keys_of(
         &self,
         member: &Email,
@@ -26,7 +27,9 @@ impl Caller<'_> {
         if found.is_empty() {
             return Ok(found);
         }
-        // The notice comes first, since a second try after a fault would not find the keys that are gone.
+
+        // The notice comes first, since a second try after a fault would not find the keys that are
+        // gone.
         let keys = found
             .iter()
             .map(|key| NamedKey {
@@ -41,25 +44,37 @@ impl Caller<'_> {
             created_at: self.services.now(),
         };
         self.tell_managers(&notice).await?;
-        if !revoke {
-            return Ok(found);
+
+        if revoke {
+            self.revoke_with_new_keys(member, &mut found).await?;
         }
+        Ok(found)
+    }
+
+    /// Revokes the keys in `found`, and any that are made with them meanwhile, which it adds to
+    /// `found`.
+    async fn revoke_with_new_keys(
+        &self,
+        member: &Email,
+        found: &mut Vec<ApiKey>,
+    ) -> Result<(), Fault> {
         let mut left = found.clone();
         for _ in 0..MAX_ROUNDS {
-            // Newest first, so that a fault leaves no key without the one that leads back to the member.
+            // Newest first, so that a fault leaves no key without the one that leads back to the
+            // member.
             for key in left.iter().rev() {
                 self.revoke(key).await?;
             }
-            left = self.keys_of(member, &found).await?;
+            left = self.keys_of(member, found).await?;
             if left.is_empty() {
-                return Ok(found);
+                return Ok(());
             }
             found.extend(left.iter().cloned());
         }
         Err(Fault::Contended)
     }
 
-    /// Those that go back to the member, or to one of the `revoked`.
+    /// The keys that go back to the member, or were made with one of the `revoked`, oldest first.
     async fn keys_of(&self, member: &Email, revoked: &[ApiKey]) -> Result<Vec<ApiKey>, Fault> {
         let all = self.services.store.access().api_keys(&self.company).await?;
         let revoked: BTreeSet<&KeyId> = revoked.iter().map(|key| &key.key_id).collect();
@@ -72,13 +87,14 @@ impl Caller<'_> {
         Ok(theirs)
     }
 
+    /// Stores a notification for each manager but the member who is leaving.
     async fn tell_managers(&self, notice: &KeysNotice) -> Result<(), Fault> {
         let store = &self.services.store;
         let members = store.members().of_company(&self.company).await?;
-        for manager in members
+        let managers = members
             .iter()
-            .filter(|member| member.manage_integrations && member.email != notice.member)
-        {
+            .filter(|member| member.manage_integrations && member.email != notice.member);
+        for manager in managers {
             let copy = notice.notification_for(&manager.email, self.services.settings.retention);
             store
                 .notices()

@@ -1,4 +1,5 @@
-//! Who belongs to a company. Only the operator says, since the producer's own accounts are the truth.
+//! Who belongs to a company. Only the operator says, since the producer's own accounts are the
+//! truth.
 
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -30,7 +31,8 @@ commands! {
         name: Option<Name>,
         language: Option<Language>,
     } -> MemberReply,
-    access: Operator, scope: OneCompany, example: {"email": "ana@example.com", "manageIntegrations": true};
+    access: Operator, scope: OneCompany,
+    example: {"email": "ana@example.com", "manageIntegrations": true};
 
     /// Removes a member, and tells the managers of the API keys that the member made.
     RemoveMember {
@@ -62,39 +64,39 @@ pub struct RemovedMember {
 
 impl PutMember {
     async fn run(self, caller: &Caller<'_>) -> Result<MemberReply> {
-        let (
-            store,
-            Self {
-                email,
-                manage_integrations,
-                name,
-                language,
-            },
-        ) = (&caller.services.store, self);
+        let store = &caller.services.store;
         let member = Member {
-            email,
-            manage_integrations,
-            name: name.and_then(Name::non_empty),
-            language,
+            email: self.email,
+            manage_integrations: self.manage_integrations,
+            name: self.name.and_then(Name::non_empty),
+            language: self.language,
         };
         let existing = store
             .members()
             .membership(&caller.company, &member.email)
             .await?;
-        let changes = Difference::between(
-            &existing
-                .as_ref()
-                .map(|it| audited(&it.member))
-                .unwrap_or_default(),
-            &audited(&member),
-        );
-        let entry = (!changes.is_empty())
-            .then(|| caller.audit_entry(Some(&caller.company), &member.email, changes));
-        // A backend that puts its members again at each sign-in must not undo their choice.
-        let unchanged = existing
-            .as_ref()
-            .filter(|it| language.is_none() || it.member.language == language);
-        let chosen_language = unchanged.and_then(|it| it.chosen_language);
+
+        let before = match &existing {
+            Some(existing) => audited(&existing.member),
+            None => Value::Null,
+        };
+        let changes = Difference::between(&before, &audited(&member));
+        let entry = if changes.is_empty() {
+            None
+        } else {
+            Some(caller.audit_entry(Some(&caller.company), &member.email, changes))
+        };
+
+        // The language that the member chose stays, unless this gives a new one. A backend that
+        // puts its members again at each sign-in must not undo their choice.
+        let chosen_language = match &existing {
+            Some(existing)
+                if member.language.is_none() || existing.member.language == member.language =>
+            {
+                existing.chosen_language
+            }
+            _ => None,
+        };
         let membership = Membership {
             id: existing.map_or_else(|| unique("member"), |existing| existing.id),
             member,
@@ -122,12 +124,14 @@ impl RemoveMember {
         let keys = caller
             .settle_keys_of(&self.email, self.revoke_keys == Some(true))
             .await?;
+
         let changes = Difference::between(&audited(&member), &Value::Null);
         let entry = caller.audit_entry(Some(&caller.company), &self.email, changes);
         store
             .members()
             .remove(&caller.company, &self.email, &entry)
             .await?;
+
         let (own, derived): (Vec<_>, Vec<_>) = keys
             .into_iter()
             .partition(|key| key.is_made_by(&self.email));
@@ -141,27 +145,26 @@ impl RemoveMember {
 
 impl ListMembers {
     async fn run(self, caller: &Caller<'_>) -> Result<Page<Member>> {
-        let members = caller
-            .services
-            .store
-            .members()
-            .of_company(&caller.company)
-            .await?;
+        let store = &caller.services.store;
+        let members = store.members().of_company(&caller.company).await?;
         Ok(self.paging.of(members, |member| member.email.to_string())?)
     }
 }
 
 impl Caller<'_> {
+    /// Reads a member of the company, or refuses the address as not found.
     pub(super) async fn membership(&self, email: &Email) -> Result<Membership> {
-        self.services
-            .store
-            .members()
-            .membership(&self.company, email)
-            .await?
-            .ok_or_else(|| not_found("email", email))
+        let store = &self.services.store;
+        let membership = store.members().membership(&self.company, email).await?;
+        membership.ok_or_else(|| not_found("email", email))
     }
 }
 
+/// The fields of a member that the audit trail compares.
 fn audited(member: &Member) -> Value {
-    json!({"manageIntegrations": member.manage_integrations, "name": member.name, "language": member.language})
+    json!({
+        "manageIntegrations": member.manage_integrations,
+        "name": member.name,
+        "language": member.language,
+    })
 }

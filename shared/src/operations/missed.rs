@@ -12,11 +12,12 @@ use super::{
 };
 use crate::{base::ids::WebhookId, rules::account::audit::Difference};
 
-/// This many slices of a scan fit one invocation with room to spare.
+/// The most slices of a scan that one call reads. They fit one invocation with room to spare.
 const SLICES_PER_CALL: usize = 20;
 
 commands! {
-    /// Stops counting a webhook's abandoned and held deliveries as missed. They stay in the log, and can be resent.
+    /// Stops counting a webhook's abandoned and held deliveries as missed. They stay in the log,
+    /// and can be resent.
     DismissMissed { webhook_id: WebhookId } -> WebhookReply,
     access: Manager, scope: OneCompany, example: {"webhookId": "wh_ID"};
 
@@ -32,12 +33,9 @@ impl DismissMissed {
         if let Some(since) = services.missed_since(&webhook, 1).await? {
             let changes = Difference::between(&json!({"missedSince": since}), &json!({}));
             let entry = caller.audit_entry(Some(&caller.company), &self.webhook_id, changes);
-            if !services
-                .store
-                .missed()
-                .dismiss(&webhook, services.now(), &entry)
-                .await?
-            {
+            let missed = services.store.missed();
+            let is_dismissed = missed.dismiss(&webhook, services.now(), &entry).await?;
+            if !is_dismissed {
                 return Err(not_found("webhookId", &self.webhook_id));
             }
         }
@@ -52,15 +50,15 @@ impl ListMissed {
         let store = &caller.services.store;
         let limit = self.paging.limit();
         let mut position = self.paging.position(&["companyId", "webhookId"])?;
+
         let mut webhooks = Vec::new();
         for _ in 0..SLICES_PER_CALL {
             let slice = store.missed().bookmarked_webhooks(position).await?;
-            webhooks.extend(
-                slice
-                    .items
-                    .into_iter()
-                    .filter(|webhook| caller.asks_about(&webhook.company_id)),
-            );
+            for webhook in slice.items {
+                if caller.asks_about(&webhook.company_id) {
+                    webhooks.push(webhook);
+                }
+            }
             position = slice.next;
             if position.is_none() || webhooks.len() >= limit {
                 break;
@@ -72,6 +70,8 @@ impl ListMissed {
                 .last()
                 .map(|last| store.missed().position_after(last));
         }
+
+        // A bookmark only says where to search, and the search may find nothing missed.
         let mut items = WebhookView::of_all(webhooks, caller.services).await?;
         items.retain(|webhook| webhook.missed_since.is_some());
         Ok(Page {

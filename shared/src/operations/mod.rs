@@ -1,4 +1,5 @@
-//! What people can do to Pombo, whichever door they come through. Each noun declares its commands with `commands!`.
+//! What people can do to Pombo, whichever door they come through. Each noun declares its commands
+//! with `commands!`.
 
 pub mod api_keys;
 pub mod argument_types;
@@ -19,7 +20,6 @@ mod member_keys;
 pub mod members;
 pub mod missed;
 pub mod notifications;
-mod offers;
 pub mod page;
 pub mod payload;
 pub mod rejected;
@@ -30,7 +30,4 @@ pub mod sessions;
 pub mod stats;
 pub mod traces;
 pub mod views;
-pub mod webhook_replacement;
-mod webhook_secrets;
-mod webhook_settings;
 pub mod webhooks;

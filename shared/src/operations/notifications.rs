@@ -86,7 +86,8 @@ impl ListNotifications {
     }
 }
 
-/// For the panel, whose reader may have switched to another language.
+/// Lists a member's notifications in a given language. The panel uses it, since its reader may have
+/// switched to another.
 pub async fn notifications_in(
     language: Language,
     services: &Services,
@@ -94,27 +95,22 @@ pub async fn notifications_in(
     request: &ListNotifications,
 ) -> Result<Page<AnyNotificationView>> {
     let after: Option<NotificationId> = request.paging.after()?;
-    if after
-        .as_ref()
-        .is_some_and(|after| !after.belongs_to(request.email.as_str()))
+    if let Some(after) = &after
+        && !after.belongs_to(request.email.as_str())
     {
         return Err(page::bad_cursor().into());
     }
-    let (items, last) = services
-        .store
-        .notices()
-        .notifications(
-            company,
-            &request.email,
-            after.as_ref(),
-            request.paging.limit(),
-        )
+
+    let limit = request.paging.limit();
+    let notices = services.store.notices();
+    let (items, last) = notices
+        .notifications(company, &request.email, after.as_ref(), limit)
         .await?;
-    Ok(Page {
+    let page = Page {
         items,
         cursor: last.as_ref().map(page::encode),
-    }
-    .map(|notification| any_view(notification, language)))
+    };
+    Ok(page.map(|notification| any_view(notification, language)))
 }
 
 impl MarkNotificationRead {
@@ -127,29 +123,21 @@ impl MarkNotificationRead {
             Some(email) => caller.language_of(email).await?,
             None => caller.services.settings.language,
         };
-        let marked = caller
-            .services
-            .store
-            .notices()
-            .mark_read(&caller.company, id)
-            .await?;
+
+        let store = &caller.services.store;
+        let marked = store.notices().mark_read(&caller.company, id).await?;
+        let marked = marked.ok_or_else(|| not_found("notificationId", id))?;
         Ok(NotificationReply {
-            notification: any_view(
-                marked.ok_or_else(|| not_found("notificationId", id))?,
-                language,
-            ),
+            notification: any_view(marked, language),
         })
     }
 }
 
 impl Caller<'_> {
+    /// A member's language, or else the stack's.
     async fn language_of(&self, email: &Email) -> Result<Language> {
-        Ok(self
-            .membership(email)
-            .await?
-            .into_member()
-            .language
-            .unwrap_or(self.services.settings.language))
+        let member = self.membership(email).await?.into_member();
+        Ok(member.language.unwrap_or(self.services.settings.language))
     }
 }
 

@@ -20,6 +20,7 @@ use crate::{
 /// A page ends early past this size. Lambda replies with at most 6 MB, and JSON inside JSON grows.
 pub(super) const MAX_BYTES: usize = 1_500_000;
 
+/// Part of a list, with the cursor that asks for the next part.
 #[derive(Debug, Serialize)]
 pub struct Page<T> {
     pub items: Vec<T>,
@@ -28,6 +29,7 @@ pub struct Page<T> {
 }
 
 impl<T> Page<T> {
+    /// A page of a read of the accounts table. `Paging::after_id` reads its cursor back.
     pub(super) fn of_slice(slice: Slice<T>) -> Self {
         Self {
             cursor: slice.last_id().map(|id| encode(&id)),
@@ -58,9 +60,11 @@ impl<T: utoipa::ToSchema> Described for Page<T> {
     }
 }
 
+/// How many items a page may have.
 pub type Limit = Count<50, 200>;
 
 request! {
+    /// The arguments of every command that lists.
     pub struct Paging {
         limit: Limit,
         /// The `cursor` of the page before.
@@ -77,6 +81,7 @@ reasons! {
 }
 
 impl Paging {
+    /// The first page, as long as a page can be.
     pub const LARGEST: Self = Self {
         limit: Count(200),
         cursor: None,
@@ -86,6 +91,7 @@ impl Paging {
         self.limit.0 as usize
     }
 
+    /// Decodes the cursor: the place in the list after which this page starts.
     pub(super) fn after<Place: DeserializeOwned>(&self) -> Result<Option<Place>, Refusal> {
         self.cursor.as_deref().map(decode).transpose()
     }
@@ -101,12 +107,16 @@ impl Paging {
     {
         let after: Option<Place> = self.after()?;
         items.retain(|item| after.as_ref().is_none_or(|after| place(item) > *after));
-        let cursor = (items.len() > self.limit()).then(|| encode(&place(&items[self.limit() - 1])));
-        items.truncate(self.limit());
+
+        let mut cursor = None;
+        if items.len() > self.limit() {
+            items.truncate(self.limit());
+            cursor = items.last().map(|last| encode(&place(last)));
+        }
         Ok(Page { items, cursor })
     }
 
-    /// For a list whose cursor is the id of its last item.
+    /// Decodes a cursor that is the id of the last item shown.
     pub(super) fn after_id(&self) -> Result<Option<String>, Refusal> {
         let id: Option<String> = self.after()?;
         if id.as_ref().is_some_and(|id| id.len() > 128) {
@@ -116,12 +126,14 @@ impl Paging {
         }
     }
 
+    /// Decodes a cursor that is a DynamoDB key with these attributes.
     pub(super) fn position(&self, key_names: &[&str]) -> Result<Option<Position>, Refusal> {
         position(self.cursor.as_deref(), key_names)
     }
 }
 
-/// DynamoDB's own key, checked here so that another list's cursor is a refusal and not a fault.
+/// Decodes a cursor that is a DynamoDB key. Its attributes are checked here, so that another list's
+/// cursor is a refusal and not a fault.
 pub(super) fn position(
     cursor: Option<&str>,
     key_names: &[&str],
@@ -137,6 +149,7 @@ pub(super) fn position(
     }
 }
 
+/// Makes a cursor of a place in a list: its JSON, in base64.
 pub(super) fn encode(place: &impl Serialize) -> String {
     BASE64_URL_SAFE_NO_PAD.encode(serde_json::json!(place).to_string())
 }

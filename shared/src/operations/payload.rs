@@ -6,12 +6,14 @@ use serde_json::{Value, value::RawValue};
 
 use crate::{base::text::spelled_alike, rules::event::filter};
 
-/// Every door reads its JSON as this. Read as a plain `Value`, a filter would lose digits before anything checked it.
+/// A command's JSON, with the numbers of its filter intact. The admin function, the API and the
+/// command line all read this, since a plain `Value` would lose digits before any check.
 pub struct Payload(pub Value);
 
 impl Payload {
     pub fn from_slice(json: &[u8]) -> serde_json::Result<Self> {
-        // Text that has a flaw is read again as a whole, so that the error gives its line and column.
+        // Text that has a flaw is read again as a whole, so that the error gives its line and
+        // column.
         arguments_of(json)
             .or_else(|_| serde_json::from_slice(json))
             .map(Self)
@@ -25,6 +27,7 @@ impl<'de> Deserialize<'de> for Payload {
     }
 }
 
+/// Reads a JSON object, and takes its `filter` from the raw text.
 fn arguments_of(json: &[u8]) -> serde_json::Result<Value> {
     let members: IndexMap<String, &RawValue> = serde_json::from_slice(json)?;
     let read = |(name, json): (String, &RawValue)| {

@@ -28,14 +28,15 @@ commands! {
     access: Operator, scope: AnyCompany, example: {};
 
     /// Deletes one refused event for good.
-    DiscardRejected { message_id: String } -> Discarded, access: Operator, scope: AnyCompany,
-        example: {"messageId": "MESSAGE_ID"};
+    DiscardRejected { message_id: String } -> Discarded,
+    access: Operator, scope: AnyCompany,
+    example: {"messageId": "MESSAGE_ID"};
 }
 
-/// What a replay holds in memory at once.
+/// The most bytes of events that a replay or a discard holds in memory.
 const MAX_REPLAYED_BYTES: usize = 32 << 20;
 
-/// A queue cannot be searched, only read through.
+/// The most events that a discard reads to find its own, since a queue cannot be searched.
 const MAX_SEARCHED: usize = 1000;
 
 reasons! {
@@ -57,26 +58,24 @@ pub struct Replayed {
 }
 
 impl ListRejected {
-    /// A queue has no cursor, so this is one page of what SQS hands over first. The events stay on the queue.
+    /// A queue has no cursor, so this is one page of what SQS hands over first. The events stay on
+    /// the queue.
     async fn run(self, caller: &Caller<'_, AnyCompany>) -> Result<Page<RejectedEvent>> {
-        let mut items = caller
-            .services
-            .queues
-            .take_rejected(self.limit.0 as usize, page::MAX_BYTES, None)
-            .await?;
-        try_join_all(
-            items
-                .iter()
-                .map(|event| caller.services.queues.put_back(event))
-                .collect::<Vec<_>>(),
-        )
-        .await?;
+        let queues = &caller.services.queues;
+        let limit = self.limit.0 as usize;
+        let taken = queues.take_rejected(limit, page::MAX_BYTES, None).await?;
+        let returns: Vec<_> = taken.iter().map(|event| queues.put_back(event)).collect();
+        try_join_all(returns).await?;
+
+        let mut items = Vec::new();
         let mut bytes = 0;
-        items.retain(|event| {
-            let fits = bytes < page::MAX_BYTES;
+        for event in taken {
+            if bytes >= page::MAX_BYTES {
+                break;
+            }
             bytes += event.body.len();
-            fits
-        });
+            items.push(event);
+        }
         Ok(Page {
             items,
             cursor: None,
@@ -87,19 +86,17 @@ impl ListRejected {
 impl ReplayRejected {
     /// Takes them all before it sends any, so one that is refused again is not replayed in a loop.
     async fn run(self, caller: &Caller<'_, AnyCompany>) -> Result<Replayed> {
-        let events = caller
-            .services
-            .queues
-            .take_rejected(self.limit.0 as usize, MAX_REPLAYED_BYTES, None)
+        let queues = &caller.services.queues;
+        let limit = self.limit.0 as usize;
+        let events = queues
+            .take_rejected(limit, MAX_REPLAYED_BYTES, None)
             .await?;
-        let replays = join_all(
-            events
-                .iter()
-                .map(|event| caller.services.queues.replay(event))
-                .collect::<Vec<_>>(),
-        )
-        .await;
-        replays.into_iter().collect::<Result<(), _>>()?;
+
+        // Every replay runs to its end before the first fault is returned.
+        let replays: Vec<_> = events.iter().map(|event| queues.replay(event)).collect();
+        for outcome in join_all(replays).await {
+            outcome?;
+        }
         Ok(Replayed {
             replayed: events.len(),
         })
@@ -108,27 +105,26 @@ impl ReplayRejected {
 
 impl DiscardRejected {
     async fn run(self, caller: &Caller<'_, AnyCompany>) -> Result<Discarded> {
-        let (queues, id) = (&caller.services.queues, self.message_id.trim());
-        let mut others = queues
+        let queues = &caller.services.queues;
+        let id = self.message_id.trim();
+        let mut taken = queues
             .take_rejected(MAX_SEARCHED, MAX_REPLAYED_BYTES, Some(id))
             .await?;
-        let found = others
-            .extract_if(.., |event| event.message_id.as_deref() == Some(id))
-            .next();
-        try_join_all(
-            others
-                .iter()
-                .map(|event| queues.put_back(event))
-                .collect::<Vec<_>>(),
-        )
-        .await?;
-        let discarded = found.ok_or_else(|| {
-            NotRejected::Unseen {
+        let index = taken
+            .iter()
+            .position(|event| event.message_id.as_deref() == Some(id));
+        let found = index.map(|index| taken.remove(index));
+
+        let returns: Vec<_> = taken.iter().map(|event| queues.put_back(event)).collect();
+        try_join_all(returns).await?;
+
+        let Some(discarded) = found else {
+            let unseen = NotRejected::Unseen {
                 id: quoted(id),
-                count: others.len(),
-            }
-            .about("messageId")
-        })?;
+                count: taken.len(),
+            };
+            return Err(unseen.about("messageId").into());
+        };
         queues.discard(&discarded).await?;
         Ok(Discarded { discarded })
     }

@@ -20,7 +20,7 @@ use crate::{
     services::repairs::Repaired,
 };
 
-/// This many slices of a scan fit one invocation with room to spare.
+/// The most slices of a scan that one call reads. They fit one invocation with room to spare.
 const SLICES_PER_CALL: usize = 20;
 
 commands! {
@@ -42,6 +42,7 @@ commands! {
 }
 
 request! {
+    /// The arguments of a repair that goes through a whole table.
     pub struct Scan {
         /// Starts a job that goes through the whole table.
         as_job: Option<bool>,
@@ -50,6 +51,7 @@ request! {
     }
 }
 
+/// A repair's reply: the job that it started, or what this call did and where to go on.
 #[derive(Serialize)]
 #[serde(untagged)]
 pub enum Scanned {
@@ -67,22 +69,20 @@ pub enum Scanned {
 impl ListSuspended {
     async fn run(self, caller: &Caller<'_, AnyCompany>) -> Result<Page<WebhookView>> {
         let suspended = WebhookStatus::Suspended;
-        troubled(caller, Some(suspended), &self.paging, |webhook| {
-            webhook.settings.status == suspended
-        })
-        .await
+        let is_suspended = |webhook: &Webhook| webhook.settings.status == suspended;
+        troubled(caller, Some(suspended), &self.paging, is_suspended).await
     }
 }
 
 impl ListFailing {
     async fn run(self, caller: &Caller<'_, AnyCompany>) -> Result<Page<WebhookView>> {
-        troubled(caller, None, &self.paging, |webhook| {
-            webhook.health.streak_since.is_some()
-        })
-        .await
+        let is_failing = |webhook: &Webhook| webhook.health.streak_since.is_some();
+        troubled(caller, None, &self.paging, is_failing).await
     }
 }
 
+/// Reads a page of the `troubled` index. The index may lag, so `still_is` checks each webhook
+/// again.
 async fn troubled(
     caller: &Caller<'_, AnyCompany>,
     status: Option<WebhookStatus>,
@@ -90,16 +90,14 @@ async fn troubled(
     still_is: impl Fn(&Webhook) -> bool,
 ) -> Result<Page<WebhookView>> {
     let start = paging.position(&["companyId", "status", "troubled", "webhookId"])?;
-    if start
-        .as_ref()
-        .is_some_and(|start| !is_among_troubled(start, status))
+    if let Some(start) = &start
+        && !is_among_troubled(start, status)
     {
         return Err(page::bad_cursor().into());
     }
-    let mut slice = caller
-        .services
-        .store
-        .health()
+
+    let health = caller.services.store.health();
+    let mut slice = health
         .troubled_webhooks(status, start, paging.limit())
         .await?;
     slice
@@ -117,19 +115,21 @@ impl RequeueStranded {
         let services = caller.services;
         let mut position =
             page::position(self.scan.cursor.as_deref(), &["deliveryId", "webhookKey"])?;
-        let mut requeued = if position.is_none() {
-            services.wake_jobs(services.now()).await?
-        } else {
-            0
-        };
-        if self.scan.as_job == Some(true) {
-            return start_job(caller, None, Plan::Requeue { position })
-                .await
-                .map(Scanned::Job);
+
+        // Jobs are woken once, by the call that starts the scan.
+        let mut requeued = 0;
+        if position.is_none() {
+            requeued = services.wake_jobs(services.now()).await?;
         }
+        if self.scan.as_job == Some(true) {
+            let job = start_job(caller, None, Plan::Requeue { position }).await?;
+            return Ok(Scanned::Job(job));
+        }
+
         for _ in 0..SLICES_PER_CALL {
             let Repaired { count, next } = services.requeue_overdue(position).await?;
-            (requeued, position) = (requeued + count, next);
+            requeued += count;
+            position = next;
             if position.is_none() {
                 break;
             }
@@ -143,25 +143,25 @@ impl RequeueStranded {
 
 impl RotateKey {
     async fn run(self, caller: &Caller<'_, AnyCompany>) -> Result<Scanned> {
-        let (services, keyring) = (caller.services, &caller.services.keyring);
+        let services = caller.services;
+        let keyring = &services.keyring;
         let position = page::position(self.scan.cursor.as_deref(), &["companyId", "webhookId"])?;
+
+        // Only the call that starts the scan makes a new key.
         let sealer = if position.is_some() {
             keyring.newest().await?
         } else {
             keyring.rotate(services.now()).await?
         };
         if self.scan.as_job == Some(true) {
-            return start_job(
-                caller,
-                None,
-                Plan::Reseal {
-                    key_version: sealer.version(),
-                    position,
-                },
-            )
-            .await
-            .map(Scanned::Job);
+            let plan = Plan::Reseal {
+                key_version: sealer.version(),
+                position,
+            };
+            let job = start_job(caller, None, plan).await?;
+            return Ok(Scanned::Job(job));
         }
+
         let Repaired { count, next } = services.reseal(&sealer, position).await?;
         Ok(Scanned::Resealed {
             resealed: count,

@@ -31,16 +31,19 @@ commands! {
     ResendMany { ..resend: BulkResend } -> JobReply,
     access: Manager, scope: OneCompany, example: {"from": "2026-03-01T00:00:00Z", "perSecond": 10};
 
-    /// Starts a job like resendMany after an outage of your own, over all companies or the one that is named.
+    /// Starts a job like resendMany after an outage of your own, over all companies or the one that
+    /// is named.
     ResendAll {
         /// True resends the deliveries that a shadow run held, and no others.
         shadow: Option<bool>,
         ..resend: BulkResend,
     } -> JobReply,
-    access: Operator, scope: AnyCompany, example: {"from": "2026-03-01T00:00:00Z", "to": "2026-03-01T06:00:00Z"};
+    access: Operator, scope: AnyCompany,
+    example: {"from": "2026-03-01T00:00:00Z", "to": "2026-03-01T06:00:00Z"};
 }
 
 request! {
+    /// The arguments that `resendMany` and `resendAll` share.
     pub struct BulkResend {
         /// Required, unless `missed` is true.
         from: Option<Time>,
@@ -78,30 +81,22 @@ impl ResendAll {
             ..self.resend.filter()?
         };
         if filter.webhook_id.is_some() {
-            return Err(
-                invalid!("is not for resendAll; for one webhook, use resendMany")
-                    .about("webhookId")
-                    .into(),
-            );
+            let cause = invalid!("is not for resendAll; for one webhook, use resendMany");
+            return Err(cause.about("webhookId").into());
         }
         if filter.shadow && filter.missed {
-            return Err(BadArgument::Excludes { other: "missed" }
-                .about("shadow")
-                .into());
+            let cause = BadArgument::Excludes { other: "missed" };
+            return Err(cause.about("shadow").into());
         }
         check_type(filter.event_type.as_ref(), caller.services).await?;
-        start_resend(
-            caller,
-            None,
-            caller.company.as_ref(),
-            filter,
-            self.resend.per_second.0,
-        )
-        .await
+
+        let company = caller.company.as_ref();
+        start_resend(caller, None, company, filter, self.resend.per_second.0).await
     }
 }
 
 impl BulkResend {
+    /// Checks the arguments, and makes the search for the deliveries to resend.
     fn filter(&self) -> Result<LogFilter, Refusal> {
         let missed = self.missed == Some(true);
         if self.from.is_none() && !missed {
@@ -123,7 +118,8 @@ impl BulkResend {
     }
 }
 
-/// Starts a job of `owner` that searches `company`, or all. If one with the same arguments runs, that is the reply.
+/// Starts a job of `owner` that searches `company`, or all. If one with the same arguments runs,
+/// that is the reply.
 async fn start_resend<Company>(
     caller: &Caller<'_, Company>,
     owner: Option<&CompanyId>,
@@ -136,6 +132,7 @@ async fn start_resend<Company>(
     let resend = Resend::new(filter, per_second, company.cloned(), services.now());
     let job = Job::resending(owner.cloned(), resend, services.now());
     let entry = caller.audit_entry(owner, &job.job_id, Difference::of_job(&job));
+
     until_saved(|| async {
         let new = services
             .store

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::{Value, json};
 use utoipa::ToSchema;
 
+/// The schemas that have been referred to so far, by name.
 #[derive(Default)]
 pub struct Schemas(pub BTreeMap<String, Value>);
 
@@ -13,21 +14,20 @@ impl Schemas {
     pub fn of<T: ToSchema>(&mut self) -> Value {
         let mut parts = Vec::new();
         T::schemas(&mut parts);
-        self.0.extend(
-            parts
-                .into_iter()
-                .map(|(name, schema)| (name, json!(schema))),
-        );
+        for (name, schema) in parts {
+            self.0.insert(name, json!(schema));
+        }
         self.named(&T::name(), json!(T::schema()))
     }
 
+    /// Adds a schema under a name, and returns a reference to it.
     pub fn named(&mut self, name: &str, schema: Value) -> Value {
         self.0.insert(name.to_owned(), schema);
         json!({"$ref": format!("#/components/schemas/{name}")})
     }
 }
 
-/// What an operation can reply with, if a route leads to it.
+/// A reply that the OpenAPI document can describe. An operation with a route needs one.
 pub trait Described {
     fn describe(schemas: &mut Schemas) -> Value;
 }

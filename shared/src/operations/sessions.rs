@@ -21,7 +21,7 @@ use crate::{
     services::Services,
 };
 
-/// What the address of a page starts with.
+/// The panel's sections. The path of a page that a link leads to must start with one.
 pub const SECTIONS: [&str; 10] = [
     "webhooks",
     "logs",
@@ -73,42 +73,38 @@ impl CreatePortalLink {
             .map(panel_page)
             .transpose()
             .map_err(|cause| cause.about("page"))?;
-        let mark = services
-            .store
-            .companies()
-            .profile(&caller.company)
-            .await?
-            .map(|profile| profile.mark)
-            .unwrap_or_default();
+
+        let profile = services.store.companies().profile(&caller.company).await?;
+        let mark = profile.map(|profile| profile.mark).unwrap_or_default();
         let token = Token::new(
             TokenKind::Link,
             &caller.company,
             (&services.settings.brand, &mark),
             &random::<32>()?,
         );
-        let (expires_at, embed) = (services.now() + LINK_LIFE, self.embed.unwrap_or_default());
+        let expires_at = services.now() + LINK_LIFE;
         let pass = Pass {
             email: self.email,
             membership: membership.id,
             page,
-            embed,
+            embed: self.embed.unwrap_or_default(),
             expires_at: Expiry::at(expires_at),
         };
         services.store.access().add_pass(&token, &pass).await?;
+
+        let origin = origin.trim_end_matches('/');
         Ok(PortalLink {
-            url: format!(
-                "{}/sign-in/{}",
-                origin.trim_end_matches('/'),
-                token.expose()
-            ),
+            url: format!("{origin}/sign-in/{}", token.expose()),
             expires_at,
         })
     }
 }
 
+/// Checks the page that a link leads to, and returns its path with one leading slash.
 fn panel_page(typed: &str) -> Result<String, Refusal> {
     let page = typed.trim().trim_start_matches('/');
-    if !SECTIONS.contains(&page.split(['/', '?', '#']).next().unwrap_or_default()) {
+    let section = page.split(['/', '?', '#']).next().unwrap_or_default();
+    if !SECTIONS.contains(&section) {
         return Err(invalid!(
             "{} must start with one of /{}",
             quoted(typed),
@@ -130,14 +126,17 @@ pub struct Bearer {
     pub is_embedded: bool,
 }
 
+/// What a link is exchanged for.
 pub struct SignedIn {
     pub session: Token,
-    /// Only for a company with a profile.
+    /// Leads back to the company's product once the session has ended. Only a company with a
+    /// profile has one.
     pub home: Option<Token>,
+    /// Where in the panel the link leads.
     pub page: Option<String>,
 }
 
-/// Asking uses nothing up.
+/// Finds whom a link or a session lets in. It does not use a link up.
 pub async fn bearer(services: &Services, token: &Token) -> Result<Option<Bearer>, Fault> {
     let found = valid_pass(services, token).await?;
     Ok(found.map(|(pass, member)| Bearer {
@@ -149,44 +148,43 @@ pub async fn bearer(services: &Services, token: &Token) -> Result<Option<Bearer>
 
 /// The profile of the company whose token this is or once was.
 pub async fn home_of(services: &Services, token: &Token) -> Result<Option<Profile>, Fault> {
-    Ok(services
-        .store
-        .companies()
-        .profile(&token.company)
-        .await?
-        .filter(|profile| token.bears(&profile.mark)))
+    let profile = services.store.companies().profile(&token.company).await?;
+    Ok(profile.filter(|profile| token.bears(&profile.mark)))
 }
 
+/// Exchanges a link for a session. `None` when the link is not valid, or has been used.
 pub async fn sign_in(services: &Services, link: &Token) -> Result<Option<SignedIn>, Fault> {
     let Some((mut pass, _)) = valid_pass(services, link).await? else {
         return Ok(None);
     };
-    let (brand, company) = (&services.settings.brand, &link.company);
+
+    let store = &services.store;
+    let brand = &services.settings.brand;
+    let company = &link.company;
     let session = Token::new(TokenKind::Session, company, (brand, ""), &random::<32>()?);
-    let home = services
-        .store
-        .companies()
-        .profile(company)
-        .await?
-        .map(|it| Token::new(TokenKind::Home, company, (brand, &it.mark), &[]));
+    let profile = store.companies().profile(company).await?;
+    let home =
+        profile.map(|profile| Token::new(TokenKind::Home, company, (brand, &profile.mark), &[]));
+
     let page = pass.page.take();
     pass.expires_at = Expiry::at(services.now() + SESSION_LIFE);
-    Ok(services
-        .store
-        .access()
-        .exchange_link(link, &session, &pass)
-        .await?
-        .then_some(SignedIn {
-            session,
-            home,
-            page,
-        }))
+    if !store.access().exchange_link(link, &session, &pass).await? {
+        return Ok(None);
+    }
+    Ok(Some(SignedIn {
+        session,
+        home,
+        page,
+    }))
 }
 
+/// Ends a session.
 pub async fn sign_out(services: &Services, session: &Token) -> Result<(), Fault> {
     services.store.access().remove_pass(session).await
 }
 
+/// Reads a token's pass and its member. A pass is tied to one membership, so it stays void if its
+/// member is removed and added again.
 async fn valid_pass(services: &Services, token: &Token) -> Result<Option<(Pass, Member)>, Fault> {
     let Some(pass) = services.store.access().pass(token).await? else {
         return Ok(None);

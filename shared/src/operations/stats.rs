@@ -1,4 +1,5 @@
-//! A company's health over time. Reading it rolls up what has settled, so a delivery pays no write for it.
+//! A company's health over time. Reading it rolls up what has settled, so a delivery pays no write
+//! for it.
 
 use std::{collections::BTreeMap, iter::successors, time::Duration};
 
@@ -6,12 +7,8 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::{
-    argument_types::PeriodEnd,
-    arguments::Argument,
-    caller::Caller,
-    command::commands,
-    error::{Result, not_found},
-    schemas::Schemas,
+    argument_types::PeriodEnd, arguments::Argument, caller::Caller, command::commands,
+    error::Result, schemas::Schemas,
 };
 use crate::{
     base::{
@@ -31,7 +28,8 @@ const MAX_DAYS: u32 = 366;
 const MILLISECOND: Duration = Duration::from_millis(1);
 
 commands! {
-    /// Counts deliveries and their response times, by the hour or by the day in UTC. Tests are left out.
+    /// Counts deliveries and their response times, by the hour or by the day in UTC. Tests are left
+    /// out.
     GetStats {
         webhook_id: Option<WebhookId>,
         /// By default, the start of the last 24 hours or 30 days in UTC up to `to`.
@@ -39,16 +37,19 @@ commands! {
         to: Option<PeriodEnd>,
         /// `hour`, which is the default, or `day`.
         step: Option<Step>,
-    } -> Stats, access: Reader, scope: OneCompany, example: {"step": "day"};
+    } -> Stats,
+    access: Reader, scope: OneCompany, example: {"step": "day"};
 }
 
 reasons! {
     enum BadStats {
         Step: Invalid => "deve ser hour ou day", "must be hour or day";
-        TooLong: Invalid => "o período tem mais de {MAX_DAYS} dias", "the period is longer than {MAX_DAYS} days";
+        TooLong: Invalid =>
+            "o período tem mais de {MAX_DAYS} dias", "the period is longer than {MAX_DAYS} days";
     }
 }
 
+/// The time that one item of the reply covers: an hour or a day.
 #[derive(Clone, Copy)]
 pub struct Step(Duration);
 
@@ -96,18 +97,11 @@ impl GetStats {
         let step = self.step.map_or(HOUR, |step| step.0);
         let period = self.period(step, caller.services)?;
         let webhooks = match &self.webhook_id {
-            Some(id) => vec![
-                store
-                    .webhooks()
-                    .get(company, id)
-                    .await?
-                    .ok_or_else(|| not_found("webhookId", id))?,
-            ],
+            Some(id) => vec![caller.webhook_or_tombstone(id).await?],
             None => store.webhooks().of_company(company).await?,
         };
-        let counted = Counter::new(caller.services, company, self.webhook_id.as_ref(), webhooks)
-            .count(period)
-            .await?;
+        let counter = Counter::new(caller.services, company, self.webhook_id.as_ref(), webhooks);
+        let counted = counter.count(period).await?;
 
         // An item for each step that has begun, whether or not it has deliveries.
         let last = (period.until - MILLISECOND).min(caller.services.now());
@@ -119,48 +113,43 @@ impl GetStats {
                 .entry(start_of(step, *hour))
                 .and_modify(|sum| sum.merge(tally));
         }
-        let item = |(at, tally): (Time, Tally)| {
-            let Tally {
-                delivered,
-                failed,
-                pending,
-                ..
-            } = tally;
-            StatsItem {
-                at,
-                delivered,
-                failed,
-                pending,
-                median_ms: tally.percentile(50),
-                p95_ms: tally.percentile(95),
-            }
-        };
+
+        let items = tallies.into_iter().map(|(at, tally)| StatsItem {
+            at,
+            delivered: tally.delivered,
+            failed: tally.failed,
+            pending: tally.pending,
+            median_ms: tally.percentile(50),
+            p95_ms: tally.percentile(95),
+        });
         Ok(Stats {
-            items: tallies.into_iter().map(item).collect(),
+            items: items.collect(),
             partial: counted.is_partial,
         })
     }
 
-    /// Cut to the time of which there can be a log.
+    /// The period to count: the one asked for, cut to the time for which there can be a log.
     fn period(&self, step: Duration, services: &Services) -> Result<Span, Refusal> {
         let now = services.now();
         let to = self.to.map(|end| end.0);
-        LogFilter {
+        let asked = LogFilter {
             from: self.from,
             to,
             ..LogFilter::default()
-        }
-        .check_period()?;
+        };
+        asked.check_period()?;
+
         let last = to.map_or(now, |to| to.min(now));
-        let usual_steps = if step == HOUR { 24 } else { 30 };
-        let from = self
-            .from
-            .unwrap_or(start_of(step, last) - step * (usual_steps - 1));
-        let from = from.max(now - services.settings.retention);
+        let default_steps = if step == HOUR { 24 } else { 30 };
+        let default_from = start_of(step, last) - step * (default_steps - 1);
+        let oldest_kept = now - services.settings.retention;
+        let from = self.from.unwrap_or(default_from).max(oldest_kept);
         if last.since(from) > DAY * MAX_DAYS {
             return Err(BadStats::TooLong.about("from"));
         }
-        // A period that runs up to now takes the whole of this hour, so the next call can go on from its count.
+
+        // A period that runs up to now takes the whole of this hour, so the next call can go on
+        // from its count.
         let until = if last == now {
             start_of(HOUR, now) + HOUR
         } else {

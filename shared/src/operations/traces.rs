@@ -4,8 +4,12 @@ use futures::future::try_join_all;
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use super::error::Result;
-use super::{caller::Caller, views::DeliveryView};
+use super::{
+    caller::Caller,
+    command::commands,
+    error::{Error, Result},
+    views::DeliveryView,
+};
 use crate::{
     aws::fault::Fault,
     base::{
@@ -14,28 +18,38 @@ use crate::{
         text::{Quoted, quoted},
         time::Time,
     },
-    operations::command::commands,
     reasons,
     rules::{
-        delivery::Delivery,
-        event::{EventType, trace::Fate},
+        event::{
+            AcceptedEvent, EventType,
+            trace::{Fate, Trace},
+        },
         webhook::{Webhook, routes::Routing},
     },
 };
 
+/// How many of each delivery's last attempts a trace shows.
+const SHOWN_ATTEMPTS: usize = 5;
+
 commands! {
     /// Says what became of an event, and why each webhook got it or did not.
-    TraceEvent { event_id: EventId } -> EventTrace, access: Reader, scope: OneCompany, example: {"eventId": "EVENT_ID"};
+    TraceEvent { event_id: EventId } -> EventTrace,
+    access: Reader, scope: OneCompany, example: {"eventId": "EVENT_ID"};
 }
 
 reasons! {
     enum NoTrace {
         Unknown { id: Quoted }: NotFound =>
-            "nada se sabe de {id}: não foi publicado para esta empresa com este id, ainda está na fila, expirou ou foi apagado",
-            "nothing is known of {id}: it was not published for this company under this id, is still queued, has expired or was erased";
+            "nada se sabe de {id}: não foi publicado para esta empresa com este id, ainda está na \
+             fila, expirou ou foi apagado",
+            "nothing is known of {id}: it was not published for this company under this id, is \
+             still queued, has expired or was erased";
         UnknownOrUnmatched { id: Quoted }: NotFound =>
-            "nada se sabe de {id}: nenhum webhook o queria, ou não foi publicado para esta empresa com este id, ainda está na fila, expirou ou foi apagado",
-            "nothing is known of {id}: no webhook wanted it (an unmatched event leaves no trace here), or it was not published for this company under this id, is still queued, has expired or was erased";
+            "nada se sabe de {id}: nenhum webhook o queria, ou não foi publicado para esta empresa \
+             com este id, ainda está na fila, expirou ou foi apagado",
+            "nothing is known of {id}: no webhook wanted it (an unmatched event leaves no trace \
+             here), or it was not published for this company under this id, is still queued, has \
+             expired or was erased";
     }
 }
 
@@ -91,157 +105,198 @@ pub enum Routed {
 
 impl TraceEvent {
     async fn run(self, caller: &Caller<'_>) -> Result<EventTrace> {
-        let (store, company, id) = (&caller.services.store, &caller.company, self.event_id);
+        let store = &caller.services.store;
+        let company = &caller.company;
+        let id = self.event_id;
         let (accepted, trace) = futures::try_join!(
             store.events().get(company, &id),
             store.events().trace(company, &id)
         )?;
-        let event = |outcome, at, event_type| TracedEvent {
-            id: id.clone(),
-            outcome,
-            at,
-            event_type,
-            reason: None,
-            later_refusal: None,
+
+        if let Some(accepted) = accepted
+            && !accepted.erased
+        {
+            return EventTrace::of_accepted(caller, id, accepted, trace).await;
+        }
+        match trace {
+            Some(trace) => EventTrace::of_unaccepted(caller, id, trace).await,
+            None => Err(unknown_event(caller, &id)),
+        }
+    }
+}
+
+/// The refusal of an id of which nothing is stored. It lists what may have happened.
+fn unknown_event(caller: &Caller<'_>, id: &EventId) -> Error {
+    let id = quoted(id.as_str());
+    let reason = if caller.services.settings.keeps_unmatched {
+        NoTrace::Unknown { id }
+    } else {
+        NoTrace::UnknownOrUnmatched { id }
+    };
+    reason.about("eventId").into()
+}
+
+impl EventTrace {
+    /// Traces an accepted event. A `trace` beside it is of another message with the same id.
+    async fn of_accepted(
+        caller: &Caller<'_>,
+        id: EventId,
+        accepted: AcceptedEvent,
+        trace: Option<Trace>,
+    ) -> Result<Self> {
+        let mut event = TracedEvent::new(id, EventOutcome::Accepted, accepted.accepted_at);
+        event.event_type = Some(accepted.event.event_type);
+        if let Some(trace) = trace
+            && trace.at >= event.at
+            && let Fate::Refused { reason } = trace.fate
+        {
+            event.later_refusal = Some(reason);
+        }
+
+        let routing = Routing {
+            targets: accepted.webhook_ids,
+            filtered: accepted.filtered_ids,
+            too_costly: accepted.too_costly_ids,
         };
-        let (event, routing) = match (
-            accepted.filter(|it| !it.erased),
-            trace.map(|it| (it.at, it.fate)),
-        ) {
-            (Some(accepted), trace) => {
-                let mut event = event(
-                    EventOutcome::Accepted,
-                    accepted.accepted_at,
-                    Some(accepted.event.event_type),
-                );
-                if let Some((_, Fate::Refused { reason })) = trace.filter(|(at, _)| *at >= event.at)
-                {
-                    event.later_refusal = Some(reason);
-                }
-                let routing = Routing {
-                    targets: accepted.webhook_ids,
-                    filtered: accepted.filtered_ids,
-                    too_costly: accepted.too_costly_ids,
-                };
-                (event, routing)
+        let webhooks = event.at_each_webhook(caller, &routing).await?;
+        Ok(Self { event, webhooks })
+    }
+
+    /// Traces an event that was refused, or that no webhook wanted.
+    async fn of_unaccepted(caller: &Caller<'_>, id: EventId, trace: Trace) -> Result<Self> {
+        match trace.fate {
+            Fate::Refused { reason } => {
+                let mut event = TracedEvent::new(id, EventOutcome::Refused, trace.at);
+                event.reason = Some(reason);
+                Ok(Self {
+                    event,
+                    webhooks: Vec::new(),
+                })
             }
-            (
-                None,
-                Some((
-                    at,
-                    Fate::Unmatched {
-                        event_type,
-                        filtered_ids,
-                        too_costly_ids,
-                    },
-                )),
-            ) => {
+            Fate::Unmatched {
+                event_type,
+                filtered_ids,
+                too_costly_ids,
+            } => {
+                let mut event = TracedEvent::new(id, EventOutcome::Unmatched, trace.at);
+                event.event_type = Some(event_type);
                 let routing = Routing {
                     targets: Vec::new(),
                     filtered: filtered_ids,
                     too_costly: too_costly_ids,
                 };
-                (
-                    event(EventOutcome::Unmatched, at, Some(event_type)),
-                    routing,
-                )
+                let webhooks = event.at_each_webhook(caller, &routing).await?;
+                Ok(Self { event, webhooks })
             }
-            (None, Some((at, Fate::Refused { reason }))) => {
-                let event = TracedEvent {
-                    reason: Some(reason),
-                    ..event(EventOutcome::Refused, at, None)
-                };
-                return Ok(EventTrace {
-                    event,
-                    webhooks: Vec::new(),
-                });
-            }
-            (None, None) => {
-                let id = quoted(id.as_str());
-                let is_kept = caller.services.settings.keeps_unmatched;
-                return Err(if is_kept {
-                    NoTrace::Unknown { id }
-                } else {
-                    NoTrace::UnknownOrUnmatched { id }
-                }
-                .about("eventId")
-                .into());
-            }
-        };
-        Ok(EventTrace {
-            webhooks: event.at_each_webhook(caller, &routing).await?,
-            event,
-        })
+        }
     }
 }
 
 impl TracedEvent {
+    fn new(id: EventId, outcome: EventOutcome, at: Time) -> Self {
+        Self {
+            id,
+            outcome,
+            at,
+            event_type: None,
+            reason: None,
+            later_refusal: None,
+        }
+    }
+
+    /// Says what became of the event at each of the company's webhooks, those that got it first.
     async fn at_each_webhook(
         &self,
         caller: &Caller<'_>,
         routing: &Routing,
     ) -> Result<Vec<TracedWebhook>, Fault> {
-        let (store, company) = (&caller.services.store, &caller.company);
-        let mut webhooks = store.webhooks().of_company(company).await?;
+        let store = &caller.services.store;
+        let mut webhooks = store.webhooks().of_company(&caller.company).await?;
         webhooks.sort_by_key(|webhook| webhook.created_at);
-        let routed = webhooks
-            .iter()
-            .filter_map(|webhook| Some((webhook, self.routed(webhook, routing)?)));
-        let reads = routed.map(|(webhook, reason)| async move {
-            let id = DeliveryId::derive(self.at, &self.id, &webhook.webhook_id);
-            let mut delivery = if reason == Routed::Delivery {
-                store.deliveries().get(company, &id).await?
-            } else {
-                None
-            };
-            let hidden =
-                delivery.take_if(|delivery| delivery.shadow && !caller.sees_shadow_deliveries());
-            let reason = if hidden.is_some() {
-                Routed::ShadowRun
-            } else {
-                reason
-            };
-            delivery
-                .iter_mut()
-                .filter(|_| webhook.is_deleted())
-                .for_each(Delivery::cancel_if_unfinished);
-            let delivery = delivery.map(|delivery| {
-                DeliveryView::new(delivery, Some(webhook), caller).with_last_attempts(5)
-            });
-            Ok::<_, Fault>(TracedWebhook {
-                webhook_id: webhook.webhook_id.clone(),
-                reason,
-                delivery,
-            })
-        });
-        let mut traced = try_join_all(reads.collect::<Vec<_>>()).await?;
-        // A test is for one webhook alone.
-        if traced
-            .iter()
-            .filter_map(|it| it.delivery.as_ref())
-            .any(|delivery| delivery.test)
-        {
-            traced.retain(|it| it.delivery.is_some());
+
+        let mut reads = Vec::new();
+        for webhook in &webhooks {
+            if let Some(reason) = self.routed(webhook, routing) {
+                reads.push(self.at_webhook(caller, webhook, reason));
+            }
         }
-        traced.sort_by_key(|it| it.reason);
+        let mut traced = try_join_all(reads).await?;
+
+        // A test is for one webhook alone, so the others are left out.
+        let is_test = traced
+            .iter()
+            .filter_map(|webhook| webhook.delivery.as_ref())
+            .any(|delivery| delivery.test);
+        if is_test {
+            traced.retain(|webhook| webhook.delivery.is_some());
+        }
+        traced.sort_by_key(|webhook| webhook.reason);
         Ok(traced)
     }
 
-    /// `None` for a deleted webhook that had no part in it.
+    /// One webhook's part of the trace, with its delivery if it has one that the caller may see.
+    async fn at_webhook(
+        &self,
+        caller: &Caller<'_>,
+        webhook: &Webhook,
+        reason: Routed,
+    ) -> Result<TracedWebhook, Fault> {
+        let mut traced = TracedWebhook {
+            webhook_id: webhook.webhook_id.clone(),
+            reason,
+            delivery: None,
+        };
+        if reason != Routed::Delivery {
+            return Ok(traced);
+        }
+
+        let store = &caller.services.store;
+        let id = DeliveryId::derive(self.at, &self.id, &webhook.webhook_id);
+        let Some(mut delivery) = store.deliveries().get(&caller.company, &id).await? else {
+            return Ok(traced);
+        };
+        if delivery.shadow && !caller.sees_shadow_deliveries() {
+            traced.reason = Routed::ShadowRun;
+            return Ok(traced);
+        }
+
+        if webhook.is_deleted() {
+            delivery.cancel_if_unfinished();
+        }
+        let view = DeliveryView::new(delivery, Some(webhook), caller);
+        traced.delivery = Some(view.with_last_attempts(SHOWN_ATTEMPTS));
+        Ok(traced)
+    }
+
+    /// Why the webhook got the event or did not. `None` for a deleted webhook that had no part in
+    /// it.
     fn routed(&self, webhook: &Webhook, routing: &Routing) -> Option<Routed> {
+        let id = &webhook.webhook_id;
+        if routing.targets.contains(id) {
+            return Some(Routed::Delivery);
+        }
+        if routing.filtered.contains(id) {
+            return Some(Routed::Filtered);
+        }
+        if routing.too_costly.contains(id) {
+            return Some(Routed::FilterTooCostly);
+        }
+        if webhook.is_deleted() {
+            return None;
+        }
+
+        // A webhook that has always listened to the type can only have been left out because ingest
+        // did not know of it yet.
         let settings = &webhook.settings;
-        let always_listened = !settings.was_retyped
-            && self
-                .event_type
-                .as_ref()
-                .is_some_and(|it| settings.event_types.matches(it));
-        match &webhook.webhook_id {
-            id if routing.targets.contains(id) => Some(Routed::Delivery),
-            id if routing.filtered.contains(id) => Some(Routed::Filtered),
-            id if routing.too_costly.contains(id) => Some(Routed::FilterTooCostly),
-            _ if webhook.is_deleted() => None,
-            _ if webhook.created_at > self.at || always_listened => Some(Routed::CreatedLater),
-            _ => Some(Routed::OtherType),
+        let listens = self
+            .event_type
+            .as_ref()
+            .is_some_and(|name| settings.event_types.matches(name));
+        let always_listened = listens && !settings.was_retyped;
+        if webhook.created_at > self.at || always_listened {
+            Some(Routed::CreatedLater)
+        } else {
+            Some(Routed::OtherType)
         }
     }
 }

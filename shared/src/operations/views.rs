@@ -58,7 +58,8 @@ pub struct WebhookView {
     pub public_key: Option<String>,
     /// Until then, requests also carry the signature of a secret that has been replaced.
     pub previous_secret_expires_at: Option<Time>,
-    /// The `createdAt` of its oldest abandoned or held delivery that has not been dismissed. Null when there is none.
+    #[doc = "The `createdAt` of its oldest abandoned or held delivery that has not been dismissed. \
+        Null when there is none."]
     pub missed_since: Option<Time>,
     /// It is paused for a shadow run, and what it holds is not missed.
     pub shadow: bool,
@@ -81,6 +82,7 @@ impl WebhookView {
             .iter()
             .filter(|webhook| webhook.missed.search_from().is_some())
             .count();
+
         let views = webhooks.into_iter().map(|webhook| async move {
             let missed_since = services.missed_since(&webhook, bookmarked).await?;
             Ok(Self {
@@ -91,25 +93,33 @@ impl WebhookView {
         try_join_all(views.collect::<Vec<_>>()).await
     }
 
-    /// For a webhook that has just been changed. The change is stored, so a fault in the search must not lose the
-    /// reply, which may hold a secret. Its `missedSince` is then that of the bookmark, which may be too early.
+    /// The view of a webhook that has just been changed. The change is stored, so a fault in the
+    /// search for missed deliveries must not lose the reply, which may hold a secret. Its
+    /// `missedSince` is then that of the bookmark, which may be too early.
     pub(super) async fn of_changed(webhook: Webhook, services: &Services) -> Self {
-        let missed_since = services.missed_since(&webhook, 1).await.unwrap_or_else(|fault| {
-            tracing::warn!(companyId = %webhook.company_id, webhookId = %webhook.webhook_id, %fault, "search failed");
-            webhook.missed.search_from().map(|from| from.accepted_at().max(webhook.created_at))
-        });
+        let missed_since = match services.missed_since(&webhook, 1).await {
+            Ok(since) => since,
+            Err(fault) => {
+                tracing::warn!(
+                    companyId = %webhook.company_id,
+                    webhookId = %webhook.webhook_id,
+                    %fault,
+                    "search failed"
+                );
+                let bookmark = webhook.missed.search_from();
+                bookmark.map(|from| from.accepted_at().max(webhook.created_at))
+            }
+        };
         Self {
             missed_since,
             ..Self::new(webhook, services)
         }
     }
 
-    /// For a webhook that has missed nothing.
+    /// The view with no `missedSince`, which takes a search to find.
     pub(super) fn new(webhook: Webhook, services: &Services) -> Self {
-        let (suspends_at, slow) = (
-            webhook.suspends_at(&services.settings.suspension),
-            webhook.is_slow(),
-        );
+        let suspends_at = webhook.suspends_at(&services.settings.suspension);
+        let slow = webhook.is_slow();
         let Webhook {
             company_id,
             webhook_id,
@@ -189,7 +199,8 @@ pub struct AttemptView {
     pub status_code: Option<u16>,
     pub error: Option<AttemptError>,
     pub response: Option<String>,
-    /// Only when one delivery is asked for. Signatures and the values of your own headers are masked.
+    #[doc = "Only when one delivery is asked for. Signatures and the values of your own headers \
+        are masked."]
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<Object>)]
     pub request_headers: Option<IndexMap<String, String>>,
@@ -202,15 +213,21 @@ pub struct AttemptError {
 }
 
 impl DeliveryView {
-    /// Keeps a reply of many deliveries under Lambda's limit.
+    /// Drops all but the last attempts, to keep a reply of many deliveries under Lambda's limit.
     pub(super) fn with_last_attempts(mut self, count: usize) -> Self {
-        self.attempts
-            .drain(..self.attempts.len().saturating_sub(count));
+        let surplus = self.attempts.len().saturating_sub(count);
+        self.attempts.drain(..surplus);
         self
     }
 
+    /// The view in the caller's language. Without its webhook, a delivery is not shown as waiting
+    /// for its turn.
     pub(super) fn new(delivery: Delivery, webhook: Option<&Webhook>, caller: &Caller) -> Self {
         let language = caller.language;
+        let reason = match delivery.status {
+            DeliveryStatus::Abandoned => delivery.reason,
+            _ => None,
+        };
         Self {
             waiting_for_turn: webhook.is_some_and(|webhook| {
                 delivery.is_waiting_for_turn(webhook, caller.services.now())
@@ -229,9 +246,7 @@ impl DeliveryView {
                 .map(|attempt| AttemptView::new(attempt, language))
                 .collect(),
             external_id: delivery.external_id,
-            reason: delivery
-                .reason
-                .filter(|_| delivery.status == DeliveryStatus::Abandoned),
+            reason,
             shadow: delivery.shadow,
         }
     }
@@ -239,35 +254,26 @@ impl DeliveryView {
 
 impl AttemptView {
     fn new(attempt: Attempt, language: Language) -> Self {
-        let Attempt {
-            number,
-            trigger,
-            started_at,
-            duration_ms,
-            url,
-            outcome,
-            response,
-            ..
-        } = attempt;
-        let (status_code, error) = match outcome {
-            AttemptOutcome::StatusCode(code) => (Some(code), None),
-            AttemptOutcome::Error(error) => (
-                None,
-                Some(AttemptError {
-                    kind: error.kind(),
-                    message: error.sentence(language),
-                }),
-            ),
-        };
+        let mut status_code = None;
+        let mut error = None;
+        match attempt.outcome {
+            AttemptOutcome::StatusCode(code) => status_code = Some(code),
+            AttemptOutcome::Error(cause) => {
+                error = Some(AttemptError {
+                    kind: cause.kind(),
+                    message: cause.sentence(language),
+                })
+            }
+        }
         Self {
-            number,
-            trigger,
-            started_at,
-            duration_ms,
-            url,
+            number: attempt.number,
+            trigger: attempt.trigger,
+            started_at: attempt.started_at,
+            duration_ms: attempt.duration_ms,
+            url: attempt.url,
             status_code,
             error,
-            response,
+            response: attempt.response,
             request_headers: None,
         }
     }

@@ -1,14 +1,17 @@
-//! Makes a webhook what `createWebhook` would make of some arguments, or says how it differs. `pombo import` uses it.
+//! Makes a webhook what `createWebhook` would make of some arguments, or says how it differs.
+//! `pombo import` uses it.
 
 use secrecy::ExposeSecret;
 use serde::Serialize;
 
 use super::{
-    caller::Caller, command::commands, error::Result, webhook_settings::check_saved_secrets,
-    webhooks::CreateWebhook,
+    requests::CreateWebhook,
+    save::SealedChange,
+    secrets::{check_saved_secrets, seal},
 };
 use crate::{
     base::{ids::WebhookId, refusal::Reason},
+    operations::{caller::Caller, command::commands, error::Result},
     reasons,
     rules::{
         account::audit::Difference,
@@ -26,7 +29,12 @@ commands! {
         ..arguments: CreateWebhook,
     } -> Replaced,
     access: Operator, scope: OneCompany,
-    example: {"webhookId": "wh_ID", "url": "https://example.com/hook", "eventTypes": ["*"], "dryRun": true};
+    example: {
+        "webhookId": "wh_ID",
+        "url": "https://example.com/hook",
+        "eventTypes": ["*"],
+        "dryRun": true,
+    };
 }
 
 reasons! {
@@ -34,7 +42,8 @@ reasons! {
         Status: Invalid =>
             "não é alterado aqui; use pauseWebhook ou reactivateWebhook",
             "is not changed here; use pauseWebhook or reactivateWebhook";
-        Uid: Invalid => "não é o deste webhook, e não pode mudar", "is not this webhook's, and cannot change";
+        Uid: Invalid =>
+            "não é o deste webhook, e não pode mudar", "is not this webhook's, and cannot change";
     }
 }
 
@@ -44,10 +53,12 @@ pub struct Replaced {
     differences: Vec<String>,
 }
 
-/// An argument that is left out has its default. Only what an export cannot show may be left as it is saved.
+/// The webhook that the arguments describe. An argument that is left out has its default, but for
+/// the secret and the headers' values: an export cannot show those, so they stay as saved.
 struct Wanted {
     webhook: Webhook,
     credentials: Credentials,
+    /// No secret was given, so the one in `credentials` is not to be used.
     keeps_secret: bool,
     /// The headers that were named with no value.
     kept_headers: Vec<String>,
@@ -59,31 +70,38 @@ impl ReplaceWebhook {
         let saved = caller.live_webhook(&self.webhook_id).await?;
         let wanted = &Wanted::of(self.arguments, caller).await?;
         let (_, differences) = wanted.applied_to(saved, services).await?;
+
         if self.dry_run != Some(true) && !differences.is_empty() {
-            let replace =
-                |webhook| async move { Ok(wanted.applied_to(webhook, services).await?.0) };
-            caller.change_webhook(&self.webhook_id, replace).await?;
+            let replace = |webhook| async move {
+                let (changed, _) = wanted.applied_to(webhook, services).await?;
+                Ok(changed)
+            };
+            let sealed = SealedChange::SecretOrHeaderValues;
+            caller
+                .change_webhook(&self.webhook_id, sealed, replace)
+                .await?;
         }
         Ok(Replaced { differences })
     }
 }
 
 impl Wanted {
+    /// Checks the arguments as `createWebhook` does, but refuses those that set the status.
     async fn of(arguments: CreateWebhook, caller: &Caller<'_>) -> Result<Self> {
         for (name, given) in [("paused", arguments.paused), ("shadow", arguments.shadow)] {
             if given.is_some() {
                 return Err(NotReplaced::Status.about(name).into());
             }
         }
+
         let keeps_secret = arguments.secret.is_none();
-        let without_value = arguments
-            .headers
-            .iter()
-            .flatten()
-            .filter(|(_, value)| value.is_none());
-        let kept_headers = without_value
-            .map(|(name, _)| name.trim().to_owned())
-            .collect();
+        let mut kept_headers = Vec::new();
+        for (name, value) in arguments.headers.iter().flatten() {
+            if value.is_none() {
+                kept_headers.push(name.trim().to_owned());
+            }
+        }
+
         let edition = caller.services.catalogue().await?;
         let (webhook, credentials) =
             arguments.checked(caller.services, &edition.catalogue, &caller.company)?;
@@ -102,7 +120,7 @@ impl Wanted {
         services: &Services,
     ) -> Result<(Webhook, Vec<String>)> {
         let wanted = &self.webhook.settings;
-        // An export gives a webhook with no uid its id for one.
+        // A uid that is the webhook's own id passes: an export gives that to a webhook with none.
         let names_another = wanted
             .uid
             .as_ref()
@@ -124,6 +142,7 @@ impl Wanted {
             check_saved_secrets(services, &saved, wanted.signing, &credentials)
                 .map_err(|cause| cause.about("signing"))?;
         }
+
         let has_new_headers = credentials
             .headers
             .replace(&self.credentials.headers, &self.kept_headers)
@@ -131,27 +150,22 @@ impl Wanted {
         if has_new_headers {
             differences.push("headers".to_owned());
         }
+
         if has_new_secret || has_new_headers {
-            services
-                .keyring
-                .newest()
-                .await?
-                .seal(&mut changed, &credentials)?;
+            seal(services, &mut changed, &credentials).await?;
         }
         Ok((changed, differences))
     }
 
-    /// All that is not sealed.
+    /// Gives the webhook each wanted setting that is not sealed.
     fn with_plain_settings(&self, mut webhook: Webhook) -> Webhook {
         let wanted = self.webhook.settings.clone();
         webhook.move_to(wanted.url);
-        if !webhook
-            .settings
-            .event_types
-            .means_the_same_as(&wanted.event_types)
-        {
+        let saved_types = &webhook.settings.event_types;
+        if !saved_types.means_the_same_as(&wanted.event_types) {
             webhook.listen_to(wanted.event_types);
         }
+
         let settings = &mut webhook.settings;
         settings.name = wanted.name;
         settings.filter = wanted.filter;

@@ -1,0 +1,24 @@
+//! The commands on webhooks. `requests` declares them, the files named for a verb run them, and
+//! `save` stores every change to an existing webhook.
+
+mod create;
+mod offers;
+mod reactivate;
+mod read;
+pub(super) mod replace;
+mod replies;
+mod requests;
+mod save;
+mod secrets;
+mod status;
+mod update;
+
+pub use self::{
+    replies::{Reactivated, SecretReply, WebhookReply},
+    requests::{
+        CreateWebhook, DeleteWebhook, GetWebhook, ListWebhooks, PauseWebhook, ReactivateWebhook,
+        RegenerateSecret, SendingChanges, SetShadow, UpdateWebhook,
+    },
+    status::WrongStatus,
+};
+pub(super) use self::{requests::declared, status::require_active};

@@ -1,0 +1,136 @@
+//! The commands on webhooks, and their arguments.
+
+use secrecy::SecretString;
+
+use super::replies::{Reactivated, SecretReply, WebhookReply};
+use crate::{
+    base::{
+        ids::{Uid, WebhookId},
+        names::Name,
+    },
+    operations::{
+        argument_types::{Change, Overlap, PerSecond, UpTo},
+        command::commands,
+        json_arguments::FilterText,
+        page::{Page, Paging},
+        views::WebhookView,
+    },
+    request,
+    rules::{
+        event::type_pattern::{EventTypes, TypePattern},
+        signing::Signing,
+        webhook::{WebhookSettings, headers::HeaderChanges, limits::MAX_IN_FLIGHT},
+    },
+};
+
+commands! {
+    /// Registers a URL for some event types, and shows its secret once.
+    CreateWebhook {
+        url: String,
+        /// One type, in place of `eventTypes`.
+        event_type: Option<TypePattern>,
+        name: Option<Name>,
+        signing: Option<Signing>,
+        /// Sent with every request. Values are never shown again.
+        headers: Option<HeaderChanges>,
+        /// A secret to import. Without it, a new one is made.
+        secret: Option<SecretString>,
+        /// Names, or patterns such as `invoice.*` and `*`.
+        event_types: Option<EventTypes>,
+        /// An EventBridge event pattern over the event's data.
+        filter: Option<FilterText>,
+        /// Your own name for it. A second webhook with the same one is a conflict.
+        uid: Option<Uid>,
+        /// Starts it paused, so that its deliveries are held.
+        paused: Option<bool>,
+        /// For the operator alone. Starts it paused for a shadow run, whose deliveries do not count
+        /// as missed.
+        shadow: Option<bool>,
+        ..sending: SendingChanges,
+    } -> SecretReply,
+    access: Manager, scope: OneCompany,
+    example: {"url": "https://example.com/hook", "eventTypes": ["invoice.*"]};
+
+    /// Shows a webhook and its streak.
+    GetWebhook { webhook_id: WebhookId } -> WebhookReply,
+    access: Reader, scope: OneCompany, example: {"webhookId": "wh_ID"};
+
+    /// Changes a webhook. What is not given stays as it is.
+    UpdateWebhook {
+        webhook_id: WebhookId,
+        /// A new URL clears the streak.
+        url: Option<String>,
+        /// An empty name removes it.
+        name: Option<Name>,
+        /// A string sets a header, and null removes it. Values are never shown again.
+        headers: Option<HeaderChanges>,
+        /// Replaces the list.
+        event_types: Option<EventTypes>,
+        /// Null removes it.
+        filter: Change<FilterText>,
+        /// The secret stays, and must suit the new scheme.
+        signing: Option<Signing>,
+        ..sending: SendingChanges,
+    } -> WebhookReply,
+    access: Manager, scope: OneCompany,
+    example: {"webhookId": "wh_ID", "headers": {"Authorization": "Bearer TOKEN"}};
+
+    /// Holds a webhook's deliveries instead of sending them.
+    PauseWebhook { webhook_id: WebhookId } -> WebhookReply,
+    access: Manager, scope: OneCompany, example: {"webhookId": "wh_ID"};
+
+    /// Makes a paused webhook join or leave the shadow run. It stays paused.
+    SetShadow { webhook_id: WebhookId, shadow: bool } -> WebhookReply,
+    access: Operator, scope: OneCompany, example: {"webhookId": "wh_ID", "shadow": false};
+
+    /// Ends a suspension, a pause or a shadow run, and clears the streak. Only catchUp or
+    /// resendMissed sends anything.
+    ReactivateWebhook {
+        webhook_id: WebhookId,
+        /// True starts a job that resends what was missed. False asks for neither a catch-up nor a
+        /// notice.
+        resend_missed: Option<bool>,
+    } -> Reactivated,
+    access: Manager, scope: OneCompany, example: {"webhookId": "wh_ID"};
+
+    /// Deletes a webhook and cancels its unfinished deliveries. Its logs remain until they expire.
+    DeleteWebhook { webhook_id: WebhookId } -> WebhookReply,
+    access: Manager, scope: OneCompany, example: {"webhookId": "wh_ID"};
+
+    /// Replaces the secret, for waiting retries too, and shows the new one once.
+    RegenerateSecret {
+        webhook_id: WebhookId,
+        /// A secret to import. Without it, a new one is made.
+        secret: Option<SecretString>,
+        /// For how long the old one signs too, such as `24h`; up to `7d`. Without it, every older
+        /// one ends at once.
+        overlap: Option<Overlap>,
+    } -> SecretReply,
+    access: Manager, scope: OneCompany, example: {"webhookId": "wh_ID"};
+
+    /// Lists the company's webhooks, oldest first.
+    ListWebhooks { ..paging: Paging } -> Page<WebhookView>,
+    access: Reader, scope: OneCompany, example: {};
+}
+
+request! {
+    /// The arguments on pace and catch-up, which creating and updating a webhook share.
+    pub struct SendingChanges {
+        /// The most attempts a second. Null removes it.
+        per_second: Change<PerSecond>,
+        /// The most requests open at once. Null removes it.
+        max_in_flight: Change<UpTo<MAX_IN_FLIGHT>>,
+        /// After an outage or a pause, resends what was missed.
+        catch_up: Option<bool>,
+    }
+}
+
+impl SendingChanges {
+    pub(super) fn apply(&self, settings: &mut WebhookSettings) {
+        self.per_second
+            .apply(&mut settings.limits.per_second, |pace| pace.0);
+        self.max_in_flight
+            .apply(&mut settings.limits.max_in_flight, |most| most.0);
+        settings.catch_up = self.catch_up.unwrap_or(settings.catch_up);
+    }
+}
