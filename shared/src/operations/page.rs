@@ -64,7 +64,7 @@ impl<T: utoipa::ToSchema> Described for Page<T> {
 pub type Limit = Count<50, 200>;
 
 request! {
-    /// The arguments of every command that lists.
+    /// The arguments that ask for one page of a list.
     pub struct Paging {
         limit: Limit,
         /// The `cursor` of the page before.

@@ -14,6 +14,7 @@ mod status;
 mod update;
 
 pub use self::{
+    replace::{ReplaceWebhook, Replaced},
     replies::{Reactivated, SecretReply, WebhookReply},
     requests::{
         CreateWebhook, DeleteWebhook, GetWebhook, ListWebhooks, PauseWebhook, ReactivateWebhook,

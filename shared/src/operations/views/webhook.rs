@@ -1,27 +1,20 @@
-//! Webhooks and deliveries as replies show them. Nothing here can hold a secret.
+//! A webhook as replies show it.
 
 use futures::future::try_join_all;
-use indexmap::IndexMap;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::caller::Caller;
 use crate::{
     aws::fault::Fault,
     base::{
-        ids::{CompanyId, DeliveryId, EventId, Uid, WebhookId},
-        language::Language,
+        ids::{CompanyId, Uid, WebhookId},
         names::Name,
         time::Time,
     },
     rules::{
-        delivery::{
-            AbandonReason, Delivery, DeliveryStatus,
-            attempt::{Attempt, Trigger},
-        },
-        event::{EventType, filter, type_pattern::TypePattern},
+        event::{filter, type_pattern::TypePattern},
         signing::Signing,
-        webhook::{Webhook, WebhookStatus, outcome::AttemptOutcome},
+        webhook::{Webhook, WebhookStatus},
     },
     services::Services,
 };
@@ -58,6 +51,7 @@ pub struct WebhookView {
     pub public_key: Option<String>,
     /// Until then, requests also carry the signature of a secret that has been replaced.
     pub previous_secret_expires_at: Option<Time>,
+    // One string, since the OpenAPI document would keep a line break.
     #[doc = "The `createdAt` of its oldest abandoned or held delivery that has not been dismissed. \
         Null when there is none."]
     pub missed_since: Option<Time>,
@@ -74,7 +68,7 @@ pub struct StreakView {
 
 impl WebhookView {
     /// The views of one page of webhooks, each with its `missedSince`.
-    pub(super) async fn of_all(
+    pub(crate) async fn of_all(
         webhooks: Vec<Webhook>,
         services: &Services,
     ) -> Result<Vec<Self>, Fault> {
@@ -96,7 +90,7 @@ impl WebhookView {
     /// The view of a webhook that has just been changed. The change is stored, so a fault in the
     /// search for missed deliveries must not lose the reply, which may hold a secret. Its
     /// `missedSince` is then that of the bookmark, which may be too early.
-    pub(super) async fn of_changed(webhook: Webhook, services: &Services) -> Self {
+    pub(crate) async fn of_changed(webhook: Webhook, services: &Services) -> Self {
         let missed_since = match services.missed_since(&webhook, 1).await {
             Ok(since) => since,
             Err(fault) => {
@@ -117,7 +111,7 @@ impl WebhookView {
     }
 
     /// The view with no `missedSince`, which takes a search to find.
-    pub(super) fn new(webhook: Webhook, services: &Services) -> Self {
+    pub(crate) fn new(webhook: Webhook, services: &Services) -> Self {
         let suspends_at = webhook.suspends_at(&services.settings.suspension);
         let slow = webhook.is_slow();
         let Webhook {
@@ -161,120 +155,6 @@ impl WebhookView {
                 .filter(|end| *end > services.now()),
             missed_since: None,
             shadow: settings.shadow,
-        }
-    }
-}
-
-#[derive(Debug, Serialize, utoipa::ToSchema)]
-#[serde(rename_all = "camelCase")]
-#[schema(as = Delivery)]
-pub struct DeliveryView {
-    pub id: DeliveryId,
-    pub webhook_id: WebhookId,
-    pub event_id: EventId,
-    pub event_type: EventType,
-    pub status: DeliveryStatus,
-    pub test: bool,
-    pub created_at: Time,
-    pub next_attempt_at: Option<Time>,
-    pub attempts: Vec<AttemptView>,
-    pub external_id: Option<String>,
-    /// Its attempt is due, and waits for the webhook's pace or for its slow receiver.
-    pub waiting_for_turn: bool,
-    /// Why it was abandoned, if that was not by a failed attempt.
-    pub reason: Option<AbandonReason>,
-    /// It was held during a shadow run. Only the operator sees such deliveries.
-    pub shadow: bool,
-}
-
-#[derive(Debug, Serialize, utoipa::ToSchema)]
-#[serde(rename_all = "camelCase")]
-#[schema(as = Attempt)]
-pub struct AttemptView {
-    pub number: u32,
-    pub trigger: Trigger,
-    pub started_at: Time,
-    pub duration_ms: u64,
-    pub url: String,
-    pub status_code: Option<u16>,
-    pub error: Option<AttemptError>,
-    pub response: Option<String>,
-    #[doc = "Only when one delivery is asked for. Signatures and the values of your own headers \
-        are masked."]
-    #[serde(skip_serializing_if = "Option::is_none")]
-    #[schema(value_type = Option<Object>)]
-    pub request_headers: Option<IndexMap<String, String>>,
-}
-
-#[derive(Debug, Serialize, utoipa::ToSchema)]
-pub struct AttemptError {
-    pub kind: &'static str,
-    pub message: &'static str,
-}
-
-impl DeliveryView {
-    /// Drops all but the last attempts, to keep a reply of many deliveries under Lambda's limit.
-    pub(super) fn with_last_attempts(mut self, count: usize) -> Self {
-        let surplus = self.attempts.len().saturating_sub(count);
-        self.attempts.drain(..surplus);
-        self
-    }
-
-    /// The view in the caller's language. Without its webhook, a delivery is not shown as waiting
-    /// for its turn.
-    pub(super) fn new(delivery: Delivery, webhook: Option<&Webhook>, caller: &Caller) -> Self {
-        let language = caller.language;
-        let reason = match delivery.status {
-            DeliveryStatus::Abandoned => delivery.reason,
-            _ => None,
-        };
-        Self {
-            waiting_for_turn: webhook.is_some_and(|webhook| {
-                delivery.is_waiting_for_turn(webhook, caller.services.now())
-            }),
-            webhook_id: delivery.delivery_id.webhook(),
-            id: delivery.delivery_id,
-            event_id: delivery.event_id,
-            event_type: delivery.event_type,
-            status: delivery.status,
-            test: delivery.test,
-            created_at: delivery.created_at,
-            next_attempt_at: delivery.next_attempt_at,
-            attempts: delivery
-                .attempts
-                .into_iter()
-                .map(|attempt| AttemptView::new(attempt, language))
-                .collect(),
-            external_id: delivery.external_id,
-            reason,
-            shadow: delivery.shadow,
-        }
-    }
-}
-
-impl AttemptView {
-    fn new(attempt: Attempt, language: Language) -> Self {
-        let mut status_code = None;
-        let mut error = None;
-        match attempt.outcome {
-            AttemptOutcome::StatusCode(code) => status_code = Some(code),
-            AttemptOutcome::Error(cause) => {
-                error = Some(AttemptError {
-                    kind: cause.kind(),
-                    message: cause.sentence(language),
-                })
-            }
-        }
-        Self {
-            number: attempt.number,
-            trigger: attempt.trigger,
-            started_at: attempt.started_at,
-            duration_ms: attempt.duration_ms,
-            url: attempt.url,
-            status_code,
-            error,
-            response: attempt.response,
-            request_headers: None,
         }
     }
 }

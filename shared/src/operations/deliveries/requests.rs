@@ -1,0 +1,59 @@
+//! The commands on deliveries, and their arguments.
+
+use super::replies::{DeliveryReply, DeliveryWithBody, Preview};
+use crate::{
+    base::{
+        ids::{DeliveryId, EventId, WebhookId},
+        time::Time,
+    },
+    operations::{
+        argument_types::{ExternalId, PeriodEnd},
+        command::commands,
+        page::{Page, Paging},
+        views::DeliveryView,
+    },
+    rules::{delivery::log_filter::Statuses, event::EventType},
+};
+
+commands! {
+    /// Queues a type's sample event for one attempt, even to a paused or suspended webhook.
+    SendTest {
+        webhook_id: WebhookId,
+        /// By default, the first type of the catalogue that the webhook listens to.
+        event_type: Option<EventType>,
+    } -> DeliveryReply,
+    access: Manager, scope: OneCompany, example: {"webhookId": "wh_ID"};
+
+    /// Lists deliveries, newest first.
+    ListDeliveries {
+        webhook_id: Option<WebhookId>,
+        /// One status, or several joined by commas. `error` stands for retrying, abandoned and
+        /// held.
+        status: Option<Statuses>,
+        event_type: Option<EventType>,
+        event_id: Option<EventId>,
+        external_id: Option<ExternalId>,
+        from: Option<Time>,
+        to: Option<PeriodEnd>,
+        /// True keeps to missed deliveries, and to retrying ones if `status` names those.
+        missed: Option<bool>,
+        ..paging: Paging,
+    } -> Page<DeliveryView>,
+    access: Reader, scope: OneCompany, example: {"status": ["abandoned", "held"]};
+
+    /// Shows a delivery, its attempts and its body.
+    GetDelivery { delivery_id: DeliveryId } -> DeliveryWithBody,
+    access: Reader, scope: OneCompany, example: {"deliveryId": "dlv_ID"};
+
+    /// Queues one more attempt now. The webhook must be active.
+    ResendDelivery { delivery_id: DeliveryId } -> DeliveryReply,
+    access: Manager, scope: OneCompany, example: {"deliveryId": "dlv_ID"};
+
+    /// Shows the request that a delivery's next attempt would be, and sends nothing.
+    PreviewDelivery {
+        delivery_id: DeliveryId,
+        /// The moment to sign it for. Now by default.
+        at: Option<Time>,
+    } -> Preview,
+    access: Operator, scope: OneCompany, example: {"deliveryId": "dlv_ID"};
+}

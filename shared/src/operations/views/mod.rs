@@ -1,0 +1,9 @@
+//! Webhooks and deliveries as replies show them. Nothing here can hold a secret.
+
+mod delivery;
+mod webhook;
+
+pub use self::{
+    delivery::{AttemptError, AttemptView, DeliveryView},
+    webhook::{StreakView, WebhookView},
+};
