@@ -15,10 +15,8 @@ async fn trail(app: &App) -> Value {
 #[tokio::test]
 async fn each_change_names_its_actor_and_no_secret() {
     let app = App::start().await;
-    let (ana, key) = (
-        app.signed_in(42, "ana@example.com", true).await,
-        app.with_key(42, false).await,
-    );
+    let ana = app.signed_in(42, "ana@example.com", true).await;
+    let key = app.with_key(42, false).await;
     let webhook = app
         .webhook_with(json!({"secret": "first-secret", "headers": {"X-Token": "first-value"}}))
         .await;

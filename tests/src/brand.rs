@@ -30,10 +30,8 @@ async fn name_the_company(app: &App) {
 async fn with_a_brand_nothing_that_a_company_reads_says_pombo() {
     let app = App::with(&BRAND).await;
     name_the_company(&app).await;
-    let (ana, key) = (
-        app.signed_in(42, "ana@example.com", true).await,
-        app.with_key(42, false).await,
-    );
+    let ana = app.signed_in(42, "ana@example.com", true).await;
+    let key = app.with_key(42, false).await;
     let webhook = text(&app.webhook().await["webhookId"]).to_owned();
     app.abandon(1).await;
     app.sweep().await;

@@ -206,10 +206,8 @@ async fn the_catalogue_holds_1000_types_however_many_come_at_once() {
 #[tokio::test]
 async fn tests_the_panel_and_the_openapi_document_follow_the_catalogue() {
     let app = App::with(&[("POMBO_BUILT_IN_TYPES", "false")]).await;
-    let (browser, webhook) = (
-        app.signed_in(42, "ana@example.com", true).await,
-        app.webhook_with(json!({"eventTypes": ["*"]})).await,
-    );
+    let browser = app.signed_in(42, "ana@example.com", true).await;
+    let webhook = app.webhook_with(json!({"eventTypes": ["*"]})).await;
     let schema =
         json!({"$defs": {"n": {"type": "integer"}}, "properties": {"n": {"$ref": "#/$defs/n"}}});
     register(&app, json!({"name": "push", "description": {"pt-BR": "Um <push>", "en": "A push"}, "sample": {"n": 1}, "schema": schema})).await;

@@ -120,7 +120,8 @@ async fn a_bad_parameter_fails_the_deployment_by_its_name_and_never_a_deletion()
 
 #[tokio::test]
 async fn the_check_sees_every_setting_and_every_function_and_role_waits_for_it() {
-    let (app, template) = (App::start().await, template());
+    let app = App::start().await;
+    let template = template();
     let passed = &template["Resources"]["ParametersAndArchitectureCheck"]["Properties"]["Settings"];
 
     for (variable, _) in DEFAULTS {

@@ -36,10 +36,8 @@ async fn a_frame_spends_the_link_only_once_its_cookie_is_known_to_be_kept() {
     let frame = ("sec-fetch-dest", "iframe");
 
     let probe = sending(&app, &[frame]).get(&link).await;
-    let (next, cookie) = (
-        probe.header("location"),
-        probe.header("set-cookie").split(';').next().unwrap(),
-    );
+    let next = probe.header("location");
+    let cookie = probe.header("set-cookie").split(';').next().unwrap();
     let without_cookies = sending(&app, &[frame]).get(next).await;
     let welcome = sending(&app, &[frame, ("cookie", cookie)]).get(next).await;
 

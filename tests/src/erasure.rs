@@ -31,10 +31,8 @@ async fn no_table_holds_an_erased_company_though_messages_were_in_flight() {
     app.skip(hours(49));
     app.webhook_with(json!({"companyId": 420, "url": app.receiver.url("/neighbour")}))
         .await;
-    let (session, key) = (
-        app.signed_in(42, "private@example.com", true).await,
-        app.with_key(42, false).await,
-    );
+    let session = app.signed_in(42, "private@example.com", true).await;
+    let key = app.with_key(42, false).await;
     app.send(with(event("neighbour"), json!({"companyId": 420})))
         .await;
     app.abandon(1).await;

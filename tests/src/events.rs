@@ -233,7 +233,8 @@ async fn an_event_may_have_256_kib_and_no_more() {
 
     // The embedded queue takes nothing larger, so this one goes to the handler and is caught on its way out.
     let mut record = SqsMessage::default();
-    (record.message_id, record.body) = (Some("m".to_owned()), Some(sized(256 * 1024 + 1)));
+    record.message_id = Some("m".to_owned());
+    record.body = Some(sized(256 * 1024 + 1));
     app.invoke("events", vec![record]).await;
     let refusal = app
         .tap

@@ -138,7 +138,8 @@ async fn a_message_that_deliver_cannot_read_stays_for_the_dead_letter_queue() {
     let good = app.queued().await.remove(0).record;
     let altered = |id: &str, body: String| {
         let mut record = good.clone();
-        (record.message_id, record.body) = (Some(id.to_owned()), Some(body));
+        record.message_id = Some(id.to_owned());
+        record.body = Some(body);
         record
     };
     let later_format = good

@@ -341,10 +341,8 @@ fn naively_matches(
     let Some(((path, tests), rest)) = fields.split_first() else {
         return true;
     };
-    let (tests, mut here) = (
-        tests.as_array().unwrap(),
-        leaves.iter().filter(|(at, ..)| at == path).peekable(),
-    );
+    let tests = tests.as_array().unwrap();
+    let mut here = leaves.iter().filter(|(at, ..)| at == path).peekable();
     if here.peek().is_none() {
         return tests.contains(&json!({"exists": false})) && naively_matches(rest, leaves, chosen);
     }

@@ -14,7 +14,8 @@ async fn a_link_survives_a_scanner_works_once_and_becomes_a_guarded_cookie() {
         "email",
     );
     app.manager("ana@example.com", None).await;
-    let (link, browser) = (app.link(42, "ana@example.com").await, app.stranger());
+    let link = app.link(42, "ana@example.com").await;
+    let browser = app.stranger();
     let mut other_site = app.stranger();
     other_site
         .headers
@@ -79,10 +80,8 @@ async fn a_link_lasts_15_minutes_and_a_session_8_hours() {
 #[tokio::test]
 async fn a_change_to_the_member_applies_to_the_next_request() {
     let app = App::start().await;
-    let (ana, bob) = (
-        app.signed_in(42, "ana@example.com", true).await,
-        app.signed_in(42, "bob@example.com", true).await,
-    );
+    let ana = app.signed_in(42, "ana@example.com", true).await;
+    let bob = app.signed_in(42, "bob@example.com", true).await;
     assert_eq!(ana.get("/webhooks/new").await.status, 200);
 
     app.command(
@@ -159,10 +158,8 @@ async fn editing_keeps_changes_removes_and_adds_headers_without_showing_a_value(
             json!({"headers": {"X-Kept": "kept-value", "X-Changed": "old", "X-Gone": "old"}}),
         )
         .await;
-    let (edit, url) = (
-        format!("/webhooks/{}/edit", text(&webhook["webhookId"])),
-        app.receiver.url("/hook"),
-    );
+    let edit = format!("/webhooks/{}/edit", text(&webhook["webhookId"]));
+    let url = app.receiver.url("/hook");
     assert!(!browser.get(&edit).await.text.contains("kept-value"));
 
     let rows = [
@@ -220,7 +217,8 @@ async fn markup_shows_as_text_on_every_page() {
     .await;
     app.sweep().await;
 
-    let (webhook, delivery) = (text(&webhook["webhookId"]), app.delivery(markup).await);
+    let webhook = text(&webhook["webhookId"]);
+    let delivery = app.delivery(markup).await;
     let own = ["", "/edit", "/delete", "/secret", "/reactivate"]
         .map(|page| format!("/webhooks/{webhook}{page}"));
     let others = [

@@ -43,10 +43,8 @@ async fn badges_and_notices_follow_a_webhook_through_its_outage() {
 #[tokio::test]
 async fn every_way_to_resend_to_a_stopped_webhook_says_why_and_leads_to_reactivation() {
     let (app, ana, webhook) = ana_with_a_failing_webhook().await;
-    let (id, delivery) = (
-        text(&webhook["webhookId"]),
-        app.deliveries(json!({})).await[0]["id"].take(),
-    );
+    let id = text(&webhook["webhookId"]);
+    let delivery = app.deliveries(json!({})).await[0]["id"].take();
     app.command("pauseWebhook", webhook.clone()).await;
 
     for form in [

@@ -79,7 +79,8 @@ async fn no_route_lets_in_a_stranger_another_company_or_a_reader() {
         csrf: outsiders[0].csrf.clone(),
         ..app.signed_in(42, "ana@example.com", true).await
     };
-    let (stored_before, mut tried) = (app.stored_text().await, 0);
+    let stored_before = app.stored_text().await;
+    let mut tried = 0;
 
     let (public, guarded): (Vec<_>, Vec<_>) = paths(&app)
         .into_iter()
@@ -93,10 +94,8 @@ async fn no_route_lets_in_a_stranger_another_company_or_a_reader() {
         } else {
             route.clone()
         };
-        let (outsider, reader) = (
-            &outsiders[usize::from(is_api)],
-            &readers[usize::from(is_api)],
-        );
+        let outsider = &outsiders[usize::from(is_api)];
+        let reader = &readers[usize::from(is_api)];
         let allowed = call(outsider, &Method::TRACE, &path)
             .await
             .header("allow")

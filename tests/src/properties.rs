@@ -50,7 +50,8 @@ proptest! {
     #[test]
     fn whatever_goes_into_data_comes_out_as_written(value in json_text(), space in "[ \t\r\n]{0,3}", kind in "a\\.b|FormFilled|CreditConsumed") {
         let event = |space: &str| parse(&format!(r#"{{"companyId":1,"type":"{kind}","data":{{"Id":1,"x":{value}}}}}"#).replace('\x01', space)).unwrap();
-        let (spaced, compact) = (event(&space), event(""));
+        let spaced = event(&space);
+        let compact = event("");
         let written = format!(r#"{{"Id":1,"x":{}"#, value.replace('\x01', ""));
 
         prop_assert!(spaced.body.contains(&written), "{}", spaced.body);
@@ -87,7 +88,8 @@ proptest! {
 
     #[test]
     fn times_sort_as_their_text_and_read_back(a in 0..250_000_000_000_000_i64, b in 0..250_000_000_000_000_i64) {
-        let (a, b) = (Time::from_millis(a), Time::from_millis(b));
+        let a = Time::from_millis(a);
+        let b = Time::from_millis(b);
         prop_assert_eq!((a.to_string().cmp(&b.to_string()), a.to_string().parse().ok()), (a.cmp(&b), Some(a)));
     }
 
@@ -107,7 +109,8 @@ proptest! {
 
 #[tokio::test]
 async fn cursors_visit_each_delivery_once_however_the_log_is_spread() {
-    let (app, mut dice) = (App::start().await, fastrand::Rng::with_seed(1));
+    let app = App::start().await;
+    let mut dice = fastrand::Rng::with_seed(1);
     let types = ["a.one", "a.two", "a.three", "a.three", "a.three", "a.three"];
     for event_type in &types[..4] {
         app.webhook_with(json!({"eventType": event_type})).await;

@@ -15,10 +15,8 @@ async fn admitted(client: &Browser, path: &str, count: usize) -> usize {
 #[tokio::test]
 async fn a_key_or_a_session_gets_exactly_its_share_under_a_race_and_is_told_when_to_return() {
     let app = App::with(&[("POMBO_REQUESTS_PER_MINUTE", "5")]).await;
-    let (key, ana) = (
-        app.with_key(42, true).await,
-        app.signed_in(42, "ana@example.com", true).await,
-    );
+    let key = app.with_key(42, true).await;
+    let ana = app.signed_in(42, "ana@example.com", true).await;
     app.skip(seconds(75));
 
     for (client, path) in [(&key, "/v1/webhooks"), (&ana, "/webhooks")] {

@@ -189,7 +189,8 @@ async fn a_successful_test_clears_an_active_webhooks_streak() {
 #[tokio::test]
 async fn a_test_reaches_a_stopped_webhook_and_reactivates_nothing() {
     let app = App::with(&[("POMBO_SUSPEND_AFTER_EVENTS", "1")]).await;
-    let (suspended, paused) = (app.webhook().await, app.webhook().await);
+    let suspended = app.webhook().await;
+    let paused = app.webhook().await;
     app.abandon(1).await;
     app.command("pauseWebhook", paused.clone()).await;
     app.skip(hours(24));

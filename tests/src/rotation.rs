@@ -68,10 +68,8 @@ async fn an_older_secret_is_sealed_and_redacted_like_the_newest() {
 #[tokio::test]
 async fn what_has_no_room_or_does_not_suit_is_refused_by_name() {
     let app = App::start().await;
-    let (single, standard) = (
-        app.webhook().await,
-        app.webhook_with(json!({"signing": "standard"})).await,
-    );
+    let single = app.webhook().await;
+    let standard = app.webhook_with(json!({"signing": "standard"})).await;
     let asymmetric = app.webhook_with(json!({"signing": "ed25519"})).await;
     regenerate(&app, &standard, json!({"overlap": "1h"})).await;
 

@@ -192,7 +192,8 @@ async fn with_200_webhooks_ingest_reads_under_a_unit_an_event_and_sees_each_chan
             / 100.0
     };
 
-    let (from_cold, unmatched) = (read_units("a", "t").await, read_units("b", "nobody").await);
+    let from_cold = read_units("a", "t").await;
+    let unmatched = read_units("b", "nobody").await;
     assert!(
         from_cold < 0.6 && unmatched < 0.75,
         "{from_cold} {unmatched}"
@@ -221,10 +222,8 @@ async fn with_200_webhooks_ingest_reads_under_a_unit_an_event_and_sees_each_chan
 #[tokio::test]
 async fn the_panel_adds_typed_patterns_to_the_ticked_types_and_keeps_their_order() {
     let app = App::start().await;
-    let (browser, url) = (
-        app.signed_in(42, "ana@example.com", true).await,
-        app.receiver.url("/"),
-    );
+    let browser = app.signed_in(42, "ana@example.com", true).await;
+    let url = app.receiver.url("/");
     let webhook = app
         .webhook_with(json!({"eventTypes": ["z.z", "FormFilled"], "filter": {"a": [1]}}))
         .await;

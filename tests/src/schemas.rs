@@ -30,14 +30,12 @@ fn an_event_fits_its_schema_exactly_when_it_is_accepted_and_its_body_fits_too() 
 
     let catalogue = Catalogue::new(Vec::new(), Preset::On);
     for entry in &BUILT_IN_TYPES {
-        let (sample, body) = (
-            sample(
-                &catalogue.entry(entry.name.parse().unwrap()),
-                &TypeDetails::default(),
-                &"42".parse().unwrap(),
-            ),
-            validator(body_schema(entry.kind)),
+        let sample = sample(
+            &catalogue.entry(entry.name.parse().unwrap()),
+            &TypeDetails::default(),
+            &"42".parse().unwrap(),
         );
+        let body = validator(body_schema(entry.kind));
         let changed = fields
             .iter()
             .flat_map(|field| {

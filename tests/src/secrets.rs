@@ -41,10 +41,8 @@ async fn standard_signing_imports_only_its_own_form() {
 #[tokio::test]
 async fn nothing_holds_what_a_receiver_echoes() {
     let app = App::start().await;
-    let (secret, token) = (
-        "whsec_c2VjcmV0+c2VjcmV0/c2VjcmV0c2U=",
-        "t0ken/with+signs&more",
-    );
+    let secret = "whsec_c2VjcmV0+c2VjcmV0/c2VjcmV0c2U=";
+    let token = "t0ken/with+signs&more";
     let webhook = app
         .webhook_with(
             json!({"secret": secret, "headers": {"Authorization": format!("Bearer {token}")}}),
@@ -209,7 +207,8 @@ async fn log_lines_carry_ids_and_no_payload() {
     ))
     .await;
 
-    let (log, delivery) = (app.log(), app.delivery("e").await);
+    let log = app.log();
+    let delivery = app.delivery("e").await;
     let ids: Vec<_> = log
         .iter()
         .map(|line| {
@@ -234,10 +233,8 @@ async fn log_lines_carry_ids_and_no_payload() {
 #[tokio::test]
 async fn sealed_credentials_do_not_open_for_another_webhook() {
     let app = App::start().await;
-    let (victim, thief) = (
-        app.webhook_with(json!({"companyId": 43})).await,
-        app.webhook().await,
-    );
+    let victim = app.webhook_with(json!({"companyId": 43})).await;
+    let thief = app.webhook().await;
     let string = |value: &serde_json::Value| AttributeValue::S(text(value).to_owned());
     let read = app.stack.dynamodb.get_item().table_name("webhooks");
     let read = read

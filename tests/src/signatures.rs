@@ -107,10 +107,8 @@ async fn a_request_is_signed_in_its_webhooks_scheme() {
             Signing::Forsign,
         ),
     ] {
-        let (created, event_type) = (
-            app.create(details.clone()).await,
-            text(&details["eventType"]),
-        );
+        let created = app.create(details.clone()).await;
+        let event_type = text(&details["eventType"]);
         app.send(with(event(event_type), json!({"type": event_type})))
             .await;
 

@@ -80,17 +80,15 @@ async fn a_month_of_deliveries_is_counted_exactly_in_bounded_steps_and_then_read
         .unwrap();
     let model: Value = serde_dynamo::from_item(scan.items()[0].clone()).unwrap();
     let copy = |number: u64| {
-        let (mut item, at) = (
-            model.clone(),
-            app.now() + hours(29 * 24) / total as u32 * number as u32,
-        );
+        let mut item = model.clone();
+        let at = app.now() + hours(29 * 24) / total as u32 * number as u32;
         item["deliveryId"] = json!(format!(
             "dlv_{:012x}{}",
             at.millis(),
             &text(&model["deliveryId"])[16..]
         ));
-        (item["createdAt"], item["attempts"][0]["durationMs"]) =
-            (json!(at), json!(number % 100 * 10 + 10));
+        item["createdAt"] = json!(at);
+        item["attempts"][0]["durationMs"] = json!(number % 100 * 10 + 10);
         let put = PutRequest::builder()
             .set_item(Some(serde_dynamo::to_item(item).unwrap()))
             .build()

@@ -52,10 +52,8 @@ async fn each_kind_of_bad_certificate_is_named() {
             Some("is for another name"),
         ),
     ] {
-        let (mut details, key) = (
-            CertificateParams::new([host.to_owned()]).unwrap(),
-            KeyPair::generate().unwrap(),
-        );
+        let mut details = CertificateParams::new([host.to_owned()]).unwrap();
+        let key = KeyPair::generate().unwrap();
         details.not_after = rcgen::date_time_ymd(last_year, 1, 1);
         let certificate = if is_issued {
             details.signed_by(&key, &authority)
@@ -96,7 +94,8 @@ async fn each_kind_of_bad_certificate_is_named() {
 
 #[tokio::test]
 async fn a_required_client_certificate_is_named_and_an_optional_one_is_no_failure() {
-    let (authority, provider) = (authority(), Arc::new(aws_lc_rs::default_provider()));
+    let authority = authority();
+    let provider = Arc::new(aws_lc_rs::default_provider());
     let app = App::start().await.trusting(authority.der());
     for (number, (version, is_required)) in [(&TLS12, true), (&TLS13, true), (&TLS13, false)]
         .into_iter()

@@ -89,10 +89,8 @@ async fn a_refusal_in_any_wrapping_leaves_a_trace_with_no_body_that_does_not_tak
     ] {
         app.send(message).await;
 
-        let (traced, line) = (
-            trace(&app, id).await["event"].take(),
-            app.log().pop().unwrap(),
-        );
+        let traced = trace(&app, id).await["event"].take();
+        let line = app.log().pop().unwrap();
         assert!(
             traced["outcome"] == "refused" && traced["reason"] == line["reason"],
             "{traced} {line}"
@@ -191,12 +189,10 @@ async fn an_attempt_shows_the_headers_that_it_sent_with_secrets_masked() {
         )
         .await;
 
-    let (shown, sent) = (
-        reply["delivery"]["attempts"][0]["requestHeaders"]
-            .as_object()
-            .unwrap(),
-        app.receiver.last(),
-    );
+    let shown = reply["delivery"]["attempts"][0]["requestHeaders"]
+        .as_object()
+        .unwrap();
+    let sent = app.receiver.last();
     let differs: Vec<_> = shown
         .iter()
         .filter(|(name, value)| sent.header(name) != *value)

@@ -48,7 +48,8 @@ async fn a_url_that_cannot_work_as_meant_is_refused_and_an_odd_one_is_not() {
 #[tokio::test]
 async fn a_stored_url_that_would_now_be_refused_still_sends_and_can_be_saved_again() {
     let app = App::start().await;
-    let (webhook, url) = (app.webhook().await, app.receiver.url("/%7Bid%7D?key=ab#cd"));
+    let webhook = app.webhook().await;
+    let url = app.receiver.url("/%7Bid%7D?key=ab#cd");
     let text_value = |text: &str| AttributeValue::S(text.to_owned());
     let update = app
         .stack

@@ -79,7 +79,8 @@ impl State {
         self.model.check(entries.len() <= 10, || {
             "SQS takes ten entries at most".to_owned()
         });
-        let (mut sent, mut failed) = (Vec::new(), Vec::new());
+        let mut sent = Vec::new();
+        let mut failed = Vec::new();
         for entry in entries {
             let delay = entry["DelaySeconds"].as_i64().unwrap_or(0);
             self.model
@@ -205,7 +206,8 @@ impl State {
                 .flat_map(|part| part.as_object().unwrap().values())
                 .collect()
         });
-        let (invocation, mut touched) = (INVOCATION.get(), Vec::new());
+        let invocation = INVOCATION.get();
+        let mut touched = Vec::new();
         for write in parts.unwrap_or_else(|| vec![request]) {
             match text(&write["TableName"]) {
                 "deliveries" => match self.tables.after(write) {

@@ -227,7 +227,8 @@ fn a_bulk_resend_keeps_its_pace_after_a_stall_and_stops_when_cancelled() {
 fn others_wait(trouble: impl AsyncFnOnce(&Simulation, &mut Ledger)) -> [i64; 2] {
     let mut worst = [0, 0];
     run(async |simulation| {
-        let (mut ledger, mut published) = (Ledger::default(), Vec::new());
+        let mut ledger = Ledger::default();
+        let mut published = Vec::new();
         simulation.set_up("quiet", Mood::Hiccuping, json!({})).await;
         simulation.limit_workers([4, 2, 4]);
         trouble(simulation, &mut ledger).await;
@@ -250,7 +251,8 @@ fn others_wait(trouble: impl AsyncFnOnce(&Simulation, &mut Ledger)) -> [i64; 2] 
                 .filter(|post| post.body.contains(&id))
                 .enumerate()
             {
-                (worst[step], due) = (worst[step].max(post.began - due), post.ended + 30_000);
+                worst[step] = worst[step].max(post.began - due);
+                due = post.ended + 30_000;
             }
         }
         assert!(
@@ -306,12 +308,10 @@ fn a_company_cannot_hang_the_workers_again_with_each_further_webhook() {
 #[test]
 fn a_receiver_that_is_quick_again_leaves_its_line() {
     run(async |simulation| {
-        let (mut ledger, webhook) = (
-            Ledger::default(),
-            simulation
-                .set_up("acme", Mood::Taking(3000), json!({}))
-                .await,
-        );
+        let mut ledger = Ledger::default();
+        let webhook = simulation
+            .set_up("acme", Mood::Taking(3000), json!({}))
+            .await;
         let mut seen = Vec::new();
         for mood in [Mood::Taking(3000), Mood::Taking(3000), Mood::Taking(100)] {
             simulation

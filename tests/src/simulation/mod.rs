@@ -42,11 +42,9 @@ fn seeds() {
             .expect("POMBO_SEEDS is a range, such as 7..8");
         first.parse().unwrap()..end.parse().unwrap()
     });
-    let (next, total, failed) = (
-        AtomicU64::new(seeds.start),
-        Mutex::new(Tally::default()),
-        Mutex::new(Vec::new()),
-    );
+    let next = AtomicU64::new(seeds.start);
+    let total = Mutex::new(Tally::default());
+    let failed = Mutex::new(Vec::new());
     let work = || {
         while let Some(seed) = Some(next.fetch_add(1, Relaxed)).filter(|seed| seeds.contains(seed))
         {
@@ -65,7 +63,8 @@ fn seeds() {
         }
     });
 
-    let (total, failed) = (total.into_inner().unwrap(), failed.into_inner().unwrap());
+    let total = total.into_inner().unwrap();
+    let failed = failed.into_inner().unwrap();
     println!("seeds {seeds:?}: {:?}", total.0);
     assert!(
         failed.is_empty(),

@@ -161,10 +161,8 @@ impl Model {
             .or_default()
             .views = views;
         let delivery = self.deliveries.entry(post.delivery.clone()).or_default();
-        let (expected_number, earlier) = (
-            delivery.attempts + 1,
-            delivery.unrecorded.replace((post.clone(), false)),
-        );
+        let expected_number = delivery.attempts + 1;
+        let earlier = delivery.unrecorded.replace((post.clone(), false));
         self.check(post.number == expected_number, || {
             format!("attempt {expected_number} was due: {post:?}")
         });
@@ -312,8 +310,8 @@ impl Model {
             (true, ..) => "delivered",
             (_, "resend", _) if delivery.status != "held" => delivery.status,
             (_, "schedule", Some(wait)) => {
-                (delivery.scheduled_failures, delivery.not_before) =
-                    (delivery.scheduled_failures + 1, post.ended + wait);
+                delivery.scheduled_failures = delivery.scheduled_failures + 1;
+                delivery.not_before = post.ended + wait;
                 "retrying"
             }
             _ => "abandoned",
@@ -402,10 +400,8 @@ impl Model {
                 webhook.follow_ups.catches_up = command["catchUp"] == true;
                 webhook.secrets.replace(command, asked_at, now);
                 webhook.limits.change(command);
-                (webhook.company, webhook.url) = (
-                    text(&command["companyId"]).to_owned(),
-                    text(&command["url"]).to_owned(),
-                );
+                webhook.company = text(&command["companyId"]).to_owned();
+                webhook.url = text(&command["url"]).to_owned();
             }
             "regenerateSecret" => webhook.secrets.replace(command, asked_at, now),
             "pauseWebhook" if webhook.status != "suspended" => webhook.status = "paused",
@@ -431,7 +427,8 @@ impl Model {
                 webhook.clear_streak();
             }
             "" if is_due && stored["status"] == "suspended" => {
-                (webhook.status, webhook.suspensions) = ("suspended", webhook.suspensions + 1);
+                webhook.status = "suspended";
+                webhook.suspensions = webhook.suspensions + 1;
                 self.tally.count("suspensions");
                 self.own_events.owe("webhook.suspended", id);
             }
@@ -472,7 +469,8 @@ impl Model {
                 ..*unchanged
             };
         }
-        let (expected, is_erased) = (expected(webhook), webhook.status == "erased");
+        let expected = expected(webhook);
+        let is_erased = webhook.status == "erased";
         self.check(is_erased || found == expected, || {
             format!("{id} is {found}, and should be {expected}")
         });
@@ -541,7 +539,8 @@ fn about_to_be_erased(form: &BTreeMap<String, String>) -> bool {
 
 impl Webhook {
     fn clear_streak(&mut self) {
-        (self.generation, self.streak_since) = (self.generation + 1, None);
+        self.generation = self.generation + 1;
+        self.streak_since = None;
         self.abandoned.clear();
     }
 }

@@ -36,7 +36,8 @@ impl OwnEvents {
 
     /// What was erased may not be told. A last attempt that was in flight then is told, though it is never recorded.
     pub(super) fn violations(&self, was_erased: impl Fn(&str) -> bool) -> Vec<String> {
-        let (mut violations, mut told) = (Vec::new(), BTreeMap::<_, usize>::new());
+        let mut violations = Vec::new();
+        let mut told = BTreeMap::<_, usize>::new();
         for (id, texts) in &self.published {
             violations
                 .extend((texts.len() > 1).then(|| format!("{id} was published as {texts:?}")));
@@ -49,10 +50,8 @@ impl OwnEvents {
                 .or_default() += 1;
         }
         for key in self.owed.keys().chain(told.keys()) {
-            let (owed, told) = (
-                self.owed.get(key).unwrap_or(&0),
-                told.get(key).unwrap_or(&0),
-            );
+            let owed = self.owed.get(key).unwrap_or(&0);
+            let told = told.get(key).unwrap_or(&0);
             let is_excusable = told < owed || (*told == 1 && key.0 == "pombo.delivery.abandoned");
             if told != owed && !(is_excusable && was_erased(&key.1)) {
                 violations.push(format!("{key:?} was owed {owed} times and told {told}"));

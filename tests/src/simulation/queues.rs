@@ -74,14 +74,13 @@ impl Queues {
                 }
                 batches.push((message.queue.clone(), SqsEvent::default()));
             }
-            (message.visible_at, message.receives) = (now + VISIBILITY_MS, message.receives + 1);
+            message.visible_at = now + VISIBILITY_MS;
+            message.receives = message.receives + 1;
             let mut record = SqsMessage::default();
-            (record.message_id, record.receipt_handle) =
-                (Some(message.id.clone()), Some(message.id.clone()));
-            (record.body, record.event_source_arn) = (
-                Some(message.body.clone()),
-                Some(format!("arn:{}", message.queue)),
-            );
+            record.message_id = Some(message.id.clone());
+            record.receipt_handle = Some(message.id.clone());
+            record.body = Some(message.body.clone());
+            record.event_source_arn = Some(format!("arn:{}", message.queue));
             record.attributes.insert(
                 "ApproximateReceiveCount".to_owned(),
                 message.receives.to_string(),

@@ -189,10 +189,8 @@ impl Simulation {
         if text(&command["command"]).starts_with("erase") {
             state.tally.count("erasures");
         }
-        let (simulation, command) = (
-            self.clone(),
-            with(json!({"companyId": webhook.company}), command),
-        );
+        let simulation = self.clone();
+        let command = with(json!({"companyId": webhook.company}), command);
         spawn_local(async move { simulation.command(command).await });
     }
 

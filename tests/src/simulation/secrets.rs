@@ -22,7 +22,8 @@ impl Secrets {
         {
             Some(overlap) => {
                 let replaced = self.0.last_mut().unwrap();
-                (replaced.1, replaced.2) = (asked_at + overlap, now + overlap);
+                replaced.1 = asked_at + overlap;
+                replaced.2 = now + overlap;
             }
             None => self.0.clear(),
         }

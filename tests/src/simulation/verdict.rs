@@ -11,7 +11,8 @@ use crate::support::text;
 
 impl State {
     pub(super) fn judge(&mut self, ledger: &Ledger, now: i64) {
-        let (deliveries, accounts) = (self.tables.all("deliveries"), self.tables.all("accounts"));
+        let deliveries = self.tables.all("deliveries");
+        let accounts = self.tables.all("accounts");
         let due = self.model.due_for_suspension(now);
         self.model
             .check(due.is_empty(), || format!("{due:?} were never suspended"));
@@ -25,7 +26,8 @@ impl State {
             let delivery = deliveries
                 .iter()
                 .find(|it| it["deliveryId"] == ticket["deliveryId"]);
-            let (step, resend) = (&ticket["task"]["step"], &ticket["task"]["resend"]);
+            let step = &ticket["task"]["step"];
+            let resend = &ticket["task"]["resend"];
             delivery.is_some_and(|it| {
                 if step.is_null() {
                     !it["resendIds"]

@@ -139,7 +139,8 @@ impl Simulation {
         command: Value,
         function: impl AsyncFnOnce(&Services) -> T + 'static,
     ) -> (usize, JoinHandle<Option<T>>) {
-        let (Self { world, services }, kill) = (self.clone(), Arc::new(Notify::new()));
+        let Self { world, services } = self.clone();
+        let kill = Arc::new(Notify::new());
         let id = world.state().invocations.len();
         world.state().invocations.push(Invocation {
             command,
@@ -218,7 +219,8 @@ impl Simulation {
             .iter()
             .filter_map(|record| record.message_id.clone())
             .collect();
-        let (receivers, source) = (Receivers(self.world.clone()), queue.clone());
+        let receivers = Receivers(self.world.clone());
+        let source = queue.clone();
         let (_, running) = self.invoke(Value::Null, async move |services| match queue.as_str() {
             "events" => pombo_ingest::handle(services, batch).await,
             "jobs" => pombo_jobs::handle(services, batch).await,

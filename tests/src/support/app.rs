@@ -104,7 +104,8 @@ impl App {
     }
 
     pub(crate) fn function_with(&self, settings: &[(&str, &str)]) -> Services {
-        let (mut variables, hands) = (self.stack.variables(None), self.now.clone());
+        let mut variables = self.stack.variables(None);
+        let hands = self.now.clone();
         variables.0.extend(
             settings
                 .iter()

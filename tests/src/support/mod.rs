@@ -84,13 +84,11 @@ pub(crate) fn assert_refused(reply: &Value, code: &str, cause: &str) {
 
 /// As a stack with no settings and no registered type reads it.
 pub(crate) fn parse_event(text: &str) -> Result<Event, Refusal> {
-    let (arrival, catalogue) = (
-        Arrival {
-            message_id: "message",
-            sent_at: jiff::Timestamp::UNIX_EPOCH,
-        },
-        Catalogue::new(Vec::new(), Preset::On),
-    );
+    let arrival = Arrival {
+        message_id: "message",
+        sent_at: jiff::Timestamp::UNIX_EPOCH,
+    };
+    let catalogue = Catalogue::new(Vec::new(), Preset::On);
     Intake::default().parse(text, arrival, &|name| catalogue.resolve(name))
 }
 

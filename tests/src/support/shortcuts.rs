@@ -139,7 +139,8 @@ impl App {
 
     /// Follows a list's cursor to its end.
     pub(crate) async fn all_pages(&self, command: &str, arguments: Value) -> Value {
-        let (mut items, mut cursor) = (Vec::new(), Value::Null);
+        let mut items = Vec::new();
+        let mut cursor = Value::Null;
         for _ in 0..500 {
             let mut page = self
                 .command(command, with(arguments.clone(), json!({"cursor": cursor})))

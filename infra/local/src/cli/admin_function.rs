@@ -116,7 +116,8 @@ pub(super) fn unless_refused(reply: Value) -> Result<Value> {
 
 /// As many of the next entries as one check takes. Empty at the end.
 pub(super) fn next_batch(entries: &mut impl Iterator<Item = Result<Entry>>) -> Vec<Result<Entry>> {
-    let (mut batch, mut bytes) = (Vec::new(), 0);
+    let mut batch = Vec::new();
+    let mut bytes = 0;
     while bytes < MAX_CHECKED_BYTES
         && batch.len() < MAX_CHECKED
         && let Some(entry) = entries.next()

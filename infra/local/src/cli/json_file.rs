@@ -58,8 +58,11 @@ impl<Reader: BufRead> JsonFile<Reader> {
 
     fn rest_of_object(&mut self) -> Result<Entry> {
         let line = self.line;
-        let (mut text, mut depth) = (vec![b'{'], 1_usize);
-        let (mut is_in_string, mut is_escaped, mut follows_space) = (false, false, false);
+        let mut text = vec![b'{'];
+        let mut depth = 1_usize;
+        let mut is_in_string = false;
+        let mut is_escaped = false;
+        let mut follows_space = false;
         while depth > 0 {
             let byte = self
                 .next_byte()?

@@ -104,7 +104,8 @@ async fn receive(
     headers: HeaderMap,
     body: Bytes,
 ) -> (StatusCode, HeaderMap, String) {
-    let (options, body) = (&receiver.options, String::from_utf8_lossy(&body));
+    let options = &receiver.options;
+    let body = String::from_utf8_lossy(&body);
     let (status, verdict, colour) = match verify(
         &receiver.schemes,
         options.secret.trim(),
@@ -130,7 +131,8 @@ async fn receive(
                 .unwrap_or("-"),
         )
     };
-    let (id, attempt) = (header("webhook-id"), header("webhook-attempt"));
+    let id = header("webhook-id");
+    let attempt = header("webhook-attempt");
     println!(
         "{} {colour}{verdict}{colour:#}, answering {status}: {id} attempt {attempt}\n{}",
         time_of_day(),

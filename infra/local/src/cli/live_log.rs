@@ -28,7 +28,9 @@ impl<S: Subscriber> Layer<S> for LiveLog {
         let mut line = Line::default();
         event.record(&mut line);
         let mut take = |name| line.0.remove(name).unwrap_or_default();
-        let (message, company, event_id) = (take("message"), take("companyId"), take("eventId"));
+        let message = take("message");
+        let company = take("companyId");
+        let event_id = take("eventId");
         let (headline, story) = match message.as_str() {
             // Its deliveries follow at once, and say more.
             "accepted" => return,

@@ -96,8 +96,9 @@ impl Publish {
 
     /// Reports every refusal, and returns how many events there are if none is refused.
     async fn check(&self, checker: &Checker, input: &Input) -> Result<usize> {
-        let (mut events, mut refusals, mut accepted) =
-            (self.events(input, "checking")?, Refusals::default(), 0);
+        let mut events = self.events(input, "checking")?;
+        let mut refusals = Refusals::default();
+        let mut accepted = 0;
         while let Some(batch) = Some(next_batch(&mut events)).filter(|batch| !batch.is_empty()) {
             let mut results = checker
                 .check(

@@ -69,10 +69,8 @@ impl Sqs {
         let mut headers = HeaderMap::new();
         headers.insert(TARGET, format!("AmazonSQS.{operation}").parse()?);
         let response = self.dispatch(&headers, request.to_string().into()).await;
-        let (status, reply) = (
-            response.status(),
-            to_bytes(response.into_body(), usize::MAX).await?,
-        );
+        let status = response.status();
+        let reply = to_bytes(response.into_body(), usize::MAX).await?;
         ensure!(
             status.is_success(),
             "cannot restore the queues: {}",

@@ -51,10 +51,12 @@ impl Stack {
                 .get(name)
                 .map_or(Ok(default), values::count)
                 .map_err(|cause| cause.about(name))?;
-            let (services, sender) = (self.services.clone(), sender.clone());
+            let services = self.services.clone();
+            let sender = sender.clone();
             self.tasks
                 .spawn(self.source(queue).feed(concurrency, move |event| {
-                    let (services, sender) = (services.clone(), sender.clone());
+                    let services = services.clone();
+                    let sender = sender.clone();
                     async move { pombo_deliver::handle(&services, &*sender, event).await }
                 }));
         }
@@ -86,10 +88,8 @@ impl Stack {
                 .shorten_lease(&company, self.services.now() + PACE_WINDOW)
                 .await?;
         }
-        let (mut start, mut requeued) = (
-            None,
-            self.services.wake_jobs(Time::from_millis(i64::MAX)).await?,
-        );
+        let mut start = None;
+        let mut requeued = self.services.wake_jobs(Time::from_millis(i64::MAX)).await?;
         loop {
             let slice = self.services.store.deliveries().unfinished(start).await?;
             // Whoever held a lease died with the last process.

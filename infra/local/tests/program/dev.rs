@@ -93,7 +93,8 @@ async fn a_web_page_cannot_run_commands() {
 
 #[tokio::test]
 async fn it_prints_a_working_link_and_a_line_for_each_delivery() {
-    let (folder, receiver) = (Folder::new(), serve(Router::new().fallback("ok")).await);
+    let folder = Folder::new();
+    let receiver = serve(Router::new().fallback("ok")).await;
     let mut dev = Running::start(
         folder
             .pombo(&["dev", "--port", "0"])
@@ -137,7 +138,8 @@ async fn it_prints_a_working_link_and_a_line_for_each_delivery() {
 
 #[tokio::test]
 async fn a_bulk_resend_goes_on_after_a_restart() {
-    let (folder, receiver) = (Folder::new(), serve(Router::new().fallback("ok")).await);
+    let folder = Folder::new();
+    let receiver = serve(Router::new().fallback("ok")).await;
     let mut dev = folder.dev(&[], &[]).await;
     let created = dev
         .command(
@@ -187,7 +189,8 @@ async fn whatever_the_queues_acknowledged_survives_a_kill_under_load() {
     let note = async move |headers: axum::http::HeaderMap| {
         arrivals.send_modify(|ids| ids.extend(headers.get("webhook-id").cloned()));
     };
-    let (folder, receiver) = (Folder::new(), serve(Router::new().fallback(note)).await);
+    let folder = Folder::new();
+    let receiver = serve(Router::new().fallback(note)).await;
     let mut dev = folder.dev(&["--no-workers"], &[]).await;
     for _ in 0..3 {
         dev.command(

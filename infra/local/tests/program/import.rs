@@ -108,10 +108,8 @@ async fn one_bad_line_stops_all_and_is_named() {
 
 #[tokio::test]
 async fn a_shadow_run_holds_until_it_is_activated_and_an_export_can_be_imported() {
-    let (folder, receiver) = (
-        Folder::new(),
-        serve(axum::Router::new().fallback("ok")).await,
-    );
+    let folder = Folder::new();
+    let receiver = serve(axum::Router::new().fallback("ok")).await;
     let dev = folder.dev(&[], &[]).await;
     let hook = json!({"company_id": 42, "URL": receiver, "eventTypes": ["a.*"], "secret": "old-secret", "headers": {"X-A": "private"}});
     folder.write(

@@ -55,7 +55,8 @@ async fn it_verifies_each_scheme_and_names_the_cause_of_a_mismatch() {
     let folder = Folder::new();
     let mut listen =
         Running::start(&mut folder.pombo(&["listen", "--secret", SECRET, "--port", "0"]));
-    let (url, now) = (listen.url_in("Listening").await, system_clock()().millis());
+    let url = listen.url_in("Listening").await;
+    let now = system_clock()().millis();
 
     for signing in [Signing::Forsign, Signing::Xsign, Signing::Standard] {
         assert_eq!(
@@ -102,15 +103,11 @@ async fn it_fails_as_often_as_it_is_told_and_can_be_slow() {
                 .args(flags),
         )
     };
-    let (mut failing, mut slow) = (
-        start(&["--fail", "2", "--status", "202"]),
-        start(&["--delay", "1h"]),
-    );
-    let (url, slow_url, now) = (
-        failing.url_in("Listening").await,
-        slow.url_in("Listening").await,
-        system_clock()().millis(),
-    );
+    let mut failing = start(&["--fail", "2", "--status", "202"]);
+    let mut slow = start(&["--delay", "1h"]);
+    let url = failing.url_in("Listening").await;
+    let slow_url = slow.url_in("Listening").await;
+    let now = system_clock()().millis();
 
     let others = async {
         slow.line_with("verified").await;

@@ -26,10 +26,8 @@ async fn the_demo_tells_its_whole_story() {
 
 #[tokio::test]
 async fn every_subcommand_has_help_with_an_example_and_is_in_the_manual() {
-    let (folder, manual) = (
-        Folder::new(),
-        std::fs::read_to_string("../../docs/local.md").unwrap(),
-    );
+    let folder = Folder::new();
+    let manual = std::fs::read_to_string("../../docs/local.md").unwrap();
     let overview = stdout(&folder.run(&["--help"]).await);
     let listed = overview
         .lines()

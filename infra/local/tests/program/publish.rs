@@ -140,10 +140,8 @@ async fn standard_input_goes_to_a_real_queue_with_the_users_own_credentials() {
             .unwrap();
         r#"{"Successful": [], "Failed": []}"#
     };
-    let (folder, endpoint) = (
-        Folder::new(),
-        serve(axum::Router::new().fallback(sqs)).await,
-    );
+    let folder = Folder::new();
+    let endpoint = serve(axum::Router::new().fallback(sqs)).await;
     folder.write(
         "credentials",
         "[work]\naws_access_key_id = FROMPROFILE\naws_secret_access_key = dummy\n",

@@ -134,7 +134,8 @@ impl Dev {
         pointer: &str,
         expected: impl Into<Value>,
     ) -> Value {
-        let (expected, mut reply) = (expected.into(), Value::Null);
+        let expected = expected.into();
+        let mut reply = Value::Null;
         for _ in 0..600 {
             reply = self.command(command.clone()).await;
             if reply.pointer(pointer) == Some(&expected) {

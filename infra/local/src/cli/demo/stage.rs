@@ -29,7 +29,8 @@ impl Stage {
             .insert("POMBO_SEALING_KEY".to_owned(), new_sealing_key()?);
         let mut stack = Stack::start(StackOptions::new(settings)).await?;
         stack.start_workers()?;
-        let (receiver, listener) = (Receiver::default(), TcpListener::bind("127.0.0.1:0").await?);
+        let receiver = Receiver::default();
+        let listener = TcpListener::bind("127.0.0.1:0").await?;
         let receiver_url = format!("http://{}/hook", listener.local_addr()?);
         tokio::spawn(serve(listener, receiver.routes()));
         Ok(Self {

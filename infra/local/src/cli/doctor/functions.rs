@@ -27,7 +27,8 @@ fn harmless_event(function: &str) -> Value {
 }
 
 pub(super) async fn start(stack: &Deployed) -> Result<Vec<String>> {
-    let (lambda, mut findings) = (Client::new(&stack.aws), Vec::new());
+    let lambda = Client::new(&stack.aws);
+    let mut findings = Vec::new();
     for (name, function) in stack
         .all("AWS::Lambda::Function")
         .filter(|(name, _)| *name != "CheckFunction")
@@ -63,7 +64,8 @@ pub(super) async fn start(stack: &Deployed) -> Result<Vec<String>> {
 }
 
 pub(super) async fn triggers(stack: &Deployed) -> Result<Vec<String>> {
-    let (lambda, mut findings) = (Client::new(&stack.aws), Vec::new());
+    let lambda = Client::new(&stack.aws);
+    let mut findings = Vec::new();
     for (function, queue) in TRIGGERS {
         let name = stack.resource(queue)?.rsplit('/').next();
         let listed = lambda

@@ -6,7 +6,8 @@ use anyhow::{Context, Result};
 use aws_sdk_sqs::{Client, types::QueueAttributeName::ApproximateNumberOfMessages};
 
 pub(super) async fn dead_letters(stack: &Deployed) -> Result<Vec<String>> {
-    let (sqs, mut findings) = (Client::new(&stack.aws), Vec::new());
+    let sqs = Client::new(&stack.aws);
+    let mut findings = Vec::new();
     for (name, url) in stack
         .all("AWS::SQS::Queue")
         .filter(|(name, _)| name.ends_with("DeadLetterQueue"))
@@ -22,10 +23,8 @@ pub(super) async fn dead_letters(stack: &Deployed) -> Result<Vec<String>> {
             .and_then(|all| all.get(&ApproximateNumberOfMessages))
             .context("SQS gave no count")?;
         if count != "0" {
-            let (messages, alarm) = (
-                counted(count.parse()?, "message"),
-                name.replace("Queue", "Alarm"),
-            );
+            let messages = counted(count.parse()?, "message");
+            let alarm = name.replace("Queue", "Alarm");
             findings.push(format!(
                 "{name} has {messages}. See {alarm} in the runbook, and then redrive it."
             ));

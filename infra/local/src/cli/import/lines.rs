@@ -66,8 +66,9 @@ impl Import {
         refusals: &mut Refusals,
     ) -> Result<Vec<Line>> {
         let input = Input::open(Some(&self.file))?;
-        let (mut entries, mut lines, mut seen) =
-            (input.entries("checking")?, Vec::new(), HashMap::new());
+        let mut entries = input.entries("checking")?;
+        let mut lines = Vec::new();
+        let mut seen = HashMap::new();
         while let Some(batch) = Some(next_batch(&mut entries)).filter(|batch| !batch.is_empty()) {
             let read = |Entry { line, text }| {
                 Ok((
