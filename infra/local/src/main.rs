@@ -1,3 +1,5 @@
+//! The `pombo` program: runs a subcommand, and prints its error with all its causes.
+
 use std::process::ExitCode;
 
 use clap::Parser;

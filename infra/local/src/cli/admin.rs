@@ -1,6 +1,6 @@
 //! `pombo admin`: runs a command on the local stack or on a deployed function.
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
 use pombo_shared::{
     base::text::quoted_name,
@@ -32,24 +32,20 @@ pub(super) struct Admin {
 }
 
 impl Admin {
-    pub(super) async fn run(self) -> Result<()> {
-        let reply = self
-            .target
-            .connect()
-            .await?
-            .invoke(&self.request()?)
-            .await?;
-        if self.json {
-            super::print(&format!("{reply:#}"))?;
-        }
-        let reply = unless_refused(reply)?;
-        if self.json {
-            Ok(())
-        } else {
-            super::print(&table::of(&reply))
-        }
-    }
+pub(super) async fn run(self) -> Result<()> {
+let admin = self.target.connect().await?;
+let reply = admin.invoke(&self.request()?).await?;
 
+if self.json {
+// A refusal is printed too, and then fails the run.
+super::print(&format!("{reply:#}"))?;
+unless_refused(reply)?;
+return Ok(());
+}
+super::print(&table::of(&unless_refused(reply)?))
+}
+
+    /// Builds the command's JSON from its name, `--company` and the `NAME=VALUE` arguments.
     fn request(&self) -> Result<Value> {
         let is_json = self.command.trim_start().starts_with('{');
         let mut request = if is_json {
@@ -59,7 +55,8 @@ impl Admin {
         } else {
             json!({"command": self.command})
         };
-        let command = command_named(request["command"].as_str().unwrap_or_default());
+        
+let command = command_named(request["command"].as_str().unwrap_or_default());
         let fields = command
             .map(|command| (command.fields)())
             .unwrap_or_default();
@@ -69,25 +66,22 @@ impl Admin {
             .map(|company| format!("companyId={company}"));
         for argument in company.iter().chain(&self.arguments) {
             let (name, value) = match argument.split_once('=') {
-                None if request["command"] == "help" => ("name", argument.as_str()),
-                pair => {
-                    pair.with_context(|| format!("{} must be NAME=VALUE", quoted_name(argument)))?
-                }
-            };
+                Some(pair) => pair,
+None if request["command"] == "help" => ("name", argument.as_str()),
+None => bail!("{} must be NAME=VALUE", quoted_name(argument)),
+};
             ensure!(request[name].is_null(), "{name} is given twice");
-            // Text stays as typed, be it an id such as `007` or a name such as `true`.
-            let is_json = fields
-                .iter()
-                .any(|field| field.name == name && !field.is_text);
-            request[name] = match name {
-                "filter" => filter::text::to_value(value),
-                _ => value
-                    .parse()
-                    .ok()
-                    .filter(|_| is_json)
-                    .unwrap_or(json!(value)),
-            };
-        }
-        Ok(request)
+            
+let takes_json = fields.iter().any(|field| field.name == name && !field.is_text);
+request[name] = if name == "filter" {
+filter::text::to_value(value)
+} else if takes_json {
+value.parse().unwrap_or(json!(value))
+} else {
+// Text stays as typed, be it an id such as `007` or a name such as `true`.
+json!(value)
+};
+}
+Ok(request)
     }
 }

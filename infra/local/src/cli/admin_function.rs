@@ -10,6 +10,7 @@ use crate::stack::local_aws;
 
 /// Keeps a check's request and reply well under Lambda's limit, though JSON inside JSON grows.
 const MAX_CHECKED_BYTES: usize = 400_000;
+/// The most entries in one check.
 const MAX_CHECKED: usize = 200;
 
 #[derive(Args)]
@@ -21,26 +22,24 @@ pub(super) struct Target {
     pub(super) data_dir: DataDir,
 }
 
+/// Runs commands through Lambda's Invoke call, which the local stack answers too.
 pub(super) struct AdminFunction {
     client: Client,
     name: String,
 }
 
 impl Target {
+    /// Finds the function that `--function` names, or else that of the running local stack.
     pub(super) async fn connect(&self) -> Result<AdminFunction> {
-        let (aws, name) = match &self.function {
-            Some(function) => {
-                let region = function
-                    .strip_prefix("arn:")
-                    .and_then(|arn| arn.split(':').nth(2));
-                (super::real_aws(region).await, function.clone())
-            }
-            None => (
-                local_aws(&self.data_dir.running_stack()?.sqs_endpoint),
-                "admin".to_owned(),
-            ),
-        };
-        Ok(AdminFunction::new(&aws, name))
+        let Some(function) = &self.function else {
+let aws = local_aws(&self.data_dir.running_stack()?.sqs_endpoint);
+return Ok(AdminFunction::new(&aws, "admin".to_owned()));
+};
+
+// An ARN names its region: `arn:aws:lambda:REGION:…`.
+let region = function.strip_prefix("arn:").and_then(|arn| arn.split(':').nth(2));
+let aws = super::real_aws(region).await;
+Ok(AdminFunction::new(&aws, function.clone()))
     }
 }
 
@@ -57,7 +56,7 @@ impl AdminFunction {
         }
     }
 
-    /// A refusal is a reply like any other.
+    /// Sends a command and returns its reply, even if that is a refusal.
     pub(super) async fn invoke(&self, request: &Value) -> Result<Value> {
         let invocation = self
             .client
@@ -68,8 +67,9 @@ impl AdminFunction {
             .send()
             .await
             .with_context(|| format!("cannot invoke {}", self.name))?;
-        let reply: Value = serde_json::from_slice(answer.payload().map_or(&[], AsRef::as_ref))
-            .context("the reply is not JSON")?;
+        
+let payload: &[u8] = answer.payload().map_or(&[], AsRef::as_ref);
+let reply: Value = serde_json::from_slice(payload).context("the reply is not JSON")?;
         if answer.function_error.is_some() {
             bail!(
                 "{} failed: {}",
@@ -80,11 +80,12 @@ impl AdminFunction {
         Ok(reply)
     }
 
+    /// Sends a command and returns its reply. A refusal becomes an error.
     pub(super) async fn run(&self, request: &Value) -> Result<Value> {
         unless_refused(self.invoke(request).await?)
     }
 
-    /// The items of every page.
+    /// Runs a command that lists, and returns the items of all its pages.
     pub(super) async fn list(&self, mut request: Value) -> Result<Vec<Value>> {
         let mut items = Vec::new();
         request["limit"] = json!(200);
@@ -103,6 +104,7 @@ impl AdminFunction {
     }
 }
 
+/// Turns a refusal into an error, and passes any other reply on.
 pub(super) fn unless_refused(reply: Value) -> Result<Value> {
     match reply.get("error") {
         Some(refusal) => bail!(
@@ -114,16 +116,13 @@ pub(super) fn unless_refused(reply: Value) -> Result<Value> {
     }
 }
 
-/// As many of the next entries as one check takes. Empty at the end.
-pub(super) fn next_batch(entries: &mut impl Iterator<Item = Result<Entry>>) -> Vec<Result<Entry>> {
-    let mut batch = Vec::new();
-    let mut bytes = 0;
-    while bytes < MAX_CHECKED_BYTES
-        && batch.len() < MAX_CHECKED
-        && let Some(entry) = entries.next()
-    {
-        bytes += entry.as_ref().map_or(0, |entry| entry.text.len());
-        batch.push(entry);
-    }
-    batch
+/// Takes as many of the next entries as fit in one check. Returns `None` when none is left.
+pub(super) fn next_batch(entries: &mut impl Iterator<Item = Result<Entry>>) -> Option<Vec<Result<Entry>>> {
+let mut batch = Vec::new();
+let mut bytes = 0;
+while bytes < MAX_CHECKED_BYTES && batch.len() < MAX_CHECKED && let Some(entry) = entries.next() {
+bytes += entry.as_ref().map_or(0, |entry| entry.text.len());
+batch.push(entry);
+}
+if batch.is_empty() { None } else { Some(batch) }
 }

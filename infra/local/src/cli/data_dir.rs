@@ -52,7 +52,8 @@ impl DataDir {
                     self.path.display()
                 )
             }
-            locked => Ok(locked.map(|()| lock)?),
+            Err(error) => Err(error.into()),
+Ok(()) => Ok(lock),
         }
     }
 
@@ -64,6 +65,7 @@ impl DataDir {
         Ok(std::path::absolute(self.file(name))?)
     }
 
+    /// Reads the key that seals secrets. The first run makes it.
     pub(super) fn sealing_key(&self) -> Result<String> {
         let path = self.file("sealing-key");
         if !path.exists() {
@@ -72,11 +74,13 @@ impl DataDir {
         fs::read_to_string(&path).with_context(|| format!("cannot read {}", path.display()))
     }
 
+    /// Writes down where the stack listens, for the other subcommands to find.
     pub(super) fn announce(&self, addresses: &Addresses) -> Result<()> {
-        self.write("addresses.json", &serde_json::to_string(addresses)?)
-            .map(drop)
+        self.write("addresses.json", &serde_json::to_string(addresses)?)?;
+Ok(())
     }
 
+    /// Reads the addresses of the stack that runs in this folder. Fails if none holds the lock.
     pub(super) fn running_stack(&self) -> Result<Addresses> {
         let is_running =
             File::open(self.file("lock")).is_ok_and(|lock| lock.try_lock_shared().is_err());
@@ -86,12 +90,13 @@ impl DataDir {
                 self.path.display()
             );
         }
-        Ok(serde_json::from_slice(
-            &fs::read(self.file("addresses.json")).context("the local stack is still starting")?,
-        )?)
+        
+let addresses = fs::read(self.file("addresses.json")).context("the local stack is still starting")?;
+Ok(serde_json::from_slice(&addresses)?)
     }
 }
 
+/// Makes a random key, in hex.
 pub(super) fn new_sealing_key() -> Result<String> {
     Ok(hex::encode(pombo_shared::aws::keyring::random::<32>()?))
 }

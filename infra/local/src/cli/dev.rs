@@ -22,6 +22,7 @@ use super::{
 };
 use crate::stack::{CONCURRENCY, Stack, StackOptions};
 
+/// The member that the printed panel link signs in as.
 const DEVELOPER: &str = "developer@example.com";
 
 #[derive(Args)]
@@ -48,7 +49,7 @@ pub(super) struct Dev {
 impl Dev {
     pub(super) async fn run(self) -> Result<()> {
         self.start_logging();
-        // One process has the sockets of every invocation.
+        // Allow as many open files as we may: this one process has every invocation's sockets.
         rlimit::increase_nofile_limit(u64::MAX)?;
         let _lock = self.data_dir.occupy()?;
         if !self.bind.is_loopback() {
@@ -57,14 +58,16 @@ impl Dev {
                 self.bind
             );
         }
-        let mut stack = Stack::start(StackOptions {
+        
+let mut stack = Stack::start(StackOptions {
             address: SocketAddr::new(self.bind, self.port),
             folder: Some(self.data_dir.path.clone()),
             ..StackOptions::new(self.settings()?)
         })
         .await?;
         let requeued = stack.requeue_unfinished().await?;
-        let addresses = self.addresses(&stack)?;
+        
+let addresses = self.addresses(&stack)?;
         self.data_dir.announce(&addresses)?;
         if self.json {
             let mut line = json!(addresses);
@@ -75,29 +78,32 @@ impl Dev {
         } else {
             greet(&addresses, &self.panel_link(&stack).await?, requeued);
         }
-        if !self.no_workers {
+        
+if !self.no_workers {
             stack.start_workers()?;
         }
         Ok(tokio::signal::ctrl_c().await?)
     }
 
-    async fn panel_link(&self, stack: &Stack) -> Result<String> {
-        let company = self.company.as_ref().map_or("42", CompanyId::as_str);
-        let command =
-            |name: &str| json!({"command": name, "companyId": company, "email": DEVELOPER});
-        let link = || pombo_admin::handle(&stack.services, command("createPortalLink"));
-        let mut reply = link().await?;
-        if reply["error"]["code"] == "not_found" {
-            let mut member = command("putMember");
-            member["manageIntegrations"] = json!(true);
-            pombo_admin::handle(&stack.services, member).await?;
-            reply = link().await?;
-        }
-        Ok(reply["url"].as_str().map_or_else(
-            || format!("no link: {}", reply["error"]["message"]),
-            str::to_owned,
-        ))
-    }
+    /// Makes a sign-in link for the developer, who is first made a member if need be.
+async fn panel_link(&self, stack: &Stack) -> Result<String> {
+let company = self.company.as_ref().map_or("42", CompanyId::as_str);
+let command = |name: &str| json!({"command": name, "companyId": company, "email": DEVELOPER});
+let link = || pombo_admin::handle(&stack.services, command("createPortalLink"));
+
+let mut reply = link().await?;
+if reply["error"]["code"] == "not_found" {
+let mut member = command("putMember");
+member["manageIntegrations"] = json!(true);
+pombo_admin::handle(&stack.services, member).await?;
+reply = link().await?;
+}
+
+Ok(match reply["url"].as_str() {
+Some(url) => url.to_owned(),
+None => format!("no link: {}", reply["error"]["message"]),
+})
+}
 
     fn start_logging(&self) {
         let log = tracing_subscriber::registry().with(pombo_shared::lambda::logging::filter());
@@ -111,29 +117,23 @@ impl Dev {
         }
     }
 
+    /// Reads the stack's settings from the environment, and warns of each unknown `POMBO_` name.
     fn settings(&self) -> Result<Variables> {
         let mut settings = Variables::from_environment();
-        let known = || {
-            DEFAULTS
-                .iter()
-                .map(|it| it.0)
-                .chain(CONCURRENCY.map(|it| it.1))
-                .chain(["POMBO_SEALING_KEY"])
-        };
-        // `pombo listen` reads the last.
+        
+// `POMBO_SECRET` is no setting of the stack, but `pombo listen` reads it.
         let is_unknown = |name: &&String| {
-            name.starts_with("POMBO_") && !known().chain(["POMBO_SECRET"]).any(|it| it == *name)
-        };
+            name.starts_with("POMBO_") && *name != "POMBO_SECRET" && !is_setting(name)
+};
         for name in settings.0.keys().filter(is_unknown) {
-            let (nearest, _) = nearest(name, known()).unwrap_or_default();
+            let (nearest, _) = nearest(name, setting_names()).unwrap_or_default();
             eprintln!(
                 "warning: {} is no setting of the local stack, and is ignored; the nearest is {nearest}",
                 printable(name)
             );
         }
-        settings
-            .0
-            .retain(|name, _| known().any(|setting| setting == name));
+        
+settings.0.retain(|name, _| is_setting(name));
         if settings.get("POMBO_SEALING_KEY").is_none() {
             settings
                 .0
@@ -142,25 +142,26 @@ impl Dev {
         Ok(settings)
     }
 
+    /// Collects the stack's addresses, and writes the file of variables for `sam local`.
     fn addresses(&self, stack: &Stack) -> Result<Addresses> {
         // SAM gives its containers this name for the machine that runs them.
-        let variables =
-            stack.variables(self.bind.is_unspecified().then_some("host.docker.internal"));
-        Ok(Addresses {
+        let host = if self.bind.is_unspecified() { Some("host.docker.internal") } else { None };
+let sam_env = json!({"Parameters": stack.variables(host).0});
+let sam_env_file = self.data_dir.write("sam-env.json", &format!("{sam_env:#}\n"))?;
+
+Ok(Addresses {
             sqs_endpoint: stack.origin(),
             events_queue_url: stack.queue_url("events"),
             rejected_queue_url: stack.queue_url("rejected"),
             admin_url: stack.admin_url(),
             mailbox_url: stack.mailbox_url(),
             portal_url: stack.portal_url(),
-            sam_env_file: self.data_dir.write(
-                "sam-env.json",
-                &format!("{:#}\n", json!({"Parameters": variables.0})),
-            )?,
+            sam_env_file,
         })
     }
 }
 
+/// Prints the addresses for a person to read.
 fn greet(addresses: &Addresses, panel_link: &str, requeued: usize) {
     println!("Pombo is running. Press Ctrl-C to stop it.\n");
     println!("  Events queue    {}", addresses.events_queue_url);
@@ -173,4 +174,15 @@ fn greet(addresses: &Addresses, panel_link: &str, requeued: usize) {
     if requeued > 0 {
         println!("Unfinished deliveries and jobs queued again: {requeued}\n");
     }
+}
+
+/// The names of all the variables that the local stack reads.
+fn setting_names() -> impl Iterator<Item = &'static str> {
+let of_functions = DEFAULTS.iter().map(|(name, _)| *name);
+let of_workers = CONCURRENCY.map(|(_, name, _)| name);
+of_functions.chain(of_workers).chain(["POMBO_SEALING_KEY"])
+}
+
+fn is_setting(name: &str) -> bool {
+setting_names().any(|setting| setting == name)
 }

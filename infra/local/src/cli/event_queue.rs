@@ -8,9 +8,10 @@ use super::json_file::Entry;
 use crate::stack::local_aws;
 
 const MAX_BATCH_EVENTS: usize = 10;
-/// SQS takes 1 MiB, but the embedded queue only this.
+/// The largest batch that the embedded queue takes. SQS itself takes 1 MiB.
 const MAX_BATCH_BYTES: usize = 256 * 1024;
 
+/// An events queue, and the batch that has yet to be sent to it.
 pub(super) struct EventQueue {
     sqs: Client,
     url: Url,
@@ -18,7 +19,7 @@ pub(super) struct EventQueue {
 }
 
 impl EventQueue {
-    /// Only a queue on AWS itself makes the program look for credentials.
+    /// Connects to the queue at `url`. Only a queue on AWS itself makes the program look for credentials.
     pub(super) async fn at(url: Url) -> Self {
         let host: Vec<&str> = url.host_str().unwrap_or_default().split('.').collect();
         let aws = match host[..] {
@@ -37,45 +38,42 @@ impl EventQueue {
         }
     }
 
+    /// Adds an event to the batch. If it does not fit, the batch is sent first.
     pub(super) async fn add(&mut self, mut event: Entry) -> Result<()> {
         // JSON may hold these two as they are, but SQS takes them only escaped.
         event.text = event
             .text
             .replace('\u{fffe}', "\\ufffe")
             .replace('\u{ffff}', "\\uffff");
-        let bytes: usize = self
-            .batch
-            .iter()
-            .chain([&event])
-            .map(|event| event.text.len())
-            .sum();
-        if self.batch.len() == MAX_BATCH_EVENTS || bytes > MAX_BATCH_BYTES {
+        
+let batch_bytes: usize = self.batch.iter().map(|event| event.text.len()).sum();
+let is_too_large = batch_bytes + event.text.len() > MAX_BATCH_BYTES;
+if self.batch.len() == MAX_BATCH_EVENTS || is_too_large {
             self.flush().await?;
         }
         self.batch.push(event);
         Ok(())
     }
 
+    /// Sends the batch, if there is one.
     pub(super) async fn flush(&mut self) -> Result<()> {
         let Some(first_line) = self.batch.first().map(|event| event.line) else {
             return Ok(());
         };
         let mut request = self.sqs.send_message_batch().queue_url(self.url.as_str());
         for (position, event) in self.batch.drain(..).enumerate() {
-            request = request.entries(
-                SendMessageBatchRequestEntry::builder()
-                    .id(position.to_string())
-                    .message_body(event.text)
-                    .build()?,
-            );
+            let entry = SendMessageBatchRequestEntry::builder().id(position.to_string()).message_body(event.text).build()?;
+request = request.entries(entry);
         }
-        let stopped = || {
+        
+let stopped = || {
             format!(
                 "cannot publish to {}; only the events before line {first_line} are sure to be sent",
                 self.url
             )
         };
-        if let Some(failed) = request.send().await.with_context(stopped)?.failed.first() {
+        let reply = request.send().await.with_context(stopped)?;
+if let Some(failed) = reply.failed.first() {
             bail!(
                 "{}: {} {}",
                 stopped(),

@@ -32,64 +32,55 @@ impl Export {
             None => admin.list(json!({"command": "listCompanies"})).await?,
         };
         companies.sort_by_key(|company| company["id"].to_string());
-        let mut out: BufWriter<Box<dyn Write>> =
-            BufWriter::new(match self.file.filter(|path| path.as_os_str() != "-") {
-                // It may be the file that was imported, with the only copy of the secrets.
-                Some(path) => Box::new(
-                    File::create_new(&path)
-                        .with_context(|| format!("cannot create {}", path.display()))?,
-                ),
-                None => Box::new(io::stdout()),
-            });
-        for company in companies.iter().map(|company| &company["id"]) {
+        
+let mut out = BufWriter::new(open_output(self.file)?);
+for company in companies.iter().map(|company| &company["id"]) {
             let list = |command| admin.list(json!({"command": command, "companyId": company}));
             let (webhooks, members) =
                 futures::try_join!(list("listWebhooks"), list("listMembers"))?;
-            for fields in webhooks.iter().map(webhook_line).chain(members) {
-                let mut line = Map::from_iter([("companyId".to_owned(), company.clone())]);
-                line.extend(
-                    fields
-                        .as_object()
-                        .into_iter()
-                        .flatten()
-                        .filter(|(_, value)| !value.is_null())
-                        .map(|(k, v)| (k.clone(), v.clone())),
-                );
-                writeln!(out, "{}", printable(&Value::from(line).to_string()))?;
+            for fields in webhooks.iter().map(webhook_fields).chain(members) {
+                writeln!(out, "{}", printable(&line_of(company, &fields).to_string()))?;
             }
         }
         Ok(out.flush()?)
     }
 }
 
-fn webhook_line(webhook: &Value) -> Value {
-    let names = webhook["headerNames"]
-        .as_array()
-        .into_iter()
-        .flatten()
-        .filter_map(Value::as_str);
-    let headers: Map<_, _> = names.map(|name| (name.to_owned(), Value::Null)).collect();
-    let mut line =
-        json!({"uid": if webhook["uid"].is_null() { &webhook["id"] } else { &webhook["uid"] }});
-    for field in [
-        "name",
-        "url",
-        "eventTypes",
-        "filter",
-        "signing",
-        "perSecond",
-        "maxInFlight",
-    ] {
-        line[field] = webhook[field].clone();
-    }
-    line["headers"] = json!((!headers.is_empty()).then_some(headers));
-    line["catchUp"] = json!((webhook["catchUp"] == true).then_some(true));
-    // `--activate` ends a shadow run, and leaves alone a line that says `paused`.
-    let pause = if webhook["shadow"] == true {
-        "shadow"
-    } else {
-        "paused"
-    };
-    line[pause] = json!((webhook["status"] != "active").then_some(true));
-    line
+/// Creates the file, or returns standard output for no path or `-`.
+fn open_output(path: Option<PathBuf>) -> Result<Box<dyn Write>> {
+let Some(path) = path.filter(|path| path.as_os_str() != "-") else {
+return Ok(Box::new(io::stdout()));
+};
+// Never overwrite: it may be the file that was imported, with the only copy of the secrets.
+let file = File::create_new(&path).with_context(|| format!("cannot create {}", path.display()))?;
+Ok(Box::new(file))
+}
+
+/// One line of the export: the company's id, and then each field that is not null.
+fn line_of(company: &Value, fields: &Value) -> Value {
+let mut line = json!({"companyId": company});
+for (name, value) in fields.as_object().into_iter().flatten() {
+if !value.is_null() { line[name] = value.clone(); }
+}
+line
+}
+
+/// The arguments that would create this webhook again. Its headers have names, but no values.
+fn webhook_fields(webhook: &Value) -> Value {
+let uid = if webhook["uid"].is_null() { &webhook["id"] } else { &webhook["uid"] };
+let mut fields = json!({"uid": uid});
+for name in ["name", "url", "eventTypes", "filter", "signing", "perSecond", "maxInFlight"] {
+fields[name] = webhook[name].clone();
+}
+
+let names = webhook["headerNames"].as_array().into_iter().flatten().filter_map(Value::as_str);
+let headers: Map<_, _> = names.map(|name| (name.to_owned(), Value::Null)).collect();
+if !headers.is_empty() { fields["headers"] = json!(headers); }
+if webhook["catchUp"] == true { fields["catchUp"] = json!(true); }
+if webhook["status"] != "active" {
+// `--activate` ends a shadow run, and leaves alone a line that says `paused`.
+let pause = if webhook["shadow"] == true { "shadow" } else { "paused" };
+fields[pause] = json!(true);
+}
+fields
 }

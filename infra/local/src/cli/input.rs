@@ -13,11 +13,11 @@ use pombo_shared::base::text::printable;
 
 use super::json_file::{Entry, JsonFile};
 
-/// Always a file, because it may be read twice and be larger than memory.
+/// The input as a file on disk, because it may be read twice and be larger than memory.
 pub(super) struct Input(File);
 
 impl Input {
-    /// Standard input for no path, or `-`.
+    /// Opens a file, or standard input for no path or `-`. Anything but a plain file is copied.
     pub(super) fn open(path: Option<&Path>) -> Result<Self> {
         let Some(path) = path.filter(|path| path.as_os_str() != "-") else {
             return Self::copy_of(io::stdin());
@@ -30,13 +30,14 @@ impl Input {
         }
     }
 
+    /// Copies `source` to a temporary file.
     pub(super) fn copy_of(mut source: impl io::Read) -> Result<Self> {
         let mut copy = tempfile::tempfile()?;
         io::copy(&mut source, &mut copy).context("cannot read the input")?;
         Ok(Self(copy))
     }
 
-    /// From the start, with a progress bar when it is large and a terminal is watching.
+    /// Reads the objects from the start. If the file is large and a terminal is watching, a progress bar shows `doing`.
     pub(super) fn entries(
         &self,
         doing: &'static str,
@@ -64,7 +65,7 @@ pub(super) fn progress_bar(doing: &'static str, total: u64) -> Result<ProgressBa
         .with_message(doing))
 }
 
-/// Prints each refusal as it comes, but the first, which comes last as the error itself.
+/// Collects refusals. It prints each as it comes, except the first, which comes last as the error itself.
 #[derive(Default)]
 pub(super) struct Refusals {
     first: Option<String>,
@@ -80,6 +81,7 @@ impl Refusals {
         }
     }
 
+    /// Fails if anything was refused. `consequence` says what was therefore not done.
     pub(super) fn end(self, consequence: &str) -> Result<()> {
         match self.first {
             Some(reason) => bail!("{reason} ({} refused, so {consequence})", self.count),

@@ -5,19 +5,25 @@ use std::io::{BufRead, Bytes};
 use anyhow::{Result, anyhow, bail};
 use pombo_shared::rules::event::intake::MAX_MESSAGE_BYTES;
 
+/// One object of the file.
 pub(super) struct Entry {
+    /// The line that it starts on.
     pub(super) line: usize,
-    /// As it stands in the file, less the spacing between tokens, which would count against the size limit.
+    /// Its text as it stands in the file, less the spacing between tokens, which would count against the size limit.
     pub(super) text: String,
 }
 
-/// `serde_json` can stream values one after another, but neither an array's items nor the line that each starts on.
+/// An iterator over a file's objects. `serde_json` can stream values one after another, but gives neither an array's items nor the line that each starts on.
 pub(super) struct JsonFile<Reader> {
     bytes: Bytes<Reader>,
     line: usize,
     is_in_array: bool,
     has_failed: bool,
 }
+
+/// Where the next byte of an object lies. Braces and spacing count only outside strings.
+#[derive(Clone, Copy, PartialEq)]
+enum Place { OutsideStrings, InString, AfterBackslash }
 
 impl<Reader: BufRead> JsonFile<Reader> {
     pub(super) fn new(reader: Reader) -> Self {
@@ -35,10 +41,11 @@ impl<Reader: BufRead> JsonFile<Reader> {
             .next()
             .transpose()
             .map_err(|cause| anyhow!("line {}: {cause}", self.line))?;
-        self.line += usize::from(byte == Some(b'\n'));
+        if byte == Some(b'\n') { self.line += 1; }
         Ok(byte)
     }
 
+    /// Skips spacing and an array's punctuation, and reads the next object.
     fn next_entry(&mut self) -> Result<Option<Entry>> {
         loop {
             match self.next_byte()? {
@@ -56,40 +63,41 @@ impl<Reader: BufRead> JsonFile<Reader> {
         }
     }
 
+    /// Reads an object whose `{` has just been read, up to the `}` that closes it.
     fn rest_of_object(&mut self) -> Result<Entry> {
         let line = self.line;
         let mut text = vec![b'{'];
         let mut depth = 1_usize;
-        let mut is_in_string = false;
-        let mut is_escaped = false;
-        let mut follows_space = false;
+        let mut place = Place::OutsideStrings;
+let mut follows_space = false;
         while depth > 0 {
             let byte = self
                 .next_byte()?
                 .ok_or_else(|| anyhow!("line {line}: the object that starts here never ends"))?;
-            match byte {
-                b'\n' if is_in_string => {
-                    bail!("line {}: a string is not closed on its line", self.line - 1)
-                }
-                _ if is_escaped => is_escaped = false,
-                b'"' => is_in_string = !is_in_string,
-                _ if is_in_string => is_escaped = byte == b'\\',
-                b'{' => depth += 1,
-                b'}' => depth -= 1,
-                _ if byte.is_ascii_whitespace() => {
-                    follows_space = true;
-                    continue;
-                }
-                // `1 2` is a mistake, and must not become `12`.
-                _ if follows_space
-                    && is_word(byte)
-                    && text.last().is_some_and(|last| is_word(*last)) =>
-                {
-                    text.push(b' ')
-                }
-                _ => {}
-            }
-            follows_space = false;
+            if byte == b'\n' && place != Place::OutsideStrings {
+bail!("line {}: a string is not closed on its line", self.line - 1);
+}
+
+match (place, byte) {
+(Place::AfterBackslash, _) => place = Place::InString,
+(Place::InString, b'\\') => place = Place::AfterBackslash,
+(Place::InString, b'"') => place = Place::OutsideStrings,
+(Place::InString, _) => {}
+(Place::OutsideStrings, b'"') => place = Place::InString,
+(Place::OutsideStrings, b'{') => depth += 1,
+(Place::OutsideStrings, b'}') => depth -= 1,
+(Place::OutsideStrings, _) => {
+if byte.is_ascii_whitespace() {
+follows_space = true;
+continue;
+}
+// Keep a space between words: `1 2` is a mistake, and must not become `12`.
+let follows_word = text.last().is_some_and(|last| is_word(*last));
+if follows_space && follows_word && is_word(byte) { text.push(b' '); }
+}
+}
+
+follows_space = false;
             text.push(byte);
             if text.len() > MAX_MESSAGE_BYTES {
                 bail!("line {line}: the object is larger than 1 MiB, or lacks its closing brace");
@@ -101,6 +109,7 @@ impl<Reader: BufRead> JsonFile<Reader> {
     }
 }
 
+/// Whether a byte can be part of a number or of a word such as `true`.
 fn is_word(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || b"+-.".contains(&byte)
 }
@@ -110,12 +119,9 @@ impl<Reader: BufRead> Iterator for JsonFile<Reader> {
 
     /// Ends after an error, since where the next one starts is then a guess.
     fn next(&mut self) -> Option<Self::Item> {
-        let entry = if self.has_failed {
-            None
-        } else {
-            self.next_entry().transpose()
-        };
-        self.has_failed |= matches!(entry, Some(Err(_)));
-        entry
-    }
+        if self.has_failed { return None; }
+let entry = self.next_entry();
+self.has_failed = entry.is_err();
+entry.transpose()
+}
 }

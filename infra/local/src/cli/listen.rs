@@ -53,10 +53,20 @@ pub(super) struct Listen {
     #[arg(long, value_name = "ADDR", default_value = "127.0.0.1")]
     bind: IpAddr,
     /// The status for a request that verifies; any other gets 401
-    #[arg(long, value_name = "CODE", default_value_t = 200, value_parser = clap::value_parser!(u16).range(200..600))]
+    #[arg(
+        long,
+        value_name = "CODE",
+        default_value_t = 200,
+        value_parser = clap::value_parser!(u16).range(200..600)
+    )]
     status: u16,
     /// How long to wait before answering, such as 5s
-    #[arg(long, value_name = "TIME", default_value = "0s", value_parser = humantime::parse_duration)]
+    #[arg(
+        long,
+        value_name = "TIME",
+        default_value = "0s",
+        value_parser = humantime::parse_duration
+    )]
     delay: Duration,
     /// A Retry-After header for every answer, in seconds or as a date
     #[arg(long, value_name = "VALUE")]
@@ -69,36 +79,32 @@ pub(super) struct Listen {
 struct Receiver {
     options: Listen,
     schemes: Schemes,
-    verified: AtomicU64,
+    /// How many requests have verified so far, for `--fail`.
+verified: AtomicU64,
 }
 
 impl Listen {
     pub(super) async fn run(self) -> Result<()> {
-        let schemes = read_schemes(
-            &self
-                .scheme
-                .iter()
-                .map(|text| ("POMBO_SIGNING_SCHEME", text))
-                .collect(),
-        )?;
+        let variables = self.scheme.iter().map(|text| ("POMBO_SIGNING_SCHEME", text)).collect();
+let schemes = read_schemes(&variables)?;
         let address = SocketAddr::new(self.bind, self.port);
         let listener = TcpListener::bind(address)
             .await
             .with_context(|| format!("cannot listen on {address}; try another --port"))?;
         println!("Listening on http://{}", listener.local_addr()?);
-        let receiver = Arc::new(Receiver {
+        
+let receiver = Arc::new(Receiver {
             options: self,
             schemes,
             verified: AtomicU64::default(),
         });
-        tokio::spawn(serve(
-            listener,
-            Router::new().fallback(post(receive)).with_state(receiver),
-        ));
+        let routes = Router::new().fallback(post(receive)).with_state(receiver);
+tokio::spawn(serve(listener, routes));
         Ok(tokio::signal::ctrl_c().await?)
     }
 }
 
+/// Verifies a request, prints it with the verdict, and answers as the options say.
 async fn receive(
     State(receiver): State<Arc<Receiver>>,
     headers: HeaderMap,
@@ -106,14 +112,9 @@ async fn receive(
 ) -> (StatusCode, HeaderMap, String) {
     let options = &receiver.options;
     let body = String::from_utf8_lossy(&body);
-    let (status, verdict, colour) = match verify(
-        &receiver.schemes,
-        options.secret.trim(),
-        &headers,
-        &body,
-        system_clock()(),
-    ) {
-        Ok(signing) => {
+    let secret = options.secret.trim();
+let verified = verify(&receiver.schemes, secret, &headers, &body, system_clock()());
+let (status, verdict, colour) = match verified { Ok(signing) => {
             let status = if receiver.verified.fetch_add(1, Relaxed) < options.fail {
                 500
             } else {
@@ -123,14 +124,11 @@ async fn receive(
         }
         Err(mismatch) => (401, mismatch.to_string(), BAD),
     };
-    let header = |name| {
-        printable(
-            headers
-                .get(name)
-                .and_then(|value| value.to_str().ok())
-                .unwrap_or("-"),
-        )
-    };
+    
+let header = |name| {
+let value = headers.get(name).and_then(|value| value.to_str().ok());
+printable(value.unwrap_or("-"))
+};
     let id = header("webhook-id");
     let attempt = header("webhook-attempt");
     println!(
@@ -138,15 +136,12 @@ async fn receive(
         time_of_day(),
         printable(&body)
     );
-    tokio::time::sleep(options.delay).await;
-    let extra = options
-        .retry_after
-        .iter()
-        .map(|value| (axum::http::header::RETRY_AFTER, value.clone()))
-        .collect();
-    (
-        StatusCode::from_u16(status).unwrap_or_default(),
-        extra,
-        verdict,
-    )
+    
+tokio::time::sleep(options.delay).await;
+let mut reply_headers = HeaderMap::new();
+if let Some(value) = &options.retry_after {
+reply_headers.insert(axum::http::header::RETRY_AFTER, value.clone());
+}
+let status = StatusCode::from_u16(status).unwrap_or_default();
+(status, reply_headers, verdict)
 }

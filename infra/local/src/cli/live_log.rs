@@ -8,12 +8,14 @@ use tracing_subscriber::{Layer, layer::Context};
 
 use super::style::{BAD, FAINT, GOOD, WARNING, time_of_day};
 
+/// A `tracing` layer that prints to standard output.
 pub(super) struct LiveLog;
 
+/// A log event's fields, as text that is safe to print.
 #[derive(Default)]
-struct Line(BTreeMap<&'static str, String>);
+struct Fields(BTreeMap<&'static str, String>);
 
-impl tracing::field::Visit for Line {
+impl tracing::field::Visit for Fields {
     fn record_str(&mut self, field: &Field, value: &str) {
         self.0.insert(field.name(), printable(value).into_owned());
     }
@@ -25,25 +27,24 @@ impl tracing::field::Visit for Line {
 
 impl<S: Subscriber> Layer<S> for LiveLog {
     fn on_event(&self, event: &Event<'_>, _: Context<'_, S>) {
-        let mut line = Line::default();
-        event.record(&mut line);
-        let mut take = |name| line.0.remove(name).unwrap_or_default();
+        let mut fields = Fields::default();
+event.record(&mut fields);
+
+// A field that goes into the sentence is taken out. The rest follow it as `name=value`.
+let mut take = |name| fields.0.remove(name).unwrap_or_default();
         let message = take("message");
         let company = take("companyId");
         let event_id = take("eventId");
-        let (headline, story) = match message.as_str() {
+        let (headline, details) = match message.as_str() {
             // Its deliveries follow at once, and say more.
             "accepted" => return,
-            "attempt" => (
-                take("status"),
-                format!(
-                    "attempt {} → {} in {} ms",
-                    take("number"),
-                    take("outcome"),
-                    take("ms")
-                ),
-            ),
-            "not sent" => (take("status"), "nothing sent".to_owned()),
+            "attempt" => {
+let number = take("number");
+let outcome = take("outcome");
+let ms = take("ms");
+(take("status"), format!("attempt {number} → {outcome} in {ms} ms"))
+}
+"not sent" => (take("status"), "nothing sent".to_owned()),
             "unmatched" => (
                 message,
                 format!("no webhook listens to {}", take("eventType")),
@@ -51,7 +52,8 @@ impl<S: Subscriber> Layer<S> for LiveLog {
             "refused" => (message, take("reason")),
             _ => (message, String::new()),
         };
-        let colour = match (headline.as_str(), *event.metadata().level()) {
+        
+let colour = match (headline.as_str(), *event.metadata().level()) {
             ("delivered", _) => GOOD,
             ("abandoned" | "refused" | "suspended", _) | (_, Level::ERROR) => BAD,
             _ => WARNING,
@@ -61,13 +63,13 @@ impl<S: Subscriber> Layer<S> for LiveLog {
         } else {
             format!("company {company} {event_id}  ")
         };
-        let rest: String = line
+        let rest: String = fields
             .0
             .iter()
             .map(|(name, value)| format!("  {name}={value}"))
             .collect();
         anstream::println!(
-            "{} {colour}{headline:<9}{colour:#} {subject}{story}{FAINT}{rest}{FAINT:#}",
+            "{} {colour}{headline:<9}{colour:#} {subject}{details}{FAINT}{rest}{FAINT:#}",
             time_of_day()
         );
     }

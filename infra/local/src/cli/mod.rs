@@ -72,7 +72,8 @@ enum Command {
 }
 
 impl Cli {
-    pub async fn run(self) -> Result<()> {
+    /// Runs the subcommand that was given.
+pub async fn run(self) -> Result<()> {
         match self.command {
             Command::Demo => demo::run().await,
             Command::Dev(dev) => dev.run().await,
@@ -87,20 +88,14 @@ impl Cli {
     }
 }
 
-/// Fails, where `println!` would panic, when the reader of a pipe has gone.
+/// Prints text with its control characters made safe. It fails, where `println!` would panic, when the reader of a pipe has gone.
 fn print(text: &str) -> Result<()> {
     Ok(writeln!(std::io::stdout(), "{}", printable_lines(text))?)
 }
 
-/// The usual credential chain, for when the user has named something on AWS.
+/// Loads the usual credential chain. Call it only when the user has named something on AWS.
 async fn real_aws(region: Option<&str>) -> aws_config::SdkConfig {
-    match region {
-        Some(region) => {
-            aws_config::from_env()
-                .region(aws_config::Region::new(region.to_owned()))
-                .load()
-                .await
-        }
-        None => aws_config::load_from_env().await,
-    }
+    let Some(region) = region else { return aws_config::load_from_env().await; };
+let region = aws_config::Region::new(region.to_owned());
+aws_config::from_env().region(region).load().await
 }

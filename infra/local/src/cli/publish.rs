@@ -16,7 +16,7 @@ use url::Url;
 
 use super::{
     admin_function::{Target, next_batch},
-    event_check::{Accepted, Checker},
+    event_check::{Accepted, Checker, UnknownTypes},
     event_queue::EventQueue,
     input::{Input, Refusals},
     json_file::Entry,
@@ -51,29 +51,16 @@ pub(super) struct Publish {
 impl Publish {
     pub(super) async fn run(self) -> Result<()> {
         let checker = self.checker().await?;
-        let input = match self.sample.as_ref().zip(self.company.as_ref()) {
-            Some((name, company)) => {
-                Input::copy_of(checker.sample(name, company).await?.to_string().as_bytes())?
-            }
-            None => Input::open(self.file.as_deref())?,
-        };
-        if self.dry_run {
-            return self.check(&checker, &input).await.map(drop);
-        }
-        let url = match (&self.queue_url, &self.target.function) {
-            (Some(url), _) => url.clone(),
-            (None, Some(_)) => {
-                bail!("--function only checks the events; give that stack's --queue-url too")
-            }
-            (None, None) => self
-                .target
-                .data_dir
-                .running_stack()?
-                .events_queue_url
-                .parse()?,
-        };
-        let total = self.check(&checker, &input).await?;
-        let mut queue = EventQueue::at(url.clone()).await;
+        let input = self.input(&checker).await?;
+if self.dry_run {
+self.check(&checker, &input).await?;
+return Ok(());
+}
+
+let url = self.events_queue_url()?;
+let total = self.check(&checker, &input).await?;
+        
+let mut queue = EventQueue::at(url.clone()).await;
         for event in self.events(&input, "sending")? {
             queue.add(event?).await?;
         }
@@ -81,44 +68,58 @@ impl Publish {
         super::print(&format!("Published {} to {url}", counted(total, "event")))
     }
 
-    async fn checker(&self) -> Result<Checker> {
-        let local = self.target.data_dir.running_stack().ok();
-        let is_for_local = local.is_some_and(|it| {
-            self.queue_url
-                .as_ref()
-                .is_none_or(|url| url.as_str() == it.events_queue_url)
-        });
-        if is_for_local || self.target.function.is_some() {
-            return Ok(Checker::Stack(self.target.connect().await?));
-        }
-        Checker::alone(self.queue_url.is_some())
-    }
+/// The sample event, if one is asked for, or else the file.
+async fn input(&self, checker: &Checker) -> Result<Input> {
+let (Some(name), Some(company)) = (&self.sample, &self.company) else {
+return Input::open(self.file.as_deref());
+};
+let sample = checker.sample(name, company).await?;
+Input::copy_of(sample.to_string().as_bytes())
+}
+
+/// The queue that `--queue-url` names, or else that of the running local stack.
+fn events_queue_url(&self) -> Result<Url> {
+if let Some(url) = &self.queue_url { return Ok(url.clone()); }
+if self.target.function.is_some() {
+bail!("--function only checks the events; give that stack's --queue-url too");
+}
+let local = self.target.data_dir.running_stack()?;
+Ok(local.events_queue_url.parse()?)
+}
+
+/// Has the stack that will get the events check them, if it can be asked.
+async fn checker(&self) -> Result<Checker> {
+let local = self.target.data_dir.running_stack().ok();
+let is_for_local = local.is_some_and(|it| {
+self.queue_url.as_ref().is_none_or(|url| url.as_str() == it.events_queue_url)
+});
+if is_for_local || self.target.function.is_some() {
+return Ok(Checker::Stack(self.target.connect().await?));
+}
+
+match self.queue_url {
+Some(_) => Checker::alone(UnknownTypes::Allow),
+None => Checker::alone(UnknownTypes::Refuse),
+}
+}
 
     /// Reports every refusal, and returns how many events there are if none is refused.
     async fn check(&self, checker: &Checker, input: &Input) -> Result<usize> {
         let mut events = self.events(input, "checking")?;
         let mut refusals = Refusals::default();
         let mut accepted = 0;
-        while let Some(batch) = Some(next_batch(&mut events)).filter(|batch| !batch.is_empty()) {
-            let mut results = checker
-                .check(
-                    batch
-                        .iter()
-                        .flatten()
-                        .map(|entry| entry.text.as_str())
-                        .collect(),
-                )
-                .await?
-                .into_iter();
-            for entry in batch {
-                let mut body_of = |entry: Entry| {
-                    let event = results
-                        .next()
-                        .context("the check left it out")
-                        .and_then(|result| self.of_the_company(result?));
-                    event.with_context(|| format!("line {}", entry.line))
-                };
-                match entry.and_then(&mut body_of) {
+        
+while let Some(batch) = next_batch(&mut events) {
+// The checker gets only the entries that could be read, and has one result for each.
+let readable = batch.iter().flatten();
+let messages = readable.map(|entry| entry.text.as_str()).collect();
+let mut results = checker.check(messages).await?.into_iter();
+
+for entry in batch {
+let body = entry.and_then(|entry| {
+self.accepted_body(results.next()).with_context(|| format!("line {}", entry.line))
+});
+match body {
                     Ok(body) => {
                         accepted += 1;
                         self.show(&body)?;
@@ -127,12 +128,16 @@ impl Publish {
                 }
             }
         }
-        refusals.end("nothing was sent")?;
+        
+refusals.end("nothing was sent")?;
         ensure!(accepted > 0, "the input holds no events");
         Ok(accepted)
     }
 
-    fn of_the_company(&self, event: Accepted) -> Result<String> {
+    /// The body from an event's check. Fails if it was refused, or is of another company.
+fn accepted_body(&self, result: Option<Result<Accepted>>) -> Result<String> {
+let result = result.context("the check left it out")?;
+let event = result?;
         let is_its_own = self
             .company
             .as_ref()
@@ -145,15 +150,15 @@ impl Publish {
         Ok(event.body)
     }
 
-    fn show(&self, body: &str) -> Result<()> {
-        match (self.dry_run, io::stdout().is_terminal()) {
-            (false, _) => Ok(()),
-            (true, true) => super::print(body),
-            // A pipe gets the exact bytes.
-            (true, false) => Ok(writeln!(io::stdout(), "{body}")?),
-        }
-    }
+/// Prints an event's body, on a dry run.
+fn show(&self, body: &str) -> Result<()> {
+if !self.dry_run { return Ok(()); }
+if io::stdout().is_terminal() { return super::print(body); }
+// A pipe gets the exact bytes.
+Ok(writeln!(io::stdout(), "{body}")?)
+}
 
+    /// Reads the events from the start, and adds `--company` to those that name none.
     fn events(
         &self,
         input: &Input,

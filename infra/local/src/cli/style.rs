@@ -8,23 +8,20 @@ pub(super) const WARNING: Style = AnsiColor::Yellow.on_default();
 pub(super) const BAD: Style = AnsiColor::Red.on_default();
 pub(super) const FAINT: Style = Style::new().dimmed();
 
+/// The time in UTC, dimmed, for the start of a line.
 pub(super) fn time_of_day() -> String {
-    format!(
-        "{FAINT}{}{FAINT:#}",
-        pombo_shared::services::system_clock()()
-            .timestamp()
-            .strftime("%H:%M:%SZ")
-    )
+let now = pombo_shared::services::system_clock()().timestamp();
+format!("{FAINT}{}{FAINT:#}", now.strftime("%H:%M:%SZ"))
 }
 
-/// Standard error, for a logger that writes whole lines.
+/// Standard error with control characters made safe, for a logger that writes whole lines.
 pub(super) struct PrintableErrors;
 
 impl std::io::Write for PrintableErrors {
     fn write(&mut self, line: &[u8]) -> std::io::Result<usize> {
-        std::io::stderr()
-            .write_all(printable_lines(&String::from_utf8_lossy(line)).as_bytes())
-            .map(|()| line.len())
+        let text = String::from_utf8_lossy(line);
+std::io::stderr().write_all(printable_lines(&text).as_bytes())?;
+Ok(line.len())
     }
 
     fn flush(&mut self) -> std::io::Result<()> {
@@ -32,6 +29,7 @@ impl std::io::Write for PrintableErrors {
     }
 }
 
+/// A count with its noun, such as "1 event" or "2 events".
 pub(super) fn counted(count: usize, thing: &str) -> String {
     format!("{count} {thing}{}", if count == 1 { "" } else { "s" })
 }

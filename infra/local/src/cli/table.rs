@@ -4,7 +4,7 @@ use comfy_table::{Table, presets::NOTHING};
 use pombo_shared::base::text::printable;
 use serde_json::Value;
 
-/// Too long for a row of a list. `--json` has them.
+/// Fields that are too long for a row of a list. `--json` shows them.
 const LEFT_OUT_OF_LISTS: [&str; 11] = [
     "sample",
     "schema",
@@ -18,8 +18,10 @@ const LEFT_OUT_OF_LISTS: [&str; 11] = [
     "requestHeaders",
     "previousSecretExpiresAt",
 ];
+/// A list's cell is cut after this many bytes.
 const LONGEST_IN_A_LIST: usize = 160;
 
+/// Shows a page as a list, and any other reply field by field.
 pub(super) fn of(reply: &Value) -> String {
     match reply["items"].as_array() {
         Some(items) if reply["partial"] == true => {
@@ -35,6 +37,7 @@ pub(super) fn of(reply: &Value) -> String {
     }
 }
 
+/// One row for each item. The first item's fields are the columns.
 fn list(items: &[Value]) -> String {
     let Some(first) = items.first().and_then(Value::as_object) else {
         return "None.".to_owned();
@@ -44,32 +47,11 @@ fn list(items: &[Value]) -> String {
         .keys()
         .filter(|name| !LEFT_OUT_OF_LISTS.contains(&name.as_str()) && !is_repeat(name))
         .collect();
-    let short = |value: &Value| {
-        let text = match value.as_array() {
-            Some(names) if names.first().is_some_and(Value::is_string) => {
-                names.iter().map(cell).collect::<Vec<_>>().join(",")
-            }
-            Some(records) => match records
-                .last()
-                .map(|last| [&last["statusCode"], &last["error"]["kind"]])
-            {
-                Some([Value::Null, Value::Null]) | None => records.len().to_string(),
-                Some([Value::Null, outcome] | [outcome, _]) => {
-                    format!("{}, last {}", records.len(), cell(outcome))
-                }
-            },
-            None => cell(value),
-        };
-        if text.len() > LONGEST_IN_A_LIST {
-            format!("{}…", &text[..text.floor_char_boundary(LONGEST_IN_A_LIST)])
-        } else {
-            text
-        }
-    };
-    let rows = items.iter().map(|item| {
+    
+let rows = items.iter().map(|item| {
         columns
             .iter()
-            .map(|name| short(&item[name.as_str()]))
+            .map(|name| short_cell(&item[name.as_str()]))
             .collect::<Vec<_>>()
     });
     Table::new()
@@ -79,34 +61,56 @@ fn list(items: &[Value]) -> String {
         .trim_fmt()
 }
 
-/// One field a line, and then a table for each list of records, such as a delivery's attempts.
-fn details(reply: &Value) -> String {
-    fn fields(value: &Value) -> impl Iterator<Item = (&String, &Value)> {
-        value.as_object().into_iter().flatten()
-    }
-    let flat = fields(reply).flat_map(|(name, value)| {
-        if value.is_object() {
-            fields(value).collect()
-        } else {
-            vec![(name, value)]
-        }
-    });
-    let (lists, single): (Vec<_>, Vec<_>) = flat.partition(|(_, value)| value[0].is_object());
-    let single = Table::new()
-        .load_preset(NOTHING)
-        .add_rows(
-            single
-                .iter()
-                .map(|(name, value)| [(*name).clone(), cell(value)]),
-        )
-        .trim_fmt();
-    let lists = lists
-        .iter()
-        .filter_map(|(_, records)| records.as_array())
-        .map(|records| format!("\n\n{}", list(records)));
-    single + &lists.collect::<String>()
+/// A value as a list shows it, cut to `LONGEST_IN_A_LIST`.
+fn short_cell(value: &Value) -> String {
+let text = match value.as_array() {
+Some(items) => summary_of(items),
+None => cell(value),
+};
+if text.len() <= LONGEST_IN_A_LIST { return text; }
+format!("{}…", &text[..text.floor_char_boundary(LONGEST_IN_A_LIST)])
 }
 
+/// Joins an array of names. Any other is counted, and attempts also show the last one's outcome.
+fn summary_of(items: &[Value]) -> String {
+if items.first().is_some_and(Value::is_string) {
+return items.iter().map(cell).collect::<Vec<_>>().join(",");
+}
+
+let last = items.last().unwrap_or(&Value::Null);
+let outcome = match &last["statusCode"] {
+Value::Null => &last["error"]["kind"],
+status => status,
+};
+if outcome.is_null() { items.len().to_string() } else { format!("{}, last {}", items.len(), cell(outcome)) }
+}
+
+/// One field a line, and then a table for each list of records, such as a delivery's attempts.
+fn details(reply: &Value) -> String {
+let mut rows = Vec::new();
+let mut lists = String::new();
+for (name, value) in flat_fields(reply) {
+match value.as_array() {
+Some(records) if value[0].is_object() => lists += &format!("\n\n{}", list(records)),
+_ => rows.push([name.clone(), cell(value)]),
+}
+}
+Table::new().load_preset(NOTHING).add_rows(rows).trim_fmt() + &lists
+}
+
+/// A reply's fields. One that is an object gives way to its own fields.
+fn flat_fields(reply: &Value) -> Vec<(&String, &Value)> {
+let mut fields = Vec::new();
+for (name, value) in reply.as_object().into_iter().flatten() {
+match value.as_object() {
+Some(inner) => fields.extend(inner),
+None => fields.push((name, value)),
+}
+}
+fields
+}
+
+/// A value as text that is safe to print: a string without its quotes, and null as `-`.
 pub(super) fn cell(value: &Value) -> String {
     match value {
         Value::Null => "-".to_owned(),

@@ -15,10 +15,12 @@ use pombo_shared::{
 use serde_json::Value;
 use subtle::ConstantTimeEq;
 
+/// How far a signed timestamp may be from this clock.
 const WINDOW: Duration = Duration::from_mins(5);
-/// Seconds reach this in the year 5138, and milliseconds passed it in 1973.
+/// A timestamp from here up is taken for milliseconds. Seconds reach this in the year 5138, and milliseconds passed it in 1973.
 const LEAST_MILLIS: i64 = 100_000_000_000;
 
+/// Why a request does not verify.
 #[derive(Debug, thiserror::Error)]
 pub(super) enum Mismatch {
     #[error("no signature: the request has none of {0}")]
@@ -43,6 +45,7 @@ pub(super) enum Mismatch {
     Stale(u64),
 }
 
+/// Verifies a request with a secret or a public key, and returns the scheme that it is signed in.
 pub(super) fn verify(
     schemes: &Schemes,
     secret: &str,
@@ -51,26 +54,11 @@ pub(super) fn verify(
     now: Time,
 ) -> Result<Signing, Mismatch> {
     let is_public = secret.starts_with(ed25519::PUBLIC);
-    let (signing, scheme, signatures) = schemes
-        .all()
-        .filter(|(_, scheme)| scheme.is_asymmetric == is_public)
-        .find_map(|(signing, scheme)| {
-            Some((signing, scheme, read(scheme, Slot::Signatures, headers)?))
-        })
-        .ok_or_else(|| {
-            Mismatch::Unsigned(
-                schemes
-                    .all()
-                    .filter(|(_, it)| it.is_asymmetric == is_public)
-                    .filter_map(|(_, it)| carrier(it, Slot::Signatures))
-                    .collect::<Vec<_>>()
-                    .join(", "),
-            )
-        })?;
-    let at = signed_at(scheme, headers)?.unwrap_or(now);
+    let (signing, scheme, signatures) = find_signatures(schemes, is_public, headers)?;
+let at = signed_at(scheme, headers)?.unwrap_or(now);
     // What no header carries, a receiver takes from the body.
     let json = body.parse::<Value>().unwrap_or_default();
-    let fact = |slot, key: &str| {
+    let header_or_body = |slot, key: &str| {
         read(scheme, slot, headers)
             .or(json[key].as_str())
             .unwrap_or_default()
@@ -78,19 +66,18 @@ pub(super) fn verify(
     let delivery_id = read(scheme, Slot::Id, headers)
         .or_else(|| headers.get("webhook-id")?.to_str().ok())
         .unwrap_or_default();
-    let given: Vec<&str> = scheme
-        .separator
-        .as_ref()
-        .map_or(vec![signatures], |between| {
-            signatures.split(between).collect()
-        });
-    let signs = |body: &str| {
+    let given: Vec<&str> = match &scheme.separator {
+Some(separator) => signatures.split(separator).collect(),
+None => vec![signatures],
+};
+
+let is_signed = |body: &str| {
         let signable = Signable {
             // A receiver must be told this for `v2a`, so `v1a` is what verifies here.
             webhook_id: "",
             delivery_id,
-            event_id: fact(Slot::EventId, "id"),
-            event_type: fact(Slot::Type, "type"),
+            event_id: header_or_body(Slot::EventId, "id"),
+            event_type: header_or_body(Slot::Type, "type"),
             body,
             at,
         };
@@ -106,30 +93,38 @@ pub(super) fn verify(
                 .any(|given| given.as_bytes().ct_eq(expected.as_bytes()).into())
         })
     };
-    if !signs(body) {
-        let respelled = body.parse::<Value>().map(|json| {
-            [
-                json.to_string(),
-                format!("{json:#}"),
-                body.trim().to_owned(),
-            ]
-        });
-        let fits = respelled.is_ok_and(|bodies| bodies.iter().any(|body| signs(body)));
-        return Err(if fits {
-            Mismatch::Reserialised
-        } else {
-            Mismatch::WrongSecret
-        });
-    }
-    let distance = now.since(at).max(at.since(now));
-    if distance > WINDOW {
-        Err(Mismatch::Stale(distance.as_secs()))
-    } else {
-        Ok(signing)
-    }
+    if !is_signed(body) {
+if other_spellings(body).iter().any(|body| is_signed(body)) {
+return Err(Mismatch::Reserialised);
+}
+return Err(Mismatch::WrongSecret);
 }
 
-/// `None` for a scheme that sends no timestamp.
+let distance = now.since(at).max(at.since(now));
+if distance > WINDOW { return Err(Mismatch::Stale(distance.as_secs())); }
+Ok(signing)
+}
+
+/// Finds the first scheme for this kind of key whose signatures are in the headers.
+fn find_signatures<'a>(schemes: &'a Schemes, is_public: bool, headers: &'a HeaderMap) -> Result<(Signing, &'a Scheme, &'a str), Mismatch> {
+let mut absent_headers = Vec::new();
+for (signing, scheme) in schemes.all() {
+if scheme.is_asymmetric != is_public { continue; }
+if let Some(signatures) = read(scheme, Slot::Signatures, headers) {
+return Ok((signing, scheme, signatures));
+}
+absent_headers.extend(carrier(scheme, Slot::Signatures));
+}
+Err(Mismatch::Unsigned(absent_headers.join(", ")))
+}
+
+/// The same JSON in other bytes: compact, indented and trimmed. Empty if the body is not JSON.
+fn other_spellings(body: &str) -> Vec<String> {
+let Ok(json) = body.parse::<Value>() else { return Vec::new(); };
+vec![json.to_string(), format!("{json:#}"), body.trim().to_owned()]
+}
+
+/// Reads the time of signing from the headers. Returns `None` for a scheme that sends none.
 fn signed_at(scheme: &Scheme, headers: &HeaderMap) -> Result<Option<Time>, Mismatch> {
     let Some(name) = carrier(scheme, Slot::Timestamp) else {
         return Ok(None);
@@ -153,8 +148,10 @@ fn carrier(scheme: &Scheme, slot: Slot) -> Option<String> {
         .map(|(name, _)| name.clone())
 }
 
+/// Reads a slot's value from whichever of the scheme's headers carries it.
 fn read<'a>(scheme: &Scheme, slot: Slot, headers: &'a HeaderMap) -> Option<&'a str> {
     scheme.headers.iter().find_map(|(name, value)| {
-        value.find(slot, str::from_utf8(headers.get(name)?.as_bytes()).ok()?)
+        let text = str::from_utf8(headers.get(name)?.as_bytes()).ok()?;
+value.find(slot, text)
     })
 }

@@ -17,14 +17,17 @@ const LOCAL_DEFAULTS: [(&str, &str); 4] = [
     ("POMBO_OPERATOR_EMAIL", "operator@example.com"),
 ];
 
+/// The stack's host, and the port of each of its three servers.
 pub(super) struct Endpoints {
     pub(super) host: IpAddr,
+    /// The port for SQS, SES, the mailbox and commands.
     pub(super) front: u16,
     pub(super) dynamodb: u16,
     pub(super) portal: u16,
 }
 
 impl Endpoints {
+    /// The host as a URL writes it.
     pub(super) fn host_name(&self) -> String {
         if self.host.is_ipv6() {
             format!("[{}]", self.host)
@@ -41,11 +44,13 @@ impl Endpoints {
         format!("http://{}:{}", self.host_name(), self.portal)
     }
 
+    /// A function's whole environment: the local defaults, the user's settings over them, and the tables, queues and endpoints as they are reached at `host`.
     pub(super) fn variables(&self, settings: &Variables, host: &str) -> Variables {
         let origin = format!("http://{host}:{}", self.front);
         let mut all: Variables = LOCAL_DEFAULTS.into_iter().collect();
         all.0.extend(settings.0.clone());
-        let mut set = |name: &str, value: String| {
+        
+let mut set = |name: &str, value: String| {
             all.0
                 .insert(format!("POMBO_{}", name.to_uppercase()), value)
         };

@@ -19,7 +19,7 @@ use super::{
 
 pub(super) const SES_PATH: &str = "/ses";
 pub(super) const MAILBOX_PATH: &str = "/mailbox";
-/// A batch of 1 MiB, after JSON's escapes.
+/// Room for a batch of 1 MiB, after JSON's escapes.
 const MAX_REQUEST_BYTES: usize = 8 << 20;
 
 pub(super) fn routes(sqs: Arc<Sqs>) -> Router {
@@ -37,26 +37,22 @@ pub(super) fn routes(sqs: Arc<Sqs>) -> Router {
         .layer(DefaultBodyLimit::max(MAX_REQUEST_BYTES))
 }
 
+/// Hands one SES call to the engine.
 async fn ses_call(State(ses): State<Arc<RustackSesHandler>>, body: Bytes) -> Response {
     use rustack_ses_http::{
         dispatch::dispatch_operation, request::parse_form_params, response::error_to_response,
         router::resolve_operation,
     };
     let reply = async {
-        dispatch_operation(
-            &*ses,
-            resolve_operation(&parse_form_params(&body))?,
-            body.clone(),
-        )
-        .await
-    };
-    reply
+let operation = resolve_operation(&parse_form_params(&body))?;
+dispatch_operation(&*ses, operation, body.clone()).await
+}; reply
         .await
         .unwrap_or_else(|error| error_to_response(&error, "local"))
         .map(Body::new)
 }
 
-/// Oldest first.
+/// Lists every mail that has been sent, oldest first.
 async fn mailbox(State(ses): State<Arc<RustackSes>>) -> Json<Vec<Value>> {
     let mut mails = ses.email_store().query(None, None);
     mails.sort_by(|a, b| a.timestamp.cmp(&b.timestamp));

@@ -1,12 +1,11 @@
 //! The admin function behind Lambda's Invoke path, for `curl` and `aws lambda invoke` alike.
 
-use axum::extract::{Path, RawQuery};
 use std::sync::Arc;
 
 use axum::{
     Json, Router,
     body::Bytes,
-    extract::{DefaultBodyLimit, State},
+    extract::{DefaultBodyLimit, Path, RawQuery, State},
     http::{HeaderMap, StatusCode, header},
     response::{IntoResponse, Response},
     routing::post,
@@ -26,6 +25,7 @@ pub(super) fn routes(services: Arc<Services>) -> Router {
         .layer(DefaultBodyLimit::max(MAX_PAYLOAD_BYTES))
 }
 
+/// Runs one command, and answers as Lambda does: a fault is a 200 with an error header.
 async fn invoke(
     State(services): State<Arc<Services>>,
     Path(function): Path<String>,
@@ -33,53 +33,42 @@ async fn invoke(
     headers: HeaderMap,
     body: Bytes,
 ) -> Response {
-    let refusal = |status, code, message: String| {
-        (
-            status,
-            Json(json!({"error": {"code": code, "message": message}})),
-        )
-    };
     // There is no authentication here, and any web page that the developer opens can post to loopback.
-    if headers.contains_key(header::ORIGIN) {
-        return refusal(
-            StatusCode::FORBIDDEN,
-            "forbidden",
-            "a web page may not run commands".into(),
-        )
-        .into_response();
-    }
-    if function.split(':').next() != Some("admin") {
-        return refusal(
-            StatusCode::NOT_FOUND,
-            "not_found",
-            "the only function here is admin".into(),
-        )
-        .into_response();
-    }
-    let qualifier = query
-        .as_deref()
-        .and_then(|query| query.strip_prefix("Qualifier="))
-        .map(|alias| format!(":{alias}"));
-    let arn = format!(
-        "{FUNCTIONS_ARN}:{function}{}",
-        qualifier.unwrap_or_default().replace("%24", "$")
-    );
-    let command = match Payload::from_slice(&body) {
-        Ok(Payload(command)) => command,
-        Err(cause) => {
-            return refusal(
-                StatusCode::BAD_REQUEST,
-                "invalid",
-                format!("the command is not JSON: {cause}"),
-            )
-            .into_response();
-        }
-    };
-    match pombo_admin::invoke(&services, command, &arn).await {
+if headers.contains_key(header::ORIGIN) {
+let message = "a web page may not run commands";
+return refusal(StatusCode::FORBIDDEN, "forbidden", message);
+}
+if function.split(':').next() != Some("admin") {
+let message = "the only function here is admin";
+return refusal(StatusCode::NOT_FOUND, "not_found", message);
+}
+let command = match Payload::from_slice(&body) {
+Ok(Payload(command)) => command,
+Err(cause) => {
+let message = format!("the command is not JSON: {cause}");
+return refusal(StatusCode::BAD_REQUEST, "invalid", &message);
+}
+};
+
+let arn = invoked_arn(&function, query.as_deref());
+match pombo_admin::invoke(&services, command, &arn).await {
         Ok(reply) => Json(reply).into_response(),
         Err(fault) => {
             let error = json!({"errorType": "Fault", "errorMessage": fault.to_string()});
             ([("x-amz-function-error", "Unhandled")], Json(error)).into_response()
         }
     }
+}
+
+/// The ARN that Lambda would say was invoked, with the alias from `?Qualifier=`, if there is one.
+fn invoked_arn(function: &str, query: Option<&str>) -> String {
+match query.and_then(|query| query.strip_prefix("Qualifier=")) {
+Some(alias) => format!("{FUNCTIONS_ARN}:{function}:{}", alias.replace("%24", "$")),
+None => format!("{FUNCTIONS_ARN}:{function}"),
+}
+}
+
+fn refusal(status: StatusCode, code: &str, message: &str) -> Response {
+let body = json!({"error": {"code": code, "message": message}});
+(status, Json(body)).into_response()
 }

@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 /// The longest that SQS keeps a message.
 const RETENTION_MS: i64 = 14 * 24 * 3600 * 1000;
 
+/// A copy on disk of every queued message, so that a restart loses none.
 pub(super) struct Journal {
     database: Connection,
     /// The id of each message that has been received, by its receipt.
@@ -18,7 +19,8 @@ pub(super) struct Journal {
     originals: HashMap<String, (String, i64)>,
 }
 
-pub(super) struct Kept {
+/// A message that an earlier process left in the journal.
+pub(super) struct KeptMessage {
     id: String,
     sent_at: i64,
     pub(super) queue: String,
@@ -27,6 +29,7 @@ pub(super) struct Kept {
 }
 
 impl Journal {
+    /// Opens or creates the journal, and drops the messages that SQS would have let expire.
     pub(super) fn open(path: &Path) -> Result<Self> {
         let database =
             Connection::open(path).with_context(|| format!("cannot open {}", path.display()))?;
@@ -45,17 +48,19 @@ impl Journal {
         })
     }
 
-    pub(super) fn kept(&self) -> Result<Vec<Kept>> {
+    /// Every message in the journal, in the order of sending.
+    pub(super) fn kept(&self) -> Result<Vec<KeptMessage>> {
         let mut select = self
             .database
             .prepare("SELECT id, queue, sent_at, request FROM messages ORDER BY rowid")?;
         let rows = select.query_and_then([], |row| {
-            let (sent_at, mut request): (i64, Value) =
-                (row.get(2)?, row.get::<_, String>(3)?.parse()?);
-            let delay = request["DelaySeconds"].as_i64().unwrap_or(0);
-            request["DelaySeconds"] =
-                json!((delay - (now() - sent_at) / 1000).clamp(0, delay.max(0)));
-            Ok(Kept {
+            let sent_at: i64 = row.get(2)?;
+let mut request: Value = row.get::<_, String>(3)?.parse()?;
+
+let delay = request["DelaySeconds"].as_i64().unwrap_or(0);
+let waited = (now() - sent_at) / 1000;
+request["DelaySeconds"] = json!((delay - waited).clamp(0, delay.max(0)));
+            Ok(KeptMessage {
                 id: row.get(0)?,
                 queue: row.get(1)?,
                 sent_at,
@@ -65,27 +70,24 @@ impl Journal {
         rows.collect()
     }
 
-    pub(super) fn restored(&mut self, kept: Kept, sent: &Value) {
+    /// Notes that the engine has taken a kept message again. `sent` is its reply, with the new id.
+    pub(super) fn restored(&mut self, kept: KeptMessage, sent: &Value) {
         self.originals
             .insert(text(&sent["MessageId"]).to_owned(), (kept.id, kept.sent_at));
     }
 
-    /// Takes note of a call that succeeded.
-    pub(super) fn follow(
+    /// Updates the journal after a call that succeeded. The reply to a receive may be changed too.
+    pub(super) fn record_call(
         &mut self,
         operation: &str,
         request: &Value,
         reply: &mut Value,
     ) -> Result<()> {
         if operation == "ReceiveMessage" {
-            reply
-                .get_mut("Messages")
-                .and_then(Value::as_array_mut)
-                .into_iter()
-                .flatten()
-                .for_each(|it| self.hand_out(it));
-            return Ok(());
-        }
+            let messages = reply.get_mut("Messages").and_then(Value::as_array_mut);
+for message in messages.into_iter().flatten() { self.hand_out(message); }
+return Ok(());
+}
         let queue = text(&request["QueueUrl"]).rsplit('/').next();
         let changes = self.database.transaction()?;
         for (entry, result) in entries(request, reply) {
@@ -112,6 +114,7 @@ impl Journal {
         Ok(changes.commit()?)
     }
 
+    /// Gives a received message its first id and time, if it was restored, and notes its receipt.
     fn hand_out(&mut self, message: &mut Value) {
         if let Some((id, sent_at)) = self.originals.get(text(&message["MessageId"])) {
             message["MessageId"] = json!(id);
@@ -132,14 +135,10 @@ fn entries<'a>(request: &'a Value, reply: &'a Value) -> Vec<(&'a Value, &'a Valu
         return vec![(request, reply)];
     };
     let results = reply["Successful"].as_array().into_iter().flatten();
-    results
-        .filter_map(|result| {
-            Some((
-                batch.iter().find(|entry| entry["Id"] == result["Id"])?,
-                result,
-            ))
-        })
-        .collect()
+    results.filter_map(|result| {
+let entry = batch.iter().find(|entry| entry["Id"] == result["Id"])?;
+Some((entry, result))
+}).collect()
 }
 
 fn text(value: &Value) -> &str {

@@ -11,7 +11,7 @@ mod workers;
 
 use std::{
     net::{Ipv4Addr, SocketAddr},
-    path::PathBuf,
+    path::{Path, PathBuf},
     sync::Arc,
     time::Duration,
 };
@@ -34,11 +34,13 @@ use self::{
 };
 pub use self::{poller::Source, workers::CONCURRENCY};
 
+/// How to start a stack.
 pub struct StackOptions {
+    /// Where SQS, SES and commands listen. Port 0 takes a free one.
     pub address: SocketAddr,
     /// Where the tables and the queues are kept. Without it they are in memory.
     pub folder: Option<PathBuf>,
-    /// Must hold `POMBO_SEALING_KEY`.
+    /// The `POMBO_` variables. They must hold `POMBO_SEALING_KEY`.
     pub settings: Variables,
     pub clock: Clock,
     /// What the handlers' AWS calls go through.
@@ -46,6 +48,7 @@ pub struct StackOptions {
 }
 
 impl StackOptions {
+    /// Options for a stack in memory, on a free port of loopback and the real clock.
     pub fn new(settings: Variables) -> Self {
         let address = SocketAddr::from((Ipv4Addr::LOCALHOST, 0));
         Self {
@@ -58,7 +61,7 @@ impl StackOptions {
     }
 }
 
-/// Stops when it is dropped.
+/// A running stack. It stops when it is dropped.
 pub struct Stack {
     pub services: Arc<Services>,
     pub sqs: aws_sdk_sqs::Client,
@@ -69,6 +72,7 @@ pub struct Stack {
 }
 
 impl Stack {
+    /// Starts the engines and the portal, and makes the tables and queues. Nothing reads the queues until `start_workers`.
     pub async fn start(options: StackOptions) -> Result<Self> {
         let StackOptions {
             address,
@@ -80,22 +84,9 @@ impl Stack {
         let front = TcpListener::bind(address)
             .await
             .with_context(|| format!("cannot listen on {address}; try another --port"))?;
-        let back = TcpListener::bind((address.ip(), 0)).await?;
-        // The portal has an origin of its own, so that its pages cannot reach the engines. The next port, if it is
-        // free.
-        let next_port = if address.port() == 0 {
-            0
-        } else {
-            address.port().wrapping_add(1)
-        };
-        let portal = TcpListener::bind(
-            &[
-                SocketAddr::new(address.ip(), next_port),
-                SocketAddr::new(address.ip(), 0),
-            ][..],
-        )
-        .await?;
-        let host = if address.ip().is_unspecified() {
+        let for_dynamodb = TcpListener::bind((address.ip(), 0)).await?;
+        let portal = bind_portal(address).await?;
+let host = if address.ip().is_unspecified() {
             Ipv4Addr::LOCALHOST.into()
         } else {
             address.ip()
@@ -104,41 +95,32 @@ impl Stack {
         let endpoints = Endpoints {
             host,
             front: port(&front)?,
-            dynamodb: port(&back)?,
+            dynamodb: port(&for_dynamodb)?,
             portal: port(&portal)?,
         };
 
         let variables = endpoints.variables(&settings, &endpoints.host_name());
         let aws = local_aws(&endpoints.origin());
-        let services = Arc::new(Services::new(
-            &variables,
-            &aws.to_builder().http_client(http_client).build(),
-            clock,
-        )?);
+let aws_for_handlers = aws.to_builder().http_client(http_client).build();
+let services = Arc::new(Services::new(&variables, &aws_for_handlers, clock)?);
 
-        let database = match folder.as_ref().map(|folder| folder.join("tables.sqlite")) {
-            Some(path) => Database::new(&path.to_string_lossy())
-                .with_context(|| format!("cannot open {}", path.display()))?,
-            None => Database::memory()?,
-        };
-        // Waits for the disk at checkpoints and not at each write. A killed process still loses nothing.
-        database.disable_bulk_loading()?;
-        let journal = folder.map(|folder| folder.join("queues.sqlite"));
+let database = open_database(folder.as_deref())?;
+let journal = folder.map(|folder| folder.join("queues.sqlite"));
         let queues = Arc::new(Sqs::new(
             SocketAddr::new(host, endpoints.front),
             journal.as_deref(),
         )?);
-        let routes = engines::routes(queues.clone()).merge(invoke::routes(services.clone()));
+        
+let routes = engines::routes(queues.clone()).merge(invoke::routes(services.clone()));
         let mut tasks = JoinSet::new();
         tasks.spawn(delete_expired(database.clone()));
-        tasks.spawn(dynoxide::server::serve_on(back, database));
+        tasks.spawn(dynoxide::server::serve_on(for_dynamodb, database));
         tasks.spawn(serve(front, routes));
         tasks.spawn(serve(portal, pombo_portal::router(services.clone())));
 
         let sqs = aws_sdk_sqs::Client::new(&aws);
-        let dynamodb = aws_sdk_dynamodb::Client::new(&local_aws(
-            &variables.required("POMBO_DYNAMODB_ENDPOINT")?,
-        ));
+        let dynamodb_endpoint = variables.required("POMBO_DYNAMODB_ENDPOINT")?;
+let dynamodb = aws_sdk_dynamodb::Client::new(&local_aws(&dynamodb_endpoint));
         layout::create_queues(&sqs).await?;
         queues.restore().await?;
         layout::create_tables(&dynamodb).await?;
@@ -152,6 +134,7 @@ impl Stack {
         })
     }
 
+    /// The URL of the server for SQS, SES and commands.
     pub fn origin(&self) -> String {
         self.endpoints.origin()
     }
@@ -178,19 +161,45 @@ impl Stack {
             .variables(&self.settings, host.unwrap_or(&self.endpoints.host_name()))
     }
 
+    /// A reader of the queue with this name.
     pub fn source(&self, name: &str) -> Source {
         Source::new(&self.origin(), name)
     }
 }
 
-/// Reads no profile, variable or metadata service, so nothing local can reach real AWS.
+/// Listens on the port after `front`'s if that is free, and otherwise on any.
+///
+/// The portal has an origin of its own, so that its pages cannot reach the engines.
+async fn bind_portal(front: SocketAddr) -> Result<TcpListener> {
+let next_port = match front.port() {
+0 => 0,
+port => port.wrapping_add(1),
+};
+let choices = [next_port, 0].map(|port| SocketAddr::new(front.ip(), port));
+Ok(TcpListener::bind(&choices[..]).await?)
+}
+
+/// Opens the tables' database in `folder`, or else in memory.
+fn open_database(folder: Option<&Path>) -> Result<Database> {
+let database = match folder {
+Some(folder) => {
+let path = folder.join("tables.sqlite");
+Database::new(&path.to_string_lossy()).with_context(|| format!("cannot open {}", path.display()))?
+}
+None => Database::memory()?,
+};
+// Waits for the disk at checkpoints and not at each write. A killed process still loses nothing.
+database.disable_bulk_loading()?;
+Ok(database)
+}
+
+/// The SDK's configuration for a local endpoint. It reads no profile, variable or metadata service, so nothing local can reach real AWS.
 pub fn local_aws(endpoint: &str) -> SdkConfig {
-    SdkConfig::builder()
+    let credentials = Credentials::new("local", "local", None, None, "pombo");
+SdkConfig::builder()
         .behavior_version(BehaviorVersion::latest())
         .region(Region::new(REGION))
-        .credentials_provider(SharedCredentialsProvider::new(Credentials::new(
-            "local", "local", None, None, "pombo",
-        )))
+        .credentials_provider(SharedCredentialsProvider::new(credentials))
         .retry_config(RetryConfig::standard())
         .endpoint_url(endpoint)
         .http_client(plain_http())
@@ -201,6 +210,7 @@ fn plain_http() -> SharedHttpClient {
     aws_smithy_http_client::Builder::new().build_http()
 }
 
+/// Serves HTTP until its task is dropped.
 pub(crate) async fn serve(listener: TcpListener, routes: axum::Router) {
     let listener = listener.tap_io(|connection| drop(connection.set_nodelay(true)));
     if let Err(error) = axum::serve(listener, routes).await {
@@ -208,6 +218,7 @@ pub(crate) async fn serve(listener: TcpListener, routes: axum::Router) {
     }
 }
 
+/// Plays DynamoDB's time to live: deletes the expired items once a minute.
 async fn delete_expired(database: Database) {
     loop {
         tokio::time::sleep(Duration::from_mins(1)).await;

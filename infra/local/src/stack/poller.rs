@@ -12,6 +12,7 @@ use tokio::task::JoinSet;
 
 use super::{layout::queue_arn, local_aws, queue_url};
 
+/// One local queue, read in batches as Lambda would.
 #[derive(Clone)]
 pub struct Source {
     sqs: Client,
@@ -30,17 +31,12 @@ impl Source {
         }
     }
 
+    /// Waits up to `wait_seconds` for a batch, and returns it as a Lambda event, which may be empty.
     pub async fn receive(&self, wait_seconds: i32) -> Result<SqsEvent> {
-        let request = self
-            .sqs
-            .receive_message()
-            .queue_url(&self.url)
-            .max_number_of_messages(self.batch_size);
-        let request = request
-            .wait_time_seconds(wait_seconds)
-            .message_system_attribute_names(MessageSystemAttributeName::All);
-        let mut event = SqsEvent::default();
-        for message in request.send().await?.messages.unwrap_or_default() {
+        let reply = self.sqs.receive_message().queue_url(&self.url).max_number_of_messages(self.batch_size).wait_time_seconds(wait_seconds).message_system_attribute_names(MessageSystemAttributeName::All).send().await?;
+
+let mut event = SqsEvent::default();
+for message in reply.messages.unwrap_or_default() {
             let mut record = SqsMessage::default();
             record.message_id = message.message_id;
             record.receipt_handle = message.receipt_handle;
@@ -55,22 +51,20 @@ impl Source {
         Ok(event)
     }
 
-    pub async fn delete(&self, records: &[SqsMessage]) -> Result<()> {
-        let mut request = self.sqs.delete_message_batch().queue_url(&self.url);
-        for (position, record) in records.iter().enumerate() {
-            let entry = DeleteMessageBatchRequestEntry::builder().id(position.to_string());
-            request = request.entries(
-                entry
-                    .set_receipt_handle(record.receipt_handle.clone())
-                    .build()?,
-            );
-        }
-        if !records.is_empty() {
-            request.send().await?;
-        }
-        Ok(())
-    }
+/// Takes these records off the queue.
+pub async fn delete(&self, records: &[SqsMessage]) -> Result<()> {
+if records.is_empty() { return Ok(()); }
 
+let mut request = self.sqs.delete_message_batch().queue_url(&self.url);
+for (position, record) in records.iter().enumerate() {
+let entry = DeleteMessageBatchRequestEntry::builder().id(position.to_string()).set_receipt_handle(record.receipt_handle.clone()).build()?;
+request = request.entries(entry);
+}
+request.send().await?;
+Ok(())
+}
+
+    /// Hands each batch to `handler` for ever, with at most `concurrency` invocations at once.
     pub(super) async fn feed<Invocation>(
         self,
         concurrency: u32,
@@ -81,16 +75,19 @@ impl Source {
         let source = Arc::new(self);
         let mut running = JoinSet::new();
         loop {
-            while running.try_join_next().is_some() {}
+            // Forget the invocations that have ended. If there is still no room, wait for one.
+while running.try_join_next().is_some() {}
             if running.len() == concurrency as usize {
                 running.join_next().await;
             }
-            match source.receive(20).await {
+            
+match source.receive(20).await {
                 Ok(event) if event.records.is_empty() => {}
-                Ok(event) => drop(
-                    running.spawn(source.clone().finish(event.records.clone(), handler(event))),
-                ),
-                Err(error) => {
+                Ok(event) => {
+let records = event.records.clone();
+running.spawn(source.clone().finish(records, handler(event)));
+}
+Err(error) => {
                     tracing::error!(queue = source.name, "cannot receive: {error:#}");
                     tokio::time::sleep(Duration::from_secs(1)).await;
                 }
@@ -98,6 +95,7 @@ impl Source {
         }
     }
 
+    /// Awaits an invocation, and deletes the records that it did not fail.
     async fn finish(
         self: Arc<Self>,
         mut records: Vec<SqsMessage>,

@@ -19,8 +19,10 @@ use tokio::sync::Mutex;
 
 use super::journal::Journal;
 
+/// The header that names a call's operation.
 const TARGET: &str = "x-amz-target";
 
+/// The engine, and its journal unless the stack is all in memory.
 pub(super) struct Sqs {
     engine: RustackSqsHandler,
     journal: Option<Mutex<Journal>>,
@@ -47,24 +49,25 @@ impl Sqs {
         };
         let mut journal = journal.lock().await;
         for kept in journal.kept()? {
-            // A queue of the developer's own is made again. For one of the stack's, this finds it.
-            let found = self
-                .ask("GetQueueUrl", &json!({"QueueName": kept.queue}))
-                .await;
-            let queue = match found {
-                Ok(queue) => queue,
-                Err(_) => {
-                    self.ask("CreateQueue", &json!({"QueueName": kept.queue}))
-                        .await?
-                }
-            };
-            let mut request = kept.request.clone();
+            let queue = self.find_or_create_queue(&kept.queue).await?;
+let mut request = kept.request.clone();
             request["QueueUrl"] = queue["QueueUrl"].clone();
-            journal.restored(kept, &self.ask("SendMessage", &request).await?);
-        }
-        Ok(())
-    }
+            let sent = self.ask("SendMessage", &request).await?;
+journal.restored(kept, &sent);
+}
+Ok(())
+}
 
+/// Finds one of the stack's queues, or makes again one that the developer had created.
+async fn find_or_create_queue(&self, name: &str) -> Result<Value> {
+let request = json!({"QueueName": name});
+match self.ask("GetQueueUrl", &request).await {
+Ok(queue) => Ok(queue),
+Err(_) => self.ask("CreateQueue", &request).await,
+}
+}
+
+    /// Calls the engine directly, leaving the journal as it is.
     async fn ask(&self, operation: &str, request: &Value) -> Result<Value> {
         let mut headers = HeaderMap::new();
         headers.insert(TARGET, format!("AmazonSQS.{operation}").parse()?);
@@ -79,6 +82,7 @@ impl Sqs {
         Ok(serde_json::from_slice(&reply)?)
     }
 
+    /// Hands one call to the engine.
     async fn dispatch(&self, headers: &HeaderMap, body: Bytes) -> Response {
         let reply =
             async { dispatch_operation(&self.engine, resolve_operation(headers)?, body).await };
@@ -88,6 +92,7 @@ impl Sqs {
             .map(Body::new)
     }
 
+    /// Hands one call to the engine, and if it succeeds, writes it down before answering.
     async fn dispatch_and_journal(
         &self,
         journal: &Mutex<Journal>,
@@ -98,7 +103,8 @@ impl Sqs {
             .get(TARGET)
             .and_then(|target| target.to_str().ok()?.rsplit('.').next())
             .unwrap_or_default();
-        // Held across a send, so that nobody receives and deletes a message before it is written down.
+        
+// The lock is held across a send, so that nobody receives and deletes a message before it is written down.
         let early_guard = if operation.starts_with("Send") {
             Some(journal.lock().await)
         } else {
@@ -108,31 +114,30 @@ impl Sqs {
         if !head.status.is_success() {
             return Ok(Response::from_parts(head, reply));
         }
-        let mut reply: Value =
+        
+let mut reply: Value =
             serde_json::from_slice(&to_bytes(reply, usize::MAX).await?).unwrap_or(json!({}));
         let mut journal = match early_guard {
             Some(guard) => guard,
             None => journal.lock().await,
         };
-        journal.follow(
-            operation,
-            &serde_json::from_slice(&body).unwrap_or_default(),
-            &mut reply,
-        )?;
-        Ok((
-            [("content-type", "application/x-amz-json-1.0")],
-            reply.to_string(),
-        )
-            .into_response())
+        let request = serde_json::from_slice(&body).unwrap_or_default();
+journal.record_call(operation, &request, &mut reply)?;
+
+let content_type = [("content-type", "application/x-amz-json-1.0")];
+Ok((content_type, reply.to_string()).into_response())
     }
 }
 
+/// The HTTP handler of every SQS call.
 pub(super) async fn call(State(sqs): State<Arc<Sqs>>, headers: HeaderMap, body: Bytes) -> Response {
-    let Some(journal) = &sqs.journal else {
-        return sqs.dispatch(&headers, body).await;
-    };
-    sqs.dispatch_and_journal(journal, &headers, body).await.unwrap_or_else(|error| {
-        let failure = json!({"__type": "InternalError", "message": format!("cannot write the journal: {error:#}")});
-        (StatusCode::INTERNAL_SERVER_ERROR, Json(failure)).into_response()
-    })
+let Some(journal) = &sqs.journal else { return sqs.dispatch(&headers, body).await; };
+match sqs.dispatch_and_journal(journal, &headers, body).await {
+Ok(response) => response,
+Err(error) => {
+let message = format!("cannot write the journal: {error:#}");
+let failure = json!({"__type": "InternalError", "message": message});
+(StatusCode::INTERNAL_SERVER_ERROR, Json(failure)).into_response()
+}
+}
 }

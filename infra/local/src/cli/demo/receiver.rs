@@ -1,4 +1,4 @@
-//! The customer's server in the demo. It checks each signature, and fails when the story says.
+//! The customer's server in the demo. It checks each signature, and fails when it is told to.
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
@@ -12,11 +12,13 @@ use pombo_shared::{rules::signing::Schemes, services::system_clock};
 
 use crate::cli::verify::verify;
 
+/// What the demo tells the receiver, and what the receiver has seen.
 #[derive(Default)]
 pub(super) struct Behaviour {
     pub(super) secret: String,
     pub(super) failures_left: usize,
     pub(super) requests: usize,
+    /// The body of the last request whose signature was right.
     pub(super) last_verified: String,
 }
 
@@ -38,23 +40,16 @@ impl Receiver {
 async fn receive(State(receiver): State<Receiver>, headers: HeaderMap, body: String) -> StatusCode {
     let mut state = receiver.state();
     state.requests += 1;
-    if verify(
-        &Schemes::default(),
-        &state.secret,
-        &headers,
-        &body,
-        system_clock()(),
-    )
-    .is_err()
-    {
-        return StatusCode::UNAUTHORIZED;
-    }
-    state.last_verified = body;
-    let should_fail = state.failures_left > 0;
-    state.failures_left = state.failures_left.saturating_sub(1);
-    if should_fail {
-        StatusCode::SERVICE_UNAVAILABLE
-    } else {
-        StatusCode::OK
-    }
+    
+let now = system_clock()();
+if verify(&Schemes::default(), &state.secret, &headers, &body, now).is_err() {
+return StatusCode::UNAUTHORIZED;
+}
+state.last_verified = body;
+
+if state.failures_left > 0 {
+state.failures_left -= 1;
+return StatusCode::SERVICE_UNAVAILABLE;
+}
+StatusCode::OK
 }

@@ -1,51 +1,52 @@
-//! What the stack needs of its account, and cannot make itself.
+//! Checks what the stack needs of its AWS account, and cannot make itself.
 
-use super::deployed::Deployed;
+use super::{deployed::Deployed, findings::finding_if};
 use anyhow::{Context, Result};
 use aws_sdk_ses::types::VerificationStatus;
 use pombo_shared::base::names::SenderAddress;
 
 /// SES gives this quota to an account in the sandbox, and more to any other.
 const SANDBOX_MAILS_A_DAY: f64 = 200.0;
-/// For ingest, jobs, the sweep and admin.
+/// The concurrent executions to allow for ingest, jobs, the sweep and admin.
 const SPARE_CONCURRENCY: i32 = 25;
+/// The parameters that limit deliver's concurrency, one for each of its queues.
 const CONCURRENCY: [&str; 3] = [
     "DeliveryConcurrency",
     "RetryConcurrency",
     "RunnerConcurrency",
 ];
 
-fn finding_if(is_wrong: bool, finding: String) -> Result<Vec<String>> {
-    Ok(is_wrong.then_some(finding).into_iter().collect())
-}
 
+
+/// Checks that SES has verified the `MailFrom` address, or a domain that covers it.
 pub(super) async fn sender(stack: &Deployed) -> Result<Vec<String>> {
-    let from = stack.parameter("MailFrom").parse::<SenderAddress>()?;
-    let from = from.as_str();
-    // An address is verified in one spelling. A domain is verified in any, and covers its subdomains.
-    let domain = from.rsplit('@').next().unwrap_or_default().to_lowercase();
-    let domains = std::iter::successors(Some(domain.as_str()), |domain| {
-        Some(domain.split_once('.')?.1)
-    });
-    let identities = domains
-        .filter(|domain| domain.contains('.'))
-        .chain([from])
-        .map(str::to_owned);
-    let request = aws_sdk_ses::Client::new(&stack.aws).get_identity_verification_attributes();
-    let found = request
-        .set_identities(Some(identities.collect()))
-        .send()
-        .await?
-        .verification_attributes;
-    let is_verified = found
-        .values()
-        .any(|it| it.verification_status == VerificationStatus::Success);
-    finding_if(
-        !is_verified,
-        format!("Verify {from} or its domain in SES, in this region; or set SendMail to false."),
-    )
+let from = stack.parameter("MailFrom").parse::<SenderAddress>()?;
+let from = from.as_str();
+
+let reply = aws_sdk_ses::Client::new(&stack.aws)
+.get_identity_verification_attributes()
+.set_identities(Some(identities_covering(from)))
+.send().await?;
+let is_verified = reply.verification_attributes.values().any(|it| it.verification_status == VerificationStatus::Success);
+finding_if(!is_verified, format!("Verify {from} or its domain in SES, in this region; or set SendMail to false."))
 }
 
+/// The SES identities that would let `address` send: its domain, each parent domain, and itself.
+///
+/// An address is verified in one spelling. A domain is verified in any, and covers its subdomains.
+fn identities_covering(address: &str) -> Vec<String> {
+let mut identities = Vec::new();
+let mut domain = address.rsplit('@').next().unwrap_or_default().to_lowercase();
+while let Some((_, parent)) = domain.split_once('.') {
+let parent = parent.to_owned();
+identities.push(domain);
+domain = parent;
+}
+identities.push(address.to_owned());
+identities
+}
+
+/// Checks that the account is out of the SES sandbox.
 pub(super) async fn sandbox(stack: &Deployed) -> Result<Vec<String>> {
     let quota = aws_sdk_ses::Client::new(&stack.aws)
         .get_send_quota()
@@ -60,6 +61,7 @@ pub(super) async fn sandbox(stack: &Deployed) -> Result<Vec<String>> {
     )
 }
 
+/// Checks that the alarm topic has a confirmed subscription. Only such a one has an ARN.
 pub(super) async fn subscription(stack: &Deployed) -> Result<Vec<String>> {
     let topic = stack.resource("AlarmTopic")?;
     let listed = aws_sdk_sns::Client::new(&stack.aws)
@@ -81,6 +83,7 @@ pub(super) async fn subscription(stack: &Deployed) -> Result<Vec<String>> {
     )
 }
 
+/// Checks that the account's unreserved concurrency covers all that the stack can use at once.
 pub(super) async fn concurrency(stack: &Deployed) -> Result<Vec<String>> {
     let settings = aws_sdk_lambda::Client::new(&stack.aws)
         .get_account_settings()
@@ -90,7 +93,8 @@ pub(super) async fn concurrency(stack: &Deployed) -> Result<Vec<String>> {
     let free = limit
         .unreserved_concurrent_executions()
         .unwrap_or(limit.concurrent_executions());
-    let mut limits = CONCURRENCY.to_vec();
+    
+let mut limits = CONCURRENCY.to_vec();
     // A portal with a function URL has its own reserve. Otherwise it can use a whole burst of its HTTP API.
     if stack.parameter("Portal") != "false" && !has_portal_url(stack) {
         limits.push("PortalDomainRate");
@@ -100,7 +104,8 @@ pub(super) async fn concurrency(stack: &Deployed) -> Result<Vec<String>> {
         .filter_map(|name| stack.parameter(name).parse::<i32>().ok())
         .sum();
     let needed = limited + SPARE_CONCURRENCY;
-    let advice = format!(
+    
+let advice = format!(
         "Ask for more in Service Quotas, or lower {}.",
         limits.join(", ")
     );
@@ -112,6 +117,7 @@ pub(super) async fn concurrency(stack: &Deployed) -> Result<Vec<String>> {
     )
 }
 
+/// Checks that a portal with a function URL has a limit on its concurrency.
 pub(super) fn portal_limit(stack: &Deployed) -> Result<Vec<String>> {
     let is_unlimited =
         has_portal_url(stack) && matches!(stack.parameter("PortalUrlConcurrency"), "" | "0");

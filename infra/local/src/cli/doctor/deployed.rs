@@ -1,19 +1,30 @@
 //! What CloudFormation knows of a stack.
 
+use std::collections::BTreeMap;
+
 use anyhow::{Context, Result, ensure};
 use aws_config::SdkConfig;
 use aws_sdk_cloudformation::Client;
-use std::collections::BTreeMap;
 
+use super::findings::finding_if;
+
+/// A deployed stack's status, parameters and resources, read once for all the checks.
 pub(super) struct Deployed {
     pub(super) aws: SdkConfig,
     status: String,
     parameters: BTreeMap<String, String>,
-    /// The type and the physical id of each logical id.
-    resources: BTreeMap<String, (String, String)>,
+    /// By logical id.
+resources: BTreeMap<String, Resource>,
+}
+
+struct Resource {
+/// Its CloudFormation type, such as `AWS::SQS::Queue`.
+kind: String,
+physical_id: String,
 }
 
 impl Deployed {
+    /// Reads the stack with this name. Fails if it is not one of Pombo's.
     pub(super) async fn find(aws: SdkConfig, name: &str) -> Result<Self> {
         let client = Client::new(&aws);
         let described = client.describe_stacks().stack_name(name).send().await;
@@ -23,24 +34,8 @@ impl Deployed {
             )
         })?;
         let stack = stack.stacks().first().context("there is no such stack")?;
-        let listed = client
-            .list_stack_resources()
-            .stack_name(name)
-            .into_paginator()
-            .items()
-            .send()
-            .try_collect()
-            .await;
-        let resources: BTreeMap<_, _> = (listed
-            .context("cannot list the stack's resources")?
-            .into_iter())
-        .filter_map(|it| {
-            Some((
-                it.logical_resource_id?,
-                (it.resource_type?, it.physical_resource_id?),
-            ))
-        })
-        .collect();
+        
+let resources = list_resources(&client, name).await?;
         let status = stack
             .stack_status()
             .map(ToString::to_string)
@@ -61,34 +56,41 @@ impl Deployed {
         })
     }
 
-    /// Empty for one that an older release lacks.
+    /// A parameter's value. It is empty if the stack's release has no such parameter.
     pub(super) fn parameter(&self, name: &str) -> &str {
         self.parameters.get(name).map_or("", |value| value.trim())
     }
 
-    pub(super) fn resource(&self, logical_id: &str) -> Result<&str> {
-        Ok(&self
-            .resources
-            .get(logical_id)
-            .with_context(|| format!("the stack has no {logical_id}"))?
-            .1)
-    }
+/// The physical id of the resource with this logical id.
+pub(super) fn resource(&self, logical_id: &str) -> Result<&str> {
+let resource = self.resources.get(logical_id).with_context(|| format!("the stack has no {logical_id}"))?;
+Ok(&resource.physical_id)
+}
 
-    /// Each one's logical id and physical id.
-    pub(super) fn all(&self, wanted: &str) -> impl Iterator<Item = (&str, &str)> {
-        let found = self
-            .resources
-            .iter()
-            .filter(move |(_, (kind, _))| kind == wanted);
-        found.map(|(name, (_, id))| (name.as_str(), id.as_str()))
-    }
+/// The logical id and the physical id of each resource of one type.
+pub(super) fn all(&self, kind: &str) -> impl Iterator<Item = (&str, &str)> {
+self.resources.iter().filter(move |(_, resource)| resource.kind == kind)
+.map(|(name, resource)| (name.as_str(), resource.physical_id.as_str()))
+}
 
-    pub(super) fn check_status(&self) -> Vec<String> {
+    /// Checks that the last deployment finished, and was not rolled back.
+pub(super) fn check_status(&self) -> Result<Vec<String>> {
         let is_fine = ["CREATE_COMPLETE", "UPDATE_COMPLETE"].contains(&self.status.as_str());
         let finding = format!(
             "It is {}. Its Events in CloudFormation name the cause; fix that, and deploy again.",
             self.status
         );
-        (!is_fine).then_some(finding).into_iter().collect()
+        finding_if(!is_fine, finding)
     }
+}
+
+/// The stack's resources by logical id, less any that has not been made.
+async fn list_resources(client: &Client, stack: &str) -> Result<BTreeMap<String, Resource>> {
+let summaries = client.list_stack_resources().stack_name(stack).into_paginator().items().send().try_collect().await.context("cannot list the stack's resources")?;
+
+let resources = summaries.into_iter().filter_map(|summary| {
+let resource = Resource { kind: summary.resource_type?, physical_id: summary.physical_resource_id? };
+Some((summary.logical_resource_id?, resource))
+});
+Ok(resources.collect())
 }

@@ -1,11 +1,12 @@
-//! The functions, and what invokes them.
+//! Checks the functions, and the triggers and the schedule that invoke them.
 
-use super::deployed::Deployed;
+use super::{deployed::Deployed, findings::finding_if};
 use anyhow::{Context, Result};
 use aws_sdk_lambda::{Client, types::State};
 use aws_sdk_scheduler::types::ScheduleState;
 use serde_json::{Value, json};
 
+/// Each function, and a queue that must trigger it.
 const TRIGGERS: [(&str, &str); 5] = [
     ("IngestFunction", "EventsQueue"),
     ("DeliverFunction", "DeliveriesQueue"),
@@ -26,43 +27,46 @@ fn harmless_event(function: &str) -> Value {
     }
 }
 
+/// Checks that each function starts, by invoking it with a harmless event.
 pub(super) async fn start(stack: &Deployed) -> Result<Vec<String>> {
-    let lambda = Client::new(&stack.aws);
-    let mut findings = Vec::new();
-    for (name, function) in stack
-        .all("AWS::Lambda::Function")
-        .filter(|(name, _)| *name != "CheckFunction")
-    {
-        let configuration = lambda
-            .get_function_configuration()
-            .function_name(function)
-            .send()
-            .await?;
-        if let Some(state @ (State::Failed | State::Inactive)) = configuration.state() {
-            let reason = configuration.state_reason().unwrap_or_default();
-            findings.push(format!("{name} is {state}: {reason} Invoking it wakes an inactive one; otherwise check its subnets, and deploy again."));
-            continue;
-        }
-        let payload = harmless_event(name).to_string().into_bytes();
-        let cause = match lambda
-            .invoke()
-            .function_name(function)
-            .payload(payload.into())
-            .send()
-            .await
-        {
-            Ok(answer) if answer.function_error.is_none() => continue,
-            Ok(answer) => String::from_utf8_lossy(answer.payload().map_or(&[], AsRef::as_ref))
-                .chars()
-                .take(300)
-                .collect(),
-            Err(error) => aws_sdk_lambda::Error::from(error).to_string(),
-        };
-        findings.push(format!("{name} fails: {cause}. The saved query \"What is going wrong in Pombo?\" names the setting or the permission."));
-    }
-    Ok(findings)
+let lambda = Client::new(&stack.aws);
+let mut findings = Vec::new();
+for (name, function) in stack.all("AWS::Lambda::Function") {
+// It runs only during a deployment.
+if name == "CheckFunction" { continue; }
+
+let configuration = lambda.get_function_configuration().function_name(function).send().await?;
+if let Some(state @ (State::Failed | State::Inactive)) = configuration.state() {
+let reason = configuration.state_reason().unwrap_or_default();
+findings.push(format!(
+"{name} is {state}: {reason} Invoking it wakes an inactive one; \
+                 otherwise check its subnets, and deploy again."
+));
+} else if let Some(cause) = invocation_failure(&lambda, name, function).await {
+findings.push(format!(
+"{name} fails: {cause}. The saved query \"What is going wrong in Pombo?\" \
+                 names the setting or the permission."
+));
+}
+}
+Ok(findings)
 }
 
+/// Invokes a function, and returns why it failed, if it did.
+async fn invocation_failure(lambda: &Client, name: &str, function: &str) -> Option<String> {
+let payload = harmless_event(name).to_string().into_bytes();
+let invocation = lambda.invoke().function_name(function).payload(payload.into());
+match invocation.send().await {
+Ok(answer) if answer.function_error.is_none() => None,
+Ok(answer) => {
+let error = String::from_utf8_lossy(answer.payload().map_or(&[], AsRef::as_ref));
+Some(error.chars().take(300).collect())
+}
+Err(error) => Some(aws_sdk_lambda::Error::from(error).to_string()),
+}
+}
+
+/// Checks that each queue's trigger exists and is enabled.
 pub(super) async fn triggers(stack: &Deployed) -> Result<Vec<String>> {
     let lambda = Client::new(&stack.aws);
     let mut findings = Vec::new();
@@ -77,19 +81,20 @@ pub(super) async fn triggers(stack: &Deployed) -> Result<Vec<String>> {
             .event_source_mappings()
             .iter()
             .find(|it| it.event_source_arn().and_then(|arn| arn.rsplit(':').next()) == name);
-        let advice = match trigger.and_then(|trigger| trigger.state()) {
-            Some("Enabled") => continue,
-            _ if function == "DeliverFunction" && stack.parameter("SendingPaused") == "true" => {
-                "Set SendingPaused to false."
-            }
-            Some(_) => "Enable it under the function's Configuration, Triggers.",
-            None => "It was deleted: add it again there, with Report batch item failures on.",
+        
+let is_paused = function == "DeliverFunction" && stack.parameter("SendingPaused") == "true";
+let advice = match (trigger.and_then(|trigger| trigger.state()), is_paused) {
+(Some("Enabled"), _) => continue,
+(_, true) => "Set SendingPaused to false.",
+(Some(_), false) => "Enable it under the function's Configuration, Triggers.",
+            (None, false) => "It was deleted: add it again there, with Report batch item failures on.",
         };
         findings.push(format!("{queue} does not trigger {function}. {advice}"));
     }
     Ok(findings)
 }
 
+/// Checks that the sweep's schedule is enabled.
 pub(super) async fn schedule(stack: &Deployed) -> Result<Vec<String>> {
     let (_, name) = stack
         .all("AWS::Scheduler::Schedule")
@@ -102,8 +107,5 @@ pub(super) async fn schedule(stack: &Deployed) -> Result<Vec<String>> {
         .await?;
     let finding =
         format!("Nothing is being suspended or mailed. In EventBridge Scheduler, enable {name}.");
-    Ok((schedule.state != Some(ScheduleState::Enabled))
-        .then_some(finding)
-        .into_iter()
-        .collect())
+    finding_if(schedule.state != Some(ScheduleState::Enabled), finding)
 }

@@ -2,15 +2,16 @@
 
 mod account;
 mod deployed;
+mod findings;
 mod functions;
 mod queues;
 mod round_trip;
 
-use self::deployed::Deployed;
-use super::style::{BAD, GOOD, counted};
 use anyhow::{Result, ensure};
 use clap::Args;
-use pombo_shared::base::text::printable;
+
+use self::{deployed::Deployed, findings::show};
+use super::style::counted;
 
 #[derive(Args)]
 pub(super) struct Doctor {
@@ -28,7 +29,8 @@ pub(super) struct Doctor {
 impl Doctor {
     pub(super) async fn run(self) -> Result<()> {
         let stack = &Deployed::find(super::real_aws(None).await, &self.stack).await?;
-        let mut findings = show("The last deployment finished", Ok(stack.check_status()));
+        
+let mut findings = show("The last deployment finished", stack.check_status());
         findings += show("Every function starts", functions::start(stack).await);
         findings += show(
             "The queues' triggers are on",
@@ -58,24 +60,10 @@ impl Doctor {
                 round_trip::send(stack, url, self.secret.as_deref()).await,
             );
         }
-        ensure!(findings == 0, "{}", counted(findings, "finding"));
+        
+ensure!(findings == 0, "{}", counted(findings, "finding"));
         Ok(())
     }
 }
 
-/// Each finding says what is wrong, and then what to do.
-fn show(claim: &str, checked: Result<Vec<String>>) -> usize {
-    let findings = checked.unwrap_or_else(|error| {
-        vec![format!("Cannot check this: {error:#}. The stack's OperatorPolicyArn allows all that the doctor needs.")]
-    });
-    let (colour, verdict) = if findings.is_empty() {
-        (GOOD, "ok")
-    } else {
-        (BAD, "FAIL")
-    };
-    anstream::println!("{colour}{verdict:<4}{colour:#}  {claim}");
-    findings
-        .iter()
-        .for_each(|finding| println!("      {}", printable(finding)));
-    findings.len()
-}
+

@@ -1,10 +1,11 @@
-//! Work that has been given up on.
+//! Checks the dead-letter queues for work that has been given up on.
 
 use super::deployed::Deployed;
 use crate::cli::style::counted;
 use anyhow::{Context, Result};
 use aws_sdk_sqs::{Client, types::QueueAttributeName::ApproximateNumberOfMessages};
 
+/// Gives a finding for each dead-letter queue that is not empty.
 pub(super) async fn dead_letters(stack: &Deployed) -> Result<Vec<String>> {
     let sqs = Client::new(&stack.aws);
     let mut findings = Vec::new();

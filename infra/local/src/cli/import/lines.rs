@@ -10,7 +10,7 @@ use pombo_shared::{
     },
     operations::{arguments::Argument, help::command_named, payload::Payload},
 };
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use super::Import;
 use crate::cli::{
@@ -60,51 +60,43 @@ impl Line {
 }
 
 impl Import {
-    pub(super) async fn checked_lines(
-        &self,
-        admin: &AdminFunction,
-        refusals: &mut Refusals,
-    ) -> Result<Vec<Line>> {
-        let input = Input::open(Some(&self.file))?;
-        let mut entries = input.entries("checking")?;
-        let mut lines = Vec::new();
-        let mut seen = HashMap::new();
-        while let Some(batch) = Some(next_batch(&mut entries)).filter(|batch| !batch.is_empty()) {
-            let read = |Entry { line, text }| {
-                Ok((
-                    line,
-                    self.command(&text)
-                        .with_context(|| format!("line {line}"))?,
-                ))
-            };
-            let commands: Vec<Result<_>> = batch
-                .into_iter()
-                .map(|entry| entry.and_then(read))
-                .collect();
-            let to_check: Vec<_> = commands
-                .iter()
-                .flatten()
-                .map(|(_, command)| command)
-                .collect();
-            let reply = admin
-                .run(&json!({"command": "checkCommands", "commands": to_check}))
-                .await?;
-            let mut results = reply["items"].as_array().into_iter().flatten();
-            for command in commands {
-                let line = command.and_then(|(number, command)| {
-                    let line = line(number, command, results.next().unwrap_or(&Value::Null));
-                    line.and_then(|line| unique(line, &mut seen))
-                        .with_context(|| format!("line {number}"))
-                });
-                match line {
-                    Ok(line) => lines.push(line),
-                    Err(reason) => refusals.note(&reason),
-                }
-            }
-        }
-        Ok(lines)
-    }
+/// Reads the file, and returns the lines that the stack would take. The others go to `refusals`.
+pub(super) async fn checked_lines(&self, admin: &AdminFunction, refusals: &mut Refusals) -> Result<Vec<Line>> {
+let input = Input::open(Some(&self.file))?;
+let mut entries = input.entries("checking")?;
+let mut lines = Vec::new();
+let mut seen = HashMap::new();
 
+while let Some(batch) = next_batch(&mut entries) {
+let commands: Vec<_> = batch.into_iter().map(|entry| self.numbered_command(entry?)).collect();
+
+// The stack gets only the commands that could be read, and has one result for each.
+let to_check: Vec<_> = commands.iter().flatten().map(|(_, command)| command).collect();
+let reply = admin.run(&json!({"command": "checkCommands", "commands": to_check})).await?;
+let mut results = reply["items"].as_array().into_iter().flatten();
+
+for command in commands {
+let (number, command) = match command {
+Ok(numbered) => numbered,
+Err(reason) => { refusals.note(&reason); continue; }
+};
+let result = results.next().unwrap_or(&Value::Null);
+match checked_line(number, command, result).and_then(|line| unique(line, &mut seen)) {
+Ok(line) => lines.push(line),
+Err(reason) => refusals.note(&reason.context(format!("line {number}"))),
+}
+}
+}
+Ok(lines)
+}
+
+/// An entry's line number and its command.
+fn numbered_command(&self, entry: Entry) -> Result<(usize, Value)> {
+let command = self.command(&entry.text).with_context(|| format!("line {}", entry.line))?;
+Ok((entry.line, command))
+}
+
+    /// Makes a `putMember` of a line that has an email, and a `createWebhook` of any other.
     fn command(&self, text: &str) -> Result<Value> {
         // The parser's own error could quote a secret.
         let Ok(Payload(Value::Object(given))) = Payload::from_slice(text.as_bytes()) else {
@@ -116,24 +108,14 @@ impl Import {
         } else {
             "createWebhook"
         };
-        let fields = (command_named(name)?.fields)();
-        let mut command = json!({});
-        for (key, value) in given.into_iter().filter(|(_, value)| !value.is_null()) {
-            let known = fields
-                .iter()
-                .map(|field| field.name.as_str())
-                .chain(["companyId", "command"])
-                .find(|known| spelled_alike(&key, known));
-            let key = known.unwrap_or(&key);
-            ensure!(command[key].is_null(), "{key}: is given twice");
-            command[key] = value;
-        }
+        let mut command = with_known_spellings(name, given)?;
         ensure!(
             command.get("command").is_none_or(|given| given == name),
             "command: this line can only be a {name}"
         );
         command["command"] = json!(name);
-        if let Some(company) = &self.company {
+        
+if let Some(company) = &self.company {
             let is_its_own = command.get("companyId").is_none_or(|given| {
                 CompanyId::try_from(given.clone()).is_ok_and(|it| it == *company)
             });
@@ -146,23 +128,21 @@ impl Import {
         Ok(command)
     }
 
+    /// Requires the secret and the header values, and under `--paused` asks for a shadow run.
     fn complete_webhook(&self, command: &mut Value) -> Result<()> {
         ensure!(
             command.get("secret").is_some(),
             "secret: is required, so that the receiver need not change"
         );
-        if let Some((name, _)) = command["headers"]
-            .as_object()
-            .into_iter()
-            .flatten()
-            .find(|(_, value)| value.is_null())
-        {
+        let mut headers = command["headers"].as_object().into_iter().flatten();
+if let Some((name, _)) = headers.find(|(_, value)| value.is_null()) {
             bail!(
                 "headers: {} has no value; fill it in, or remove it",
                 quoted(name)
             );
         }
-        // A line that is paused in its own right has no other sender, so what it holds is missed.
+        
+// A line that is paused in its own right has no other sender, so what it holds is missed.
         if self.paused && flag(command, "paused") != Some(true) {
             ensure!(
                 flag(command, "shadow") != Some(false),
@@ -179,12 +159,26 @@ impl Import {
     }
 }
 
-/// As the stack reads it, which takes `"true"` too.
+/// Reads a switch as the stack does, which takes `"true"` too.
 fn flag(command: &Value, name: &str) -> Option<bool> {
     bool::read(command[name].clone()).ok()
 }
 
-fn line(number: usize, mut command: Value, checked: &Value) -> Result<Line> {
+/// Copies the fields that are not null, each under the spelling that the command knows it by.
+fn with_known_spellings(command_name: &str, given: Map<String, Value>) -> Result<Value> {
+let fields = (command_named(command_name)?.fields)();
+let mut command = json!({});
+for (key, value) in given.into_iter().filter(|(_, value)| !value.is_null()) {
+let known = fields.iter().map(|field| field.name.as_str()).chain(["companyId", "command"]).find(|known| spelled_alike(&key, known));
+let key = known.unwrap_or(&key);
+ensure!(command[key].is_null(), "{key}: is given twice");
+command[key] = value;
+}
+Ok(command)
+}
+
+/// Makes a `Line` of a command and the result of its check, unless that is a refusal.
+fn checked_line(number: usize, mut command: Value, checked: &Value) -> Result<Line> {
     if let Some(refusal) = checked.get("error") {
         bail!(refusal["message"].as_str().unwrap_or_default().to_owned());
     }
@@ -208,14 +202,13 @@ fn line(number: usize, mut command: Value, checked: &Value) -> Result<Line> {
     })
 }
 
-/// The same on every run, in whichever order and letter case the types are given.
+/// Makes a uid for a line that gives none, from its URL and types. It is the same on every run, in whichever order and letter case the types are given.
 fn made_up_uid(webhook: &Value) -> Value {
-    json!(format!(
-        "{MADE_UP_UID_START}{}",
-        digest(&json!([webhook["url"], types_of(webhook)]).to_string(), 12)
-    ))
+    let identity = json!([webhook["url"], types_of(webhook)]).to_string();
+json!(format!("{MADE_UP_UID_START}{}", digest(&identity, 12)))
 }
 
+/// A webhook's event types, sorted and in lower case.
 pub(super) fn types_of(webhook: &Value) -> BTreeSet<String> {
     webhook["eventTypes"]
         .as_array()
@@ -226,14 +219,11 @@ pub(super) fn types_of(webhook: &Value) -> BTreeSet<String> {
         .collect()
 }
 
+/// Refuses a second line for one webhook. `seen` has the line number for each company and uid.
 fn unique(line: Line, seen: &mut HashMap<(String, String), usize>) -> Result<Line> {
-    let first = line.command["uid"]
-        .as_str()
-        .and_then(|uid| seen.insert((line.company.clone(), uid.to_owned()), line.number));
-    match first {
-        Some(first) => bail!(
-            "is the same webhook as line {first}; if they are two, give each a uid of its own"
-        ),
-        None => Ok(line),
-    }
+let Some(uid) = line.command["uid"].as_str() else { return Ok(line); };
+if let Some(first) = seen.insert((line.company.clone(), uid.to_owned()), line.number) {
+bail!("is the same webhook as line {first}; if they are two, give each a uid of its own");
+}
+Ok(line)
 }

@@ -30,13 +30,14 @@ pub(super) enum Action {
     Leave,
 }
 
+/// A line of the file, and what it needs.
 pub(super) struct Step<'a> {
     pub(super) line: &'a Line,
     pub(super) action: Action,
 }
 
 impl Import {
-    /// A step or a refusal for each line, in their order. It changes nothing.
+    /// Returns a step or a refusal for each of a company's lines, in their order. It changes nothing.
     pub(super) async fn plan_company<'a>(
         &self,
         admin: &AdminFunction,
@@ -50,13 +51,18 @@ impl Import {
             .iter()
             .filter(|it| !lines.iter().any(|line| line.names(it)))
             .collect();
-        let mut count = existing.len();
+        
+let mut count = existing.len();
         let mut steps = Vec::new();
         for line in lines {
-            let action = match existing.iter().find(|webhook| line.names(webhook)) {
-                _ if line.webhook.is_none() && self.activate => continue,
-                _ if line.webhook.is_none() => Ok(Action::PutMember),
-                Some(found) => {
+            let is_member = line.webhook.is_none();
+if is_member {
+if !self.activate { steps.push(Ok(Step { line, action: Action::PutMember })); }
+continue;
+}
+
+let action = match existing.iter().find(|webhook| line.names(webhook)) {
+Some(found) => {
                     let compared = admin.invoke(&line.comparison(&found["id"])).await?;
                     self.for_existing(line, found, &compared)
                 }
@@ -71,6 +77,7 @@ impl Import {
         Ok(steps)
     }
 
+    /// Decides for a line whose webhook exists. `compared` is the reply to the line's comparison.
     fn for_existing(&self, line: &Line, found: &Value, compared: &Value) -> Result<Action> {
         let webhook_id = found["id"].clone();
         let differences = differences_in(compared)?;
@@ -81,9 +88,9 @@ impl Import {
                 differences,
             });
         }
-        let is_paused = found["status"] == "paused";
-        Ok(match (self.activate, line.says_paused()) {
-            _ if !is_paused => Action::Leave,
+        
+if found["status"] != "paused" { return Ok(Action::Leave); }
+Ok(match (self.activate, line.says_paused()) {
             (true, true) => Action::LeavePaused { webhook_id },
             (true, false) => Action::Activate { webhook_id },
             (false, false) if self.paused && found["shadow"] == false => {
@@ -93,7 +100,7 @@ impl Import {
         })
     }
 
-    /// `count` takes in this one. `unlisted` are the company's webhooks that no line names.
+    /// Decides for a line that has no webhook yet. `count` is how many the company would have with it, and `unlisted` are the company's webhooks that no line names.
     fn for_new(&self, line: &Line, count: usize, unlisted: &[&Value]) -> Result<Action> {
         ensure!(!self.activate, "has not been imported");
         ensure!(
@@ -116,7 +123,7 @@ impl Import {
     }
 }
 
-/// From the reply of a `replaceWebhook`.
+/// The names of the fields that differ, from the reply to a `replaceWebhook`.
 pub(super) fn differences_in(compared: &Value) -> Result<Vec<String>> {
     if let Some(refusal) = compared["error"]["message"].as_str() {
         bail!(refusal.to_owned());
@@ -137,7 +144,7 @@ fn id_of(webhook: &Value) -> &str {
     webhook["id"].as_str().unwrap_or_default()
 }
 
-/// A line with no uid is known by its URL and types, so after an edit of its types it looks like a new one.
+/// Whether a new line may be the one that made `earlier`, with its types edited. A line with no uid is known by its URL and types, so after such an edit it looks like a new one.
 fn may_be_an_edit_of(line: &Line, earlier: &Value) -> bool {
     let Some(wanted) = line
         .webhook
@@ -146,12 +153,13 @@ fn may_be_an_edit_of(line: &Line, earlier: &Value) -> bool {
     else {
         return false;
     };
-    let was_known_so = earlier["uid"]
+    let has_made_up_uid = earlier["uid"]
         .as_str()
         .is_some_and(|uid| uid.starts_with(MADE_UP_UID_START));
-    was_known_so && earlier["url"] == wanted["url"] && share_a_type(earlier, wanted)
+    has_made_up_uid && earlier["url"] == wanted["url"] && share_a_type(earlier, wanted)
 }
 
+/// Whether some event type would go to both webhooks.
 fn share_a_type(one: &Value, other: &Value) -> bool {
     let patterns = |webhook| {
         types_of(webhook)

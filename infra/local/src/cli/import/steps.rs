@@ -14,7 +14,7 @@ use crate::cli::{
     input::progress_bar,
 };
 
-/// `plan` has each company's steps.
+/// Takes every step. `plan` has a list for each company, whose steps are taken in order.
 pub(super) async fn carry_out(admin: &AdminFunction, plan: &[Vec<Step<'_>>]) -> Result<()> {
     let progress = progress_bar("importing", plan.iter().flatten().count() as u64)?;
     let of_company = async |steps: &Vec<Step>| {
@@ -35,6 +35,17 @@ pub(super) async fn carry_out(admin: &AdminFunction, plan: &[Vec<Step<'_>>]) -> 
 }
 
 async fn take_step(admin: &AdminFunction, Step { line, action }: &Step<'_>) -> Result<()> {
+let command = match action {
+Action::Create => return create(admin, line).await,
+Action::LeaveOutOfShadowRun | Action::Leave => return Ok(()),
+Action::PutMember => line.command.clone(),
+Action::Update { webhook_id, .. } => line.replacement(webhook_id),
+Action::Activate { webhook_id } => activation(line, webhook_id),
+Action::LeavePaused { webhook_id } => end_of_shadow_run(line, webhook_id),
+};
+admin.run(&command).await?;
+Ok(())
+}: &Step<'_>) -> Result<()> {
     match action {
         Action::PutMember => admin.run(&line.command).await.map(drop),
         Action::Create => create(admin, line).await,
@@ -58,6 +69,7 @@ fn activation(line: &Line, webhook_id: &Value) -> Value {
     json!({"command": "reactivateWebhook", "companyId": line.company, "webhookId": webhook_id, "resendMissed": false})
 }
 
+/// Creates a line's webhook. One that is there already is no error, if it matches the line.
 async fn create(admin: &AdminFunction, line: &Line) -> Result<()> {
     let reply = admin.invoke(&line.command).await?;
     // A run that was killed a moment ago may have had this very webhook on its way.
@@ -66,7 +78,8 @@ async fn create(admin: &AdminFunction, line: &Line) -> Result<()> {
             .list(json!({"command": "listWebhooks", "companyId": line.company}))
             .await?;
         if let Some(found) = existing.iter().find(|webhook| line.names(webhook)) {
-            let differences = differences_in(&admin.invoke(&line.comparison(&found["id"])).await?)?;
+            let compared = admin.invoke(&line.comparison(&found["id"])).await?;
+let differences = differences_in(&compared)?;
             ensure!(
                 differences.is_empty(),
                 "{}",
@@ -75,5 +88,6 @@ async fn create(admin: &AdminFunction, line: &Line) -> Result<()> {
             return Ok(());
         }
     }
-    unless_refused(reply).map(drop)
+    unless_refused(reply)?;
+Ok(())
 }

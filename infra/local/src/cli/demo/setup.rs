@@ -1,4 +1,4 @@
-//! The demo's stack and receiver, and the moves that its story is told with.
+//! The demo's stack and receiver, and the actions that its steps are made of.
 
 use std::time::Duration;
 
@@ -13,16 +13,17 @@ use crate::{
     stack::{Stack, StackOptions, serve},
 };
 
-const PATIENCE: Duration = Duration::from_secs(25);
+const STEP_TIMEOUT: Duration = Duration::from_secs(25);
 
-pub(super) struct Stage {
+pub(super) struct Demo {
     stack: Stack,
     pub(super) receiver: Receiver,
     pub(super) receiver_url: String,
 }
 
-impl Stage {
-    pub(super) async fn set(settings: &[(&str, &str)]) -> Result<Self> {
+impl Demo {
+    /// Starts a stack in memory with these settings, and a receiver on a free port.
+    pub(super) async fn start(settings: &[(&str, &str)]) -> Result<Self> {
         let mut settings: Variables = settings.iter().copied().collect();
         settings
             .0
@@ -40,6 +41,7 @@ impl Stage {
         })
     }
 
+    /// Runs a command for company 42. A refusal is an error.
     pub(super) async fn command(&self, name: &str, mut arguments: Value) -> Result<Value> {
         arguments["command"] = json!(name);
         arguments["companyId"] = json!(42);
@@ -52,6 +54,7 @@ impl Stage {
         Ok(reply)
     }
 
+    /// Puts an event of company 42 on the events queue.
     pub(super) async fn publish(&self, id: &str) -> Result<()> {
         let event = json!({"id": id, "companyId": 42, "type": "DocumentSigned", "data": {"Id": 7, "Name": "Ana"}});
         let request = self
@@ -79,46 +82,37 @@ impl Stage {
         let replies: Vec<String> = attempts
             .map(|attempt| attempt["statusCode"].to_string())
             .collect();
-        println!(
-            "   {event}  {status:<9}  {}",
-            if replies.is_empty() {
-                "nothing sent".into()
-            } else {
-                replies.join(" → ")
-            }
-        );
-        Ok(delivery)
+        let replies = if replies.is_empty() { "nothing sent".to_owned() } else { replies.join(" → ") };
+println!("   {event}  {status:<9}  {replies}");
+Ok(delivery)
     }
 
+    /// Waits until the mailbox has a mail, and returns it.
     pub(super) async fn first_mail(&self) -> Result<Value> {
         let http = reqwest::Client::builder()
             .no_proxy()
             .tls_certs_only([])
             .build()?;
         eventually("the suspension mail", async || {
-            Ok(http
-                .get(self.stack.mailbox_url())
-                .send()
-                .await?
-                .json::<Vec<Value>>()
-                .await?
-                .into_iter()
-                .next())
+            let response = http.get(self.stack.mailbox_url()).send().await?;
+let mails: Vec<Value> = response.json().await?;
+Ok(mails.into_iter().next())
         })
         .await
     }
 }
 
-async fn eventually(what: &str, look: impl AsyncFn() -> Result<Option<Value>>) -> Result<Value> {
+/// Repeats `check` until it finds something, or until the step's time is up.
+async fn eventually(what: &str, check: impl AsyncFn() -> Result<Option<Value>>) -> Result<Value> {
     let watch = async {
         loop {
-            if let Some(found) = look().await? {
+            if let Some(found) = check().await? {
                 return Ok(found);
             }
             tokio::time::sleep(Duration::from_millis(100)).await;
         }
     };
-    tokio::time::timeout(PATIENCE, watch)
+    tokio::time::timeout(STEP_TIMEOUT, watch)
         .await
         .with_context(|| format!("waited in vain for {what}"))?
 }
