@@ -200,7 +200,8 @@ async fn each_kind_of_bad_reply_gets_its_verdict() {
                 <= 1024,
             "{name}"
         );
-        // The server ends only when Pombo hangs up. Socket buffers hold a few MB that Pombo never read.
+        // The server ends only when Pombo hangs up. Socket buffers hold a few MB that Pombo never
+        // read.
         assert!(server.await.unwrap() < 32 << 20, "{name}");
     }
 }

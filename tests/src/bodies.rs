@@ -24,7 +24,12 @@ async fn a_participant_event_has_the_fields_in_order() {
     );
     assert_eq!(
         body_of("DocumentSigned", event).await,
-        r#"{"Action":"DocumentSigned","ActionDescription":"Documento Assinado","Success":true,"Message":null,"CreatedAt":"2100-01-01T00:00:00Z","CompanyId":42,"OperationId":9001,"OperationMemberId":"7","Data":{"Id":7,"Name":"Ana","Attachments":[],"FormFields":[],"AntifraudResults":[]}}"#
+        concat!(
+            r#"{"Action":"DocumentSigned","ActionDescription":"Documento Assinado","#,
+            r#""Success":true,"Message":null,"CreatedAt":"2100-01-01T00:00:00Z","#,
+            r#""CompanyId":42,"OperationId":9001,"OperationMemberId":"7","Data":{"Id":7,"#,
+            r#""Name":"Ana","Attachments":[],"FormFields":[],"AntifraudResults":[]}}"#,
+        )
     );
 }
 
@@ -33,7 +38,10 @@ async fn an_operation_event_has_its_known_keys_respelled_and_completed() {
     let data = json!({"id": 1, "files": null, "external_id": "c-77", "other_key": null});
     assert_contains(
         &body_of("UpdateOperation", typed("UpdateOperation", data)).await,
-        r#""Data":{"Id":1,"ExternalId":"c-77","other_key":null,"Status":null,"Stage":null,"Members":[],"Files":[],"Metadata":[]}}"#,
+        concat!(
+            r#""Data":{"Id":1,"ExternalId":"c-77","other_key":null,"Status":null,"#,
+            r#""Stage":null,"Members":[],"Files":[],"Metadata":[]}}"#,
+        ),
     );
 }
 
@@ -76,7 +84,10 @@ async fn a_dotted_event_has_the_short_body_and_may_spell_out_defaults() {
 
 #[tokio::test]
 async fn data_keeps_its_key_order_number_text_and_escapes() {
-    let data = r#"{"z":1.10,"a":1E+400,"big":123456789012345678901234567890,"\u00e9":"\u00e9 é \/ \ud83d\ude00 \ud800","z":-0}"#;
+    let data = concat!(
+        r#"{"z":1.10,"a":1E+400,"big":123456789012345678901234567890,"#,
+        r#""\u00e9":"\u00e9 é \/ \ud83d\ude00 \ud800","z":-0}"#,
+    );
     let event = format!(
         "\u{feff}{{ \"companyId\": 42,\r\n \"type\": \"a.b\", \"data\": {} }}",
         data.replace(",\"", ",\n  \"")
@@ -87,7 +98,11 @@ async fn data_keeps_its_key_order_number_text_and_escapes() {
 #[tokio::test]
 async fn form_answers_travel_and_are_stored_in_form_filled_only() {
     let app = App::start().await;
-    let data = json!({"Id": 1, "form_fields": ["answer-one"], "members": [{"Id": 2, "formFields": ["answer-two"]}]});
+    let data = json!({
+        "Id": 1,
+        "form_fields": ["answer-one"],
+        "members": [{"Id": 2, "formFields": ["answer-two"]}],
+    });
     for event_type in ["CompletedOperation", "DocumentSigned", "CreditConsumed"] {
         app.webhook_with(json!({"eventType": event_type})).await;
         app.send(with(

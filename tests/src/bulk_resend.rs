@@ -119,7 +119,8 @@ async fn it_takes_only_what_matches_and_counts_each_outcome() {
     app.resend("2").await;
     app.advance(minutes(1)).await;
 
-    // 1, 4 and the abandoned one arrive, and 3 fails. 2 got through by hand first, and one webhook is paused.
+    // 1, 4 and the abandoned one arrive, and 3 fails. 2 got through by hand first, and one webhook
+    // is paused.
     assert_eq!(progress(&app, &job).await, json!(["done", 6, 3, 1, 2]));
     assert_eq!(
         pluck(&app.deliveries(json!({"status": "held"})).await, "eventId"),
@@ -248,7 +249,8 @@ async fn a_job_of_2500_survives_its_worker_being_killed() {
     let job = start(&app, "resendMany", json!({"perSecond": 100})).await;
     app.advance(seconds(8)).await;
 
-    // Each worker stops dead at one call: after saving its place, or with its resends partly queued.
+    // Each worker stops dead at one call: after saving its place, or with its resends partly
+    // queued.
     for (operation, mentioning) in [("PutItem", "awaited"), ("SendMessageBatch", "resend")] {
         app.tap.fail(1, operation, mentioning, Failure::Kill);
         app.skip(seconds(1));

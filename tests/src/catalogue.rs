@@ -74,8 +74,25 @@ async fn another_functions_stale_catalogue_refuses_no_name_and_lasts_two_seconds
 async fn a_schema_refuses_by_place_and_rule_and_never_shows_a_value() {
     let app = App::start().await;
     app.webhook_with(json!({"eventTypes": ["*"]})).await;
-    let line = json!({"properties": {"sku": {"pattern": "^[A-Z]+$"}, "kind": {"enum": ["a"]}, "n": {"maximum": 5}}, "required": ["sku"]});
-    register(&app, json!({"name": "order", "schema": {"$defs": {"line": line}, "properties": {"lines": {"items": {"$ref": "#/$defs/line"}}}}})).await;
+    let line = json!({
+        "properties": {
+            "sku": {"pattern": "^[A-Z]+$"},
+            "kind": {"enum": ["a"]},
+            "n": {"maximum": 5},
+        },
+        "required": ["sku"],
+    });
+    register(
+        &app,
+        json!({
+            "name": "order",
+            "schema": {
+                "$defs": {"line": line},
+                "properties": {"lines": {"items": {"$ref": "#/$defs/line"}}},
+            },
+        }),
+    )
+    .await;
 
     for (line, place_and_rule) in [
         (
@@ -210,7 +227,16 @@ async fn tests_the_panel_and_the_openapi_document_follow_the_catalogue() {
     let webhook = app.webhook_with(json!({"eventTypes": ["*"]})).await;
     let schema =
         json!({"$defs": {"n": {"type": "integer"}}, "properties": {"n": {"$ref": "#/$defs/n"}}});
-    register(&app, json!({"name": "push", "description": {"pt-BR": "Um <push>", "en": "A push"}, "sample": {"n": 1}, "schema": schema})).await;
+    register(
+        &app,
+        json!({
+            "name": "push",
+            "description": {"pt-BR": "Um <push>", "en": "A push"},
+            "sample": {"n": 1},
+            "schema": schema,
+        }),
+    )
+    .await;
     register(&app, json!({"name": "fork", "sample": {"n": 2}})).await;
     assert_eq!(
         register(&app, json!({"name": "fork", "archived": true})).await["sample"]["data"],

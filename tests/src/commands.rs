@@ -31,7 +31,12 @@ async fn a_malformed_command_is_refused_with_advice() {
             "unknown argument \"id\"",
         ),
         (
-            json!({"command": "putMember", "companyId": 42, "email": "ana", "manageIntegrations": true}),
+            json!({
+                "command": "putMember",
+                "companyId": 42,
+                "email": "ana",
+                "manageIntegrations": true,
+            }),
             "email: ",
         ),
         (
@@ -111,7 +116,12 @@ async fn a_member_is_one_person_however_the_address_is_typed() {
 
     app.command(
         "putMember",
-        json!({"email": " Ana@Example.COM ", "manageIntegrations": false, "name": "Ana", "language": "pt_br"}),
+        json!({
+            "email": " Ana@Example.COM ",
+            "manageIntegrations": false,
+            "name": "Ana",
+            "language": "pt_br",
+        }),
     )
     .await;
 
@@ -122,7 +132,12 @@ async fn a_member_is_one_person_however_the_address_is_typed() {
     );
     assert_eq!(
         members[0],
-        json!({"email": "ana@example.com", "manageIntegrations": false, "name": "Ana", "language": "pt-BR"})
+        json!({
+            "email": "ana@example.com",
+            "manageIntegrations": false,
+            "name": "Ana",
+            "language": "pt-BR",
+        })
     );
     assert_eq!(
         app.command("removeMember", json!({"email": "ANA@example.com"}))

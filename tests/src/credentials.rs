@@ -16,7 +16,8 @@ async fn webhook_with_headers(app: &App) -> (Value, String) {
     (webhook, path)
 }
 
-/// A webhook with 12,812 bytes of headers and a query in its audit entry, as an earlier release stored them.
+/// A webhook with 12,812 bytes of headers and a query in its audit entry, as an earlier release
+/// stored them.
 async fn stored_before_the_limits() -> (App, Value) {
     let app = App::start().await;
     let fixture = include_str!("../fixtures/large-headers.json")
@@ -92,7 +93,10 @@ async fn a_url_moves_within_its_host_or_with_new_headers_or_for_the_operator() {
             with(webhook, json!({"url": "https://other.test/"})),
         )
         .await;
-    let changes = json!({"url": app.receiver.url("/"), "headers": {"authorization": "Bearer new", "X-Tenant": null}});
+    let changes = json!({
+        "url": app.receiver.url("/"),
+        "headers": {"authorization": "Bearer new", "X-Tenant": null},
+    });
     key.send(Method::PATCH, &path, changes).await;
     app.send(event("e")).await;
 

@@ -20,7 +20,8 @@ fn nested(levels: usize, innermost: Value) -> Value {
     (0..levels).fold(innermost, |inner, _| json!({"a": inner}))
 }
 
-/// A schema whose property `a` leads through `length` definitions, each made by `link` from a reference to the next.
+/// A schema whose property `a` leads through `length` definitions, each made by `link` from a
+/// reference to the next.
 fn chain(length: usize, link: impl Fn(Value) -> Value, end: Value) -> Value {
     let reference = |position: usize| json!({"$ref": format!("#/$defs/{position}")});
     let mut definitions: Map<String, Value> = (0..length)
@@ -36,7 +37,13 @@ async fn a_deep_event_that_fails_a_recursive_choice_is_refused_by_place_and_rule
     app.webhook_with(json!({"eventTypes": ["*"]})).await;
     for choice in ["oneOf", "anyOf"] {
         let node = json!({"$ref": "#/$defs/node"});
-        let branch = |other: &str| json!({"type": "object", "properties": {"a": node}, "not": {"required": [other]}});
+        let branch = |other: &str| {
+            json!({
+                "type": "object",
+                "properties": {"a": node},
+                "not": {"required": [other]},
+            })
+        };
         let branches = json!([with(branch("x"), json!({"required": ["a"]})), branch("a")]);
         let schema = json!({"properties": {"a": node}, "$defs": {"node": {choice: branches}}});
         app.command("putEventType", json!({"name": "tree", "schema": schema}))
@@ -143,7 +150,11 @@ fn nullable_lets_null_through_and_nothing_else() {
                 // The property is named as a keyword is, and is still a schema.
                 let properties =
                     json!({"default": with(rule.clone(), json!({"nullable": is_nullable}))});
-                let schema = json!({"$schema": draft, "properties": properties, "$defs": {"text": {"type": "string"}}});
+                let schema = json!({
+                    "$schema": draft,
+                    "properties": properties,
+                    "$defs": {"text": {"type": "string"}},
+                });
                 let schema = schema_of(&schema);
                 let verdicts = ["null", "\"x\"", "1"]
                     .map(|it| schema.check(&format!(r#"{{"default": {it}}}"#)).is_ok());
@@ -155,7 +166,10 @@ fn nullable_lets_null_through_and_nothing_else() {
 
 #[test]
 fn a_reference_into_a_nullable_schema_still_holds() {
-    let properties = json!({"a": {"nullable": true, "allOf": [{"type": "string"}]}, "b": {"$ref": "#/properties/a/allOf/0"}});
+    let properties = json!({
+        "a": {"nullable": true, "allOf": [{"type": "string"}]},
+        "b": {"$ref": "#/properties/a/allOf/0"},
+    });
     let schema = json!({"properties": properties});
     assert_contains(
         &refusal_of(&schema, &json!({"a": null, "b": null})),

@@ -15,7 +15,8 @@ use crate::support::{
     text, with,
 };
 
-/// The check's reply to the template's defaults with these changes, which are JSON pointers into its properties.
+/// The check's reply to the template's defaults with these changes, which are JSON pointers into
+/// its properties.
 async fn check(app: &App, request_type: &str, changes: &[(&str, &str)]) -> Value {
     let template = template();
     let passed = template["Resources"]["ParametersAndArchitectureCheck"]["Properties"]["Settings"]
@@ -34,7 +35,12 @@ async fn check(app: &App, request_type: &str, changes: &[(&str, &str)]) -> Value
         "Architecture": std::env::consts::ARCH.replace("aarch64", "arm64"),
         "Network": ["", ""],
         "Settings": with(settings, json!({"MailFrom": "b@example.com"})),
-        "Tables": {"Webhooks": "webhooks", "Events": "events", "Deliveries": "deliveries", "Accounts": "accounts"},
+        "Tables": {
+            "Webhooks": "webhooks",
+            "Events": "events",
+            "Deliveries": "deliveries",
+            "Accounts": "accounts",
+        },
         "OwnTables": ["own"],
         "KeptSecret": "",
     });
@@ -182,7 +188,11 @@ async fn a_restored_table_must_be_finished_and_have_each_index_of_the_templates(
             .as_array()
             .cloned()
             .unwrap_or_default();
-        let sound = json!({"KeySchema": declared["KeySchema"], "GlobalSecondaryIndexes": indexes, "TableStatus": "ACTIVE"});
+        let sound = json!({
+            "KeySchema": declared["KeySchema"],
+            "GlobalSecondaryIndexes": indexes,
+            "TableStatus": "ACTIVE",
+        });
         let reason =
             async |changes| reason_for_table(&app, kind, with(sound.clone(), changes)).await;
 

@@ -99,7 +99,8 @@ async fn a_shortage_of_pombos_own_uses_no_attempt_and_starts_no_streak() {
     }
 }
 
-/// It runs again in a process of its own, since a limit on descriptors would reach every other test.
+/// It runs again in a process of its own, since a limit on descriptors would reach every other
+/// test.
 #[tokio::test]
 async fn with_no_descriptor_left_neither_a_name_nor_an_address_is_blamed() {
     const IS_ALONE: &str = "POMBO_TEST_IS_ALONE";

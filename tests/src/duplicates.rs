@@ -9,10 +9,18 @@ async fn an_equal_event_with_the_same_id_is_a_duplicate() {
     let app = App::start().await;
     app.webhook().await;
 
-    app.send(r#"{"id": 1, "companyId": 42, "type": "DocumentSigned", "data": {"Id": 7, "Name": "é", "Price": 1.50}}"#)
-        .await;
+    app.send(concat!(
+        r#"{"id": 1, "companyId": 42, "type": "DocumentSigned", "data": {"Id": 7, "#,
+        r#""Name": "é", "Price": 1.50}}"#,
+    ))
+    .await;
     app.skip(hours(1));
-    app.send(r#"{"data": {"Price": 15e-1, "Name": "\u00e9", "Id": 7}, "type": "documentSigned", "companyId": "42", "id": "1", "success": true, "createdAt": "2030-01-01 00:00"}"#).await;
+    app.send(concat!(
+        r#"{"data": {"Price": 15e-1, "Name": "\u00e9", "Id": 7}, "#,
+        r#""type": "documentSigned", "companyId": "42", "id": "1", "success": true, "#,
+        r#""createdAt": "2030-01-01 00:00"}"#,
+    ))
+    .await;
 
     assert_eq!(app.receiver.count(), 1);
     assert_eq!(app.rejected().await, []);
@@ -96,7 +104,11 @@ async fn all_attachments_filled_is_delivered_once_per_operation_and_participant(
     let filled = |id, operation, participant| {
         with(
             event(id),
-            json!({"type": "AllAttachmentsFilled", "operationId": operation, "data": {"Id": participant}}),
+            json!({
+                "type": "AllAttachmentsFilled",
+                "operationId": operation,
+                "data": {"Id": participant},
+            }),
         )
     };
 

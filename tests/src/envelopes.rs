@@ -6,17 +6,35 @@ use crate::support::{App, assert_contains, event, event_of, parse_event, pluck, 
 
 fn sns(message: &Value) -> Value {
     json!({
-        "Type": "Notification", "MessageId": "sns-id", "TopicArn": "arn:aws:sns:us-east-1:000000000000:events",
-        "Message": message.to_string(), "Timestamp": "2026-03-01T10:00:00.000Z", "Signature": "x",
+        "Type": "Notification",
+        "MessageId": "sns-id",
+        "TopicArn": "arn:aws:sns:us-east-1:000000000000:events",
+        "Message": message.to_string(),
+        "Timestamp": "2026-03-01T10:00:00.000Z",
+        "Signature": "x",
     })
 }
 
 fn event_bridge(detail: Value) -> Value {
-    json!({"version": "0", "id": "eb-id", "detail-type": "Invoice Paid", "source": "shop", "time": "2026-03-01T11:00:00Z", "detail": detail})
+    json!({
+        "version": "0",
+        "id": "eb-id",
+        "detail-type": "Invoice Paid",
+        "source": "shop",
+        "time": "2026-03-01T11:00:00Z",
+        "detail": detail,
+    })
 }
 
 fn cloud_event(changes: Value) -> Value {
-    let event = json!({"specversion": "1.0", "id": "ce-id", "source": "/shop", "type": "a.b", "companyid": "42", "data": {"n": 1}});
+    let event = json!({
+        "specversion": "1.0",
+        "id": "ce-id",
+        "source": "/shop",
+        "type": "a.b",
+        "companyid": "42",
+        "data": {"n": 1},
+    });
     with(event, changes)
 }
 
@@ -32,9 +50,12 @@ async fn listening(settings: &[(&str, &str)]) -> App {
 async fn each_form_gives_its_type_id_time_and_data_and_a_repeat_is_a_duplicate() {
     let app = listening(&[]).await;
     let detail = json!({"company_id": 42});
-    let in_data = cloud_event(
-        json!({"id": "2", "companyid": null, "time": "2026-03-01T09:00:00-03:00", "data": {"companyId": 42}}),
-    );
+    let in_data = cloud_event(json!({
+        "id": "2",
+        "companyid": null,
+        "time": "2026-03-01T09:00:00-03:00",
+        "data": {"companyId": 42},
+    }));
     for (message, expected) in [
         (
             sns(&json!({"companyId": 42, "type": "a.b", "data": {}})),

@@ -38,7 +38,8 @@ async fn a_refused_event_is_kept_unchanged_with_a_reason_that_names_the_cause() 
         ),
         (
             changed(json!({"type": 5})),
-            "type: must be a name, such as invoice.paid, and not a number; a number goes in actionCode",
+            "type: must be a name, such as invoice.paid, and not a number; \
+             a number goes in actionCode",
         ),
         (changed(json!({"type": "5"})), "actionCode"),
         (changed(json!({"data": null})), "data: is required"),
@@ -147,8 +148,23 @@ async fn field_names_and_types_match_however_they_are_spelled() {
     let app = App::start().await;
     app.webhook().await;
 
-    app.send(json!({"id": "a", "companyId": 42, "type": "DocumentSigned", "operationId": 1, "data": {"Id": 7}})).await;
-    app.send(json!({"ID": "b", "company_id": 42, "Type": " documentsigned ", "OPERATION_ID": 1, "Data": {"id": 7}, "message": null})).await;
+    app.send(json!({
+        "id": "a",
+        "companyId": 42,
+        "type": "DocumentSigned",
+        "operationId": 1,
+        "data": {"Id": 7},
+    }))
+    .await;
+    app.send(json!({
+        "ID": "b",
+        "company_id": 42,
+        "Type": " documentsigned ",
+        "OPERATION_ID": 1,
+        "Data": {"id": 7},
+        "message": null,
+    }))
+    .await;
 
     let [first, second] = &app.receiver.requests()[..] else {
         panic!("{:?}", app.rejected().await)
@@ -231,7 +247,8 @@ async fn an_event_may_have_256_kib_and_no_more() {
     app.send(sized(256 * 1024)).await;
     assert_eq!(app.delivery("big").await["status"], "delivered");
 
-    // The embedded queue takes nothing larger, so this one goes to the handler and is caught on its way out.
+    // The embedded queue takes nothing larger, so this one goes to the handler and is caught on its
+    // way out.
     let mut record = SqsMessage::default();
     record.message_id = Some("m".to_owned());
     record.body = Some(sized(256 * 1024 + 1));

@@ -74,7 +74,10 @@ async fn a_fault_before_the_post_uses_up_no_attempt_and_opens_no_streak() {
 async fn an_entry_that_sqs_fails_inside_a_successful_batch_is_sent_again() {
     let app = App::start().await;
     app.webhook().await;
-    let refusal = json!({"Successful": [], "Failed": [{"Id": "0", "Code": "InternalError", "SenderFault": false}]});
+    let refusal = json!({
+        "Successful": [],
+        "Failed": [{"Id": "0", "Code": "InternalError", "SenderFault": false}],
+    });
     app.tap
         .fail(1, "SendMessageBatch", "", Failure::Answer(200, refusal));
 
@@ -110,7 +113,10 @@ async fn a_claim_whose_owner_died_is_taken_over_when_its_lease_ends() {
 async fn a_conflict_on_the_streak_repeats_the_write_and_not_the_post() {
     let app = App::with(&[("POMBO_RETRY_SCHEDULE", "none")]).await;
     let webhook = app.webhook().await;
-    let conflict = json!({"__type": "TransactionCanceledException", "CancellationReasons": [{"Code": "None"}, {"Code": "TransactionConflict"}]});
+    let conflict = json!({
+        "__type": "TransactionCanceledException",
+        "CancellationReasons": [{"Code": "None"}, {"Code": "TransactionConflict"}],
+    });
     app.tap.fail(
         4,
         "TransactWriteItems",

@@ -1,4 +1,5 @@
-//! The largest filters and events that are legal get the right answer, or none and a trace that says why.
+//! The largest filters and events that are legal get the right answer, or none and a trace that
+//! says why.
 
 use futures::future::join_all;
 use pombo_shared::rules::event::filter::{Filter, FilterMatcher, MAX_STEPS, Verdict};

@@ -17,10 +17,13 @@ fn passes(pattern: &str, data: &str) -> bool {
     FilterMatcher::new(data).judge(&filter) == Verdict::Matches
 }
 
-/// A pattern, then data that matches it (`+`) and data that does not (`-`).
+/// A pattern, then data that matches it (`+`) and data that does not (`-`). Two spaces part them,
+/// and an indented line goes on with the case above it.
 const CASES: &str = r#"
-{"a": ["x", "y"], "b": [1]}  + {"a": "y", "b": 1}  - {"a": "y"}  - {"a": "Y", "b": 1}  - {"a": "z", "b": 1}
-{"a": [300]}  + {"a": 300.0}  + {"a": 3e2}  + {"a": [[1], [[300]]]}  - {"a": "300"}  - {"a": 300.5}  - {"a": {"b": 300}}
+{"a": ["x", "y"], "b": [1]}  + {"a": "y", "b": 1}  - {"a": "y"}  - {"a": "Y", "b": 1}
+  - {"a": "z", "b": 1}
+{"a": [300]}  + {"a": 300.0}  + {"a": 3e2}  + {"a": [[1], [[300]]]}  - {"a": "300"}  - {"a": 300.5}
+  - {"a": {"b": 300}}
 {"a": [0]}  + {"a": -0}  + {"a": 0.0}  - {"a": false}  - {"a": null}
 {"a": [9007199254740993]}  + {"a": 9007199254740993}  - {"a": 9007199254740992}
 {"a": [0.30000000000000004]}  + {"a": 0.30000000000000004}  - {"a": 0.3}
@@ -30,36 +33,55 @@ const CASES: &str = r#"
 {"a": [""]}  + {"a": ""}  - {"a": null}  - {}
 {"a": [{"prefix": "1"}]}  + {"a": "12"}  - {"a": 12}  - {"a": "21"}
 {"a": [{"suffix": ".png"}]}  + {"a": ["x", "y.png"]}  - {"a": "y.PNG"}
-{"a": [{"exists": true}]}  + {"a": null}  + {"a": [0]}  - {}  - {"a": []}  - {"a": {}}  - {"a": {"b": 1}}
-{"a": {"b": [{"exists": false}]}}  + {}  + {"a": 1}  + {"a": {"b": []}}  + {"a": {"b": {"c": 1}}}  - {"a": {"b": null}}
-{"a": {"b": [{"exists": false}], "c": [2]}}  + {"a": [{"c": 2}]}  + {"a": [{"b": 1}, {"c": 2}]}  - {"a": [{"b": 1, "c": 2}, {"c": 3}]}
-{"lines": {"sku": ["B"], "tax": [{"exists": false}]}}  + {"lines": [{"sku": "A", "tax": 5}, {"sku": "B"}]}  - {"lines": [{"sku": "A"}, {"sku": "B", "tax": 5}]}
+{"a": [{"exists": true}]}  + {"a": null}  + {"a": [0]}  - {}  - {"a": []}  - {"a": {}}
+  - {"a": {"b": 1}}
+{"a": {"b": [{"exists": false}]}}  + {}  + {"a": 1}  + {"a": {"b": []}}  + {"a": {"b": {"c": 1}}}
+  - {"a": {"b": null}}
+{"a": {"b": [{"exists": false}], "c": [2]}}  + {"a": [{"c": 2}]}  + {"a": [{"b": 1}, {"c": 2}]}
+  - {"a": [{"b": 1, "c": 2}, {"c": 3}]}
+{"lines": {"sku": ["B"], "tax": [{"exists": false}]}}
+  + {"lines": [{"sku": "A", "tax": 5}, {"sku": "B"}]}
+  - {"lines": [{"sku": "A"}, {"sku": "B", "tax": 5}]}
 {"a": {"b": [{"exists": false}]}}  + {"a": [{"c": 1}, {"c": 2}]}  - {"a": [{"b": 1}, {"c": 2}]}
-{"a.b": [{"exists": false}], "a.c": [{"exists": false}]}  + {"a": []}  + {"a": [{"b": 1}, {}]}  - {"a": [{"b": 1}, {"c": 2}]}
-{"a": {"id": [1], "b": {"c": [{"exists": false}]}}}  + {"a": [{"id": 0, "b": {"c": 1}}, {"id": 1, "b": [{}]}]}  - {"a": [{"id": 1, "b": [{}, {"c": 1}]}]}
-{"a": [18446744073709551617]}  + {"a": 18446744073709551617}  + {"a": 1.8446744073709551617e19}  - {"a": 18446744073709551616}  - {"a": -18446744073709551617}
-{"a": [{"numeric": ["<", -18446744073709551617]}]}  + {"a": -18446744073709551618}  - {"a": -18446744073709551617}  - {"a": -18446744073709551616}
-{"a": [{"anything-but": 1e40}]}  + {"a": 10000000000000000000000000000000000000001}  - {"a": 10000000000000000000000000000000000000000}
-{"a": [{"prefix": "ab"}, {"prefix": "a"}, {"prefix": "abc"}, {"prefix": "ca"}]}  + {"a": "az"}  + {"a": "cab"}  - {"a": "b"}  - {"a": "c"}  - {"a": ""}
-{"a": [{"suffix": "ba"}, {"suffix": "a"}, {"suffix": "cba"}, {"suffix": "éc"}]}  + {"a": "za"}  + {"a": "béc"}  - {"a": "b"}  - {"a": "èc"}  - {"a": ""}
-{"a": [{"anything-but": "x"}]}  + {"a": "y"}  + {"a": null}  + {"a": 1}  + {"a": ["x", "y"]}  - {"a": "x"}  - {}  - {"a": []}  - {"a": {}}
+{"a.b": [{"exists": false}], "a.c": [{"exists": false}]}  + {"a": []}  + {"a": [{"b": 1}, {}]}
+  - {"a": [{"b": 1}, {"c": 2}]}
+{"a": {"id": [1], "b": {"c": [{"exists": false}]}}}
+  + {"a": [{"id": 0, "b": {"c": 1}}, {"id": 1, "b": [{}]}]}
+  - {"a": [{"id": 1, "b": [{}, {"c": 1}]}]}
+{"a": [18446744073709551617]}  + {"a": 18446744073709551617}  + {"a": 1.8446744073709551617e19}
+  - {"a": 18446744073709551616}  - {"a": -18446744073709551617}
+{"a": [{"numeric": ["<", -18446744073709551617]}]}  + {"a": -18446744073709551618}
+  - {"a": -18446744073709551617}  - {"a": -18446744073709551616}
+{"a": [{"anything-but": 1e40}]}  + {"a": 10000000000000000000000000000000000000001}
+  - {"a": 10000000000000000000000000000000000000000}
+{"a": [{"prefix": "ab"}, {"prefix": "a"}, {"prefix": "abc"}, {"prefix": "ca"}]}  + {"a": "az"}
+  + {"a": "cab"}  - {"a": "b"}  - {"a": "c"}  - {"a": ""}
+{"a": [{"suffix": "ba"}, {"suffix": "a"}, {"suffix": "cba"}, {"suffix": "éc"}]}  + {"a": "za"}
+  + {"a": "béc"}  - {"a": "b"}  - {"a": "èc"}  - {"a": ""}
+{"a": [{"anything-but": "x"}]}  + {"a": "y"}  + {"a": null}  + {"a": 1}  + {"a": ["x", "y"]}
+  - {"a": "x"}  - {}  - {"a": []}  - {"a": {}}
 {"a": [{"anything-but": [1, 2]}]}  + {"a": 3}  + {"a": "1"}  - {"a": 2.0}
 {"a": [{"anything-but": {"prefix": ["x", "y"]}}]}  + {"a": "z"}  + {"a": 1}  - {"a": "yes"}
 {"a": [{"anything-but": {"suffix": "x"}}, {"exists": false}]}  + {}  + {"a": "xy"}  - {"a": "yx"}
-{"a": [{"numeric": [">", 0, "<=", 5]}]}  + {"a": 5}  + {"a": 1e-9}  - {"a": 0}  - {"a": "3"}  - {"a": [-1, 6]}
+{"a": [{"numeric": [">", 0, "<=", 5]}]}  + {"a": 5}  + {"a": 1e-9}  - {"a": 0}  - {"a": "3"}
+  - {"a": [-1, 6]}
 {"a": [{"numeric": ["=", 1e3]}]}  + {"a": 1000}  - {"a": 1000.1}
 {"a": [{"numeric": [">=", 9007199254740993]}]}  + {"a": 1e400}  - {"a": 9007199254740992}
-{"a": {"b": [1], "c": [2]}}  + {"a": [{"b": 0}, {"b": 1, "c": [2]}]}  + {"a.b": 1, "a": {"c": 2}}  - {"a": [{"b": 1}, {"c": 2}]}
-{"a.b": [1], "a.c": [2]}  + {"a": {"b": 1, "c": 2}}  + {"a.b": 1, "a.c": 2}  - {"a": [{"b": 1}, {"c": 2}]}
-{"c": [3], "$or": [{"a": [1]}, {"$or": [{"b": [1]}, {"b": [2]}]}]}  + {"a": 1, "c": 3}  + {"b": 2, "c": 3}  - {"a": 1}  - {"c": 3}
-{"a": {"b": [1]}, "$or": [{"a": {"c": [2]}}, {"d": [3]}]}  + {"a": [{"b": 1, "c": 2}]}  + {"a.b": 1, "d": 3}  - {"a": [{"b": 1}, {"c": 2}]}
+{"a": {"b": [1], "c": [2]}}  + {"a": [{"b": 0}, {"b": 1, "c": [2]}]}  + {"a.b": 1, "a": {"c": 2}}
+  - {"a": [{"b": 1}, {"c": 2}]}
+{"a.b": [1], "a.c": [2]}  + {"a": {"b": 1, "c": 2}}  + {"a.b": 1, "a.c": 2}
+  - {"a": [{"b": 1}, {"c": 2}]}
+{"c": [3], "$or": [{"a": [1]}, {"$or": [{"b": [1]}, {"b": [2]}]}]}  + {"a": 1, "c": 3}
+  + {"b": 2, "c": 3}  - {"a": 1}  - {"c": 3}
+{"a": {"b": [1]}, "$or": [{"a": {"c": [2]}}, {"d": [3]}]}  + {"a": [{"b": 1, "c": 2}]}
+  + {"a.b": 1, "d": 3}  - {"a": [{"b": 1}, {"c": 2}]}
 {"prefix": ["x"]}  + {"prefix": "x"}  - {"prefix": "y"}
 "#;
 
 #[test]
 fn each_case_has_eventbridges_answer() {
-    for line in CASES.trim().lines() {
-        let mut parts = line.split("  ");
+    for case in CASES.trim().replace("\n  ", "  ").lines() {
+        let mut parts = case.split("  ");
         let pattern = parts.next().unwrap();
         for (sign, data) in parts.map(|part| part.split_at(1)) {
             assert_eq!(
@@ -332,7 +354,8 @@ fn leaf_fits(test: &Value, leaf: &Value) -> bool {
     }
 }
 
-/// As EventBridge's matcher works: one leaf for each path, no two from different elements of one array.
+/// As EventBridge's matcher works: one leaf for each path, no two from different elements of one
+/// array.
 fn naively_matches(
     fields: &[(String, Value)],
     leaves: &[FlatLeaf],
@@ -358,7 +381,8 @@ fn naively_matches(
     })
 }
 
-/// Pombo's rule for absence: fields that part ways in a list hold in one element, and a field alone is judged on all.
+/// Pombo's rule for absence: fields that part ways in a list hold in one element, and a field alone
+/// is judged on all.
 fn matches_by_element(fields: &[(Vec<&str>, &Value)], values: &[&Value]) -> bool {
     let unlisted: Vec<&Value> = values.iter().copied().flat_map(elements_of).collect();
     let (ending, going_on): (Vec<_>, Vec<_>) =
@@ -424,7 +448,16 @@ fn any_data() -> impl Strategy<Value = Value> {
 }
 
 fn any_pattern() -> impl Strategy<Value = Value> {
-    let tests = json!([1, "x", null, {"prefix": "x"}, {"anything-but": 1}, {"numeric": [">", 1]}, {"exists": true}, {"exists": false}]);
+    let tests = json!([
+        1,
+        "x",
+        null,
+        {"prefix": "x"},
+        {"anything-but": 1},
+        {"numeric": [">", 1]},
+        {"exists": true},
+        {"exists": false},
+    ]);
     let list = prop::collection::vec(
         prop::sample::select(tests.as_array().unwrap().clone()),
         1..4,
@@ -443,26 +476,52 @@ fn any_pattern() -> impl Strategy<Value = Value> {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 2000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+    #![proptest_config(ProptestConfig {
+        cases: 2000,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    })]
+
 
     #[test]
-    fn a_filter_agrees_with_trying_every_choice_of_leaves(pattern in any_pattern(), events in prop::collection::vec(any_data(), 8)) {
+    fn a_filter_agrees_with_trying_every_choice_of_leaves(
+        pattern in any_pattern(),
+        events in prop::collection::vec(any_data(), 8),
+    ) {
         let choices = expanded(&pattern, "");
-        let repeats = |fields: &Vec<(String, Value)>| fields.iter().map(|(path, _)| path).collect::<HashSet<_>>().len() < fields.len();
+        let repeats = |fields: &Vec<(String, Value)>| {
+            fields
+                .iter()
+                .map(|(path, _)| path)
+                .collect::<HashSet<_>>()
+                .len()
+                < fields.len()
+        };
         let filter = Filter::parse(&pattern.to_string());
         prop_assert_eq!(filter.is_err(), choices.iter().any(repeats), "{:?}", filter);
 
         for data in events.iter().filter(|_| filter.is_ok()) {
             let passed = passes(&pattern.to_string(), &data.to_string());
-            let by_leaves = choices.iter().any(|fields| naively_matches(fields, &flattened(data, "", &[]), &[]));
+            let by_leaves = choices
+                .iter()
+                .any(|fields| naively_matches(fields, &flattened(data, "", &[]), &[]));
             let by_element = choices.iter().any(|fields| {
-                let fields: Vec<_> = fields.iter().map(|(path, tests)| (path[1..].split('.').collect(), tests)).collect();
+                let fields: Vec<_> = fields
+                    .iter()
+                    .map(|(path, tests)| (path[1..].split('.').collect(), tests))
+                    .collect();
                 matches_by_element(&fields, &[data])
             });
             prop_assert_eq!(passed, by_element, "{} on {}", pattern, data);
             // The two differ only where a field is absent from one element and present in another.
             let asks_for_absence = pattern.to_string().contains(r#""exists":false"#);
-            prop_assert!(passed == by_leaves || (passed && asks_for_absence), "{} on {}", pattern, data);
+            prop_assert!(
+                passed == by_leaves || (passed && asks_for_absence),
+                "{} on {}",
+                pattern,
+                data
+            );
         }
     }
 }

@@ -1,4 +1,5 @@
-//! Format 2 kept no track of missed deliveries, and kept its catch-ups elsewhere. Both must come through an upgrade.
+//! Format 2 kept no track of missed deliveries, and kept its catch-ups elsewhere. Both must come
+//! through an upgrade.
 
 use serde_json::{Value, json};
 

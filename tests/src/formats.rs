@@ -1,4 +1,5 @@
-//! What format 1 stored must open and finish in every later build. Never regenerate the fixture: add another.
+//! What format 1 stored must open and finish in every later build. Never regenerate the fixture:
+//! add another.
 
 use serde_json::{Value, json};
 

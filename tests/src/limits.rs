@@ -1,4 +1,5 @@
-//! Whatever a company can create has a limit that holds under a race, and every loop of reads has a budget.
+//! Whatever a company can create has a limit that holds under a race, and every loop of reads has a
+//! budget.
 
 use std::collections::BTreeMap;
 
@@ -209,7 +210,9 @@ async fn expired_rows_count_against_a_pages_budget_and_a_turns() {
             .await["cursor"]
             .is_null()
     );
-    let job = json!({"jobId": app.command("resendMany", json!({"from": "2000-01-01"})).await["job"]["id"]});
+    let job = json!({
+        "jobId": app.command("resendMany", json!({"from": "2000-01-01"})).await["job"]["id"],
+    });
     app.run_batch("jobs").await;
     assert_eq!(
         app.command("getJob", job.clone()).await["job"]["status"],
@@ -242,7 +245,8 @@ async fn a_busy_failing_webhook_starves_neither_a_pause_nor_its_suspension() {
             }
         };
 
-        // A delivery is abandoned between the read and the write. A second try of the write would stall for good.
+        // A delivery is abandoned between the read and the write. A second try of the write would
+        // stall for good.
         tokio::join!(change, async {
             app.tap.has_stopped_a_call().await;
             app.abandon(1).await;

@@ -4,7 +4,8 @@ use serde_json::{Value, json};
 
 use crate::support::{App, assert_refused, event, hours, pluck, seconds, with};
 
-/// Events `0` to `7`, an hour apart. Even ones are `DocumentSigned`, odd ones `FormFilled`; 2 and 5 are abandoned.
+/// Events `0` to `7`, an hour apart. Even ones are `DocumentSigned`, odd ones `FormFilled`; 2 and 5
+/// are abandoned.
 async fn app_with_history() -> (App, Value) {
     let app = App::with(&[("POMBO_RETRY_SCHEDULE", "none")]).await;
     app.webhook().await;
@@ -12,7 +13,10 @@ async fn app_with_history() -> (App, Value) {
     for number in 0..8 {
         app.receiver
             .answer(if [2, 5].contains(&number) { 500 } else { 200 });
-        let details = json!({"type": (["DocumentSigned", "FormFilled"][number % 2]), "data": {"Id": 7, "external_id": number / 3}});
+        let details = json!({
+            "type": (["DocumentSigned", "FormFilled"][number % 2]),
+            "data": {"Id": 7, "external_id": number / 3},
+        });
         app.send(with(event(&number.to_string()), details)).await;
         app.skip(hours(1));
     }

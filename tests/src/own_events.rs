@@ -25,7 +25,11 @@ async fn the_operators_company_hears_of_each_step_and_never_of_itself() {
     app.command("reactivateWebhook", app.webhook().await).await;
     app.sweep().await;
     app.advance(hours(24)).await;
-    app.command("reactivateWebhook", json!({"companyId": "us", "webhookId": app.command("listWebhooks", json!({"companyId": "us"})).await["items"][0]["id"]})).await;
+    let listed = app
+        .command("listWebhooks", json!({"companyId": "us"}))
+        .await;
+    let ours = json!({"companyId": "us", "webhookId": listed["items"][0]["id"]});
+    app.command("reactivateWebhook", ours).await;
     app.sweep().await;
     app.run().await;
     app.command("reactivateWebhook", webhook.clone()).await;
@@ -51,19 +55,32 @@ async fn the_operators_company_hears_of_each_step_and_never_of_itself() {
     );
     let error =
         json!({"kind": "status", "statusCode": 503, "message": "The server answered HTTP 503."});
-    let common = json!({"companyId": "42", "webhookId": webhook["webhookId"], "url": app.receiver.url("/hook"), "lastError": error});
+    let common = json!({
+        "companyId": "42",
+        "webhookId": webhook["webhookId"],
+        "url": app.receiver.url("/hook"),
+        "lastError": error,
+    });
     assert_eq!(
         heard[0]["data"],
         with(
             common.clone(),
-            json!({"type": heard[0]["type"], "deliveryId": app.delivery("e").await["id"], "eventId": "e"})
+            json!({
+                "type": heard[0]["type"],
+                "deliveryId": app.delivery("e").await["id"],
+                "eventId": "e",
+            })
         )
     );
     assert_eq!(
         heard[3]["data"],
         with(
             common,
-            json!({"type": heard[3]["type"], "streak": {"abandoned": 1, "since": START}, "previousStatus": "suspended"})
+            json!({
+                "type": heard[3]["type"],
+                "streak": {"abandoned": 1, "since": START},
+                "previousStatus": "suspended",
+            })
         )
     );
     assert!(app.rejected().await.is_empty() && !app.stored_text().await.contains("outbox#"));

@@ -20,9 +20,10 @@ async fn the_body_is_the_data_alone_and_the_external_id_is_found_but_never_sent(
     .await;
     let webhook = app.webhook_with(json!({"eventTypes": ["*"]})).await;
 
-    app.send(
-        r#"{"id": "e", "companyId": 42, "type": "a.b", "external_id": "INV-7", "data": {"z": 1.10, "a": "\u00e9"}}"#,
-    )
+    app.send(concat!(
+        r#"{"id": "e", "companyId": 42, "type": "a.b", "external_id": "INV-7", "#,
+        r#""data": {"z": 1.10, "a": "\u00e9"}}"#,
+    ))
     .await;
 
     let request = app.receiver.last();
@@ -64,12 +65,21 @@ fn each_option_of_a_scheme_matches_openssl() {
         ),
         // printf '%s' 'd:e:t:1500:{}' | openssl dgst -sha512 -hmac key -binary | base64
         (
-            json!({"algorithm": "sha512", "encoding": "base64", "key": "base64", "timestamp": "milliseconds"}),
+            json!({
+                "algorithm": "sha512",
+                "encoding": "base64",
+                "key": "base64",
+                "timestamp": "milliseconds",
+            }),
             "a2V5",
-            "asMvFxZH9q/pUgg2t7LjoPe/i/8nnTr9veSx3+DPrqYdcKXpRTuYXokTwWWDAUtrgjacLXBmDae7CZtNmSapHg==",
+            "asMvFxZH9q/pUgg2t7LjoPe/i/8nnTr9veSx3+D\
+             PrqYdcKXpRTuYXokTwWWDAUtrgjacLXBmDae7CZtNmSapHg==",
         ),
     ] {
-        let base = json!({"signed": "{id}:{eventId}:{type}:{timestamp}:{body}", "headers": {"S": "{signatures}", "T": "{timestamp}"}});
+        let base = json!({
+            "signed": "{id}:{eventId}:{type}:{timestamp}:{body}",
+            "headers": {"S": "{signatures}", "T": "{timestamp}"},
+        });
         let scheme = Scheme::read(&with(base, options)).unwrap();
         assert_eq!(
             scheme.headers([&secret.into()], &message).unwrap()[0],

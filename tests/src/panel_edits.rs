@@ -70,15 +70,27 @@ impl Editing {
         let app = App::start().await;
         let browser = app.signed_in(42, "ana@example.com", true).await;
         let before = json!({
-            "name": "old \u{202e}", "eventTypes": ["a.a", "b.b", "c.c"], "filter": {"a": [1]}, "perSecond": 1.5,
-            "maxInFlight": 2, "catchUp": true, "signing": "standard", "headers": {"X-Old": "old"},
+            "name": "old \u{202e}",
+            "eventTypes": ["a.a", "b.b", "c.c"],
+            "filter": {"a": [1]},
+            "perSecond": 1.5,
+            "maxInFlight": 2,
+            "catchUp": true,
+            "signing": "standard",
+            "headers": {"X-Old": "old"},
         });
         let webhook = app.webhook_with(before).await;
         let address = format!("/webhooks/{}/edit", text(&webhook["webhookId"]));
         let form = Form::of(&browser.get(&address).await);
         let meanwhile = json!({
-            "url": app.receiver.url("/moved"), "name": "new", "eventTypes": ["d.d", "a.a", "b.b"], "filter": null,
-            "perSecond": null, "maxInFlight": 9, "catchUp": false, "signing": "xsign",
+            "url": app.receiver.url("/moved"),
+            "name": "new",
+            "eventTypes": ["d.d", "a.a", "b.b"],
+            "filter": null,
+            "perSecond": null,
+            "maxInFlight": 9,
+            "catchUp": false,
+            "signing": "xsign",
             "headers": {"X-Old": null, "X-New": "new"},
         });
         app.command("updateWebhook", with(webhook.clone(), meanwhile))

@@ -285,7 +285,8 @@ async fn a_browser_keeps_its_ten_latest_companies_in_cookies_that_an_http_api_ta
     );
 }
 
-/// An HTTP API decodes a path before the portal sees it, so no link may have anything encoded there.
+/// An HTTP API decodes a path before the portal sees it, so no link may have anything encoded
+/// there.
 #[tokio::test]
 async fn every_link_stays_with_its_company_and_has_odd_ids_only_in_its_query() {
     let odd = "a/b?c#d%2F";

@@ -47,7 +47,10 @@ async fn possessions(app: &App) -> Value {
     app.sweep().await;
     let delivery = app.deliveries(json!({})).await[0]["id"].take();
     json!({
-        "webhooks": webhook, "deliveries": delivery, "logs": delivery, "events": "own",
+        "webhooks": webhook,
+        "deliveries": delivery,
+        "logs": delivery,
+        "events": "own",
         "jobs": app.command("resendMany", json!({"from": START})).await["job"]["id"],
         "notifications": app.command("listNotifications", json!({"email": "ana@example.com"})).await["items"][0]["id"],
         "api-keys": app.command("createApiKey", json!({"name": "confidential"})).await["apiKey"]["id"],

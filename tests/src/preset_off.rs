@@ -38,7 +38,10 @@ async fn one_of_the_nine_names_is_registered_and_sent_like_any_other() {
     let request = app.receiver.last();
     assert_eq!(
         request.body,
-        r#"{"id":"e","type":"creditRefunded","timestamp":"2100-01-01T00:00:00Z","data":{"n":1,"FormFields":[1]}}"#
+        concat!(
+            r#"{"id":"e","type":"creditRefunded","timestamp":"2100-01-01T00:00:00Z","#,
+            r#""data":{"n":1,"FormFields":[1]}}"#,
+        )
     );
     assert_eq!(request.header("x-sign-event"), "creditRefunded");
     app.command("sendTest", webhook).await;

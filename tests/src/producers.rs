@@ -9,30 +9,60 @@ async fn every_languages_default_json_gives_the_same_body() {
     let app = App::start().await;
     app.webhook().await;
     let expected = json!({
-        "Action": "DocumentSigned", "ActionDescription": "Documento Assinado", "Success": true, "Message": null,
-        "CreatedAt": "2026-03-01T14:30:00.12Z", "CompanyId": 42, "OperationId": null, "OperationMemberId": null,
-        "Data": {"Id": 7, "Name": "João <&>", "Attachments": [], "FormFields": [], "AntifraudResults": []},
+        "Action": "DocumentSigned",
+        "ActionDescription": "Documento Assinado",
+        "Success": true,
+        "Message": null,
+        "CreatedAt": "2026-03-01T14:30:00.12Z",
+        "CompanyId": 42,
+        "OperationId": null,
+        "OperationMemberId": null,
+        "Data": {
+            "Id": 7,
+            "Name": "João <&>",
+            "Attachments": [],
+            "FormFields": [],
+            "AntifraudResults": [],
+        },
     });
     for (language, event) in [
         (
             "Python",
-            r#"{"company_id": 42, "type": "DocumentSigned", "created_at": "2026-03-01 14:30:00.120000+00:00", "data": {"id": 7, "Name": "Jo\u00e3o <&>", "form_fields": null}}"#,
+            concat!(
+                r#"{"company_id": 42, "type": "DocumentSigned", "#,
+                r#""created_at": "2026-03-01 14:30:00.120000+00:00", "data": {"id": 7, "#,
+                r#""Name": "Jo\u00e3o <&>", "form_fields": null}}"#,
+            ),
         ),
         (
             "JavaScript",
-            r#"{"companyId":42,"type":"DocumentSigned","createdAt":"2026-03-01T14:30:00.120Z","data":{"id":7,"Name":"João <&>"}}"#,
+            concat!(
+                r#"{"companyId":42,"type":"DocumentSigned","#,
+                r#""createdAt":"2026-03-01T14:30:00.120Z","data":{"id":7,"Name":"João <&>"}}"#,
+            ),
         ),
         (
             ".NET",
-            r#"{"Id":null,"CompanyId":42,"Type":"DocumentSigned","CreatedAt":"2026-03-01T11:30:00.1200000-03:00","OperationId":null,"Success":true,"Message":null,"Data":{"Id":7,"Name":"Jo\u00E3o \u003C\u0026\u003E","Attachments":null}}"#,
+            concat!(
+                r#"{"Id":null,"CompanyId":42,"Type":"DocumentSigned","#,
+                r#""CreatedAt":"2026-03-01T11:30:00.1200000-03:00","OperationId":null,"#,
+                r#""Success":true,"Message":null,"Data":{"Id":7,"#,
+                r#""Name":"Jo\u00E3o \u003C\u0026\u003E","Attachments":null}}"#,
+            ),
         ),
         (
             "Java",
-            r#"{"id":null,"companyId":42,"type":"DocumentSigned","createdAt":"2026-03-01T11:30:00.120-03:00[America/Sao_Paulo]","actionCode":null,"data":{"id":7,"Name":"João <&>"}}"#,
+            concat!(
+                r#"{"id":null,"companyId":42,"type":"DocumentSigned","#,
+                r#""createdAt":"2026-03-01T11:30:00.120-03:00[America/Sao_Paulo]","#,
+                r#""actionCode":null,"data":{"id":7,"Name":"João <&>"}}"#,
+            ),
         ),
         (
             "Go",
-            "{\"CompanyID\":42,\"Type\":\"DocumentSigned\",\"CreatedAt\":\"2026-03-01T14:30:00.12Z\",\"OperationID\":null,\"Data\":{\"ID\":7,\"Name\":\"João \\u003c\\u0026\\u003e\",\"Attachments\":null}}\n",
+            "{\"CompanyID\":42,\"Type\":\"DocumentSigned\",\
+             \"CreatedAt\":\"2026-03-01T14:30:00.12Z\",\"OperationID\":null,\
+             \"Data\":{\"ID\":7,\"Name\":\"João \\u003c\\u0026\\u003e\",\"Attachments\":null}}\n",
         ),
     ] {
         app.send(event).await;

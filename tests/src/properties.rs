@@ -45,11 +45,21 @@ fn settings(name: &str, value: &str) -> Result<Settings, String> {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+    #![proptest_config(ProptestConfig {
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    })]
+
 
     #[test]
-    fn whatever_goes_into_data_comes_out_as_written(value in json_text(), space in "[ \t\r\n]{0,3}", kind in "a\\.b|FormFilled|CreditConsumed") {
-        let event = |space: &str| parse(&format!(r#"{{"companyId":1,"type":"{kind}","data":{{"Id":1,"x":{value}}}}}"#).replace('\x01', space)).unwrap();
+    fn whatever_goes_into_data_comes_out_as_written(
+        value in json_text(),
+        space in "[ \t\r\n]{0,3}",
+        kind in "a\\.b|FormFilled|CreditConsumed",
+    ) {
+        let text = format!(r#"{{"companyId":1,"type":"{kind}","data":{{"Id":1,"x":{value}}}}}"#);
+        let event = |space: &str| parse(&text.replace('\x01', space)).unwrap();
         let spaced = event(&space);
         let compact = event("");
         let written = format!(r#"{{"Id":1,"x":{}"#, value.replace('\x01', ""));
@@ -61,49 +71,114 @@ proptest! {
 
     #[test]
     fn any_field_with_any_value_gives_json_or_a_reason_that_sqs_takes(
-        name in prop_oneof!["\"(id|companyId|type|data|createdAt|operationId|success|message|actionCode)\"", string_literal()],
+        name in prop_oneof![
+            "\"(id|companyId|type|data|createdAt|operationId|success|message|actionCode)\"",
+            string_literal(),
+        ],
         value in json_text(),
         cut in 0_usize..400,
     ) {
-        let mut fields = vec![(r#""companyId""#, "1"), (r#""type""#, r#""DocumentSigned""#), (r#""data""#, r#"{"Id":1}"#)];
+        let mut fields = vec![
+            (r#""companyId""#, "1"),
+            (r#""type""#, r#""DocumentSigned""#),
+            (r#""data""#, r#"{"Id":1}"#),
+        ];
         fields.retain(|(field, _)| *field != name);
-        let usual: String = fields.iter().map(|(field, value)| format!(",{field}:{value}")).collect();
+        let usual: String = fields
+            .iter()
+            .map(|(field, value)| format!(",{field}:{value}"))
+            .collect();
         let text = format!("{{{name}:{value}{usual}}}").replace('\x01', "");
 
         match parse(&text[..text.floor_char_boundary(cut)]) {
-            Ok(event) => prop_assert!(serde_json::from_str::<serde::de::IgnoredAny>(&event.body).is_ok()),
-            Err(reason) => prop_assert!(reason.len() < 1000 && !reason.contains(|c: char| c.is_control() || c == '\u{fffe}' || c == '\u{ffff}'), "{reason:?}"),
+            Ok(event) => {
+                prop_assert!(serde_json::from_str::<serde::de::IgnoredAny>(&event.body).is_ok());
+            }
+            Err(reason) => {
+                let is_illegal = |c: char| c.is_control() || c == '\u{fffe}' || c == '\u{ffff}';
+                prop_assert!(
+                    reason.len() < 1000 && !reason.contains(is_illegal),
+                    "{reason:?}"
+                );
+            }
         }
     }
 
     #[test]
-    fn numbers_are_duplicates_exactly_when_they_are_equal(digits in 1_u64.., zeros in 0_usize..5, other in 1_u64..) {
-        let fingerprint = |number: String| parse(&format!(r#"{{"companyId":1,"type":"a.b","data":{{"n":{number}}}}}"#)).unwrap().fingerprint;
+    fn numbers_are_duplicates_exactly_when_they_are_equal(
+        digits in 1_u64..,
+        zeros in 0_usize..5,
+        other in 1_u64..,
+    ) {
+        let fingerprint = |number: String| {
+            let text = format!(r#"{{"companyId":1,"type":"a.b","data":{{"n":{number}}}}}"#);
+            parse(&text).unwrap().fingerprint
+        };
         let padding = "0".repeat(zeros);
 
-        prop_assert_eq!(fingerprint(format!("{digits}{padding}")), fingerprint(format!("{digits}.0e{zeros}")));
-        prop_assert_eq!(fingerprint(digits.to_string()) == fingerprint(other.to_string()), digits == other);
-        prop_assert_ne!(fingerprint(digits.to_string()), fingerprint(format!("{digits}0")));
+        prop_assert_eq!(
+            fingerprint(format!("{digits}{padding}")),
+            fingerprint(format!("{digits}.0e{zeros}"))
+        );
+        prop_assert_eq!(
+            fingerprint(digits.to_string()) == fingerprint(other.to_string()),
+            digits == other
+        );
+        prop_assert_ne!(
+            fingerprint(digits.to_string()),
+            fingerprint(format!("{digits}0"))
+        );
     }
 
     #[test]
-    fn times_sort_as_their_text_and_read_back(a in 0..250_000_000_000_000_i64, b in 0..250_000_000_000_000_i64) {
+    fn times_sort_as_their_text_and_read_back(
+        a in 0..250_000_000_000_000_i64,
+        b in 0..250_000_000_000_000_i64,
+    ) {
         let a = Time::from_millis(a);
         let b = Time::from_millis(b);
-        prop_assert_eq!((a.to_string().cmp(&b.to_string()), a.to_string().parse().ok()), (a.cmp(&b), Some(a)));
+        prop_assert_eq!(
+            (
+                a.to_string().cmp(&b.to_string()),
+                a.to_string().parse().ok()
+            ),
+            (a.cmp(&b), Some(a))
+        );
     }
 
     #[test]
-    fn a_schedule_reads_back_as_written(waits in prop::collection::vec((0_u64..1440, 0_u64..60), 1..=20), comma in " ?, ?") {
-        let written: Vec<_> = waits.iter().map(|(minutes, seconds)| format!("{minutes}m{seconds}s")).collect();
-        let expected: Vec<_> = waits.iter().map(|(minutes, rest)| seconds(minutes * 60 + rest)).collect();
-        prop_assert_eq!(settings("POMBO_RETRY_SCHEDULE", &written.join(&comma)).unwrap().retries.schedule, expected);
+    fn a_schedule_reads_back_as_written(
+        waits in prop::collection::vec((0_u64..1440, 0_u64..60), 1..=20),
+        comma in " ?, ?",
+    ) {
+        let written: Vec<_> = waits
+            .iter()
+            .map(|(minutes, seconds)| format!("{minutes}m{seconds}s"))
+            .collect();
+        let expected: Vec<_> = waits
+            .iter()
+            .map(|(minutes, rest)| seconds(minutes * 60 + rest))
+            .collect();
+        prop_assert_eq!(
+            settings("POMBO_RETRY_SCHEDULE", &written.join(&comma))
+                .unwrap()
+                .retries
+                .schedule,
+            expected
+        );
     }
 
     #[test]
-    fn any_setting_is_taken_or_refused_by_name(which in 0..DEFAULTS.len(), value in "[0-9]{0,22}(\\.[0-9]{0,22})?[smhdy,/: ]{0,2}\\PC{0,3}") {
+    fn any_setting_is_taken_or_refused_by_name(
+        which in 0..DEFAULTS.len(),
+        value in "[0-9]{0,22}(\\.[0-9]{0,22})?[smhdy,/: ]{0,2}\\PC{0,3}",
+    ) {
         let (name, _) = DEFAULTS[which];
-        prop_assert!(settings(name, &value).err().is_none_or(|refusal| refusal.starts_with(name)));
+        prop_assert!(
+            settings(name, &value)
+                .err()
+                .is_none_or(|refusal| refusal.starts_with(name))
+        );
     }
 }
 
@@ -157,7 +232,8 @@ async fn cursors_visit_each_delivery_once_however_the_log_is_spread() {
         }
     }
 
-    // One list's cursor, damaged or given to another list, is a page or a refusal and never a fault.
+    // One list's cursor, damaged or given to another list, is a page or a refusal and never a
+    // fault.
     let cursors = ["listDeliveries", "listWebhooks", "listFailing"]
         .map(async |list| app.command(list, json!({"limit": 1})).await["cursor"].take());
     for cursor in futures::future::join_all(cursors)

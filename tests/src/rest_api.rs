@@ -138,7 +138,13 @@ async fn a_key_is_stored_hashed_and_ends_when_it_is_revoked() {
     let listed = api.get("/v1/api-keys").await.json()["items"][0].take();
     assert_eq!(
         listed,
-        json!({"id": listed["id"], "name": "key", "readOnly": true, "createdAt": START, "createdBy": {"type": "operator"}})
+        json!({
+            "id": listed["id"],
+            "name": "key",
+            "readOnly": true,
+            "createdAt": START,
+            "createdBy": {"type": "operator"},
+        })
     );
     assert!(
         !app.stored_text()

@@ -78,8 +78,16 @@ async fn a_retry_that_succeeds_ends_the_schedule_and_both_attempts_are_recorded(
     app.advance(SCHEDULE).await;
 
     let attempt = |number, second, status, response| {
-        json!({"number": number, "trigger": "schedule", "startedAt": format!("2100-01-01T00:00:{second}.000Z"), "durationMs": 0,
-               "url": app.receiver.url("/hook"), "statusCode": status, "error": null, "response": response})
+        json!({
+            "number": number,
+            "trigger": "schedule",
+            "startedAt": format!("2100-01-01T00:00:{second}.000Z"),
+            "durationMs": 0,
+            "url": app.receiver.url("/hook"),
+            "statusCode": status,
+            "error": null,
+            "response": response,
+        })
     };
     let delivery = app.delivery("e").await;
     assert_eq!(delivery["status"], "delivered");

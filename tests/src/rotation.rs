@@ -1,4 +1,5 @@
-//! Replacing a secret with an overlap, and `ed25519`. The deployed tests check both with outside libraries.
+//! Replacing a secret with an overlap, and `ed25519`. The deployed tests check both with outside
+//! libraries.
 
 use serde_json::{Value, json};
 

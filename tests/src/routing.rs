@@ -13,7 +13,9 @@ async fn an_event_makes_one_delivery_however_many_entries_match() {
     app.command("putEventType", json!({"name": "orders/create"}))
         .await;
     let webhook = app
-        .webhook_with(json!({"eventTypes": ["Invoice.*", "invoice.paid", "orders/*", "INVOICE.PAID", "formfilled"]}))
+        .webhook_with(json!({
+            "eventTypes": ["Invoice.*", "invoice.paid", "orders/*", "INVOICE.PAID", "formfilled"],
+        }))
         .await;
     let types = [
         "invoice.paid",
@@ -201,21 +203,39 @@ async fn with_200_webhooks_ingest_reads_under_a_unit_an_event_and_sees_each_chan
 
     let admin = app.another_function();
     for (number, (command, count)) in [
-        (json!({"command": "updateWebhook", "eventTypes": ["new.type"]}), 1),
+        (
+            json!({"command": "updateWebhook", "eventTypes": ["new.type"]}),
+            1,
+        ),
         (json!({"command": "updateWebhook", "filter": {"a": [1]}}), 0),
         (json!({"command": "updateWebhook", "filter": null}), 1),
         (json!({"command": "deleteWebhook"}), 0),
-        (json!({"command": "createWebhook", "webhookId": null, "eventType": "*", "url": app.receiver.url("/")}), 1),
+        (
+            json!({
+                "command": "createWebhook",
+                "webhookId": null,
+                "eventType": "*",
+                "url": app.receiver.url("/"),
+            }),
+            1,
+        ),
         (json!({"command": "eraseCompany", "webhookId": null}), 0),
     ]
     .into_iter()
     .enumerate()
     {
-        let reply = pombo_admin::handle(&admin, with(webhooks[0].clone(), command)).await.unwrap();
+        let reply = pombo_admin::handle(&admin, with(webhooks[0].clone(), command))
+            .await
+            .unwrap();
         app.metrics();
-        app.publish(event_of(&number.to_string(), "new.type", json!({}))).await;
+        app.publish(event_of(&number.to_string(), "new.type", json!({})))
+            .await;
         app.run_batch("events").await;
-        assert_eq!(app.metrics()["Accepted"].as_u64().unwrap_or(0), count, "{reply}");
+        assert_eq!(
+            app.metrics()["Accepted"].as_u64().unwrap_or(0),
+            count,
+            "{reply}"
+        );
     }
 }
 

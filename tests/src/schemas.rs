@@ -26,7 +26,23 @@ fn an_event_fits_its_schema_exactly_when_it_is_accepted_and_its_body_fits_too() 
         "actionCode",
         "unknown",
     ];
-    let values = json!([null, true, false, 5, 1.5, "", "a b", "a.b", "2026-03-01 14:30:00", "1999-03-01T14:30:00Z", [], {}, {"Id": 1}, {"Id": null}, {"Id": 1, "Members": 2}]);
+    let values = json!([
+        null,
+        true,
+        false,
+        5,
+        1.5,
+        "",
+        "a b",
+        "a.b",
+        "2026-03-01 14:30:00",
+        "1999-03-01T14:30:00Z",
+        [],
+        {},
+        {"Id": 1},
+        {"Id": null},
+        {"Id": 1, "Members": 2},
+    ]);
 
     let catalogue = Catalogue::new(Vec::new(), Preset::On);
     for entry in &BUILT_IN_TYPES {

@@ -1,11 +1,13 @@
-//! A shadow run is not an outage: what it holds is seen by the operator alone, and resent only on purpose.
+//! A shadow run is not an outage: what it holds is seen by the operator alone, and resent only on
+//! purpose.
 
 use reqwest::Method;
 use serde_json::{Value, json};
 
 use crate::support::{App, START, assert_refused, event, minutes, pluck, text, with};
 
-/// A webhook with a catch-up, which held two deliveries in a shadow run and has been activated since.
+/// A webhook with a catch-up, which held two deliveries in a shadow run and has been activated
+/// since.
 async fn after_a_shadow_run() -> (App, Value) {
     let app = App::start().await;
     let webhook = app

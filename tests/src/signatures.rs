@@ -47,7 +47,8 @@ fn forsign_matches_openssl() {
     assert_eq!(
         sign(Signing::Forsign, r#"{"Data":{"Name":"João"}}"#),
         [
-            "X-ForSign-Signature: sha256=425837eb9d160f618251a22eb634613e83fafc2f21ffc60834392885f8351ba1",
+            "X-ForSign-Signature: \
+             sha256=425837eb9d160f618251a22eb634613e83fafc2f21ffc60834392885f8351ba1",
             "X-ForSign-Timestamp: 1614265330"
         ]
     );
@@ -60,7 +61,8 @@ fn xsign_matches_openssl() {
         sign(Signing::Xsign, r#"{"Data":{"Name":"João"}}"#),
         [
             "X-Sign-Event: a.b",
-            "X-Sign-Signature: sha256=84607f60bdc8ca0c7de0d8c97f14f7b6e256166dae77dba40a05594e39988d7b",
+            "X-Sign-Signature: \
+             sha256=84607f60bdc8ca0c7de0d8c97f14f7b6e256166dae77dba40a05594e39988d7b",
             "X-Sign-Timestamp: 1614265330123"
         ]
     );
@@ -141,7 +143,10 @@ async fn a_retry_uses_the_url_headers_and_secret_of_its_own_moment() {
     app.send(event("e")).await;
 
     let secret = app.command("regenerateSecret", webhook.clone()).await["secret"].take();
-    let changes = json!({"url": app.receiver.url("/moved"), "headers": {"x-old": null, "X-New": "new-value"}});
+    let changes = json!({
+        "url": app.receiver.url("/moved"),
+        "headers": {"x-old": null, "X-New": "new-value"},
+    });
     app.command("updateWebhook", with(webhook, changes)).await;
     app.advance(seconds(30)).await;
 

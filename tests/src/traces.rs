@@ -54,7 +54,10 @@ async fn each_webhook_has_the_reason_of_that_time_whatever_has_changed_since() {
         text(&trace["event"]["laterRefusal"]),
         "already belongs to a different event",
     );
-    let widget = json!({"trace": true, "widgetContext": {"forms": {"all": {"companyId": "42", "eventId": "e"}}}});
+    let widget = json!({
+        "trace": true,
+        "widgetContext": {"forms": {"all": {"companyId": "42", "eventId": "e"}}},
+    });
     assert_contains(
         text(
             &pombo_admin::invoke(&app.stack.services, widget, "")
@@ -69,7 +72,14 @@ async fn each_webhook_has_the_reason_of_that_time_whatever_has_changed_since() {
 async fn a_refusal_in_any_wrapping_leaves_a_trace_with_no_body_that_does_not_take_the_id() {
     let app = App::start().await;
     app.webhook().await;
-    let bad = |id: &str| json!({"Company_Id": "42", "id": id, "type": "no such", "data": {"name": "private"}});
+    let bad = |id: &str| {
+        json!({
+            "Company_Id": "42",
+            "id": id,
+            "type": "no such",
+            "data": {"name": "private"},
+        })
+    };
     let detail = json!({"companyId": 42, "name": "private"});
 
     for (id, message) in [

@@ -1,4 +1,5 @@
-//! Input as people really type it gives the same result as clean input, or an error that names the cause.
+//! Input as people really type it gives the same result as clean input, or an error that names the
+//! cause.
 
 use aws_sdk_dynamodb::types::AttributeValue;
 use pombo_shared::rules::signing::{Schemes, Signing, signable::Signable};

@@ -14,16 +14,38 @@ fn numbered_headers(count: usize) -> Value {
 #[tokio::test]
 async fn a_new_webhook_is_active_and_has_no_streak() {
     let app = App::start().await;
-    let details = json!({"url": "  HTTP://127.0.0.1:1/hook?a=1 \n", "eventType": "formfilled", "name": " CRM "});
+    let details = json!({
+        "url": "  HTTP://127.0.0.1:1/hook?a=1 \n",
+        "eventType": "formfilled",
+        "name": " CRM ",
+    });
 
     let webhook = app.create(details).await["webhook"].take();
 
     let expected = json!({
-        "id": webhook["id"], "companyId": "42", "name": "CRM", "url": "http://127.0.0.1:1/hook?a=1", "eventType": "FormFilled",
-        "signing": "forsign", "status": "active", "headerNames": [], "streak": null, "suspendsAt": null, "suspendedAt": null,
-        "createdAt": "2100-01-01T00:00:00.000Z", "eventTypes": ["FormFilled"], "filter": null, "uid": null,
-        "perSecond": null, "maxInFlight": null, "catchUp": false, "slow": false, "publicKey": null, "previousSecretExpiresAt": null,
-        "missedSince": null, "shadow": false,
+        "id": webhook["id"],
+        "companyId": "42",
+        "name": "CRM",
+        "url": "http://127.0.0.1:1/hook?a=1",
+        "eventType": "FormFilled",
+        "signing": "forsign",
+        "status": "active",
+        "headerNames": [],
+        "streak": null,
+        "suspendsAt": null,
+        "suspendedAt": null,
+        "createdAt": "2100-01-01T00:00:00.000Z",
+        "eventTypes": ["FormFilled"],
+        "filter": null,
+        "uid": null,
+        "perSecond": null,
+        "maxInFlight": null,
+        "catchUp": false,
+        "slow": false,
+        "publicKey": null,
+        "previousSecretExpiresAt": null,
+        "missedSince": null,
+        "shadow": false,
     });
     assert_eq!(webhook, expected);
     assert_eq!(

@@ -1,4 +1,4 @@
-//! AWS as the SDK's HTTP client: it answers in process, takes its time, and goes wrong.
+//! An HTTP client for the SDK that plays AWS: it answers in process, with delays and faults.
 
 use std::{
     collections::BTreeMap,
@@ -21,8 +21,9 @@ use super::{
     world::{INVOCATION, World},
 };
 
+/// What can go wrong with one call. "Before" and "after" say whether the call has had its effect.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(super) enum Mishap {
+pub(super) enum Fault {
     RefusedBefore,
     FailedAfter,
     KilledBefore,
@@ -31,29 +32,36 @@ pub(super) enum Mishap {
     Throttled,
     ReplyLost,
     ReplyTooLate,
-    /// Whatever can go wrong with this call in particular: a conflict, a stale index, or part of a batch.
+    /// Whatever can go wrong with this call in particular: a conflict, a stale index, or part of a
+    /// batch.
     Particular,
     /// Every call fails for a while, so that even outcomes cannot be recorded.
     Outage,
 }
 
+/// Decides which calls meet a fault.
 #[derive(Default)]
-pub(super) struct Weather {
+pub(super) struct Faults {
+    /// The chance of a fault at each call, from 0 to 1.
     pub(super) chance: f32,
-    /// One mishap, at the call with this number.
-    pub(super) planned: Option<(u64, Mishap)>,
+    /// One fault, at the call with this number.
+    pub(super) planned: Option<(u64, Fault)>,
+    /// How many calls have been made.
     pub(super) calls: u64,
     outage_until: i64,
+    /// The last page that each query of an index got, which a stale read gets again.
     pub(super) index_pages: BTreeMap<String, String>,
 }
 
-impl Weather {
-    pub(super) fn strikes(&self, dice: &mut fastrand::Rng) -> bool {
-        dice.f32() < self.chance
+impl Faults {
+    /// Draws whether something goes wrong this time.
+    pub(super) fn occurs(&self, rng: &mut fastrand::Rng) -> bool {
+        rng.f32() < self.chance
     }
 
-    fn next(&mut self, dice: &mut fastrand::Rng, now: i64) -> Option<Mishap> {
-        use Mishap::*;
+    /// Counts a call, and returns the fault that it meets, if any.
+    fn next(&mut self, rng: &mut fastrand::Rng, now: i64) -> Option<Fault> {
+        use Fault::*;
         self.calls += 1;
         if now < self.outage_until {
             return Some(RefusedBefore);
@@ -70,36 +78,28 @@ impl Weather {
             Particular,
             Particular,
         ];
-        if self.strikes(dice) {
-            if dice.u8(..40) == 0 {
-                self.outage_until = now + dice.i64(5_000..40_000);
+        if self.occurs(rng) {
+            if rng.u8(..40) == 0 {
+                self.outage_until = now + rng.i64(5_000..40_000);
                 return Some(Outage);
             }
-            return dice.choice(usual);
+            return rng.choice(usual);
         }
-        self.planned
-            .filter(|(call, _)| *call == self.calls)
-            .map(|(_, mishap)| mishap)
+
+        match self.planned {
+            Some((call, fault)) if call == self.calls => Some(fault),
+            _ => None,
+        }
     }
 }
 
+/// The environment of the simulated functions.
 pub(super) fn variables(rules: &Rules) -> Variables {
     let waits: Vec<String> = rules
         .waits_ms
         .iter()
         .map(|wait| format!("{wait}ms"))
         .collect();
-    let tables = ["webhooks", "events", "deliveries", "accounts", "lines"]
-        .map(|name| (format!("{name}_TABLE"), name.to_owned()));
-    let queues = [
-        "events",
-        "rejected",
-        "deliveries",
-        "retries",
-        "jobs",
-        "lines",
-    ]
-    .map(|name| (format!("{name}_QUEUE"), format!("queue/{name}")));
     let settings = [
         ("RETRY_SCHEDULE", waits.join(",")),
         (
@@ -112,17 +112,34 @@ pub(super) fn variables(rules: &Rules) -> Variables {
         ("OPERATOR_COMPANY", "operator".to_owned()),
         ("SEALING_KEY", "k".repeat(32)),
     ];
-    let all = settings
-        .map(|(name, value)| (name.to_owned(), value))
-        .into_iter()
-        .chain(tables)
-        .chain(queues);
-    all.map(|(name, value)| (format!("POMBO_{}", name.to_uppercase()), value))
-        .collect()
+
+    let mut variables = Vec::new();
+    let mut set = |name: &str, value: String| {
+        variables.push((format!("POMBO_{}", name.to_uppercase()), value));
+    };
+    for (name, value) in settings {
+        set(name, value);
+    }
+    for table in ["webhooks", "events", "deliveries", "accounts", "lines"] {
+        set(&format!("{table}_TABLE"), table.to_owned());
+    }
+    for queue in [
+        "events",
+        "rejected",
+        "deliveries",
+        "retries",
+        "jobs",
+        "lines",
+    ] {
+        set(&format!("{queue}_QUEUE"), format!("queue/{queue}"));
+    }
+    variables.into_iter().collect()
 }
 
+/// The SDK's configuration, with `world` as its HTTP client.
 pub(super) fn config(world: &World) -> SdkConfig {
-    // The SDK keeps one retry budget per region for the whole process, and a run must not inherit another's.
+    // The SDK keeps one retry budget per region for the whole process, and a run must not inherit
+    // another's.
     static RUNS: AtomicU64 = AtomicU64::new(0);
     let connector = SharedHttpConnector::new(world.clone());
     SdkConfig::builder()
@@ -149,49 +166,26 @@ impl HttpConnector for World {
                 .headers()
                 .get("x-amz-target")
                 .map_or("SendEmail", |target| target.rsplit('.').next().unwrap());
-            let (status, body) = world
-                .answer(
-                    operation,
-                    str::from_utf8(request.body().bytes().unwrap()).unwrap(),
-                )
-                .await;
+            let request_body = str::from_utf8(request.body().bytes().unwrap()).unwrap();
+            let (status, body) = world.answer(operation, request_body).await;
             Ok(HttpResponse::new(status.try_into().unwrap(), body.into()))
         })
     }
 }
 
 impl World {
+    /// Plays one call: the way there, its effect, and the way back.
     async fn answer(&self, operation: &str, request: &str) -> (u16, String) {
-        use Mishap::*;
-        let invocation = INVOCATION.get();
-        self.travel().await;
-        let (mishap, reply) = {
-            let state = &mut *self.state();
-            let mishap = state.weather.next(&mut state.dice, self.now());
-            let has_effect = !matches!(
-                mishap,
-                Some(RefusedBefore | KilledBefore | Throttled | Outage)
-            );
-            if mishap.is_some() {
-                state.tally.count("faults");
-                state.invocations[invocation].met_a_fault = true;
-            }
-            if matches!(mishap, Some(KilledBefore | KilledAfter)) {
-                state.tally.count("kills");
-                state.invocations[invocation].kill.notify_one();
-            }
-            (
-                mishap,
-                has_effect.then(|| {
-                    state.execute(operation, request, mishap == Some(Particular), self.now())
-                }),
-            )
-        };
+        use Fault::*;
+
+        self.network_delay().await;
+        let (fault, reply) = self.arrive(operation, request);
         if operation.contains("Message") {
             self.queues_changed.notify_one();
         }
-        self.travel().await;
-        match mishap {
+        self.network_delay().await;
+
+        match fault {
             None | Some(Particular) => reply.unwrap(),
             Some(RefusedBefore | FailedAfter | Outage) => error(400, "InjectedFault"),
             Some(Throttled) => error(400, "ThrottlingException"),
@@ -200,20 +194,48 @@ impl World {
         }
     }
 
-    /// Mostly a few milliseconds. Now and then long enough for others to get in between two calls.
-    async fn travel(&self) {
+    /// Draws the call's fault, and carries the call out unless that fault comes first.
+    fn arrive(&self, operation: &str, request: &str) -> (Option<Fault>, Option<(u16, String)>) {
+        use Fault::*;
+        let invocation = INVOCATION.get();
+        let state = &mut *self.state();
+
+        let fault = state.faults.next(&mut state.rng, self.now());
+        if fault.is_some() {
+            state.tally.count("faults");
+            state.invocations[invocation].met_a_fault = true;
+        }
+        if matches!(fault, Some(KilledBefore | KilledAfter)) {
+            state.tally.count("kills");
+            state.invocations[invocation].kill.notify_one();
+        }
+        if matches!(
+            fault,
+            Some(RefusedBefore | KilledBefore | Throttled | Outage)
+        ) {
+            return (fault, None);
+        }
+
+        let reply = state.execute(operation, request, fault == Some(Particular), self.now());
+        (fault, Some(reply))
+    }
+
+    /// Waits as the network would: mostly a few milliseconds, and now and then long enough for
+    /// others to get in between two calls.
+    async fn network_delay(&self) {
         let millis = {
-            let dice = &mut self.state().dice;
-            if dice.u8(..40) == 0 {
-                dice.u64(100..900)
+            let rng = &mut self.state().rng;
+            if rng.u8(..40) == 0 {
+                rng.u64(100..900)
             } else {
-                dice.u64(1..15)
+                rng.u64(1..15)
             }
         };
         tokio::time::sleep(Duration::from_millis(millis)).await;
     }
 }
 
+/// The status and body of an AWS error.
 pub(super) fn error(status: u16, kind: &str) -> (u16, String) {
     (
         status,

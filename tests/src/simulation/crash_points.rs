@@ -1,51 +1,58 @@
-//! One delivery's path, with each AWS call failing in turn: before and after its effect, as an error and as a death.
+//! One delivery's path, with each AWS call failing in turn: before and after its effect, as an
+//! error and as a death.
 
 use serde_json::json;
 
 use super::{
-    aws::Mishap::{self, *},
+    aws::Fault::{self, *},
     model::Rules,
-    receivers::Mood,
-    scenario::Ledger,
+    receivers::Behaviour,
+    scenario::Inputs,
     world::Simulation,
 };
 
-/// Returns how many calls the path made, after checking where it ends.
-fn walk(
-    (mood, pace): (Mood, Option<u32>),
+/// A webhook whose one delivery is followed to its end.
+#[derive(Clone, Copy)]
+struct Path {
+    behaviour: Behaviour,
+    per_second: Option<u32>,
     suspend_after_events: usize,
-    planned: Option<(u64, Mishap)>,
-    expected: [&str; 2],
-) -> u64 {
+    /// The final status of the delivery, and that of the webhook.
+    expected: [&'static str; 2],
+}
+
+/// Follows a path with at most one fault, and checks where it ends. Returns how many calls it made.
+fn walk(path: Path, planned: Option<(u64, Fault)>) -> u64 {
     let mut calls = 0;
     let rules = Rules {
         waits_ms: vec![30_000],
-        suspend_after_events,
+        suspend_after_events: path.suspend_after_events,
         suspend_after_ms: 60_000,
     };
     let tally = Simulation::run(0, rules, async |simulation| {
-        let mut ledger = Ledger::default();
-        simulation
-            .set_up("acme", mood, json!({"perSecond": pace}))
-            .await;
-        simulation.world.state().weather.calls = 0;
-        simulation.world.state().weather.planned = planned;
-        simulation.publish(&mut ledger, "acme");
+        let mut inputs = Inputs::default();
+        let details = json!({"perSecond": path.per_second});
+        simulation.set_up("acme", path.behaviour, details).await;
+        simulation.world.state().faults.calls = 0;
+        simulation.world.state().faults.planned = planned;
+
+        simulation.publish(&mut inputs, "acme");
         simulation.drain().await;
-        // Only the first sweep belongs to the path. The later ones are what recovers from its failure.
-        if expected[1] == "suspended" {
+        // Only the first sweep belongs to the path. The later ones are what recovers from its
+        // failure.
+        if path.expected[1] == "suspended" {
             tokio::time::sleep(crate::support::minutes(1)).await;
             simulation.sweep().await;
         }
-        calls = simulation.world.state().weather.calls;
-        simulation.settle(&ledger).await;
+        calls = simulation.world.state().faults.calls;
+        simulation.settle(&inputs).await;
 
         let model = &simulation.world.state().model;
         let ends = [
             model.deliveries.values().next().map(|it| it.status),
             model.webhooks.values().next().map(|it| it.status),
         ];
-        assert_eq!(ends, expected.map(Some), "{planned:?}");
+        assert_eq!(ends, path.expected.map(Some), "{planned:?}");
     });
     assert_eq!(
         tally.0.get("faults").copied(),
@@ -55,33 +62,54 @@ fn walk(
     calls
 }
 
-fn fail_each_call(mood: (Mood, Option<u32>), suspend_after_events: usize, expected: [&str; 2]) {
-    let calls = walk(mood, suspend_after_events, None, expected);
+/// Walks the path once to count its calls, and then again for each way that each call can fail.
+fn fail_each_call(path: Path) {
+    let calls = walk(path, None);
     assert!(calls >= 7);
     for call in 1..=calls {
-        for mishap in [RefusedBefore, FailedAfter, KilledBefore, KilledAfter] {
-            walk(mood, suspend_after_events, Some((call, mishap)), expected);
+        for fault in [RefusedBefore, FailedAfter, KilledBefore, KilledAfter] {
+            walk(path, Some((call, fault)));
         }
     }
-    println!("{calls} calls on the way to {expected:?}");
+    println!("{calls} calls on the way to {:?}", path.expected);
 }
 
 #[test]
 fn on_the_way_to_success() {
-    fail_each_call((Mood::Up, None), 1, ["delivered", "active"]);
+    fail_each_call(Path {
+        behaviour: Behaviour::Up,
+        per_second: None,
+        suspend_after_events: 1,
+        expected: ["delivered", "active"],
+    });
 }
 
 #[test]
 fn on_the_way_through_a_line() {
-    fail_each_call((Mood::Up, Some(1)), 1, ["delivered", "active"]);
+    fail_each_call(Path {
+        behaviour: Behaviour::Up,
+        per_second: Some(1),
+        suspend_after_events: 1,
+        expected: ["delivered", "active"],
+    });
 }
 
 #[test]
 fn on_the_way_to_abandonment() {
-    fail_each_call((Mood::Down, None), 2, ["abandoned", "active"]);
+    fail_each_call(Path {
+        behaviour: Behaviour::Down,
+        per_second: None,
+        suspend_after_events: 2,
+        expected: ["abandoned", "active"],
+    });
 }
 
 #[test]
 fn on_the_way_to_suspension() {
-    fail_each_call((Mood::Down, None), 1, ["abandoned", "suspended"]);
+    fail_each_call(Path {
+        behaviour: Behaviour::Down,
+        per_second: None,
+        suspend_after_events: 1,
+        expected: ["abandoned", "suspended"],
+    });
 }

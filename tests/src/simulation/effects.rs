@@ -4,12 +4,17 @@ use serde_json::{Value, json};
 
 use super::{
     aws::error,
-    missed::INDEX_LAG_MS,
+    model::missed::INDEX_LAG_MS,
     world::{INVOCATION, State},
 };
 use crate::support::text;
 
+const MAIL_SENT: &str = "<SendEmailResponse><SendEmailResult><MessageId>m</MessageId>\
+                         </SendEmailResult></SendEmailResponse>";
+
 impl State {
+    /// Carries out one call, and returns its status and body. With `goes_wrong` it meets the fault
+    /// of its own kind: a batch fails in part, a read is stale, or a write conflicts.
     pub(super) fn execute(
         &mut self,
         operation: &str,
@@ -18,27 +23,21 @@ impl State {
         now: i64,
     ) -> (u16, String) {
         if operation == "SendEmail" {
-            self.model.mailed(
-                &url::form_urlencoded::parse(raw.as_bytes())
-                    .into_owned()
-                    .collect(),
-            );
-            return (
-                200,
-                "<SendEmailResponse><SendEmailResult><MessageId>m</MessageId></SendEmailResult></SendEmailResponse>"
-                    .to_owned(),
-            );
+            let form = url::form_urlencoded::parse(raw.as_bytes()).into_owned();
+            self.model.mailed(&form.collect());
+            return (200, MAIL_SENT.to_owned());
         }
+
         let request: Value = raw.parse().unwrap();
         match operation {
             "SendMessageBatch" => (200, self.send_batch(&request, goes_wrong, now).to_string()),
             "ChangeMessageVisibility" => {
-                self.queues.show_at(
-                    text(&request["ReceiptHandle"]),
-                    now + 1000 * request["VisibilityTimeout"].as_i64().unwrap(),
-                );
+                let visible_at = now + 1000 * request["VisibilityTimeout"].as_i64().unwrap();
+                self.queues
+                    .show_at(text(&request["ReceiptHandle"]), visible_at);
                 (200, "{}".to_owned())
             }
+            // Only the rejected queue gets single messages.
             "SendMessage" => {
                 self.model
                     .violations
@@ -48,7 +47,8 @@ impl State {
             "Query" if request["IndexName"].is_string() => {
                 self.query_index(&request, raw, goes_wrong, now)
             }
-            // Only to find that an event which nobody listens to is a repeat. It may miss that.
+            // This read only finds out that an event with no listener is a repeat, which it is
+            // allowed to miss.
             "GetItem" if request["ConsistentRead"] == false && request["TableName"] == "events" => {
                 if goes_wrong {
                     (200, "{}".to_owned())
@@ -69,16 +69,23 @@ impl State {
                 }
                 self.tables.call(operation, raw)
             }
-            _ if goes_wrong => self.conflict(&request),
-            _ => self.write(operation, &request, raw, now),
+            _ => {
+                if goes_wrong {
+                    self.conflict(&request)
+                } else {
+                    self.write(operation, &request, raw, now)
+                }
+            }
         }
     }
 
+    /// Queues a batch. If it `partly_fails`, its first entry fails, and each other one may.
     fn send_batch(&mut self, request: &Value, partly_fails: bool, now: i64) -> Value {
         let entries = request["Entries"].as_array().unwrap();
         self.model.check(entries.len() <= 10, || {
             "SQS takes ten entries at most".to_owned()
         });
+
         let mut sent = Vec::new();
         let mut failed = Vec::new();
         for entry in entries {
@@ -87,12 +94,13 @@ impl State {
                 .check(delay <= 900 && entry["MessageGroupId"].is_string(), || {
                     format!("SQS would not take {entry}")
                 });
-            if partly_fails && (failed.is_empty() || self.dice.bool()) {
+            if partly_fails && (failed.is_empty() || self.rng.bool()) {
                 failed.push(
                     json!({"Id": entry["Id"], "Code": "InternalError", "SenderFault": false}),
                 );
                 continue;
             }
+
             self.tally.count("messages");
             if request["QueueUrl"] == "queue/events" {
                 self.model.own_events.published(text(&entry["MessageBody"]));
@@ -107,34 +115,30 @@ impl State {
         json!({"Successful": sent, "Failed": failed})
     }
 
-    /// In bad weather a message may come late, early, or twice.
+    /// Queues a message. While faults are on, it may come late, early, or twice.
     pub(super) fn enqueue(&mut self, queue: &str, body: &str, visible_at: i64) {
-        let is_off_time = self.weather.strikes(&mut self.dice);
-        self.queues.send(
-            queue,
-            body,
-            visible_at
-                + if is_off_time {
-                    self.dice.i64(-20_000..90_000)
-                } else {
-                    0
-                },
-        );
-        if (0..4).any(|_| self.weather.strikes(&mut self.dice)) {
+        let is_off_time = self.faults.occurs(&mut self.rng);
+        let shift = if is_off_time {
+            self.rng.i64(-20_000..90_000)
+        } else {
+            0
+        };
+        self.queues.send(queue, body, visible_at + shift);
+
+        // A repeat is about four times as likely as any other fault.
+        let is_repeated = (0..4).any(|_| self.faults.occurs(&mut self.rng));
+        if is_repeated {
             self.tally.count("repeated messages");
-            self.queues.send(
-                queue,
-                body,
-                visible_at
-                    + if self.dice.bool() {
-                        0
-                    } else {
-                        self.dice.i64(0..60_000)
-                    },
-            );
+            let delay = if self.rng.bool() {
+                0
+            } else {
+                self.rng.i64(0..60_000)
+            };
+            self.queues.send(queue, body, visible_at + delay);
         }
     }
 
+    /// Answers a query of an index, either as it is now or as it was a while ago.
     fn query_index(
         &mut self,
         request: &Value,
@@ -151,13 +155,14 @@ impl State {
         ])
         .to_string();
         let earlier = if request["Limit"].is_null() {
-            self.weather.index_pages.insert(list, fresh.clone())
+            self.faults.index_pages.insert(list, fresh.clone())
         } else {
             None
         };
         if !is_stale {
             return (status, fresh);
         }
+
         self.tally.count("stale reads");
         if request["IndexName"] == "failures" {
             return (200, self.without_latest_failures(&fresh, now));
@@ -168,6 +173,7 @@ impl State {
         )
     }
 
+    /// A page of the `failures` index, less the entries that a lagging index would not have yet.
     fn without_latest_failures(&self, page: &str, now: i64) -> String {
         let mut page: Value = page.parse().unwrap();
         let indexed_at =
@@ -179,6 +185,7 @@ impl State {
         page.to_string()
     }
 
+    /// The error for a write that meets another's transaction.
     fn conflict(&mut self, request: &Value) -> (u16, String) {
         self.tally.count("conflicts");
         if request["TransactItems"].is_null() {
@@ -192,51 +199,67 @@ impl State {
         )
     }
 
+    /// Carries out a write or a transaction, and tells the model of each item that it changed.
     fn write(&mut self, operation: &str, request: &Value, raw: &str, now: i64) -> (u16, String) {
         let reply = self.tables.call(operation, raw);
-        let is_repeat = request["ClientRequestToken"]
-            .as_str()
-            .is_some_and(|token| !self.model.transactions.insert(token.to_owned()));
+        // A transaction that is sent again under its token changes nothing.
+        let is_repeat = match request["ClientRequestToken"].as_str() {
+            Some(token) => !self.model.transactions.insert(token.to_owned()),
+            None => false,
+        };
         if reply.0 != 200 || is_repeat {
             return reply;
         }
-        let parts = request["TransactItems"].as_array().map(|parts| {
-            parts
-                .iter()
-                .flat_map(|part| part.as_object().unwrap().values())
-                .collect()
-        });
-        let invocation = INVOCATION.get();
+
+        // Webhooks are compared only once the model has heard of the whole transaction.
         let mut touched = Vec::new();
-        for write in parts.unwrap_or_else(|| vec![request]) {
+        for write in writes_in(request) {
             match text(&write["TableName"]) {
-                "deliveries" => match self.tables.after(write) {
-                    Value::Null => self
-                        .model
-                        .delivery_deleted(text(&write["Key"]["deliveryId"]["S"]), now),
-                    mark if mark["changingUntil"].is_string() => {}
-                    delivery => {
-                        touched.extend(self.model.delivery_written(invocation, &delivery, now))
-                    }
-                },
-                "webhooks" => {
-                    let id = text(&write.get("Item").unwrap_or(&write["Key"])["webhookId"]["S"])
-                        .to_owned();
-                    self.model.webhook_written(
-                        &self.invocations[invocation].command,
-                        self.invocations[invocation].began,
-                        &id,
-                        self.tables.after(write),
-                        now,
-                    );
-                    touched.push(id);
-                }
+                "deliveries" => touched.extend(self.report_delivery(write, now)),
+                "webhooks" => touched.push(self.report_webhook(write, now)),
                 _ => {}
             }
         }
-        touched
-            .iter()
-            .for_each(|webhook| self.model.compare(webhook));
+        for webhook in &touched {
+            self.model.compare(webhook);
+        }
         reply
+    }
+
+    /// Tells the model of a write to the deliveries table. Returns the webhook to compare, if any.
+    fn report_delivery(&mut self, write: &Value, now: i64) -> Option<String> {
+        let stored = self.tables.after(write);
+        if stored.is_null() {
+            let id = text(&write["Key"]["deliveryId"]["S"]);
+            self.model.delivery_deleted(id, now);
+            return None;
+        }
+        // The table also holds marks on hours whose counts are void.
+        if stored["changingUntil"].is_string() {
+            return None;
+        }
+        self.model.delivery_written(INVOCATION.get(), &stored, now)
+    }
+
+    /// Tells the model of a write to a webhook, and returns its id.
+    fn report_webhook(&mut self, write: &Value, now: i64) -> String {
+        let key = write.get("Item").unwrap_or(&write["Key"]);
+        let id = text(&key["webhookId"]["S"]);
+        let invocation = &self.invocations[INVOCATION.get()];
+        let stored = self.tables.after(write);
+        self.model
+            .webhook_written(&invocation.command, invocation.began, id, stored, now);
+        id.to_owned()
+    }
+}
+
+/// The parts of a transaction. Any other request is its own only part.
+fn writes_in(request: &Value) -> Vec<&Value> {
+    match request["TransactItems"].as_array() {
+        Some(parts) => parts
+            .iter()
+            .flat_map(|part| part.as_object().unwrap().values())
+            .collect(),
+        None => vec![request],
     }
 }

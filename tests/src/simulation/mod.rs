@@ -1,23 +1,26 @@
 //! A seeded simulation of the real handlers on virtual time, checked by a model of the rules.
 //!
-//! `POMBO_SEEDS=0..10000 cargo test --profile quick -p pombo-tests simulation::seeds -- --nocapture` runs any range.
+//! `world` plays Lambda, `aws` injects faults under the SDK, and `effects` applies each call to the
+//! `tables` and `queues`. The `model` checks each step of a `scenario`, and `final_checks` its end.
+//!
+//! This runs any range of seeds:
+//!
+//! ```text
+//! POMBO_SEEDS=0..10000 cargo test --profile quick -p pombo-tests simulation::seeds -- --nocapture
+//! ```
 
 mod aws;
 mod crash_points;
 mod effects;
 mod fairness;
-mod follow_ups;
-mod limits;
-mod missed;
+mod final_checks;
 mod model;
-mod own_events;
 mod queues;
 mod receivers;
 mod request;
 mod scenario;
-mod secrets;
+mod settling;
 mod tables;
-mod verdict;
 mod world;
 
 use std::{
@@ -42,12 +45,17 @@ fn seeds() {
             .expect("POMBO_SEEDS is a range, such as 7..8");
         first.parse().unwrap()..end.parse().unwrap()
     });
+
+    // Each thread takes the next seed that has not been run.
     let next = AtomicU64::new(seeds.start);
     let total = Mutex::new(Tally::default());
     let failed = Mutex::new(Vec::new());
     let work = || {
-        while let Some(seed) = Some(next.fetch_add(1, Relaxed)).filter(|seed| seeds.contains(seed))
-        {
+        loop {
+            let seed = next.fetch_add(1, Relaxed);
+            if !seeds.contains(&seed) {
+                break;
+            }
             match catch_unwind(|| scenario::random(seed)) {
                 Ok(tally) => total.lock().unwrap().add(&tally),
                 Err(_) => failed

@@ -16,6 +16,22 @@ struct Message {
     receives: u32,
 }
 
+impl Message {
+    /// The message as Lambda hands it to a function.
+    fn record(&self) -> SqsMessage {
+        let mut record = SqsMessage::default();
+        record.message_id = Some(self.id.clone());
+        record.receipt_handle = Some(self.id.clone());
+        record.body = Some(self.body.clone());
+        record.event_source_arn = Some(format!("arn:{}", self.queue));
+        record.attributes.insert(
+            "ApproximateReceiveCount".to_owned(),
+            self.receives.to_string(),
+        );
+        record
+    }
+}
+
 #[derive(Default)]
 pub(super) struct Queues {
     live: Vec<Message>,
@@ -37,19 +53,17 @@ impl Queues {
         });
     }
 
-    /// Everything that is due, shuffled into batches of random size.
-    pub(super) fn receive(
-        &mut self,
-        now: i64,
-        dice: &mut fastrand::Rng,
-    ) -> Vec<(String, SqsEvent)> {
-        self.dead.extend(self.live.extract_if(.., |message| {
-            message.visible_at <= now && message.receives == MAX_RECEIVES
-        }));
+    /// Receives every message that is due and has a free worker. Returns the batches, each with its
+    /// queue. Unless workers are limited, their order and sizes are random.
+    pub(super) fn receive(&mut self, now: i64, rng: &mut fastrand::Rng) -> Vec<(String, SqsEvent)> {
+        let is_spent =
+            |message: &mut Message| message.visible_at <= now && message.receives == MAX_RECEIVES;
+        self.dead.extend(self.live.extract_if(.., is_spent));
         // With few workers, first come is first served, which is what makes a backlog delay others.
         if self.free_workers.is_empty() {
-            dice.shuffle(&mut self.live);
+            rng.shuffle(&mut self.live);
         }
+
         let mut batches: Vec<(String, SqsEvent)> = Vec::new();
         for message in self
             .live
@@ -59,7 +73,7 @@ impl Queues {
             let size = if message.queue == "lines" {
                 1
             } else if self.free_workers.is_empty() {
-                dice.usize(..=10)
+                rng.usize(..=10)
             } else {
                 10
             };
@@ -67,6 +81,7 @@ impl Queues {
                 .iter()
                 .position(|(queue, batch)| *queue == message.queue && batch.records.len() < size);
             if open.is_none() {
+                // A new batch takes a worker.
                 match self.free_workers.get_mut(&message.queue) {
                     Some(0) => continue,
                     Some(free) => *free -= 1,
@@ -74,31 +89,25 @@ impl Queues {
                 }
                 batches.push((message.queue.clone(), SqsEvent::default()));
             }
+
             message.visible_at = now + VISIBILITY_MS;
-            message.receives = message.receives + 1;
-            let mut record = SqsMessage::default();
-            record.message_id = Some(message.id.clone());
-            record.receipt_handle = Some(message.id.clone());
-            record.body = Some(message.body.clone());
-            record.event_source_arn = Some(format!("arn:{}", message.queue));
-            record.attributes.insert(
-                "ApproximateReceiveCount".to_owned(),
-                message.receives.to_string(),
-            );
+            message.receives += 1;
             let position = open.unwrap_or(batches.len() - 1);
-            batches[position].1.records.push(record);
+            batches[position].1.records.push(message.record());
         }
         batches
     }
 
-    /// Frees an invocation's worker, if its queue counts them.
+    /// Frees an invocation's worker. Returns false if its queue does not count them.
     pub(super) fn finish(&mut self, queue: &str) -> bool {
-        self.free_workers
-            .get_mut(queue)
-            .map(|free| *free += 1)
-            .is_some()
+        let Some(free) = self.free_workers.get_mut(queue) else {
+            return false;
+        };
+        *free += 1;
+        true
     }
 
+    /// When the next message is due on a queue that has a free worker.
     pub(super) fn next_receivable(&self) -> Option<i64> {
         self.live
             .iter()
@@ -107,11 +116,13 @@ impl Queues {
             .min()
     }
 
+    /// Changes when a message is next visible.
     pub(super) fn show_at(&mut self, id: &str, visible_at: i64) {
-        self.live
-            .iter_mut()
-            .filter(|message| message.id == id)
-            .for_each(|message| message.visible_at = visible_at);
+        for message in &mut self.live {
+            if message.id == id {
+                message.visible_at = visible_at;
+            }
+        }
     }
 
     pub(super) fn delete(&mut self, id: &str) {
@@ -129,11 +140,13 @@ impl Queues {
         self.live.iter().map(|message| message.visible_at).min()
     }
 
-    /// As on AWS, a redriven message gets a new id. Returns how many there were.
+    /// Puts the dead letters back on their queues, under new ids as on AWS. Returns how many there
+    /// were.
     pub(super) fn redrive(&mut self, now: i64) -> usize {
         let dead = std::mem::take(&mut self.dead);
-        dead.iter()
-            .for_each(|message| self.send(&message.queue, &message.body, now));
+        for message in &dead {
+            self.send(&message.queue, &message.body, now);
+        }
         dead.len()
     }
 }

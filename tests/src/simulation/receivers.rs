@@ -11,8 +11,9 @@ use super::{
     world::{INVOCATION, World},
 };
 
+/// How a receiver answers.
 #[derive(Debug, Clone, Copy)]
-pub(super) enum Mood {
+pub(super) enum Behaviour {
     Up,
     Slow,
     Flaky,
@@ -21,9 +22,32 @@ pub(super) enum Mood {
     /// Succeeds after this many milliseconds.
     Taking(u64),
     /// Fails a tenth of first attempts.
-    Hiccuping,
+    MostlyUp,
 }
 
+impl Behaviour {
+    /// Draws how many milliseconds an answer takes, and its status. `None` is a time-out.
+    fn answer(self, is_first_attempt: bool, rng: &mut fastrand::Rng) -> (u64, Option<u16>) {
+        match self {
+            Self::Up => (rng.u64(5..300), Some(200)),
+            Self::Slow => (rng.u64(5_000..29_000), Some(200)),
+            Self::Flaky => {
+                let millis = rng.u64(5..20_000);
+                let succeeds = rng.u8(..3) == 0;
+                (millis, Some(if succeeds { 200 } else { 503 }))
+            }
+            Self::Down => (rng.u64(5..300), Some(500)),
+            Self::Hanging => (30_000, None),
+            Self::Taking(millis) => (millis, Some(200)),
+            Self::MostlyUp => {
+                let fails = is_first_attempt && rng.u8(..10) == 0;
+                (20, Some(if fails { 500 } else { 200 }))
+            }
+        }
+    }
+}
+
+/// Takes the place of deliver's HTTP sender, and tells the model of each POST.
 pub(super) struct Receivers(pub(super) World);
 
 impl Transport for Receivers {
@@ -37,27 +61,9 @@ impl Transport for Receivers {
             };
             let (millis, status) = {
                 let state = &mut *self.0.state();
-                let (millis, status) = match state.moods[post.url.host_str().unwrap()] {
-                    Mood::Up => (state.dice.u64(5..300), Some(200)),
-                    Mood::Slow => (state.dice.u64(5_000..29_000), Some(200)),
-                    Mood::Flaky => (
-                        state.dice.u64(5..20_000),
-                        Some(if state.dice.u8(..3) == 0 { 200 } else { 503 }),
-                    ),
-                    Mood::Down => (state.dice.u64(5..300), Some(500)),
-                    Mood::Taking(millis) => (millis, Some(200)),
-                    Mood::Hiccuping => (
-                        20,
-                        Some(
-                            if header("webhook-attempt") == "1" && state.dice.u8(..10) == 0 {
-                                500
-                            } else {
-                                200
-                            },
-                        ),
-                    ),
-                    Mood::Hanging => (30_000, None),
-                };
+                let behaviour = state.behaviours[post.url.host_str().unwrap()];
+                let is_first_attempt = header("webhook-attempt") == "1";
+                let (millis, status) = behaviour.answer(is_first_attempt, &mut state.rng);
                 state.model.posted(Request {
                     invocation: INVOCATION.get(),
                     delivery: header("webhook-id"),
@@ -72,15 +78,17 @@ impl Transport for Receivers {
                 });
                 (millis, status)
             };
+
             tokio::time::sleep(Duration::from_millis(millis)).await;
-            status
-                .map(|status| ReceiverReply {
-                    status,
-                    start: String::new(),
-                    is_whole: true,
-                    retry_after: None,
-                })
-                .ok_or(SendError::Timeout.into())
+            let Some(status) = status else {
+                return Err(SendError::Timeout.into());
+            };
+            Ok(ReceiverReply {
+                status,
+                start: String::new(),
+                is_whole: true,
+                retry_after: None,
+            })
         })
     }
 }

@@ -33,7 +33,18 @@ impl Tables {
         tables
     }
 
+    /// Carries out one DynamoDB call, and returns its status and body.
     pub(super) fn call(&self, operation: &str, request: &str) -> (u16, String) {
+        /// Parses the request, hands it to one of the engine's methods, and writes its reply as
+        /// JSON.
+        ///
+        /// ```text
+        /// run!(get_item)
+        /// // becomes
+        /// self.0
+        ///     .get_item(serde_json::from_str(request).unwrap())
+        ///     .map(|reply| serde_json::to_string(&reply).unwrap())
+        /// ```
         macro_rules! run {
             ($method:ident) => {
                 self.0
@@ -51,10 +62,10 @@ impl Tables {
             "TransactWriteItems" => run!(transact_write_items),
             other => panic!("{other} is not simulated"),
         };
-        reply.map_or_else(
-            |error| (error.status_code(), error.to_json()),
-            |reply| (200, reply),
-        )
+        match reply {
+            Ok(reply) => (200, reply),
+            Err(error) => (error.status_code(), error.to_json()),
+        }
     }
 
     /// The item that a put, update or delete has just left, as plain JSON. Null if there is none.
@@ -62,19 +73,15 @@ impl Tables {
         if write["Item"].is_object() {
             return plain_item(&write["Item"]);
         }
-        let (_, reply) = self.call(
-            "GetItem",
-            &json!({"TableName": write["TableName"], "Key": write["Key"]}).to_string(),
-        );
+        let request = json!({"TableName": write["TableName"], "Key": write["Key"]});
+        let (_, reply) = self.call("GetItem", &request.to_string());
         plain_item(&reply.parse::<Value>().unwrap()["Item"])
     }
 
+    /// Every item of a table, as plain JSON.
     pub(super) fn all(&self, table: &str) -> Vec<Value> {
-        let reply: Value = self
-            .call("Scan", &json!({"TableName": table}).to_string())
-            .1
-            .parse()
-            .unwrap();
+        let (_, reply) = self.call("Scan", &json!({"TableName": table}).to_string());
+        let reply: Value = reply.parse().unwrap();
         assert!(reply["LastEvaluatedKey"].is_null());
         reply["Items"]
             .as_array()
@@ -93,20 +100,15 @@ fn plain_item(item: &Value) -> Value {
     })
 }
 
+/// A DynamoDB attribute value, such as `{"N": "1"}`, as plain JSON.
 fn plain(typed: &Value) -> Value {
-    match typed
-        .as_object()
-        .unwrap()
-        .iter()
-        .next()
-        .map(|(kind, value)| (kind.as_str(), value))
-        .unwrap()
-    {
-        ("M", item) => plain_item(item),
-        ("L", list) => list.as_array().unwrap().iter().map(plain).collect(),
-        ("N", number) => number.as_str().unwrap().parse().unwrap(),
-        ("NULL", _) => Value::Null,
-        (_, value) => value.clone(),
+    let (kind, value) = typed.as_object().unwrap().iter().next().unwrap();
+    match kind.as_str() {
+        "M" => plain_item(value),
+        "L" => value.as_array().unwrap().iter().map(plain).collect(),
+        "N" => value.as_str().unwrap().parse().unwrap(),
+        "NULL" => Value::Null,
+        _ => value.clone(),
     }
 }
 

@@ -16,22 +16,30 @@ use tokio::{
 };
 
 use super::{
-    aws::{self, Weather},
+    aws::{self, Faults},
     model::{Model, Rules},
     queues::Queues,
-    receivers::{Mood, Receivers},
+    receivers::{Behaviour, Receivers},
     tables::Tables,
 };
 
 /// The year 2100, in Unix milliseconds.
 const START: i64 = 4_102_444_800_000;
 
+/// How often each thing happened in a run, by name. It shows that a run tried what it claims to.
 #[derive(Default)]
 pub(super) struct Tally(pub(super) BTreeMap<&'static str, u64>);
 
 impl Tally {
     pub(super) fn count(&mut self, happening: &'static str) {
         *self.0.entry(happening).or_default() += 1;
+    }
+
+    /// With `times` at zero, the happening stays absent.
+    pub(super) fn count_many(&mut self, happening: &'static str, times: usize) {
+        for _ in 0..times {
+            self.count(happening);
+        }
     }
 
     pub(super) fn add(&mut self, other: &Self) {
@@ -43,6 +51,8 @@ impl Tally {
 
 tokio::task_local!(pub(super) static INVOCATION: usize);
 
+/// One run of a function. Its id is its position in `State::invocations`, and `INVOCATION` holds
+/// that id while it runs.
 #[derive(Default)]
 pub(super) struct Invocation {
     /// The command, if it is one of admin's.
@@ -53,17 +63,20 @@ pub(super) struct Invocation {
     pub(super) kill: Arc<Notify>,
 }
 
+/// All that changes during a run.
 pub(super) struct State {
-    pub(super) dice: fastrand::Rng,
-    pub(super) weather: Weather,
+    pub(super) rng: fastrand::Rng,
+    pub(super) faults: Faults,
     pub(super) tables: Tables,
     pub(super) queues: Queues,
-    pub(super) moods: BTreeMap<String, Mood>,
+    /// How each receiver answers, by its host name.
+    pub(super) behaviours: BTreeMap<String, Behaviour>,
     pub(super) invocations: Vec<Invocation>,
     pub(super) model: Model,
     pub(super) tally: Tally,
 }
 
+/// A handle on the state and on the virtual clock.
 #[derive(Clone)]
 pub(super) struct World {
     state: Arc<Mutex<State>>,
@@ -76,11 +89,13 @@ impl World {
         self.state.lock().unwrap()
     }
 
+    /// The virtual time, in Unix milliseconds.
     pub(super) fn now(&self) -> i64 {
         START + i64::try_from(self.began.elapsed().as_millis()).unwrap()
     }
 }
 
+/// The real handlers' services, and the world that they run in.
 #[derive(Clone)]
 pub(super) struct Simulation {
     pub(super) world: World,
@@ -99,11 +114,11 @@ impl Simulation {
         tokio::task::LocalSet::new().block_on(&runtime, async {
             let variables = aws::variables(&rules);
             let state = State {
-                dice: fastrand::Rng::with_seed(seed),
-                weather: Weather::default(),
+                rng: fastrand::Rng::with_seed(seed),
+                faults: Faults::default(),
                 tables: Tables::new(),
                 queues: Queues::default(),
-                moods: BTreeMap::new(),
+                behaviours: BTreeMap::new(),
                 invocations: Vec::new(),
                 model: Model::new(rules),
                 tally: Tally::default(),
@@ -113,16 +128,16 @@ impl Simulation {
                 began: Instant::now(),
                 queues_changed: Arc::default(),
             };
-            let hands = world.clone();
-            let services = Services::new(
-                &variables,
-                &aws::config(&world),
-                Arc::new(move || Time::from_millis(hands.now())),
-            );
+            let clock = {
+                let world = world.clone();
+                Arc::new(move || Time::from_millis(world.now()))
+            };
+            let services = Services::new(&variables, &aws::config(&world), clock);
             let simulation = Self {
                 world,
                 services: Arc::new(services.unwrap()),
             };
+
             spawn_local(simulation.clone().poll_queues());
             story(&simulation).await;
             let mut state = simulation.world.state();
@@ -133,7 +148,8 @@ impl Simulation {
         })
     }
 
-    /// `None` when the function was killed.
+    /// Starts a function as one invocation, and returns its id and its task. The task gives `None`
+    /// if the function is killed.
     fn invoke<T: 'static>(
         &self,
         command: Value,
@@ -148,6 +164,7 @@ impl Simulation {
             kill: kill.clone(),
             ..Invocation::default()
         });
+
         let running = spawn_local(INVOCATION.scope(id, async move {
             let result = tokio::select! {
                 biased;
@@ -164,7 +181,7 @@ impl Simulation {
         (id, running)
     }
 
-    /// The reply, unless the function failed or was killed.
+    /// Runs a command, and returns its reply unless the function failed or was killed.
     pub(super) async fn command(&self, command: Value) -> Option<Value> {
         let (id, running) = self.invoke(command.clone(), async move |services| {
             pombo_admin::handle(services, command).await.ok()
@@ -178,6 +195,7 @@ impl Simulation {
         reply
     }
 
+    /// Runs one sweep, and has the model check that it suspended what was due.
     pub(super) async fn sweep(&self) {
         let due = self
             .world
@@ -194,18 +212,18 @@ impl Simulation {
             .sweep_ended(&due, state.invocations[id].met_a_fault, self.world.now());
     }
 
+    /// Plays Lambda's event source mappings: starts an invocation for each batch as it falls due.
     async fn poll_queues(self) {
         loop {
             let (batches, next_due) = {
                 let state = &mut *self.world.state();
-                (
-                    state.queues.receive(self.world.now(), &mut state.dice),
-                    state.queues.next_receivable(),
-                )
+                let batches = state.queues.receive(self.world.now(), &mut state.rng);
+                (batches, state.queues.next_receivable())
             };
             for (queue, batch) in batches {
                 spawn_local(self.clone().handle(queue, batch));
             }
+
             let wait = next_due.map_or(Duration::from_hours(1), |due| {
                 Duration::from_millis((due - self.world.now()).max(1).unsigned_abs())
             });
@@ -213,6 +231,7 @@ impl Simulation {
         }
     }
 
+    /// Invokes a queue's function on a batch, and deletes the messages that it did not fail.
     async fn handle(self, queue: String, batch: SqsEvent) {
         let ids: Vec<String> = batch
             .records
@@ -230,15 +249,16 @@ impl Simulation {
         if self.world.state().queues.finish(&source) {
             self.world.queues_changed.notify_one();
         }
+
+        // A killed function deletes nothing.
         let Some(response) = response else { return };
+        let failures = response.batch_item_failures;
         let state = &mut *self.world.state();
-        for id in ids.iter().filter(|id| {
-            response
-                .batch_item_failures
-                .iter()
-                .all(|failed| failed.item_identifier != **id)
-        }) {
-            if state.weather.strikes(&mut state.dice) {
+        for id in &ids {
+            if failures.iter().any(|failed| failed.item_identifier == *id) {
+                continue;
+            }
+            if state.faults.occurs(&mut state.rng) {
                 state.tally.count("deleted messages that came back");
             } else {
                 state.queues.delete(id);

@@ -19,12 +19,14 @@ use serde_json::Value;
 
 use super::{log_lines, receiver::Receiver, rights::under_role, seconds, tap::Tap};
 
-/// Far enough ahead that the engine's own TTL, on the real clock, deletes nothing.
+/// When each test's clock starts. It is far enough ahead that the engine's own TTL, on the real
+/// clock, deletes nothing.
 pub(crate) const START: &str = "2100-01-01T00:00:00.000Z";
 const QUEUES: [&str; 5] = ["events", "jobs", "deliveries", "retries", "lines"];
-/// When a record that its handler failed comes back.
+/// How long a record that its handler failed takes to come back.
 const VISIBILITY: Duration = seconds(10);
 
+/// One test's stack and receiver. No handler runs until the test asks for it.
 pub(crate) struct App {
     pub(crate) stack: Stack,
     pub(crate) receiver: Receiver,
@@ -32,9 +34,11 @@ pub(crate) struct App {
     sender: Sender,
     sources: [(&'static str, Source); 5],
     now: Arc<Mutex<Time>>,
+    /// The messages taken off the engine's queues, which wait here on the test's clock.
     waiting: RefCell<Vec<Waiting>>,
 }
 
+/// A message that no handler has finished yet.
 #[derive(Clone)]
 pub(crate) struct Waiting {
     pub(crate) queue: &'static str,
@@ -47,12 +51,14 @@ impl App {
         Self::with(&[]).await
     }
 
+    /// Starts an app with these `POMBO_` settings.
     pub(crate) async fn with(settings: &[(&str, &str)]) -> Self {
         log_lines::start();
         let now = Arc::new(Mutex::new(START.parse().unwrap()));
-        let hands = now.clone();
-        let clock: Clock = Arc::new(move || *hands.lock().unwrap());
+        let time = now.clone();
+        let clock: Clock = Arc::new(move || *time.lock().unwrap());
         let tap = Tap::new(clock.clone());
+
         let key = [(
             "POMBO_SEALING_KEY",
             "a key for tests, at least 32 characters long",
@@ -65,6 +71,7 @@ impl App {
         })
         .await
         .unwrap();
+
         let sender = Sender::new(
             &stack.services.settings,
             &Tls::trusting(Vec::new()).unwrap(),
@@ -82,6 +89,7 @@ impl App {
         }
     }
 
+    /// Makes deliver trust this certificate authority.
     pub(crate) fn trusting(self, authority_der: &[u8]) -> Self {
         let authorities = Tls::trusting(vec![authority_der.to_vec().into()]).unwrap();
         Self {
@@ -90,6 +98,7 @@ impl App {
         }
     }
 
+    /// Makes deliver look names up with `lookup`.
     pub(crate) fn resolving_with(self, lookup: Lookup) -> Self {
         let authorities = Tls::trusting(Vec::new()).unwrap();
         Self {
@@ -98,14 +107,16 @@ impl App {
         }
     }
 
-    /// On the same tables and clock, but with caches and settings of its own, as another Lambda function has.
+    /// Services on the same tables and clock, but with caches and settings of their own, as another
+    /// Lambda function has.
     pub(crate) fn another_function(&self) -> Services {
         self.function_with(&[])
     }
 
+    /// The same as `another_function`, with these settings changed.
     pub(crate) fn function_with(&self, settings: &[(&str, &str)]) -> Services {
         let mut variables = self.stack.variables(None);
-        let hands = self.now.clone();
+        let time = self.now.clone();
         variables.0.extend(
             settings
                 .iter()
@@ -115,10 +126,10 @@ impl App {
             .into_builder()
             .http_client(self.tap.client())
             .build();
-        Services::new(&variables, &aws, Arc::new(move || *hands.lock().unwrap())).unwrap()
+        Services::new(&variables, &aws, Arc::new(move || *time.lock().unwrap())).unwrap()
     }
 
-    /// As after a deploy that changes these settings.
+    /// Replaces the handlers' services, as a deploy that changes these settings would.
     pub(crate) fn restart_with(&mut self, settings: &[(&str, &str)]) {
         self.stack.services = Arc::new(self.function_with(settings));
     }
@@ -176,7 +187,8 @@ impl App {
         self.run_known_batch(queue).await
     }
 
-    /// The same, without first asking the engine for new messages, which takes most of a test's time.
+    /// The same, without first asking the engine for new messages, which takes most of a test's
+    /// time.
     async fn run_known_batch(&self, queue: &'static str) -> usize {
         let is_due =
             |waiting: &mut Waiting| waiting.queue == queue && waiting.visible_at <= self.now();
@@ -198,7 +210,7 @@ impl App {
         count
     }
 
-    /// Returns the records that the handler failed.
+    /// Runs a queue's handler on these records, under its role. Returns the records that it failed.
     pub(crate) async fn invoke(
         &self,
         queue: &str,
@@ -209,21 +221,19 @@ impl App {
         let services = &self.stack.services;
         let response = match queue {
             "events" => {
-                under_role(
-                    "IngestRole",
-                    Box::pin(pombo_ingest::handle(services, event)),
-                )
-                .await
+                let handler = Box::pin(pombo_ingest::handle(services, event));
+                under_role("IngestRole", handler).await
             }
-            "jobs" => under_role("JobsRole", Box::pin(pombo_jobs::handle(services, event))).await,
+            "jobs" => {
+                let handler = Box::pin(pombo_jobs::handle(services, event));
+                under_role("JobsRole", handler).await
+            }
             _ => {
-                under_role(
-                    "DeliverRole",
-                    Box::pin(pombo_deliver::handle(services, &self.sender, event)),
-                )
-                .await
+                let handler = Box::pin(pombo_deliver::handle(services, &self.sender, event));
+                under_role("DeliverRole", handler).await
             }
         };
+
         let failed = response.batch_item_failures;
         records.retain(|record| {
             failed
@@ -233,53 +243,65 @@ impl App {
         records
     }
 
-    /// Every message that no handler has finished yet.
+    /// Takes the new messages off the engine's queues, and returns every message that no handler
+    /// has finished yet.
     pub(crate) async fn queued(&self) -> Vec<Waiting> {
         for (queue, source) in &self.sources {
-            while let Some(batch) =
-                Some(source.receive(0).await.unwrap().records).filter(|batch| !batch.is_empty())
-            {
+            loop {
+                let batch = source.receive(0).await.unwrap().records;
+                if batch.is_empty() {
+                    break;
+                }
                 source.delete(&batch).await.unwrap();
-                for mut record in batch {
-                    record
-                        .attributes
-                        .insert("SentTimestamp".to_owned(), self.now().millis().to_string());
-                    let visible_at = self
-                        .tap
-                        .take_visible_at(record.body.as_ref().unwrap())
-                        .unwrap_or(self.now());
-                    // A call comes early and its runner waits out the rest, but here no time passes while it waits.
-                    let call: Value = record.body.as_ref().unwrap().parse().unwrap_or_default();
-                    let due_at = call["dueAt"]
-                        .as_str()
-                        .filter(|_| *queue == "lines")
-                        .map(|at| at.parse().unwrap());
-                    self.requeue(Waiting {
-                        queue,
-                        visible_at: due_at.unwrap_or(visible_at),
-                        record,
-                    });
+                for record in batch {
+                    self.keep_until_due(queue, record);
                 }
             }
         }
         self.waiting.borrow().clone()
     }
 
+    /// Adds a new message to those that wait, with its times on the test's clock.
+    fn keep_until_due(&self, queue: &'static str, mut record: SqsMessage) {
+        let sent_at = self.now().millis().to_string();
+        record
+            .attributes
+            .insert("SentTimestamp".to_owned(), sent_at);
+
+        let body = record.body.as_ref().unwrap();
+        let mut visible_at = self.tap.take_visible_at(body).unwrap_or(self.now());
+        // A call comes early and its runner waits out the rest, but here no time passes while it
+        // waits.
+        if queue == "lines" {
+            let call: Value = body.parse().unwrap_or_default();
+            if let Some(due_at) = call["dueAt"].as_str() {
+                visible_at = due_at.parse().unwrap();
+            }
+        }
+        self.requeue(Waiting {
+            queue,
+            visible_at,
+            record,
+        });
+    }
+
     pub(crate) fn requeue(&self, waiting: Waiting) {
         self.waiting.borrow_mut().push(waiting);
     }
 
+    /// Loses every queued message.
     pub(crate) async fn purge_queues(&self) {
         self.queued().await;
         self.waiting.take();
     }
 
+    /// The log lines that this test has caused.
     pub(crate) fn log(&self) -> Vec<Value> {
         log_lines::all()
     }
 }
 
-/// Knows one name, which is the test's own receiver.
+/// A resolver that knows one name, which is the test's own receiver.
 fn stub_lookup() -> Lookup {
     Arc::new(|host| {
         let found = (host == "receiver.test").then(|| vec![Ipv4Addr::LOCALHOST.into()]);

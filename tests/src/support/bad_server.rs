@@ -12,6 +12,7 @@ use super::{App, event, seconds, with};
 
 pub(crate) const OK: &str = "HTTP/1.1 200 OK\r\n";
 
+/// What the server does once it has written the start of its reply.
 #[derive(Clone, Copy)]
 pub(crate) enum Then {
     Close,
@@ -23,30 +24,32 @@ pub(crate) enum Then {
     Drip(&'static str),
 }
 
-/// Returns how many bytes the client took before it went away.
+/// Reads the request, writes `start`, and goes on as `then` says. Returns how many bytes the client
+/// took before it went away.
 async fn misbehave(
     mut stream: impl AsyncRead + AsyncWrite + Unpin,
     start: &str,
     then: Then,
 ) -> usize {
     let mut request = Vec::new();
-    while !request.ends_with(b"}}")
-        && stream
-            .read_buf(&mut request)
-            .await
-            .is_ok_and(|count| count > 0)
-    {}
-    let mut written = stream
-        .write_all(start.as_bytes())
-        .await
-        .map_or(0, |()| start.len());
+    // An event's body ends with the braces of its data and its own.
+    while !request.ends_with(b"}}") {
+        if matches!(stream.read_buf(&mut request).await, Ok(0) | Err(_)) {
+            break;
+        }
+    }
+
+    let mut written = 0;
+    if stream.write_all(start.as_bytes()).await.is_ok() {
+        written = start.len();
+    }
+
     let (chunk, pause) = match then {
         Then::Close | Then::Reset => return written,
         Then::Hang => {
-            return stream
-                .read_to_end(&mut request)
-                .await
-                .map_or(written, |_| written);
+            // Waits until the client goes away, in whichever way.
+            let _ = stream.read_to_end(&mut request).await;
+            return written;
         }
         Then::Flood(text) => (text.repeat(10_000), seconds(0)),
         Then::Drip(text) => (text.to_owned(), seconds(1) / 10),
@@ -58,6 +61,7 @@ async fn misbehave(
     written
 }
 
+/// Starts the server. Returns its port, and a task that gives how many bytes the client took.
 pub(crate) async fn serve(
     start: String,
     then: Then,
@@ -81,7 +85,8 @@ pub(crate) async fn serve(
     (port, server)
 }
 
-/// The delivery's status, and its one attempt.
+/// Sends one event to `url`, for a company called `name`. Returns the delivery's status and its one
+/// attempt.
 pub(crate) async fn attempt_at(app: &App, name: &str, url: String) -> (Value, Value) {
     let webhook = app
         .webhook_with(json!({"companyId": name, "url": url}))

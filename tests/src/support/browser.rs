@@ -5,8 +5,10 @@ use serde_json::{Value, json};
 
 use super::{App, shortcuts::http, text};
 
+/// The length of the company's digest in a panel address.
 const TAG_CHARS: usize = 16;
 
+/// The portal's reply to one request.
 #[derive(Debug)]
 pub(crate) struct Answer {
     pub(crate) status: u16,
@@ -22,16 +24,18 @@ impl Answer {
     /// Leaves out the `/c/TAG` that starts each of the panel's addresses.
     fn without_company_path(mut self) -> Self {
         let mut pieces = self.text.split("=\"/c/");
-        let first = pieces.next().unwrap().to_owned();
-        self.text = pieces.fold(first, |all, piece| all + "=\"" + &piece[TAG_CHARS..]);
-        if let Some(location) = self
-            .headers
-            .get_mut("location")
-            .filter(|it| it.as_bytes().starts_with(b"/c/"))
+        let mut text = pieces.next().unwrap().to_owned();
+        for piece in pieces {
+            text += "=\"";
+            text += &piece[TAG_CHARS..];
+        }
+        self.text = text;
+
+        if let Some(location) = self.headers.get_mut("location")
+            && location.as_bytes().starts_with(b"/c/")
         {
-            *location = location.to_str().unwrap()["/c/".len() + TAG_CHARS..]
-                .parse()
-                .unwrap();
+            let rest = &location.to_str().unwrap()["/c/".len() + TAG_CHARS..];
+            *location = rest.parse().unwrap();
         }
         self
     }
@@ -46,13 +50,10 @@ impl Answer {
 
     /// The text between the first `before` and the next `after`.
     pub(crate) fn between(&self, before: &str, after: &str) -> &str {
-        self.text
-            .split_once(before)
-            .unwrap_or_else(|| panic!("no {before} in {self:?}"))
-            .1
-            .split(after)
-            .next()
-            .unwrap()
+        let Some((_, rest)) = self.text.split_once(before) else {
+            panic!("no {before} in {self:?}");
+        };
+        rest.split(after).next().unwrap()
     }
 }
 
@@ -64,13 +65,15 @@ pub(crate) struct Browser {
 }
 
 impl Browser {
-    /// The answer has its addresses as pages write them. `panel_tabs` tests the company's part.
+    /// Sends a request. The answer has its addresses as pages write them, without the company's
+    /// part, which `panel_tabs` tests.
     pub(crate) async fn request(&self, method: Method, path: &str, body: String) -> Answer {
         self.exact_request(method, path, body)
             .await
             .without_company_path()
     }
 
+    /// Sends a request, and leaves the answer as it came.
     pub(crate) async fn exact_request(&self, method: Method, path: &str, body: String) -> Answer {
         let mut request = http()
             .request(method, format!("{}{path}", self.origin))
@@ -94,6 +97,7 @@ impl Browser {
         self.request(method, path, body.to_string()).await
     }
 
+    /// Posts a form, with the session's CSRF token.
     pub(crate) async fn submit(&self, path: &str, fields: &[(&str, &str)]) -> Answer {
         let form = url::form_urlencoded::Serializer::new(String::new())
             .append_pair("csrf", &self.csrf)
@@ -104,6 +108,7 @@ impl Browser {
 }
 
 impl App {
+    /// A client with no credentials.
     pub(crate) fn stranger(&self) -> Browser {
         Browser {
             origin: self.stack.portal_url(),
@@ -112,6 +117,7 @@ impl App {
         }
     }
 
+    /// A client with a new API key.
     pub(crate) async fn with_key(&self, company: u32, read_only: bool) -> Browser {
         let created = self
             .command(
@@ -139,16 +145,16 @@ impl App {
             .to_owned()
     }
 
+    /// Makes a member, and signs them in through a link.
     pub(crate) async fn signed_in(&self, company: u32, email: &str, can_manage: bool) -> Browser {
         self.command(
             "putMember",
             json!({"companyId": company, "email": email, "manageIntegrations": can_manage}),
         )
         .await;
-        let welcome = self
-            .stranger()
-            .submit(&self.link(company, email).await, &[])
-            .await;
+
+        let link = self.link(company, email).await;
+        let welcome = self.stranger().submit(&link, &[]).await;
         let cookie = welcome
             .header("set-cookie")
             .split(';')
@@ -159,13 +165,9 @@ impl App {
             headers: vec![("cookie", cookie)],
             ..self.stranger()
         };
-        Browser {
-            csrf: browser
-                .get("/webhooks")
-                .await
-                .between(r#"name="csrf" value=""#, "\"")
-                .to_owned(),
-            ..browser
-        }
+
+        let page = browser.get("/webhooks").await;
+        let csrf = page.between(r#"name="csrf" value=""#, "\"").to_owned();
+        Browser { csrf, ..browser }
     }
 }

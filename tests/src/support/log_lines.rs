@@ -20,6 +20,7 @@ impl io::Write for ThisThread {
     }
 }
 
+/// Installs the logger, once for the process, and forgets this thread's earlier lines.
 pub(super) fn start() {
     static STARTED: Once = Once::new();
     STARTED.call_once(|| {
@@ -31,6 +32,7 @@ pub(super) fn start() {
     WRITTEN.take();
 }
 
+/// This thread's lines since `start`.
 pub(super) fn all() -> Vec<Value> {
     WRITTEN.with_borrow(|written| {
         serde_json::Deserializer::from_slice(written)

@@ -5,6 +5,7 @@ pub(crate) mod bad_server;
 pub(crate) mod browser;
 pub(crate) mod files;
 pub(crate) mod imports;
+mod inspection;
 mod log_lines;
 pub(crate) mod receiver;
 pub(crate) mod rights;
@@ -39,7 +40,7 @@ pub(crate) const fn hours(count: u64) -> Duration {
     Duration::from_hours(count)
 }
 
-/// The whole default schedule, when failures are instant.
+/// How long the whole default schedule takes, when failures are instant.
 pub(crate) const SCHEDULE: Duration = seconds(750);
 
 /// A small `DocumentSigned` event of company 42.
@@ -76,13 +77,14 @@ pub(crate) fn assert_contains(text: &str, part: &str) {
     assert!(text.contains(part), "{part:?} is not in {text:?}");
 }
 
+/// Asserts that a reply is a refusal with this code, whose message contains `cause`.
 #[track_caller]
 pub(crate) fn assert_refused(reply: &Value, code: &str, cause: &str) {
     assert_eq!(reply["error"]["code"], code, "{reply}");
     assert_contains(text(&reply["error"]["message"]), cause);
 }
 
-/// As a stack with no settings and no registered type reads it.
+/// Parses an event as a stack with no settings and no registered type would.
 pub(crate) fn parse_event(text: &str) -> Result<Event, Refusal> {
     let arrival = Arrival {
         message_id: "message",

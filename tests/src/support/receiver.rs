@@ -51,13 +51,8 @@ impl Receiver {
             requests: watch::Sender::default(),
             held_path: watch::Sender::default(),
         };
-        tokio::spawn(
-            axum::serve(
-                listener,
-                Router::new().fallback(receive).with_state(receiver.clone()),
-            )
-            .into_future(),
-        );
+        let routes = Router::new().fallback(receive).with_state(receiver.clone());
+        tokio::spawn(axum::serve(listener, routes).into_future());
         receiver
     }
 
@@ -65,10 +60,12 @@ impl Receiver {
         format!("http://127.0.0.1:{}{path}", self.port)
     }
 
+    /// Answers every request from now on with this status.
     pub(crate) fn answer(&self, status: u16) {
         self.answer_with(move |_| StatusCode::from_u16(status).unwrap());
     }
 
+    /// Answers every request from now on with what `script` makes of it.
     pub(crate) fn answer_with<Reply: IntoResponse>(
         &self,
         script: impl Fn(&Request) -> Reply + Send + 'static,
@@ -76,7 +73,7 @@ impl Receiver {
         *self.script.lock().unwrap() = Box::new(move |request| script(request).into_response());
     }
 
-    /// Requests to this path get their answer, chosen on arrival, only after `release`.
+    /// Holds back the answers to requests for this path until `release`. Each is chosen on arrival.
     pub(crate) fn hold(&self, path: &'static str) {
         self.held_path.send_replace(Some(path));
     }
@@ -85,6 +82,7 @@ impl Receiver {
         self.held_path.send_replace(None);
     }
 
+    /// Waits until `count` requests have arrived in all.
     pub(crate) async fn has_received(&self, count: usize) {
         self.requests
             .subscribe()

@@ -1,4 +1,5 @@
-//! Holds each function's DynamoDB and SQS calls, in every test, to what the template's role for it allows.
+//! Holds each function's DynamoDB and SQS calls, in every test, to what the template's role for it
+//! allows.
 
 use std::{collections::BTreeSet, sync::LazyLock};
 
@@ -15,11 +16,12 @@ tokio::task_local!(static ROLE: &'static str);
 /// A role, an action, and the local name of a queue, a table or an index.
 type Right = (String, String, String);
 
+/// Every right that the template's roles have.
 static GRANTED: LazyLock<BTreeSet<Right>> = LazyLock::new(|| {
     let mut granted = BTreeSet::new();
     for (role, resource) in resources("AWS::IAM::Role") {
-        for statement in list(&resource["Properties"]["Policies"][0]["PolicyDocument"]["Statement"])
-        {
+        let policy = &resource["Properties"]["Policies"][0]["PolicyDocument"];
+        for statement in list(&policy["Statement"]) {
             // One with a condition counts as granted.
             let statement = statement.get("!If").map_or(statement, |choice| &choice[1]);
             for action in list(&statement["Action"]) {
@@ -79,7 +81,8 @@ fn needs(operation: &str, request: &Value) -> Vec<(String, String)> {
     }
 }
 
-/// `None` for a resource that is no queue, table or index of the stack's own.
+/// The local name of a statement's resource. It is `None` for one that is no queue, table or index
+/// of the stack's own.
 fn target_of(resource: &Value) -> Option<String> {
     if let Some(choice) = resource.get("!If") {
         return target_of(&choice[2]);
@@ -93,7 +96,7 @@ fn target_of(resource: &Value) -> Option<String> {
     Some(local_name(table) + index)
 }
 
-/// IAM takes one value in place of a list.
+/// A value as a list, since IAM takes one value in place of a list.
 fn list(value: &Value) -> &[Value] {
     value
         .as_array()

@@ -32,18 +32,18 @@ pub(super) struct Admin {
 }
 
 impl Admin {
-pub(super) async fn run(self) -> Result<()> {
-let admin = self.target.connect().await?;
-let reply = admin.invoke(&self.request()?).await?;
+    pub(super) async fn run(self) -> Result<()> {
+        let admin = self.target.connect().await?;
+        let reply = admin.invoke(&self.request()?).await?;
 
-if self.json {
-// A refusal is printed too, and then fails the run.
-super::print(&format!("{reply:#}"))?;
-unless_refused(reply)?;
-return Ok(());
-}
-super::print(&table::of(&unless_refused(reply)?))
-}
+        if self.json {
+            // A refusal is printed too, and then fails the run.
+            super::print(&format!("{reply:#}"))?;
+            unless_refused(reply)?;
+            return Ok(());
+        }
+        super::print(&table::of(&unless_refused(reply)?))
+    }
 
     /// Builds the command's JSON from its name, `--company` and the `NAME=VALUE` arguments.
     fn request(&self) -> Result<Value> {
@@ -55,8 +55,8 @@ super::print(&table::of(&unless_refused(reply)?))
         } else {
             json!({"command": self.command})
         };
-        
-let command = command_named(request["command"].as_str().unwrap_or_default());
+
+        let command = command_named(request["command"].as_str().unwrap_or_default());
         let fields = command
             .map(|command| (command.fields)())
             .unwrap_or_default();
@@ -67,21 +67,23 @@ let command = command_named(request["command"].as_str().unwrap_or_default());
         for argument in company.iter().chain(&self.arguments) {
             let (name, value) = match argument.split_once('=') {
                 Some(pair) => pair,
-None if request["command"] == "help" => ("name", argument.as_str()),
-None => bail!("{} must be NAME=VALUE", quoted_name(argument)),
-};
+                None if request["command"] == "help" => ("name", argument.as_str()),
+                None => bail!("{} must be NAME=VALUE", quoted_name(argument)),
+            };
             ensure!(request[name].is_null(), "{name} is given twice");
-            
-let takes_json = fields.iter().any(|field| field.name == name && !field.is_text);
-request[name] = if name == "filter" {
-filter::text::to_value(value)
-} else if takes_json {
-value.parse().unwrap_or(json!(value))
-} else {
-// Text stays as typed, be it an id such as `007` or a name such as `true`.
-json!(value)
-};
-}
-Ok(request)
+
+            let takes_json = fields
+                .iter()
+                .any(|field| field.name == name && !field.is_text);
+            request[name] = if name == "filter" {
+                filter::text::to_value(value)
+            } else if takes_json {
+                value.parse().unwrap_or(json!(value))
+            } else {
+                // Text stays as typed, be it an id such as `007` or a name such as `true`.
+                json!(value)
+            };
+        }
+        Ok(request)
     }
 }

@@ -32,14 +32,16 @@ impl Target {
     /// Finds the function that `--function` names, or else that of the running local stack.
     pub(super) async fn connect(&self) -> Result<AdminFunction> {
         let Some(function) = &self.function else {
-let aws = local_aws(&self.data_dir.running_stack()?.sqs_endpoint);
-return Ok(AdminFunction::new(&aws, "admin".to_owned()));
-};
+            let aws = local_aws(&self.data_dir.running_stack()?.sqs_endpoint);
+            return Ok(AdminFunction::new(&aws, "admin".to_owned()));
+        };
 
-// An ARN names its region: `arn:aws:lambda:REGION:…`.
-let region = function.strip_prefix("arn:").and_then(|arn| arn.split(':').nth(2));
-let aws = super::real_aws(region).await;
-Ok(AdminFunction::new(&aws, function.clone()))
+        // An ARN names its region: `arn:aws:lambda:REGION:…`.
+        let region = function
+            .strip_prefix("arn:")
+            .and_then(|arn| arn.split(':').nth(2));
+        let aws = super::real_aws(region).await;
+        Ok(AdminFunction::new(&aws, function.clone()))
     }
 }
 
@@ -67,9 +69,9 @@ impl AdminFunction {
             .send()
             .await
             .with_context(|| format!("cannot invoke {}", self.name))?;
-        
-let payload: &[u8] = answer.payload().map_or(&[], AsRef::as_ref);
-let reply: Value = serde_json::from_slice(payload).context("the reply is not JSON")?;
+
+        let payload: &[u8] = answer.payload().map_or(&[], AsRef::as_ref);
+        let reply: Value = serde_json::from_slice(payload).context("the reply is not JSON")?;
         if answer.function_error.is_some() {
             bail!(
                 "{} failed: {}",
@@ -117,12 +119,17 @@ pub(super) fn unless_refused(reply: Value) -> Result<Value> {
 }
 
 /// Takes as many of the next entries as fit in one check. Returns `None` when none is left.
-pub(super) fn next_batch(entries: &mut impl Iterator<Item = Result<Entry>>) -> Option<Vec<Result<Entry>>> {
-let mut batch = Vec::new();
-let mut bytes = 0;
-while bytes < MAX_CHECKED_BYTES && batch.len() < MAX_CHECKED && let Some(entry) = entries.next() {
-bytes += entry.as_ref().map_or(0, |entry| entry.text.len());
-batch.push(entry);
-}
-if batch.is_empty() { None } else { Some(batch) }
+pub(super) fn next_batch(
+    entries: &mut impl Iterator<Item = Result<Entry>>,
+) -> Option<Vec<Result<Entry>>> {
+    let mut batch = Vec::new();
+    let mut bytes = 0;
+    while bytes < MAX_CHECKED_BYTES
+        && batch.len() < MAX_CHECKED
+        && let Some(entry) = entries.next()
+    {
+        bytes += entry.as_ref().map_or(0, |entry| entry.text.len());
+        batch.push(entry);
+    }
+    if batch.is_empty() { None } else { Some(batch) }
 }

@@ -1,4 +1,5 @@
-//! The folder where `pombo dev` keeps its tables, queues and key, and tells the other subcommands where it listens.
+//! The folder where `pombo dev` keeps its tables, queues and key, and tells the other subcommands
+//! where it listens.
 
 use std::{
     fs::{self, DirBuilder, File, TryLockError},
@@ -53,7 +54,7 @@ impl DataDir {
                 )
             }
             Err(error) => Err(error.into()),
-Ok(()) => Ok(lock),
+            Ok(()) => Ok(lock),
         }
     }
 
@@ -77,7 +78,7 @@ Ok(()) => Ok(lock),
     /// Writes down where the stack listens, for the other subcommands to find.
     pub(super) fn announce(&self, addresses: &Addresses) -> Result<()> {
         self.write("addresses.json", &serde_json::to_string(addresses)?)?;
-Ok(())
+        Ok(())
     }
 
     /// Reads the addresses of the stack that runs in this folder. Fails if none holds the lock.
@@ -90,9 +91,10 @@ Ok(())
                 self.path.display()
             );
         }
-        
-let addresses = fs::read(self.file("addresses.json")).context("the local stack is still starting")?;
-Ok(serde_json::from_slice(&addresses)?)
+
+        let addresses =
+            fs::read(self.file("addresses.json")).context("the local stack is still starting")?;
+        Ok(serde_json::from_slice(&addresses)?)
     }
 }
 

@@ -41,7 +41,8 @@ pub(super) struct Dev {
     /// Print the addresses as one JSON line, and log as JSON on standard error
     #[arg(long)]
     json: bool,
-    /// The company whose panel to print a link to, as its member developer@example.com; 42 unless --json is given
+    /// The company whose panel to print a link to, as its member developer@example.com; 42 unless
+    /// --json is given
     #[arg(long, value_name = "ID")]
     company: Option<CompanyId>,
 }
@@ -54,20 +55,21 @@ impl Dev {
         let _lock = self.data_dir.occupy()?;
         if !self.bind.is_loopback() {
             eprintln!(
-                "warning: the local stack has no authentication, and anyone who reaches {} controls it",
+                "warning: the local stack has no authentication, \
+                 and anyone who reaches {} controls it",
                 self.bind
             );
         }
-        
-let mut stack = Stack::start(StackOptions {
+
+        let mut stack = Stack::start(StackOptions {
             address: SocketAddr::new(self.bind, self.port),
             folder: Some(self.data_dir.path.clone()),
             ..StackOptions::new(self.settings()?)
         })
         .await?;
         let requeued = stack.requeue_unfinished().await?;
-        
-let addresses = self.addresses(&stack)?;
+
+        let addresses = self.addresses(&stack)?;
         self.data_dir.announce(&addresses)?;
         if self.json {
             let mut line = json!(addresses);
@@ -78,32 +80,33 @@ let addresses = self.addresses(&stack)?;
         } else {
             greet(&addresses, &self.panel_link(&stack).await?, requeued);
         }
-        
-if !self.no_workers {
+
+        if !self.no_workers {
             stack.start_workers()?;
         }
         Ok(tokio::signal::ctrl_c().await?)
     }
 
     /// Makes a sign-in link for the developer, who is first made a member if need be.
-async fn panel_link(&self, stack: &Stack) -> Result<String> {
-let company = self.company.as_ref().map_or("42", CompanyId::as_str);
-let command = |name: &str| json!({"command": name, "companyId": company, "email": DEVELOPER});
-let link = || pombo_admin::handle(&stack.services, command("createPortalLink"));
+    async fn panel_link(&self, stack: &Stack) -> Result<String> {
+        let company = self.company.as_ref().map_or("42", CompanyId::as_str);
+        let command =
+            |name: &str| json!({"command": name, "companyId": company, "email": DEVELOPER});
+        let link = || pombo_admin::handle(&stack.services, command("createPortalLink"));
 
-let mut reply = link().await?;
-if reply["error"]["code"] == "not_found" {
-let mut member = command("putMember");
-member["manageIntegrations"] = json!(true);
-pombo_admin::handle(&stack.services, member).await?;
-reply = link().await?;
-}
+        let mut reply = link().await?;
+        if reply["error"]["code"] == "not_found" {
+            let mut member = command("putMember");
+            member["manageIntegrations"] = json!(true);
+            pombo_admin::handle(&stack.services, member).await?;
+            reply = link().await?;
+        }
 
-Ok(match reply["url"].as_str() {
-Some(url) => url.to_owned(),
-None => format!("no link: {}", reply["error"]["message"]),
-})
-}
+        Ok(match reply["url"].as_str() {
+            Some(url) => url.to_owned(),
+            None => format!("no link: {}", reply["error"]["message"]),
+        })
+    }
 
     fn start_logging(&self) {
         let log = tracing_subscriber::registry().with(pombo_shared::lambda::logging::filter());
@@ -120,20 +123,21 @@ None => format!("no link: {}", reply["error"]["message"]),
     /// Reads the stack's settings from the environment, and warns of each unknown `POMBO_` name.
     fn settings(&self) -> Result<Variables> {
         let mut settings = Variables::from_environment();
-        
-// `POMBO_SECRET` is no setting of the stack, but `pombo listen` reads it.
+
+        // `POMBO_SECRET` is no setting of the stack, but `pombo listen` reads it.
         let is_unknown = |name: &&String| {
             name.starts_with("POMBO_") && *name != "POMBO_SECRET" && !is_setting(name)
-};
+        };
         for name in settings.0.keys().filter(is_unknown) {
             let (nearest, _) = nearest(name, setting_names()).unwrap_or_default();
             eprintln!(
-                "warning: {} is no setting of the local stack, and is ignored; the nearest is {nearest}",
+                "warning: {} is no setting of the local stack, and is ignored; \
+                 the nearest is {nearest}",
                 printable(name)
             );
         }
-        
-settings.0.retain(|name, _| is_setting(name));
+
+        settings.0.retain(|name, _| is_setting(name));
         if settings.get("POMBO_SEALING_KEY").is_none() {
             settings
                 .0
@@ -145,11 +149,17 @@ settings.0.retain(|name, _| is_setting(name));
     /// Collects the stack's addresses, and writes the file of variables for `sam local`.
     fn addresses(&self, stack: &Stack) -> Result<Addresses> {
         // SAM gives its containers this name for the machine that runs them.
-        let host = if self.bind.is_unspecified() { Some("host.docker.internal") } else { None };
-let sam_env = json!({"Parameters": stack.variables(host).0});
-let sam_env_file = self.data_dir.write("sam-env.json", &format!("{sam_env:#}\n"))?;
+        let host = if self.bind.is_unspecified() {
+            Some("host.docker.internal")
+        } else {
+            None
+        };
+        let sam_env = json!({"Parameters": stack.variables(host).0});
+        let sam_env_file = self
+            .data_dir
+            .write("sam-env.json", &format!("{sam_env:#}\n"))?;
 
-Ok(Addresses {
+        Ok(Addresses {
             sqs_endpoint: stack.origin(),
             events_queue_url: stack.queue_url("events"),
             rejected_queue_url: stack.queue_url("rejected"),
@@ -178,11 +188,11 @@ fn greet(addresses: &Addresses, panel_link: &str, requeued: usize) {
 
 /// The names of all the variables that the local stack reads.
 fn setting_names() -> impl Iterator<Item = &'static str> {
-let of_functions = DEFAULTS.iter().map(|(name, _)| *name);
-let of_workers = CONCURRENCY.map(|(_, name, _)| name);
-of_functions.chain(of_workers).chain(["POMBO_SEALING_KEY"])
+    let of_functions = DEFAULTS.iter().map(|(name, _)| *name);
+    let of_workers = CONCURRENCY.map(|(_, name, _)| name);
+    of_functions.chain(of_workers).chain(["POMBO_SEALING_KEY"])
 }
 
 fn is_setting(name: &str) -> bool {
-setting_names().any(|setting| setting == name)
+    setting_names().any(|setting| setting == name)
 }

@@ -19,7 +19,8 @@ pub(super) struct EventQueue {
 }
 
 impl EventQueue {
-    /// Connects to the queue at `url`. Only a queue on AWS itself makes the program look for credentials.
+    /// Connects to the queue at `url`. Only a queue on AWS itself makes the program look for
+    /// credentials.
     pub(super) async fn at(url: Url) -> Self {
         let host: Vec<&str> = url.host_str().unwrap_or_default().split('.').collect();
         let aws = match host[..] {
@@ -45,10 +46,10 @@ impl EventQueue {
             .text
             .replace('\u{fffe}', "\\ufffe")
             .replace('\u{ffff}', "\\uffff");
-        
-let batch_bytes: usize = self.batch.iter().map(|event| event.text.len()).sum();
-let is_too_large = batch_bytes + event.text.len() > MAX_BATCH_BYTES;
-if self.batch.len() == MAX_BATCH_EVENTS || is_too_large {
+
+        let batch_bytes: usize = self.batch.iter().map(|event| event.text.len()).sum();
+        let is_too_large = batch_bytes + event.text.len() > MAX_BATCH_BYTES;
+        if self.batch.len() == MAX_BATCH_EVENTS || is_too_large {
             self.flush().await?;
         }
         self.batch.push(event);
@@ -62,18 +63,22 @@ if self.batch.len() == MAX_BATCH_EVENTS || is_too_large {
         };
         let mut request = self.sqs.send_message_batch().queue_url(self.url.as_str());
         for (position, event) in self.batch.drain(..).enumerate() {
-            let entry = SendMessageBatchRequestEntry::builder().id(position.to_string()).message_body(event.text).build()?;
-request = request.entries(entry);
+            let entry = SendMessageBatchRequestEntry::builder()
+                .id(position.to_string())
+                .message_body(event.text)
+                .build()?;
+            request = request.entries(entry);
         }
-        
-let stopped = || {
+
+        let stopped = || {
             format!(
-                "cannot publish to {}; only the events before line {first_line} are sure to be sent",
+                "cannot publish to {}; only the events before line {first_line} are sure to be \
+                 sent",
                 self.url
             )
         };
         let reply = request.send().await.with_context(stopped)?;
-if let Some(failed) = reply.failed.first() {
+        if let Some(failed) = reply.failed.first() {
             bail!(
                 "{}: {} {}",
                 stopped(),

@@ -32,9 +32,9 @@ impl Export {
             None => admin.list(json!({"command": "listCompanies"})).await?,
         };
         companies.sort_by_key(|company| company["id"].to_string());
-        
-let mut out = BufWriter::new(open_output(self.file)?);
-for company in companies.iter().map(|company| &company["id"]) {
+
+        let mut out = BufWriter::new(open_output(self.file)?);
+        for company in companies.iter().map(|company| &company["id"]) {
             let list = |command| admin.list(json!({"command": command, "companyId": company}));
             let (webhooks, members) =
                 futures::try_join!(list("listWebhooks"), list("listMembers"))?;
@@ -48,39 +48,66 @@ for company in companies.iter().map(|company| &company["id"]) {
 
 /// Creates the file, or returns standard output for no path or `-`.
 fn open_output(path: Option<PathBuf>) -> Result<Box<dyn Write>> {
-let Some(path) = path.filter(|path| path.as_os_str() != "-") else {
-return Ok(Box::new(io::stdout()));
-};
-// Never overwrite: it may be the file that was imported, with the only copy of the secrets.
-let file = File::create_new(&path).with_context(|| format!("cannot create {}", path.display()))?;
-Ok(Box::new(file))
+    let Some(path) = path.filter(|path| path.as_os_str() != "-") else {
+        return Ok(Box::new(io::stdout()));
+    };
+    // Never overwrite: it may be the file that was imported, with the only copy of the secrets.
+    let file =
+        File::create_new(&path).with_context(|| format!("cannot create {}", path.display()))?;
+    Ok(Box::new(file))
 }
 
 /// One line of the export: the company's id, and then each field that is not null.
 fn line_of(company: &Value, fields: &Value) -> Value {
-let mut line = json!({"companyId": company});
-for (name, value) in fields.as_object().into_iter().flatten() {
-if !value.is_null() { line[name] = value.clone(); }
-}
-line
+    let mut line = json!({"companyId": company});
+    for (name, value) in fields.as_object().into_iter().flatten() {
+        if !value.is_null() {
+            line[name] = value.clone();
+        }
+    }
+    line
 }
 
 /// The arguments that would create this webhook again. Its headers have names, but no values.
 fn webhook_fields(webhook: &Value) -> Value {
-let uid = if webhook["uid"].is_null() { &webhook["id"] } else { &webhook["uid"] };
-let mut fields = json!({"uid": uid});
-for name in ["name", "url", "eventTypes", "filter", "signing", "perSecond", "maxInFlight"] {
-fields[name] = webhook[name].clone();
-}
+    let uid = if webhook["uid"].is_null() {
+        &webhook["id"]
+    } else {
+        &webhook["uid"]
+    };
+    let mut fields = json!({"uid": uid});
+    for name in [
+        "name",
+        "url",
+        "eventTypes",
+        "filter",
+        "signing",
+        "perSecond",
+        "maxInFlight",
+    ] {
+        fields[name] = webhook[name].clone();
+    }
 
-let names = webhook["headerNames"].as_array().into_iter().flatten().filter_map(Value::as_str);
-let headers: Map<_, _> = names.map(|name| (name.to_owned(), Value::Null)).collect();
-if !headers.is_empty() { fields["headers"] = json!(headers); }
-if webhook["catchUp"] == true { fields["catchUp"] = json!(true); }
-if webhook["status"] != "active" {
-// `--activate` ends a shadow run, and leaves alone a line that says `paused`.
-let pause = if webhook["shadow"] == true { "shadow" } else { "paused" };
-fields[pause] = json!(true);
-}
-fields
+    let names = webhook["headerNames"]
+        .as_array()
+        .into_iter()
+        .flatten()
+        .filter_map(Value::as_str);
+    let headers: Map<_, _> = names.map(|name| (name.to_owned(), Value::Null)).collect();
+    if !headers.is_empty() {
+        fields["headers"] = json!(headers);
+    }
+    if webhook["catchUp"] == true {
+        fields["catchUp"] = json!(true);
+    }
+    if webhook["status"] != "active" {
+        // `--activate` ends a shadow run, and leaves alone a line that says `paused`.
+        let pause = if webhook["shadow"] == true {
+            "shadow"
+        } else {
+            "paused"
+        };
+        fields[pause] = json!(true);
+    }
+    fields
 }

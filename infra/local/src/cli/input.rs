@@ -1,4 +1,5 @@
-//! A file of JSON objects, or standard input, that is checked whole before anything is done with it.
+//! A file of JSON objects, or standard input, that is checked whole before anything is done with
+//! it.
 
 use std::{
     fs::File,
@@ -37,7 +38,8 @@ impl Input {
         Ok(Self(copy))
     }
 
-    /// Reads the objects from the start. If the file is large and a terminal is watching, a progress bar shows `doing`.
+    /// Reads the objects from the start. If the file is large and a terminal is watching, a
+    /// progress bar shows `doing`.
     pub(super) fn entries(
         &self,
         doing: &'static str,
@@ -65,7 +67,8 @@ pub(super) fn progress_bar(doing: &'static str, total: u64) -> Result<ProgressBa
         .with_message(doing))
 }
 
-/// Collects refusals. It prints each as it comes, except the first, which comes last as the error itself.
+/// Collects refusals. It prints each as it comes, except the first, which comes last as the error
+/// itself.
 #[derive(Default)]
 pub(super) struct Refusals {
     first: Option<String>,

@@ -1,4 +1,5 @@
-//! Splits a file into its JSON objects without holding it in memory. It may be JSON Lines, one object, or an array.
+//! Splits a file into its JSON objects without holding it in memory. It may be JSON Lines, one
+//! object, or an array.
 
 use std::io::{BufRead, Bytes};
 
@@ -9,11 +10,13 @@ use pombo_shared::rules::event::intake::MAX_MESSAGE_BYTES;
 pub(super) struct Entry {
     /// The line that it starts on.
     pub(super) line: usize,
-    /// Its text as it stands in the file, less the spacing between tokens, which would count against the size limit.
+    /// Its text as it stands in the file, less the spacing between tokens, which would count
+    /// against the size limit.
     pub(super) text: String,
 }
 
-/// An iterator over a file's objects. `serde_json` can stream values one after another, but gives neither an array's items nor the line that each starts on.
+/// An iterator over a file's objects. `serde_json` can stream values one after another, but gives
+/// neither an array's items nor the line that each starts on.
 pub(super) struct JsonFile<Reader> {
     bytes: Bytes<Reader>,
     line: usize,
@@ -23,7 +26,11 @@ pub(super) struct JsonFile<Reader> {
 
 /// Where the next byte of an object lies. Braces and spacing count only outside strings.
 #[derive(Clone, Copy, PartialEq)]
-enum Place { OutsideStrings, InString, AfterBackslash }
+enum Place {
+    OutsideStrings,
+    InString,
+    AfterBackslash,
+}
 
 impl<Reader: BufRead> JsonFile<Reader> {
     pub(super) fn new(reader: Reader) -> Self {
@@ -41,7 +48,9 @@ impl<Reader: BufRead> JsonFile<Reader> {
             .next()
             .transpose()
             .map_err(|cause| anyhow!("line {}: {cause}", self.line))?;
-        if byte == Some(b'\n') { self.line += 1; }
+        if byte == Some(b'\n') {
+            self.line += 1;
+        }
         Ok(byte)
     }
 
@@ -69,35 +78,37 @@ impl<Reader: BufRead> JsonFile<Reader> {
         let mut text = vec![b'{'];
         let mut depth = 1_usize;
         let mut place = Place::OutsideStrings;
-let mut follows_space = false;
+        let mut follows_space = false;
         while depth > 0 {
             let byte = self
                 .next_byte()?
                 .ok_or_else(|| anyhow!("line {line}: the object that starts here never ends"))?;
             if byte == b'\n' && place != Place::OutsideStrings {
-bail!("line {}: a string is not closed on its line", self.line - 1);
-}
+                bail!("line {}: a string is not closed on its line", self.line - 1);
+            }
 
-match (place, byte) {
-(Place::AfterBackslash, _) => place = Place::InString,
-(Place::InString, b'\\') => place = Place::AfterBackslash,
-(Place::InString, b'"') => place = Place::OutsideStrings,
-(Place::InString, _) => {}
-(Place::OutsideStrings, b'"') => place = Place::InString,
-(Place::OutsideStrings, b'{') => depth += 1,
-(Place::OutsideStrings, b'}') => depth -= 1,
-(Place::OutsideStrings, _) => {
-if byte.is_ascii_whitespace() {
-follows_space = true;
-continue;
-}
-// Keep a space between words: `1 2` is a mistake, and must not become `12`.
-let follows_word = text.last().is_some_and(|last| is_word(*last));
-if follows_space && follows_word && is_word(byte) { text.push(b' '); }
-}
-}
+            match (place, byte) {
+                (Place::AfterBackslash, _) => place = Place::InString,
+                (Place::InString, b'\\') => place = Place::AfterBackslash,
+                (Place::InString, b'"') => place = Place::OutsideStrings,
+                (Place::InString, _) => {}
+                (Place::OutsideStrings, b'"') => place = Place::InString,
+                (Place::OutsideStrings, b'{') => depth += 1,
+                (Place::OutsideStrings, b'}') => depth -= 1,
+                (Place::OutsideStrings, _) => {
+                    if byte.is_ascii_whitespace() {
+                        follows_space = true;
+                        continue;
+                    }
+                    // Keep a space between words: `1 2` is a mistake, and must not become `12`.
+                    let follows_word = text.last().is_some_and(|last| is_word(*last));
+                    if follows_space && follows_word && is_word(byte) {
+                        text.push(b' ');
+                    }
+                }
+            }
 
-follows_space = false;
+            follows_space = false;
             text.push(byte);
             if text.len() > MAX_MESSAGE_BYTES {
                 bail!("line {line}: the object is larger than 1 MiB, or lacks its closing brace");
@@ -119,9 +130,11 @@ impl<Reader: BufRead> Iterator for JsonFile<Reader> {
 
     /// Ends after an error, since where the next one starts is then a guess.
     fn next(&mut self) -> Option<Self::Item> {
-        if self.has_failed { return None; }
-let entry = self.next_entry();
-self.has_failed = entry.is_err();
-entry.transpose()
-}
+        if self.has_failed {
+            return None;
+        }
+        let entry = self.next_entry();
+        self.has_failed = entry.is_err();
+        entry.transpose()
+    }
 }

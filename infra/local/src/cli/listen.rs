@@ -80,26 +80,30 @@ struct Receiver {
     options: Listen,
     schemes: Schemes,
     /// How many requests have verified so far, for `--fail`.
-verified: AtomicU64,
+    verified: AtomicU64,
 }
 
 impl Listen {
     pub(super) async fn run(self) -> Result<()> {
-        let variables = self.scheme.iter().map(|text| ("POMBO_SIGNING_SCHEME", text)).collect();
-let schemes = read_schemes(&variables)?;
+        let variables = self
+            .scheme
+            .iter()
+            .map(|text| ("POMBO_SIGNING_SCHEME", text))
+            .collect();
+        let schemes = read_schemes(&variables)?;
         let address = SocketAddr::new(self.bind, self.port);
         let listener = TcpListener::bind(address)
             .await
             .with_context(|| format!("cannot listen on {address}; try another --port"))?;
         println!("Listening on http://{}", listener.local_addr()?);
-        
-let receiver = Arc::new(Receiver {
+
+        let receiver = Arc::new(Receiver {
             options: self,
             schemes,
             verified: AtomicU64::default(),
         });
         let routes = Router::new().fallback(post(receive)).with_state(receiver);
-tokio::spawn(serve(listener, routes));
+        tokio::spawn(serve(listener, routes));
         Ok(tokio::signal::ctrl_c().await?)
     }
 }
@@ -113,8 +117,9 @@ async fn receive(
     let options = &receiver.options;
     let body = String::from_utf8_lossy(&body);
     let secret = options.secret.trim();
-let verified = verify(&receiver.schemes, secret, &headers, &body, system_clock()());
-let (status, verdict, colour) = match verified { Ok(signing) => {
+    let verified = verify(&receiver.schemes, secret, &headers, &body, system_clock()());
+    let (status, verdict, colour) = match verified {
+        Ok(signing) => {
             let status = if receiver.verified.fetch_add(1, Relaxed) < options.fail {
                 500
             } else {
@@ -124,11 +129,11 @@ let (status, verdict, colour) = match verified { Ok(signing) => {
         }
         Err(mismatch) => (401, mismatch.to_string(), BAD),
     };
-    
-let header = |name| {
-let value = headers.get(name).and_then(|value| value.to_str().ok());
-printable(value.unwrap_or("-"))
-};
+
+    let header = |name| {
+        let value = headers.get(name).and_then(|value| value.to_str().ok());
+        printable(value.unwrap_or("-"))
+    };
     let id = header("webhook-id");
     let attempt = header("webhook-attempt");
     println!(
@@ -136,12 +141,12 @@ printable(value.unwrap_or("-"))
         time_of_day(),
         printable(&body)
     );
-    
-tokio::time::sleep(options.delay).await;
-let mut reply_headers = HeaderMap::new();
-if let Some(value) = &options.retry_after {
-reply_headers.insert(axum::http::header::RETRY_AFTER, value.clone());
-}
-let status = StatusCode::from_u16(status).unwrap_or_default();
-(status, reply_headers, verdict)
+
+    tokio::time::sleep(options.delay).await;
+    let mut reply_headers = HeaderMap::new();
+    if let Some(value) = &options.retry_after {
+        reply_headers.insert(axum::http::header::RETRY_AFTER, value.clone());
+    }
+    let status = StatusCode::from_u16(status).unwrap_or_default();
+    (status, reply_headers, verdict)
 }

@@ -28,10 +28,10 @@ impl tracing::field::Visit for Fields {
 impl<S: Subscriber> Layer<S> for LiveLog {
     fn on_event(&self, event: &Event<'_>, _: Context<'_, S>) {
         let mut fields = Fields::default();
-event.record(&mut fields);
+        event.record(&mut fields);
 
-// A field that goes into the sentence is taken out. The rest follow it as `name=value`.
-let mut take = |name| fields.0.remove(name).unwrap_or_default();
+        // A field that goes into the sentence is taken out. The rest follow it as `name=value`.
+        let mut take = |name| fields.0.remove(name).unwrap_or_default();
         let message = take("message");
         let company = take("companyId");
         let event_id = take("eventId");
@@ -39,12 +39,15 @@ let mut take = |name| fields.0.remove(name).unwrap_or_default();
             // Its deliveries follow at once, and say more.
             "accepted" => return,
             "attempt" => {
-let number = take("number");
-let outcome = take("outcome");
-let ms = take("ms");
-(take("status"), format!("attempt {number} → {outcome} in {ms} ms"))
-}
-"not sent" => (take("status"), "nothing sent".to_owned()),
+                let number = take("number");
+                let outcome = take("outcome");
+                let ms = take("ms");
+                (
+                    take("status"),
+                    format!("attempt {number} → {outcome} in {ms} ms"),
+                )
+            }
+            "not sent" => (take("status"), "nothing sent".to_owned()),
             "unmatched" => (
                 message,
                 format!("no webhook listens to {}", take("eventType")),
@@ -52,8 +55,8 @@ let ms = take("ms");
             "refused" => (message, take("reason")),
             _ => (message, String::new()),
         };
-        
-let colour = match (headline.as_str(), *event.metadata().level()) {
+
+        let colour = match (headline.as_str(), *event.metadata().level()) {
             ("delivered", _) => GOOD,
             ("abandoned" | "refused" | "suspended", _) | (_, Level::ERROR) => BAD,
             _ => WARNING,

@@ -43,19 +43,16 @@ enum Command {
     #[command(after_help = "Example:\n  POMBO_RETRY_SCHEDULE=2s,5s pombo dev --port 4780")]
     Dev(dev::Dev),
     /// Send events from a file, standard input or the catalogue
-    #[command(
-        after_help = "Examples:\n  pombo publish events.jsonl --dry-run\n  pombo publish --sample a.b --company 42"
-    )]
+    #[command(after_help = "Examples:\n  pombo publish events.jsonl --dry-run\n  \
+                      pombo publish --sample a.b --company 42")]
     Publish(publish::Publish),
     /// Run a command on the local stack or on a deployed function
-    #[command(
-        after_help = "Examples:\n  pombo admin help\n  pombo admin listDeliveries companyId=42 status=error"
-    )]
+    #[command(after_help = "Examples:\n  pombo admin help\n  \
+                      pombo admin listDeliveries companyId=42 status=error")]
     Admin(admin::Admin),
     /// Create webhooks and members from a file, each once however often it is run
-    #[command(
-        after_help = "Examples:\n  pombo import hooks.jsonl --paused\n  pombo import hooks.jsonl --activate"
-    )]
+    #[command(after_help = "Examples:\n  pombo import hooks.jsonl --paused\n  \
+                      pombo import hooks.jsonl --activate")]
     Import(import::Import),
     /// Write webhooks and members as a file for import, with no secret
     #[command(after_help = "Example:\n  pombo export > hooks.jsonl")]
@@ -73,7 +70,7 @@ enum Command {
 
 impl Cli {
     /// Runs the subcommand that was given.
-pub async fn run(self) -> Result<()> {
+    pub async fn run(self) -> Result<()> {
         match self.command {
             Command::Demo => demo::run().await,
             Command::Dev(dev) => dev.run().await,
@@ -88,14 +85,17 @@ pub async fn run(self) -> Result<()> {
     }
 }
 
-/// Prints text with its control characters made safe. It fails, where `println!` would panic, when the reader of a pipe has gone.
+/// Prints text with its control characters made safe. It fails, where `println!` would panic, when
+/// the reader of a pipe has gone.
 fn print(text: &str) -> Result<()> {
     Ok(writeln!(std::io::stdout(), "{}", printable_lines(text))?)
 }
 
 /// Loads the usual credential chain. Call it only when the user has named something on AWS.
 async fn real_aws(region: Option<&str>) -> aws_config::SdkConfig {
-    let Some(region) = region else { return aws_config::load_from_env().await; };
-let region = aws_config::Region::new(region.to_owned());
-aws_config::from_env().region(region).load().await
+    let Some(region) = region else {
+        return aws_config::load_from_env().await;
+    };
+    let region = aws_config::Region::new(region.to_owned());
+    aws_config::from_env().region(region).load().await
 }

@@ -52,15 +52,15 @@ impl Publish {
     pub(super) async fn run(self) -> Result<()> {
         let checker = self.checker().await?;
         let input = self.input(&checker).await?;
-if self.dry_run {
-self.check(&checker, &input).await?;
-return Ok(());
-}
+        if self.dry_run {
+            self.check(&checker, &input).await?;
+            return Ok(());
+        }
 
-let url = self.events_queue_url()?;
-let total = self.check(&checker, &input).await?;
-        
-let mut queue = EventQueue::at(url.clone()).await;
+        let url = self.events_queue_url()?;
+        let total = self.check(&checker, &input).await?;
+
+        let mut queue = EventQueue::at(url.clone()).await;
         for event in self.events(&input, "sending")? {
             queue.add(event?).await?;
         }
@@ -68,58 +68,63 @@ let mut queue = EventQueue::at(url.clone()).await;
         super::print(&format!("Published {} to {url}", counted(total, "event")))
     }
 
-/// The sample event, if one is asked for, or else the file.
-async fn input(&self, checker: &Checker) -> Result<Input> {
-let (Some(name), Some(company)) = (&self.sample, &self.company) else {
-return Input::open(self.file.as_deref());
-};
-let sample = checker.sample(name, company).await?;
-Input::copy_of(sample.to_string().as_bytes())
-}
+    /// The sample event, if one is asked for, or else the file.
+    async fn input(&self, checker: &Checker) -> Result<Input> {
+        let (Some(name), Some(company)) = (&self.sample, &self.company) else {
+            return Input::open(self.file.as_deref());
+        };
+        let sample = checker.sample(name, company).await?;
+        Input::copy_of(sample.to_string().as_bytes())
+    }
 
-/// The queue that `--queue-url` names, or else that of the running local stack.
-fn events_queue_url(&self) -> Result<Url> {
-if let Some(url) = &self.queue_url { return Ok(url.clone()); }
-if self.target.function.is_some() {
-bail!("--function only checks the events; give that stack's --queue-url too");
-}
-let local = self.target.data_dir.running_stack()?;
-Ok(local.events_queue_url.parse()?)
-}
+    /// The queue that `--queue-url` names, or else that of the running local stack.
+    fn events_queue_url(&self) -> Result<Url> {
+        if let Some(url) = &self.queue_url {
+            return Ok(url.clone());
+        }
+        if self.target.function.is_some() {
+            bail!("--function only checks the events; give that stack's --queue-url too");
+        }
+        let local = self.target.data_dir.running_stack()?;
+        Ok(local.events_queue_url.parse()?)
+    }
 
-/// Has the stack that will get the events check them, if it can be asked.
-async fn checker(&self) -> Result<Checker> {
-let local = self.target.data_dir.running_stack().ok();
-let is_for_local = local.is_some_and(|it| {
-self.queue_url.as_ref().is_none_or(|url| url.as_str() == it.events_queue_url)
-});
-if is_for_local || self.target.function.is_some() {
-return Ok(Checker::Stack(self.target.connect().await?));
-}
+    /// Has the stack that will get the events check them, if it can be asked.
+    async fn checker(&self) -> Result<Checker> {
+        let local = self.target.data_dir.running_stack().ok();
+        let is_for_local = local.is_some_and(|it| {
+            self.queue_url
+                .as_ref()
+                .is_none_or(|url| url.as_str() == it.events_queue_url)
+        });
+        if is_for_local || self.target.function.is_some() {
+            return Ok(Checker::Stack(self.target.connect().await?));
+        }
 
-match self.queue_url {
-Some(_) => Checker::alone(UnknownTypes::Allow),
-None => Checker::alone(UnknownTypes::Refuse),
-}
-}
+        match self.queue_url {
+            Some(_) => Checker::alone(UnknownTypes::Allow),
+            None => Checker::alone(UnknownTypes::Refuse),
+        }
+    }
 
     /// Reports every refusal, and returns how many events there are if none is refused.
     async fn check(&self, checker: &Checker, input: &Input) -> Result<usize> {
         let mut events = self.events(input, "checking")?;
         let mut refusals = Refusals::default();
         let mut accepted = 0;
-        
-while let Some(batch) = next_batch(&mut events) {
-// The checker gets only the entries that could be read, and has one result for each.
-let readable = batch.iter().flatten();
-let messages = readable.map(|entry| entry.text.as_str()).collect();
-let mut results = checker.check(messages).await?.into_iter();
 
-for entry in batch {
-let body = entry.and_then(|entry| {
-self.accepted_body(results.next()).with_context(|| format!("line {}", entry.line))
-});
-match body {
+        while let Some(batch) = next_batch(&mut events) {
+            // The checker gets only the entries that could be read, and has one result for each.
+            let readable = batch.iter().flatten();
+            let messages = readable.map(|entry| entry.text.as_str()).collect();
+            let mut results = checker.check(messages).await?.into_iter();
+
+            for entry in batch {
+                let body = entry.and_then(|entry| {
+                    self.accepted_body(results.next())
+                        .with_context(|| format!("line {}", entry.line))
+                });
+                match body {
                     Ok(body) => {
                         accepted += 1;
                         self.show(&body)?;
@@ -128,16 +133,16 @@ match body {
                 }
             }
         }
-        
-refusals.end("nothing was sent")?;
+
+        refusals.end("nothing was sent")?;
         ensure!(accepted > 0, "the input holds no events");
         Ok(accepted)
     }
 
     /// The body from an event's check. Fails if it was refused, or is of another company.
-fn accepted_body(&self, result: Option<Result<Accepted>>) -> Result<String> {
-let result = result.context("the check left it out")?;
-let event = result?;
+    fn accepted_body(&self, result: Option<Result<Accepted>>) -> Result<String> {
+        let result = result.context("the check left it out")?;
+        let event = result?;
         let is_its_own = self
             .company
             .as_ref()
@@ -150,13 +155,17 @@ let event = result?;
         Ok(event.body)
     }
 
-/// Prints an event's body, on a dry run.
-fn show(&self, body: &str) -> Result<()> {
-if !self.dry_run { return Ok(()); }
-if io::stdout().is_terminal() { return super::print(body); }
-// A pipe gets the exact bytes.
-Ok(writeln!(io::stdout(), "{body}")?)
-}
+    /// Prints an event's body, on a dry run.
+    fn show(&self, body: &str) -> Result<()> {
+        if !self.dry_run {
+            return Ok(());
+        }
+        if io::stdout().is_terminal() {
+            return super::print(body);
+        }
+        // A pipe gets the exact bytes.
+        Ok(writeln!(io::stdout(), "{body}")?)
+    }
 
     /// Reads the events from the start, and adds `--company` to those that name none.
     fn events(

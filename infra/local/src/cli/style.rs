@@ -1,4 +1,5 @@
-//! Colours for the terminal. `anstream` removes them when the output is a pipe or `NO_COLOR` is set.
+//! Colours for the terminal. `anstream` removes them when the output is a pipe or `NO_COLOR` is
+//! set.
 
 use anstyle::{AnsiColor, Style};
 use pombo_shared::base::text::printable_lines;
@@ -10,8 +11,8 @@ pub(super) const FAINT: Style = Style::new().dimmed();
 
 /// The time in UTC, dimmed, for the start of a line.
 pub(super) fn time_of_day() -> String {
-let now = pombo_shared::services::system_clock()().timestamp();
-format!("{FAINT}{}{FAINT:#}", now.strftime("%H:%M:%SZ"))
+    let now = pombo_shared::services::system_clock()().timestamp();
+    format!("{FAINT}{}{FAINT:#}", now.strftime("%H:%M:%SZ"))
 }
 
 /// Standard error with control characters made safe, for a logger that writes whole lines.
@@ -20,8 +21,8 @@ pub(super) struct PrintableErrors;
 impl std::io::Write for PrintableErrors {
     fn write(&mut self, line: &[u8]) -> std::io::Result<usize> {
         let text = String::from_utf8_lossy(line);
-std::io::stderr().write_all(printable_lines(&text).as_bytes())?;
-Ok(line.len())
+        std::io::stderr().write_all(printable_lines(&text).as_bytes())?;
+        Ok(line.len())
     }
 
     fn flush(&mut self) -> std::io::Result<()> {

@@ -47,8 +47,8 @@ fn list(items: &[Value]) -> String {
         .keys()
         .filter(|name| !LEFT_OUT_OF_LISTS.contains(&name.as_str()) && !is_repeat(name))
         .collect();
-    
-let rows = items.iter().map(|item| {
+
+    let rows = items.iter().map(|item| {
         columns
             .iter()
             .map(|name| short_cell(&item[name.as_str()]))
@@ -63,51 +63,57 @@ let rows = items.iter().map(|item| {
 
 /// A value as a list shows it, cut to `LONGEST_IN_A_LIST`.
 fn short_cell(value: &Value) -> String {
-let text = match value.as_array() {
-Some(items) => summary_of(items),
-None => cell(value),
-};
-if text.len() <= LONGEST_IN_A_LIST { return text; }
-format!("{}…", &text[..text.floor_char_boundary(LONGEST_IN_A_LIST)])
+    let text = match value.as_array() {
+        Some(items) => summary_of(items),
+        None => cell(value),
+    };
+    if text.len() <= LONGEST_IN_A_LIST {
+        return text;
+    }
+    format!("{}…", &text[..text.floor_char_boundary(LONGEST_IN_A_LIST)])
 }
 
 /// Joins an array of names. Any other is counted, and attempts also show the last one's outcome.
 fn summary_of(items: &[Value]) -> String {
-if items.first().is_some_and(Value::is_string) {
-return items.iter().map(cell).collect::<Vec<_>>().join(",");
-}
+    if items.first().is_some_and(Value::is_string) {
+        return items.iter().map(cell).collect::<Vec<_>>().join(",");
+    }
 
-let last = items.last().unwrap_or(&Value::Null);
-let outcome = match &last["statusCode"] {
-Value::Null => &last["error"]["kind"],
-status => status,
-};
-if outcome.is_null() { items.len().to_string() } else { format!("{}, last {}", items.len(), cell(outcome)) }
+    let last = items.last().unwrap_or(&Value::Null);
+    let outcome = match &last["statusCode"] {
+        Value::Null => &last["error"]["kind"],
+        status => status,
+    };
+    if outcome.is_null() {
+        items.len().to_string()
+    } else {
+        format!("{}, last {}", items.len(), cell(outcome))
+    }
 }
 
 /// One field a line, and then a table for each list of records, such as a delivery's attempts.
 fn details(reply: &Value) -> String {
-let mut rows = Vec::new();
-let mut lists = String::new();
-for (name, value) in flat_fields(reply) {
-match value.as_array() {
-Some(records) if value[0].is_object() => lists += &format!("\n\n{}", list(records)),
-_ => rows.push([name.clone(), cell(value)]),
-}
-}
-Table::new().load_preset(NOTHING).add_rows(rows).trim_fmt() + &lists
+    let mut rows = Vec::new();
+    let mut lists = String::new();
+    for (name, value) in flat_fields(reply) {
+        match value.as_array() {
+            Some(records) if value[0].is_object() => lists += &format!("\n\n{}", list(records)),
+            _ => rows.push([name.clone(), cell(value)]),
+        }
+    }
+    Table::new().load_preset(NOTHING).add_rows(rows).trim_fmt() + &lists
 }
 
 /// A reply's fields. One that is an object gives way to its own fields.
 fn flat_fields(reply: &Value) -> Vec<(&String, &Value)> {
-let mut fields = Vec::new();
-for (name, value) in reply.as_object().into_iter().flatten() {
-match value.as_object() {
-Some(inner) => fields.extend(inner),
-None => fields.push((name, value)),
-}
-}
-fields
+    let mut fields = Vec::new();
+    for (name, value) in reply.as_object().into_iter().flatten() {
+        match value.as_object() {
+            Some(inner) => fields.extend(inner),
+            None => fields.push((name, value)),
+        }
+    }
+    fields
 }
 
 /// A value as text that is safe to print: a string without its quotes, and null as `-`.

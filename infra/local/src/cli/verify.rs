@@ -1,4 +1,5 @@
-//! Checks a request's signature as a receiver would, and says which of the usual mistakes explains a mismatch.
+//! Checks a request's signature as a receiver would, and says which of the usual mistakes explains
+//! a mismatch.
 
 use std::time::Duration;
 
@@ -17,7 +18,8 @@ use subtle::ConstantTimeEq;
 
 /// How far a signed timestamp may be from this clock.
 const WINDOW: Duration = Duration::from_mins(5);
-/// A timestamp from here up is taken for milliseconds. Seconds reach this in the year 5138, and milliseconds passed it in 1973.
+/// A timestamp from here up is taken for milliseconds. Seconds reach this in the year 5138, and
+/// milliseconds passed it in 1973.
 const LEAST_MILLIS: i64 = 100_000_000_000;
 
 /// Why a request does not verify.
@@ -32,15 +34,18 @@ pub(super) enum Mismatch {
     #[error("milliseconds for seconds: {0} must be in Unix seconds")]
     Milliseconds(String),
     #[error(
-        "re-serialised body: the signature fits this JSON in other bytes; verify the raw body, before any parsing"
+        "re-serialised body: the signature fits this JSON in other bytes; verify the raw body, \
+         before any parsing"
     )]
     Reserialised,
     #[error(
-        "wrong secret: check that it is this webhook's latest, with its whsec_ prefix; otherwise the body was changed"
+        "wrong secret: check that it is this webhook's latest, with its whsec_ prefix; \
+         otherwise the body was changed"
     )]
     WrongSecret,
     #[error(
-        "stale timestamp: the signature is right, but is {0} s from this clock; a replay, or one of the clocks is wrong"
+        "stale timestamp: the signature is right, but is {0} s from this clock; a replay, \
+         or one of the clocks is wrong"
     )]
     Stale(u64),
 }
@@ -55,7 +60,7 @@ pub(super) fn verify(
 ) -> Result<Signing, Mismatch> {
     let is_public = secret.starts_with(ed25519::PUBLIC);
     let (signing, scheme, signatures) = find_signatures(schemes, is_public, headers)?;
-let at = signed_at(scheme, headers)?.unwrap_or(now);
+    let at = signed_at(scheme, headers)?.unwrap_or(now);
     // What no header carries, a receiver takes from the body.
     let json = body.parse::<Value>().unwrap_or_default();
     let header_or_body = |slot, key: &str| {
@@ -67,11 +72,11 @@ let at = signed_at(scheme, headers)?.unwrap_or(now);
         .or_else(|| headers.get("webhook-id")?.to_str().ok())
         .unwrap_or_default();
     let given: Vec<&str> = match &scheme.separator {
-Some(separator) => signatures.split(separator).collect(),
-None => vec![signatures],
-};
+        Some(separator) => signatures.split(separator).collect(),
+        None => vec![signatures],
+    };
 
-let is_signed = |body: &str| {
+    let is_signed = |body: &str| {
         let signable = Signable {
             // A receiver must be told this for `v2a`, so `v1a` is what verifies here.
             webhook_id: "",
@@ -94,34 +99,48 @@ let is_signed = |body: &str| {
         })
     };
     if !is_signed(body) {
-if other_spellings(body).iter().any(|body| is_signed(body)) {
-return Err(Mismatch::Reserialised);
-}
-return Err(Mismatch::WrongSecret);
-}
+        if other_spellings(body).iter().any(|body| is_signed(body)) {
+            return Err(Mismatch::Reserialised);
+        }
+        return Err(Mismatch::WrongSecret);
+    }
 
-let distance = now.since(at).max(at.since(now));
-if distance > WINDOW { return Err(Mismatch::Stale(distance.as_secs())); }
-Ok(signing)
+    let distance = now.since(at).max(at.since(now));
+    if distance > WINDOW {
+        return Err(Mismatch::Stale(distance.as_secs()));
+    }
+    Ok(signing)
 }
 
 /// Finds the first scheme for this kind of key whose signatures are in the headers.
-fn find_signatures<'a>(schemes: &'a Schemes, is_public: bool, headers: &'a HeaderMap) -> Result<(Signing, &'a Scheme, &'a str), Mismatch> {
-let mut absent_headers = Vec::new();
-for (signing, scheme) in schemes.all() {
-if scheme.is_asymmetric != is_public { continue; }
-if let Some(signatures) = read(scheme, Slot::Signatures, headers) {
-return Ok((signing, scheme, signatures));
-}
-absent_headers.extend(carrier(scheme, Slot::Signatures));
-}
-Err(Mismatch::Unsigned(absent_headers.join(", ")))
+fn find_signatures<'a>(
+    schemes: &'a Schemes,
+    is_public: bool,
+    headers: &'a HeaderMap,
+) -> Result<(Signing, &'a Scheme, &'a str), Mismatch> {
+    let mut absent_headers = Vec::new();
+    for (signing, scheme) in schemes.all() {
+        if scheme.is_asymmetric != is_public {
+            continue;
+        }
+        if let Some(signatures) = read(scheme, Slot::Signatures, headers) {
+            return Ok((signing, scheme, signatures));
+        }
+        absent_headers.extend(carrier(scheme, Slot::Signatures));
+    }
+    Err(Mismatch::Unsigned(absent_headers.join(", ")))
 }
 
 /// The same JSON in other bytes: compact, indented and trimmed. Empty if the body is not JSON.
 fn other_spellings(body: &str) -> Vec<String> {
-let Ok(json) = body.parse::<Value>() else { return Vec::new(); };
-vec![json.to_string(), format!("{json:#}"), body.trim().to_owned()]
+    let Ok(json) = body.parse::<Value>() else {
+        return Vec::new();
+    };
+    vec![
+        json.to_string(),
+        format!("{json:#}"),
+        body.trim().to_owned(),
+    ]
 }
 
 /// Reads the time of signing from the headers. Returns `None` for a scheme that sends none.
@@ -152,6 +171,6 @@ fn carrier(scheme: &Scheme, slot: Slot) -> Option<String> {
 fn read<'a>(scheme: &Scheme, slot: Slot, headers: &'a HeaderMap) -> Option<&'a str> {
     scheme.headers.iter().find_map(|(name, value)| {
         let text = str::from_utf8(headers.get(name)?.as_bytes()).ok()?;
-value.find(slot, text)
+        value.find(slot, text)
     })
 }

@@ -44,13 +44,14 @@ impl Endpoints {
         format!("http://{}:{}", self.host_name(), self.portal)
     }
 
-    /// A function's whole environment: the local defaults, the user's settings over them, and the tables, queues and endpoints as they are reached at `host`.
+    /// A function's whole environment: the local defaults, the user's settings over them, and the
+    /// tables, queues and endpoints as they are reached at `host`.
     pub(super) fn variables(&self, settings: &Variables, host: &str) -> Variables {
         let origin = format!("http://{host}:{}", self.front);
         let mut all: Variables = LOCAL_DEFAULTS.into_iter().collect();
         all.0.extend(settings.0.clone());
-        
-let mut set = |name: &str, value: String| {
+
+        let mut set = |name: &str, value: String| {
             all.0
                 .insert(format!("POMBO_{}", name.to_uppercase()), value)
         };

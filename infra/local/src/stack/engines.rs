@@ -44,9 +44,10 @@ async fn ses_call(State(ses): State<Arc<RustackSesHandler>>, body: Bytes) -> Res
         router::resolve_operation,
     };
     let reply = async {
-let operation = resolve_operation(&parse_form_params(&body))?;
-dispatch_operation(&*ses, operation, body.clone()).await
-}; reply
+        let operation = resolve_operation(&parse_form_params(&body))?;
+        dispatch_operation(&*ses, operation, body.clone()).await
+    };
+    reply
         .await
         .unwrap_or_else(|error| error_to_response(&error, "local"))
         .map(Body::new)
@@ -57,8 +58,16 @@ async fn mailbox(State(ses): State<Arc<RustackSes>>) -> Json<Vec<Value>> {
     let mut mails = ses.email_store().query(None, None);
     mails.sort_by(|a, b| a.timestamp.cmp(&b.timestamp));
     let views = mails.into_iter().map(|mail| {
-        let (text, html) = mail.body.map(|body| (body.text_part, body.html_part)).unwrap_or_default();
-        json!({"to": mail.destination.to_addresses.join(", "), "subject": mail.subject, "text": text, "html": html})
+        let (text, html) = mail
+            .body
+            .map(|body| (body.text_part, body.html_part))
+            .unwrap_or_default();
+        json!({
+            "to": mail.destination.to_addresses.join(", "),
+            "subject": mail.subject,
+            "text": text,
+            "html": html,
+        })
     });
     Json(views.collect())
 }

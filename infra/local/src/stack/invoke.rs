@@ -33,25 +33,26 @@ async fn invoke(
     headers: HeaderMap,
     body: Bytes,
 ) -> Response {
-    // There is no authentication here, and any web page that the developer opens can post to loopback.
-if headers.contains_key(header::ORIGIN) {
-let message = "a web page may not run commands";
-return refusal(StatusCode::FORBIDDEN, "forbidden", message);
-}
-if function.split(':').next() != Some("admin") {
-let message = "the only function here is admin";
-return refusal(StatusCode::NOT_FOUND, "not_found", message);
-}
-let command = match Payload::from_slice(&body) {
-Ok(Payload(command)) => command,
-Err(cause) => {
-let message = format!("the command is not JSON: {cause}");
-return refusal(StatusCode::BAD_REQUEST, "invalid", &message);
-}
-};
+    // There is no authentication here, and any web page that the developer opens can post to
+    // loopback.
+    if headers.contains_key(header::ORIGIN) {
+        let message = "a web page may not run commands";
+        return refusal(StatusCode::FORBIDDEN, "forbidden", message);
+    }
+    if function.split(':').next() != Some("admin") {
+        let message = "the only function here is admin";
+        return refusal(StatusCode::NOT_FOUND, "not_found", message);
+    }
+    let command = match Payload::from_slice(&body) {
+        Ok(Payload(command)) => command,
+        Err(cause) => {
+            let message = format!("the command is not JSON: {cause}");
+            return refusal(StatusCode::BAD_REQUEST, "invalid", &message);
+        }
+    };
 
-let arn = invoked_arn(&function, query.as_deref());
-match pombo_admin::invoke(&services, command, &arn).await {
+    let arn = invoked_arn(&function, query.as_deref());
+    match pombo_admin::invoke(&services, command, &arn).await {
         Ok(reply) => Json(reply).into_response(),
         Err(fault) => {
             let error = json!({"errorType": "Fault", "errorMessage": fault.to_string()});
@@ -62,13 +63,13 @@ match pombo_admin::invoke(&services, command, &arn).await {
 
 /// The ARN that Lambda would say was invoked, with the alias from `?Qualifier=`, if there is one.
 fn invoked_arn(function: &str, query: Option<&str>) -> String {
-match query.and_then(|query| query.strip_prefix("Qualifier=")) {
-Some(alias) => format!("{FUNCTIONS_ARN}:{function}:{}", alias.replace("%24", "$")),
-None => format!("{FUNCTIONS_ARN}:{function}"),
-}
+    match query.and_then(|query| query.strip_prefix("Qualifier=")) {
+        Some(alias) => format!("{FUNCTIONS_ARN}:{function}:{}", alias.replace("%24", "$")),
+        None => format!("{FUNCTIONS_ARN}:{function}"),
+    }
 }
 
 fn refusal(status: StatusCode, code: &str, message: &str) -> Response {
-let body = json!({"error": {"code": code, "message": message}});
-(status, Json(body)).into_response()
+    let body = json!({"error": {"code": code, "message": message}});
+    (status, Json(body)).into_response()
 }

@@ -15,7 +15,8 @@ pub(super) struct Journal {
     database: Connection,
     /// The id of each message that has been received, by its receipt.
     received: HashMap<String, String>,
-    /// The first id and time of each restored message, by the engine's new id. An event with no `id` goes by them.
+    /// The first id and time of each restored message, by the engine's new id. An event with no
+    /// `id` goes by them.
     originals: HashMap<String, (String, i64)>,
 }
 
@@ -35,7 +36,8 @@ impl Journal {
             Connection::open(path).with_context(|| format!("cannot open {}", path.display()))?;
         database.execute_batch(
             "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;
-             CREATE TABLE IF NOT EXISTS messages (id TEXT PRIMARY KEY, queue TEXT, sent_at INTEGER, request TEXT)",
+             CREATE TABLE IF NOT EXISTS messages \
+             (id TEXT PRIMARY KEY, queue TEXT, sent_at INTEGER, request TEXT)",
         )?;
         database.execute(
             "DELETE FROM messages WHERE sent_at < ?",
@@ -55,11 +57,11 @@ impl Journal {
             .prepare("SELECT id, queue, sent_at, request FROM messages ORDER BY rowid")?;
         let rows = select.query_and_then([], |row| {
             let sent_at: i64 = row.get(2)?;
-let mut request: Value = row.get::<_, String>(3)?.parse()?;
+            let mut request: Value = row.get::<_, String>(3)?.parse()?;
 
-let delay = request["DelaySeconds"].as_i64().unwrap_or(0);
-let waited = (now() - sent_at) / 1000;
-request["DelaySeconds"] = json!((delay - waited).clamp(0, delay.max(0)));
+            let delay = request["DelaySeconds"].as_i64().unwrap_or(0);
+            let waited = (now() - sent_at) / 1000;
+            request["DelaySeconds"] = json!((delay - waited).clamp(0, delay.max(0)));
             Ok(KeptMessage {
                 id: row.get(0)?,
                 queue: row.get(1)?,
@@ -85,9 +87,11 @@ request["DelaySeconds"] = json!((delay - waited).clamp(0, delay.max(0)));
     ) -> Result<()> {
         if operation == "ReceiveMessage" {
             let messages = reply.get_mut("Messages").and_then(Value::as_array_mut);
-for message in messages.into_iter().flatten() { self.hand_out(message); }
-return Ok(());
-}
+            for message in messages.into_iter().flatten() {
+                self.hand_out(message);
+            }
+            return Ok(());
+        }
         let queue = text(&request["QueueUrl"]).rsplit('/').next();
         let changes = self.database.transaction()?;
         for (entry, result) in entries(request, reply) {
@@ -135,10 +139,12 @@ fn entries<'a>(request: &'a Value, reply: &'a Value) -> Vec<(&'a Value, &'a Valu
         return vec![(request, reply)];
     };
     let results = reply["Successful"].as_array().into_iter().flatten();
-    results.filter_map(|result| {
-let entry = batch.iter().find(|entry| entry["Id"] == result["Id"])?;
-Some((entry, result))
-}).collect()
+    results
+        .filter_map(|result| {
+            let entry = batch.iter().find(|entry| entry["Id"] == result["Id"])?;
+            Some((entry, result))
+        })
+        .collect()
 }
 
 fn text(value: &Value) -> &str {

@@ -94,42 +94,62 @@ pub(super) fn queue_arn(name: &str) -> String {
 
 /// Creates the tables that do not exist yet.
 pub(super) async fn create_tables(dynamodb: &aws_sdk_dynamodb::Client) -> Result<()> {
-let existing = dynamodb.list_tables().send().await?;
-for table in &TABLES {
-let exists = existing.table_names().iter().any(|name| name == table.name);
-if !exists {
-create_table(dynamodb, table).await?;
-enable_expiry(dynamodb, table).await?;
-}
-}
-Ok(())
+    let existing = dynamodb.list_tables().send().await?;
+    for table in &TABLES {
+        let exists = existing.table_names().iter().any(|name| name == table.name);
+        if !exists {
+            create_table(dynamodb, table).await?;
+            enable_expiry(dynamodb, table).await?;
+        }
+    }
+    Ok(())
 }
 
 async fn create_table(dynamodb: &aws_sdk_dynamodb::Client, table: &Table) -> Result<()> {
-let mut request = dynamodb.create_table().table_name(table.name).billing_mode(BillingMode::PayPerRequest);
+    let mut request = dynamodb
+        .create_table()
+        .table_name(table.name)
+        .billing_mode(BillingMode::PayPerRequest);
 
-// Each attribute of any key is defined once.
-let index_keys = table.indexes.iter().flat_map(|(_, key)| key);
-let attributes: BTreeSet<_> = index_keys.chain(table.key).collect();
-for attribute in attributes {
-let definition = AttributeDefinition::builder().attribute_name(*attribute).attribute_type(ScalarAttributeType::S);
-request = request.attribute_definitions(definition.build()?);
-}
+    // Each attribute of any key is defined once.
+    let index_keys = table.indexes.iter().flat_map(|(_, key)| key);
+    let attributes: BTreeSet<_> = index_keys.chain(table.key).collect();
+    for attribute in attributes {
+        let definition = AttributeDefinition::builder()
+            .attribute_name(*attribute)
+            .attribute_type(ScalarAttributeType::S);
+        request = request.attribute_definitions(definition.build()?);
+    }
 
-for (name, key) in table.indexes {
-let keys_only = Projection::builder().projection_type(ProjectionType::KeysOnly).build();
-let index = GlobalSecondaryIndex::builder().index_name(*name).set_key_schema(Some(key_schema(key)?));
-request = request.global_secondary_indexes(index.projection(keys_only).build()?);
-}
+    for (name, key) in table.indexes {
+        let keys_only = Projection::builder()
+            .projection_type(ProjectionType::KeysOnly)
+            .build();
+        let index = GlobalSecondaryIndex::builder()
+            .index_name(*name)
+            .set_key_schema(Some(key_schema(key)?));
+        request = request.global_secondary_indexes(index.projection(keys_only).build()?);
+    }
 
-request.set_key_schema(Some(key_schema(table.key)?)).send().await?;
-Ok(())
+    request
+        .set_key_schema(Some(key_schema(table.key)?))
+        .send()
+        .await?;
+    Ok(())
 }
 
 async fn enable_expiry(dynamodb: &aws_sdk_dynamodb::Client, table: &Table) -> Result<()> {
-let ttl = TimeToLiveSpecification::builder().attribute_name("expiresAt").enabled(true).build()?;
-dynamodb.update_time_to_live().table_name(table.name).time_to_live_specification(ttl).send().await?;
-Ok(())
+    let ttl = TimeToLiveSpecification::builder()
+        .attribute_name("expiresAt")
+        .enabled(true)
+        .build()?;
+    dynamodb
+        .update_time_to_live()
+        .table_name(table.name)
+        .time_to_live_specification(ttl)
+        .send()
+        .await?;
+    Ok(())
 }
 
 /// The schema of a key whose first attribute is the hash key.
@@ -154,17 +174,20 @@ pub(super) async fn create_queues(sqs: &aws_sdk_sqs::Client) -> Result<()> {
             (days * DAY_SECONDS).to_string(),
         )
     };
-    
-for queue in QUEUES {
-let name = queue.name;
-let Some(visibility_seconds) = queue.visibility_seconds else {
+
+    for queue in QUEUES {
+        let name = queue.name;
+        let Some(visibility_seconds) = queue.visibility_seconds else {
             create(name, 14).send().await?;
             continue;
         };
-        
-let dead_letters = format!("{name}-dead-letter");
+
+        let dead_letters = format!("{name}-dead-letter");
         create(&dead_letters, 14).send().await?;
-        let redrive = json!({"deadLetterTargetArn": queue_arn(&dead_letters), "maxReceiveCount": MAX_RECEIVES});
+        let redrive = json!({
+            "deadLetterTargetArn": queue_arn(&dead_letters),
+            "maxReceiveCount": MAX_RECEIVES,
+        });
         create(name, 10)
             .attributes(
                 QueueAttributeName::VisibilityTimeout,

@@ -1,4 +1,5 @@
-//! The whole stack in one process: embedded engines, and the real handlers talking to them through the AWS SDK.
+//! The whole stack in one process: embedded engines, and the real handlers talking to them through
+//! the AWS SDK.
 
 mod endpoints;
 mod engines;
@@ -72,7 +73,8 @@ pub struct Stack {
 }
 
 impl Stack {
-    /// Starts the engines and the portal, and makes the tables and queues. Nothing reads the queues until `start_workers`.
+    /// Starts the engines and the portal, and makes the tables and queues. Nothing reads the queues
+    /// until `start_workers`.
     pub async fn start(options: StackOptions) -> Result<Self> {
         let StackOptions {
             address,
@@ -86,7 +88,7 @@ impl Stack {
             .with_context(|| format!("cannot listen on {address}; try another --port"))?;
         let for_dynamodb = TcpListener::bind((address.ip(), 0)).await?;
         let portal = bind_portal(address).await?;
-let host = if address.ip().is_unspecified() {
+        let host = if address.ip().is_unspecified() {
             Ipv4Addr::LOCALHOST.into()
         } else {
             address.ip()
@@ -101,17 +103,17 @@ let host = if address.ip().is_unspecified() {
 
         let variables = endpoints.variables(&settings, &endpoints.host_name());
         let aws = local_aws(&endpoints.origin());
-let aws_for_handlers = aws.to_builder().http_client(http_client).build();
-let services = Arc::new(Services::new(&variables, &aws_for_handlers, clock)?);
+        let aws_for_handlers = aws.to_builder().http_client(http_client).build();
+        let services = Arc::new(Services::new(&variables, &aws_for_handlers, clock)?);
 
-let database = open_database(folder.as_deref())?;
-let journal = folder.map(|folder| folder.join("queues.sqlite"));
+        let database = open_database(folder.as_deref())?;
+        let journal = folder.map(|folder| folder.join("queues.sqlite"));
         let queues = Arc::new(Sqs::new(
             SocketAddr::new(host, endpoints.front),
             journal.as_deref(),
         )?);
-        
-let routes = engines::routes(queues.clone()).merge(invoke::routes(services.clone()));
+
+        let routes = engines::routes(queues.clone()).merge(invoke::routes(services.clone()));
         let mut tasks = JoinSet::new();
         tasks.spawn(delete_expired(database.clone()));
         tasks.spawn(dynoxide::server::serve_on(for_dynamodb, database));
@@ -120,7 +122,7 @@ let routes = engines::routes(queues.clone()).merge(invoke::routes(services.clone
 
         let sqs = aws_sdk_sqs::Client::new(&aws);
         let dynamodb_endpoint = variables.required("POMBO_DYNAMODB_ENDPOINT")?;
-let dynamodb = aws_sdk_dynamodb::Client::new(&local_aws(&dynamodb_endpoint));
+        let dynamodb = aws_sdk_dynamodb::Client::new(&local_aws(&dynamodb_endpoint));
         layout::create_queues(&sqs).await?;
         queues.restore().await?;
         layout::create_tables(&dynamodb).await?;
@@ -171,32 +173,35 @@ let dynamodb = aws_sdk_dynamodb::Client::new(&local_aws(&dynamodb_endpoint));
 ///
 /// The portal has an origin of its own, so that its pages cannot reach the engines.
 async fn bind_portal(front: SocketAddr) -> Result<TcpListener> {
-let next_port = match front.port() {
-0 => 0,
-port => port.wrapping_add(1),
-};
-let choices = [next_port, 0].map(|port| SocketAddr::new(front.ip(), port));
-Ok(TcpListener::bind(&choices[..]).await?)
+    let next_port = match front.port() {
+        0 => 0,
+        port => port.wrapping_add(1),
+    };
+    let choices = [next_port, 0].map(|port| SocketAddr::new(front.ip(), port));
+    Ok(TcpListener::bind(&choices[..]).await?)
 }
 
 /// Opens the tables' database in `folder`, or else in memory.
 fn open_database(folder: Option<&Path>) -> Result<Database> {
-let database = match folder {
-Some(folder) => {
-let path = folder.join("tables.sqlite");
-Database::new(&path.to_string_lossy()).with_context(|| format!("cannot open {}", path.display()))?
-}
-None => Database::memory()?,
-};
-// Waits for the disk at checkpoints and not at each write. A killed process still loses nothing.
-database.disable_bulk_loading()?;
-Ok(database)
+    let database = match folder {
+        Some(folder) => {
+            let path = folder.join("tables.sqlite");
+            Database::new(&path.to_string_lossy())
+                .with_context(|| format!("cannot open {}", path.display()))?
+        }
+        None => Database::memory()?,
+    };
+    // Waits for the disk at checkpoints and not at each write. A killed process still loses
+    // nothing.
+    database.disable_bulk_loading()?;
+    Ok(database)
 }
 
-/// The SDK's configuration for a local endpoint. It reads no profile, variable or metadata service, so nothing local can reach real AWS.
+/// The SDK's configuration for a local endpoint. It reads no profile, variable or metadata service,
+/// so nothing local can reach real AWS.
 pub fn local_aws(endpoint: &str) -> SdkConfig {
     let credentials = Credentials::new("local", "local", None, None, "pombo");
-SdkConfig::builder()
+    SdkConfig::builder()
         .behavior_version(BehaviorVersion::latest())
         .region(Region::new(REGION))
         .credentials_provider(SharedCredentialsProvider::new(credentials))

@@ -1,4 +1,5 @@
-//! Plays Lambda's event source mapping: receives a batch, invokes a handler, deletes what did not fail.
+//! Plays Lambda's event source mapping: receives a batch, invokes a handler, deletes what did not
+//! fail.
 
 use std::{sync::Arc, time::Duration};
 
@@ -31,12 +32,21 @@ impl Source {
         }
     }
 
-    /// Waits up to `wait_seconds` for a batch, and returns it as a Lambda event, which may be empty.
+    /// Waits up to `wait_seconds` for a batch, and returns it as a Lambda event, which may be
+    /// empty.
     pub async fn receive(&self, wait_seconds: i32) -> Result<SqsEvent> {
-        let reply = self.sqs.receive_message().queue_url(&self.url).max_number_of_messages(self.batch_size).wait_time_seconds(wait_seconds).message_system_attribute_names(MessageSystemAttributeName::All).send().await?;
+        let reply = self
+            .sqs
+            .receive_message()
+            .queue_url(&self.url)
+            .max_number_of_messages(self.batch_size)
+            .wait_time_seconds(wait_seconds)
+            .message_system_attribute_names(MessageSystemAttributeName::All)
+            .send()
+            .await?;
 
-let mut event = SqsEvent::default();
-for message in reply.messages.unwrap_or_default() {
+        let mut event = SqsEvent::default();
+        for message in reply.messages.unwrap_or_default() {
             let mut record = SqsMessage::default();
             record.message_id = message.message_id;
             record.receipt_handle = message.receipt_handle;
@@ -51,18 +61,23 @@ for message in reply.messages.unwrap_or_default() {
         Ok(event)
     }
 
-/// Takes these records off the queue.
-pub async fn delete(&self, records: &[SqsMessage]) -> Result<()> {
-if records.is_empty() { return Ok(()); }
+    /// Takes these records off the queue.
+    pub async fn delete(&self, records: &[SqsMessage]) -> Result<()> {
+        if records.is_empty() {
+            return Ok(());
+        }
 
-let mut request = self.sqs.delete_message_batch().queue_url(&self.url);
-for (position, record) in records.iter().enumerate() {
-let entry = DeleteMessageBatchRequestEntry::builder().id(position.to_string()).set_receipt_handle(record.receipt_handle.clone()).build()?;
-request = request.entries(entry);
-}
-request.send().await?;
-Ok(())
-}
+        let mut request = self.sqs.delete_message_batch().queue_url(&self.url);
+        for (position, record) in records.iter().enumerate() {
+            let entry = DeleteMessageBatchRequestEntry::builder()
+                .id(position.to_string())
+                .set_receipt_handle(record.receipt_handle.clone())
+                .build()?;
+            request = request.entries(entry);
+        }
+        request.send().await?;
+        Ok(())
+    }
 
     /// Hands each batch to `handler` for ever, with at most `concurrency` invocations at once.
     pub(super) async fn feed<Invocation>(
@@ -76,18 +91,18 @@ Ok(())
         let mut running = JoinSet::new();
         loop {
             // Forget the invocations that have ended. If there is still no room, wait for one.
-while running.try_join_next().is_some() {}
+            while running.try_join_next().is_some() {}
             if running.len() == concurrency as usize {
                 running.join_next().await;
             }
-            
-match source.receive(20).await {
+
+            match source.receive(20).await {
                 Ok(event) if event.records.is_empty() => {}
                 Ok(event) => {
-let records = event.records.clone();
-running.spawn(source.clone().finish(records, handler(event)));
-}
-Err(error) => {
+                    let records = event.records.clone();
+                    running.spawn(source.clone().finish(records, handler(event)));
+                }
+                Err(error) => {
                     tracing::error!(queue = source.name, "cannot receive: {error:#}");
                     tokio::time::sleep(Duration::from_secs(1)).await;
                 }

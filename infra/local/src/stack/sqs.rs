@@ -1,4 +1,5 @@
-//! The embedded SQS. The engine keeps its messages in memory, so a journal on disk follows each call.
+//! The embedded SQS. The engine keeps its messages in memory, so a journal on disk follows each
+//! call.
 
 use std::{net::SocketAddr, path::Path, sync::Arc};
 
@@ -50,22 +51,22 @@ impl Sqs {
         let mut journal = journal.lock().await;
         for kept in journal.kept()? {
             let queue = self.find_or_create_queue(&kept.queue).await?;
-let mut request = kept.request.clone();
+            let mut request = kept.request.clone();
             request["QueueUrl"] = queue["QueueUrl"].clone();
             let sent = self.ask("SendMessage", &request).await?;
-journal.restored(kept, &sent);
-}
-Ok(())
-}
+            journal.restored(kept, &sent);
+        }
+        Ok(())
+    }
 
-/// Finds one of the stack's queues, or makes again one that the developer had created.
-async fn find_or_create_queue(&self, name: &str) -> Result<Value> {
-let request = json!({"QueueName": name});
-match self.ask("GetQueueUrl", &request).await {
-Ok(queue) => Ok(queue),
-Err(_) => self.ask("CreateQueue", &request).await,
-}
-}
+    /// Finds one of the stack's queues, or makes again one that the developer had created.
+    async fn find_or_create_queue(&self, name: &str) -> Result<Value> {
+        let request = json!({"QueueName": name});
+        match self.ask("GetQueueUrl", &request).await {
+            Ok(queue) => Ok(queue),
+            Err(_) => self.ask("CreateQueue", &request).await,
+        }
+    }
 
     /// Calls the engine directly, leaving the journal as it is.
     async fn ask(&self, operation: &str, request: &Value) -> Result<Value> {
@@ -103,8 +104,9 @@ Err(_) => self.ask("CreateQueue", &request).await,
             .get(TARGET)
             .and_then(|target| target.to_str().ok()?.rsplit('.').next())
             .unwrap_or_default();
-        
-// The lock is held across a send, so that nobody receives and deletes a message before it is written down.
+
+        // The lock is held across a send, so that nobody receives and deletes a message before it
+        // is written down.
         let early_guard = if operation.starts_with("Send") {
             Some(journal.lock().await)
         } else {
@@ -114,30 +116,32 @@ Err(_) => self.ask("CreateQueue", &request).await,
         if !head.status.is_success() {
             return Ok(Response::from_parts(head, reply));
         }
-        
-let mut reply: Value =
+
+        let mut reply: Value =
             serde_json::from_slice(&to_bytes(reply, usize::MAX).await?).unwrap_or(json!({}));
         let mut journal = match early_guard {
             Some(guard) => guard,
             None => journal.lock().await,
         };
         let request = serde_json::from_slice(&body).unwrap_or_default();
-journal.record_call(operation, &request, &mut reply)?;
+        journal.record_call(operation, &request, &mut reply)?;
 
-let content_type = [("content-type", "application/x-amz-json-1.0")];
-Ok((content_type, reply.to_string()).into_response())
+        let content_type = [("content-type", "application/x-amz-json-1.0")];
+        Ok((content_type, reply.to_string()).into_response())
     }
 }
 
 /// The HTTP handler of every SQS call.
 pub(super) async fn call(State(sqs): State<Arc<Sqs>>, headers: HeaderMap, body: Bytes) -> Response {
-let Some(journal) = &sqs.journal else { return sqs.dispatch(&headers, body).await; };
-match sqs.dispatch_and_journal(journal, &headers, body).await {
-Ok(response) => response,
-Err(error) => {
-let message = format!("cannot write the journal: {error:#}");
-let failure = json!({"__type": "InternalError", "message": message});
-(StatusCode::INTERNAL_SERVER_ERROR, Json(failure)).into_response()
-}
-}
+    let Some(journal) = &sqs.journal else {
+        return sqs.dispatch(&headers, body).await;
+    };
+    match sqs.dispatch_and_journal(journal, &headers, body).await {
+        Ok(response) => response,
+        Err(error) => {
+            let message = format!("cannot write the journal: {error:#}");
+            let failure = json!({"__type": "InternalError", "message": message});
+            (StatusCode::INTERNAL_SERVER_ERROR, Json(failure)).into_response()
+        }
+    }
 }

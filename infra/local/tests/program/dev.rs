@@ -25,16 +25,22 @@ async fn a_delivery_in_flight_when_the_stack_is_killed_is_finished_after_a_resta
     let folder = Folder::new();
     let mut dev = folder.dev(&[], &[]).await;
     let created = dev
-        .command(json!({"command": "createWebhook", "url": format!("{receiver}/hangs"), "eventType": "DocumentSigned"}))
+        .command(json!({
+            "command": "createWebhook",
+            "url": format!("{receiver}/hangs"),
+            "eventType": "DocumentSigned",
+        }))
         .await;
     folder.write("event.json", EVENT);
     assert!(
         stdout(&folder.run(&["publish", "event.json"]).await).starts_with("Published 1 event to")
     );
     arrived.notified().await;
-    dev.command(
-        json!({"command": "updateWebhook", "webhookId": created["webhook"]["id"], "url": format!("{receiver}/works")}),
-    )
+    dev.command(json!({
+        "command": "updateWebhook",
+        "webhookId": created["webhook"]["id"],
+        "url": format!("{receiver}/works"),
+    }))
     .await;
 
     dev.process.kill().await.unwrap();

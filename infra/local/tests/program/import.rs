@@ -6,7 +6,10 @@ use serde_json::{Value, json};
 
 use crate::support::{Folder, assert_fails, serve, stdout};
 
-const HOOK: &str = r#"{"companyId": 42, "url": "https://shop.test/a", "eventTypes": ["a.*", "b.c"], "secret": "old-secret"}"#;
+const HOOK: &str = concat!(
+    r#"{"companyId": 42, "url": "https://shop.test/a", "eventTypes": ["a.*", "#,
+    r#""b.c"], "secret": "old-secret"}"#,
+);
 
 async fn exported(folder: &Folder) -> Vec<Value> {
     stdout(&folder.run(&["export"]).await)
@@ -111,7 +114,13 @@ async fn a_shadow_run_holds_until_it_is_activated_and_an_export_can_be_imported(
     let folder = Folder::new();
     let receiver = serve(axum::Router::new().fallback("ok")).await;
     let dev = folder.dev(&[], &[]).await;
-    let hook = json!({"company_id": 42, "URL": receiver, "eventTypes": ["a.*"], "secret": "old-secret", "headers": {"X-A": "private"}});
+    let hook = json!({
+        "company_id": 42,
+        "URL": receiver,
+        "eventTypes": ["a.*"],
+        "secret": "old-secret",
+        "headers": {"X-A": "private"},
+    });
     folder.write(
         "hooks",
         json!([hook, {"companyId": 43, "email": "ana@example.com", "manageIntegrations": true}])
@@ -168,9 +177,18 @@ async fn a_shadow_run_holds_until_it_is_activated_and_an_export_can_be_imported(
 /// A line with each argument that is compared.
 fn full_line() -> Value {
     json!({
-        "companyId": 42, "uid": "ep_1", "url": "https://shop.test/a", "eventTypes": ["a.*", "b.c"], "name": "Shop",
-        "signing": "xsign", "secret": "old-secret", "headers": {"X-A": "old-value", "X-B": "b"},
-        "filter": {"a": [1], "b": [2]}, "perSecond": 2, "maxInFlight": 3, "catchUp": true,
+        "companyId": 42,
+        "uid": "ep_1",
+        "url": "https://shop.test/a",
+        "eventTypes": ["a.*", "b.c"],
+        "name": "Shop",
+        "signing": "xsign",
+        "secret": "old-secret",
+        "headers": {"X-A": "old-value", "X-B": "b"},
+        "filter": {"a": [1], "b": [2]},
+        "perSecond": 2,
+        "maxInFlight": 3,
+        "catchUp": true,
     })
 }
 
@@ -258,7 +276,8 @@ async fn a_line_that_differs_fails_the_run_until_update_applies_it() {
         assert_eq!(
             stdout(&folder.run(&["import", "hooks", "--update"]).await),
             format!(
-                "line 2: updated {fields}\nCreated 1 webhook, updated 1 and put 0 members; 0 there already\n"
+                "line 2: updated {fields}\nCreated 1 webhook, updated 1 and put 0 members; \
+                 0 there already\n"
             )
         );
         assert!(stdout(&folder.run(&["import", "hooks"]).await).ends_with("; 2 there already\n"));
@@ -272,8 +291,13 @@ async fn another_spelling_of_the_same_line_is_no_difference() {
     folder.write("hooks", full_line().to_string());
     stdout(&folder.run(&["import", "hooks"]).await);
     let respelled = json!({
-        "url": "HTTPS://Shop.test:443/a", "eventTypes": ["B.C", "A.*"], "secret": " old-secret ", "perSecond": 2.0,
-        "headers": {"x-b": "b", "x-a": "old-value "}, "filter": {"b": [2], "a": [1]}, "paused": true,
+        "url": "HTTPS://Shop.test:443/a",
+        "eventTypes": ["B.C", "A.*"],
+        "secret": " old-secret ",
+        "perSecond": 2.0,
+        "headers": {"x-b": "b", "x-a": "old-value "},
+        "filter": {"b": [2], "a": [1]},
+        "paused": true,
     });
 
     folder.write("hooks", changed(full_line(), &respelled));

@@ -12,7 +12,11 @@ use tokio::{
     process::{Child, ChildStdout, Command},
 };
 
-pub(crate) const EVENT: &str = r#"{"id": "e", "companyId": 42, "type": "DocumentSigned", "createdAt": "2026-03-01T14:30:00Z", "data": {"Id": 7, "Name": "João } \" {"}}"#;
+pub(crate) const EVENT: &str = concat!(
+    r#"{"id": "e", "companyId": 42, "type": "DocumentSigned", "#,
+    r#""createdAt": "2026-03-01T14:30:00Z", "data": {"Id": 7, "#,
+    r#""Name": "João } \" {"}}"#,
+);
 
 pub(crate) struct Folder(pub(crate) TempDir);
 

@@ -1,4 +1,5 @@
-//! `pombo demo`: shows a delivery, a retry, a suspension and a recovery on a real local stack. A step that does not happen fails the run.
+//! `pombo demo`: shows a delivery, a retry, a suspension and a recovery on a real local stack. A
+//! step that does not happen fails the run.
 
 mod receiver;
 mod setup;
@@ -28,12 +29,11 @@ pub(super) async fn run() -> Result<()> {
             json!({"url": demo.receiver_url, "eventType": "DocumentSigned"}),
         )
         .await?;
-    demo
-        .command(
-            "putMember",
-            json!({"email": "ana@example.com", "manageIntegrations": true, "language": "en"}),
-        )
-        .await?;
+    demo.command(
+        "putMember",
+        json!({"email": "ana@example.com", "manageIntegrations": true, "language": "en"}),
+    )
+    .await?;
     demo.receiver.state().secret = text(&created["secret"]).to_owned();
     let webhook = json!({"webhookId": created["webhook"]["id"]});
     println!("   DocumentSigned → {}", demo.receiver_url);
@@ -47,7 +47,8 @@ pub(super) async fn run() -> Result<()> {
     demo.receiver.state().failures_left = 1;
     demo.publish("evt-2").await?;
     let retried = demo.expect("evt-2", "delivered").await?;
-ensure!(retried["attempts"][1]["statusCode"] == 200,
+    ensure!(
+        retried["attempts"][1]["statusCode"] == 200,
         "no retry was made"
     );
 
@@ -84,12 +85,9 @@ ensure!(retried["attempts"][1]["statusCode"] == 200,
     demo.receiver.state().failures_left = 0;
     demo.command("reactivateWebhook", webhook).await?;
     for delivery in &missed {
-        demo
-            .command("resendDelivery", json!({"deliveryId": delivery["id"]}))
+        demo.command("resendDelivery", json!({"deliveryId": delivery["id"]}))
             .await?;
-        demo
-            .expect(text(&delivery["eventId"]), "delivered")
-            .await?;
+        demo.expect(text(&delivery["eventId"]), "delivered").await?;
     }
 
     println!("\nAll five events arrived. To try your own, run `pombo dev`.");

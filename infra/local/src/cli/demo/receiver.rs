@@ -40,16 +40,16 @@ impl Receiver {
 async fn receive(State(receiver): State<Receiver>, headers: HeaderMap, body: String) -> StatusCode {
     let mut state = receiver.state();
     state.requests += 1;
-    
-let now = system_clock()();
-if verify(&Schemes::default(), &state.secret, &headers, &body, now).is_err() {
-return StatusCode::UNAUTHORIZED;
-}
-state.last_verified = body;
 
-if state.failures_left > 0 {
-state.failures_left -= 1;
-return StatusCode::SERVICE_UNAVAILABLE;
-}
-StatusCode::OK
+    let now = system_clock()();
+    if verify(&Schemes::default(), &state.secret, &headers, &body, now).is_err() {
+        return StatusCode::UNAUTHORIZED;
+    }
+    state.last_verified = body;
+
+    if state.failures_left > 0 {
+        state.failures_left -= 1;
+        return StatusCode::SERVICE_UNAVAILABLE;
+    }
+    StatusCode::OK
 }

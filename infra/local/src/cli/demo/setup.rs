@@ -56,7 +56,12 @@ impl Demo {
 
     /// Puts an event of company 42 on the events queue.
     pub(super) async fn publish(&self, id: &str) -> Result<()> {
-        let event = json!({"id": id, "companyId": 42, "type": "DocumentSigned", "data": {"Id": 7, "Name": "Ana"}});
+        let event = json!({
+            "id": id,
+            "companyId": 42,
+            "type": "DocumentSigned",
+            "data": {"Id": 7, "Name": "Ana"},
+        });
         let request = self
             .stack
             .sqs
@@ -82,9 +87,13 @@ impl Demo {
         let replies: Vec<String> = attempts
             .map(|attempt| attempt["statusCode"].to_string())
             .collect();
-        let replies = if replies.is_empty() { "nothing sent".to_owned() } else { replies.join(" → ") };
-println!("   {event}  {status:<9}  {replies}");
-Ok(delivery)
+        let replies = if replies.is_empty() {
+            "nothing sent".to_owned()
+        } else {
+            replies.join(" → ")
+        };
+        println!("   {event}  {status:<9}  {replies}");
+        Ok(delivery)
     }
 
     /// Waits until the mailbox has a mail, and returns it.
@@ -95,8 +104,8 @@ Ok(delivery)
             .build()?;
         eventually("the suspension mail", async || {
             let response = http.get(self.stack.mailbox_url()).send().await?;
-let mails: Vec<Value> = response.json().await?;
-Ok(mails.into_iter().next())
+            let mails: Vec<Value> = response.json().await?;
+            Ok(mails.into_iter().next())
         })
         .await
     }

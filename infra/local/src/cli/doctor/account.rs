@@ -16,34 +16,43 @@ const CONCURRENCY: [&str; 3] = [
     "RunnerConcurrency",
 ];
 
-
-
 /// Checks that SES has verified the `MailFrom` address, or a domain that covers it.
 pub(super) async fn sender(stack: &Deployed) -> Result<Vec<String>> {
-let from = stack.parameter("MailFrom").parse::<SenderAddress>()?;
-let from = from.as_str();
+    let from = stack.parameter("MailFrom").parse::<SenderAddress>()?;
+    let from = from.as_str();
 
-let reply = aws_sdk_ses::Client::new(&stack.aws)
-.get_identity_verification_attributes()
-.set_identities(Some(identities_covering(from)))
-.send().await?;
-let is_verified = reply.verification_attributes.values().any(|it| it.verification_status == VerificationStatus::Success);
-finding_if(!is_verified, format!("Verify {from} or its domain in SES, in this region; or set SendMail to false."))
+    let reply = aws_sdk_ses::Client::new(&stack.aws)
+        .get_identity_verification_attributes()
+        .set_identities(Some(identities_covering(from)))
+        .send()
+        .await?;
+    let is_verified = reply
+        .verification_attributes
+        .values()
+        .any(|it| it.verification_status == VerificationStatus::Success);
+    finding_if(
+        !is_verified,
+        format!("Verify {from} or its domain in SES, in this region; or set SendMail to false."),
+    )
 }
 
 /// The SES identities that would let `address` send: its domain, each parent domain, and itself.
 ///
 /// An address is verified in one spelling. A domain is verified in any, and covers its subdomains.
 fn identities_covering(address: &str) -> Vec<String> {
-let mut identities = Vec::new();
-let mut domain = address.rsplit('@').next().unwrap_or_default().to_lowercase();
-while let Some((_, parent)) = domain.split_once('.') {
-let parent = parent.to_owned();
-identities.push(domain);
-domain = parent;
-}
-identities.push(address.to_owned());
-identities
+    let mut identities = Vec::new();
+    let mut domain = address
+        .rsplit('@')
+        .next()
+        .unwrap_or_default()
+        .to_lowercase();
+    while let Some((_, parent)) = domain.split_once('.') {
+        let parent = parent.to_owned();
+        identities.push(domain);
+        domain = parent;
+    }
+    identities.push(address.to_owned());
+    identities
 }
 
 /// Checks that the account is out of the SES sandbox.
@@ -78,7 +87,8 @@ pub(super) async fn subscription(stack: &Deployed) -> Result<Vec<String>> {
     finding_if(
         !is_confirmed,
         format!(
-            "No subscription is confirmed. Open the link that SNS mailed to {email}, or subscribe again to {topic}."
+            "No subscription is confirmed. Open the link that SNS mailed to {email}, \
+             or subscribe again to {topic}."
         ),
     )
 }
@@ -93,9 +103,10 @@ pub(super) async fn concurrency(stack: &Deployed) -> Result<Vec<String>> {
     let free = limit
         .unreserved_concurrent_executions()
         .unwrap_or(limit.concurrent_executions());
-    
-let mut limits = CONCURRENCY.to_vec();
-    // A portal with a function URL has its own reserve. Otherwise it can use a whole burst of its HTTP API.
+
+    let mut limits = CONCURRENCY.to_vec();
+    // A portal with a function URL has its own reserve. Otherwise it can use a whole burst of its
+    // HTTP API.
     if stack.parameter("Portal") != "false" && !has_portal_url(stack) {
         limits.push("PortalDomainRate");
     }
@@ -104,15 +115,16 @@ let mut limits = CONCURRENCY.to_vec();
         .filter_map(|name| stack.parameter(name).parse::<i32>().ok())
         .sum();
     let needed = limited + SPARE_CONCURRENCY;
-    
-let advice = format!(
+
+    let advice = format!(
         "Ask for more in Service Quotas, or lower {}.",
         limits.join(", ")
     );
     finding_if(
         free < needed,
         format!(
-            "It has {free} unreserved concurrent executions, and the stack can use {needed}. {advice}"
+            "It has {free} unreserved concurrent executions, and the stack can use {needed}. \
+             {advice}"
         ),
     )
 }

@@ -14,13 +14,13 @@ pub(super) struct Deployed {
     status: String,
     parameters: BTreeMap<String, String>,
     /// By logical id.
-resources: BTreeMap<String, Resource>,
+    resources: BTreeMap<String, Resource>,
 }
 
 struct Resource {
-/// Its CloudFormation type, such as `AWS::SQS::Queue`.
-kind: String,
-physical_id: String,
+    /// Its CloudFormation type, such as `AWS::SQS::Queue`.
+    kind: String,
+    physical_id: String,
 }
 
 impl Deployed {
@@ -34,8 +34,8 @@ impl Deployed {
             )
         })?;
         let stack = stack.stacks().first().context("there is no such stack")?;
-        
-let resources = list_resources(&client, name).await?;
+
+        let resources = list_resources(&client, name).await?;
         let status = stack
             .stack_status()
             .map(ToString::to_string)
@@ -61,20 +61,25 @@ let resources = list_resources(&client, name).await?;
         self.parameters.get(name).map_or("", |value| value.trim())
     }
 
-/// The physical id of the resource with this logical id.
-pub(super) fn resource(&self, logical_id: &str) -> Result<&str> {
-let resource = self.resources.get(logical_id).with_context(|| format!("the stack has no {logical_id}"))?;
-Ok(&resource.physical_id)
-}
+    /// The physical id of the resource with this logical id.
+    pub(super) fn resource(&self, logical_id: &str) -> Result<&str> {
+        let resource = self
+            .resources
+            .get(logical_id)
+            .with_context(|| format!("the stack has no {logical_id}"))?;
+        Ok(&resource.physical_id)
+    }
 
-/// The logical id and the physical id of each resource of one type.
-pub(super) fn all(&self, kind: &str) -> impl Iterator<Item = (&str, &str)> {
-self.resources.iter().filter(move |(_, resource)| resource.kind == kind)
-.map(|(name, resource)| (name.as_str(), resource.physical_id.as_str()))
-}
+    /// The logical id and the physical id of each resource of one type.
+    pub(super) fn all(&self, kind: &str) -> impl Iterator<Item = (&str, &str)> {
+        self.resources
+            .iter()
+            .filter(move |(_, resource)| resource.kind == kind)
+            .map(|(name, resource)| (name.as_str(), resource.physical_id.as_str()))
+    }
 
     /// Checks that the last deployment finished, and was not rolled back.
-pub(super) fn check_status(&self) -> Result<Vec<String>> {
+    pub(super) fn check_status(&self) -> Result<Vec<String>> {
         let is_fine = ["CREATE_COMPLETE", "UPDATE_COMPLETE"].contains(&self.status.as_str());
         let finding = format!(
             "It is {}. Its Events in CloudFormation name the cause; fix that, and deploy again.",
@@ -86,11 +91,22 @@ pub(super) fn check_status(&self) -> Result<Vec<String>> {
 
 /// The stack's resources by logical id, less any that has not been made.
 async fn list_resources(client: &Client, stack: &str) -> Result<BTreeMap<String, Resource>> {
-let summaries = client.list_stack_resources().stack_name(stack).into_paginator().items().send().try_collect().await.context("cannot list the stack's resources")?;
+    let summaries = client
+        .list_stack_resources()
+        .stack_name(stack)
+        .into_paginator()
+        .items()
+        .send()
+        .try_collect()
+        .await
+        .context("cannot list the stack's resources")?;
 
-let resources = summaries.into_iter().filter_map(|summary| {
-let resource = Resource { kind: summary.resource_type?, physical_id: summary.physical_resource_id? };
-Some((summary.logical_resource_id?, resource))
-});
-Ok(resources.collect())
+    let resources = summaries.into_iter().filter_map(|summary| {
+        let resource = Resource {
+            kind: summary.resource_type?,
+            physical_id: summary.physical_resource_id?,
+        };
+        Some((summary.logical_resource_id?, resource))
+    });
+    Ok(resources.collect())
 }

@@ -15,12 +15,17 @@ const TRIGGERS: [(&str, &str); 5] = [
     ("JobsFunction", "JobsQueue"),
 ];
 
-/// An event that asks for no work, or for none that the function would not do within a minute anyway.
+/// An event that asks for no work, or for none that the function would not do within a minute
+/// anyway.
 fn harmless_event(function: &str) -> Value {
     match function {
         "AdminFunction" => json!({"command": "listSuspended", "limit": 1}),
         "PortalFunction" => json!({
-            "version": "2.0", "rawPath": "/", "rawQueryString": "", "headers": {}, "isBase64Encoded": false,
+            "version": "2.0",
+            "rawPath": "/",
+            "rawQueryString": "",
+            "headers": {},
+            "isBase64Encoded": false,
             "requestContext": {"http": {"method": "GET", "path": "/"}, "timeEpoch": 0},
         }),
         _ => json!({"Records": []}),
@@ -29,41 +34,50 @@ fn harmless_event(function: &str) -> Value {
 
 /// Checks that each function starts, by invoking it with a harmless event.
 pub(super) async fn start(stack: &Deployed) -> Result<Vec<String>> {
-let lambda = Client::new(&stack.aws);
-let mut findings = Vec::new();
-for (name, function) in stack.all("AWS::Lambda::Function") {
-// It runs only during a deployment.
-if name == "CheckFunction" { continue; }
+    let lambda = Client::new(&stack.aws);
+    let mut findings = Vec::new();
+    for (name, function) in stack.all("AWS::Lambda::Function") {
+        // It runs only during a deployment.
+        if name == "CheckFunction" {
+            continue;
+        }
 
-let configuration = lambda.get_function_configuration().function_name(function).send().await?;
-if let Some(state @ (State::Failed | State::Inactive)) = configuration.state() {
-let reason = configuration.state_reason().unwrap_or_default();
-findings.push(format!(
-"{name} is {state}: {reason} Invoking it wakes an inactive one; \
+        let configuration = lambda
+            .get_function_configuration()
+            .function_name(function)
+            .send()
+            .await?;
+        if let Some(state @ (State::Failed | State::Inactive)) = configuration.state() {
+            let reason = configuration.state_reason().unwrap_or_default();
+            findings.push(format!(
+                "{name} is {state}: {reason} Invoking it wakes an inactive one; \
                  otherwise check its subnets, and deploy again."
-));
-} else if let Some(cause) = invocation_failure(&lambda, name, function).await {
-findings.push(format!(
-"{name} fails: {cause}. The saved query \"What is going wrong in Pombo?\" \
+            ));
+        } else if let Some(cause) = invocation_failure(&lambda, name, function).await {
+            findings.push(format!(
+                "{name} fails: {cause}. The saved query \"What is going wrong in Pombo?\" \
                  names the setting or the permission."
-));
-}
-}
-Ok(findings)
+            ));
+        }
+    }
+    Ok(findings)
 }
 
 /// Invokes a function, and returns why it failed, if it did.
 async fn invocation_failure(lambda: &Client, name: &str, function: &str) -> Option<String> {
-let payload = harmless_event(name).to_string().into_bytes();
-let invocation = lambda.invoke().function_name(function).payload(payload.into());
-match invocation.send().await {
-Ok(answer) if answer.function_error.is_none() => None,
-Ok(answer) => {
-let error = String::from_utf8_lossy(answer.payload().map_or(&[], AsRef::as_ref));
-Some(error.chars().take(300).collect())
-}
-Err(error) => Some(aws_sdk_lambda::Error::from(error).to_string()),
-}
+    let payload = harmless_event(name).to_string().into_bytes();
+    let invocation = lambda
+        .invoke()
+        .function_name(function)
+        .payload(payload.into());
+    match invocation.send().await {
+        Ok(answer) if answer.function_error.is_none() => None,
+        Ok(answer) => {
+            let error = String::from_utf8_lossy(answer.payload().map_or(&[], AsRef::as_ref));
+            Some(error.chars().take(300).collect())
+        }
+        Err(error) => Some(aws_sdk_lambda::Error::from(error).to_string()),
+    }
 }
 
 /// Checks that each queue's trigger exists and is enabled.
@@ -81,13 +95,15 @@ pub(super) async fn triggers(stack: &Deployed) -> Result<Vec<String>> {
             .event_source_mappings()
             .iter()
             .find(|it| it.event_source_arn().and_then(|arn| arn.rsplit(':').next()) == name);
-        
-let is_paused = function == "DeliverFunction" && stack.parameter("SendingPaused") == "true";
-let advice = match (trigger.and_then(|trigger| trigger.state()), is_paused) {
-(Some("Enabled"), _) => continue,
-(_, true) => "Set SendingPaused to false.",
-(Some(_), false) => "Enable it under the function's Configuration, Triggers.",
-            (None, false) => "It was deleted: add it again there, with Report batch item failures on.",
+
+        let is_paused = function == "DeliverFunction" && stack.parameter("SendingPaused") == "true";
+        let advice = match (trigger.and_then(|trigger| trigger.state()), is_paused) {
+            (Some("Enabled"), _) => continue,
+            (_, true) => "Set SendingPaused to false.",
+            (Some(_), false) => "Enable it under the function's Configuration, Triggers.",
+            (None, false) => {
+                "It was deleted: add it again there, with Report batch item failures on."
+            }
         };
         findings.push(format!("{queue} does not trigger {function}. {advice}"));
     }

@@ -1,4 +1,5 @@
-//! `pombo doctor`: checks a deployed stack from outside. A check that cannot be made is a finding too.
+//! `pombo doctor`: checks a deployed stack from outside. A check that cannot be made is a finding
+//! too.
 
 mod account;
 mod deployed;
@@ -29,8 +30,8 @@ pub(super) struct Doctor {
 impl Doctor {
     pub(super) async fn run(self) -> Result<()> {
         let stack = &Deployed::find(super::real_aws(None).await, &self.stack).await?;
-        
-let mut findings = show("The last deployment finished", stack.check_status());
+
+        let mut findings = show("The last deployment finished", stack.check_status());
         findings += show("Every function starts", functions::start(stack).await);
         findings += show(
             "The queues' triggers are on",
@@ -60,10 +61,8 @@ let mut findings = show("The last deployment finished", stack.check_status());
                 round_trip::send(stack, url, self.secret.as_deref()).await,
             );
         }
-        
-ensure!(findings == 0, "{}", counted(findings, "finding"));
+
+        ensure!(findings == 0, "{}", counted(findings, "finding"));
         Ok(())
     }
 }
-
-

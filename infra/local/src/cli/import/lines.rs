@@ -32,7 +32,8 @@ pub(super) struct Line {
 }
 
 impl Line {
-    /// Whether this is the line of that webhook. An export gives a webhook with no uid its id for one.
+    /// Whether this is the line of that webhook. An export gives a webhook with no uid its id for
+    /// one.
     pub(super) fn names(&self, webhook: &Value) -> bool {
         self.webhook.is_some() && [&webhook["uid"], &webhook["id"]].contains(&&self.command["uid"])
     }
@@ -60,41 +61,61 @@ impl Line {
 }
 
 impl Import {
-/// Reads the file, and returns the lines that the stack would take. The others go to `refusals`.
-pub(super) async fn checked_lines(&self, admin: &AdminFunction, refusals: &mut Refusals) -> Result<Vec<Line>> {
-let input = Input::open(Some(&self.file))?;
-let mut entries = input.entries("checking")?;
-let mut lines = Vec::new();
-let mut seen = HashMap::new();
+    /// Reads the file, and returns the lines that the stack would take. The others go to
+    /// `refusals`.
+    pub(super) async fn checked_lines(
+        &self,
+        admin: &AdminFunction,
+        refusals: &mut Refusals,
+    ) -> Result<Vec<Line>> {
+        let input = Input::open(Some(&self.file))?;
+        let mut entries = input.entries("checking")?;
+        let mut lines = Vec::new();
+        let mut seen = HashMap::new();
 
-while let Some(batch) = next_batch(&mut entries) {
-let commands: Vec<_> = batch.into_iter().map(|entry| self.numbered_command(entry?)).collect();
+        while let Some(batch) = next_batch(&mut entries) {
+            let commands: Vec<_> = batch
+                .into_iter()
+                .map(|entry| self.numbered_command(entry?))
+                .collect();
 
-// The stack gets only the commands that could be read, and has one result for each.
-let to_check: Vec<_> = commands.iter().flatten().map(|(_, command)| command).collect();
-let reply = admin.run(&json!({"command": "checkCommands", "commands": to_check})).await?;
-let mut results = reply["items"].as_array().into_iter().flatten();
+            // The stack gets only the commands that could be read, and has one result for each.
+            let to_check: Vec<_> = commands
+                .iter()
+                .flatten()
+                .map(|(_, command)| command)
+                .collect();
+            let reply = admin
+                .run(&json!({"command": "checkCommands", "commands": to_check}))
+                .await?;
+            let mut results = reply["items"].as_array().into_iter().flatten();
 
-for command in commands {
-let (number, command) = match command {
-Ok(numbered) => numbered,
-Err(reason) => { refusals.note(&reason); continue; }
-};
-let result = results.next().unwrap_or(&Value::Null);
-match checked_line(number, command, result).and_then(|line| unique(line, &mut seen)) {
-Ok(line) => lines.push(line),
-Err(reason) => refusals.note(&reason.context(format!("line {number}"))),
-}
-}
-}
-Ok(lines)
-}
+            for command in commands {
+                let (number, command) = match command {
+                    Ok(numbered) => numbered,
+                    Err(reason) => {
+                        refusals.note(&reason);
+                        continue;
+                    }
+                };
+                let result = results.next().unwrap_or(&Value::Null);
+                match checked_line(number, command, result).and_then(|line| unique(line, &mut seen))
+                {
+                    Ok(line) => lines.push(line),
+                    Err(reason) => refusals.note(&reason.context(format!("line {number}"))),
+                }
+            }
+        }
+        Ok(lines)
+    }
 
-/// An entry's line number and its command.
-fn numbered_command(&self, entry: Entry) -> Result<(usize, Value)> {
-let command = self.command(&entry.text).with_context(|| format!("line {}", entry.line))?;
-Ok((entry.line, command))
-}
+    /// An entry's line number and its command.
+    fn numbered_command(&self, entry: Entry) -> Result<(usize, Value)> {
+        let command = self
+            .command(&entry.text)
+            .with_context(|| format!("line {}", entry.line))?;
+        Ok((entry.line, command))
+    }
 
     /// Makes a `putMember` of a line that has an email, and a `createWebhook` of any other.
     fn command(&self, text: &str) -> Result<Value> {
@@ -114,8 +135,8 @@ Ok((entry.line, command))
             "command: this line can only be a {name}"
         );
         command["command"] = json!(name);
-        
-if let Some(company) = &self.company {
+
+        if let Some(company) = &self.company {
             let is_its_own = command.get("companyId").is_none_or(|given| {
                 CompanyId::try_from(given.clone()).is_ok_and(|it| it == *company)
             });
@@ -135,14 +156,14 @@ if let Some(company) = &self.company {
             "secret: is required, so that the receiver need not change"
         );
         let mut headers = command["headers"].as_object().into_iter().flatten();
-if let Some((name, _)) = headers.find(|(_, value)| value.is_null()) {
+        if let Some((name, _)) = headers.find(|(_, value)| value.is_null()) {
             bail!(
                 "headers: {} has no value; fill it in, or remove it",
                 quoted(name)
             );
         }
-        
-// A line that is paused in its own right has no other sender, so what it holds is missed.
+
+        // A line that is paused in its own right has no other sender, so what it holds is missed.
         if self.paused && flag(command, "paused") != Some(true) {
             ensure!(
                 flag(command, "shadow") != Some(false),
@@ -166,15 +187,19 @@ fn flag(command: &Value, name: &str) -> Option<bool> {
 
 /// Copies the fields that are not null, each under the spelling that the command knows it by.
 fn with_known_spellings(command_name: &str, given: Map<String, Value>) -> Result<Value> {
-let fields = (command_named(command_name)?.fields)();
-let mut command = json!({});
-for (key, value) in given.into_iter().filter(|(_, value)| !value.is_null()) {
-let known = fields.iter().map(|field| field.name.as_str()).chain(["companyId", "command"]).find(|known| spelled_alike(&key, known));
-let key = known.unwrap_or(&key);
-ensure!(command[key].is_null(), "{key}: is given twice");
-command[key] = value;
-}
-Ok(command)
+    let fields = (command_named(command_name)?.fields)();
+    let mut command = json!({});
+    for (key, value) in given.into_iter().filter(|(_, value)| !value.is_null()) {
+        let known = fields
+            .iter()
+            .map(|field| field.name.as_str())
+            .chain(["companyId", "command"])
+            .find(|known| spelled_alike(&key, known));
+        let key = known.unwrap_or(&key);
+        ensure!(command[key].is_null(), "{key}: is given twice");
+        command[key] = value;
+    }
+    Ok(command)
 }
 
 /// Makes a `Line` of a command and the result of its check, unless that is a refusal.
@@ -202,10 +227,11 @@ fn checked_line(number: usize, mut command: Value, checked: &Value) -> Result<Li
     })
 }
 
-/// Makes a uid for a line that gives none, from its URL and types. It is the same on every run, in whichever order and letter case the types are given.
+/// Makes a uid for a line that gives none, from its URL and types. It is the same on every run, in
+/// whichever order and letter case the types are given.
 fn made_up_uid(webhook: &Value) -> Value {
     let identity = json!([webhook["url"], types_of(webhook)]).to_string();
-json!(format!("{MADE_UP_UID_START}{}", digest(&identity, 12)))
+    json!(format!("{MADE_UP_UID_START}{}", digest(&identity, 12)))
 }
 
 /// A webhook's event types, sorted and in lower case.
@@ -221,9 +247,11 @@ pub(super) fn types_of(webhook: &Value) -> BTreeSet<String> {
 
 /// Refuses a second line for one webhook. `seen` has the line number for each company and uid.
 fn unique(line: Line, seen: &mut HashMap<(String, String), usize>) -> Result<Line> {
-let Some(uid) = line.command["uid"].as_str() else { return Ok(line); };
-if let Some(first) = seen.insert((line.company.clone(), uid.to_owned()), line.number) {
-bail!("is the same webhook as line {first}; if they are two, give each a uid of its own");
-}
-Ok(line)
+    let Some(uid) = line.command["uid"].as_str() else {
+        return Ok(line);
+    };
+    if let Some(first) = seen.insert((line.company.clone(), uid.to_owned()), line.number) {
+        bail!("is the same webhook as line {first}; if they are two, give each a uid of its own");
+    }
+    Ok(line)
 }

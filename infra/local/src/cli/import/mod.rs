@@ -15,12 +15,14 @@ use pombo_shared::base::ids::CompanyId;
 use self::{lines::Line, plan::Step};
 use super::{admin_function::Target, input::Refusals};
 
-/// How many companies are worked on side by side. A company's own lines go one after another, since they all write its item.
+/// How many companies are worked on side by side. A company's own lines go one after another, since
+/// they all write its item.
 const COMPANIES_AT_ONCE: usize = 8;
 
 #[derive(Args)]
 pub(super) struct Import {
-    /// createWebhook or putMember arguments: one JSON object, an array, or JSON Lines; - for standard input
+    /// createWebhook or putMember arguments: one JSON object, an array, or JSON Lines; - for
+    /// standard input
     file: PathBuf,
     /// The company of the lines that name none
     #[arg(long, value_name = "ID")]
@@ -31,7 +33,8 @@ pub(super) struct Import {
     /// Change each webhook that differs from its line; without this, a difference fails the run
     #[arg(long)]
     update: bool,
-    /// End the pause of the file's webhooks, but for lines that say "paused": true; create and resend nothing
+    /// End the pause of the file's webhooks, but for lines that say "paused": true; create and
+    /// resend nothing
     #[arg(long, conflicts_with_all = ["paused", "update"])]
     activate: bool,
     /// Check everything and say what would be done
@@ -52,34 +55,32 @@ impl Import {
                 .or_default()
                 .push(line);
         }
-        
-let planning = stream::iter(&companies)
+
+        let planning = stream::iter(&companies)
             .map(|(company, lines)| self.plan_company(&admin, company, lines));
         let planned: Vec<_> = planning.buffered(COMPANIES_AT_ONCE).try_collect().await?;
         let mut plan = Vec::new();
-for results in planned {
-plan.push(unrefused_steps(results, &mut refusals));
-}
-refusals.end("nothing was changed")?;
+        for results in planned {
+            plan.push(unrefused_steps(results, &mut refusals));
+        }
+        refusals.end("nothing was changed")?;
         ensure!(!companies.is_empty(), "the file holds no lines");
-        
-if !self.dry_run {
+
+        if !self.dry_run {
             steps::carry_out(&admin, &plan).await?;
         }
         self.report(&plan)
     }
-
-
 }
 
 /// Returns the steps of one company's plan, and notes its refusals.
 fn unrefused_steps<'a>(results: Vec<Result<Step<'a>>>, refusals: &mut Refusals) -> Vec<Step<'a>> {
-let mut steps = Vec::new();
-for result in results {
-match result {
-Ok(step) => steps.push(step),
-Err(reason) => refusals.note(&reason),
-}
-}
-steps
+    let mut steps = Vec::new();
+    for result in results {
+        match result {
+            Ok(step) => steps.push(step),
+            Err(reason) => refusals.note(&reason),
+        }
+    }
+    steps
 }

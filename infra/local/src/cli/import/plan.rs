@@ -21,11 +21,13 @@ pub(super) enum Action {
     Activate {
         webhook_id: Value,
     },
-    /// Under `--activate`, for a line that says `"paused": true`. From now on, what it holds is missed.
+    /// Under `--activate`, for a line that says `"paused": true`. From now on, what it holds is
+    /// missed.
     LeavePaused {
         webhook_id: Value,
     },
-    /// Under `--paused`, for an enabled line whose webhook has an ordinary pause. That may be its company's own, so it stays.
+    /// Under `--paused`, for an enabled line whose webhook has an ordinary pause. That may be its
+    /// company's own, so it stays.
     LeaveOutOfShadowRun,
     Leave,
 }
@@ -37,7 +39,8 @@ pub(super) struct Step<'a> {
 }
 
 impl Import {
-    /// Returns a step or a refusal for each of a company's lines, in their order. It changes nothing.
+    /// Returns a step or a refusal for each of a company's lines, in their order. It changes
+    /// nothing.
     pub(super) async fn plan_company<'a>(
         &self,
         admin: &AdminFunction,
@@ -51,18 +54,23 @@ impl Import {
             .iter()
             .filter(|it| !lines.iter().any(|line| line.names(it)))
             .collect();
-        
-let mut count = existing.len();
+
+        let mut count = existing.len();
         let mut steps = Vec::new();
         for line in lines {
             let is_member = line.webhook.is_none();
-if is_member {
-if !self.activate { steps.push(Ok(Step { line, action: Action::PutMember })); }
-continue;
-}
+            if is_member {
+                if !self.activate {
+                    steps.push(Ok(Step {
+                        line,
+                        action: Action::PutMember,
+                    }));
+                }
+                continue;
+            }
 
-let action = match existing.iter().find(|webhook| line.names(webhook)) {
-Some(found) => {
+            let action = match existing.iter().find(|webhook| line.names(webhook)) {
+                Some(found) => {
                     let compared = admin.invoke(&line.comparison(&found["id"])).await?;
                     self.for_existing(line, found, &compared)
                 }
@@ -88,9 +96,11 @@ Some(found) => {
                 differences,
             });
         }
-        
-if found["status"] != "paused" { return Ok(Action::Leave); }
-Ok(match (self.activate, line.says_paused()) {
+
+        if found["status"] != "paused" {
+            return Ok(Action::Leave);
+        }
+        Ok(match (self.activate, line.says_paused()) {
             (true, true) => Action::LeavePaused { webhook_id },
             (true, false) => Action::Activate { webhook_id },
             (false, false) if self.paused && found["shadow"] == false => {
@@ -100,7 +110,8 @@ Ok(match (self.activate, line.says_paused()) {
         })
     }
 
-    /// Decides for a line that has no webhook yet. `count` is how many the company would have with it, and `unlisted` are the company's webhooks that no line names.
+    /// Decides for a line that has no webhook yet. `count` is how many the company would have with
+    /// it, and `unlisted` are the company's webhooks that no line names.
     fn for_new(&self, line: &Line, count: usize, unlisted: &[&Value]) -> Result<Action> {
         ensure!(!self.activate, "has not been imported");
         ensure!(
@@ -113,8 +124,10 @@ Ok(match (self.activate, line.says_paused()) {
             .find(|webhook| may_be_an_edit_of(line, webhook))
         {
             bail!(
-                "differs in eventTypes from {}, which was imported with the same URL, so both would get some events; \
-                 to change that one, give the line \"uid\": {} and use --update; to add another, give it a new uid",
+                "differs in eventTypes from {}, which was imported with the same URL, \
+                 so both would get some events; to change that one, \
+                 give the line \"uid\": {} and use --update; \
+                 to add another, give it a new uid",
                 id_of(earlier),
                 earlier["uid"]
             );
@@ -144,7 +157,8 @@ fn id_of(webhook: &Value) -> &str {
     webhook["id"].as_str().unwrap_or_default()
 }
 
-/// Whether a new line may be the one that made `earlier`, with its types edited. A line with no uid is known by its URL and types, so after such an edit it looks like a new one.
+/// Whether a new line may be the one that made `earlier`, with its types edited. A line with no uid
+/// is known by its URL and types, so after such an edit it looks like a new one.
 fn may_be_an_edit_of(line: &Line, earlier: &Value) -> bool {
     let Some(wanted) = line
         .webhook

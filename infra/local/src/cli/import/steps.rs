@@ -35,38 +35,34 @@ pub(super) async fn carry_out(admin: &AdminFunction, plan: &[Vec<Step<'_>>]) -> 
 }
 
 async fn take_step(admin: &AdminFunction, Step { line, action }: &Step<'_>) -> Result<()> {
-let command = match action {
-Action::Create => return create(admin, line).await,
-Action::LeaveOutOfShadowRun | Action::Leave => return Ok(()),
-Action::PutMember => line.command.clone(),
-Action::Update { webhook_id, .. } => line.replacement(webhook_id),
-Action::Activate { webhook_id } => activation(line, webhook_id),
-Action::LeavePaused { webhook_id } => end_of_shadow_run(line, webhook_id),
-};
-admin.run(&command).await?;
-Ok(())
-}: &Step<'_>) -> Result<()> {
-    match action {
-        Action::PutMember => admin.run(&line.command).await.map(drop),
-        Action::Create => create(admin, line).await,
-        Action::Update { webhook_id, .. } => {
-            admin.run(&line.replacement(webhook_id)).await.map(drop)
-        }
-        Action::Activate { webhook_id } => admin.run(&activation(line, webhook_id)).await.map(drop),
-        Action::LeavePaused { webhook_id } => admin
-            .run(&end_of_shadow_run(line, webhook_id))
-            .await
-            .map(drop),
-        Action::LeaveOutOfShadowRun | Action::Leave => Ok(()),
-    }
+    let command = match action {
+        Action::Create => return create(admin, line).await,
+        Action::LeaveOutOfShadowRun | Action::Leave => return Ok(()),
+        Action::PutMember => line.command.clone(),
+        Action::Update { webhook_id, .. } => line.replacement(webhook_id),
+        Action::Activate { webhook_id } => activation(line, webhook_id),
+        Action::LeavePaused { webhook_id } => end_of_shadow_run(line, webhook_id),
+    };
+    admin.run(&command).await?;
+    Ok(())
 }
 
 fn end_of_shadow_run(line: &Line, webhook_id: &Value) -> Value {
-    json!({"command": "setShadow", "companyId": line.company, "webhookId": webhook_id, "shadow": false})
+    json!({
+        "command": "setShadow",
+        "companyId": line.company,
+        "webhookId": webhook_id,
+        "shadow": false,
+    })
 }
 
 fn activation(line: &Line, webhook_id: &Value) -> Value {
-    json!({"command": "reactivateWebhook", "companyId": line.company, "webhookId": webhook_id, "resendMissed": false})
+    json!({
+        "command": "reactivateWebhook",
+        "companyId": line.company,
+        "webhookId": webhook_id,
+        "resendMissed": false,
+    })
 }
 
 /// Creates a line's webhook. One that is there already is no error, if it matches the line.
@@ -79,7 +75,7 @@ async fn create(admin: &AdminFunction, line: &Line) -> Result<()> {
             .await?;
         if let Some(found) = existing.iter().find(|webhook| line.names(webhook)) {
             let compared = admin.invoke(&line.comparison(&found["id"])).await?;
-let differences = differences_in(&compared)?;
+            let differences = differences_in(&compared)?;
             ensure!(
                 differences.is_empty(),
                 "{}",
@@ -89,5 +85,5 @@ let differences = differences_in(&compared)?;
         }
     }
     unless_refused(reply)?;
-Ok(())
+    Ok(())
 }

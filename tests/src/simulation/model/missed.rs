@@ -2,20 +2,17 @@
 
 use serde_json::Value;
 
-use super::{
-    model::{Delivery, Model, webhook_of},
-    tables::millis,
-};
-use crate::support::text;
+use super::{Delivery, Model, webhook_of};
+use crate::{simulation::tables::millis, support::text};
 
 /// How far the simulated index of failures may lag behind its table.
-pub(super) const INDEX_LAG_MS: i64 = 5_000;
+pub(crate) const INDEX_LAG_MS: i64 = 5_000;
 /// A worker records its outcome within this time of reading the webhook.
 const LEASE_MS: i64 = 60_000;
 
 /// The time in which a delivery was abandoned or held.
 #[derive(Debug, Clone, Copy)]
-pub(super) struct Miss {
+pub(crate) struct Miss {
     /// A dismissal from this time on takes it in.
     at: i64,
     recorded_at: i64,
@@ -24,13 +21,16 @@ pub(super) struct Miss {
 }
 
 impl Model {
-    /// Keeps up with a row that has just been written, once the model has worked out its status.
-    pub(super) fn note_miss(&mut self, delivery: &mut Delivery, stored: &Value, now: i64) {
+    /// Starts or ends a delivery's miss. Call it after each write, once the model has worked out
+    /// the status.
+    pub(crate) fn note_miss(&mut self, delivery: &mut Delivery, stored: &Value, now: i64) {
         let is_missed = ["abandoned", "held"].contains(&delivery.status)
             && !delivery.is_shadow
             && stored["test"] != true;
         match &mut delivery.miss {
-            Some(miss) if !is_missed => drop(miss.ended_at.get_or_insert(now)),
+            Some(miss) if !is_missed => {
+                miss.ended_at.get_or_insert(now);
+            }
             None if is_missed => {
                 let at =
                     millis(&stored["missedAt"]).filter(|at| (now - LEASE_MS..=now).contains(at));
@@ -47,7 +47,7 @@ impl Model {
         }
     }
 
-    pub(super) fn delivery_deleted(&mut self, id: &str, now: i64) {
+    pub(crate) fn delivery_deleted(&mut self, id: &str, now: i64) {
         if let Some(miss) = self
             .deliveries
             .get_mut(id)
@@ -57,7 +57,7 @@ impl Model {
         }
     }
 
-    pub(super) fn deliveries_of(
+    pub(crate) fn deliveries_of(
         &self,
         webhook: &str,
     ) -> impl Iterator<Item = (&String, &Delivery)> {
@@ -67,7 +67,7 @@ impl Model {
     }
 
     /// The deliveries that are missed now, and have been since `time` or before.
-    pub(super) fn missed_by(
+    pub(crate) fn missed_by(
         &self,
         webhook: &str,
         time: i64,
@@ -81,8 +81,9 @@ impl Model {
             .filter(move |(_, delivery)| is_live && delivery.miss.is_some_and(is_missed))
     }
 
-    /// No reply may hide a missed delivery. `view` is a webhook in the reply to a command that began at `asked_at`.
-    pub(super) fn webhook_shown(&mut self, view: &Value, asked_at: i64) {
+    /// Checks that a reply hides no missed delivery. `view` is a webhook in the reply to a command
+    /// that began at `asked_at`.
+    pub(crate) fn webhook_shown(&mut self, view: &Value, asked_at: i64) {
         let shown = millis(&view["missedSince"]);
         let oldest = self.oldest_missed(text(&view["id"]), asked_at - INDEX_LAG_MS);
         if let Some(oldest) = oldest {
@@ -93,8 +94,9 @@ impl Model {
         }
     }
 
-    /// Once the run is at rest, `listMissed` has exactly the webhooks that have missed something, with exact times.
-    pub(super) fn check_listed_as_missed(&mut self, listed: &Value, now: i64) {
+    /// Checks, once the run is at rest, that `listMissed` has exactly the webhooks that have missed
+    /// something, with exact times.
+    pub(crate) fn check_listed_as_missed(&mut self, listed: &Value, now: i64) {
         let of_view = |view: &Value| {
             (
                 text(&view["id"]).to_owned(),
@@ -110,6 +112,7 @@ impl Model {
         });
     }
 
+    /// When the oldest of the deliveries in `missed_by` was accepted.
     fn oldest_missed(&self, webhook: &str, time: i64) -> Option<i64> {
         self.missed_by(webhook, time)
             .map(|(_, delivery)| delivery.accepted_at)

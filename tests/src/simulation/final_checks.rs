@@ -3,50 +3,39 @@
 use serde_json::{Value, json};
 
 use super::{
-    model::{Delivery, Webhook, webhook_of},
-    scenario::Ledger,
+    model::{Delivery, webhook_of},
+    scenario::Inputs,
     world::State,
 };
 use crate::support::text;
 
 impl State {
-    pub(super) fn judge(&mut self, ledger: &Ledger, now: i64) {
+    /// Makes every check, and notes the violations in the model.
+    pub(super) fn check_at_rest(&mut self, inputs: &Inputs, now: i64) {
         let deliveries = self.tables.all("deliveries");
         let accounts = self.tables.all("accounts");
+
         let due = self.model.due_for_suspension(now);
         self.model
             .check(due.is_empty(), || format!("{due:?} were never suspended"));
-        self.every_event_has_ended(ledger, &deliveries);
+        self.every_event_has_ended(inputs, &deliveries);
         self.every_suspension_was_announced(&accounts);
-        self.every_job_has_ended(ledger, &accounts, &deliveries);
-        self.every_resend_was_asked_for(ledger);
+        self.every_job_has_ended(inputs, &accounts, &deliveries);
+        self.every_resend_was_asked_for(inputs);
         self.model.check_follow_ups(&accounts);
-        // A fault between parking and opening the line leaves a spent ticket, if the repeat then needs no turn.
-        let is_unspent = |ticket: &Value| {
-            let delivery = deliveries
-                .iter()
-                .find(|it| it["deliveryId"] == ticket["deliveryId"]);
-            let step = &ticket["task"]["step"];
-            let resend = &ticket["task"]["resend"];
-            delivery.is_some_and(|it| {
-                if step.is_null() {
-                    !it["resendIds"]
-                        .as_array()
-                        .is_some_and(|done| done.contains(resend))
-                } else {
-                    it["nextStep"] == *step
-                }
-            })
-        };
-        let waiting: Vec<_> = self
-            .tables
-            .all("lines")
-            .into_iter()
-            .filter(|it| (it["task"].is_object() && is_unspent(it)) || it["waiting"].is_string())
-            .collect();
+        self.no_work_is_left_in_line(&deliveries);
+        self.the_producer_was_told_everything_once();
+    }
+
+    /// The lines table has no ticket that is still needed, and nothing that awaits the sweep.
+    ///
+    /// A spent ticket may stay: a fault between parking and opening the line leaves one, if the
+    /// repeat then needs no turn.
+    fn no_work_is_left_in_line(&mut self, deliveries: &[Value]) {
+        let mut waiting = self.tables.all("lines");
+        waiting.retain(|item| is_unspent_ticket(item, deliveries) || item["waiting"].is_string());
         self.model
             .check(waiting.is_empty(), || format!("still in line: {waiting:?}"));
-        self.the_producer_was_told_everything_once();
     }
 
     fn the_producer_was_told_everything_once(&mut self) {
@@ -59,19 +48,16 @@ impl State {
             of_erased_event || model.webhooks[&webhook_of(about)].status == "erased"
         };
         let violations = model.own_events.violations(was_erased);
-        (0..model.own_events.count()).for_each(|_| self.tally.count("events for the producer"));
+        self.tally
+            .count_many("events for the producer", model.own_events.count());
         self.model.violations.extend(violations);
     }
 
-    fn every_event_has_ended(&mut self, ledger: &Ledger, deliveries: &[Value]) {
-        for (event, company) in &ledger.events {
-            for (id, webhook) in self
-                .model
-                .webhooks
-                .clone()
-                .iter()
-                .filter(|(_, webhook)| webhook.company == *company)
-            {
+    /// Each event has one delivery for each of its company's webhooks, and none is unfinished.
+    fn every_event_has_ended(&mut self, inputs: &Inputs, deliveries: &[Value]) {
+        let webhooks = self.model.webhooks.clone();
+        for (event, company) in &inputs.events {
+            for (id, webhook) in webhooks.iter().filter(|(_, it)| it.company == *company) {
                 let of_both = |stored: &&Value| {
                     stored["eventId"] == *event && webhook_of(text(&stored["deliveryId"])) == *id
                 };
@@ -84,6 +70,7 @@ impl State {
                     });
             }
         }
+
         // A test that could not be queued was never accepted: its command failed.
         let failed_tests = self.model.replies.iter().filter(|(id, reply)| {
             reply.is_none() && self.invocations[**id].command["command"] == "sendTest"
@@ -99,25 +86,17 @@ impl State {
             });
     }
 
+    /// Each suspension has one notification, and its mail.
     fn every_suspension_was_announced(&mut self, accounts: &[Value]) {
-        for (id, webhook) in self
-            .model
-            .webhooks
-            .clone()
-            .iter()
-            .filter(|(_, webhook)| webhook.status != "erased")
-        {
+        for (id, webhook) in &self.model.unerased_webhooks() {
             let is_its_notice = |item: &&Value| {
                 item["read"].is_boolean()
                     && item["notice"]["kind"] == "suspended"
                     && item["notice"]["webhookId"] == *id
             };
             let notices = accounts.iter().filter(is_its_notice).count();
-            let Webhook {
-                suspensions,
-                suspension_mails: mails,
-                ..
-            } = *webhook;
+            let suspensions = webhook.suspensions;
+            let mails = webhook.suspension_mails;
             let holds =
                 notices == suspensions && self.model.allowed_mails(suspensions).contains(&mails);
             self.model.check(holds, || {
@@ -126,7 +105,8 @@ impl State {
         }
     }
 
-    fn every_job_has_ended(&mut self, ledger: &Ledger, accounts: &[Value], deliveries: &[Value]) {
+    /// Each job is done and its counts add up, and an erasure has left nothing behind.
+    fn every_job_has_ended(&mut self, inputs: &Inputs, accounts: &[Value], deliveries: &[Value]) {
         let stored: Vec<Value> = [
             &self.tables.all("events"),
             &self.tables.all("webhooks"),
@@ -142,53 +122,36 @@ impl State {
                 format!("a job did not end well: {job}")
             });
 
-            let plan = &job["plan"];
-            let remains = stored.iter().find(|item| {
-                let of_the_company = item["companyId"] == plan["eraseCompany"]["companyId"]
-                    && item["erasedAt"].is_null()
-                    && item["plan"]["eraseCompany"].is_null();
-                let of_the_event = item["eventId"].is_string()
-                    && item["eventId"] == plan["eraseEvent"]["eventId"]
-                    && item["body"] != json!("");
-                // An erased company may start new jobs, and each has its entry in the audit trail.
-                let started = if item["jobId"].is_string() {
-                    &item["createdAt"]
-                } else {
-                    &item["at"]
-                };
-                let is_of_a_job = item["jobId"].is_string()
-                    || item["target"]
-                        .as_str()
-                        .is_some_and(|id| id.starts_with("job_"));
-                let is_later_job = is_of_a_job && started.as_str() > job["createdAt"].as_str();
-                (of_the_company && !is_later_job) || of_the_event
-            });
+            let remains = stored.iter().find(|item| should_have_erased(job, item));
             self.model
                 .check(remains.is_none(), || format!("{job} left {remains:?}"));
         }
+
         let was_erased = self
             .model
             .webhooks
             .values()
             .any(|webhook| webhook.status == "erased");
-        self.model.check(ledger.erasure_asked || !was_erased, || {
+        self.model.check(inputs.erasure_asked || !was_erased, || {
             "a webhook was erased unasked".to_owned()
         });
     }
 
-    fn every_resend_was_asked_for(&mut self, ledger: &Ledger) {
+    /// No delivery was resent more often than people and catch-ups can have asked for it.
+    fn every_resend_was_asked_for(&mut self, inputs: &Inputs) {
         let asked = |id: &String, delivery: &Delivery| {
-            let by_hand = *ledger.resends.get(id).unwrap_or(&0);
+            let by_hand = *inputs.resends.get(id).unwrap_or(&0);
             // Only a resend by hand can make a shadow delivery an ordinary one.
             if delivery.was_ever_shadow && by_hand == 0 {
                 return 0;
             }
-            // A sweep that dies just after it has started a catch-up leaves the next one to start another.
+            // A sweep that dies just after it has started a catch-up leaves the next one to start
+            // another.
             let catch_ups = match self.model.webhooks[&webhook_of(id)].follow_ups.jobs_allowed {
                 0 => 0,
                 allowed => allowed + self.model.troubled_sweeps,
             };
-            by_hand + ledger.bulk_resends + catch_ups
+            by_hand + inputs.bulk_resends + catch_ups
         };
         let extra: Vec<_> = self
             .model
@@ -201,4 +164,50 @@ impl State {
             format!("resent more often than asked: {extra:?}")
         });
     }
+}
+
+/// Whether an item of the lines table is a ticket for an attempt that has not been made.
+fn is_unspent_ticket(item: &Value, deliveries: &[Value]) -> bool {
+    let task = &item["task"];
+    if !task.is_object() {
+        return false;
+    }
+    let Some(delivery) = deliveries
+        .iter()
+        .find(|it| it["deliveryId"] == item["deliveryId"])
+    else {
+        return false;
+    };
+
+    if task["step"].is_null() {
+        let resends_made = delivery["resendIds"].as_array();
+        !resends_made.is_some_and(|made| made.contains(&task["resend"]))
+    } else {
+        delivery["nextStep"] == task["step"]
+    }
+}
+
+/// Whether `job` is an erasure that should have removed `item`.
+fn should_have_erased(job: &Value, item: &Value) -> bool {
+    let plan = &job["plan"];
+    let of_the_company = item["companyId"] == plan["eraseCompany"]["companyId"]
+        && item["erasedAt"].is_null()
+        && item["plan"]["eraseCompany"].is_null();
+    let of_the_event = item["eventId"].is_string()
+        && item["eventId"] == plan["eraseEvent"]["eventId"]
+        && item["body"] != json!("");
+
+    // An erased company may start new jobs, and each has its entry in the audit trail.
+    let is_job = item["jobId"].is_string();
+    let is_about_job = item["target"]
+        .as_str()
+        .is_some_and(|id| id.starts_with("job_"));
+    let started = if is_job {
+        &item["createdAt"]
+    } else {
+        &item["at"]
+    };
+    let is_later_job = (is_job || is_about_job) && started.as_str() > job["createdAt"].as_str();
+
+    (of_the_company && !is_later_job) || of_the_event
 }
