@@ -46,14 +46,21 @@ async fn possessions(app: &App) -> Value {
     app.abandon(1).await;
     app.sweep().await;
     let delivery = app.deliveries(json!({})).await[0]["id"].take();
+    let job = app.command("resendMany", json!({"from": START})).await;
+    let notifications = app
+        .command("listNotifications", json!({"email": "ana@example.com"}))
+        .await;
+    let key = app
+        .command("createApiKey", json!({"name": "confidential"}))
+        .await;
     json!({
         "webhooks": webhook,
         "deliveries": delivery,
         "logs": delivery,
         "events": "own",
-        "jobs": app.command("resendMany", json!({"from": START})).await["job"]["id"],
-        "notifications": app.command("listNotifications", json!({"email": "ana@example.com"})).await["items"][0]["id"],
-        "api-keys": app.command("createApiKey", json!({"name": "confidential"})).await["apiKey"]["id"],
+        "jobs": job["job"]["id"],
+        "notifications": notifications["items"][0]["id"],
+        "api-keys": key["apiKey"]["id"],
     })
 }
 

@@ -59,6 +59,7 @@ impl Queues {
         let is_spent =
             |message: &mut Message| message.visible_at <= now && message.receives == MAX_RECEIVES;
         self.dead.extend(self.live.extract_if(.., is_spent));
+
         // With few workers, first come is first served, which is what makes a backlog delay others.
         if self.free_workers.is_empty() {
             rng.shuffle(&mut self.live);

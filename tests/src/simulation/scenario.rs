@@ -215,6 +215,7 @@ impl Simulation {
             29..35 => about_it("getWebhook"),
             35.. => about_it("dismissMissed"),
         };
+
         if text(&command["command"]).starts_with("erase") {
             state.tally.count("erasures");
         }

@@ -140,6 +140,7 @@ impl Simulation {
 
             spawn_local(simulation.clone().poll_queues());
             story(&simulation).await;
+
             let mut state = simulation.world.state();
             assert_eq!(state.model.violations, [""; 0], "seed {seed}");
             let mut tally = std::mem::take(&mut state.tally);

@@ -61,6 +61,7 @@ pub(super) fn verify(
     let is_public = secret.starts_with(ed25519::PUBLIC);
     let (signing, scheme, signatures) = find_signatures(schemes, is_public, headers)?;
     let at = signed_at(scheme, headers)?.unwrap_or(now);
+
     // What no header carries, a receiver takes from the body.
     let json = body.parse::<Value>().unwrap_or_default();
     let header_or_body = |slot, key: &str| {

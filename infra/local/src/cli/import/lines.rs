@@ -1,18 +1,12 @@
-//! Turns a file's lines into commands, and checks them all against the stack.
+//! Reads a file's lines, and checks them all against the stack.
 
 use std::collections::{BTreeSet, HashMap};
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
-use pombo_shared::{
-    base::{
-        ids::CompanyId,
-        text::{digest, quoted, spelled_alike},
-    },
-    operations::{arguments::Argument, help::command_named, payload::Payload},
-};
-use serde_json::{Map, Value, json};
+use anyhow::{Context, Result, bail};
+use pombo_shared::base::text::digest;
+use serde_json::{Value, json};
 
-use super::Import;
+use super::{Import, command::flag};
 use crate::cli::{
     admin_function::{AdminFunction, next_batch},
     input::{Input, Refusals},
@@ -116,90 +110,6 @@ impl Import {
             .with_context(|| format!("line {}", entry.line))?;
         Ok((entry.line, command))
     }
-
-    /// Makes a `putMember` of a line that has an email, and a `createWebhook` of any other.
-    fn command(&self, text: &str) -> Result<Value> {
-        // The parser's own error could quote a secret.
-        let Ok(Payload(Value::Object(given))) = Payload::from_slice(text.as_bytes()) else {
-            return Err(anyhow!("is not valid JSON"));
-        };
-        let is_member = given.keys().any(|key| spelled_alike(key, "email"));
-        let name = if is_member {
-            "putMember"
-        } else {
-            "createWebhook"
-        };
-        let mut command = with_known_spellings(name, given)?;
-        ensure!(
-            command.get("command").is_none_or(|given| given == name),
-            "command: this line can only be a {name}"
-        );
-        command["command"] = json!(name);
-
-        if let Some(company) = &self.company {
-            let is_its_own = command.get("companyId").is_none_or(|given| {
-                CompanyId::try_from(given.clone()).is_ok_and(|it| it == *company)
-            });
-            ensure!(is_its_own, "companyId: is not the one that --company names");
-            command["companyId"] = json!(company);
-        }
-        if !is_member && !self.activate {
-            self.complete_webhook(&mut command)?;
-        }
-        Ok(command)
-    }
-
-    /// Requires the secret and the header values, and under `--paused` asks for a shadow run.
-    fn complete_webhook(&self, command: &mut Value) -> Result<()> {
-        ensure!(
-            command.get("secret").is_some(),
-            "secret: is required, so that the receiver need not change"
-        );
-        let mut headers = command["headers"].as_object().into_iter().flatten();
-        if let Some((name, _)) = headers.find(|(_, value)| value.is_null()) {
-            bail!(
-                "headers: {} has no value; fill it in, or remove it",
-                quoted(name)
-            );
-        }
-
-        // A line that is paused in its own right has no other sender, so what it holds is missed.
-        if self.paused && flag(command, "paused") != Some(true) {
-            ensure!(
-                flag(command, "shadow") != Some(false),
-                "shadow: is false, and --paused asks for a shadow run"
-            );
-            if flag(command, "paused") == Some(false) {
-                command["paused"] = Value::Null;
-            }
-            if command["shadow"].is_null() {
-                command["shadow"] = json!(true);
-            }
-        }
-        Ok(())
-    }
-}
-
-/// Reads a switch as the stack does, which takes `"true"` too.
-fn flag(command: &Value, name: &str) -> Option<bool> {
-    bool::read(command[name].clone()).ok()
-}
-
-/// Copies the fields that are not null, each under the spelling that the command knows it by.
-fn with_known_spellings(command_name: &str, given: Map<String, Value>) -> Result<Value> {
-    let fields = (command_named(command_name)?.fields)();
-    let mut command = json!({});
-    for (key, value) in given.into_iter().filter(|(_, value)| !value.is_null()) {
-        let known = fields
-            .iter()
-            .map(|field| field.name.as_str())
-            .chain(["companyId", "command"])
-            .find(|known| spelled_alike(&key, known));
-        let key = known.unwrap_or(&key);
-        ensure!(command[key].is_null(), "{key}: is given twice");
-        command[key] = value;
-    }
-    Ok(command)
 }
 
 /// Makes a `Line` of a command and the result of its check, unless that is a refusal.

@@ -1,5 +1,6 @@
 //! `pombo import`: checks every line first, and then makes the stack match the file.
 
+mod command;
 mod lines;
 mod plan;
 mod report;
