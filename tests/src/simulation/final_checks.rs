@@ -208,6 +208,8 @@ fn should_have_erased(job: &Value, item: &Value) -> bool {
         &item["at"]
     };
     let is_later_job = (is_job || is_about_job) && started.as_str() > job["createdAt"].as_str();
+    // Jobs' ids sort by time.
+    let names_later_job = item["latestJob"].as_str() > job["jobId"].as_str();
 
-    (of_the_company && !is_later_job) || of_the_event
+    (of_the_company && !is_later_job && !names_later_job) || of_the_event
 }
