@@ -1,11 +1,10 @@
 //! The admin function of the local stack, or of a deployed one.
 
 use anyhow::{Context, Result, bail};
-use aws_sdk_lambda::Client;
 use clap::Args;
 use serde_json::{Value, json};
 
-use super::{data_dir::DataDir, json_file::Entry, table};
+use super::{aws_api::lambda::Lambda, data_dir::DataDir, json_file::Entry, table};
 use crate::stack::local_aws;
 
 /// Keeps a check's request and reply well under Lambda's limit, though JSON inside JSON grows.
@@ -24,7 +23,7 @@ pub(super) struct Target {
 
 /// Runs commands through Lambda's Invoke call, which the local stack answers too.
 pub(super) struct AdminFunction {
-    client: Client,
+    lambda: Lambda,
     name: String,
 }
 
@@ -33,7 +32,7 @@ impl Target {
     pub(super) async fn connect(&self) -> Result<AdminFunction> {
         let Some(function) = &self.function else {
             let aws = local_aws(&self.data_dir.running_stack()?.sqs_endpoint);
-            return Ok(AdminFunction::new(&aws, "admin".to_owned()));
+            return AdminFunction::new(&aws, "admin".to_owned());
         };
 
         // An ARN names its region: `arn:aws:lambda:REGION:…`.
@@ -41,38 +40,26 @@ impl Target {
             .strip_prefix("arn:")
             .and_then(|arn| arn.split(':').nth(2));
         let aws = super::real_aws(region).await;
-        Ok(AdminFunction::new(&aws, function.clone()))
+        AdminFunction::new(&aws, function.clone())
     }
 }
 
 impl AdminFunction {
-    pub(super) fn new(aws: &aws_config::SdkConfig, name: String) -> Self {
-        // A command such as createWebhook must not be sent twice because its reply was lost.
-        let aws = aws
-            .to_builder()
-            .retry_config(aws_config::retry::RetryConfig::disabled())
-            .build();
-        Self {
-            client: Client::new(&aws),
+    pub(super) fn new(aws: &aws_config::SdkConfig, name: String) -> Result<Self> {
+        Ok(Self {
+            lambda: Lambda::new(aws)?,
             name,
-        }
+        })
     }
 
     /// Sends a command and returns its reply, even if that is a refusal.
     pub(super) async fn invoke(&self, request: &Value) -> Result<Value> {
-        let invocation = self
-            .client
-            .invoke()
-            .function_name(&self.name)
-            .payload(request.to_string().into_bytes().into());
-        let answer = invocation
-            .send()
-            .await
-            .with_context(|| format!("cannot invoke {}", self.name))?;
+        let invoked = self.lambda.invoke(&self.name, request).await;
+        let answer = invoked.with_context(|| format!("cannot invoke {}", self.name))?;
 
-        let payload: &[u8] = answer.payload().map_or(&[], AsRef::as_ref);
-        let reply: Value = serde_json::from_slice(payload).context("the reply is not JSON")?;
-        if answer.function_error.is_some() {
+        let reply: Value =
+            serde_json::from_slice(&answer.payload).context("the reply is not JSON")?;
+        if answer.has_failed {
             bail!(
                 "{} failed: {}",
                 self.name,

@@ -2,6 +2,7 @@
 
 mod admin;
 mod admin_function;
+mod aws_api;
 mod data_dir;
 mod demo;
 mod dev;

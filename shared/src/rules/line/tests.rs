@@ -1,4 +1,3 @@
-
 use super::*;
 use crate::rules::{
     line::samples::{at, bulk_resend, first_attempt, healthy_webhook, webhook},

@@ -5,6 +5,8 @@ use anyhow::{Context, Result};
 use aws_sdk_ses::types::VerificationStatus;
 use pombo_shared::base::names::SenderAddress;
 
+use crate::cli::aws_api::{lambda::Lambda, sns};
+
 /// SES gives this quota to an account in the sandbox, and more to any other.
 const SANDBOX_MAILS_A_DAY: f64 = 200.0;
 /// The concurrent executions to allow for ingest, jobs, the sweep and admin.
@@ -70,19 +72,10 @@ pub(super) async fn sandbox(stack: &Deployed) -> Result<Vec<String>> {
     )
 }
 
-/// Checks that the alarm topic has a confirmed subscription. Only such a one has an ARN.
+/// Checks that the alarm topic has a confirmed subscription.
 pub(super) async fn subscription(stack: &Deployed) -> Result<Vec<String>> {
     let topic = stack.resource("AlarmTopic")?;
-    let listed = aws_sdk_sns::Client::new(&stack.aws)
-        .list_subscriptions_by_topic()
-        .topic_arn(topic)
-        .send()
-        .await?;
-    let is_confirmed = listed
-        .subscriptions()
-        .iter()
-        .filter_map(|it| it.subscription_arn())
-        .any(|arn| arn.starts_with("arn:"));
+    let is_confirmed = sns::has_confirmed_subscription(&stack.aws, topic).await?;
     let email = stack.parameter("OperatorEmail");
     finding_if(
         !is_confirmed,
@@ -95,14 +88,7 @@ pub(super) async fn subscription(stack: &Deployed) -> Result<Vec<String>> {
 
 /// Checks that the account's unreserved concurrency covers all that the stack can use at once.
 pub(super) async fn concurrency(stack: &Deployed) -> Result<Vec<String>> {
-    let settings = aws_sdk_lambda::Client::new(&stack.aws)
-        .get_account_settings()
-        .send()
-        .await?;
-    let limit = settings.account_limit().context("Lambda gave no limit")?;
-    let free = limit
-        .unreserved_concurrent_executions()
-        .unwrap_or(limit.concurrent_executions());
+    let free = Lambda::new(&stack.aws)?.unreserved_concurrency().await?;
 
     let mut limits = CONCURRENCY.to_vec();
     // A portal with a function URL has its own reserve. Otherwise it can use a whole burst of its

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, ensure};
 use aws_config::SdkConfig;
-use aws_sdk_cloudformation::Client;
 
 use super::findings::finding_if;
+use crate::cli::aws_api::cloudformation::{CloudFormation, Resource, StackDescription};
 
 /// A deployed stack's status, parameters and resources, read once for all the checks.
 pub(super) struct Deployed {
@@ -17,41 +17,27 @@ pub(super) struct Deployed {
     resources: BTreeMap<String, Resource>,
 }
 
-struct Resource {
-    /// Its CloudFormation type, such as `AWS::SQS::Queue`.
-    kind: String,
-    physical_id: String,
-}
-
 impl Deployed {
     /// Reads the stack with this name. Fails if it is not one of Pombo's.
     pub(super) async fn find(aws: SdkConfig, name: &str) -> Result<Self> {
-        let client = Client::new(&aws);
-        let described = client.describe_stacks().stack_name(name).send().await;
-        let stack = described.with_context(|| {
+        let cloudformation = CloudFormation::new(&aws)?;
+        let described = cloudformation.describe(name).await;
+        let StackDescription { status, parameters } = described.with_context(|| {
             format!(
                 "cannot describe the stack {name}; check its name, AWS_REGION and your credentials"
             )
         })?;
-        let stack = stack.stacks().first().context("there is no such stack")?;
 
-        let resources = list_resources(&client, name).await?;
-        let status = stack
-            .stack_status()
-            .map(ToString::to_string)
-            .unwrap_or_default();
+        let listed = cloudformation.resources(name).await;
+        let resources = listed.context("cannot list the stack's resources")?;
         ensure!(
             resources.contains_key("DeliverFunction"),
             "{name} is {status}, and has none of Pombo's functions"
         );
-        let parameters = stack
-            .parameters()
-            .iter()
-            .filter_map(|it| it.parameter_key.clone().zip(it.parameter_value.clone()));
         Ok(Self {
             aws,
             status,
-            parameters: parameters.collect(),
+            parameters,
             resources,
         })
     }
@@ -87,26 +73,4 @@ impl Deployed {
         );
         finding_if(!is_fine, finding)
     }
-}
-
-/// The stack's resources by logical id, less any that has not been made.
-async fn list_resources(client: &Client, stack: &str) -> Result<BTreeMap<String, Resource>> {
-    let summaries = client
-        .list_stack_resources()
-        .stack_name(stack)
-        .into_paginator()
-        .items()
-        .send()
-        .try_collect()
-        .await
-        .context("cannot list the stack's resources")?;
-
-    let resources = summaries.into_iter().filter_map(|summary| {
-        let resource = Resource {
-            kind: summary.resource_type?,
-            physical_id: summary.physical_resource_id?,
-        };
-        Some((summary.logical_resource_id?, resource))
-    });
-    Ok(resources.collect())
 }

@@ -1,10 +1,10 @@
 //! Checks the functions, and the triggers and the schedule that invoke them.
 
-use super::{deployed::Deployed, findings::finding_if};
 use anyhow::{Context, Result};
-use aws_sdk_lambda::{Client, types::State};
-use aws_sdk_scheduler::types::ScheduleState;
 use serde_json::{Value, json};
+
+use super::{deployed::Deployed, findings::finding_if};
+use crate::cli::aws_api::{lambda::Lambda, scheduler};
 
 /// Each function, and a queue that must trigger it.
 const TRIGGERS: [(&str, &str); 5] = [
@@ -34,7 +34,7 @@ fn harmless_event(function: &str) -> Value {
 
 /// Checks that each function starts, by invoking it with a harmless event.
 pub(super) async fn start(stack: &Deployed) -> Result<Vec<String>> {
-    let lambda = Client::new(&stack.aws);
+    let lambda = Lambda::new(&stack.aws)?;
     let mut findings = Vec::new();
     for (name, function) in stack.all("AWS::Lambda::Function") {
         // It runs only during a deployment.
@@ -42,13 +42,9 @@ pub(super) async fn start(stack: &Deployed) -> Result<Vec<String>> {
             continue;
         }
 
-        let configuration = lambda
-            .get_function_configuration()
-            .function_name(function)
-            .send()
-            .await?;
-        if let Some(state @ (State::Failed | State::Inactive)) = configuration.state() {
-            let reason = configuration.state_reason().unwrap_or_default();
+        let configuration = lambda.configuration(function).await?;
+        if let Some(state @ ("Failed" | "Inactive")) = configuration.state.as_deref() {
+            let reason = configuration.state_reason.unwrap_or_default();
             findings.push(format!(
                 "{name} is {state}: {reason} Invoking it wakes an inactive one; \
                  otherwise check its subnets, and deploy again."
@@ -64,40 +60,34 @@ pub(super) async fn start(stack: &Deployed) -> Result<Vec<String>> {
 }
 
 /// Invokes a function, and returns why it failed, if it did.
-async fn invocation_failure(lambda: &Client, name: &str, function: &str) -> Option<String> {
-    let payload = harmless_event(name).to_string().into_bytes();
-    let invocation = lambda
-        .invoke()
-        .function_name(function)
-        .payload(payload.into());
-    match invocation.send().await {
-        Ok(answer) if answer.function_error.is_none() => None,
-        Ok(answer) => {
-            let error = String::from_utf8_lossy(answer.payload().map_or(&[], AsRef::as_ref));
+async fn invocation_failure(lambda: &Lambda, name: &str, function: &str) -> Option<String> {
+    match lambda.invoke(function, &harmless_event(name)).await {
+        Ok(answer) if answer.has_failed => {
+            let error = String::from_utf8_lossy(&answer.payload);
             Some(error.chars().take(300).collect())
         }
-        Err(error) => Some(aws_sdk_lambda::Error::from(error).to_string()),
+        Ok(_) => None,
+        Err(error) => Some(format!("{error:#}")),
     }
 }
 
 /// Checks that each queue's trigger exists and is enabled.
 pub(super) async fn triggers(stack: &Deployed) -> Result<Vec<String>> {
-    let lambda = Client::new(&stack.aws);
+    let lambda = Lambda::new(&stack.aws)?;
     let mut findings = Vec::new();
     for (function, queue) in TRIGGERS {
         let name = stack.resource(queue)?.rsplit('/').next();
-        let listed = lambda
-            .list_event_source_mappings()
-            .function_name(stack.resource(function)?)
-            .send()
-            .await?;
-        let trigger = listed
-            .event_source_mappings()
-            .iter()
-            .find(|it| it.event_source_arn().and_then(|arn| arn.rsplit(':').next()) == name);
+        let triggers = lambda.triggers(stack.resource(function)?).await?;
+        let trigger = triggers.iter().find(|trigger| {
+            let queue_arn = trigger.event_source_arn.as_deref().unwrap_or_default();
+            queue_arn.rsplit(':').next() == name
+        });
 
         let is_paused = function == "DeliverFunction" && stack.parameter("SendingPaused") == "true";
-        let advice = match (trigger.and_then(|trigger| trigger.state()), is_paused) {
+        let advice = match (
+            trigger.and_then(|trigger| trigger.state.as_deref()),
+            is_paused,
+        ) {
             (Some("Enabled"), _) => continue,
             (_, true) => "Set SendingPaused to false.",
             (Some(_), false) => "Enable it under the function's Configuration, Triggers.",
@@ -116,12 +106,8 @@ pub(super) async fn schedule(stack: &Deployed) -> Result<Vec<String>> {
         .all("AWS::Scheduler::Schedule")
         .next()
         .context("the stack has no schedule")?;
-    let schedule = aws_sdk_scheduler::Client::new(&stack.aws)
-        .get_schedule()
-        .name(name)
-        .send()
-        .await?;
+    let is_enabled = scheduler::is_enabled(&stack.aws, name).await?;
     let finding =
         format!("Nothing is being suspended or mailed. In EventBridge Scheduler, enable {name}.");
-    finding_if(schedule.state != Some(ScheduleState::Enabled), finding)
+    finding_if(!is_enabled, finding)
 }

@@ -18,7 +18,7 @@ pub(super) async fn send(stack: &Deployed, url: &str, secret: Option<&str>) -> R
             "Nothing is sent while SendingPaused is true.".to_owned(),
         ]);
     }
-    let admin = &AdminFunction::new(&stack.aws, stack.resource("AdminFunction")?.to_owned());
+    let admin = &AdminFunction::new(&stack.aws, stack.resource("AdminFunction")?.to_owned())?;
     let create = json!({
         "command": "createWebhook",
         "companyId": COMPANY,
