@@ -9,7 +9,7 @@ use pombo_shared::{
         event::{
             BodyForm,
             built_in::{Kind, Preset, body_schema},
-            catalogue::Listed,
+            catalogue::{Listed, TypeDetails},
             schema::as_documented,
         },
         signing::{
@@ -22,50 +22,36 @@ use pombo_shared::{
 };
 use serde_json::{Value, json};
 
-/// Lambda replies with at most 6 MB. Types past this much are described without their samples and schemas.
+/// The most bytes of samples and schemas in the document, since Lambda replies with at most 6 MB.
+/// Types past this much are described without theirs.
 const MAX_DETAIL_BYTES: usize = 2_000_000;
 
-/// Adds the bodies' schemas to `schemas`.
+/// The document's `webhooks`: a request for each event type that is not archived. Adds the bodies'
+/// schemas to `schemas`.
 pub(super) async fn webhooks(services: &Services, schemas: &mut Value) -> Result<Value, Fault> {
-    let (settings, edition) = (&services.settings, services.recent_catalogue().await?);
+    let settings = &services.settings;
+    let edition = services.recent_catalogue().await?;
+    let headers = headers(&settings.schemes);
+
     if settings.intake.preset == Preset::On {
         schemas["NamedBody"] = body_schema(Kind::Operation).parse().unwrap_or_default();
     }
     schemas["DottedBody"] = body_schema(Kind::Dotted).parse().unwrap_or_default();
-    let (headers, mut webhooks, mut bytes) = (headers(&settings.schemes), json!({}), 0);
-    for (position, listed) in edition
-        .catalogue
-        .listed()
-        .filter(|listed| !listed.is_archived())
-        .enumerate()
-    {
-        bytes += listed
-            .registered
-            .map_or(0, |registered| registered.detail_bytes);
-        let details = if bytes <= MAX_DETAIL_BYTES {
+
+    let mut webhooks = json!({});
+    let mut detail_bytes = 0;
+    let offered = edition.catalogue.listed().filter(|it| !it.is_archived());
+    for (position, listed) in offered.enumerate() {
+        if let Some(registered) = listed.registered {
+            detail_bytes += registered.detail_bytes;
+        }
+        let details = if detail_bytes <= MAX_DETAIL_BYTES {
             edition.details(services, &listed).await?
         } else {
             Arc::default()
         };
-        let mut data = json!({"type": "object"});
-        if let Some(schema) = details.schema.as_ref().and_then(|text| text.parse().ok()) {
-            let name = format!(
-                "Data{position}_{}",
-                listed.name.name().replace([':', '/'], "_")
-            );
-            data = reference(&name);
-            schemas[&name] = moved(
-                as_documented(schema),
-                data["$ref"].as_str().unwrap_or_default(),
-            );
-        }
-        if let Some(sample) = details
-            .sample
-            .as_ref()
-            .and_then(|text| text.parse::<Value>().ok())
-        {
-            data["examples"] = json!([sample]);
-        }
+
+        let data = data_schema(position, &listed, &details, schemas);
         let body = match (listed.kind(), settings.intake.body) {
             (Kind::Dotted, BodyForm::Data) => data,
             (Kind::Dotted, BodyForm::Envelope) => {
@@ -78,31 +64,68 @@ pub(super) async fn webhooks(services: &Services, schemas: &mut Value) -> Result
     Ok(webhooks)
 }
 
+/// Describes a type's data, with its sample. If the type has a schema, that is added to `schemas`
+/// under a name which `position` makes unique.
+fn data_schema(
+    position: usize,
+    listed: &Listed,
+    details: &TypeDetails,
+    schemas: &mut Value,
+) -> Value {
+    let mut data = json!({"type": "object"});
+    if let Some(text) = &details.schema
+        && let Ok(schema) = text.parse()
+    {
+        let type_name = listed.name.name().replace([':', '/'], "_");
+        let name = format!("Data{position}_{type_name}");
+        data = reference(&name);
+
+        let place = data["$ref"].as_str().unwrap_or_default();
+        let mut schema = as_documented(schema);
+        rebase_references(&mut schema, place);
+        schemas[&name] = schema;
+    }
+    if let Some(text) = &details.sample
+        && let Ok(sample) = text.parse::<Value>()
+    {
+        data["examples"] = json!([sample]);
+    }
+    data
+}
+
 fn reference(schema: &str) -> Value {
     json!({"$ref": format!("#/components/schemas/{schema}")})
 }
 
-/// A schema whose references to its own parts still hold at `place` in the document.
-fn moved(mut schema: Value, place: &str) -> Value {
-    match &mut schema {
-        // Under an id, references go by that.
+/// Rewrites a schema's references to its own parts, so that they hold at `place` in the document.
+fn rebase_references(schema: &mut Value, place: &str) {
+    match schema {
+        // References inside a schema that has an `$id` are relative to that id.
         Value::Object(fields) if fields.get("$id").is_some_and(Value::is_string) => {}
-        Value::Object(fields) => fields.iter_mut().for_each(|(name, value)| {
-            let pointer = value
-                .as_str()
-                .and_then(|text| text.strip_prefix('#'))
-                .filter(|rest| rest.is_empty() || rest.starts_with('/'));
-            *value = match pointer {
-                Some(pointer) if name == "$ref" => json!(format!("{place}{pointer}")),
-                _ => moved(value.take(), place),
-            };
-        }),
-        Value::Array(items) => items
-            .iter_mut()
-            .for_each(|item| *item = moved(item.take(), place)),
+        Value::Object(fields) => {
+            for (name, value) in fields {
+                if name == "$ref"
+                    && let Some(pointer) = local_pointer(value)
+                {
+                    *value = json!(format!("{place}{pointer}"));
+                } else {
+                    rebase_references(value, place);
+                }
+            }
+        }
+        Value::Array(items) => {
+            for item in items {
+                rebase_references(item, place);
+            }
+        }
         _ => {}
     }
-    schema
+}
+
+/// The JSON pointer in a reference such as `#` or `#/$defs/line`. An anchor's name is not one.
+fn local_pointer(reference: &Value) -> Option<&str> {
+    let fragment = reference.as_str()?.strip_prefix('#');
+    fragment.filter(|it| it.is_empty() || it.starts_with('/'))
 }
 
 fn request(listed: &Listed, body: Value, headers: &[Value]) -> Value {
@@ -118,6 +141,7 @@ fn request(listed: &Listed, body: Value, headers: &[Value]) -> Value {
     }})
 }
 
+/// Describes the headers of every request, and those of each scheme that is offered.
 fn headers(schemes: &Schemes) -> Vec<Value> {
     let mut headers = vec![
         header(
@@ -128,34 +152,34 @@ fn headers(schemes: &Schemes) -> Vec<Value> {
         header("Webhook-Attempt", true, "The attempt's number, from 1."),
         header("Webhook-Test", false, "`true` on a test."),
     ];
-    for (signing, scheme) in schemes
-        .offered()
-        .filter(|(_, scheme)| !scheme.is_asymmetric)
-    {
-        headers.extend(scheme.headers.iter().map(|(name, value)| {
-            header(
-                name,
-                false,
-                &format!("{signing}: {}", meaning(scheme, value)),
-            )
-        }));
+
+    let symmetric = schemes.offered().filter(|(_, it)| !it.is_asymmetric);
+    for (signing, scheme) in symmetric {
+        for (name, value) in &scheme.headers {
+            let description = format!("{signing}: {}", describe_value(scheme, value));
+            headers.push(header(name, false, &description));
+        }
     }
-    if let Some(shared) = headers
+
+    // The asymmetric scheme shares its header with the standard one.
+    let shared = headers
         .iter_mut()
-        .rfind(|header| header["name"] == "Webhook-Signature")
-    {
+        .rfind(|it| it["name"] == "Webhook-Signature");
+    if let Some(shared) = shared {
         let standard = shared["description"].as_str().unwrap_or_default();
         shared["description"] = json!(format!(
             "{standard} ed25519: `v2a,…` and `v1a,…`, as in Standard Webhooks."
         ));
     }
-    // The operator's scheme may use a name that another has.
+
+    // Keep the first of each name: the operator's scheme may use a name that another has.
     let mut seen = HashSet::new();
     headers.retain(|header| seen.insert(header["name"].to_string().to_lowercase()));
     headers
 }
 
-fn meaning(scheme: &Scheme, value: &Template) -> String {
+/// Says in words what a scheme puts in one of its headers.
+fn describe_value(scheme: &Scheme, value: &Template) -> String {
     let Scheme {
         each,
         encoding,
@@ -164,19 +188,16 @@ fn meaning(scheme: &Scheme, value: &Template) -> String {
         timestamp,
         ..
     } = scheme;
+
     let mut meaning = format!("`{value}`.");
     if value.holds(Slot::Signatures) {
-        meaning += &format!(
-            " Each is `{each}`, the HMAC-{} of `{signed}` in {encoding}.",
-            algorithm.to_string().to_uppercase()
-        );
-    }
-    if value.holds(Slot::Signatures)
-        && let Some(separator) = &scheme.separator
-    {
-        meaning += &format!(
-            " While a secret is being replaced there are several, joined by `{separator}`."
-        );
+        let algorithm = algorithm.to_string().to_uppercase();
+        meaning += &format!(" Each is `{each}`, the HMAC-{algorithm} of `{signed}` in {encoding}.");
+        if let Some(separator) = &scheme.separator {
+            meaning += &format!(
+                " While a secret is being replaced there are several, joined by `{separator}`."
+            );
+        }
     }
     if value.holds(Slot::Timestamp) {
         meaning += &format!(" The timestamp is in Unix {timestamp}.");
@@ -185,5 +206,11 @@ fn meaning(scheme: &Scheme, value: &Template) -> String {
 }
 
 fn header(name: &str, is_required: bool, meaning: &str) -> Value {
-    json!({"name": name, "in": "header", "required": is_required, "description": meaning, "schema": {"type": "string"}})
+    json!({
+        "name": name,
+        "in": "header",
+        "required": is_required,
+        "description": meaning,
+        "schema": {"type": "string"},
+    })
 }

@@ -24,17 +24,21 @@ use pombo_shared::operations::{
 };
 use serde_json::Value;
 
+/// One method and path of the API.
 pub(super) struct Route {
     pub(super) method: Method,
     pub(super) path: &'static str,
     pub(super) command: Command,
-    /// Unique among the routes. It is its command's name, unless another route has that command too.
+    /// A name that is unique among the routes. It is the command's, unless two routes share that.
     pub(super) name: String,
+    /// The status of a success.
     pub(super) status: StatusCode,
     /// The argument that `{id}` gives, which is the operation's first.
     pub(super) id: Option<String>,
-    /// The name of its body's schema. Without one, a GET has its arguments in the query, and another method has none.
+    /// The name of its body's schema. Without one, a GET has its arguments in the query, and
+    /// another method has none.
     pub(super) body: Option<&'static str>,
+    /// Gives the schema of its reply, and adds the schemas which that refers to.
     pub(super) reply: fn(&mut Schemas) -> Value,
 }
 
@@ -59,7 +63,8 @@ pub(super) static ROUTES: LazyLock<Vec<Route>> = LazyLock::new(|| {
         route::<GetDelivery>(get, "/v1/deliveries/{id}"),
         route::<ResendDelivery>(post, "/v1/deliveries/{id}/resend").queues(),
         route::<TraceEvent>(get, "/v1/events/{id}/trace"),
-        // API Gateway decodes a path before Pombo sees it, so an id with one of `/?#%` can only come in the query.
+        // API Gateway decodes a path before Pombo sees it, so an id with one of `/?#%` can only
+        // come in the query.
         route::<TraceEvent>(get, "/v1/trace").named("traceEventByQuery"),
         route::<GetStats>(get, "/v1/stats"),
         route::<ListJobs>(get, "/v1/jobs"),
@@ -81,6 +86,7 @@ pub(super) static ROUTES: LazyLock<Vec<Route>> = LazyLock::new(|| {
     ]
 });
 
+/// A route that has no body and answers 200, until the methods below say otherwise.
 fn route<Op: Operation<Reply: Described>>(method: &Method, path: &'static str) -> Route {
     let id = path.contains("{id}").then(|| Op::fields().remove(0).name);
     let command = Command::of::<Op>();

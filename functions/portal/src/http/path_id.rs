@@ -9,11 +9,13 @@ use axum::{
 
 use super::status::BadRequest;
 
-/// One that could not be an id is simply not found.
+/// Extracts the id in the path. It never rejects a request, so that the handler chooses when to
+/// refuse a malformed id.
 #[derive(Clone)]
 pub(crate) struct Id<T>(Option<T>);
 
 impl<T> Id<T> {
+    /// The id, or "not found" if the text could not be one.
     pub(crate) fn get(self) -> Result<T, BadRequest> {
         self.0.ok_or(BadRequest::NothingHere)
     }
@@ -23,11 +25,8 @@ impl<T: FromStr, State: Send + Sync> FromRequestParts<State> for Id<T> {
     type Rejection = std::convert::Infallible;
 
     async fn from_request_parts(parts: &mut Parts, state: &State) -> Result<Self, Self::Rejection> {
-        Ok(Self(
-            Path::<String>::from_request_parts(parts, state)
-                .await
-                .ok()
-                .and_then(|Path(text)| text.parse().ok()),
-        ))
+        let path = Path::<String>::from_request_parts(parts, state).await;
+        let id = path.ok().and_then(|Path(text)| text.parse().ok());
+        Ok(Self(id))
     }
 }

@@ -1,4 +1,4 @@
-//! The headers that every response gets.
+//! The headers that every response gets, and the check of where a form came from.
 
 use axum::{
     extract::State,
@@ -7,50 +7,54 @@ use axum::{
 };
 use pombo_shared::rules::settings::Settings;
 
+/// The `Content-Security-Policy`. Beyond the panel's own origin, it allows only the brand's logo
+/// and the sites that may embed the panel.
 pub(crate) fn content_policy(settings: &Settings) -> HeaderValue {
-    let logo = settings
-        .brand
-        .logo_url
-        .iter()
-        .map(|url| format!(" {}", url.origin().ascii_serialization()));
-    let framers = settings.portal.embed_origins.join(" ");
+    let logo_origin = match &settings.brand.logo_url {
+        Some(url) => format!(" {}", url.origin().ascii_serialization()),
+        None => String::new(),
+    };
+    let mut ancestors = settings.portal.embed_origins.join(" ");
+    if ancestors.is_empty() {
+        ancestors = "'none'".to_owned();
+    }
+
     let policy = format!(
-        "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'{}; connect-src 'self'; \
-         form-action 'self'; frame-ancestors {}; base-uri 'none'",
-        logo.collect::<String>(),
-        if framers.is_empty() {
-            "'none'"
-        } else {
-            &framers
-        },
+        "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'{logo_origin}; \
+         connect-src 'self'; form-action 'self'; frame-ancestors {ancestors}; base-uri 'none'",
     );
     policy
         .try_into()
         .expect("the settings take only plain origins")
 }
 
-/// A browser says where a form came from. With no referrer, the panel's own have the origin `null`.
+/// Whether the browser says that a form was sent from another site.
 pub(crate) fn is_from_another_site(headers: &HeaderMap) -> bool {
     let text = |name| headers.get(name).and_then(|value| value.to_str().ok());
-    let authority = text("origin").and_then(|origin| Some(origin.split_once("://")?.1));
-    match text("sec-fetch-site") {
-        Some(site) => site != "same-origin",
-        None => authority.is_some() && authority != text("host"),
+    if let Some(site) = text("sec-fetch-site") {
+        return site != "same-origin";
+    }
+
+    match text("origin").and_then(|origin| origin.split_once("://")) {
+        Some((_scheme, authority)) => Some(authority) != text("host"),
+        // The panel's own forms have the origin `null`, because its pages send no referrer.
+        None => false,
     }
 }
 
+/// Adds the security headers. A response keeps any that it has set itself, except the policy.
 pub(crate) async fn protect(State(policy): State<HeaderValue>, mut response: Response) -> Response {
-    response
-        .headers_mut()
-        .insert(header::CONTENT_SECURITY_POLICY, policy);
-    for (name, value) in [
+    let headers = response.headers_mut();
+    headers.insert(header::CONTENT_SECURITY_POLICY, policy);
+
+    let defaults = [
         (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
         // A sign-in link holds its token in its path.
         (header::REFERRER_POLICY, "no-referrer"),
         (header::CACHE_CONTROL, "no-store"),
-    ] {
-        response
-            .headers_mut()
+    ];
+    for (name, value) in defaults {
+        headers
             .entry(name)
             .or_insert(HeaderValue::from_static(value));
     }

@@ -23,7 +23,7 @@ pub(crate) fn status_of(code: Code) -> StatusCode {
     }
 }
 
-/// A fault's cause goes to the log, and never to the company.
+/// Counts and logs a fault. Its cause goes only to the log, and never to the company.
 pub(crate) fn report(services: &Services, fault: &Fault) {
     services.metrics.count(Metric::Fault);
     tracing::error!(%fault, "request failed");

@@ -4,6 +4,7 @@ use indexmap::IndexMap;
 use serde_json::{Value, json};
 use url::form_urlencoded;
 
+/// Names and values, in their order. A name may repeat.
 #[derive(Clone, Default)]
 pub(crate) struct UrlEncoded(pub(crate) Vec<(String, String)>);
 
@@ -12,7 +13,7 @@ impl UrlEncoded {
         Self(form_urlencoded::parse(encoded).into_owned().collect())
     }
 
-    /// Empty when absent, as a form sends it.
+    /// The first value of this name. An absent field is empty, like one that was not filled in.
     pub(crate) fn get(&self, name: &str) -> &str {
         self.0
             .iter()
@@ -20,6 +21,7 @@ impl UrlEncoded {
             .map_or("", |(_, value)| value)
     }
 
+    /// Every value of this name.
     pub(crate) fn all<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a str> {
         self.0
             .iter()
@@ -27,21 +29,36 @@ impl UrlEncoded {
             .map(|(_, value)| value.as_str())
     }
 
-    /// Those of these names that are filled in, less the spaces that pasting adds.
+    /// Keeps the fields of these names that are filled in, and trims the spaces that pasting adds.
     pub(crate) fn only(&self, names: &[&str]) -> Self {
-        let kept = self
-            .0
-            .iter()
-            .filter(|(name, value)| names.contains(&name.as_str()) && !value.trim().is_empty());
-        Self(
-            kept.map(|(name, value)| (name.clone(), value.trim().to_owned()))
-                .collect(),
-        )
+        let mut kept = Self::default();
+        for (name, value) in &self.0 {
+            let value = value.trim();
+            if names.contains(&name.as_str()) && !value.is_empty() {
+                kept.push(name, value);
+            }
+        }
+        kept
     }
 
+    pub(crate) fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// Whether the field is there, and not empty.
+    pub(crate) fn has(&self, name: &str) -> bool {
+        !self.get(name).is_empty()
+    }
+
+    /// Adds a value, after any that the name already has.
+    pub(crate) fn push(&mut self, name: &str, value: impl ToString) {
+        self.0.push((name.to_owned(), value.to_string()));
+    }
+
+    /// Sets a field, in place of any values that it had.
     pub(crate) fn with(mut self, name: &str, value: impl ToString) -> Self {
         self.0.retain(|(field, _)| field != name);
-        self.0.push((name.to_owned(), value.to_string()));
+        self.push(name, value);
         self
     }
 
@@ -51,24 +68,21 @@ impl UrlEncoded {
             .finish()
     }
 
-    /// An empty field is absent, and a repeated one is a list.
+    /// The fields as an operation's arguments. An empty field is left out, and a repeated one
+    /// becomes a list.
     pub(crate) fn json(&self) -> Value {
         let mut grouped: IndexMap<&str, Vec<&str>> = IndexMap::new();
         for (name, value) in self.0.iter().filter(|(_, value)| !value.is_empty()) {
             grouped.entry(name).or_default().push(value);
         }
-        grouped
-            .into_iter()
-            .map(|(name, values)| {
-                (
-                    name,
-                    if let [only] = values[..] {
-                        json!(only)
-                    } else {
-                        json!(values)
-                    },
-                )
-            })
-            .collect()
+
+        let mut arguments = json!({});
+        for (name, values) in grouped {
+            arguments[name] = match values[..] {
+                [only] => json!(only),
+                _ => json!(values),
+            };
+        }
+        arguments
     }
 }

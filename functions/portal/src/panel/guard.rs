@@ -1,4 +1,5 @@
-//! The guard in front of every page: it checks the session and a form's token, then puts the page in its frame.
+//! The guard in front of every page: it checks the session and a form's token, then puts the page
+//! in its layout.
 
 use std::sync::Arc;
 
@@ -28,6 +29,7 @@ use crate::http::{
     MAX_BODY_BYTES, request_limit, security::is_from_another_site, url_encoded::UrlEncoded,
 };
 
+/// Middleware that gives a page its [`Visit`], or answers in its place.
 pub(super) async fn guard(
     State(services): State<Arc<Services>>,
     request: Request,
@@ -38,27 +40,26 @@ pub(super) async fn guard(
     let mut visit = match identify(&services, &parts.headers, company).await {
         Ok(visit) => visit,
         Err(problem) => {
-            return problem.alone(&Stranger::at(&services, &parts.headers, company).await);
+            let stranger = Stranger::at(&services, &parts.headers, company).await;
+            return problem.show_to(&stranger);
         }
     };
-    visit.fields = UrlEncoded::parse(parts.uri.query().unwrap_or_default().as_bytes());
+
+    let query = parts.uri.query().unwrap_or_default();
+    visit.fields = UrlEncoded::parse(query.as_bytes());
     if parts.method.is_safe() {
-        visit.address = parts
-            .uri
-            .path_and_query()
-            .map(ToString::to_string)
-            .unwrap_or_default();
+        let address = parts.uri.path_and_query();
+        visit.address = address.map(ToString::to_string).unwrap_or_default();
     } else if let Err(problem) = read_form(&mut visit, &parts.headers, body).await {
-        return frame(&visit, problem.into_response()).await;
+        return add_layout(&visit, problem.into_response()).await;
     }
+
     parts.extensions.insert(visit.clone());
-    frame(
-        &visit,
-        next.run(Request::from_parts(parts, Body::empty())).await,
-    )
-    .await
+    let response = next.run(Request::from_parts(parts, Body::empty())).await;
+    add_layout(&visit, response).await
 }
 
+/// Finds the member whose session the cookies hold, and counts the request against the limit.
 async fn identify(
     services: &Arc<Services>,
     headers: &HeaderMap,
@@ -68,19 +69,22 @@ async fn identify(
     let session = company
         .and_then(|company| cookies.token_of(company, TokenKind::Session))
         .ok_or(Problem::SignedOut)?;
-    let Bearer {
+    let Some(Bearer {
         company, member, ..
-    } = bearer(services, &session)
-        .await?
-        .ok_or(Problem::SignedOut)?;
+    }) = bearer(services, &session).await?
+    else {
+        return Err(Problem::SignedOut);
+    };
     request_limit::admit(services, &company, session.expose()).await?;
+
     let language = member
         .language
         .or(cookies.language())
         .unwrap_or(services.settings.language);
+    let profile = services.store.companies().profile(&company).await?;
     Ok(Visit {
         services: services.clone(),
-        profile: services.store.companies().profile(&company).await?,
+        profile,
         company,
         member,
         session,
@@ -90,48 +94,50 @@ async fn identify(
     })
 }
 
+/// Adds a form's fields to the visit, and checks that the form came from this session's own page.
 async fn read_form(visit: &mut Visit, headers: &HeaderMap, body: Body) -> Result<(), Problem> {
-    let form = UrlEncoded::parse(
-        &to_bytes(body, MAX_BODY_BYTES)
-            .await
-            .map_err(|_| Problem::TooLarge)?,
-    );
-    let is_own_form = form
-        .get("csrf")
-        .as_bytes()
-        .ct_eq(visit.session.csrf_token().as_bytes());
+    let bytes = to_bytes(body, MAX_BODY_BYTES)
+        .await
+        .map_err(|_| Problem::TooLarge)?;
+    let form = UrlEncoded::parse(&bytes);
+
+    let expected = visit.session.csrf_token();
+    let has_token = bool::from(form.get("csrf").as_bytes().ct_eq(expected.as_bytes()));
     visit.fields.0.extend(form.0);
-    if is_own_form.into() && !is_from_another_site(headers) {
-        Ok(())
+
+    if !has_token || is_from_another_site(headers) {
+        return Err(Problem::ForeignForm);
+    }
+    Ok(())
+}
+
+/// Turns a response that carries a [`Problem`] or a [`View`] into a whole page. Any other, such as
+/// a redirect, passes unchanged.
+async fn add_layout(visit: &Visit, mut response: Response) -> Response {
+    let extensions = response.extensions_mut();
+    let view = if let Some(problem) = extensions.remove::<Problem>() {
+        let view = problem.view(&visit.services, visit.language);
+        view.actions(links_back(visit))
+    } else if let Some(view) = extensions.remove::<View>() {
+        view
     } else {
-        Err(Problem::ForeignForm)
+        return response;
+    };
+
+    let unread = count_unread(visit).await;
+    layout::for_member(visit, unread, view)
+}
+
+/// Counts the unread notifications, or gives 0 if they cannot be read. The page may be showing a
+/// secret for the only time, so it must not fail for want of a count.
+async fn count_unread(visit: &Visit) -> usize {
+    match visit.notifications(Paging::LARGEST).await {
+        Ok(page) => page.items.iter().filter(|it| !it.is_read()).count(),
+        Err(_) => 0,
     }
 }
 
-async fn frame(visit: &Visit, mut response: Response) -> Response {
-    let problem = response
-        .extensions_mut()
-        .remove::<Problem>()
-        .map(|problem| {
-            problem
-                .view(&visit.services, visit.language)
-                .actions(way_back(visit))
-        });
-    let Some(view) = problem.or_else(|| response.extensions_mut().remove::<View>()) else {
-        return response;
-    };
-    // The page may be showing a secret for the only time, so it must not fail for want of a count.
-    let notifications = visit.notifications(Paging::LARGEST).await;
-    let unread = notifications.map_or(0, |page| {
-        page.items
-            .iter()
-            .filter(|notification| !notification.is_read())
-            .count()
-    });
-    layout::framed(visit, unread, view)
-}
-
-fn way_back(visit: &Visit) -> Markup {
+fn links_back(visit: &Visit) -> Markup {
     html! {
         a.button href="/logs" { (visit.say("Ver logs", "See logs")) }
         a.button.primary href="/webhooks" { (visit.say("Ver webhooks", "See webhooks")) }

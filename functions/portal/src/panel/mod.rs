@@ -1,5 +1,7 @@
-//! The developer panel: pages rendered on the server, with one stylesheet and one small script of its own.
+//! The developer panel: pages rendered on the server, with one stylesheet and one small script of
+//! its own.
 
+mod assets;
 mod guard;
 mod pages;
 pub(crate) mod routes;

@@ -1,4 +1,5 @@
-//! Keeps a tab with its company: takes the company's path off a request, and puts it on all that the answer leads to.
+//! Keeps a browser's tab with its company: takes the company's path off a request, and puts it on
+//! the response's links, forms and redirect.
 
 use std::sync::Arc;
 
@@ -15,6 +16,7 @@ use tower::ServiceExt;
 
 use super::session::{company_path::CompanyPath, cookies::Cookies};
 
+/// The state of [`keep_company`].
 #[derive(Clone)]
 pub(super) struct Panel {
     pub(super) services: Arc<Services>,
@@ -22,31 +24,33 @@ pub(super) struct Panel {
     pub(super) pages: Router,
 }
 
+/// Middleware that serves `/c/TAG/logs` as the page `/logs`, with its [`CompanyPath`] as an
+/// extension of the request.
 pub(super) async fn keep_company(
     State(panel): State<Panel>,
     mut request: Request,
     next: Next,
 ) -> Response {
-    let address = request
-        .uri()
-        .path_and_query()
-        .map(ToString::to_string)
-        .unwrap_or_default();
+    let address = request.uri().path_and_query();
+    let address = address.map(ToString::to_string).unwrap_or_default();
     let Some((company, page)) = CompanyPath::split(&address) else {
         return choose_company(&panel.services, &address, request, next).await;
     };
     let Ok(page) = page.parse() else {
         return StatusCode::BAD_REQUEST.into_response();
     };
+
+    // Route the request again. Its extensions hold what the router made of the longer address.
     *request.uri_mut() = page;
-    // These hold what the router made of the longer address.
     request.extensions_mut().clear();
     request.extensions_mut().insert(company.clone());
     let response = panel.pages.oneshot(request).await.into_response();
-    lead_to(&company, response).await
+
+    add_company_path(&company, response).await
 }
 
-/// An address that names no company, such as a bookmark, opens one that the browser is signed in to.
+/// Serves an address that names no company, such as a bookmark, for a company that the browser is
+/// signed in to.
 async fn choose_company(
     services: &Services,
     address: &str,
@@ -57,6 +61,7 @@ async fn choose_company(
         return next.run(request).await;
     };
     let company = CompanyPath::of(session.company());
+
     let accepted = request
         .headers()
         .get(header::ACCEPT)
@@ -66,26 +71,26 @@ async fn choose_company(
         // The tab must have the company in its own address, or a reload could change it.
         return Redirect::to(&company.address_of(address)).into_response();
     }
+
     request.extensions_mut().insert(company.clone());
-    lead_to(&company, next.run(request).await).await
+    let response = next.run(request).await;
+    add_company_path(&company, response).await
 }
 
-/// Makes the response's redirect, links and forms stay with the company.
-async fn lead_to(company: &CompanyPath, response: Response) -> Response {
+/// Puts the company's path on the response's redirect, links and forms.
+async fn add_company_path(company: &CompanyPath, response: Response) -> Response {
     let (mut parts, body) = response.into_parts();
-    let page = parts
-        .headers
-        .get(header::LOCATION)
-        .and_then(|value| value.to_str().ok());
-    if let Some(Ok(address)) = page.map(|page| HeaderValue::try_from(company.address_of(page))) {
+    if let Some(location) = parts.headers.get(header::LOCATION)
+        && let Ok(page) = location.to_str()
+        && let Ok(address) = HeaderValue::try_from(company.address_of(page))
+    {
         parts.headers.insert(header::LOCATION, address);
     }
-    let Ok(html) = to_bytes(body, usize::MAX).await else {
+
+    let Ok(bytes) = to_bytes(body, usize::MAX).await else {
         return StatusCode::INTERNAL_SERVER_ERROR.into_response();
     };
+    let html = company.add_to_links(&String::from_utf8_lossy(&bytes));
     parts.headers.remove(header::CONTENT_LENGTH);
-    Response::from_parts(
-        parts,
-        Body::from(company.add_to_links(&String::from_utf8_lossy(&html))),
-    )
+    Response::from_parts(parts, Body::from(html))
 }

@@ -1,12 +1,12 @@
 //! Keys to the REST API.
 
 use axum::Extension;
-use maud::html;
+use maud::{Markup, html};
 use pombo_shared::{
     base::{ids::KeyId, refusal::Refusal},
     operations::{
-        api_keys::{CreateApiKey, ListApiKeys, RevokeApiKey},
-        error::not_found,
+        api_keys::{ApiKeyView, CreateApiKey, ListApiKeys, RevokeApiKey},
+        error::{Error, not_found},
         page::Paging,
     },
 };
@@ -19,141 +19,145 @@ use crate::{
         ui::{
             form::Form,
             parts::{empty, moment},
-            problem::{PageResult, go_to, of_input},
+            problem::{PageResult, go_to, input_refusal},
             view::View,
         },
     },
 };
 
+/// `GET /api-keys`.
 pub(crate) async fn list(visit: Extension<Visit>) -> PageResult {
-    page(&visit, None).await
+    page(&visit, Vec::new()).await
 }
 
-async fn page(visit: &Visit, refusal: Option<Refusal>) -> PageResult {
-    let keys = visit
-        .run(ListApiKeys {
-            paging: Paging::LARGEST,
-        })
-        .await?
-        .items;
-    let read_only = visit.say("Somente leitura", "Read only");
+async fn all_keys(visit: &Visit) -> Result<Vec<ApiKeyView>, Error> {
+    let paging = Paging::LARGEST;
+    let page = visit.run(ListApiKeys { paging }).await?;
+    Ok(page.items)
+}
+
+/// The keys, under the form that creates one.
+async fn page(visit: &Visit, refusals: Vec<Refusal>) -> PageResult {
+    let keys = all_keys(visit).await?;
     let form = Form {
         visit,
         typed: &visit.fields,
-        refusals: refusal.into_iter().collect(),
+        refusals,
     };
+
     let content = html! {
         (form.summary(&["name"]))
         @if visit.can_manage() {
             form.card.filters method="post" {
                 (visit.csrf())
                 (form.text("name", visit.say("Nome", "Name"), ""))
-                (form.check("readOnly", read_only))
+                (form.check("readOnly", visit.say("Somente leitura", "Read only")))
                 div.actions { button.primary { (visit.say("Criar chave", "Create key")) } }
             }
         }
-        @if keys.is_empty() {
-            @let advice = visit.say(
-                "Com uma chave, seus sistemas fazem tudo o que este painel faz.",
-                "With a key, your systems can do all that this panel does.",
-            );
-            (empty(visit.say("Nenhuma chave ainda", "No keys yet"), advice, html! {}))
-        } @else {
-            ul.card.rows {
-                @for key in &keys {
-                    li {
-                        div.grow {
-                            strong { (key.name.as_str()) }
-                            p.faint {
-                                (visit.say("Criada em ", "Created at ")) (moment(key.created_at))
-                                @if let Some(by) = &key.created_by { (visit.say(" por ", " by ")) (visit.actor(by)) }
-                            }
-                        }
-                        @if key.read_only { span.badge { (read_only) } }
-                        @if visit.can_manage() {
-                            a.bad href={ "/api-keys/" (key.id) "/revoke" } { (visit.say("Revogar", "Revoke")) }
-                        }
-                    }
-                }
-            }
-        }
+        (key_list(visit, &keys))
     };
     let lead = html! {
         (visit.say("Para a API REST, descrita em ", "For the REST API, which is described at "))
         a href="/openapi.json" { "/openapi.json" }
         "."
     };
-    let view = View::new("/api-keys", visit.say("Chaves de API", "API keys"), content).lead(lead);
-    view.with_status(form.status()).show()
+    View::new("/api-keys", visit.say("Chaves de API", "API keys"), content)
+        .lead(lead)
+        .with_status(form.status())
+        .show()
 }
 
-pub(crate) async fn create(visit: Extension<Visit>) -> PageResult {
-    let typed = json!({"name": visit.fields.get("name"), "readOnly": !visit.fields.get("readOnly").is_empty()});
-    let created = match visit.run_with::<CreateApiKey>(typed).await {
-        Ok(created) => created,
-        Err(error) => return page(&visit, Some(of_input(error)?)).await,
-    };
-    let content = html! {
-        div.card.stack data-shown-once="/api-keys" {
-            p { strong { (created.api_key.name.as_str()) } span.faint { " · Authorization: Bearer …" } }
-            div.secret { code #secret { (created.key) } (visit.copy_button(&created.key)) }
-            div.alert.warning {
-                p {
-                    (visit.say(
-                        "Guarde-a agora. Ela não será exibida de novo.",
-                        "Save it now. It will not be shown again.",
-                    ))
+fn key_list(visit: &Visit, keys: &[ApiKeyView]) -> Markup {
+    if keys.is_empty() {
+        let title = visit.say("Nenhuma chave ainda", "No keys yet");
+        let advice = visit.say(
+            "Com uma chave, seus sistemas fazem tudo o que este painel faz.",
+            "With a key, your systems can do all that this panel does.",
+        );
+        return empty(title, advice, html! {});
+    }
+    html! { ul.card.rows { @for key in keys { (row(visit, key)) } } }
+}
+
+fn row(visit: &Visit, key: &ApiKeyView) -> Markup {
+    html! {
+        li {
+            div.grow {
+                strong { (key.name.as_str()) }
+                p.faint {
+                    (visit.say("Criada em ", "Created at ")) (moment(key.created_at))
+                    @if let Some(creator) = &key.created_by {
+                        (visit.say(" por ", " by ")) (visit.actor(creator))
+                    }
                 }
             }
+            @if key.read_only { span.badge { (visit.say("Somente leitura", "Read only")) } }
+            @if visit.can_manage() {
+                a.bad href={ "/api-keys/" (key.id) "/revoke" } { (visit.say("Revogar", "Revoke")) }
+            }
+        }
+    }
+}
+
+/// `POST /api-keys`: creates a key, and shows it for the only time.
+pub(crate) async fn create(visit: Extension<Visit>) -> PageResult {
+    let arguments = json!({
+        "name": visit.fields.get("name"),
+        "readOnly": visit.fields.has("readOnly"),
+    });
+    let created = match visit.run_with::<CreateApiKey>(arguments).await {
+        Ok(created) => created,
+        Err(error) => {
+            let refusal = input_refusal(error)?;
+            return page(&visit, vec![refusal]).await;
+        }
+    };
+
+    let warning = visit.say(
+        "Guarde-a agora. Ela não será exibida de novo.",
+        "Save it now. It will not be shown again.",
+    );
+    let content = html! {
+        div.card.stack data-shown-once="/api-keys" {
+            p {
+                strong { (created.api_key.name.as_str()) }
+                span.faint { " · Authorization: Bearer …" }
+            }
+            div.secret { code #secret { (created.key) } (visit.copy_button(&created.key)) }
+            div.alert.warning { p { (warning) } }
             div.actions { a.button.primary href="/api-keys" { (visit.say("Concluir", "Done")) } }
         }
     };
-    View::new(
-        "/api-keys",
-        visit.say("Nova chave de API", "New API key"),
-        content,
-    )
-    .show()
+    let title = visit.say("Nova chave de API", "New API key");
+    View::new("/api-keys", title, content).show()
 }
 
+/// `GET /api-keys/{id}/revoke`.
 pub(crate) async fn confirm_revoke(visit: Extension<Visit>, id: Id<KeyId>) -> PageResult {
-    let (keys, id) = (
-        visit
-            .manager()?
-            .run(ListApiKeys {
-                paging: Paging::LARGEST,
-            })
-            .await?
-            .items,
-        id.get()?,
-    );
-    let key = keys
-        .into_iter()
-        .find(|key| key.id == id)
-        .ok_or_else(|| not_found("keyId", id))?;
+    visit.require_manager()?;
+    let keys = all_keys(&visit).await?;
+    let id = id.get()?;
+    let Some(key) = keys.iter().find(|key| key.id == id) else {
+        return Err(not_found("keyId", id).into());
+    };
+
     let consequence = visit.say(
         "Tudo o que usa esta chave perde o acesso na hora.",
         "Whatever uses this key loses access at once.",
     );
-    let (subject, action) = (
-        html! { strong { (key.name.as_str()) } },
-        format!("/api-keys/{}/revoke", key.id),
-    );
     let content = visit.confirmation(
-        subject,
+        html! { strong { (key.name.as_str()) } },
         consequence,
-        &action,
+        &format!("/api-keys/{}/revoke", key.id),
         visit.say("Revogar", "Revoke"),
         "/api-keys",
     );
-    View::new(
-        "/api-keys",
-        visit.say("Revogar esta chave?", "Revoke this key?"),
-        content,
-    )
-    .show()
+    let title = visit.say("Revogar esta chave?", "Revoke this key?");
+    View::new("/api-keys", title, content).show()
 }
 
+/// `POST /api-keys/{id}/revoke`.
 pub(crate) async fn revoke(visit: Extension<Visit>, id: Id<KeyId>) -> PageResult {
     visit.run(RevokeApiKey { key_id: id.get()? }).await?;
     go_to("/api-keys")

@@ -16,11 +16,12 @@ use crate::{
     },
 };
 
+/// `GET /audit`.
 pub(crate) async fn list(visit: Extension<Visit>) -> PageResult {
-    let page = visit
-        .run_with::<ListAudit>(visit.fields.only(&["cursor"]).json())
-        .await?;
+    let arguments = visit.fields.only(&["cursor"]).json();
+    let page = visit.run_with::<ListAudit>(arguments).await?;
     let webhooks = visit.webhooks().await?;
+
     let lead = visit.say(
         "Quem alterou webhooks, membros e chaves, ou iniciou um reenvio, no último ano.",
         "Who changed webhooks, members and keys, or started a resend, in the last year.",
@@ -28,7 +29,9 @@ pub(crate) async fn list(visit: Extension<Visit>) -> PageResult {
     let content = html! {
         ul.card.rows.log {
             @for entry in &page.items { (row(&visit, entry, &webhooks)) }
-            @if page.items.is_empty() { li.faint { (visit.say("Nada até agora.", "Nothing so far.")) } }
+            @if page.items.is_empty() {
+                li.faint { (visit.say("Nada até agora.", "Nothing so far.")) }
+            }
         }
         (visit.older("/audit", &UrlEncoded::default(), page.cursor.as_ref()))
     };
@@ -38,21 +41,18 @@ pub(crate) async fn list(visit: Extension<Visit>) -> PageResult {
 }
 
 fn row(visit: &Visit, entry: &AuditView, webhooks: &[WebhookView]) -> Markup {
-    let shown = |value: &Value| html! { code { (value.as_str().map_or_else(|| value.to_string(), str::to_owned)) } };
+    let target = match webhooks.iter().find(|it| it.id.as_str() == entry.target) {
+        Some(webhook) => html! {
+            a href={ "/webhooks/" (webhook.id) } { u { (visit.name_of(webhook)) } }
+        },
+        None => html! { code { (entry.target) } },
+    };
     html! {
         li {
             div.grow {
-                strong { (deed(visit, &entry.action)) } " · "
-                @match webhooks.iter().find(|webhook| webhook.id.as_str() == entry.target) {
-                    Some(webhook) => a href={ "/webhooks/" (webhook.id) } { u { (visit.name_of(webhook)) } },
-                    None => code { (entry.target) },
-                }
-                @for (field, change) in entry.changes.as_object().into_iter().flatten() {
-                    p.note.faint {
-                        code { (field) ": " }
-                        @if !change["from"].is_null() { (shown(&change["from"])) " → " }
-                        @if change["to"].is_null() { (visit.say("nada", "none")) } @else { (shown(&change["to"])) }
-                    }
+                strong { (action_name(visit, &entry.action)) } " · " (target)
+                @if let Some(changes) = entry.changes.as_object() {
+                    @for (field, change) in changes { (change_note(visit, field, change)) }
                 }
             }
             div.end { (moment(entry.at)) span.faint { (visit.actor(&entry.actor)) } }
@@ -60,7 +60,25 @@ fn row(visit: &Visit, entry: &AuditView, webhooks: &[WebhookView]) -> Markup {
     }
 }
 
-fn deed<'a>(visit: &Visit, action: &'a str) -> &'a str {
+/// One field's change, as `field: old → new`.
+fn change_note(visit: &Visit, field: &str, change: &Value) -> Markup {
+    let shown = |value: &Value| match value {
+        Value::String(text) => html! { code { (text) } },
+        other => html! { code { (other.to_string()) } },
+    };
+    let from = &change["from"];
+    let to = &change["to"];
+    html! {
+        p.note.faint {
+            code { (field) ": " }
+            @if !from.is_null() { (shown(from)) " → " }
+            @if to.is_null() { (visit.say("nada", "none")) } @else { (shown(to)) }
+        }
+    }
+}
+
+/// An audited action in the member's language. One that is not listed here keeps its stored name.
+fn action_name<'a>(visit: &Visit, action: &'a str) -> &'a str {
     match action {
         "createWebhook" => visit.say("Webhook criado", "Webhook created"),
         "updateWebhook" | "replaceWebhook" => visit.say("Webhook alterado", "Webhook changed"),

@@ -1,9 +1,9 @@
 //! The event types, each with the body that a receiver gets.
 
 use axum::Extension;
-use maud::html;
+use maud::{Markup, html};
 use pombo_shared::{
-    operations::event_types::ListEventTypes,
+    operations::{event_types::ListEventTypes, views::WebhookView},
     rules::event::{EventType, catalogue::Listed},
 };
 
@@ -19,6 +19,7 @@ use crate::{
     },
 };
 
+/// `GET /events`: the types that are not archived.
 pub(crate) async fn list(visit: Extension<Visit>) -> PageResult {
     let edition = visit.services.catalogue().await?;
     let offered: Vec<Listed> = edition
@@ -26,28 +27,19 @@ pub(crate) async fn list(visit: Extension<Visit>) -> PageResult {
         .listed()
         .filter(|it| !it.is_archived())
         .collect();
-    let advice = visit.say(
-        "Você ainda pode criar um webhook para todos os eventos, ou informar o nome de um tipo.",
-        "You can still create a webhook for all events, or give a type's name.",
-    );
-    let content = html! {
-        @if offered.is_empty() {
-            (empty(visit.say("Nenhum tipo listado", "No types are listed"), advice, html! {}))
-        } @else {
-            input type="search" data-search=".rows > li" hidden
-                aria-label=(visit.say("Buscar tipos", "Search types")) placeholder=(visit.say("Buscar", "Search"));
-            ul.card.rows {
-                @for listed in &offered {
-                    @let label = visit.label_of(&listed.name);
-                    li {
-                        div.grow {
-                            a href=(address("/events/sample", "name", &listed.name)) { strong { (label) } }
-                            @if label != listed.name.name() { " " code.faint { (listed.name) } }
-                            p.faint { (listed.description(visit.language)) }
-                        }
-                    }
-                }
-            }
+
+    let content = if offered.is_empty() {
+        let title = visit.say("Nenhum tipo listado", "No types are listed");
+        let advice = visit.say(
+            "Você ainda pode criar um webhook para todos os eventos, \
+             ou informar o nome de um tipo.",
+            "You can still create a webhook for all events, or give a type's name.",
+        );
+        empty(title, advice, html! {})
+    } else {
+        html! {
+            (visit.type_search(".rows > li"))
+            ul.card.rows { @for listed in &offered { (row(&visit, listed)) } }
         }
     };
     let lead = visit.say(
@@ -59,42 +51,45 @@ pub(crate) async fn list(visit: Extension<Visit>) -> PageResult {
         .show()
 }
 
+fn row(visit: &Visit, listed: &Listed) -> Markup {
+    let label = visit.label_of(&listed.name);
+    let sample = address("/events/sample", "name", &listed.name);
+    html! {
+        li {
+            div.grow {
+                a href=(sample) { strong { (label) } }
+                @if label != listed.name.name() { " " code.faint { (listed.name) } }
+                p.faint { (listed.description(visit.language)) }
+            }
+        }
+    }
+}
+
+/// `GET /events/sample?name=TYPE`: a type's sample body and its schema.
 pub(crate) async fn sample(visit: Extension<Visit>) -> PageResult {
-    let page = visit
-        .run_with::<ListEventTypes>(visit.fields.only(&["name"]).with("limit", 1).json())
-        .await?;
+    let arguments = visit.fields.only(&["name"]).with("limit", 1).json();
+    let page = visit.run_with::<ListEventTypes>(arguments).await?;
     let Some(entry) = page.items.first() else {
         return go_to("/events");
     };
-    let mut webhooks = visit.webhooks().await?;
-    webhooks.retain(|webhook| {
-        visit.can_manage() && webhook.event_types.iter().any(|it| it.matches(&entry.name))
-    });
+    let webhooks = visit.webhooks().await?;
+
     let content = html! {
-        div.heading { h2 { (visit.say("Exemplo de corpo", "Sample body")) } (visit.copy_button(&entry.body)) }
+        div.heading {
+            h2 { (visit.say("Exemplo de corpo", "Sample body")) }
+            (visit.copy_button(&entry.body))
+        }
         (json_block(&entry.body))
         @if let Some(schema) = &entry.schema {
             h2 { (visit.say("JSON Schema dos dados", "JSON Schema of the data")) }
             (json_block(&schema.to_string()))
         }
-        @if !webhooks.is_empty() {
-            h2 { (visit.say("Seus webhooks que recebem este tipo", "Your webhooks that listen to this type")) }
-            ul.card.rows {
-                @for webhook in &webhooks {
-                    @let test = address(&format!("/webhooks/{}/test", webhook.id), "eventType", &entry.name);
-                    li {
-                        div.grow { (visit.webhook_summary(webhook)) }
-                        (visit.post_button(&test, "", visit.say("Enviar este exemplo", "Send this sample")))
-                    }
-                }
-            }
-        }
+        @if visit.can_manage() { (listeners(&visit, &entry.name, webhooks)) }
     };
+    let new_webhook = address("/webhooks/new", "eventType", &entry.name);
     let create = html! {
         @if visit.can_manage() && !entry.archived {
-            a.button.primary href=(address(
-                "/webhooks/new", "eventType", &entry.name,
-            )) { (visit.say("Criar webhook", "Create webhook")) }
+            a.button.primary href=(new_webhook) { (visit.say("Criar webhook", "Create webhook")) }
         }
     };
     View::new("/events", visit.label_of(&entry.name), content)
@@ -103,9 +98,38 @@ pub(crate) async fn sample(visit: Extension<Visit>) -> PageResult {
         .show()
 }
 
+/// The webhooks that listen to a type, each with a button that sends it the sample.
+fn listeners(visit: &Visit, event_type: &EventType, mut webhooks: Vec<WebhookView>) -> Markup {
+    webhooks.retain(|webhook| webhook.event_types.iter().any(|it| it.matches(event_type)));
+    if webhooks.is_empty() {
+        return Markup::default();
+    }
+
+    let heading = visit.say(
+        "Seus webhooks que recebem este tipo",
+        "Your webhooks that listen to this type",
+    );
+    let send_button = |webhook: &WebhookView| {
+        let path = format!("/webhooks/{}/test", webhook.id);
+        let action = address(&path, "eventType", event_type);
+        let label = visit.say("Enviar este exemplo", "Send this sample");
+        visit.post_button(&action, "", label)
+    };
+    html! {
+        h2 { (heading) }
+        ul.card.rows {
+            @for webhook in &webhooks {
+                li {
+                    div.grow { (visit.webhook_summary(webhook)) }
+                    (send_button(webhook))
+                }
+            }
+        }
+    }
+}
+
+/// `PATH?FIELD=NAME`, with the type's name encoded.
 fn address(path: &str, field: &str, name: &EventType) -> String {
-    format!(
-        "{path}?{}",
-        UrlEncoded::default().with(field, name).encoded()
-    )
+    let query = UrlEncoded::default().with(field, name).encoded();
+    format!("{path}?{query}")
 }

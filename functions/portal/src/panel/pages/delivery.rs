@@ -7,7 +7,7 @@ use pombo_shared::{
     operations::{
         deliveries::{DeliveryWithBody, GetDelivery, ResendDelivery},
         error::Error,
-        views::AttemptView,
+        views::{AttemptView, DeliveryView, WebhookView},
         webhooks::WrongStatus,
     },
     rules::{
@@ -21,88 +21,39 @@ use crate::{
     panel::{
         session::visit::Visit,
         ui::{
-            parts::{json_block, moment},
+            parts::{code, fact, json_block, moment, wide_fact},
             problem::{PageResult, go_to},
             view::View,
         },
     },
 };
 
+/// `GET /logs/{id}`. It refreshes itself while the first attempt or a resend is awaited.
 pub(crate) async fn show(visit: Extension<Visit>, id: Id<DeliveryId>) -> PageResult {
-    let DeliveryWithBody { delivery, body } = visit
-        .run(GetDelivery {
-            delivery_id: id.get()?,
-        })
-        .await?;
-    let webhook = visit.webhook(&delivery.webhook_id).await?;
-    let can_resend = webhook
-        .as_ref()
-        .is_some_and(|webhook| webhook.status == WebhookStatus::Active);
-    let attempts = delivery.attempts.last().map_or(0, |attempt| attempt.number);
-    let awaits_resend = can_resend
-        && visit
-            .fields
-            .get("after")
-            .parse()
-            .is_ok_and(|before: u32| attempts <= before);
-    let trace = format!(
-        "/trace?{}",
-        UrlEncoded::default()
-            .with("eventId", &delivery.event_id)
-            .encoded()
-    );
+    let delivery_id = id.get()?;
+    let DeliveryWithBody { delivery, body } = visit.run(GetDelivery { delivery_id }).await?;
+    let webhook = visit.find_webhook(&delivery.webhook_id).await?;
+    let webhook = webhook.as_ref();
+
+    let can_resend = webhook.is_some_and(|webhook| webhook.status == WebhookStatus::Active);
+    let awaits_resend = can_resend && is_resend_awaited(&visit, &delivery);
+
     let content = html! {
-        @match &webhook {
-            Some(webhook) => (visit.stopped_notice(webhook)),
-            None => div.alert { p { (visit.say(
-                "O webhook foi excluído, então nada pode ser reenviado a ele.",
-                "The webhook was deleted, so nothing can be resent to it.",
-            )) } },
-        }
+        (webhook_notice(&visit, webhook))
         @if awaits_resend {
-            div.alert role="status" { p { (visit.say("O reenvio está na fila…", "The resend is queued…")) } }
-        }
-        dl.card.facts {
-            div { dt { "Status" } dd { (visit.status_badge(&delivery)) } }
-            div { dt { (visit.say("Recebido em", "Accepted at")) } dd { (moment(delivery.created_at)) } }
-            @if let Some(next) = delivery.next_attempt_at {
-                div { dt { (visit.say("Próxima tentativa", "Next attempt")) } dd { (moment(next)) } }
-            }
-            div {
-                dt { (visit.say("Id do evento", "Event id")) }
-                dd { a href=(trace) { code { (delivery.event_id) } } }
-            }
-            @if let Some(id) = &delivery.external_id { div { dt { "ExternalId" } dd { code { (id) } } } }
-            @if let Some(webhook) = &webhook {
-                div { dt { "Webhook" } dd { a href={ "/webhooks/" (webhook.id) } { (visit.name_of(webhook)) } } }
-            }
-            div.wide { dt { "Webhook-Id" } dd { code { (delivery.id) } } }
-        }
-        h2 { (visit.say("Tentativas", "Attempts")) }
-        ul.card.rows {
-            @for attempt in delivery.attempts.iter().rev() { (attempt_row(&visit, attempt)) }
-            @if delivery.attempts.is_empty() {
-                li.faint {
-                    @if delivery.status == DeliveryStatus::Held {
-                        (visit.say(
-                            "Nada foi enviado, porque o webhook estava pausado ou suspenso.",
-                            "Nothing was sent, because the webhook was paused or suspended.",
-                        ))
-                    } @else if delivery.reason.is_some() {
-                        (visit.say(
-                            "Nada foi enviado, porque a entrega esperou demais pela vez.",
-                            "Nothing was sent, because the delivery waited too long for its turn.",
-                        ))
-                    } @else { (visit.say("Nenhuma até agora.", "None so far.")) }
-                }
+            div.alert role="status" {
+                p { (visit.say("O reenvio está na fila…", "The resend is queued…")) }
             }
         }
+        (facts(&visit, &delivery, webhook))
+        (attempts(&visit, &delivery))
         div.heading { h2 { (visit.say("Corpo", "Body")) } (visit.copy_button(&body)) }
         (json_block(&body))
     };
-    let resend = html! {
+    let resend = format!("/logs/{}/resend", delivery.id);
+    let actions = html! {
         @if visit.can_manage() && can_resend {
-            (visit.post_button(&format!("/logs/{}/resend", delivery.id), "primary", visit.say("Reenviar", "Resend")))
+            (visit.post_button(&resend, "primary", visit.say("Reenviar", "Resend")))
         }
     };
     let lead = html! {
@@ -110,30 +61,104 @@ pub(crate) async fn show(visit: Extension<Visit>, id: Id<DeliveryId>) -> PageRes
             (visit.say("← Logs deste webhook", "← This webhook's logs"))
         }
     };
-    let view = View::new("/logs", visit.label_of(&delivery.event_type), content)
+    View::new("/logs", visit.label_of(&delivery.event_type), content)
         .lead(lead)
-        .actions(resend);
-    view.waiting(awaits_resend || delivery.status == DeliveryStatus::Pending)
+        .actions(actions)
+        .waiting(awaits_resend || delivery.status == DeliveryStatus::Pending)
         .show()
 }
 
+/// Whether a resend has yet to make its attempt. [`resend`] leads here with `after` in the query,
+/// which is the number of the last attempt before it.
+fn is_resend_awaited(visit: &Visit, delivery: &DeliveryView) -> bool {
+    let after = visit.fields.get("after").parse::<u32>();
+    after.is_ok_and(|after| last_attempt_number(delivery) <= after)
+}
+
+fn last_attempt_number(delivery: &DeliveryView) -> u32 {
+    delivery.attempts.last().map_or(0, |attempt| attempt.number)
+}
+
+/// Says why nothing can be resent, if the webhook is stopped or deleted.
+fn webhook_notice(visit: &Visit, webhook: Option<&WebhookView>) -> Markup {
+    if let Some(webhook) = webhook {
+        return visit.stopped_notice(webhook);
+    }
+    let deleted = visit.say(
+        "O webhook foi excluído, então nada pode ser reenviado a ele.",
+        "The webhook was deleted, so nothing can be resent to it.",
+    );
+    html! { div.alert { p { (deleted) } } }
+}
+
+fn facts(visit: &Visit, delivery: &DeliveryView, webhook: Option<&WebhookView>) -> Markup {
+    let trace = UrlEncoded::default().with("eventId", &delivery.event_id);
+    let event_link = html! {
+        a href={ "/trace?" (trace.encoded()) } { code { (delivery.event_id) } }
+    };
+    let webhook_link = webhook.map(|webhook| {
+        html! { a href={ "/webhooks/" (webhook.id) } { (visit.name_of(webhook)) } }
+    });
+    html! {
+        dl.card.facts {
+            (fact("Status", visit.status_badge(delivery)))
+            (fact(visit.say("Recebido em", "Accepted at"), moment(delivery.created_at)))
+            @if let Some(next) = delivery.next_attempt_at {
+                (fact(visit.say("Próxima tentativa", "Next attempt"), moment(next)))
+            }
+            (fact(visit.say("Id do evento", "Event id"), event_link))
+            @if let Some(id) = &delivery.external_id { (fact("ExternalId", code(id))) }
+            @if let Some(link) = webhook_link { (fact("Webhook", link)) }
+            (wide_fact("Webhook-Id", code(&delivery.id)))
+        }
+    }
+}
+
+/// The attempts, newest first.
+fn attempts(visit: &Visit, delivery: &DeliveryView) -> Markup {
+    html! {
+        h2 { (visit.say("Tentativas", "Attempts")) }
+        ul.card.rows {
+            @for attempt in delivery.attempts.iter().rev() { (attempt_row(visit, attempt)) }
+            @if delivery.attempts.is_empty() { li.faint { (why_no_attempts(visit, delivery)) } }
+        }
+    }
+}
+
+fn why_no_attempts(visit: &Visit, delivery: &DeliveryView) -> &'static str {
+    if delivery.status == DeliveryStatus::Held {
+        visit.say(
+            "Nada foi enviado, porque o webhook estava pausado ou suspenso.",
+            "Nothing was sent, because the webhook was paused or suspended.",
+        )
+    } else if delivery.reason.is_some() {
+        visit.say(
+            "Nada foi enviado, porque a entrega esperou demais pela vez.",
+            "Nothing was sent, because the delivery waited too long for its turn.",
+        )
+    } else {
+        visit.say("Nenhuma até agora.", "None so far.")
+    }
+}
+
 fn attempt_row(visit: &Visit, attempt: &AttemptView) -> Markup {
+    let tone = match attempt.status_code {
+        Some(200..=299) => "good",
+        _ => "bad",
+    };
     let trigger = match attempt.trigger {
         Trigger::Schedule => visit.say("automática", "scheduled"),
         Trigger::Resend => visit.say("reenvio", "resend"),
         Trigger::Test => visit.say("teste", "test"),
     };
+    let response = attempt.response.as_ref().filter(|text| !text.is_empty());
     html! {
         li {
-            span.badge.(if matches!(attempt.status_code, Some(200..=299)) { "good" } else { "bad" }) {
-                "#" (attempt.number)
-            }
+            span.badge.(tone) { "#" (attempt.number) }
             div.grow {
                 (visit.in_plain_words(attempt))
                 code.url { (attempt.url) }
-                @if let Some(response) = attempt.response.as_ref().filter(|text| !text.is_empty()) {
-                    pre.reply { (response) }
-                }
+                @if let Some(response) = response { pre.reply { (response) } }
                 @if let Some(headers) = &attempt.request_headers {
                     details.note {
                         summary.faint { (visit.say("Cabeçalhos da requisição", "Request headers")) }
@@ -141,28 +166,27 @@ fn attempt_row(visit: &Visit, attempt: &AttemptView) -> Markup {
                     }
                 }
             }
-            div.end { (moment(attempt.started_at)) span.faint { (trigger) " · " (attempt.duration_ms) " ms" } }
+            div.end {
+                (moment(attempt.started_at))
+                span.faint { (trigger) " · " (attempt.duration_ms) " ms" }
+            }
         }
     }
 }
 
+/// `POST /logs/{id}/resend`: queues the resend, and goes to the delivery's page to wait for it.
 pub(crate) async fn resend(visit: Extension<Visit>, id: Id<DeliveryId>) -> PageResult {
     let id = id.get()?;
-    let delivery = match visit
-        .run(ResendDelivery {
-            delivery_id: id.clone(),
-        })
-        .await
-    {
-        // Its page says why, and leads on.
-        Err(Error::Refused(refusal)) if refusal.reason_as::<WrongStatus>().is_some() => {
-            return go_to(&format!("/logs/{id}"));
+    let delivery_id = id.clone();
+    match visit.run(ResendDelivery { delivery_id }).await {
+        Ok(reply) => {
+            let after = last_attempt_number(&reply.delivery);
+            go_to(&format!("/logs/{}?after={after}", reply.delivery.id))
         }
-        resent => resent?.delivery,
-    };
-    go_to(&format!(
-        "/logs/{}?after={}",
-        delivery.id,
-        delivery.attempts.last().map_or(0, |attempt| attempt.number)
-    ))
+        // The delivery's page says that its webhook is stopped, and how to reactivate it.
+        Err(Error::Refused(refusal)) if refusal.reason_as::<WrongStatus>().is_some() => {
+            go_to(&format!("/logs/{id}"))
+        }
+        Err(error) => Err(error.into()),
+    }
 }

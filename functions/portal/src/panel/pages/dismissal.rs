@@ -4,9 +4,7 @@ use axum::Extension;
 use maud::html;
 use pombo_shared::{
     base::ids::WebhookId,
-    operations::{
-        deliveries::ListDeliveries, error::Error, missed::DismissMissed, webhooks::GetWebhook,
-    },
+    operations::{deliveries::ListDeliveries, error::Error, missed::DismissMissed},
 };
 use serde_json::json;
 
@@ -24,17 +22,14 @@ use crate::{
 /// The page counts no further than this.
 const MOST_COUNTED: usize = 200;
 
+/// `GET /webhooks/{id}/dismiss-missed`: says how many deliveries are missed, and asks.
 pub(crate) async fn confirm(visit: Extension<Visit>, id: Id<WebhookId>) -> PageResult {
-    let webhook = visit
-        .manager()?
-        .run(GetWebhook {
-            webhook_id: id.get()?,
-        })
-        .await?
-        .webhook;
+    visit.require_manager()?;
+    let webhook = visit.webhook(id.get()?).await?;
     let count = count_missed(&visit, &webhook.id).await?;
+
     let subject = html! {
-        @if !visit.fields.get("more").is_empty() {
+        @if visit.fields.has("more") {
             div.alert.warning role="status" {
                 p { (visit.say(
                     "Mais entregas deixaram de chegar nesse meio-tempo, e nada foi dispensado.",
@@ -49,8 +44,10 @@ pub(crate) async fn confirm(visit: Extension<Visit>, id: Id<WebhookId>) -> PageR
         }
     };
     let consequence = visit.say(
-        "O aviso some, e o que não chegou até agora fica de fora dos próximos reenvios. As entregas continuam em Logs, de onde podem ser reenviadas até expirar.",
-        "The warning goes away, and what was missed until now is left out of later recoveries. The deliveries stay in Logs, where they can be resent until they expire.",
+        "O aviso some, e o que não chegou até agora fica de fora dos próximos reenvios. \
+         As entregas continuam em Logs, de onde podem ser reenviadas até expirar.",
+        "The warning goes away, and what was missed until now is left out of later recoveries. \
+         The deliveries stay in Logs, where they can be resent until they expire.",
     );
     let content = visit.confirmation(
         subject,
@@ -66,18 +63,22 @@ pub(crate) async fn confirm(visit: Extension<Visit>, id: Id<WebhookId>) -> PageR
     View::new("/webhooks", title, content).show()
 }
 
-/// Asks again if more is missed than the page showed.
+/// `POST /webhooks/{id}/dismiss-missed`. It asks again if more is missed than the page showed.
 pub(crate) async fn dismiss(visit: Extension<Visit>, id: Id<WebhookId>) -> PageResult {
     let webhook_id = id.get()?;
-    let seen: usize = visit.manager()?.fields.get("seen").parse().unwrap_or(0);
+    visit.require_manager()?;
+
+    let seen: usize = visit.fields.get("seen").parse().unwrap_or(0);
     if count_missed(&visit, &webhook_id).await? > seen {
         return go_to(&format!("/webhooks/{webhook_id}/dismiss-missed?more=1"));
     }
+
     let webhook = visit.run(DismissMissed { webhook_id }).await?.webhook;
     go_to(&format!("/webhooks/{}", webhook.id))
 }
 
 async fn count_missed(visit: &Visit, webhook: &WebhookId) -> Result<usize, Error> {
     let search = json!({"webhookId": webhook, "missed": true, "limit": MOST_COUNTED});
-    Ok(visit.run_with::<ListDeliveries>(search).await?.items.len())
+    let page = visit.run_with::<ListDeliveries>(search).await?;
+    Ok(page.items.len())
 }

@@ -1,4 +1,5 @@
-//! The guide for those who receive. Its text is the same for all, and its numbers are this stack's.
+//! The guide for those who receive webhooks. Its text is the same for all, and its numbers are this
+//! stack's.
 
 use std::time::Duration;
 
@@ -9,9 +10,10 @@ use pulldown_cmark::{Options, Parser};
 
 use crate::panel::{
     session::visit::Visit,
-    ui::{problem::PageResult, view::View},
+    ui::{parts::fact, problem::PageResult, view::View},
 };
 
+/// `GET /guide`. The title is the first line of the guide's Markdown.
 pub(crate) async fn show(visit: Extension<Visit>) -> PageResult {
     let general = visit.say(
         include_str!("../../../guide/pt-BR.md"),
@@ -22,14 +24,17 @@ pub(crate) async fn show(visit: Extension<Visit>) -> PageResult {
         include_str!("../../../guide/e-signature.en.md"),
     );
     let (title, text) = general.split_once('\n').unwrap_or_default();
+    let title = title.trim_start_matches("# ").trim();
+    let has_preset = visit.services.settings.intake.preset == Preset::On;
+
     let content = html! {
         (numbers(&visit))
         article.card.prose {
             (rendered(text))
-            @if visit.services.settings.intake.preset == Preset::On { (rendered(e_signature)) }
+            @if has_preset { (rendered(e_signature)) }
         }
     };
-    View::new("/guide", title.trim_start_matches("# ").trim(), content).show()
+    View::new("/guide", title, content).show()
 }
 
 fn rendered(markdown: &str) -> Markup {
@@ -38,6 +43,7 @@ fn rendered(markdown: &str) -> Markup {
     PreEscaped(html)
 }
 
+/// The settings that matter to a receiver.
 fn numbers(visit: &Visit) -> Markup {
     let Settings {
         request_timeout,
@@ -46,50 +52,49 @@ fn numbers(visit: &Visit) -> Markup {
         retention,
         ..
     } = &visit.services.settings;
-    let none = || visit.say("Não há", "None").to_owned();
-    let waits = retries
+    let none = visit.say("Não há", "None");
+
+    let timeout = duration_text(*request_timeout);
+    let waits: Vec<_> = retries
         .schedule
         .iter()
-        .map(|wait| span(*wait))
-        .reduce(|all, next| format!("{all}, {next}"));
-    let suspends = suspension.after.map(|after| {
-        let (count, after) = (suspension.after_events, span(after));
-        visit.say(
-            format!("{count} entregas abandonadas e {after} sem sucesso"),
-            format!("{count} abandoned deliveries and {after} with no success"),
-        )
-    });
-    let facts = [
-        (
-            visit.say("Prazo para responder", "Time to answer"),
-            span(*request_timeout),
-        ),
-        (
-            visit.say("Esperas entre tentativas", "Waits between attempts"),
-            waits.unwrap_or_else(none),
-        ),
-        (
-            visit.say("Suspensão", "Suspension"),
-            suspends.unwrap_or_else(none),
-        ),
-        (
-            visit.say("Logs guardados por", "Logs are kept for"),
-            span(*retention),
-        ),
-    ];
+        .copied()
+        .map(duration_text)
+        .collect();
+    let waits = if waits.is_empty() {
+        none.to_owned()
+    } else {
+        waits.join(", ")
+    };
+    let suspends = match suspension.after {
+        Some(after) => {
+            let count = suspension.after_events;
+            let after = duration_text(after);
+            visit.say(
+                format!("{count} entregas abandonadas e {after} sem sucesso"),
+                format!("{count} abandoned deliveries and {after} with no success"),
+            )
+        }
+        None => none.to_owned(),
+    };
+    let retention = duration_text(*retention);
+
     html! {
         dl.card.facts {
-            @for (label, value) in facts { div { dt { (label) } dd { (value) } } }
+            (fact(visit.say("Prazo para responder", "Time to answer"), timeout))
+            (fact(visit.say("Esperas entre tentativas", "Waits between attempts"), waits))
+            (fact(visit.say("Suspensão", "Suspension"), suspends))
+            (fact(visit.say("Logs guardados por", "Logs are kept for"), retention))
             @if suspension.on_gone {
-                div { dt { (visit.say("Suspende na hora", "Suspends at once")) } dd { "HTTP 410" } }
+                (fact(visit.say("Suspende na hora", "Suspends at once"), "HTTP 410"))
             }
             (visit.outbound_addresses())
         }
     }
 }
 
-/// In the largest unit that is exact. The symbols are the same in both languages.
-fn span(duration: Duration) -> String {
+/// Writes a duration in the largest unit that is exact. The symbols are the same in both languages.
+fn duration_text(duration: Duration) -> String {
     let units = [
         (86_400_000, "d"),
         (3_600_000, "h"),

@@ -1,10 +1,13 @@
 //! Bulk resends, and how each is going.
 
 use axum::Extension;
-use maud::html;
+use maud::{Markup, html};
 use pombo_shared::{
     base::ids::JobId,
-    operations::jobs::{CancelJob, GetJob, JobView, ListJobs},
+    operations::{
+        jobs::{CancelJob, GetJob, JobView, ListJobs},
+        views::WebhookView,
+    },
     rules::job::JobStatus,
 };
 
@@ -13,41 +16,44 @@ use crate::{
     panel::{
         session::visit::Visit,
         ui::{
-            parts::{empty, moment},
+            parts::{attribute_if, empty, fact, moment},
             problem::{PageResult, go_to},
             view::View,
         },
     },
 };
 
+/// `GET /jobs`: the bulk resends. Jobs of other kinds are left out.
 pub(crate) async fn list(visit: Extension<Visit>) -> PageResult {
-    let mut page = visit
-        .run_with::<ListJobs>(visit.fields.only(&["cursor"]).json())
-        .await?;
+    let arguments = visit.fields.only(&["cursor"]).json();
+    let mut page = visit.run_with::<ListJobs>(arguments).await?;
     page.items.retain(|job| job.kind == "resendMany");
-    let advice = visit.say(
-        "Em Logs, Reenviar todos inicia um.",
-        "In Logs, Resend all starts one.",
-    );
-    let content = html! {
-        @if page.items.is_empty() {
-            (empty(visit.say("Nenhum reenvio em massa", "No bulk resends"), advice, html! {}))
-        } @else {
-            ul.card.rows {
-                @for job in &page.items {
-                    li {
-                        div.grow {
-                            a href={ "/jobs/" (job.id) } { strong { (title(&visit, job)) } }
-                            p.faint { @for (label, count) in tallies(&visit, job) { (label) ": " (count) ". " } }
-                        }
-                        div.end { (moment(job.created_at)) }
-                    }
-                }
-            }
-        }
-        (visit.older("/jobs", &UrlEncoded::default(), page.cursor.as_ref()))
+
+    let rows = if page.items.is_empty() {
+        let title = visit.say("Nenhum reenvio em massa", "No bulk resends");
+        let advice = visit.say(
+            "Em Logs, Reenviar todos inicia um.",
+            "In Logs, Resend all starts one.",
+        );
+        empty(title, advice, html! {})
+    } else {
+        html! { ul.card.rows { @for job in &page.items { (row(&visit, job)) } } }
     };
+    let older = visit.older("/jobs", &UrlEncoded::default(), page.cursor.as_ref());
+    let content = html! { (rows) (older) };
     View::new("/logs", visit.say("Reenvios", "Resends"), content).show()
+}
+
+fn row(visit: &Visit, job: &JobView) -> Markup {
+    html! {
+        li {
+            div.grow {
+                a href={ "/jobs/" (job.id) } { strong { (title(visit, job)) } }
+                p.faint { @for (label, count) in tallies(visit, job) { (label) ": " (count) ". " } }
+            }
+            div.end { (moment(job.created_at)) }
+        }
+    }
 }
 
 fn title(visit: &Visit, job: &JobView) -> &'static str {
@@ -62,6 +68,7 @@ fn title(visit: &Visit, job: &JobView) -> &'static str {
     }
 }
 
+/// The job's counts, each with its label.
 fn tallies(visit: &Visit, JobView { counts, .. }: &JobView) -> [(&'static str, u64); 4] {
     [
         (visit.say("Encontradas", "Found"), counts.matched),
@@ -71,40 +78,46 @@ fn tallies(visit: &Visit, JobView { counts, .. }: &JobView) -> [(&'static str, u
     ]
 }
 
+/// `GET /jobs/{id}`, which refreshes itself while the job runs.
 pub(crate) async fn progress(visit: Extension<Visit>, id: Id<JobId>) -> PageResult {
-    let job = visit.run(GetJob { job_id: id.get()? }).await?.job;
-    let (counts, is_running) = (job.counts, job.status == JobStatus::Running);
-    let (title, tallies) = (title(&visit, &job), tallies(&visit, &job));
-    let webhooks = if counts.skipped > 0 {
-        visit.webhooks().await?
+    let job_id = id.get()?;
+    let job = visit.run(GetJob { job_id }).await?.job;
+    let is_running = job.status == JobStatus::Running;
+
+    let skipped = if job.counts.skipped > 0 {
+        why_skipped(&visit, &visit.webhooks().await?)
     } else {
-        Vec::new()
+        Markup::default()
     };
+    let logs = if job.counts.failed > 0 {
+        "/logs?status=error"
+    } else {
+        "/logs"
+    };
+    let cancel = format!("/jobs/{}/cancel", job.id);
+    let title = title(&visit, &job);
+
     let content = html! {
         div.card.narrow.stack {
-            // How many there are in all is known only at the end.
-            progress value=[(!is_running).then_some(1)] aria-label=(title) {}
-            dl.facts.tallies { @for (label, count) in tallies { div { dt { (label) } dd { (count) } } } }
-            @if counts.skipped > 0 {
-                p { (visit.say(
-                    "Uma entrega é pulada se seu webhook está pausado, suspenso ou excluído, se ela já chegou, ou se o reenvio foi parado.",
-                    "A delivery is skipped if its webhook is paused, suspended or deleted, if it has got through meanwhile, or if the resend was stopped.",
-                )) }
-                @for webhook in &webhooks { (visit.stopped_notice(webhook)) }
+            // The bar has no value while the job runs, since its total is known only at the end.
+            progress value=[attribute_if(!is_running, 1)] aria-label=(title) {}
+            dl.facts.tallies {
+                @for (label, count) in tallies(&visit, &job) { (fact(label, count)) }
             }
+            (skipped)
             div.actions {
-                a.button href=(if counts.failed > 0 { "/logs?status=error" } else { "/logs" }) {
-                    (visit.say("Ver logs", "See logs"))
-                }
+                a.button href=(logs) { (visit.say("Ver logs", "See logs")) }
                 @if is_running && visit.can_manage() {
-                    (visit.post_button(&format!("/jobs/{}/cancel", job.id), "", visit.say("Parar", "Stop")))
+                    (visit.post_button(&cancel, "", visit.say("Parar", "Stop")))
                 }
             }
         }
     };
     let lead = html! {
         (visit.say("Iniciado em ", "Started at ")) (moment(job.created_at))
-        @if is_running { (visit.say(". Você pode sair desta página.", ". You may leave this page.")) }
+        @if is_running {
+            (visit.say(". Você pode sair desta página.", ". You may leave this page."))
+        }
     };
     View::new("/logs", title, content)
         .lead(lead)
@@ -112,9 +125,23 @@ pub(crate) async fn progress(visit: Extension<Visit>, id: Id<JobId>) -> PageResu
         .show()
 }
 
+/// Says why deliveries are skipped, and names the webhooks that are paused or suspended.
+fn why_skipped(visit: &Visit, webhooks: &[WebhookView]) -> Markup {
+    let why = visit.say(
+        "Uma entrega é pulada se seu webhook está pausado, suspenso ou excluído, \
+         se ela já chegou, ou se o reenvio foi parado.",
+        "A delivery is skipped if its webhook is paused, suspended or deleted, \
+         if it has got through meanwhile, or if the resend was stopped.",
+    );
+    html! {
+        p { (why) }
+        @for webhook in webhooks { (visit.stopped_notice(webhook)) }
+    }
+}
+
+/// `POST /jobs/{id}/cancel`.
 pub(crate) async fn cancel(visit: Extension<Visit>, id: Id<JobId>) -> PageResult {
-    go_to(&format!(
-        "/jobs/{}",
-        visit.run(CancelJob { job_id: id.get()? }).await?.job.id
-    ))
+    let job_id = id.get()?;
+    let job = visit.run(CancelJob { job_id }).await?.job;
+    go_to(&format!("/jobs/{}", job.id))
 }

@@ -13,13 +13,7 @@ pub(super) fn row(visit: &Visit, notification: &KeysNotificationView) -> Markup 
                 p { (notification.text) }
                 div.actions {
                     a href="/api-keys" { (visit.say("Ver chaves de API", "See API keys")) }
-                    @if !notification.read {
-                        (visit.post_button(
-                            &format!("/notifications/{}/read", notification.id),
-                            "link",
-                            visit.say("Marcar como lida", "Mark as read"),
-                        ))
-                    }
+                    @if !notification.read { (visit.mark_read_button(&notification.id)) }
                 }
             }
             div.end { (moment(notification.created_at)) }

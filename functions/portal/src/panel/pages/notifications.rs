@@ -26,40 +26,43 @@ use crate::{
     },
 };
 
+/// `GET /notifications`.
 pub(crate) async fn list(visit: Extension<Visit>) -> PageResult {
-    let page = visit
-        .notifications(Paging::read(
-            visit.fields.only(&["cursor", "limit"]).json(),
-        )?)
-        .await?;
+    let paging = Paging::read(visit.fields.only(&["cursor", "limit"]).json())?;
+    let page = visit.notifications(paging).await?;
     let webhooks = visit.webhooks().await?;
-    let webhook_of =
-        |it: &NotificationView| webhooks.iter().find(|webhook| webhook.id == it.webhook_id);
+
     let any_row = |notification: &AnyNotificationView| match notification {
         AnyNotificationView::Webhook(notification) => {
-            row(&visit, notification, webhook_of(notification))
+            let webhook = webhooks.iter().find(|it| it.id == notification.webhook_id);
+            row(&visit, notification, webhook)
         }
         AnyNotificationView::Keys(notification) => keys_notice::row(&visit, notification),
     };
-    let advice = visit.say(
-        "Quem gerencia as integrações é avisado aqui quando um webhook está para ser suspenso, foi suspenso ou deixou de receber entregas.",
-        "Those who manage integrations are told here when a webhook is about to be suspended, has been, or has missed deliveries.",
-    );
-    let content = html! {
-        @if page.items.is_empty() { (empty(visit.say("Nenhuma notificação", "No notifications"), advice, html! {})) }
-        @else { ul.card.rows { @for it in &page.items { (any_row(it)) } } }
-        (visit.older("/notifications", &UrlEncoded::default(), page.cursor.as_ref()))
+    let rows = if page.items.is_empty() {
+        let title = visit.say("Nenhuma notificação", "No notifications");
+        let advice = visit.say(
+            "Quem gerencia as integrações é avisado aqui quando um webhook está para ser \
+             suspenso, foi suspenso ou deixou de receber entregas.",
+            "Those who manage integrations are told here when a webhook is about to be suspended, \
+             has been, or has missed deliveries.",
+        );
+        empty(title, advice, html! {})
+    } else {
+        html! { ul.card.rows { @for notification in &page.items { (any_row(notification)) } } }
     };
-    View::new(
+
+    let older = visit.older(
         "/notifications",
-        visit.say("Notificações", "Notifications"),
-        content,
-    )
-    .show()
+        &UrlEncoded::default(),
+        page.cursor.as_ref(),
+    );
+    let title = visit.say("Notificações", "Notifications");
+    View::new("/notifications", title, html! { (rows) (older) }).show()
 }
 
 /// What has become of its webhook since, if the notification no longer holds.
-fn sequel(
+fn later_change(
     visit: &Visit,
     notification: &NotificationView,
     webhook: Option<&WebhookView>,
@@ -71,6 +74,10 @@ fn sequel(
         .streak
         .as_ref()
         .is_some_and(|streak| streak.since == notification.since);
+    let is_still_missed = webhook
+        .missed_since
+        .is_some_and(|since| since <= notification.created_at);
+
     match (notification.kind, webhook.status) {
         (ReportKind::Suspended, WebhookStatus::Suspended) => None,
         (ReportKind::Suspended, _) => Some(visit.say("Já reativado", "Since reactivated")),
@@ -78,38 +85,27 @@ fn sequel(
         (ReportKind::Warning, _) if is_same_streak => {
             Some(visit.say("Já interrompido", "Since stopped"))
         }
-        (ReportKind::Missed, _)
-            if webhook
-                .missed_since
-                .is_some_and(|since| since <= notification.created_at) =>
-        {
-            None
-        }
+        (ReportKind::Missed, _) if is_still_missed => None,
         (ReportKind::Warning | ReportKind::Missed, _) => Some(visit.say("Resolvido", "Resolved")),
     }
 }
 
 fn row(visit: &Visit, notification: &NotificationView, webhook: Option<&WebhookView>) -> Markup {
-    let sequel = sequel(visit, notification, webhook);
+    let later_change = later_change(visit, notification, webhook);
+    let still_holds = later_change.is_none();
     html! {
         li.unread[!notification.read] {
             div.grow {
-                @if let Some(sequel) = sequel { span.badge { (sequel) } " " }
-                strong.faint[sequel.is_some()] { (notification.title) }
+                @if let Some(change) = later_change { span.badge { (change) } " " }
+                strong.faint[!still_holds] { (notification.title) }
                 code.url { (notification.url) }
-                p { (facts(visit, notification, sequel.is_none())) }
+                p { (facts(visit, notification, still_holds)) }
                 div.actions {
-                    @if sequel.is_none() && visit.can_manage() { (way_to_recover(visit, notification)) }
+                    @if still_holds && visit.can_manage() { (recovery_link(visit, notification)) }
                     a href={ "/logs?status=error&webhookId=" (notification.webhook_id) } {
                         (visit.say("Ver erros", "See errors"))
                     }
-                    @if !notification.read {
-                        (visit.post_button(
-                            &format!("/notifications/{}/read", notification.id),
-                            "link",
-                            visit.say("Marcar como lida", "Mark as read"),
-                        ))
-                    }
+                    @if !notification.read { (visit.mark_read_button(&notification.id)) }
                 }
             }
             div.end { (moment(notification.created_at)) }
@@ -121,45 +117,50 @@ fn facts(visit: &Visit, notification: &NotificationView, still_holds: bool) -> M
     if notification.kind == ReportKind::Missed {
         return html! {
             (notification.last_error)
-            (visit.say(" A mais antiga é de ", " The oldest is of ")) (moment(notification.since)) "."
+            (visit.say(" A mais antiga é de ", " The oldest is of "))
+            (moment(notification.since)) "."
         };
     }
-    let suspends_at = notification
-        .suspends_at
-        .filter(|_| notification.kind == ReportKind::Warning && still_holds);
+
+    let is_open_warning = notification.kind == ReportKind::Warning && still_holds;
     html! {
         (visit.say("Falhando desde ", "Failing since ")) (moment(notification.since))
-        (visit.say(". Entregas abandonadas: ", ". Abandoned deliveries: ")) (notification.abandoned) ". "
+        (visit.say(". Entregas abandonadas: ", ". Abandoned deliveries: "))
+        (notification.abandoned) ". "
         (notification.last_error)
-        @if let Some(at) = suspends_at {
-            (visit.say(
-                " Se nada der certo antes, será suspenso em ",
-                " Unless something succeeds first, it will be suspended at ",
-            ))
-            (moment(at)) "."
+        @if is_open_warning {
+            @if let Some(at) = notification.suspends_at {
+                (visit.say(
+                    " Se nada der certo antes, será suspenso em ",
+                    " Unless something succeeds first, it will be suspended at ",
+                ))
+                (moment(at)) "."
+            }
         }
     }
 }
 
-fn way_to_recover(visit: &Visit, notification: &NotificationView) -> Markup {
+fn recovery_link(visit: &Visit, notification: &NotificationView) -> Markup {
     let webhook = &notification.webhook_id;
-    html! {
-        @match notification.kind {
-            ReportKind::Suspended => a href={ "/webhooks/" (webhook) "/reactivate" } {
+    match notification.kind {
+        ReportKind::Suspended => html! {
+            a href={ "/webhooks/" (webhook) "/reactivate" } {
                 (visit.say("Reativar", "Reactivate"))
-            },
-            ReportKind::Missed => a href={ "/resend?webhookId=" (webhook) } { (visit.say("Reenviar", "Resend")) },
-            ReportKind::Warning => {},
-        }
+            }
+        },
+        ReportKind::Missed => html! {
+            a href={ "/resend?webhookId=" (webhook) } { (visit.say("Reenviar", "Resend")) }
+        },
+        ReportKind::Warning => Markup::default(),
     }
 }
 
+/// `POST /notifications/{id}/read`.
 pub(crate) async fn mark_read(visit: Extension<Visit>, id: Id<NotificationId>) -> PageResult {
-    visit
-        .run(MarkNotificationRead {
-            notification_id: id.get()?,
-            email: Some(visit.member.email.clone()),
-        })
-        .await?;
+    let request = MarkNotificationRead {
+        notification_id: id.get()?,
+        email: Some(visit.member.email.clone()),
+    };
+    visit.run(request).await?;
     go_to("/notifications")
 }

@@ -1,17 +1,17 @@
-//! Signing in and out, and the choice of language.
+//! Signing in and out.
 
 use std::sync::Arc;
 
 use axum::{
     Extension,
     extract::{OriginalUri, State},
-    http::{HeaderMap, Method},
+    http::{HeaderMap, Method, Uri},
     response::Response,
 };
 use maud::html;
 use pombo_shared::{
     base::language::Language,
-    operations::sessions::{self, Bearer, SignedIn},
+    operations::sessions::{self, SignedIn},
     rules::account::{
         access::{SESSION_LIFE, Token, TokenKind},
         member::Member,
@@ -37,7 +37,8 @@ use crate::{
     },
 };
 
-/// Mail scanners open links, so a GET only offers the button, unless the link is for embedding.
+/// `GET /sign-in/{token}`. Mail scanners open links, so this only offers the button, unless the
+/// link is for embedding.
 pub(crate) async fn offer(
     State(services): State<Arc<Services>>,
     method: Method,
@@ -47,90 +48,95 @@ pub(crate) async fn offer(
 ) -> Response {
     let link = token(link);
     let mut stranger = Stranger::of(&services, &headers, link.as_ref()).await;
-    let page = async {
-        let link = link.as_ref().ok_or(Problem::DeadLink)?;
-        let Bearer {
-            member,
-            is_embedded,
-            ..
-        } = sessions::bearer(&services, link)
-            .await?
-            .ok_or(Problem::DeadLink)?;
-        stranger.language = member.language.unwrap_or(stranger.language);
-        let cookies = Cookies::of(&headers, &services);
-        if is_in_frame(&headers) == Some(true) && cookies.get("probe").is_none() {
-            // A link works once, so it is spent only where its cookie is known to be kept.
-            return Ok(match uri.query() {
-                None => cookies
-                    .framed(true)
-                    .set("probe", "1", SESSION_LIFE)
-                    .go_to(&format!("{}?probed", uri.path())),
-                Some(_) => layout::alone(&stranger, new_tab(stranger.language, uri.path())),
-            });
-        }
-        if is_embedded && method == Method::GET && may_skip_button(&services, &headers) {
-            return enter(
-                &services,
-                cookies.framed(is_in_frame(&headers) != Some(false)),
-                link,
-            )
-            .await;
-        }
-        Ok(layout::alone(&stranger, button(stranger.language, &member)))
+    let page = match &link {
+        Some(link) => open_link(&mut stranger, link, &method, &uri, &headers).await,
+        None => Err(Problem::DeadLink),
     };
-    page.await
-        .unwrap_or_else(|problem| problem.alone(&stranger))
+    page.unwrap_or_else(|problem| problem.show_to(&stranger))
 }
 
+/// Offers the button, or signs in at once. It switches the stranger to the language of the link's
+/// member, so that a problem is told in that too.
+async fn open_link(
+    stranger: &mut Stranger<'_>,
+    link: &Token,
+    method: &Method,
+    uri: &Uri,
+    headers: &HeaderMap,
+) -> PageResult {
+    let services = stranger.services;
+    let bearer = sessions::bearer(services, link).await?;
+    let bearer = bearer.ok_or(Problem::DeadLink)?;
+    if let Some(language) = bearer.member.language {
+        stranger.language = language;
+    }
+
+    let cookies = Cookies::of(headers, services);
+    let destination = Destination::of(headers);
+    if destination == Destination::Frame && cookies.get("probe").is_none() {
+        return Ok(probe_cookies(stranger, cookies, uri));
+    }
+
+    if bearer.is_embedded && method == Method::GET && may_skip_button(services, headers) {
+        let cookies = cookies.framed(destination != Destination::Tab);
+        return start_session(services, cookies, link).await;
+    }
+
+    let view = button(stranger.language, &bearer.member);
+    Ok(layout::for_stranger(stranger, view))
+}
+
+/// Finds out whether the browser keeps a frame's cookies, by setting one and coming back. If it has
+/// come back without it, offers a new tab. A link works once, so it is spent only where its cookie
+/// is known to be kept.
+fn probe_cookies(stranger: &Stranger, cookies: Cookies, uri: &Uri) -> Response {
+    let has_come_back = uri.query().is_some();
+    if has_come_back {
+        return layout::for_stranger(stranger, new_tab(stranger.language, uri.path()));
+    }
+
+    let cookies = cookies.framed(true).set("probe", "1", SESSION_LIFE);
+    cookies.go_to(&format!("{}?probed", uri.path()))
+}
+
+/// `POST /sign-in/{token}`, which the button sends.
 pub(crate) async fn sign_in(
     State(services): State<Arc<Services>>,
     headers: HeaderMap,
     link: Id<String>,
 ) -> Response {
     let link = token(link);
-    let page = async {
-        // Otherwise another site could sign the reader in to an account that it controls.
-        if is_from_another_site(&headers) {
-            return Err(Problem::ForeignForm);
-        }
-        let cookies = Cookies::of(&headers, &services).framed(is_in_frame(&headers) == Some(true));
-        enter(&services, cookies, link.as_ref().ok_or(Problem::DeadLink)?).await
+    let page = if is_from_another_site(&headers) {
+        // Another site must not sign the reader in to an account that it controls.
+        Err(Problem::ForeignForm)
+    } else if let Some(link) = &link {
+        let is_framed = Destination::of(&headers) == Destination::Frame;
+        let cookies = Cookies::of(&headers, &services).framed(is_framed);
+        start_session(&services, cookies, link).await
+    } else {
+        Err(Problem::DeadLink)
     };
-    match page.await {
+
+    match page {
         Ok(page) => page,
-        Err(problem) => problem.alone(&Stranger::of(&services, &headers, link.as_ref()).await),
+        Err(problem) => {
+            let stranger = Stranger::of(&services, &headers, link.as_ref()).await;
+            problem.show_to(&stranger)
+        }
     }
 }
 
+/// `POST /sign-out`: ends the session with this company, and leaves any with others.
 pub(crate) async fn sign_out(visit: Extension<Visit>, headers: HeaderMap) -> PageResult {
     sessions::sign_out(&visit.services, &visit.session).await?;
+
+    let company = CompanyPath::of(&visit.company);
     let cookies = Cookies::of(&headers, &visit.services);
-    Ok(cookies
-        .end_token(&CompanyPath::of(&visit.company), TokenKind::Session)
-        .go_to("/"))
+    Ok(cookies.end_token(&company, TokenKind::Session).go_to("/"))
 }
 
-pub(crate) async fn switch_language(visit: Extension<Visit>, headers: HeaderMap) -> PageResult {
-    let (language, back): (Language, _) = (
-        visit.fields.get("language").parse()?,
-        visit.fields.get("back"),
-    );
-    visit
-        .services
-        .store
-        .members()
-        .choose_language(&visit.company, &visit.member.email, language)
-        .await?;
-    let is_own_page = back.starts_with('/')
-        && !back[1..].starts_with(['/', '\\'])
-        && back.bytes().all(|byte| byte.is_ascii_graphic());
-    // The cookie is for the pages that they see when signed out.
-    let cookies =
-        Cookies::of(&headers, &visit.services).set("language", &language.to_string(), YEAR);
-    Ok(cookies.go_to(if is_own_page { back } else { "/" }))
-}
-
-async fn enter(services: &Services, cookies: Cookies<'_>, link: &Token) -> PageResult {
+/// Spends the link, sets the session's cookies, and goes to the page that the link names.
+async fn start_session(services: &Services, cookies: Cookies<'_>, link: &Token) -> PageResult {
     let SignedIn {
         session,
         home,
@@ -138,38 +144,56 @@ async fn enter(services: &Services, cookies: Cookies<'_>, link: &Token) -> PageR
     } = sessions::sign_in(services, link)
         .await?
         .ok_or(Problem::DeadLink)?;
+
     let company = CompanyPath::of(session.company());
     let cookies = cookies.set_token(TokenKind::Session, &session, SESSION_LIFE);
     let cookies = match home {
         Some(home) => cookies.set_token(TokenKind::Home, &home, YEAR),
         None => cookies.end_token(&company, TokenKind::Home),
     };
-    Ok(cookies.go_to(&company.address_of(page.as_deref().unwrap_or("/webhooks"))))
+
+    let page = page.as_deref().unwrap_or("/webhooks");
+    Ok(cookies.go_to(&company.address_of(page)))
 }
 
-/// `None` from a client that does not say.
-fn is_in_frame(headers: &HeaderMap) -> Option<bool> {
-    headers
-        .get("sec-fetch-dest")
-        .map(|destination| destination == "iframe")
+/// Where the browser says that it will show the page.
+#[derive(Clone, Copy, PartialEq)]
+enum Destination {
+    Frame,
+    /// Anything but a frame.
+    Tab,
+    /// The client does not say.
+    Unknown,
 }
 
-/// A frame's cookie counts only under the site that frames it. A tab's would let any site swap the reader's account.
+impl Destination {
+    fn of(headers: &HeaderMap) -> Self {
+        match headers.get("sec-fetch-dest") {
+            Some(destination) if destination == "iframe" => Self::Frame,
+            Some(_) => Self::Tab,
+            None => Self::Unknown,
+        }
+    }
+}
+
+/// Whether a GET may sign in by itself. In a frame it may, since a frame's cookie counts only under
+/// the site that frames it. A tab's cookie would let any site swap the reader's account, so there
+/// the link must not come from an unlisted site.
 fn may_skip_button(services: &Services, headers: &HeaderMap) -> bool {
-    let referrer = headers
-        .get("referer")
-        .and_then(|value| Url::parse(value.to_str().ok()?).ok());
-    let is_listed = |url: Url| {
-        services
-            .settings
-            .portal
-            .embed_origins
-            .contains(&url.origin().ascii_serialization())
-    };
-    let is_cross_site = headers
-        .get("sec-fetch-site")
-        .is_some_and(|site| site == "cross-site");
-    is_in_frame(headers) == Some(true) || !is_cross_site || referrer.is_some_and(is_listed)
+    if Destination::of(headers) == Destination::Frame {
+        return true;
+    }
+
+    let site = headers.get("sec-fetch-site");
+    let is_cross_site = site.is_some_and(|site| site == "cross-site");
+    let listed = &services.settings.portal.embed_origins;
+    !is_cross_site || referrer_origin(headers).is_some_and(|origin| listed.contains(&origin))
+}
+
+fn referrer_origin(headers: &HeaderMap) -> Option<String> {
+    let referrer = headers.get("referer")?.to_str().ok()?;
+    let url = Url::parse(referrer).ok()?;
+    Some(url.origin().ascii_serialization())
 }
 
 fn token(link: Id<String>) -> Option<Token> {
@@ -179,7 +203,10 @@ fn token(link: Id<String>) -> Option<Token> {
 fn button(language: Language, member: &Member) -> View {
     let content = html! {
         form.card.narrow method="post" {
-            p { (language.pick("Você vai entrar como ", "You are signing in as ")) strong { (member.email) } "." }
+            p {
+                (language.pick("Você vai entrar como ", "You are signing in as "))
+                strong { (member.email) } "."
+            }
             button.primary autofocus { (language.pick("Entrar", "Sign in")) }
         }
     };

@@ -5,12 +5,17 @@ use std::time::Duration;
 use axum::Extension;
 use maud::{Markup, html};
 use pombo_shared::{
-    base::ids::WebhookId,
+    base::{ids::WebhookId, time::Time},
     operations::{
-        deliveries::ListDeliveries, stats::GetStats, views::WebhookView, webhooks::GetWebhook,
+        deliveries::ListDeliveries,
+        stats::{GetStats, Stats},
+        views::{DeliveryView, WebhookView},
     },
-    rules::delivery::stats::{DAY, HOUR, start_of},
-    rules::{event::filter::text::shown, webhook::WebhookStatus},
+    rules::{
+        delivery::stats::{DAY, HOUR, start_of},
+        event::filter::text::shown,
+        webhook::WebhookStatus,
+    },
 };
 use serde_json::json;
 
@@ -19,109 +24,173 @@ use crate::{
     panel::{
         session::visit::Visit,
         ui::{
-            charts::health_charts, parts::moment, problem::PageResult, verification::how_to_verify,
+            charts::health_charts,
+            health::health_notes,
+            parts::{attribute_if, code, fact, moment, wide_fact},
+            problem::PageResult,
+            verification::how_to_verify,
             view::View,
         },
     },
 };
 
+/// A span of time that the charts can show.
+struct Period {
+    /// Its value in `?period=`.
+    name: &'static str,
+    /// Its label in Portuguese and in English.
+    label: (&'static str, &'static str),
+    /// What one bar counts: `hour` or `day`.
+    step: &'static str,
+    /// How long before the last bar the first one is.
+    hours_back: u64,
+}
+
+/// The first is the default.
+static PERIODS: [Period; 3] = [
+    Period {
+        name: "24h",
+        label: ("24 horas", "24 hours"),
+        step: "hour",
+        hours_back: 23,
+    },
+    Period {
+        name: "7d",
+        label: ("7 dias", "7 days"),
+        step: "hour",
+        hours_back: 7 * 24 - 1,
+    },
+    Period {
+        name: "30d",
+        label: ("30 dias", "30 days"),
+        step: "day",
+        hours_back: 29 * 24,
+    },
+];
+
+impl Period {
+    fn named(name: &str) -> &'static Self {
+        let named = PERIODS.iter().find(|period| period.name == name);
+        named.unwrap_or(&PERIODS[0])
+    }
+
+    /// When it starts. That is the start of a step, so that the chart's first bar is whole.
+    fn start(&self, now: Time) -> Time {
+        let step = if self.step == "day" { DAY } else { HOUR };
+        start_of(step, now - Duration::from_hours(self.hours_back))
+    }
+}
+
+/// `GET /webhooks/{id}`.
 pub(crate) async fn show(visit: Extension<Visit>, id: Id<WebhookId>) -> PageResult {
-    let webhook = visit
-        .run(GetWebhook {
-            webhook_id: id.get()?,
-        })
-        .await?
-        .webhook;
-    let periods = [
-        ("24h", visit.say("24 horas", "24 hours"), "hour", 23),
-        ("7d", visit.say("7 dias", "7 days"), "hour", 7 * 24 - 1),
-        ("30d", visit.say("30 dias", "30 days"), "day", 29 * 24),
-    ];
-    let (chosen, _, step, hours) = *periods
-        .iter()
-        .find(|it| it.0 == visit.fields.get("period"))
-        .unwrap_or(&periods[0]);
-    // From the start of a step, so that the chart's first bar is whole.
-    let from = start_of(
-        if step == "day" { DAY } else { HOUR },
-        visit.services.now() - Duration::from_hours(hours),
-    );
+    let webhook = visit.webhook(id.get()?).await?;
+    let period = Period::named(visit.fields.get("period"));
+    let from = period.start(visit.services.now());
+
+    let stats_query = json!({"webhookId": webhook.id, "step": period.step, "from": from});
+    let latest_query = json!({"webhookId": webhook.id, "limit": 10});
     let (stats, latest) = futures::try_join!(
-        visit.run_with::<GetStats>(json!({"webhookId": webhook.id, "step": step, "from": from})),
-        visit.run_with::<ListDeliveries>(json!({"webhookId": webhook.id, "limit": 10})),
+        visit.run_with::<GetStats>(stats_query),
+        visit.run_with::<ListDeliveries>(latest_query),
     )?;
+
     let content = html! {
         (facts(&visit, &webhook))
-        div.heading {
-            h2 { (visit.say("Saúde", "Health")) }
-            div.presets {
-                @for (period, label, ..) in periods {
-                    a href={ "?period=" (period) } aria-current=[(period == chosen).then_some("true")] { (label) }
-                }
-            }
-        }
-        @if stats.partial {
-            div.alert.warning {
-                p {
-                    (visit.say("Nem todas as entregas foram contadas. ", "Not all deliveries are counted yet. "))
-                    a href={ "?period=" (chosen) } { (visit.say("Contar mais", "Count more")) }
-                }
-            }
-        }
-        (health_charts(&visit, &stats.items))
-        div.heading {
-            h2 { (visit.say("Últimas entregas", "Latest deliveries")) }
-            a href={ "/logs?webhookId=" (webhook.id) } { (visit.say("Ver todas", "See all")) }
-        }
-        ul.card.rows.log {
-            @for delivery in &latest.items { (visit.delivery_row(delivery, Some(&webhook))) }
-            @if latest.items.is_empty() { li.faint { (visit.say("Nenhuma até agora.", "None so far.")) } }
-        }
+        (health_section(&visit, period, &stats))
+        (latest_deliveries(&visit, &webhook, &latest.items))
         (how_to_verify(&visit, &webhook))
     };
-    let at = |action| format!("/webhooks/{}/{action}", webhook.id);
-    let actions = html! {
-        @if visit.can_manage() {
-            (visit.post_button(&at("test"), "", visit.say("Enviar teste", "Send test")))
-            @if webhook.status != WebhookStatus::Active && !webhook.shadow {
-                a.button.primary href=(at("reactivate")) { (visit.say("Reativar", "Reactivate")) }
-            }
-        }
-        (visit.menu(&webhook))
-    };
     View::new("/webhooks", visit.name_of(&webhook), content)
-        .lead(html! { code { (webhook.url) } })
-        .actions(actions)
+        .lead(code(&webhook.url))
+        .actions(actions(&visit, &webhook))
         .show()
 }
 
+fn actions(visit: &Visit, webhook: &WebhookView) -> Markup {
+    let at = |action| format!("/webhooks/{}/{action}", webhook.id);
+    let can_reactivate = webhook.status != WebhookStatus::Active && !webhook.shadow;
+    html! {
+        @if visit.can_manage() {
+            (visit.post_button(&at("test"), "", visit.say("Enviar teste", "Send test")))
+            @if can_reactivate {
+                a.button.primary href=(at("reactivate")) { (visit.say("Reativar", "Reactivate")) }
+            }
+        }
+        (visit.menu(webhook))
+    }
+}
+
+/// The card of the webhook's status and settings.
 fn facts(visit: &Visit, webhook: &WebhookView) -> Markup {
-    let fact = |label: &str, value: Markup| html! { div { dt { (label) } dd { (value) } } };
+    let headers = webhook.header_names.join(", ");
+    let types = html! { @for entry in &webhook.event_types { code.chip { (entry) } " " } };
     html! {
         div.card {
             dl.facts {
                 (fact("Status", visit.webhook_badge(webhook)))
-                (fact("Id", html! { code { (webhook.id) } }))
+                (fact("Id", code(&webhook.id)))
                 (fact(visit.say("Criado em", "Created at"), moment(webhook.created_at)))
                 @if let Some(pace) = &webhook.per_second {
-                    (fact(visit.say("Máximo por segundo", "Most a second"), html! { (pace.to_string()) }))
+                    (fact(visit.say("Máximo por segundo", "Most a second"), pace.to_string()))
                 }
                 @if let Some(most) = webhook.max_in_flight {
                     (fact(visit.say("Máximo por vez", "Most at once"), html! { (most) }))
                 }
                 @if !webhook.header_names.is_empty() {
-                    (fact(visit.say("Cabeçalhos", "Headers"), html! { code { (webhook.header_names.join(", ")) } }))
+                    (fact(visit.say("Cabeçalhos", "Headers"), code(headers)))
                 }
-                div.wide {
-                    dt { (visit.say("Tipos de evento", "Event types")) }
-                    dd { @for entry in &webhook.event_types { code.chip { (entry) } " " } }
-                }
+                (wide_fact(visit.say("Tipos de evento", "Event types"), types))
                 (visit.outbound_addresses())
                 @if let Some(filter) = &webhook.filter {
-                    div.wide { dt { (visit.say("Filtro", "Filter")) } dd { code { (shown(filter)) } } }
+                    (wide_fact(visit.say("Filtro", "Filter"), code(shown(filter))))
                 }
             }
-            (visit.health(webhook))
+            (health_notes(visit, webhook))
+        }
+    }
+}
+
+/// The charts, under the choice of their period.
+fn health_section(visit: &Visit, chosen: &Period, stats: &Stats) -> Markup {
+    let link = |period: &Period| {
+        let current = attribute_if(period.name == chosen.name, "true");
+        let (portuguese, english) = period.label;
+        html! {
+            a href={ "?period=" (period.name) } aria-current=[current] {
+                (visit.say(portuguese, english))
+            }
+        }
+    };
+    let not_all_counted = visit.say(
+        "Nem todas as entregas foram contadas. ",
+        "Not all deliveries are counted yet. ",
+    );
+    html! {
+        div.heading {
+            h2 { (visit.say("Saúde", "Health")) }
+            div.presets { @for period in &PERIODS { (link(period)) } }
+        }
+        @if stats.partial {
+            div.alert.warning {
+                p {
+                    (not_all_counted)
+                    a href={ "?period=" (chosen.name) } { (visit.say("Contar mais", "Count more")) }
+                }
+            }
+        }
+        (health_charts(visit, &stats.items))
+    }
+}
+
+fn latest_deliveries(visit: &Visit, webhook: &WebhookView, latest: &[DeliveryView]) -> Markup {
+    html! {
+        div.heading {
+            h2 { (visit.say("Últimas entregas", "Latest deliveries")) }
+            a href={ "/logs?webhookId=" (webhook.id) } { (visit.say("Ver todas", "See all")) }
+        }
+        ul.card.rows.log {
+            @for delivery in latest { (visit.delivery_row(delivery, Some(webhook))) }
+            @if latest.is_empty() { li.faint { (visit.say("Nenhuma até agora.", "None so far.")) } }
         }
     }
 }

@@ -1,13 +1,13 @@
 //! The list of webhooks, and the short actions of its menu.
 
 use axum::Extension;
-use maud::html;
+use maud::{Markup, html};
 use pombo_shared::{
     base::ids::WebhookId,
     operations::{
         deliveries::SendTest,
         views::WebhookView,
-        webhooks::{DeleteWebhook, GetWebhook, PauseWebhook},
+        webhooks::{DeleteWebhook, PauseWebhook},
     },
 };
 
@@ -16,6 +16,7 @@ use crate::{
     panel::{
         session::visit::Visit,
         ui::{
+            health::health_notes,
             parts::empty,
             problem::{PageResult, go_to},
             view::View,
@@ -23,117 +24,122 @@ use crate::{
     },
 };
 
+/// `GET /webhooks`, with a search in `q`.
 pub(crate) async fn list(visit: Extension<Visit>) -> PageResult {
-    let webhooks = visit.webhooks().await?;
-    let new = html! {
-        @if visit.can_manage() { a.button.primary href="/webhooks/new" { (visit.say("Novo webhook", "New webhook")) } }
+    let mut webhooks = visit.webhooks().await?;
+    let new_button = html! {
+        @if visit.can_manage() {
+            a.button.primary href="/webhooks/new" { (visit.say("Novo webhook", "New webhook")) }
+        }
     };
+
     if webhooks.is_empty() {
+        let title = visit.say("Nenhum webhook ainda", "No webhooks yet");
         let advice = visit.say(
-            "Cadastre uma URL e escolha os tipos de evento. A cada evento, enviamos a ela um POST assinado.",
-            "Register a URL and choose its event types. Each event is then sent there as a signed POST.",
+            "Cadastre uma URL e escolha os tipos de evento. A cada evento, \
+             enviamos a ela um POST assinado.",
+            "Register a URL and choose its event types. \
+             Each event is then sent there as a signed POST.",
         );
-        return View::new(
-            "/webhooks",
-            "Webhooks",
-            empty(
-                visit.say("Nenhum webhook ainda", "No webhooks yet"),
-                advice,
-                new,
-            ),
-        )
-        .show();
+        return View::new("/webhooks", "Webhooks", empty(title, advice, new_button)).show();
     }
+
     let wanted = visit.fields.get("q").trim().to_lowercase();
-    let is_wanted = |webhook: &&WebhookView| {
-        let types = webhook.event_types.iter().map(ToString::to_string);
-        let texts = [
-            visit.name_of(webhook),
-            visit.types_of(webhook),
-            webhook.url.clone(),
-            webhook.id.to_string(),
-        ];
-        texts
-            .into_iter()
-            .chain(types)
-            .any(|text| text.to_lowercase().contains(&wanted))
-    };
-    let found: Vec<_> = webhooks.iter().filter(is_wanted).collect();
-    let hint = visit.say(
-        "Buscar por nome, URL, tipo ou id",
-        "Search by name, URL, type or id",
-    );
-    let content = html! {
-        form.search role="search" {
-            input type="search" name="q" value=(visit.fields.get("q")) aria-label=(hint) placeholder=(hint);
-            button { (visit.say("Buscar", "Search")) }
-        }
-        @if found.is_empty() {
-            @let all = html! { a.button href="/webhooks" { (visit.say("Ver todos", "See all")) } };
-            @let advice = visit.say("Tente parte do nome ou da URL.", "Try part of the name or of the URL.");
-            (empty(visit.say("Nenhum webhook encontrado", "No webhook found"), advice, all))
-        } @else {
-            ul.card.rows {
-                @for webhook in found {
-                    li {
-                        div.grow { (visit.webhook_summary(webhook)) (visit.health(webhook)) }
-                        (visit.webhook_badge(webhook))
-                        (visit.menu(webhook))
-                    }
-                }
-            }
-        }
-    };
+    webhooks.retain(|webhook| matches_search(&visit, webhook, &wanted));
+
+    let content = html! { (search_form(&visit)) (results(&visit, &webhooks)) };
     let lead = visit.say(
         "Para onde os eventos da sua empresa são enviados.",
         "Where your company's events are sent.",
     );
     View::new("/webhooks", "Webhooks", content)
         .lead(lead)
-        .actions(new)
+        .actions(new_button)
         .show()
 }
 
-pub(crate) async fn test(visit: Extension<Visit>, id: Id<WebhookId>) -> PageResult {
-    let test = visit
-        .run_with::<SendTest>(
-            visit
-                .fields
-                .only(&["eventType"])
-                .with("webhookId", id.get()?)
-                .json(),
-        )
-        .await?
-        .delivery;
-    match visit.fields.get("then") {
-        "reactivate" => go_to(&format!(
-            "/webhooks/{}/reactivate?test={}",
-            test.webhook_id, test.id
-        )),
-        _ => go_to(&format!("/logs/{}", test.id)),
+/// Whether the webhook's name, types, URL or id contain `wanted`, which is in lower case.
+fn matches_search(visit: &Visit, webhook: &WebhookView, wanted: &str) -> bool {
+    let mut texts = vec![
+        visit.name_of(webhook),
+        visit.types_of(webhook),
+        webhook.url.clone(),
+        webhook.id.to_string(),
+    ];
+    texts.extend(webhook.event_types.iter().map(ToString::to_string));
+    texts
+        .iter()
+        .any(|text| text.to_lowercase().contains(wanted))
+}
+
+fn search_form(visit: &Visit) -> Markup {
+    let typed = visit.fields.get("q");
+    let hint = visit.say(
+        "Buscar por nome, URL, tipo ou id",
+        "Search by name, URL, type or id",
+    );
+    html! {
+        form.search role="search" {
+            input type="search" name="q" value=(typed) aria-label=(hint) placeholder=(hint);
+            button { (visit.say("Buscar", "Search")) }
+        }
     }
 }
 
+fn results(visit: &Visit, found: &[WebhookView]) -> Markup {
+    if found.is_empty() {
+        let title = visit.say("Nenhum webhook encontrado", "No webhook found");
+        let advice = visit.say(
+            "Tente parte do nome ou da URL.",
+            "Try part of the name or of the URL.",
+        );
+        let see_all = html! { a.button href="/webhooks" { (visit.say("Ver todos", "See all")) } };
+        return empty(title, advice, see_all);
+    }
+
+    html! {
+        ul.card.rows {
+            @for webhook in found {
+                li {
+                    div.grow { (visit.webhook_summary(webhook)) (health_notes(visit, webhook)) }
+                    (visit.webhook_badge(webhook))
+                    (visit.menu(webhook))
+                }
+            }
+        }
+    }
+}
+
+/// `POST /webhooks/{id}/test`: queues a test, and goes to its delivery's page. A test that was sent
+/// from the reactivation page goes back there.
+pub(crate) async fn test(visit: Extension<Visit>, id: Id<WebhookId>) -> PageResult {
+    let fields = visit.fields.only(&["eventType"]);
+    let arguments = fields.with("webhookId", id.get()?).json();
+    let test = visit.run_with::<SendTest>(arguments).await?.delivery;
+
+    let next_page = match visit.fields.get("then") {
+        "reactivate" => format!("/webhooks/{}/reactivate?test={}", test.webhook_id, test.id),
+        _ => format!("/logs/{}", test.id),
+    };
+    go_to(&next_page)
+}
+
+/// `POST /webhooks/{id}/pause`.
 pub(crate) async fn pause(visit: Extension<Visit>, id: Id<WebhookId>) -> PageResult {
-    visit
-        .run(PauseWebhook {
-            webhook_id: id.get()?,
-        })
-        .await?;
+    let webhook_id = id.get()?;
+    visit.run(PauseWebhook { webhook_id }).await?;
     go_to("/webhooks")
 }
 
+/// `GET /webhooks/{id}/delete`.
 pub(crate) async fn confirm_delete(visit: Extension<Visit>, id: Id<WebhookId>) -> PageResult {
-    let webhook = visit
-        .manager()?
-        .run(GetWebhook {
-            webhook_id: id.get()?,
-        })
-        .await?
-        .webhook;
+    visit.require_manager()?;
+    let webhook = visit.webhook(id.get()?).await?;
     let consequence = visit.say(
-        "As entregas em andamento são canceladas, e nada mais pode ser reenviado. Os logs ficam até expirar.",
-        "Unfinished deliveries are cancelled, and nothing can be resent. The logs stay until they expire.",
+        "As entregas em andamento são canceladas, e nada mais pode ser reenviado. \
+         Os logs ficam até expirar.",
+        "Unfinished deliveries are cancelled, and nothing can be resent. \
+         The logs stay until they expire.",
     );
     let action = format!("/webhooks/{}/delete", webhook.id);
     let content = visit.confirmation(
@@ -143,19 +149,13 @@ pub(crate) async fn confirm_delete(visit: Extension<Visit>, id: Id<WebhookId>) -
         visit.say("Excluir", "Delete"),
         "/webhooks",
     );
-    View::new(
-        "/webhooks",
-        visit.say("Excluir este webhook?", "Delete this webhook?"),
-        content,
-    )
-    .show()
+    let title = visit.say("Excluir este webhook?", "Delete this webhook?");
+    View::new("/webhooks", title, content).show()
 }
 
+/// `POST /webhooks/{id}/delete`.
 pub(crate) async fn delete(visit: Extension<Visit>, id: Id<WebhookId>) -> PageResult {
-    visit
-        .run(DeleteWebhook {
-            webhook_id: id.get()?,
-        })
-        .await?;
+    let webhook_id = id.get()?;
+    visit.run(DeleteWebhook { webhook_id }).await?;
     go_to("/webhooks")
 }

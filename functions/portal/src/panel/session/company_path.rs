@@ -1,7 +1,7 @@
 //! The start of a panel address, `/c/TAG`, which says whose panel it is.
 //!
-//! Tabs share their cookies, so only its address can keep a tab with its company. Pages know nothing of this: they
-//! write `/webhooks`, and the start is put on and taken off around them.
+//! Tabs share their cookies, so only its address can keep a tab with its company. Pages know
+//! nothing of this: they write `/webhooks`, and the start is put on and taken off around them.
 
 use pombo_shared::base::{ids::CompanyId, text::digest};
 
@@ -14,10 +14,11 @@ const ADDRESS_ATTRIBUTES: [&str; 4] = [
     " formaction=\"",
     " data-shown-once=\"",
 ];
-/// What is the same for every company, and needs no session.
+/// The addresses that get no company's path: they are the same for all, and need no session.
 const PUBLIC: [&str; 2] = ["/assets/", "/openapi.json"];
 
-/// The tag is a digest of the company's id, since not every id can stand in a path or in a cookie's name.
+/// One company's `/c/TAG`. The tag is a digest of the company's id, since not every id can stand in
+/// a path or in a cookie's name.
 #[derive(Clone, PartialEq, Eq)]
 pub(crate) struct CompanyPath {
     tag: String,
@@ -36,20 +37,19 @@ impl CompanyPath {
             .strip_prefix(START)?
             .split_at_checked(2 * TAG_BYTES)?;
         let is_tag = tag.bytes().all(|byte| byte.is_ascii_hexdigit());
-        (is_tag && page.starts_with('/')).then(|| {
-            (
-                Self {
-                    tag: tag.to_owned(),
-                },
-                page,
-            )
-        })
+        if !is_tag || !page.starts_with('/') {
+            return None;
+        }
+
+        let tag = tag.to_owned();
+        Some((Self { tag }, page))
     }
 
     pub(crate) fn tag(&self) -> &str {
         &self.tag
     }
 
+    /// Turns `/logs` into `/c/TAG/logs`.
     pub(crate) fn address_of(&self, page: &str) -> String {
         format!("{START}{}{page}", self.tag)
     }
@@ -59,6 +59,7 @@ impl CompanyPath {
     pub(crate) fn add_to_links(&self, html: &str) -> String {
         let start = self.address_of("");
         let mut linked = String::with_capacity(html.len());
+        // Each piece ends at a quotation mark, so an attribute's value starts a piece.
         for piece in html.split_inclusive('"') {
             let is_address = ADDRESS_ATTRIBUTES
                 .iter()

@@ -16,11 +16,12 @@ use super::{company_path::CompanyPath, cookies::Cookies};
 pub(crate) struct Stranger<'a> {
     pub(crate) services: &'a Services,
     pub(crate) language: Language,
+    /// Their company's profile, if a link or a home cookie shows that they belong to it.
     pub(crate) profile: Option<Profile>,
 }
 
 impl<'a> Stranger<'a> {
-    /// `link` is the one that they came by, dead or alive.
+    /// Someone on the sign-in page. `link` is the one that they came by, even if it is spent.
     pub(crate) async fn of(
         services: &'a Services,
         headers: &HeaderMap,
@@ -28,10 +29,10 @@ impl<'a> Stranger<'a> {
     ) -> Self {
         let cookies = Cookies::of(headers, services);
         let token = link.cloned().or_else(|| cookies.token(TokenKind::Home));
-        Self::holding(services, &cookies, token).await
+        Self::with_token(services, &cookies, token).await
     }
 
-    /// `company` is the one whose page they asked for.
+    /// Someone who asked for a page without a session. `company` is the one in the address.
     pub(crate) async fn at(
         services: &'a Services,
         headers: &HeaderMap,
@@ -42,10 +43,14 @@ impl<'a> Stranger<'a> {
             Some(company) => cookies.token_of(company, TokenKind::Home),
             None => cookies.token(TokenKind::Home),
         };
-        Self::holding(services, &cookies, home).await
+        Self::with_token(services, &cookies, home).await
     }
 
-    async fn holding(services: &'a Services, cookies: &Cookies<'_>, token: Option<Token>) -> Self {
+    async fn with_token(
+        services: &'a Services,
+        cookies: &Cookies<'_>,
+        token: Option<Token>,
+    ) -> Self {
         let profile = match token {
             // The page is about something else, and must not fail for want of a name.
             Some(token) => home_of(services, &token).await.ok().flatten(),

@@ -24,6 +24,7 @@ use serde_json::Value;
 
 use crate::http::url_encoded::UrlEncoded;
 
+/// Who is asking, and with which fields. The guard gives one to every page.
 #[derive(Clone)]
 pub(crate) struct Visit {
     pub(crate) services: Arc<Services>,
@@ -39,10 +40,12 @@ pub(crate) struct Visit {
 }
 
 impl Visit {
+    /// Runs an operation as this member.
     pub(crate) async fn run<Op: Operation>(&self, operation: Op) -> Result<Op::Reply, Error> {
         self.caller().run(operation).await
     }
 
+    /// Runs an operation whose arguments have yet to be parsed, such as a form's.
     pub(crate) async fn run_with<Op: Operation>(
         &self,
         arguments: Value,
@@ -50,11 +53,13 @@ impl Visit {
         self.caller().run_with::<Op>(arguments).await
     }
 
-    /// For a page that only leads to a change.
-    pub(crate) fn manager(&self) -> Result<&Self, Refusal> {
-        self.caller().require(Role::Manager).map(|()| self)
+    /// Refuses a member who may only read. An operation checks this itself, so it is for a page
+    /// that only leads to a change.
+    pub(crate) fn require_manager(&self) -> Result<(), Refusal> {
+        self.caller().require(Role::Manager)
     }
 
+    /// A page of this member's notifications, in their language.
     pub(crate) async fn notifications(
         &self,
         paging: Paging,
@@ -66,25 +71,25 @@ impl Visit {
         notifications_in(self.language, &self.services, &self.company, &request).await
     }
 
+    /// The company's webhooks.
     pub(crate) async fn webhooks(&self) -> Result<Vec<WebhookView>, Error> {
-        Ok(self
-            .run(ListWebhooks {
-                paging: Paging::LARGEST,
-            })
-            .await?
-            .items)
+        let paging = Paging::LARGEST;
+        let page = self.run(ListWebhooks { paging }).await?;
+        Ok(page.items)
     }
 
-    /// `None` once it is deleted.
-    pub(crate) async fn webhook(&self, id: &WebhookId) -> Result<Option<WebhookView>, Error> {
-        match self
-            .run(GetWebhook {
-                webhook_id: id.clone(),
-            })
-            .await
-        {
+    /// One of the company's webhooks, or a refusal if there is none of this id.
+    pub(crate) async fn webhook(&self, webhook_id: WebhookId) -> Result<WebhookView, Error> {
+        let reply = self.run(GetWebhook { webhook_id }).await?;
+        Ok(reply.webhook)
+    }
+
+    /// One of the company's webhooks, or `None` once it is deleted.
+    pub(crate) async fn find_webhook(&self, id: &WebhookId) -> Result<Option<WebhookView>, Error> {
+        match self.webhook(id.clone()).await {
+            Ok(webhook) => Ok(Some(webhook)),
             Err(Error::Refused(_)) => Ok(None),
-            found => Ok(Some(found?.webhook)),
+            Err(fault) => Err(fault),
         }
     }
 
@@ -92,6 +97,7 @@ impl Visit {
         self.member.manage_integrations
     }
 
+    /// Picks the text in the member's language.
     pub(crate) fn say<T>(&self, portuguese: T, english: T) -> T {
         self.language.pick(portuguese, english)
     }

@@ -10,41 +10,34 @@ use super::parts::moment;
 use crate::panel::session::visit::Visit;
 
 impl Visit {
-    /// `webhook` is absent once it is deleted.
+    /// A delivery's row in a log. `webhook` is absent once it is deleted.
     pub(crate) fn delivery_row(
         &self,
         delivery: &DeliveryView,
         webhook: Option<&WebhookView>,
     ) -> Markup {
-        let last = delivery.attempts.last();
-        let url = last
-            .map(|attempt| &attempt.url)
-            .or(webhook.map(|webhook| &webhook.url));
         let has_failed = matches!(
             delivery.status,
             DeliveryStatus::Retrying | DeliveryStatus::Abandoned | DeliveryStatus::Held
         );
+        let can_resend = has_failed && self.can_manage() && webhook.is_some();
+        let resend = format!("/logs/{}/resend", delivery.id);
         html! {
             li {
                 div.state { (self.status_badge(delivery)) }
                 div.grow {
-                    a href={ "/logs/" (delivery.id) } { strong { (self.label_of(&delivery.event_type)) } }
-                    span.faint {
-                        " · " @if delivery.test { (self.say("teste", "test")) } @else { (delivery.event_id) }
-                        @if let Some(id) = &delivery.external_id { " · " span title="ExternalId" { (id) } }
-                    }
-                    p.url {
-                        @if let Some(name) = webhook.and_then(|it| it.name.as_ref()) { (name.as_str()) " · " }
-                        @if let Some(url) = url { code { (url) } }
-                    }
+                    (self.delivery_title(delivery))
+                    (destination(delivery, webhook))
                 }
                 div.end {
                     (moment(delivery.created_at))
-                    @if let Some(last) = last {
-                        span.faint { (self.in_brief(last)) (self.say(" · tentativa ", " · attempt ")) (last.number) }
+                    @if let Some(last) = delivery.attempts.last() {
+                        span.faint {
+                            (self.in_brief(last))
+                            (self.say(" · tentativa ", " · attempt ")) (last.number)
+                        }
                     }
-                    @if has_failed && self.can_manage() && webhook.is_some() {
-                        @let resend = format!("/logs/{}/resend", delivery.id);
+                    @if can_resend {
                         (self.post_button(&resend, "link", self.say("Reenviar", "Resend")))
                     }
                 }
@@ -52,6 +45,19 @@ impl Visit {
         }
     }
 
+    /// The event's type, as a link to the delivery, and the event's ids.
+    fn delivery_title(&self, delivery: &DeliveryView) -> Markup {
+        html! {
+            a href={ "/logs/" (delivery.id) } { strong { (self.label_of(&delivery.event_type)) } }
+            span.faint {
+                " · "
+                @if delivery.test { (self.say("teste", "test")) } @else { (delivery.event_id) }
+                @if let Some(id) = &delivery.external_id { " · " span title="ExternalId" { (id) } }
+            }
+        }
+    }
+
+    /// An attempt's outcome in two or three words.
     fn in_brief(&self, attempt: &AttemptView) -> String {
         let words = match attempt.error.as_ref().map(|error| error.kind) {
             None => return format!("HTTP {}", attempt.status_code.unwrap_or_default()),
@@ -89,7 +95,7 @@ impl Visit {
         html! { span.badge.(tone) { (self.status_name(delivery.status)) } }
     }
 
-    /// What happened, and what to look at.
+    /// An attempt's outcome in a sentence or two: what happened, and what to look at.
     pub(crate) fn in_plain_words(&self, attempt: &AttemptView) -> String {
         let Some(code) = attempt.status_code else {
             return attempt
@@ -133,5 +139,20 @@ impl Visit {
             ),
         };
         format!("HTTP {code}. {advice}")
+    }
+}
+
+/// The webhook's name, and the URL of the last attempt. Before any attempt, it is the webhook's.
+fn destination(delivery: &DeliveryView, webhook: Option<&WebhookView>) -> Markup {
+    let name = webhook.and_then(|webhook| webhook.name.as_ref());
+    let url = match delivery.attempts.last() {
+        Some(attempt) => Some(&attempt.url),
+        None => webhook.map(|webhook| &webhook.url),
+    };
+    html! {
+        p.url {
+            @if let Some(name) = name { (name.as_str()) " · " }
+            @if let Some(url) = url { code { (url) } }
+        }
     }
 }

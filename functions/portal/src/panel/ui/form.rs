@@ -4,11 +4,13 @@ use axum::http::StatusCode;
 use maud::{Markup, html};
 use pombo_shared::base::refusal::Refusal;
 
+use super::parts::attribute_if;
 use crate::{
     http::{status::status_of, url_encoded::UrlEncoded},
     panel::session::visit::Visit,
 };
 
+/// A form to show: blank, filled in, or sent back with its refusals.
 pub(crate) struct Form<'a> {
     pub(crate) visit: &'a Visit,
     pub(crate) typed: &'a UrlEncoded,
@@ -16,6 +18,7 @@ pub(crate) struct Form<'a> {
 }
 
 impl Form<'_> {
+    /// The page's status: that of the first refusal, or 200.
     pub(crate) fn status(&self) -> StatusCode {
         self.refusals
             .first()
@@ -23,90 +26,104 @@ impl Form<'_> {
             .unwrap_or_default()
     }
 
-    /// Says at the top that something is wrong. A refusal that is about none of `fields` is given there in full.
+    /// The alert at the top of a refused form. A refusal that is about none of `fields` has no
+    /// other place, so it is given here in full.
     pub(crate) fn summary(&self, fields: &[&str]) -> Markup {
-        let (placed, general): (Vec<_>, Vec<_>) = self
+        if self.refusals.is_empty() {
+            return Markup::default();
+        }
+
+        let (about_fields, general): (Vec<_>, Vec<_>) = self
             .refusals
             .iter()
             .partition(|it| fields.iter().any(|field| it.is_about(field)));
+        let advice = self.visit.say(
+            "Nada foi salvo. Corrija os campos marcados.",
+            "Nothing was saved. Correct the marked fields.",
+        );
         html! {
-            @if !self.refusals.is_empty() {
-                div.alert.bad #refusal role="alert" {
-                    @for refusal in general { p.sentence { (refusal.message(self.visit.language)) } }
-                    @if !placed.is_empty() {
-                        p {
-                            (self.visit.say(
-                                "Nada foi salvo. Corrija os campos marcados.",
-                                "Nothing was saved. Correct the marked fields.",
-                            ))
-                        }
-                    }
-                }
+            div.alert.bad #refusal role="alert" {
+                @for refusal in general { p.sentence { (refusal.message(self.visit.language)) } }
+                @if !about_fields.is_empty() { p { (advice) } }
             }
         }
     }
 
+    /// A field for one line of text.
     pub(crate) fn text(&self, name: &str, label: &str, hint: &str) -> Markup {
         let error = self.error_id(name);
         let input = html! {
             input name=(name) value=(self.typed.get(name)) autocomplete="off"
-                aria-invalid=[error.as_ref().map(|_| "true")] aria-describedby=[error];
+                aria-invalid=[attribute_if(error.is_some(), "true")] aria-describedby=[error];
         };
         self.labelled(name, label, hint, input)
     }
 
+    /// A field for a few lines of code.
     pub(crate) fn code(&self, name: &str, label: &str, hint: &str, example: &str) -> Markup {
         let error = self.error_id(name);
         let area = html! {
             textarea name=(name) rows="3" placeholder=(example) spellcheck="false"
-                aria-invalid=[error.as_ref().map(|_| "true")] aria-describedby=[error] {
+                aria-invalid=[attribute_if(error.is_some(), "true")] aria-describedby=[error] {
                 (self.typed.get(name))
             }
         };
         self.labelled(name, label, hint, area)
     }
 
+    /// A checkbox.
     pub(crate) fn check(&self, name: &str, label: &str) -> Markup {
         html! {
-            label.check.wraps { input type="checkbox" name=(name) checked[!self.typed.get(name).is_empty()]; (label) }
+            label.check.wraps {
+                input type="checkbox" name=(name) checked[self.typed.has(name)];
+                (label)
+            }
         }
     }
 
-    /// Each option is a value and its text.
+    /// A drop-down list. Each option is a value and its text.
     pub(crate) fn select(&self, name: &str, label: &str, options: &[(String, String)]) -> Markup {
         let chosen = self.typed.get(name);
+        // A choice that is not among the options, such as a deleted webhook, is added to them.
+        let is_unlisted = !chosen.is_empty() && options.iter().all(|(value, _)| value != chosen);
         let select = html! {
             select name=(name) aria-describedby=[self.error_id(name)] {
-                @for (value, text) in options { option value=(value) selected[value == chosen] { (text) } }
-                // Such as a webhook that has since been deleted.
-                @if !chosen.is_empty() && options.iter().all(|(value, _)| value != chosen) {
-                    option selected { (chosen) }
+                @for (value, text) in options {
+                    option value=(value) selected[value == chosen] { (text) }
                 }
+                @if is_unlisted { option selected { (chosen) } }
             }
         };
         self.labelled(name, label, "", select)
     }
 
+    /// The HTML id of the field's error, if it has one.
     pub(crate) fn error_id(&self, field: &str) -> Option<String> {
-        self.refusals
-            .iter()
-            .any(|refusal| refusal.is_about(field))
-            .then(|| format!("{field}-error"))
+        self.refusal_about(field)?;
+        Some(format!("{field}-error"))
     }
 
+    fn refusal_about(&self, field: &str) -> Option<&Refusal> {
+        self.refusals.iter().find(|refusal| refusal.is_about(field))
+    }
+
+    /// What is wrong with the field, if anything is.
     pub(crate) fn error(&self, field: &str) -> Markup {
-        html! {
-            @if let Some(refusal) = self.refusals.iter().find(|refusal| refusal.is_about(field)) {
-                // The label names the field, and a position in a list means nothing on a form.
-                @let inner = refusal.field[1..].iter().filter(
-                    |step| field == "filter" || step.parse::<usize>().is_err()
-                );
-                @let inside = Refusal { field: inner.cloned().collect(), ..refusal.clone() };
-                p.error id=[self.error_id(field)] { (inside.message(self.visit.language)) }
-            }
+        let Some(refusal) = self.refusal_about(field) else {
+            return Markup::default();
+        };
+
+        // Shorten the refusal's path. The label already names the field, and a position in a list
+        // means nothing on a form, except in a filter, which is typed as JSON.
+        let mut refusal = refusal.clone();
+        refusal.field.remove(0);
+        if field != "filter" {
+            refusal.field.retain(|step| step.parse::<usize>().is_err());
         }
+        html! { p.error id=[self.error_id(field)] { (refusal.message(self.visit.language)) } }
     }
 
+    /// Puts a label, a hint and any error around a control.
     pub(crate) fn labelled(&self, name: &str, label: &str, hint: &str, control: Markup) -> Markup {
         html! {
             div.field {

@@ -3,6 +3,7 @@
 pub(crate) mod charts;
 pub(crate) mod delivery_parts;
 pub(crate) mod form;
+pub(crate) mod health;
 pub(crate) mod layout;
 pub(crate) mod parts;
 pub(crate) mod problem;

@@ -25,12 +25,16 @@ use crate::{
     panel::session::stranger::Stranger,
 };
 
+/// What a page's handler returns.
 pub(crate) type PageResult = Result<Response, Problem>;
 
+/// What is shown in place of the page that was asked for.
 #[derive(Clone)]
 pub(crate) enum Problem {
     SignedOut,
+    /// The sign-in link is malformed, expired or used.
     DeadLink,
+    /// The form came from another site or another session.
     ForeignForm,
     TooLarge,
     Refused(Refusal),
@@ -47,31 +51,28 @@ impl<Cause: Into<Error>> From<Cause> for Problem {
 }
 
 impl Problem {
-    pub(crate) fn alone(self, stranger: &Stranger) -> Response {
-        let back = stranger
-            .profile
-            .as_ref()
-            .and_then(|profile| profile.return_url.as_ref());
+    /// The whole page for someone who is not signed in, with a link back to the product if their
+    /// company has one.
+    pub(crate) fn show_to(self, stranger: &Stranger) -> Response {
+        let profile = stranger.profile.as_ref();
+        let return_url = profile.and_then(|profile| profile.return_url.as_ref());
         let back = html! {
-            @if let Some(url) = back {
+            @if let Some(url) = return_url {
                 a.button.primary href=(url) target="_top" {
                     (stranger.language.pick("Abrir o painel de novo", "Open the panel again"))
                 }
             }
         };
-        let page = layout::alone(
-            stranger,
-            self.clone()
-                .view(stranger.services, stranger.language)
-                .actions(back),
-        );
-        if let Self::Refused(refusal) = &self {
-            with_retry_after(page, refusal)
-        } else {
-            page
+
+        let view = self.clone().view(stranger.services, stranger.language);
+        let page = layout::for_stranger(stranger, view.actions(back));
+        match &self {
+            Self::Refused(refusal) => with_retry_after(page, refusal),
+            _ => page,
         }
     }
 
+    /// Says what went wrong, and what to do. A fault is also logged here.
     pub(crate) fn view(self, services: &Services, language: Language) -> View {
         let open_again = language.pick(
             "Abra o painel de novo a partir da sua conta no produto.",
@@ -110,19 +111,7 @@ impl Problem {
                     "The limit is 64 KiB. Go back and shorten the values.",
                 ),
             ),
-            Self::Refused(refusal) => {
-                let title = match refusal.code() {
-                    Code::NotFound => language.pick("Não encontrado", "Not found"),
-                    _ => language.pick("Não foi possível fazer isso", "That could not be done"),
-                };
-                // The page has no field to name.
-                let refusal = Refusal {
-                    field: Vec::new(),
-                    ..refusal.clone()
-                };
-                return View::new("", title, alert(&refusal, language))
-                    .with_status(status_of(refusal.code()));
-            }
+            Self::Refused(refusal) => return refusal_view(refusal, language),
             Self::Fault(fault) => {
                 report(services, fault);
                 let title =
@@ -138,8 +127,22 @@ impl Problem {
     }
 }
 
-/// Keeps a refusal of what was typed on the form's own page. Anything else gets a page of its own.
-pub(crate) fn of_input(error: Error) -> Result<Refusal, Problem> {
+fn refusal_view(refusal: &Refusal, language: Language) -> View {
+    let title = match refusal.code() {
+        Code::NotFound => language.pick("Não encontrado", "Not found"),
+        _ => language.pick("Não foi possível fazer isso", "That could not be done"),
+    };
+    // The page has no field to name.
+    let refusal = Refusal {
+        field: Vec::new(),
+        ..refusal.clone()
+    };
+    View::new("", title, alert(&refusal, language)).with_status(status_of(refusal.code()))
+}
+
+/// Picks out a refusal of what was typed, which the form shows itself. Any other error is a
+/// problem, and gets a page of its own.
+pub(crate) fn input_refusal(error: Error) -> Result<Refusal, Problem> {
     match error {
         Error::Refused(refusal) if matches!(refusal.code(), Code::Invalid | Code::Limit) => {
             Ok(refusal)
@@ -152,10 +155,12 @@ pub(crate) fn alert(refusal: &Refusal, language: Language) -> Markup {
     html! { div.alert.bad #refusal role="alert" { p.sentence { (refusal.message(language)) } } }
 }
 
+/// A redirect, as a handler's result.
 pub(crate) fn go_to(address: &str) -> PageResult {
     Ok(Redirect::to(address).into_response())
 }
 
+/// The response only carries the problem, as an extension. The guard makes the page from it.
 impl IntoResponse for Problem {
     fn into_response(self) -> Response {
         (StatusCode::INTERNAL_SERVER_ERROR, Extension(self)).into_response()

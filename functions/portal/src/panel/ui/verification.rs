@@ -10,42 +10,65 @@ use pombo_shared::{
     },
 };
 
+use super::parts::{code, fact};
 use crate::panel::session::visit::Visit;
 
-/// Whole receivers, which the deployed tests run. The panel shows the parts that they mark as snippets.
+/// Whole receivers, by language, which the deployed tests run. The panel shows the parts that they
+/// mark as snippets.
 const RECEIVERS: [(&str, &str); 3] = [
     ("Node.js", include_str!("../../../receivers/receiver.mjs")),
     ("Python", include_str!("../../../receivers/receiver.py")),
     ("Rust", include_str!("../../../receivers/receiver.rs")),
 ];
 
+/// The card that shows how to verify this webhook's signatures: as code, or in words for the
+/// operator's own scheme.
 pub(crate) fn how_to_verify(visit: &Visit, webhook: &WebhookView) -> Markup {
+    let instructions = if let Some(key) = &webhook.public_key {
+        with_public_key(visit, webhook, key)
+    } else if webhook.signing != Signing::Custom {
+        snippets(webhook.signing)
+    } else if let Ok(scheme) = visit.services.settings.schemes.get(webhook.signing) {
+        in_words(visit, scheme)
+    } else {
+        Markup::default()
+    };
+    let advice = visit.say(
+        "Use os bytes do corpo como chegaram, antes de interpretar o JSON.",
+        "Use the body's bytes as they came, before parsing the JSON.",
+    );
     html! {
         div.card.stack {
-            h2 { (visit.say("Verifique cada requisição", "Verify each request")) " " span.badge { (webhook.signing) } }
-            p.faint {
-                (visit.say(
-                    "Use os bytes do corpo como chegaram, antes de interpretar o JSON.",
-                    "Use the body's bytes as they came, before parsing the JSON.",
-                ))
+            h2 {
+                (visit.say("Verifique cada requisição", "Verify each request"))
+                " " span.badge { (webhook.signing) }
             }
-            @if let Some(key) = &webhook.public_key {
-                div.secret { code #public-key { (key) } (visit.copy_button(key)) }
-                p { (visit.say("Id do endpoint: ", "Endpoint id: ")) code { (webhook.id) } }
-                pre tabindex="0" {
-                    "# pip install 'standardwebhooks[asymmetric]'\nfrom standardwebhooks import WebhookAsymmetric\n\n"
-                    "verifier = WebhookAsymmetric(\"" (webhook.id) "\", [\"" (key) "\"])\n"
-                    "event = verifier.verify(raw_body, headers)"
-                }
-            } @else if webhook.signing != Signing::Custom {
-                @for (position, (language, source)) in RECEIVERS.iter().enumerate() {
-                    details name="snippet" open[position == 0] {
-                        summary { (language) }
-                        pre tabindex="0" { (snippet(source, webhook.signing)) }
-                    }
-                }
-            } @else if let Ok(scheme) = visit.services.settings.schemes.get(webhook.signing) {
-                (in_words(visit, scheme))
+            p.faint { (advice) }
+            (instructions)
+        }
+    }
+}
+
+fn with_public_key(visit: &Visit, webhook: &WebhookView, key: &str) -> Markup {
+    html! {
+        div.secret { code #public-key { (key) } (visit.copy_button(key)) }
+        p { (visit.say("Id do endpoint: ", "Endpoint id: ")) code { (webhook.id) } }
+        pre tabindex="0" {
+            "# pip install 'standardwebhooks[asymmetric]'\n"
+            "from standardwebhooks import WebhookAsymmetric\n\n"
+            "verifier = WebhookAsymmetric(\"" (webhook.id) "\", [\"" (key) "\"])\n"
+            "event = verifier.verify(raw_body, headers)"
+        }
+    }
+}
+
+/// The scheme's code in each language, with the first one open.
+fn snippets(signing: Signing) -> Markup {
+    html! {
+        @for (position, (language, source)) in RECEIVERS.iter().enumerate() {
+            details name="snippet" open[position == 0] {
+                summary { (language) }
+                pre tabindex="0" { (snippet(source, signing)) }
             }
         }
     }
@@ -63,32 +86,35 @@ fn in_words(visit: &Visit, scheme: &Scheme) -> Markup {
         TimeUnit::Seconds => visit.say("segundos Unix", "Unix seconds"),
         TimeUnit::Milliseconds => visit.say("milissegundos Unix", "Unix milliseconds"),
     };
+    let algorithm = scheme.algorithm.to_string().to_uppercase();
+    let signature = format!("HMAC-{algorithm}, {}", scheme.encoding);
     html! {
         dl.facts {
-            div { dt { (visit.say("Texto assinado", "Signed text")) } dd { code { (scheme.signed) } } }
-            div {
-                dt { "{signature}" } dd { "HMAC-" (scheme.algorithm.to_string().to_uppercase()) ", " (scheme.encoding) }
-            }
-            div { dt { (visit.say("Chave", "Key")) } dd { (key) } }
-            div { dt { "{signatures}" } dd { code { (scheme.each) } } }
-            @if scheme.signed.holds(Slot::Timestamp) { div { dt { "{timestamp}" } dd { (unit) } } }
+            (fact(visit.say("Texto assinado", "Signed text"), code(&scheme.signed)))
+            (fact("{signature}", signature))
+            (fact(visit.say("Chave", "Key"), key))
+            (fact("{signatures}", code(&scheme.each)))
+            @if scheme.signed.holds(Slot::Timestamp) { (fact("{timestamp}", unit)) }
         }
         pre tabindex="0" { @for (name, value) in &scheme.headers { (name) ": " (value) "\n" } }
     }
 }
 
+/// A receiver's imports, and its code for one scheme.
 fn snippet(source: &str, signing: Signing) -> String {
-    let part = |name: &str| {
-        let lines = source
-            .lines()
-            .skip_while(|line| !line.ends_with(&format!(" snippet: {name}")))
-            .skip(1);
-        lines
-            .take_while(|line| !["# end", "// end"].contains(line))
-            .collect::<Vec<_>>()
-            .join("\n")
-            .trim()
-            .to_owned()
-    };
-    format!("{}\n\n{}", part("imports"), part(&signing.to_string()))
+    let imports = marked_part(source, "imports");
+    let verifier = marked_part(source, &signing.to_string());
+    format!("{imports}\n\n{verifier}")
+}
+
+/// The lines between the comments `snippet: NAME` and `end`.
+fn marked_part(source: &str, name: &str) -> String {
+    let marker = format!(" snippet: {name}");
+    let lines: Vec<_> = source
+        .lines()
+        .skip_while(|line| !line.ends_with(&marker))
+        .skip(1)
+        .take_while(|line| !["# end", "// end"].contains(line))
+        .collect();
+    lines.join("\n").trim().to_owned()
 }

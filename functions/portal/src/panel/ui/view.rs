@@ -1,4 +1,4 @@
-//! A page before it gets its frame.
+//! A page before it gets its layout.
 
 use axum::{
     Extension,
@@ -7,13 +7,16 @@ use axum::{
 };
 use maud::{Markup, html};
 
+/// What a page's handler decides. The layout adds the rest.
 #[derive(Clone)]
 pub(crate) struct View {
     pub(crate) status: StatusCode,
     /// The address of its tab in the navigation.
     pub(crate) section: &'static str,
     pub(crate) title: String,
+    /// The line under the title.
     pub(crate) lead: Markup,
+    /// The buttons beside the title.
     pub(crate) actions: Markup,
     pub(crate) content: Markup,
     pub(crate) is_waiting: bool,
@@ -21,13 +24,12 @@ pub(crate) struct View {
 
 impl View {
     pub(crate) fn new(section: &'static str, title: impl Into<String>, content: Markup) -> Self {
-        let (lead, actions) = Default::default();
         Self {
             status: StatusCode::OK,
             section,
             title: title.into(),
-            lead,
-            actions,
+            lead: Markup::default(),
+            actions: Markup::default(),
             content,
             is_waiting: false,
         }
@@ -44,7 +46,7 @@ impl View {
         Self { actions, ..self }
     }
 
-    /// The page refreshes itself until what it waits for has happened.
+    /// Makes the page refresh itself, for as long as it waits for something to happen.
     pub(crate) fn waiting(self, is_waiting: bool) -> Self {
         Self { is_waiting, ..self }
     }
@@ -53,12 +55,13 @@ impl View {
         Self { status, ..self }
     }
 
+    /// The view as a handler's result.
     pub(crate) fn show<Failure>(self) -> Result<Response, Failure> {
         Ok(self.into_response())
     }
 }
 
-/// Handlers return it bare, and the guard frames it.
+/// The response only carries the view, as an extension. The guard makes the page from it.
 impl IntoResponse for View {
     fn into_response(self) -> Response {
         Extension(self).into_response()

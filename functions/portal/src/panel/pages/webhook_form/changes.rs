@@ -1,7 +1,7 @@
 //! What the user changed in the form, as the arguments of a command.
 //!
-//! An edit form carries hidden copies of the values that it opened with. Only what differs from them is saved, so a
-//! form that was left open does not undo what someone else has changed since.
+//! An edit form carries hidden copies of the values that it opened with. Only what differs from
+//! them is saved, so a form that was left open does not undo what someone else has changed since.
 
 use indexmap::IndexSet;
 use maud::{Markup, html};
@@ -23,27 +23,38 @@ use crate::http::url_encoded::UrlEncoded;
 reasons! {
     enum StaleForm {
         UrlHasMoved: Conflict =>
-            "alguém a mudou para outro host depois que você abriu este formulário; abra-o de novo antes de salvar cabeçalhos",
-            "someone moved it to another host after you opened this form; open it again before you save headers";
+            "alguém a mudou para outro host depois que você abriu este formulário; \
+             abra-o de novo antes de salvar cabeçalhos",
+            "someone moved it to another host after you opened this form; \
+             open it again before you save headers";
     }
 }
 
 /// What the name of a hidden copy starts with.
 const OPENED_WITH: &str = "was.";
 
-/// The fields of a form that has just been opened on this webhook.
+/// The fields that each give one argument of the same name.
+const PLAIN_FIELDS: [&str; 8] = [
+    "url",
+    "name",
+    "signing",
+    "secret",
+    "filter",
+    "perSecond",
+    "maxInFlight",
+    "catchUp",
+];
+
+/// The fields of a form that has just been opened on this webhook, with their hidden copies.
 pub(super) fn opened_on(webhook: &WebhookView) -> UrlEncoded {
     let mut fields = fields_of(webhook);
-    let copies: Vec<_> = fields
-        .0
-        .iter()
-        .map(|(name, value)| (format!("{OPENED_WITH}{name}"), value.clone()))
-        .collect();
-    fields.0.extend(copies);
+    for (name, value) in fields.0.clone() {
+        fields.push(&format!("{OPENED_WITH}{name}"), value);
+    }
     fields
 }
 
-/// Passes the copies on, also through a form that comes back with a refusal.
+/// The copies as hidden inputs. They pass on even through a form that comes back with a refusal.
 pub(super) fn hidden_copies(typed: &UrlEncoded) -> Markup {
     html! {
         @for (name, value) in typed.0.iter().filter(|(name, _)| name.starts_with(OPENED_WITH)) {
@@ -52,62 +63,50 @@ pub(super) fn hidden_copies(typed: &UrlEncoded) -> Markup {
     }
 }
 
-/// The fields that the form opened with. One that has no copies is compared with the webhook as it is now.
-pub(super) fn opening_fields(typed: &UrlEncoded, saved: &WebhookView) -> UrlEncoded {
-    let copies = typed
-        .0
-        .iter()
-        .filter_map(|(name, value)| Some((name.strip_prefix(OPENED_WITH)?, value)));
-    let copies: Vec<_> = copies
-        .map(|(name, value)| (name.to_owned(), value.clone()))
-        .collect();
+/// The fields that the form opened with. If it has no copies, they are the webhook's present ones.
+/// A new webhook's form has none.
+pub(super) fn opening_fields(typed: &UrlEncoded, saved: Option<&WebhookView>) -> UrlEncoded {
+    let Some(webhook) = saved else {
+        return UrlEncoded::default();
+    };
+
+    let mut copies = UrlEncoded::default();
+    for (name, value) in &typed.0 {
+        if let Some(name) = name.strip_prefix(OPENED_WITH) {
+            copies.push(name, value);
+        }
+    }
     if copies.is_empty() {
-        fields_of(saved)
+        fields_of(webhook)
     } else {
-        UrlEncoded(copies)
+        copies
     }
 }
 
+/// A webhook's settings, as the form's fields.
 fn fields_of(webhook: &WebhookView) -> UrlEncoded {
+    let per_second = webhook.per_second.as_ref().map(ToString::to_string);
+    let max_in_flight = webhook.max_in_flight.map(|most| most.to_string());
+    let filter = webhook.filter.as_ref().map(shown);
+
     let mut fields = UrlEncoded::default()
         .with("url", &webhook.url)
         .with("name", webhook.name.as_ref().map_or("", Name::as_str))
         .with("signing", webhook.signing)
-        .with(
-            "perSecond",
-            webhook
-                .per_second
-                .as_ref()
-                .map(ToString::to_string)
-                .unwrap_or_default(),
-        )
-        .with(
-            "maxInFlight",
-            webhook
-                .max_in_flight
-                .map(|most| most.to_string())
-                .unwrap_or_default(),
-        )
+        .with("perSecond", per_second.unwrap_or_default())
+        .with("maxInFlight", max_in_flight.unwrap_or_default())
         .with("catchUp", if webhook.catch_up { "on" } else { "" })
-        .with(
-            "filter",
-            webhook.filter.as_ref().map(shown).unwrap_or_default(),
-        );
-    fields.0.extend(
-        webhook
-            .header_names
-            .iter()
-            .map(|name| ("headerName".to_owned(), name.clone())),
-    );
-    fields.0.extend(
-        webhook
-            .event_types
-            .iter()
-            .map(|entry| ("eventType".to_owned(), entry.to_string())),
-    );
+        .with("filter", filter.unwrap_or_default());
+    for name in &webhook.header_names {
+        fields.push("headerName", name);
+    }
+    for entry in &webhook.event_types {
+        fields.push("eventType", entry);
+    }
     fields
 }
 
+/// The arguments that a form gives to `createWebhook` or `updateWebhook`.
 #[derive(Default)]
 pub(super) struct Changes {
     pub(super) arguments: Map<String, Value>,
@@ -116,22 +115,12 @@ pub(super) struct Changes {
 }
 
 impl Changes {
-    /// For a new webhook, that is every field.
+    /// Reads the fields that differ from those that the form opened with. For a new webhook, that
+    /// is every field.
     pub(super) fn of(typed: &UrlEncoded, saved: Option<&WebhookView>) -> Self {
-        let opening = saved
-            .map(|webhook| opening_fields(typed, webhook))
-            .unwrap_or_default();
+        let opening = opening_fields(typed, saved);
         let mut changes = Self::default();
-        for field in [
-            "url",
-            "name",
-            "signing",
-            "secret",
-            "filter",
-            "perSecond",
-            "maxInFlight",
-            "catchUp",
-        ] {
+        for field in PLAIN_FIELDS {
             let text = typed.get(field).trim();
             if saved.is_none() || text != opening.get(field).trim() {
                 changes.add(field, argument(field, text));
@@ -146,35 +135,48 @@ impl Changes {
             changes.add("eventTypes", Ok(types));
         }
 
-        let mut headers = header_changes(typed, &opening.all("headerName").collect::<Vec<_>>());
-        // A value that was typed for the URL on the screen must not go to a host that its user has not seen.
-        let has_new_value = headers
-            .as_ref()
-            .is_ok_and(|headers| headers.values().any(Value::is_string));
-        let keeps_url = !changes.arguments.contains_key("url");
-        if has_new_value
-            && keeps_url
-            && saved.is_some_and(|webhook| origin(&webhook.url) != origin(opening.get("url")))
-        {
-            headers = Err(StaleForm::UrlHasMoved.about("url"));
-        }
-        if !headers.as_ref().is_ok_and(Map::is_empty) {
+        let headers = changes.headers(typed, &opening, saved);
+        let are_headers_unchanged = headers.as_ref().is_ok_and(Map::is_empty);
+        if !are_headers_unchanged {
             changes.add("headers", headers.map(Value::Object));
         }
         changes
     }
 
-    /// The arguments, unless a field could not be read.
-    pub(super) fn whole(self) -> Result<Map<String, Value>, Refusal> {
-        self.refusals
-            .into_iter()
-            .next()
-            .map_or(Ok(self.arguments), Err)
+    /// The changes to the headers. New values are refused if someone else has moved the webhook:
+    /// a value that was typed for the URL on the screen must not go to a host that its user has
+    /// not seen.
+    fn headers(
+        &self,
+        typed: &UrlEncoded,
+        opening: &UrlEncoded,
+        saved: Option<&WebhookView>,
+    ) -> Result<Map<String, Value>, Refusal> {
+        let saved_names: Vec<_> = opening.all("headerName").collect();
+        let headers = header_changes(typed, &saved_names)?;
+
+        let has_new_value = headers.values().any(Value::is_string);
+        let keeps_url = !self.arguments.contains_key("url");
+        let has_moved = saved.is_some_and(|it| origin(&it.url) != origin(opening.get("url")));
+        if has_new_value && keeps_url && has_moved {
+            return Err(StaleForm::UrlHasMoved.about("url"));
+        }
+        Ok(headers)
+    }
+
+    /// The arguments, or the first refusal if a field could not be read.
+    pub(super) fn into_arguments(self) -> Result<Map<String, Value>, Refusal> {
+        match self.refusals.into_iter().next() {
+            Some(refusal) => Err(refusal),
+            None => Ok(self.arguments),
+        }
     }
 
     fn add(&mut self, field: &str, argument: Result<Value, Refusal>) {
         match argument {
-            Ok(value) => self.arguments.extend([(field.to_owned(), value)]),
+            Ok(value) => {
+                self.arguments.insert(field.to_owned(), value);
+            }
             Err(refusal) => self.refusals.push(refusal),
         }
     }
@@ -184,27 +186,29 @@ fn origin(url: &str) -> Option<Origin> {
     Url::parse(url).ok().map(|url| url.origin())
 }
 
+/// A field's text as its argument. An empty optional field is null, which clears it.
 fn argument(field: &str, text: &str) -> Result<Value, Refusal> {
-    match field {
-        "url" | "name" => Ok(json!(text)),
-        "catchUp" => Ok(json!(!text.is_empty())),
-        _ if text.is_empty() => Ok(Value::Null),
-        "filter" => json_of(text).map_err(|cause| cause.about("filter")),
+    match (field, text) {
+        ("url" | "name", _) => Ok(json!(text)),
+        ("catchUp", _) => Ok(json!(!text.is_empty())),
+        (_, "") => Ok(Value::Null),
+        ("filter", _) => json_of(text).map_err(|cause| cause.about("filter")),
         _ => Ok(json!(text)),
     }
 }
 
-/// The webhook's present types in their order, less those that the user cleared, and then those that they added.
-/// `None` if they did neither.
+/// The webhook's present types in their order, less those that the user cleared, and then those
+/// that they added. `None` if they did neither.
 fn changed_types(typed: &UrlEncoded, opening: &UrlEncoded, saved: &WebhookView) -> Option<Value> {
     let chosen: IndexSet<&str> = chosen_types(typed).into_iter().collect();
     let ticked_before: IndexSet<&str> = opening.all("eventType").collect();
     if chosen == ticked_before {
         return None;
     }
+
+    let was_cleared = |entry: &str| ticked_before.contains(entry) && !chosen.contains(entry);
     let mut types: IndexSet<String> = saved.event_types.iter().map(ToString::to_string).collect();
-    types
-        .retain(|entry| chosen.contains(entry.as_str()) || !ticked_before.contains(entry.as_str()));
+    types.retain(|entry| !was_cleared(entry));
     types.extend(chosen.difference(&ticked_before).map(ToString::to_string));
     Some(json!(types))
 }
