@@ -18,6 +18,7 @@ impl<Client> LazyClient<Client> {
         }
     }
 
+    /// The client, which `make` builds on the first call.
     pub(crate) fn get(&self, make: impl FnOnce(&SdkConfig) -> Client) -> &Client {
         self.client.get_or_init(|| make(&self.config))
     }

@@ -1,4 +1,5 @@
-//! The AWS SDK's configuration inside Lambda. The SDK's own loader and HTTP client would each slow a cold start.
+//! The AWS SDK's configuration inside Lambda. The SDK's own loader and HTTP client would each slow
+//! a cold start.
 
 use std::{error::Error, time::Duration};
 
@@ -16,6 +17,7 @@ use aws_smithy_runtime_api::client::{
 use super::tls::Tls;
 use crate::base::variables::Variables;
 
+/// Builds the SDK's configuration from Lambda's environment, with Pombo's own HTTP client.
 pub fn config(variables: &Variables, tls: &Tls) -> Result<SdkConfig, lambda_runtime::Error> {
     let client = tls
         .client()
@@ -34,6 +36,7 @@ pub fn config(variables: &Variables, tls: &Tls) -> Result<SdkConfig, lambda_runt
     Ok(config.build())
 }
 
+/// Sends the SDK's requests through reqwest.
 #[derive(Debug, Clone)]
 struct Connector(reqwest::Client);
 
@@ -47,22 +50,24 @@ impl Connector {
             .bytes()
             .ok_or("Pombo's AWS calls never stream a body")?
             .to_vec();
-        let mut reply = self
-            .0
-            .execute(http::Request::from_parts(parts, body).try_into()?)
-            .await?;
+        let request = http::Request::from_parts(parts, body).try_into()?;
+
+        let mut reply = self.0.execute(request).await?;
+
         let mut response = http::Response::builder().status(reply.status());
         if let Some(headers) = response.headers_mut() {
             std::mem::swap(headers, reply.headers_mut());
         }
-        Ok(response.body(reply.bytes().await?.into())?.try_into()?)
+        let body = reply.bytes().await?;
+        Ok(response.body(body.into())?.try_into()?)
     }
 }
 
 impl HttpConnector for Connector {
     fn call(&self, request: HttpRequest) -> HttpConnectorFuture {
         let reply = self.clone().send(request);
-        // The SDK retries an I/O error, such as a connection that died while the function was frozen.
+        // The SDK retries an I/O error, such as a connection that died while the function was
+        // frozen.
         HttpConnectorFuture::new(async { reply.await.map_err(ConnectorError::io) })
     }
 }

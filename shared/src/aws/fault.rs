@@ -2,6 +2,7 @@
 
 use std::error::Error;
 
+/// A failure that is not the caller's doing. Its text is for the log.
 #[derive(Debug, Clone, thiserror::Error)]
 pub enum Fault {
     #[error("{call} failed: {cause}")]
@@ -23,13 +24,12 @@ pub enum Fault {
 }
 
 impl Fault {
+    /// The fault of a failed call, with the text of the error and of all its causes.
     pub(crate) fn aws(call: &'static str, error: &(dyn Error + 'static)) -> Self {
+        let texts: Vec<String> = causes(error).map(ToString::to_string).collect();
         Self::Aws {
             call,
-            cause: causes(error)
-                .map(ToString::to_string)
-                .collect::<Vec<_>>()
-                .join(": "),
+            cause: texts.join(": "),
         }
     }
 
@@ -41,7 +41,7 @@ impl Fault {
     }
 }
 
-/// An error and all that led to it.
+/// Iterates over an error and all that led to it.
 pub fn causes<'a>(
     error: &'a (dyn Error + 'static),
 ) -> impl Iterator<Item = &'a (dyn Error + 'static)> {

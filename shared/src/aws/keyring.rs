@@ -23,11 +23,14 @@ use crate::{
 /// The secret's JSON: key material by version. The highest version seals.
 type Versions = BTreeMap<u64, SecretString>;
 
+/// Gives the sealing key of any version.
 pub struct Keyring {
     source: Source,
-    keyring: Mutex<Versions>,
+    /// The versions that were last fetched from Secrets Manager.
+    fetched: Mutex<Versions>,
 }
 
+/// Where the keys come from.
 enum Source {
     SecretsManager {
         client: Box<LazyClient<Client>>,
@@ -57,51 +60,50 @@ impl Keyring {
         };
         Ok(Self {
             source,
-            keyring: Mutex::default(),
+            fetched: Mutex::default(),
         })
     }
 
+    /// Decrypts a webhook's credentials, with the version of the key that sealed them.
     pub async fn open(&self, webhook: &Webhook) -> Result<Credentials, Fault> {
-        let sealed = webhook
-            .settings
-            .credentials
-            .as_ref()
-            .ok_or_else(|| Fault::unreadable("a webhook", "it has no secret"))?;
-        self.key(sealed.key_version)
-            .await?
-            .open(sealed, webhook)
+        let Some(sealed) = &webhook.settings.credentials else {
+            return Err(Fault::unreadable("a webhook", "it has no secret"));
+        };
+        let key = self.key(sealed.key_version).await?;
+        key.open(sealed, webhook)
             .ok_or(Fault::WrongKey(sealed.key_version))
     }
 
+    /// The key of one version. The secret is fetched again only for a version that is not known.
     async fn key(&self, version: u64) -> Result<SealingKey, Fault> {
-        Ok(match &self.source {
-            Source::Local { material, .. } => SealingKey::derive(version, material),
+        match &self.source {
+            Source::Local { material, .. } => Ok(SealingKey::derive(version, material)),
             Source::SecretsManager { client, secret_id } => {
-                let mut keyring = self.keyring.lock().await;
-                if !keyring.contains_key(&version) {
-                    *keyring = fetch(client, secret_id).await?;
+                let mut versions = self.fetched.lock().await;
+                if !versions.contains_key(&version) {
+                    *versions = fetch(client, secret_id).await?;
                 }
-                SealingKey::derive(
-                    version,
-                    keyring.get(&version).ok_or(Fault::WrongKey(version))?,
-                )
+                let material = versions.get(&version).ok_or(Fault::WrongKey(version))?;
+                Ok(SealingKey::derive(version, material))
             }
-        })
+        }
     }
 
+    /// A sealer for one version of the key.
     pub async fn sealer(&self, version: u64) -> Result<Sealer, Fault> {
         self.key(version).await.map(Sealer)
     }
 
-    /// Always asks for the newest key, so that nothing is sealed under one that has been rotated away.
+    /// A sealer for the newest key. It fetches the secret every time, so that nothing is sealed
+    /// under a key that has been rotated away.
     pub(crate) async fn newest(&self) -> Result<Sealer, Fault> {
         let key = match &self.source {
             Source::Local { material, newest } => {
                 SealingKey::derive(newest.load(Relaxed), material)
             }
             Source::SecretsManager { client, secret_id } => {
-                let keyring = fetch(client, secret_id).await?;
-                let (version, material) = keyring.last_key_value().ok_or(Fault::WrongKey(1))?;
+                let versions = fetch(client, secret_id).await?;
+                let (version, material) = versions.last_key_value().ok_or(Fault::WrongKey(1))?;
                 SealingKey::derive(*version, material)
             }
         };
@@ -113,37 +115,41 @@ impl Keyring {
         let (client, secret_id) = match &self.source {
             Source::SecretsManager { client, secret_id } => (client, secret_id),
             Source::Local { newest, .. } => {
-                // The count does not outlive the process, so the time keeps versions from repeating.
-                newest.store(
-                    now.seconds().unsigned_abs().max(newest.load(Relaxed) + 1),
-                    Relaxed,
-                );
+                // The count does not outlive the process, so the time keeps versions from
+                // repeating.
+                let next = newest.load(Relaxed) + 1;
+                newest.store(next.max(now.seconds().unsigned_abs()), Relaxed);
                 return self.newest().await;
             }
         };
-        let mut keyring = fetch(client, secret_id).await?;
-        let version = keyring.keys().max().map_or(1, |newest| newest + 1);
+
+        let mut versions = fetch(client, secret_id).await?;
+        let version = versions.keys().max().map_or(1, |newest| newest + 1);
         let material: SecretString = hex::encode(random::<32>()?).into();
         let key = SealingKey::derive(version, &material);
-        keyring.insert(version, material);
-        let in_clear: BTreeMap<_, _> = keyring
+        versions.insert(version, material);
+
+        let in_clear: BTreeMap<_, _> = versions
             .iter()
             .map(|(version, key)| (version, key.expose_secret()))
             .collect();
-        let put = client
+        // Two rotations at once would make two keys of one version. With one token, AWS refuses the
+        // second.
+        let token = format!("pombo-sealing-key-version-{version:010}");
+        client
             .get(Client::new)
             .put_secret_value()
             .secret_id(secret_id)
-            .secret_string(serde_json::json!(in_clear).to_string());
-        // Two rotations at once would make two keys of one version. With one token, AWS refuses the second.
-        let put = put.client_request_token(format!("pombo-sealing-key-version-{version:010}"));
-        put.send()
+            .secret_string(serde_json::json!(in_clear).to_string())
+            .client_request_token(token)
+            .send()
             .await
             .map_err(|error| Fault::aws("PutSecretValue", &error))?;
         Ok(Sealer(key))
     }
 }
 
+/// Encrypts credentials under one version of the key.
 pub struct Sealer(SealingKey);
 
 impl Sealer {
@@ -151,6 +157,7 @@ impl Sealer {
         self.0.version
     }
 
+    /// Whether the webhook's credentials are sealed under an older version than this.
     pub(crate) fn is_newer_than_that_of(&self, webhook: &Webhook) -> bool {
         webhook
             .settings
@@ -159,6 +166,7 @@ impl Sealer {
             .is_some_and(|sealed| sealed.key_version < self.0.version)
     }
 
+    /// Puts the credentials on the webhook, encrypted, with the facts about them that may be shown.
     pub(crate) fn seal(
         &self,
         webhook: &mut Webhook,
@@ -172,6 +180,7 @@ impl Sealer {
     }
 }
 
+/// Reads every version of the key from Secrets Manager.
 async fn fetch(client: &LazyClient<Client>, secret_id: &str) -> Result<Versions, Fault> {
     let secret = client
         .get(Client::new)
@@ -189,7 +198,7 @@ async fn fetch(client: &LazyClient<Client>, secret_id: &str) -> Result<Versions,
     })
 }
 
-/// Bytes that are fit for a secret.
+/// Makes random bytes that are fit for a secret.
 pub fn random<const BYTES: usize>() -> Result<[u8; BYTES], Fault> {
     let mut bytes = [0; BYTES];
     getrandom::fill(&mut bytes)

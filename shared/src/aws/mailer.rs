@@ -9,6 +9,7 @@ use aws_sdk_ses::{
 use super::{clients::LazyClient, fault::Fault};
 use crate::base::names::{Email, SenderAddress};
 
+/// One mail, as both plain text and HTML.
 pub struct Mail {
     pub subject: String,
     pub text: String,
@@ -26,26 +27,26 @@ impl Mailer {
         }
     }
 
-    /// One recipient a mail, because SES refuses the whole mail over one bad address.
+    /// Sends a mail to one recipient. It takes no more, because SES refuses the whole mail over one
+    /// bad address.
     pub async fn send(&self, from: &SenderAddress, to: &Email, mail: Mail) -> Result<(), Fault> {
         let utf8 = |text| Content::builder().charset("UTF-8").data(text).build().ok();
         let body = Body::builder()
             .set_text(utf8(mail.text))
             .set_html(utf8(mail.html))
             .build();
-        let request = self
-            .client
+        let message = Message::builder()
+            .set_subject(utf8(mail.subject))
+            .body(body)
+            .build();
+        let destination = Destination::builder().to_addresses(to.as_str()).build();
+
+        self.client
             .get(Client::new)
             .send_email()
-            .source(from.as_str());
-        request
-            .destination(Destination::builder().to_addresses(to.as_str()).build())
-            .message(
-                Message::builder()
-                    .set_subject(utf8(mail.subject))
-                    .body(body)
-                    .build(),
-            )
+            .source(from.as_str())
+            .destination(destination)
+            .message(message)
             .send()
             .await
             .map(drop)

@@ -1,4 +1,5 @@
-//! One TLS configuration for AWS and for receivers, because reading the root certificates is most of a cold start.
+//! One TLS configuration for AWS and for receivers, because reading the root certificates is most
+//! of a cold start.
 
 use std::sync::Arc;
 
@@ -13,6 +14,7 @@ use rustls::{
 
 use super::fault::Fault;
 
+/// The settings and the trusted authorities for every TLS connection that Pombo makes.
 #[derive(Clone)]
 pub struct Tls(ClientConfig);
 
@@ -30,36 +32,40 @@ impl Tls {
         Self::trusting(authorities)
     }
 
+    /// Trusts these authorities alone.
     pub fn trusting(authorities: Vec<CertificateDer<'static>>) -> Result<Self, Fault> {
         let mut roots = RootCertStore::empty();
         roots.add_parsable_certificates(authorities);
-        // The default order puts P-384 second, which is slow and takes an extra round trip. X25519 rides along with
-        // the first.
+        // The default order puts P-384 second, which is slow and takes an extra round trip. X25519
+        // rides along with the first.
         let kx_groups = vec![
             kx_group::X25519MLKEM768,
             kx_group::X25519,
             kx_group::SECP256R1,
             kx_group::SECP384R1,
         ];
-        let builder = ClientConfig::builder_with_provider(Arc::new(CryptoProvider {
+        let provider = CryptoProvider {
             kx_groups,
             ..aws_lc_rs::default_provider()
-        }));
-        let builder = builder
+        };
+
+        let config = ClientConfig::builder_with_provider(Arc::new(provider))
             .with_safe_default_protocol_versions()
-            .map_err(|error| Fault::aws("setting up TLS", &error))?;
-        Ok(Self(
-            builder.with_root_certificates(roots).with_no_client_auth(),
-        ))
+            .map_err(|error| Fault::aws("setting up TLS", &error))?
+            .with_root_certificates(roots)
+            .with_no_client_auth();
+        Ok(Self(config))
     }
 
     pub fn config(&self) -> ClientConfig {
         self.0.clone()
     }
 
-    /// For AWS. It follows no redirect, repeats no request and uses no proxy.
+    /// Starts an HTTP client for calls to AWS. It follows no redirect, repeats no request and uses
+    /// no proxy.
     pub fn client(&self) -> reqwest::ClientBuilder {
-        (reqwest::Client::builder().tls_backend_preconfigured(self.0.clone()))
+        reqwest::Client::builder()
+            .tls_backend_preconfigured(self.0.clone())
             .http1_only()
             .redirect(reqwest::redirect::Policy::none())
             .retry(reqwest::retry::never())

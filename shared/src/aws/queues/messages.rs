@@ -17,13 +17,20 @@ use crate::{
     },
 };
 
+/// Something that Pombo puts on a queue.
 pub trait Message: Serialize + Sync {
+    /// The URL of the queue that takes it.
     fn queue<'a>(&self, queues: &'a Queues) -> &'a str;
+
+    /// Whose work it is. A fair queue shares its workers by this.
     fn company(&self) -> Option<&CompanyId>;
+
+    /// When it should arrive. `None` is at once.
     fn due_at(&self) -> Option<Time>;
 
+    /// The text that is queued.
     fn body(&self) -> String {
-        versioned(1, self)
+        versioned(self)
     }
 }
 
@@ -40,6 +47,7 @@ impl Message for OwnEvent {
         None
     }
 
+    /// The event's own text, since ingest reads it as it does any producer's.
     fn body(&self) -> String {
         self.text.clone()
     }
@@ -104,12 +112,9 @@ impl Message for RunnerCall {
     fn due_at(&self) -> Option<Time> {
         Some(self.due_at - Duration::from_secs(2))
     }
-
-    fn body(&self) -> String {
-        versioned(2, self)
-    }
 }
 
+/// A message's own fields, with the number of their format beside them.
 #[derive(Serialize, Deserialize)]
 struct Versioned<Content> {
     format: u32,
@@ -117,22 +122,25 @@ struct Versioned<Content> {
     content: Content,
 }
 
-/// A body may hold two characters that SQS refuses unless they are escaped.
-fn versioned(format: u32, content: impl Serialize) -> String {
-    let text = serde_json::to_string(&Versioned { format, content })
-        .expect("Pombo's messages are all JSON");
+/// Writes a message as JSON, in the latest format.
+fn versioned(content: impl Serialize) -> String {
+    let message = Versioned {
+        format: LATEST_FORMAT,
+        content,
+    };
+    let text = serde_json::to_string(&message).expect("Pombo's messages are all JSON");
+    // An event's body may hold these two characters, which SQS refuses unless they are escaped.
     text.replace('\u{fffe}', "\\ufffe")
         .replace('\u{ffff}', "\\uffff")
 }
 
 /// Reads a message that Pombo queued.
 pub fn decode<Content: DeserializeOwned>(record: &SqsMessage) -> Result<Content, Fault> {
+    let text = record.body.as_deref().unwrap_or_default();
     let message: Versioned<Content> =
-        serde_json::from_str(record.body.as_deref().unwrap_or_default())
-            .map_err(|cause| Fault::unreadable("a queue message", cause))?;
+        serde_json::from_str(text).map_err(|cause| Fault::unreadable("a queue message", cause))?;
     if message.format > LATEST_FORMAT {
-        Err(Fault::LaterFormat(message.format))
-    } else {
-        Ok(message.content)
+        return Err(Fault::LaterFormat(message.format));
     }
+    Ok(message.content)
 }

@@ -7,7 +7,10 @@ use std::{sync::Arc, time::Duration};
 
 use aws_config::SdkConfig;
 use aws_lambda_events::sqs::SqsMessage;
-use aws_sdk_sqs::{Client, types::SendMessageBatchRequestEntry};
+use aws_sdk_sqs::{
+    Client, operation::send_message_batch::SendMessageBatchOutput,
+    types::SendMessageBatchRequestEntry,
+};
 use futures::future::join_all;
 use tokio::sync::Semaphore;
 
@@ -15,15 +18,19 @@ pub use self::messages::{Message, decode};
 use super::{clients::LazyClient, fault::Fault};
 use crate::base::{ids::CompanyId, refusal::Refusal, time::Clock, variables::Variables};
 
-/// SQS's limit. A message with a longer wait comes early and goes back for the rest.
+/// SQS's longest delay. A message with a longer wait comes early and goes back for the rest.
 const MAX_DELAY_SECONDS: i32 = 900;
-/// SQS's limit. Our messages are small, so ten never near its limit on bytes.
+/// The most messages that SQS takes in one call. Ours are small, so ten never near its limit on
+/// bytes.
 const MAX_BATCH: usize = 10;
 
+/// The connection to SQS, and the URL of each queue.
 pub struct Queues {
     client: LazyClient<Client>,
+    /// Limits the calls in flight. The store shares it.
     calls: Arc<Semaphore>,
     clock: Clock,
+    /// Whether a message names its company as its group, so that SQS shares the workers fairly.
     is_fair: bool,
     events: String,
     rejected: String,
@@ -63,6 +70,7 @@ impl Queues {
         self.send_all(std::slice::from_ref(message)).await
     }
 
+    /// Tries to send every message, and gives the first fault if any failed.
     pub async fn send_all(&self, messages: &[impl Message]) -> Result<(), Fault> {
         self.send_each(messages).await.into_iter().collect()
     }
@@ -73,71 +81,64 @@ impl Queues {
             .chunk_by(|a, b| a.queue(self) == b.queue(self))
             .flat_map(|run| run.chunks(MAX_BATCH));
         let sends = batches.map(|batch| async move {
-            let sent = self.send_batch(batch[0].queue(self), batch).await;
-            sent.unwrap_or_else(|fault| vec![Err(fault); batch.len()])
+            match self.send_batch(batch[0].queue(self), batch).await {
+                Ok(results) => results,
+                Err(fault) => vec![Err(fault); batch.len()],
+            }
         });
         join_all(sends).await.concat()
     }
 
+    /// Makes one call, and returns each message's result. It fails only if the whole call does.
     async fn send_batch(
         &self,
         queue: &str,
         batch: &[impl Message],
     ) -> Result<Vec<Result<(), Fault>>, Fault> {
         let _permit = self.calls.acquire().await;
-        let entries = batch
-            .iter()
-            .enumerate()
-            .map(|(position, message)| self.entry(position, message));
-        let request = self.client().send_message_batch().queue_url(queue);
-        let reply = request
-            .set_entries(Some(entries.collect::<Result<_, _>>()?))
+        let mut entries = Vec::new();
+        for (position, message) in batch.iter().enumerate() {
+            entries.push(self.entry(position, message)?);
+        }
+
+        let reply = self
+            .client()
+            .send_message_batch()
+            .queue_url(queue)
+            .set_entries(Some(entries))
             .send()
-            .await;
-        let reply = reply.map_err(|error| Fault::aws("SendMessageBatch", &error))?;
-        // The call answers 200 even when some of its entries fail.
-        let result = |id: String| {
-            if reply.successful.iter().any(|sent| sent.id == id) {
-                return Ok(());
-            }
-            let code = reply
-                .failed
-                .iter()
-                .find(|failed| failed.id == id)
-                .map_or("no answer", |failed| &failed.code);
-            Err(Fault::Aws {
-                call: "SendMessageBatch",
-                cause: code.to_owned(),
-            })
-        };
-        Ok((0..batch.len())
-            .map(|position| result(position.to_string()))
-            .collect())
+            .await
+            .map_err(|error| Fault::aws("SendMessageBatch", &error))?;
+        let results = (0..batch.len()).map(|position| result_of_entry(&reply, position));
+        Ok(results.collect())
     }
 
+    /// Makes a batch's entry for a message. Its id is its position in the batch.
     fn entry(
         &self,
         position: usize,
         message: &impl Message,
     ) -> Result<SendMessageBatchRequestEntry, Fault> {
-        let wait = message
-            .due_at()
-            .map(|due_at| due_at.since((self.clock)()))
-            .unwrap_or_default();
+        let wait = match message.due_at() {
+            Some(due_at) => due_at.since((self.clock)()),
+            None => Duration::ZERO,
+        };
+        let group = if self.is_fair {
+            message.company().map(CompanyId::to_string)
+        } else {
+            None
+        };
+
         SendMessageBatchRequestEntry::builder()
             .id(position.to_string())
             .message_body(message.body())
             .delay_seconds(whole_seconds(wait).min(MAX_DELAY_SECONDS))
-            .set_message_group_id(
-                message
-                    .company()
-                    .filter(|_| self.is_fair)
-                    .map(CompanyId::to_string),
-            )
+            .set_message_group_id(group)
             .build()
             .map_err(|error| Fault::aws("SendMessageBatch", &error))
     }
 
+    /// Whether a record came from the lines queue, which holds only calls for runners.
     pub fn is_runner_call(&self, record: &SqsMessage) -> bool {
         is_from(record, &self.lines)
     }
@@ -152,22 +153,22 @@ impl Queues {
         record: &SqsMessage,
         after: Duration,
     ) -> Result<(), Fault> {
-        let queue = [
+        let queues = [
             &self.events,
             &self.deliveries,
             &self.retries,
             &self.jobs,
             &self.lines,
-        ]
-        .into_iter()
-        .find(|url| is_from(record, url));
-        let queue = queue.ok_or_else(|| {
-            Fault::unreadable("a record", "its source is not one of this stack's queues")
-        })?;
+        ];
+        let Some(queue) = queues.into_iter().find(|url| is_from(record, url)) else {
+            let cause = "its source is not one of this stack's queues";
+            return Err(Fault::unreadable("a record", cause));
+        };
         self.hide_for(queue, record.receipt_handle.clone(), after)
             .await
     }
 
+    /// Sets how much longer a received message stays hidden from other readers.
     async fn hide_for(
         &self,
         queue: &str,
@@ -175,11 +176,11 @@ impl Queues {
         after: Duration,
     ) -> Result<(), Fault> {
         let _permit = self.calls.acquire().await;
-        let request = self.client().change_message_visibility().queue_url(queue);
-        let request = request
+        self.client()
+            .change_message_visibility()
+            .queue_url(queue)
             .set_receipt_handle(receipt)
-            .visibility_timeout(whole_seconds(after));
-        request
+            .visibility_timeout(whole_seconds(after))
             .send()
             .await
             .map(drop)
@@ -187,15 +188,29 @@ impl Queues {
     }
 }
 
-fn is_from(record: &SqsMessage, url: &str) -> bool {
-    record
-        .event_source_arn
-        .as_deref()
-        .and_then(|arn| arn.rsplit(':').next())
-        == url.rsplit('/').next()
+/// Finds one entry's result in the reply to a batch, which is 200 even when some entries fail.
+fn result_of_entry(reply: &SendMessageBatchOutput, position: usize) -> Result<(), Fault> {
+    let id = position.to_string();
+    if reply.successful.iter().any(|sent| sent.id == id) {
+        return Ok(());
+    }
+
+    let failure = reply.failed.iter().find(|failed| failed.id == id);
+    let code = failure.map_or("no answer", |failed| &failed.code);
+    Err(Fault::Aws {
+        call: "SendMessageBatch",
+        cause: code.to_owned(),
+    })
 }
 
-/// Rounds up, so that a message is not early.
+/// Whether a record came from the queue at `url`. The ARN and the URL both end in the queue's name.
+fn is_from(record: &SqsMessage, url: &str) -> bool {
+    let arn = record.event_source_arn.as_deref();
+    let source_name = arn.and_then(|arn| arn.rsplit(':').next());
+    source_name == url.rsplit('/').next()
+}
+
+/// A wait in seconds, rounded up so that a message is not early.
 fn whole_seconds(wait: Duration) -> i32 {
     i32::try_from(wait.as_millis().div_ceil(1000)).unwrap_or(i32::MAX)
 }

@@ -13,9 +13,11 @@ use crate::{
     base::{refusal::Refusal, time::Time},
 };
 
-/// As long as the admin function can live. If it dies, what it took comes back then.
+/// How long a taken event stays hidden, which is as long as the admin function can live. If that
+/// dies, what it took comes back then.
 const HOLD_SECONDS: i32 = 60;
 
+/// A refused event, as it was read from the rejected queue.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct RejectedEvent {
@@ -32,10 +34,11 @@ impl From<Message> for RejectedEvent {
         let sent_at = message
             .attributes()
             .and_then(|attributes| attributes.get(&SentTimestamp)?.parse().ok());
+        let reason = message
+            .message_attributes()
+            .and_then(|attributes| attributes.get("reason")?.string_value.clone());
         Self {
-            reason: message
-                .message_attributes()
-                .and_then(|attributes| attributes.get("reason")?.string_value.clone()),
+            reason,
             rejected_at: sent_at.map(Time::from_millis),
             message_id: message.message_id,
             body: message.body.unwrap_or_default(),
@@ -52,12 +55,11 @@ impl Queues {
             .string_value(reason.to_string())
             .build();
         let reason = reason.map_err(|error| Fault::aws("SendMessage", &error))?;
-        let request = self
-            .client()
+
+        self.client()
             .send_message()
             .queue_url(&self.rejected)
-            .message_body(event);
-        request
+            .message_body(event)
             .message_attributes("reason", reason)
             .send()
             .await
@@ -65,8 +67,8 @@ impl Queues {
             .map_err(|error| Fault::aws("SendMessage", &error))
     }
 
-    /// Hides events from other readers until each is put back or deleted. Stops after `count`, past `bytes`, or on
-    /// finding the `sought` message.
+    /// Receives events, oldest first, and hides them from other readers until each is put back or
+    /// deleted. Stops after `count`, past `bytes`, or on finding the `sought` message.
     pub(crate) async fn take_rejected(
         &self,
         count: usize,
@@ -74,62 +76,69 @@ impl Queues {
         sought: Option<&str>,
     ) -> Result<Vec<RejectedEvent>, Fault> {
         let mut taken: Vec<RejectedEvent> = Vec::new();
-        while taken.len() < count
-            && taken.iter().map(|event| event.body.len()).sum::<usize>() < bytes
-        {
-            let request = (self.client().receive_message().queue_url(&self.rejected))
-                .set_max_number_of_messages((count - taken.len()).min(MAX_BATCH).try_into().ok())
-                .visibility_timeout(HOLD_SECONDS)
-                // With no wait, SQS asks only some of its servers and may answer nothing.
-                .wait_time_seconds(1)
-                .message_attribute_names("reason")
-                .message_system_attribute_names(SentTimestamp);
-            let reply = request
-                .send()
-                .await
-                .map_err(|error| Fault::aws("ReceiveMessage", &error))?;
-            let Some(messages) = reply.messages.filter(|messages| !messages.is_empty()) else {
-                break;
-            };
-            let is_found = sought.is_some()
-                && messages
-                    .iter()
-                    .any(|message| message.message_id() == sought);
-            taken.extend(messages.into_iter().map(RejectedEvent::from));
-            if is_found {
+        let mut taken_bytes = 0;
+        let mut is_found = false;
+        while taken.len() < count && taken_bytes < bytes && !is_found {
+            let messages = self.receive_rejected(count - taken.len()).await?;
+            if messages.is_empty() {
                 break;
             }
+            for message in messages {
+                is_found |= sought.is_some() && message.message_id() == sought;
+                let event = RejectedEvent::from(message);
+                taken_bytes += event.body.len();
+                taken.push(event);
+            }
         }
+
         taken.sort_by_key(|event| event.rejected_at);
         Ok(taken)
     }
 
+    /// Makes one call for at most `most` messages.
+    async fn receive_rejected(&self, most: usize) -> Result<Vec<Message>, Fault> {
+        let reply = self
+            .client()
+            .receive_message()
+            .queue_url(&self.rejected)
+            .set_max_number_of_messages(most.min(MAX_BATCH).try_into().ok())
+            .visibility_timeout(HOLD_SECONDS)
+            // With no wait, SQS asks only some of its servers and may answer nothing.
+            .wait_time_seconds(1)
+            .message_attribute_names("reason")
+            .message_system_attribute_names(SentTimestamp)
+            .send()
+            .await
+            .map_err(|error| Fault::aws("ReceiveMessage", &error))?;
+        Ok(reply.messages.unwrap_or_default())
+    }
+
+    /// Shows a taken event to other readers again.
     pub(crate) async fn put_back(&self, event: &RejectedEvent) -> Result<(), Fault> {
         self.hide_for(&self.rejected, event.receipt.clone(), Duration::ZERO)
             .await
     }
 
-    /// Deletes last, so a fault leaves a second copy and never none.
+    /// Moves a taken event to the events queue. It deletes last, so a fault leaves a second copy
+    /// and never none.
     pub(crate) async fn replay(&self, event: &RejectedEvent) -> Result<(), Fault> {
         let _permit = self.calls.acquire().await;
-        let send = self
-            .client()
+        self.client()
             .send_message()
             .queue_url(&self.events)
-            .message_body(&event.body);
-        send.send()
+            .message_body(&event.body)
+            .send()
             .await
             .map_err(|error| Fault::aws("SendMessage", &error))?;
         self.discard(event).await
     }
 
+    /// Deletes a taken event.
     pub(crate) async fn discard(&self, event: &RejectedEvent) -> Result<(), Fault> {
-        let delete = self
-            .client()
+        self.client()
             .delete_message()
             .queue_url(&self.rejected)
-            .set_receipt_handle(event.receipt.clone());
-        delete
+            .set_receipt_handle(event.receipt.clone())
             .send()
             .await
             .map(drop)

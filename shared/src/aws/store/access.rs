@@ -4,9 +4,10 @@ use super::{
     Store,
     calls::Written,
     changes::Changes,
-    companies::{API_KEYS, Denial},
+    companies::Denial,
     expression::Write,
     item::{Item, account_key, encode},
+    limits::API_KEYS,
     until_saved,
 };
 use crate::{
@@ -18,6 +19,7 @@ use crate::{
     },
 };
 
+/// The key of a link or a session. It has the token's digest, so the table holds no token.
 fn pass_key(token: &Token) -> Item {
     account_key(&token.company, &token.kind.to_string(), token.digest())
 }
@@ -29,41 +31,36 @@ pub struct AccessStore<'a> {
 }
 
 impl<'a> AccessStore<'a> {
+    /// Finds the sign-in link or the session that a token stands for.
     pub(crate) async fn pass(self, token: &Token) -> Result<Option<Pass>, Fault> {
         self.store
             .get(&self.store.accounts_table, pass_key(token))
             .await
     }
 
+    /// Stores a sign-in link or a session.
     pub(crate) async fn add_pass(self, token: &Token, pass: &Pass) -> Result<(), Fault> {
-        self.store
-            .write(Write::put(
-                &self.store.accounts_table,
-                encode(pass, pass_key(token))?,
-            ))
-            .await
-            .map(drop)
+        let item = encode(pass, pass_key(token))?;
+        let put = Write::put(&self.store.accounts_table, item);
+        self.store.write(put).await.map(drop)
     }
 
-    /// False when the link has been used meanwhile.
+    /// Deletes a link and stores a session in its place. False if the link has been used meanwhile.
     pub(crate) async fn exchange_link(
         self,
         link: &Token,
         session: &Token,
         pass: &Pass,
     ) -> Result<bool, Fault> {
-        let use_up = Write::delete(&self.store.accounts_table, pass_key(link))
-            .only_if("attribute_exists(itemId)");
-        Ok(self
-            .store
-            .transact(&[
-                use_up,
-                Write::put(&self.store.accounts_table, encode(pass, pass_key(session))?),
-            ])
-            .await?
-            .is_done())
+        let table = &self.store.accounts_table;
+        let delete_link = Write::delete(table, pass_key(link)).only_if("attribute_exists(itemId)");
+        let put_session = Write::put(table, encode(pass, pass_key(session))?);
+
+        let written = self.store.transact(&[delete_link, put_session]).await?;
+        Ok(written.is_done())
     }
 
+    /// Deletes a sign-in link or a session.
     pub(crate) async fn remove_pass(self, token: &Token) -> Result<(), Fault> {
         self.store
             .write(Write::delete(&self.store.accounts_table, pass_key(token)))
@@ -81,6 +78,7 @@ impl<'a> AccessStore<'a> {
             .await
     }
 
+    /// Reads all of a company's API keys.
     pub(crate) async fn api_keys(self, company: &CompanyId) -> Result<Vec<ApiKey>, Fault> {
         self.store
             .query_all(&self.store.account_query(company, "key#"))
@@ -131,8 +129,9 @@ impl<'a> AccessStore<'a> {
         .await
     }
 
-    /// Changes nothing, and fails if the maker has been revoked or is being removed. So a request that was already
-    /// under way cannot leave a key that the removal does not see.
+    /// A write that changes nothing, and fails if a new key's maker has been revoked or is being
+    /// removed. So a request that was already under way cannot leave a key that the removal does
+    /// not see.
     fn unless_maker_is_gone(self, company: &CompanyId, maker: &Actor) -> Option<Write<'a>> {
         let key = match maker {
             Actor::Member { email } => account_key(company, "member", email),
@@ -145,6 +144,7 @@ impl<'a> AccessStore<'a> {
         Some(touch.only_if("attribute_exists(itemId) AND attribute_not_exists(leaving)"))
     }
 
+    /// Deletes a key and adds the audit entry. Does neither if the key is gone already.
     pub(crate) async fn remove_api_key(
         self,
         company: &CompanyId,

@@ -15,16 +15,14 @@ pub struct AuditStore<'a> {
 }
 
 impl<'a> AuditStore<'a> {
-    /// For the transaction that makes the change.
+    /// The write that stores an entry. It goes in the transaction that makes the audited change.
     pub(super) fn adding(self, entry: &AuditEntry) -> Result<Write<'a>, Fault> {
-        let key = account_key(
-            &owner_or_everyone(entry.owner.as_ref()),
-            "audit",
-            &entry.entry_id,
-        );
+        let owner = owner_or_everyone(entry.owner.as_ref());
+        let key = account_key(&owner, "audit", &entry.entry_id);
         Ok(Write::put(&self.store.accounts_table, encode(entry, key)?))
     }
 
+    /// Reads a page of entries, newest first. With no `owner`, they are those of no company.
     pub(crate) async fn entries(
         self,
         owner: Option<&CompanyId>,

@@ -15,12 +15,15 @@ use super::{
 };
 use crate::aws::fault::Fault;
 
+/// What DynamoDB answered to a write or a transaction.
 pub(super) enum Written {
-    /// After a single update, the item as it now is.
+    /// It took effect. After a single update, this has the item as it now is.
     Done(Option<Item>),
-    /// The first write whose condition failed, and the item that it met.
+    /// A condition failed, and nothing was written.
     Refused {
+        /// The index of the first write whose condition failed.
         position: usize,
+        /// The item that this write met, if there was one.
         found: Option<Item>,
     },
 }
@@ -32,12 +35,18 @@ impl Written {
 }
 
 impl Store {
-    // The SDK's futures are huge. Boxed here and in `reads`, they are compiled once instead of in every function.
+    /// Makes one write, and tries again if it conflicts with a transaction.
+    ///
+    /// The SDK's futures are huge. Boxed here and in `reads`, they are compiled once instead of in
+    /// every function.
     pub(super) fn write<'a>(&'a self, write: Write<'a>) -> BoxFuture<'a, Result<Written, Fault>> {
         Box::pin(async move { until_saved(|| self.try_write(&write)).await })
     }
 
-    /// All of the writes or none. The SDK does not retry a cancelled transaction, so this does.
+    /// Makes all of the writes or none. The SDK does not retry a cancelled transaction, so this
+    /// does.
+    ///
+    /// A single write is sent as a plain one, which costs half as much.
     pub(super) fn transact<'a>(
         &'a self,
         writes: &'a [Write<'a>],
@@ -50,6 +59,7 @@ impl Store {
         })
     }
 
+    /// One try at a write. `None` means that it met a conflict, and should be tried again.
     async fn try_write(&self, write: &Write<'_>) -> Result<Option<Written>, Fault> {
         match self.write_once(write).await.map_err(|error| *error) {
             Ok(item) => Ok(Some(Written::Done(item))),
@@ -89,9 +99,11 @@ impl Store {
         written.map_err(Box::new)
     }
 
+    /// One try at a transaction. `None` means that it should be tried again.
     async fn try_transaction(&self, writes: &[Write<'_>]) -> Result<Option<Written>, Fault> {
         let items: Result<Vec<_>, _> = writes.iter().map(Write::in_transaction).collect();
         let items = items.map_err(|error| Fault::aws("TransactWriteItems", &error))?;
+
         let _permit = self.calls.acquire().await;
         let request = self
             .client()
@@ -100,30 +112,30 @@ impl Store {
         let Err(error) = request.send().await else {
             return Ok(Some(Written::Done(None)));
         };
+
+        // A cancellation has one reason for each write, which is "None" for those not at fault.
         let reasons = match error.as_service_error() {
             Some(TransactWriteItemsError::TransactionCanceledException(cancelled)) => {
                 cancelled.cancellation_reasons()
             }
             _ => &[],
         };
-        match reasons
+        let first_at_fault = reasons
             .iter()
             .enumerate()
-            .find(|(_, reason)| !matches!(reason.code(), None | Some("None")))
-        {
+            .find(|(_, reason)| !matches!(reason.code(), None | Some("None")));
+        match first_at_fault {
             Some((position, reason)) if reason.code() == Some("ConditionalCheckFailed") => {
-                Ok(Some(Written::Refused {
-                    position,
-                    found: reason.item.clone(),
-                }))
+                let found = reason.item.clone();
+                Ok(Some(Written::Refused { position, found }))
             }
-            Some((_, reason)) if will_pass(reason) => Ok(None),
+            Some((_, reason)) if is_transient(reason) => Ok(None),
             _ => Err(Fault::aws("TransactWriteItems", &error)),
         }
     }
 }
 
-fn will_pass(reason: &CancellationReason) -> bool {
+fn is_transient(reason: &CancellationReason) -> bool {
     matches!(
         reason.code(),
         Some("TransactionConflict" | "ThrottlingError" | "ProvisionedThroughputExceeded")

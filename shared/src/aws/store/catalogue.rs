@@ -10,7 +10,7 @@ use super::{
     item::{EVERYONE, Item, account_key, encode},
 };
 use crate::{
-    aws::fault::Fault,
+    aws::{fault::Fault, format::LATEST_FORMAT},
     base::ids::unique,
     rules::event::{
         EventType,
@@ -18,15 +18,18 @@ use crate::{
     },
 };
 
+/// The item that holds the catalogue's version, and counts its types.
 #[derive(Deserialize)]
 struct Head {
     version: String,
 }
 
+/// The outcome of saving an event type.
 pub(crate) enum CatalogueChange {
     Saved,
     /// Someone else changed the type since it was read.
     Overtaken,
+    /// The catalogue has as many types as it may.
     Full,
 }
 
@@ -45,13 +48,13 @@ pub struct CatalogueStore<'a> {
 }
 
 impl<'a> CatalogueStore<'a> {
-    /// New with every change, and absent until the first.
+    /// Reads the catalogue's version, which is new with every change and absent until the first.
     pub(crate) async fn version(self) -> Result<Option<String>, Fault> {
-        Ok(self
+        let head: Option<Head> = self
             .store
             .get(&self.store.accounts_table, head_key())
-            .await?
-            .map(|head: Head| head.version))
+            .await?;
+        Ok(head.map(|head| head.version))
     }
 
     pub(crate) async fn registered_types(self) -> Result<Vec<RegisteredType>, Fault> {
@@ -69,70 +72,62 @@ impl<'a> CatalogueStore<'a> {
             .await
     }
 
+    /// Reads the large fields of a type, such as its schema, which have an item of their own.
     pub(crate) async fn type_details(self, name: &EventType) -> Result<TypeDetails, Fault> {
-        Ok(self
-            .store
-            .get(&self.store.accounts_table, key("typeDetails", name))
-            .await?
-            .unwrap_or_default())
+        let key = key("typeDetails", name);
+        let details = self.store.get(&self.store.accounts_table, key).await?;
+        Ok(details.unwrap_or_default())
     }
 
-    /// `read` is the type as it was, if it was there.
+    /// Adds or replaces a type with its details. `read` is the type as it was, if it was there.
     pub(crate) async fn save_type(
         self,
         read: Option<&RegisteredType>,
         changed: &RegisteredType,
         details: &TypeDetails,
     ) -> Result<CatalogueChange, Fault> {
+        let table = &self.store.accounts_table;
         let item = encode(changed, key("type", &changed.name))?;
-        let (put, head) = match read {
-            Some(read) => (
-                Write::put(&self.store.accounts_table, item)
-                    .only_if("revision = :read")
-                    .with(":read", read.revision),
-                self.count_types(0),
-            ),
-            None => {
-                let has_room = "attribute_not_exists(typeCount) OR typeCount < :most";
-                (
-                    Write::create(&self.store.accounts_table, item, self.store.now()),
-                    self.count_types(1)
-                        .only_if(has_room)
-                        .with(":most", MAX_REGISTERED_TYPES),
-                )
-            }
+        let put_type = match read {
+            Some(read) => Write::put(table, item)
+                .only_if("revision = :read")
+                .with(":read", read.revision),
+            None => Write::create(table, item, self.store.now()),
         };
-        let details = Write::put(
-            &self.store.accounts_table,
-            encode(details, key("typeDetails", &changed.name))?,
-        );
-        Ok(match self.store.transact(&[put, head, details]).await? {
+        let update_head = match read {
+            Some(_) => self.updating_head(0),
+            None => self
+                .updating_head(1)
+                .only_if("attribute_not_exists(typeCount) OR typeCount < :most")
+                .with(":most", MAX_REGISTERED_TYPES),
+        };
+        let put_details = Write::put(table, encode(details, key("typeDetails", &changed.name))?);
+
+        let writes = [put_type, update_head, put_details];
+        Ok(match self.store.transact(&writes).await? {
             Written::Done(_) => CatalogueChange::Saved,
             Written::Refused { position: 0, .. } => CatalogueChange::Overtaken,
             Written::Refused { .. } => CatalogueChange::Full,
         })
     }
 
-    /// False if it is gone already.
+    /// Deletes a type with its details. False if it is gone already.
     pub(crate) async fn remove_type(self, name: &EventType) -> Result<bool, Fault> {
-        let remove = Write::delete(&self.store.accounts_table, key("type", name))
-            .only_if("attribute_exists(itemId)");
-        Ok(self
-            .store
-            .transact(&[
-                remove,
-                self.count_types(-1),
-                Write::delete(&self.store.accounts_table, key("typeDetails", name)),
-            ])
-            .await?
-            .is_done())
+        let table = &self.store.accounts_table;
+        let writes = [
+            Write::delete(table, key("type", name)).only_if("attribute_exists(itemId)"),
+            self.updating_head(-1),
+            Write::delete(table, key("typeDetails", name)),
+        ];
+        Ok(self.store.transact(&writes).await?.is_done())
     }
 
-    fn count_types(self, change: i32) -> Write<'a> {
-        let changes = Changes::default()
-            .set("format", 2)
+    /// The write that gives the catalogue a new version, and adds to its count of types.
+    fn updating_head(self, added_types: i32) -> Write<'a> {
+        Changes::default()
+            .set("format", LATEST_FORMAT)
             .set("version", unique("catalogue"))
-            .add("typeCount", change);
-        changes.to(&self.store.accounts_table, head_key())
+            .add("typeCount", added_types)
+            .to(&self.store.accounts_table, head_key())
     }
 }

@@ -1,28 +1,24 @@
-//! Each company's own item. Its counters make limits hold under a race, and it marks an erasure.
+//! Each company's own item: its profile, the version of its routes, and the mark of an erasure.
+//!
+//! The item's counters are in `limits`.
 
 use serde::Deserialize;
-use serde_dynamo::string_set::StringSet;
 
 use super::{
     Slice, Store,
-    calls::Written,
     changes::Changes,
     expression::Write,
-    item::{Item, account_key, decode},
+    item::{Item, account_key},
     reads::{Query, position_of},
 };
 use crate::{
-    aws::fault::Fault,
+    aws::{fault::Fault, format::LATEST_FORMAT},
     base::{
         ids::{CompanyId, JobId, WebhookId, unique},
         position::Position,
         time::Time,
     },
-    rules::{
-        account::{access::MAX_API_KEYS, profile::Profile},
-        job::MAX_RUNNING_RESENDS,
-        webhook::{MAX_TOMBSTONES, MAX_WEBHOOKS},
-    },
+    rules::account::profile::Profile,
 };
 
 /// Why something was not added.
@@ -38,24 +34,30 @@ pub enum Denial {
     UidTaken(WebhookId),
 }
 
+/// A company's own item. A company that has none reads as the default.
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub(super) struct Company {
-    erasing_job: Option<JobId>,
-    webhook_count: usize,
-    /// New with each change to which webhook gets what.
+    /// The job that is erasing the company now.
+    pub(super) erasing_job: Option<JobId>,
+    pub(super) webhook_count: usize,
+    /// Changes whenever it changes which webhook gets which events.
     routes_version: Option<String>,
     /// Rises with each counted thing, so that a recount knows when it has been overtaken.
-    additions: u64,
+    pub(super) additions: u64,
     profile: Option<Profile>,
     erased_at: Option<Time>,
     running_resends: Vec<JobId>,
 }
 
-/// Equal for as long as a company's routes are. The count covers what format 1's code adds or deletes during a deploy.
+/// A value that stays equal for as long as a company's routes do.
+///
+/// It includes the count of webhooks, which covers those that format 1's code adds or deletes
+/// during a deploy.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct RoutesVersion(Option<String>, usize);
 
+/// A company, as a scan of all companies finds it.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct ListedCompany {
@@ -63,37 +65,30 @@ pub struct ListedCompany {
     pub profile: Option<Profile>,
 }
 
-/// A counter that only rises, and is recounted when it reaches its limit. So what expires or is removed needs no write.
-#[derive(Clone, Copy)]
-pub(super) struct Quota {
-    counter: &'static str,
-    most: usize,
-}
+/// The attribute that counts a company's tombstones.
+pub(super) const TOMBSTONE_COUNT: &str = "tombstoneCount";
+/// The attribute that counts a company's API keys.
+pub(super) const API_KEY_COUNT: &str = "apiKeyCount";
 
-pub(super) const TOMBSTONES: Quota = Quota {
-    counter: "tombstoneCount",
-    most: MAX_TOMBSTONES,
-};
-pub(super) const API_KEYS: Quota = Quota {
-    counter: "apiKeyCount",
-    most: MAX_API_KEYS,
-};
+/// The condition on the company's item under which anything may be added to the company.
+pub(super) const NOT_BEING_ERASED: &str = "attribute_not_exists(erasingJob)";
 
-const NOT_BEING_ERASED: &str = "attribute_not_exists(erasingJob)";
-
-fn key(company: &CompanyId) -> Item {
+pub(super) fn key(company: &CompanyId) -> Item {
     account_key(company, "company", company)
 }
 
+/// The position from which a scan of all companies goes on after this one.
 pub(crate) fn position_of_company(company: &CompanyId) -> Position {
     position_of(key(company))
 }
 
-fn changes() -> Changes {
-    Changes::default().set_if_absent("format", 1)
+/// The start of every update of the item. Any update may create it, and so gives it a format.
+pub(super) fn changes() -> Changes {
+    Changes::default().set_if_absent("format", LATEST_FORMAT)
 }
 
-fn rerouted() -> Changes {
+/// The start of an update that also makes ingest read the company's routes again.
+pub(super) fn changes_with_new_routes() -> Changes {
     changes().set("routesVersion", unique("routes"))
 }
 
@@ -104,18 +99,10 @@ pub struct CompaniesStore<'a> {
 }
 
 impl<'a> CompaniesStore<'a> {
-    /// Those that have ever had a webhook or a member.
+    /// Scans one slice of the companies that have ever had a webhook or a member.
     pub async fn all(self, start: Option<Position>) -> Result<Slice<ListedCompany>, Fault> {
-        self.store
-            .scan(
-                &Query::new(
-                    &self.store.accounts_table,
-                    None,
-                    "attribute_exists(webhookCount)",
-                ),
-                start,
-            )
-            .await
+        let filter = Query::new(&self.store.accounts_table, "attribute_exists(webhookCount)");
+        self.store.scan(&filter, start).await
     }
 
     pub async fn profile(self, company: &CompanyId) -> Result<Option<Profile>, Fault> {
@@ -139,146 +126,43 @@ impl<'a> CompaniesStore<'a> {
         Ok(!self.company(company).await?.running_resends.is_empty())
     }
 
-    /// From the start of an erasure until the company has a webhook again.
+    /// Whether the company is erased: from the start of an erasure until it has a webhook again.
     pub(super) async fn is_erased(self, company: &CompanyId) -> Result<bool, Fault> {
         let company = self.company(company).await?;
-        Ok(company.erasing_job.is_some()
-            || (company.erased_at.is_some() && company.webhook_count == 0))
+        let has_not_come_back = company.erased_at.is_some() && company.webhook_count == 0;
+        Ok(company.erasing_job.is_some() || has_not_come_back)
     }
 
-    async fn company(self, company: &CompanyId) -> Result<Company, Fault> {
-        Ok(self
+    pub(super) async fn company(self, company: &CompanyId) -> Result<Company, Fault> {
+        let found = self
             .store
             .get(&self.store.accounts_table, key(company))
-            .await?
-            .unwrap_or_default())
+            .await?;
+        Ok(found.unwrap_or_default())
     }
 
-    /// `None` while the company is being erased, when nothing may be routed to it.
+    /// Reads the version of a company's routes. `None` while the company is being erased, when
+    /// nothing may be routed to it.
     pub(crate) async fn routes_version(
         self,
         company: &CompanyId,
     ) -> Result<Option<RoutesVersion>, Fault> {
-        let Company {
-            erasing_job,
-            routes_version,
-            webhook_count,
-            ..
-        } = self.company(company).await?;
-        Ok(erasing_job
-            .is_none()
-            .then_some(RoutesVersion(routes_version, webhook_count)))
+        let company = self.company(company).await?;
+        if company.erasing_job.is_some() {
+            return Ok(None);
+        }
+        Ok(Some(RoutesVersion(
+            company.routes_version,
+            company.webhook_count,
+        )))
     }
 
+    /// The write that gives the company's routes a new version.
     pub(super) fn note_new_routes(self, company: &CompanyId) -> Write<'a> {
-        rerouted().to(&self.store.accounts_table, key(company))
+        changes_with_new_routes().to(&self.store.accounts_table, key(company))
     }
 
-    /// Makes the writes, of which the last is conditional on the company's item. `full` is what it means if that fails.
-    pub(super) async fn admit(
-        self,
-        writes: &[Write<'_>],
-        full: Option<Denial>,
-    ) -> Result<Result<(), Denial>, Fault> {
-        let Written::Refused { found, .. } = self.store.transact(writes).await? else {
-            return Ok(Ok(()));
-        };
-        self.denial(found, full).map(Err)
-    }
-
-    /// What the item that a failed condition met says of the cause.
-    pub(super) fn denial(self, found: Option<Item>, full: Option<Denial>) -> Result<Denial, Fault> {
-        if let Some(holder) = found
-            .as_ref()
-            .and_then(|marker| marker.get("webhookId")?.as_s().ok()?.parse().ok())
-        {
-            return Ok(Denial::UidTaken(holder));
-        }
-        let company: Company = found
-            .map(|item| decode(item, self.store.now()))
-            .transpose()?
-            .flatten()
-            .unwrap_or_default();
-        Ok(match (company.erasing_job, full) {
-            (Some(job), _) => Denial::Erasure(job),
-            (None, Some(Denial::Webhooks)) if company.webhook_count < MAX_WEBHOOKS => {
-                Denial::Tombstones
-            }
-            (None, full) => full.ok_or(Fault::Contended)?,
-        })
-    }
-
-    /// Sets a counter to the true count. False if that leaves no room.
-    pub(super) async fn recount(
-        self,
-        company: &CompanyId,
-        quota: Quota,
-        count: impl Future<Output = Result<usize, Fault>>,
-    ) -> Result<bool, Fault> {
-        let additions = self.company(company).await?.additions;
-        let count = count.await?;
-        let set = changes()
-            .set(quota.counter, count)
-            .to(&self.store.accounts_table, key(company));
-        let set = set
-            .only_if("attribute_not_exists(additions) OR additions = :read")
-            .with(":read", additions);
-        if count < quota.most {
-            self.store.write(set).await.map(|_| true)
-        } else {
-            Ok(false)
-        }
-    }
-
-    pub(super) fn count_new_webhook(self, company: &CompanyId) -> Write<'a> {
-        let has_room = "(attribute_not_exists(webhookCount) OR webhookCount < :most) \
-            AND (attribute_not_exists(tombstoneCount) OR tombstoneCount < :mostTombstones)";
-        let count = rerouted()
-            .add("webhookCount", 1)
-            .to(&self.store.accounts_table, key(company));
-        count
-            .only_if(format!("{NOT_BEING_ERASED} AND {has_room}"))
-            .with(":most", MAX_WEBHOOKS)
-            .with(":mostTombstones", TOMBSTONES.most)
-    }
-
-    pub(super) fn count_deleted_webhook(self, company: &CompanyId) -> Write<'a> {
-        rerouted()
-            .add("webhookCount", -1)
-            .add(TOMBSTONES.counter, 1)
-            .add("additions", 1)
-            .to(&self.store.accounts_table, key(company))
-    }
-
-    /// Fails while there is no counter, since format 1 stored keys without one.
-    pub(super) fn count_new_api_key(self, company: &CompanyId) -> Write<'a> {
-        let count = changes()
-            .add(API_KEYS.counter, 1)
-            .add("additions", 1)
-            .to(&self.store.accounts_table, key(company));
-        count
-            .only_if(format!("{NOT_BEING_ERASED} AND apiKeyCount < :most"))
-            .with(":most", API_KEYS.most)
-    }
-
-    pub(super) fn begin_resend(self, company: &CompanyId, job: &JobId) -> Write<'a> {
-        let has_room = "(attribute_not_exists(runningResends) OR size(runningResends) < :most)";
-        let note = changes()
-            .add("runningResends", StringSet(vec![job]))
-            .to(&self.store.accounts_table, key(company));
-        note.only_if(format!("{NOT_BEING_ERASED} AND {has_room}"))
-            .with(":most", MAX_RUNNING_RESENDS)
-    }
-
-    pub(super) fn end_resend(self, company: &CompanyId, job: &JobId) -> Write<'a> {
-        Write::update(
-            &self.store.accounts_table,
-            key(company),
-            "DELETE runningResends :job",
-        )
-        .with(":job", StringSet(vec![job]))
-    }
-
+    /// A write that fails while the company is being erased. It also makes `all` list the company.
     pub(super) fn unless_being_erased(self, company: &CompanyId) -> Write<'a> {
         changes()
             .add("webhookCount", 0)
@@ -286,6 +170,8 @@ impl<'a> CompaniesStore<'a> {
             .only_if(NOT_BEING_ERASED)
     }
 
+    /// The write that marks the company as being erased, and deletes its profile. It fails if
+    /// another erasure is running.
     pub(super) fn begin_erasure(self, company: &CompanyId, job: &JobId) -> Write<'a> {
         changes()
             .set("erasingJob", job)
@@ -294,15 +180,16 @@ impl<'a> CompaniesStore<'a> {
             .only_if(NOT_BEING_ERASED)
     }
 
+    /// The write that ends an erasure. It clears the counters, and leaves the item as a tombstone.
     pub(super) fn end_erasure(self, company: &CompanyId) -> Write<'a> {
         let gone = [
             "erasingJob",
             "webhookCount",
-            TOMBSTONES.counter,
-            API_KEYS.counter,
+            TOMBSTONE_COUNT,
+            API_KEY_COUNT,
             "runningResends",
         ];
-        rerouted()
+        changes_with_new_routes()
             .set("erasedAt", self.store.now())
             .remove(&gone)
             .to(&self.store.accounts_table, key(company))

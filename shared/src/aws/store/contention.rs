@@ -4,11 +4,13 @@ use std::time::Duration;
 
 use crate::aws::fault::Fault;
 
-/// With the pauses below, about seven seconds in all.
+/// How often to try before giving up. With the pauses between tries, that is about seven seconds.
 const MAX_TRIES: u32 = 26;
 
-/// Runs a read, change and save until it gives `Some`. `None` means that it lost a race, and must start from a fresh
-/// read.
+/// Repeats a read, change and save until it gives `Some`.
+///
+/// `try_once` gives `None` when it has lost a race, and must start from a fresh read. The pause
+/// before each new try is random, and its limit doubles up to 640 ms.
 pub async fn until_saved<T, Failure: From<Fault>, Try>(
     try_once: impl Fn() -> Try,
 ) -> Result<T, Failure>
@@ -19,7 +21,9 @@ where
         if let Some(saved) = try_once().await? {
             return Ok(saved);
         }
-        tokio::time::sleep(Duration::from_millis(fastrand::u64(..10 << tries.min(6)))).await;
+        let longest_pause_ms = 10 << tries.min(6);
+        let pause = Duration::from_millis(fastrand::u64(..longest_pause_ms));
+        tokio::time::sleep(pause).await;
     }
     Err(Fault::Contended.into())
 }

@@ -1,4 +1,5 @@
-//! The deliveries table. A delivery is written three times on its way to success: created, claimed and recorded.
+//! The deliveries table. A delivery is written three times on its way to success: created, claimed
+//! and recorded.
 
 use std::time::Duration;
 
@@ -22,7 +23,7 @@ use crate::{
     },
 };
 
-/// A write has landed or been given up by then, with all its tries.
+/// The longest that a write can take, with all its tries, before it lands or is given up.
 const TIME_TO_WRITE: Duration = Duration::from_mins(1);
 
 /// Proof of the right to send a delivery and to record what happened.
@@ -30,7 +31,9 @@ pub struct Lease {
     owner: String,
 }
 
+/// The outcome of trying to claim a delivery.
 pub enum Claim {
+    /// The caller may send it, until the lease ends.
     Won(Delivery, Lease),
     /// Someone else holds it, or has done this task already.
     Lost(Delivery),
@@ -38,6 +41,7 @@ pub enum Claim {
     Gone,
 }
 
+/// The key of the partition that holds one webhook's deliveries.
 pub(super) fn webhook_key(company: &CompanyId, webhook: &WebhookId) -> String {
     format!("{company}#{webhook}")
 }
@@ -49,6 +53,7 @@ fn key(company: &CompanyId, id: &DeliveryId) -> Item {
     ])
 }
 
+/// Encodes a delivery. A failure also gets `failureId`, which puts it in the `failures` index.
 fn item(delivery: &Delivery) -> Result<Item, Fault> {
     let mut item = encode(delivery, key(&delivery.company_id, &delivery.delivery_id))?;
     // A shadow run may hold millions, which every search for real failures would have to read past.
@@ -75,27 +80,21 @@ impl DeliveriesStore<'_> {
             .await
     }
 
-    /// Returns what is stored, which is an earlier run's delivery if there was one.
+    /// Stores a delivery unless it exists. Returns what is stored, which is an earlier run's
+    /// delivery if there was one, or `None` if that has expired.
     pub async fn add(self, delivery: Delivery) -> Result<Option<Delivery>, Fault> {
-        let Delivery {
-            company_id: company,
-            delivery_id: id,
-            ..
-        } = &delivery;
+        let company = &delivery.company_id;
+        let id = &delivery.delivery_id;
+
+        // A late delivery lands in an hour that may have been counted already.
         if self.store.now().since(delivery.created_at) > LATE_AFTER {
             if let Some(stored) = self.get(company, id).await? {
                 return Ok(Some(stored));
             }
-            self.store
-                .stats()
-                .mark_hour_as_changing(
-                    company,
-                    id,
-                    self.store.now() + TIME_TO_WRITE,
-                    delivery.expires_at,
-                )
+            self.mark_before_write(company, id, delivery.expires_at)
                 .await?;
         }
+
         let create = Write::put(&self.store.deliveries_table, item(&delivery)?)
             .only_if("attribute_not_exists(deliveryId)");
         match self.store.write(create).await? {
@@ -104,6 +103,8 @@ impl DeliveriesStore<'_> {
         }
     }
 
+    /// Takes a lease on a delivery until `until`, if `task` is still to be done and nobody else
+    /// holds one.
     pub async fn claim(
         self,
         company: &CompanyId,
@@ -111,7 +112,8 @@ impl DeliveriesStore<'_> {
         task: &Task,
         until: Time,
     ) -> Result<Claim, Fault> {
-        let (owner, now) = (unique("claim"), self.store.now());
+        let owner = unique("claim");
+        let now = self.store.now();
         let (is_undone, task_value) = match task {
             Task::Step(step) => ("nextStep = :task", serde_json::json!(step)),
             Task::Resend(id) => (
@@ -120,41 +122,41 @@ impl DeliveriesStore<'_> {
             ),
         };
         // Meeting our own claim means that the SDK repeated a call that had worked.
-        let condition = format!(
-            "{is_undone} AND (attribute_not_exists(claimedBy) OR claimedUntil <= :now OR claimedBy = :owner)"
-        );
-        let claim = Write::update(
-            &self.store.deliveries_table,
-            key(company, id),
-            "SET claimedBy = :owner, claimedUntil = :until",
-        );
-        let claim = claim
-            .only_if(condition)
+        let is_free =
+            "attribute_not_exists(claimedBy) OR claimedUntil <= :now OR claimedBy = :owner";
+        let expression = "SET claimedBy = :owner, claimedUntil = :until";
+        let take_lease = Write::update(&self.store.deliveries_table, key(company, id), expression)
+            .only_if(format!("{is_undone} AND ({is_free})"))
             .with(":task", task_value)
             .with(":now", now)
             .with(":owner", &owner)
             .with(":until", until);
-        let claim = match self.store.write(claim).await? {
-            Written::Done(item) => {
-                decode(item.unwrap_or_default(), now)?.map(|won| Claim::Won(won, Lease { owner }))
-            }
+
+        let claimed = match self.store.write(take_lease).await? {
+            Written::Done(item) => decode::<Delivery>(item.unwrap_or_default(), now)?,
             Written::Refused {
                 found: Some(item), ..
-            } => decode(item, now)?.map(Claim::Lost),
+            } => return Ok(decode(item, now)?.map_or(Claim::Gone, Claim::Lost)),
             Written::Refused { found: None, .. } => None,
         };
-        // Only a resend changes a delivery whose schedule has ended, and which may have been counted.
-        if let (Some(Claim::Won(delivery, _)), Task::Resend(_)) = (&claim, task) {
+        let Some(delivery) = claimed else {
+            return Ok(Claim::Gone);
+        };
+
+        // Only a resend changes a delivery whose schedule has ended, and which may have been
+        // counted.
+        if matches!(task, Task::Resend(_)) {
             self.store
                 .stats()
                 .mark_hour_as_changing(company, id, until, delivery.expires_at)
                 .await?;
         }
-        Ok(claim.unwrap_or(Claim::Gone))
+        Ok(Claim::Won(delivery, Lease { owner }))
     }
 
-    /// Stores the delivery and ends the lease. The streak changes in the same transaction, or not at all.
-    /// Does nothing if the lease has ended already, as it has after an earlier try of this very write.
+    /// Stores the delivery and ends the lease. The streak changes in the same transaction, or not
+    /// at all. Does nothing if the lease has ended already, as it has after an earlier try of this
+    /// very write.
     pub async fn record(
         self,
         delivery: &Delivery,
@@ -174,66 +176,65 @@ impl DeliveriesStore<'_> {
         }
     }
 
-    /// The ids of a webhook's first and last deliveries.
+    /// Reads the ids of a webhook's first and last deliveries.
     pub(super) async fn log_extent(self, webhook: &Webhook) -> Result<LogExtent, Fault> {
-        let end = |is_descending| async move {
-            let partition = webhook_key(&webhook.company_id, &webhook.webhook_id);
-            let mut query = Query::new(&self.store.deliveries_table, None, "webhookKey = :webhook")
-                .with(":webhook", partition);
-            (query.is_descending, query.finds_expired) = (is_descending, true);
-            let mut slice: Slice<Delivery> = self.store.query(&query, None, Some(1)).await?;
-            Ok::<_, Fault>(slice.items.pop().map(|delivery| delivery.delivery_id))
-        };
-        let (first, last) = futures::try_join!(end(false), end(true))?;
-        Ok(first
-            .zip(last)
-            .map_or(LogExtent::Empty, |ends| LogExtent::Between(ends.into())))
+        let partition = webhook_key(&webhook.company_id, &webhook.webhook_id);
+        let oldest_first = Query::new(&self.store.deliveries_table, "webhookKey = :webhook")
+            .with(":webhook", partition)
+            .including_expired();
+        let newest_first = oldest_first.clone().descending();
+
+        let ends = futures::try_join!(self.first_id(&oldest_first), self.first_id(&newest_first))?;
+        Ok(match ends {
+            (Some(first), Some(last)) => LogExtent::Between([first, last]),
+            _ => LogExtent::Empty,
+        })
     }
 
-    /// Only for a stack that knows that the lease's owner is dead.
+    async fn first_id(self, query: &Query<'_>) -> Result<Option<DeliveryId>, Fault> {
+        let mut slice: Slice<Delivery> = self.store.query(query, None, Some(1)).await?;
+        Ok(slice.items.pop().map(|delivery| delivery.delivery_id))
+    }
+
+    /// Ends a delivery's lease early. Only for a stack that knows that the lease's owner is dead.
     pub async fn break_lease(self, delivery: &Delivery) -> Result<(), Fault> {
         let key = key(&delivery.company_id, &delivery.delivery_id);
-        let release = Write::update(
-            &self.store.deliveries_table,
-            key,
-            "REMOVE claimedBy, claimedUntil",
-        );
-        self.store
-            .write(release.only_if("attribute_exists(claimedBy)"))
-            .await
-            .map(drop)
+        let expression = "REMOVE claimedBy, claimedUntil";
+        let release = Write::update(&self.store.deliveries_table, key, expression)
+            .only_if("attribute_exists(claimedBy)");
+        self.store.write(release).await.map(drop)
     }
 
-    /// Those with a step to come, or with a resend under way.
+    /// Scans one slice of the deliveries that have a step to come, or a resend under way.
     pub async fn unfinished(self, start: Option<Position>) -> Result<Slice<Delivery>, Fault> {
-        self.store
-            .scan(
-                &Query::new(
-                    &self.store.deliveries_table,
-                    None,
-                    "attribute_exists(nextStep) OR attribute_exists(claimedBy)",
-                ),
-                start,
-            )
-            .await
+        let is_unfinished = "attribute_exists(nextStep) OR attribute_exists(claimedBy)";
+        let filter = Query::new(&self.store.deliveries_table, is_unfinished);
+        self.store.scan(&filter, start).await
     }
 
+    /// Deletes a delivery, and makes the kept counts of its hour void.
     pub async fn delete(
         self,
         company: &CompanyId,
         id: &DeliveryId,
         expires_at: Expiry,
     ) -> Result<(), Fault> {
+        self.mark_before_write(company, id, expires_at).await?;
+        let delete = Write::delete(&self.store.deliveries_table, key(company, id));
+        self.store.write(delete).await.map(drop)
+    }
+
+    /// Marks the delivery's hour as changing for as long as one write can take.
+    async fn mark_before_write(
+        self,
+        company: &CompanyId,
+        id: &DeliveryId,
+        expires_at: Expiry,
+    ) -> Result<(), Fault> {
+        let until = self.store.now() + TIME_TO_WRITE;
         self.store
             .stats()
-            .mark_hour_as_changing(company, id, self.store.now() + TIME_TO_WRITE, expires_at)
-            .await?;
-        self.store
-            .write(Write::delete(
-                &self.store.deliveries_table,
-                key(company, id),
-            ))
+            .mark_hour_as_changing(company, id, until, expires_at)
             .await
-            .map(drop)
     }
 }

@@ -5,14 +5,21 @@ use std::collections::HashMap;
 use futures::future::try_join_all;
 use serde::{Deserialize, de::IgnoredAny};
 
-use super::{Slice, companies::CompaniesStore, expression::Write, item::texts, reads::Query};
+use super::{
+    Slice,
+    companies::CompaniesStore,
+    expression::Write,
+    item::{Item, texts},
+    reads::Query,
+};
 use crate::{
     aws::fault::Fault,
     base::{ids::CompanyId, position::Position},
     rules::job::plan::Table,
 };
 
-/// Only what is text or a plan is read, so that a damaged body cannot stop an erasure.
+/// An attribute of any item. Only text and the names of a map's fields are read, so that a damaged
+/// body cannot stop an erasure.
 #[derive(Deserialize)]
 #[serde(untagged)]
 enum Attribute {
@@ -24,7 +31,8 @@ enum Attribute {
 type Attributes = HashMap<String, Attribute>;
 
 impl CompaniesStore<'_> {
-    /// Returns where to go on, if the table has more.
+    /// Deletes one slice of a company's items in a table. Returns where to go on, if the table has
+    /// more.
     pub async fn erase_slice(
         self,
         company: &CompanyId,
@@ -38,37 +46,51 @@ impl CompaniesStore<'_> {
             Table::Events => (&self.store.events_table, &["eventKey"]),
             Table::Finished => return Ok(None),
         };
-        let mut query = Query::new(name, None, "companyId = :company").with(":company", company);
-        query.finds_expired = true;
+        let query = Query::new(name, "companyId = :company")
+            .with(":company", company)
+            .including_expired();
         let slice: Slice<Attributes> = match table {
+            // Only these two have the company alone as their partition key.
             Table::Webhooks | Table::Accounts => self.store.query(&query, start, Some(500)).await?,
             _ => self.store.scan(&query, start).await?,
         };
-        let deletes = slice
-            .items
-            .iter()
-            .filter(|item| table != Table::Accounts || !records_erasure(item))
-            .map(|item| {
-                let key = key_names
-                    .iter()
-                    .flat_map(|name| texts([(*name, &text(item, name))]));
-                self.store.write(Write::delete(name, key.collect()))
-            });
-        try_join_all(deletes.collect::<Vec<_>>()).await?;
+
+        let mut deletes = Vec::new();
+        for item in &slice.items {
+            if table == Table::Accounts && records_erasure(item) {
+                continue;
+            }
+            let delete = Write::delete(name, key_of(item, key_names));
+            deletes.push(self.store.write(delete));
+        }
+        try_join_all(deletes).await?;
         Ok(slice.next)
     }
 }
 
+fn key_of(item: &Attributes, key_names: &[&str]) -> Item {
+    let mut key = Item::new();
+    for name in key_names {
+        key.extend(texts([(*name, &text(item, name))]));
+    }
+    key
+}
+
+/// The text of an attribute, which is empty if the item has no such text.
 fn text<'a>(item: &'a Attributes, name: &str) -> &'a str {
-    if let Some(Attribute::Text(text)) = item.get(name) {
-        text
-    } else {
-        ""
+    match item.get(name) {
+        Some(Attribute::Text(text)) => text,
+        _ => "",
     }
 }
 
-/// The tombstone and the erasure's own job stay. They hold nothing but the company's id.
+/// Whether the item is the company's tombstone or an erasure's own job. Those stay, and hold
+/// nothing but the company's id.
 fn records_erasure(item: &Attributes) -> bool {
-    text(item, "itemId").starts_with("company#")
-        || matches!(item.get("plan"), Some(Attribute::Fields(plan)) if plan.contains_key("eraseCompany"))
+    let is_tombstone = text(item, "itemId").starts_with("company#");
+    let is_erasure_job = match item.get("plan") {
+        Some(Attribute::Fields(plan)) => plan.contains_key("eraseCompany"),
+        _ => false,
+    };
+    is_tombstone || is_erasure_job
 }

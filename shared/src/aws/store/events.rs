@@ -7,17 +7,19 @@ use super::{
     Store,
     calls::Written,
     expression::Write,
-    item::{Item, decode, encode, texts},
+    item::{Item, decode, decode_even_if_expired, encode, texts},
+    reads::Consistency,
 };
 use crate::{
     aws::fault::Fault,
     base::{
         ids::{CompanyId, EventId},
-        time::{Expiry, Time},
+        time::Expiry,
     },
     rules::event::{AcceptedEvent, packing, trace::Trace},
 };
 
+/// The outcome of adding an event.
 pub enum Stored {
     New,
     /// An event with this id was there first.
@@ -26,6 +28,7 @@ pub enum Stored {
     Repeats(EventId),
 }
 
+/// Names the event that came first under a once-only key.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct OnceMarker {
@@ -34,7 +37,8 @@ struct OnceMarker {
     expires_at: Expiry,
 }
 
-/// A company's id holds no `#`, so no two keys can be confused.
+/// The key of an event, a trace or a marker. A company's id holds no `#`, so no two keys can be
+/// confused.
 fn key(company: &CompanyId, kind: &str, id: &str) -> Item {
     texts([("eventKey", &format_args!("{company}#{kind}#{id}"))])
 }
@@ -46,6 +50,7 @@ pub struct EventsStore<'a> {
 }
 
 impl EventsStore<'_> {
+    /// Reads an event, or the tombstone of an erased one.
     pub async fn get(
         self,
         company: &CompanyId,
@@ -56,16 +61,15 @@ impl EventsStore<'_> {
             .await
     }
 
-    /// `None` once it is erased.
+    /// Reads an event's body. `None` once the event has expired or is erased.
     pub async fn body(self, company: &CompanyId, id: &EventId) -> Result<Option<String>, Fault> {
-        Ok(self
-            .get(company, id)
-            .await?
-            .filter(|accepted| !accepted.erased)
-            .map(|accepted| accepted.event.body))
+        match self.get(company, id).await? {
+            Some(accepted) if !accepted.erased => Ok(Some(accepted.event.body)),
+            _ => Ok(None),
+        }
     }
 
-    /// Whether it or its trace is stored, even if it cannot be read.
+    /// Whether the event or its trace is stored, even if it cannot be read.
     pub(crate) async fn knows(self, company: &CompanyId, id: &EventId) -> Result<bool, Fault> {
         let find = |kind| {
             self.store
@@ -74,18 +78,16 @@ impl EventsStore<'_> {
         Ok(find("event").await?.is_some() || find("trace").await?.is_some())
     }
 
-    /// May miss an event that was stored within the last second.
+    /// Reads an event at half the cost of `get`, but may miss one that was stored within the last
+    /// second.
     pub async fn get_settled(
         self,
         company: &CompanyId,
         id: &EventId,
     ) -> Result<Option<AcceptedEvent>, Fault> {
+        let key = key(company, "event", id.as_str());
         self.store
-            .get_as(
-                &self.store.events_table,
-                key(company, "event", id.as_str()),
-                false,
-            )
+            .get_with(&self.store.events_table, key, Consistency::Eventual)
             .await
     }
 
@@ -99,91 +101,74 @@ impl EventsStore<'_> {
             .await
     }
 
-    /// Replaces an earlier one of that id. Nothing is kept for an erased company.
+    /// Stores a trace, in place of any earlier one of that id. Nothing is kept for an erased
+    /// company.
     pub async fn leave_trace(self, trace: &Trace) -> Result<(), Fault> {
         if self.store.companies().is_erased(&trace.company_id).await? {
             return Ok(());
         }
-        let item = encode(
-            trace,
-            key(&trace.company_id, "trace", trace.event_id.as_str()),
-        )?;
-        self.store
-            .write(Write::put(&self.store.events_table, item))
-            .await
-            .map(drop)
+
+        let key = key(&trace.company_id, "trace", trace.event_id.as_str());
+        let put = Write::put(&self.store.events_table, encode(trace, key)?);
+        self.store.write(put).await.map(drop)
     }
 
-    /// Leaves the tombstone. `None` when the event is gone altogether.
+    /// Deletes an event's trace and blanks its body. Returns the tombstone that is left, or `None`
+    /// if the event is gone altogether.
     pub async fn erase(
         self,
         company: &CompanyId,
         id: &EventId,
     ) -> Result<Option<AcceptedEvent>, Fault> {
-        self.store
-            .write(Write::delete(
-                &self.store.events_table,
-                key(company, "trace", id.as_str()),
-            ))
-            .await?;
+        let table = &self.store.events_table;
+        let delete_trace = Write::delete(table, key(company, "trace", id.as_str()));
+        self.store.write(delete_trace).await?;
+
         let expression =
             "SET erased = :true, body = :nothing, fingerprint = :nothing REMOVE externalId";
-        let erase = Write::update(
-            &self.store.events_table,
-            key(company, "event", id.as_str()),
-            expression,
-        );
-        match self
-            .store
-            .write(
-                erase
-                    .only_if("attribute_exists(eventKey)")
-                    .with(":true", true)
-                    .with(":nothing", ""),
-            )
-            .await?
-        {
-            Written::Done(Some(item)) => decode(item, Time::from_millis(0)),
+        let blank = Write::update(table, key(company, "event", id.as_str()), expression)
+            .only_if("attribute_exists(eventKey)")
+            .with(":true", true)
+            .with(":nothing", "");
+        match self.store.write(blank).await? {
+            Written::Done(Some(item)) => decode_even_if_expired(item),
             _ => Ok(None),
         }
     }
 
+    /// Stores an event, unless its id or its once-only key has been seen before.
     pub async fn add(self, accepted: &AcceptedEvent) -> Result<Stored, Fault> {
-        let (event, now) = (&accepted.event, accepted.accepted_at);
-        let mut item = encode(
-            accepted,
-            key(&event.company_id, "event", event.event_id.as_str()),
-        )?;
+        let table = &self.store.events_table;
+        let event = &accepted.event;
+        let now = accepted.accepted_at;
+
+        let event_key = key(&event.company_id, "event", event.event_id.as_str());
+        let mut item = encode(accepted, event_key)?;
         if let Some(frame) = packing::packed(&event.body) {
             item.insert("body".to_owned(), AttributeValue::B(frame.into()));
         }
-        let put_event = Write::create(&self.store.events_table, item, now);
-        let written = match &event.once_key {
-            None => self.store.write(put_event).await?,
-            // Written together, so a marker never stands for an event that was refused or not stored.
-            Some(once_key) => {
-                let (company_id, event_id) = (event.company_id.clone(), event.event_id.clone());
-                let marker = OnceMarker {
-                    company_id,
-                    event_id,
-                    expires_at: accepted.expires_at,
-                };
-                let marker = encode(&marker, key(&event.company_id, "once", once_key))?;
-                self.store
-                    .transact(&[
-                        put_event,
-                        Write::create(&self.store.events_table, marker, now),
-                    ])
-                    .await?
-            }
-        };
-        let stored = match written {
+        let mut writes = vec![Write::create(table, item, now)];
+
+        // Written together, so a marker never stands for an event that was refused or not stored.
+        if let Some(once_key) = &event.once_key {
+            let marker = OnceMarker {
+                company_id: event.company_id.clone(),
+                event_id: event.event_id.clone(),
+                expires_at: accepted.expires_at,
+            };
+            let item = encode(&marker, key(&event.company_id, "once", once_key))?;
+            writes.push(Write::create(table, item, now));
+        }
+
+        let stored = match self.store.transact(&writes).await? {
             Written::Done(_) => Some(Stored::New),
             Written::Refused { position: 0, found } => {
                 decode(found.unwrap_or_default(), now)?.map(Stored::SameId)
             }
-            Written::Refused { found, .. } => decode(found.unwrap_or_default(), now)?
-                .map(|marker: OnceMarker| Stored::Repeats(marker.event_id)),
+            Written::Refused { found, .. } => {
+                let marker: Option<OnceMarker> = decode(found.unwrap_or_default(), now)?;
+                marker.map(|marker| Stored::Repeats(marker.event_id))
+            }
         };
         stored.ok_or(Fault::Contended)
     }

@@ -11,7 +11,8 @@ use serde::Serialize;
 use super::item::{Item, attribute};
 use crate::base::time::Time;
 
-/// The values behind an expression's `:name` placeholders.
+/// The values behind an expression's `:name` placeholders. `None` until there is one, since
+/// DynamoDB refuses an empty map.
 #[derive(Clone, Default)]
 pub(super) struct Values(pub(super) Option<Item>);
 
@@ -23,6 +24,7 @@ impl Values {
     }
 }
 
+/// What a write does to its item.
 #[derive(Clone)]
 pub(super) enum Action {
     Put(Item),
@@ -30,6 +32,7 @@ pub(super) enum Action {
     Delete { key: Item },
 }
 
+/// A write to one item, which `Store::write` or `Store::transact` has yet to send.
 #[derive(Clone)]
 pub(super) struct Write<'a> {
     pub(super) table: &'a str,
@@ -52,7 +55,7 @@ impl<'a> Write<'a> {
         Self::new(table, Action::Put(item))
     }
 
-    /// A put that replaces only an item that has expired.
+    /// A put that fails if the item exists, unless it has expired.
     pub(super) fn create(table: &'a str, item: Item, now: Time) -> Self {
         Self::put(table, item)
             .only_if("attribute_not_exists(#format) OR expiresAt <= :now")
@@ -73,6 +76,7 @@ impl<'a> Write<'a> {
         Self::new(table, Action::Delete { key })
     }
 
+    /// Sets the condition, in place of any earlier one.
     pub(super) fn only_if(self, condition: impl Into<String>) -> Self {
         Self {
             condition: Some(condition.into()),
@@ -80,13 +84,14 @@ impl<'a> Write<'a> {
         }
     }
 
-    /// Adds to the condition that an attribute is as it was read, be that absent. The condition so far has no outer `OR`.
+    /// Adds to the condition that an attribute is still as it was read, or still absent.
+    ///
+    /// The condition so far must have no outer `OR`.
     pub(super) fn only_if_still(self, name: &str, read: Option<impl Serialize>) -> Self {
-        let earlier = self
-            .condition
-            .as_ref()
-            .map(|condition| format!("{condition} AND "))
-            .unwrap_or_default();
+        let earlier = match &self.condition {
+            Some(condition) => format!("{condition} AND "),
+            None => String::new(),
+        };
         match read {
             None => self.only_if(format!("{earlier}attribute_not_exists(#{name})")),
             Some(value) => self
@@ -95,48 +100,63 @@ impl<'a> Write<'a> {
         }
     }
 
+    /// Binds a value to a `:placeholder` of the condition or the update.
     pub(super) fn with(mut self, placeholder: &str, value: impl Serialize) -> Self {
         self.values.set(placeholder, value);
         self
     }
 
+    /// The attribute names behind the `#name` placeholders of the update and the condition.
     pub(super) fn names(&self) -> Option<HashMap<String, String>> {
-        let update = if let Action::Update { expression, .. } = &self.action {
-            expression
-        } else {
-            ""
+        let update = match &self.action {
+            Action::Update { expression, .. } => expression,
+            Action::Put(_) | Action::Delete { .. } => "",
         };
-        names(&format!(
-            "{update} {}",
-            self.condition.as_deref().unwrap_or_default()
-        ))
+        let condition = self.condition.as_deref().unwrap_or_default();
+        names(&format!("{update} {condition}"))
     }
 
+    /// This write as one item of a transaction.
     pub(super) fn in_transaction(&self) -> Result<TransactWriteItem, BuildError> {
         let item = TransactWriteItem::builder();
         let item = match &self.action {
-            Action::Put(new) => item.put(
-                conditional!(Put::builder(), self)
-                    .set_item(Some(new.clone()))
-                    .build()?,
-            ),
-            Action::Update { key, expression } => item.update(
-                conditional!(Update::builder(), self)
+            Action::Put(new) => {
+                let put = conditional!(Put::builder(), self).set_item(Some(new.clone()));
+                item.put(put.build()?)
+            }
+            Action::Update { key, expression } => {
+                let update = conditional!(Update::builder(), self)
                     .set_key(Some(key.clone()))
-                    .update_expression(expression)
-                    .build()?,
-            ),
-            Action::Delete { key } => item.delete(
-                conditional!(Delete::builder(), self)
-                    .set_key(Some(key.clone()))
-                    .build()?,
-            ),
+                    .update_expression(expression);
+                item.update(update.build()?)
+            }
+            Action::Delete { key } => {
+                let delete = conditional!(Delete::builder(), self).set_key(Some(key.clone()));
+                item.delete(delete.build()?)
+            }
         };
         Ok(item.build())
     }
 }
 
-/// The SDK's six builders for a write have the same methods, but no trait in common.
+/// Gives one of the SDK's builders a write's table, condition and placeholders.
+///
+/// It is a macro because the six builders have the same methods, but no trait in common.
+///
+/// ```text
+/// conditional!(client.put_item(), write)
+/// ```
+///
+/// expands to
+///
+/// ```text
+/// client.put_item()
+///     .table_name(write.table)
+///     .set_condition_expression(write.condition.clone())
+///     .set_expression_attribute_names(write.names())
+///     .set_expression_attribute_values(write.values.0.clone())
+///     .set_return_values_on_condition_check_failure(write.condition.as_ref().map(|_| AllOld))
+/// ```
 macro_rules! conditional {
     ($builder:expr, $write:expr) => {
         $builder
@@ -149,14 +169,16 @@ macro_rules! conditional {
 }
 pub(super) use conditional;
 
-/// Lets an expression write a reserved word as `#word`.
+/// Maps each `#word` of an expression to `word`, which lets it name an attribute that is a reserved
+/// word. `None` if there is none, since DynamoDB refuses an empty map.
 pub(super) fn names(expression: &str) -> Option<HashMap<String, String>> {
-    let words = expression
-        .split('#')
-        .skip(1)
-        .filter_map(|rest| rest.split(|c: char| !c.is_alphanumeric()).next());
-    let names: HashMap<_, _> = words
-        .map(|word| (format!("#{word}"), word.to_owned()))
-        .collect();
-    (!names.is_empty()).then_some(names)
+    let mut names = HashMap::new();
+    for after_hash in expression.split('#').skip(1) {
+        let word: String = after_hash
+            .chars()
+            .take_while(|c| c.is_alphanumeric())
+            .collect();
+        names.insert(format!("#{word}"), word);
+    }
+    if names.is_empty() { None } else { Some(names) }
 }

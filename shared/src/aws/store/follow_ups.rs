@@ -1,4 +1,5 @@
-//! Follow-ups that wait for the sweep. They lie in the lines table, where deliver may write, and share its index.
+//! Follow-ups that wait for the sweep. They lie in the lines table, where deliver may write, and
+//! share its index.
 
 use serde::Deserialize;
 
@@ -17,6 +18,7 @@ use crate::{
 /// The value of `waiting`, which keeps follow-ups apart from lines in the index.
 const WAITING: &str = "followUp";
 
+/// The key of a follow-up, as the index gives it.
 #[derive(Deserialize)]
 pub struct FollowUpKey {
     #[serde(rename = "lineKey")]
@@ -47,11 +49,13 @@ pub struct FollowUpsStore<'a> {
 }
 
 impl<'a> FollowUpsStore<'a> {
+    /// Stores a follow-up for the sweep.
     pub async fn ask_for(self, follow_up: &FollowUp) -> Result<(), Fault> {
         self.store.write(self.asking_for(follow_up)).await.map(drop)
     }
 
-    /// One that waits already keeps its time, so a webhook that fails again and again is not put off for ever.
+    /// The write that stores a follow-up. One that waits already keeps its time, so a webhook that
+    /// fails again and again is not put off for ever.
     pub(super) fn asking_for(self, follow_up: &FollowUp) -> Write<'a> {
         Changes::default()
             .set_all(follow_up)
@@ -61,68 +65,51 @@ impl<'a> FollowUpsStore<'a> {
             .to(&self.store.lines_table, key_of(follow_up))
     }
 
+    /// The write that deletes a webhook's waiting catch-up, if it has one.
     pub(super) fn calling_off_catch_up(
         self,
         company: &CompanyId,
         webhook: &WebhookId,
     ) -> Write<'a> {
-        Write::delete(
-            &self.store.lines_table,
-            key(company, webhook, FollowUpAction::CatchUp),
-        )
+        let key = key(company, webhook, FollowUpAction::CatchUp);
+        Write::delete(&self.store.lines_table, key)
     }
 
-    /// One page is thousands, longest overdue first. The next sweep gets the rest.
+    /// Lists the follow-ups that are due, longest overdue first. It reads one page, which is
+    /// thousands. The next sweep gets the rest.
     pub async fn due(self, now: Time) -> Result<Vec<FollowUpKey>, Fault> {
-        let query = Query::new(
-            &self.store.lines_table,
-            Some("due"),
-            "waiting = :waiting AND wakeAt <= :now",
-        );
-        Ok(self
-            .store
-            .query(
-                &query.with(":waiting", WAITING).with(":now", now),
-                None,
-                None,
-            )
-            .await?
-            .items)
+        let is_due = "waiting = :waiting AND wakeAt <= :now";
+        let query = Query::of_index(&self.store.lines_table, "due", is_due)
+            .with(":waiting", WAITING)
+            .with(":now", now);
+        self.store.first_page(&query).await
     }
 
     pub async fn get(self, key: &FollowUpKey) -> Result<Option<FollowUp>, Fault> {
-        self.store
-            .get(
-                &self.store.lines_table,
-                company_key(&key.company_id, &key.place),
-            )
-            .await
+        let key = company_key(&key.company_id, &key.place);
+        self.store.get(&self.store.lines_table, key).await
     }
 
+    /// Sets when the sweep next looks at a follow-up. Does nothing if it has been called off.
     pub async fn postpone(self, follow_up: &FollowUp, until: Time) -> Result<(), Fault> {
         let postpone = Changes::default()
             .set("wakeAt", until)
-            .to(&self.store.lines_table, key_of(follow_up));
-        self.store
-            .write(postpone.only_if("attribute_exists(wakeAt)"))
-            .await
-            .map(drop)
+            .to(&self.store.lines_table, key_of(follow_up))
+            .only_if("attribute_exists(wakeAt)");
+        self.store.write(postpone).await.map(drop)
     }
 
-    /// For one that the sweep began to work on at `began`. It stays if it was asked for too lately for that to be enough.
+    /// Deletes a follow-up that the sweep began to work on at `began`. It stays if it was asked for
+    /// so lately that this work may not have covered it.
     pub async fn finish(self, follow_up: &FollowUp, began: Time) -> Result<(), Fault> {
         if follow_up.complete_at > began {
             return self.postpone(follow_up, follow_up.complete_at).await;
         }
-        let finish = Write::delete(&self.store.lines_table, key_of(follow_up));
-        self.store
-            .write(
-                finish
-                    .only_if("completeAt = :read")
-                    .with(":read", follow_up.complete_at),
-            )
-            .await
-            .map(drop)
+
+        let delete = Write::delete(&self.store.lines_table, key_of(follow_up))
+            .only_if("completeAt = :read")
+            .with(":read", follow_up.complete_at);
+        self.store.write(delete).await.map(drop)
     }
 
     /// A write that changes nothing, and fails if someone has called the follow-up off.

@@ -13,19 +13,16 @@ use crate::{
         position::Position,
         time::Time,
     },
-    rules::{
-        notice::{OwedReport, own_event::OwnEvent},
-        webhook::{
-            Webhook, WebhookStatus,
-            follow_up::FollowUp,
-            health::{Judgement, StreakChange, StreakUpdate},
-        },
+    rules::webhook::{
+        Webhook, WebhookStatus,
+        health::{StreakChange, StreakUpdate},
     },
 };
 
 /// The value of `troubled`, which only a webhook that is failing or suspended has.
 const TROUBLED: &str = "yes";
 
+/// The key of a webhook, as an index gives it.
 #[derive(Debug, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct WebhookKey {
@@ -33,31 +30,33 @@ pub struct WebhookKey {
     pub webhook_id: WebhookId,
 }
 
-/// DynamoDB refuses to start a query at a key that lies outside it.
+/// Whether a position lies within the list of troubled webhooks of that status. DynamoDB refuses to
+/// start a query at a key that lies outside it.
 pub(crate) fn is_among_troubled(position: &Position, status: Option<WebhookStatus>) -> bool {
     let has = |name: &str, value: &str| position.0.get(name).is_some_and(|found| found == value);
     has("troubled", TROUBLED) && status.is_none_or(|status| has("status", &status.to_string()))
 }
 
-/// `status` is the one that the webhook will have.
+/// Adds to `changes` those that end a streak. `status` is the one that the webhook will have.
 pub(super) fn clearing_streak(changes: Changes, status: WebhookStatus) -> Changes {
-    changes
-        .remove(&[
-            "streakSince",
-            "streakAbandoned",
-            "streakWarned",
-            "lastFailure",
-            "unreported",
-            "checkAt",
-            "missedSince",
-        ])
-        .add("epoch", 1)
-        .set(
-            "troubled",
-            (status == WebhookStatus::Suspended).then_some(TROUBLED),
-        )
+    let streak = [
+        "streakSince",
+        "streakAbandoned",
+        "streakWarned",
+        "lastFailure",
+        "unreported",
+        "checkAt",
+        "missedSince",
+    ];
+    let changes = changes.remove(&streak).add("epoch", 1);
+    if status == WebhookStatus::Suspended {
+        changes.set("troubled", TROUBLED)
+    } else {
+        changes.remove(&["troubled"])
+    }
 }
 
+/// The condition that the streak has not been cleared, nor the status changed, since the read.
 const SAME_STREAK: &str = "epoch = :readEpoch AND #status = :readStatus";
 
 /// Webhooks' streaks, and their marks of slowness.
@@ -67,8 +66,8 @@ pub struct HealthStore<'a> {
 }
 
 impl<'a> HealthStore<'a> {
-    /// Makes `record` and the streak's change in one transaction, with the follow-up if one is owed. If the streak has
-    /// moved on since the attempt began, it makes `record` alone.
+    /// Makes `record` and the streak's change in one transaction, with the follow-up if one is
+    /// owed. If the streak has moved on since the attempt began, it makes `record` alone.
     pub(super) async fn record_with_streak(
         self,
         record: Write<'_>,
@@ -80,188 +79,129 @@ impl<'a> HealthStore<'a> {
             follow_up,
         } = update;
         let follow_up = self.store.follow_ups().asking_for(follow_up);
-        let mut found = (*webhook).clone();
+        let clears = matches!(change, StreakChange::Clear);
+        let abandons = matches!(
+            change,
+            StreakChange::Fail {
+                abandoned: true,
+                ..
+            }
+        );
+
+        let mut read = (*webhook).clone();
         loop {
-            let mut writes = vec![record.clone(), self.change_streak(&found, change)];
-            if matches!(change, StreakChange::Clear) && found.health.has_abandoned_any() {
+            let mut writes = vec![record.clone(), self.change_streak(&read, change)];
+            if clears && read.health.has_abandoned_any() {
                 writes.push(follow_up.clone());
             }
-            let Written::Refused {
-                position: 1,
-                found: stored,
-            } = self.store.transact(&writes).await?
-            else {
+            let written = self.store.transact(&writes).await?;
+            let Written::Refused { position: 1, found } = written else {
                 return Ok(());
             };
-            let stored: Option<Webhook> = stored
-                .map(|item| decode(item, self.store.now()))
-                .transpose()?
-                .flatten();
-            let stored = stored.filter(Webhook::is_active);
-            match (stored, change) {
-                // The streak abandoned its first delivery during this attempt. This happens once at most.
-                (Some(stored), StreakChange::Clear)
-                    if stored.health.epoch == found.health.epoch
-                        && !found.health.has_abandoned_any()
-                        && stored.health.has_abandoned_any() =>
-                {
-                    found = stored;
-                }
+
+            // The streak's write was refused, so the webhook has changed since it was read.
+            let stored: Option<Webhook> = match found {
+                Some(item) => decode(item, self.store.now())?,
+                None => None,
+            };
+            let Some(stored) = stored.filter(Webhook::is_active) else {
+                break;
+            };
+            if abandons {
                 // The outage ended during this attempt, so no streak will count this delivery.
-                (
-                    Some(_),
-                    StreakChange::Fail {
-                        abandoned: true, ..
-                    },
-                ) => {
-                    return self.store.transact(&[record, follow_up]).await.map(drop);
-                }
-                _ => return self.store.write(record).await.map(drop),
+                return self.store.transact(&[record, follow_up]).await.map(drop);
             }
+
+            // If the streak abandoned its first delivery during this attempt, clearing it now owes
+            // a follow-up. That happens once at most.
+            let has_abandoned_its_first = stored.health.epoch == read.health.epoch
+                && !read.health.has_abandoned_any()
+                && stored.health.has_abandoned_any();
+            if !(clears && has_abandoned_its_first) {
+                break;
+            }
+            read = stored;
         }
+        self.store.write(record).await.map(drop)
     }
 
-    /// An expression rather than a saved copy, so that attempts running side by side all count.
-    fn change_streak(self, found: &Webhook, change: &StreakChange) -> Write<'a> {
-        let changes = match change {
-            StreakChange::Clear if !found.health.has_abandoned_any() => {
-                let clear = clearing_streak(Changes::default(), found.settings.status);
-                let still_none =
-                    " AND (attribute_not_exists(streakAbandoned) OR streakAbandoned = :none)";
-                return self
-                    .change_health(found, clear, still_none)
-                    .with(":none", 0);
-            }
-            StreakChange::Clear => clearing_streak(Changes::default(), found.settings.status),
-            StreakChange::Fail {
-                at,
-                failure,
-                abandoned,
-                suspends,
-            } => {
-                let open = Changes::default()
-                    .set_if_absent("streakSince", at)
-                    .set("lastFailure", failure)
-                    .set("troubled", TROUBLED);
-                let counted = if *abandoned {
-                    open.add("streakAbandoned", 1)
-                } else {
-                    open
-                };
-                match (suspends, abandoned) {
-                    (true, _) => self
-                        .suspending(counted)
-                        .set("checkAt", at)
-                        .set("unreported", true),
-                    (false, true) => counted.set_if_absent("checkAt", at),
-                    (false, false) => counted,
-                }
-            }
+    /// The write that applies an attempt to the streak. It is an expression rather than a saved
+    /// copy, so that attempts running side by side all count.
+    fn change_streak(self, read: &Webhook, change: &StreakChange) -> Write<'a> {
+        let StreakChange::Fail {
+            at,
+            failure,
+            abandoned,
+            suspends,
+        } = change
+        else {
+            return self.clear_streak(read);
         };
-        self.change_health(found, changes, "")
+
+        let mut changes = Changes::default()
+            .set_if_absent("streakSince", at)
+            .set("lastFailure", failure)
+            .set("troubled", TROUBLED);
+        if *abandoned {
+            changes = changes.add("streakAbandoned", 1);
+        }
+        if *suspends {
+            changes = self
+                .suspending(changes)
+                .set("checkAt", at)
+                .set("unreported", true);
+        } else if *abandoned {
+            changes = changes.set_if_absent("checkAt", at);
+        }
+        self.change_health(read, changes, "")
     }
 
-    /// Stores a judgement with the report and the event that it owes. False when the streak has ended or the status has
-    /// changed.
-    pub async fn pass_judgement(
-        self,
-        judged: &Webhook,
-        judgement: Judgement,
-        owed: Option<&OwedReport>,
-        event: Option<&OwnEvent>,
-    ) -> Result<bool, Fault> {
-        let changes = Changes::default();
-        let write = match judgement {
-            Judgement::Rest { until_abandoned } => {
-                let still_few =
-                    " AND (attribute_not_exists(streakAbandoned) OR streakAbandoned < :count)";
-                self.change_health(judged, changes.remove(&["checkAt"]), still_few)
-                    .with(":count", until_abandoned)
-            }
-            Judgement::Warn { suspends_at } => {
-                let warned = changes
-                    .set("checkAt", suspends_at)
-                    .set("streakWarned", true);
-                self.change_health(judged, warned, " AND NOT streakWarned = :streakWarned")
-            }
-            Judgement::Wait { suspends_at } => {
-                self.change_health(judged, changes.set("checkAt", suspends_at), "")
-            }
-            Judgement::Suspend if judged.health.unreported => self.change_health(
-                judged,
-                changes.remove(&["checkAt", "unreported"]),
-                " AND attribute_exists(unreported)",
-            ),
-            Judgement::Suspend => {
-                self.change_health(judged, self.suspending(changes).remove(&["checkAt"]), "")
-            }
-        };
-        let mut writes = vec![write];
-        writes.extend(
-            owed.map(|owed| self.store.notices().put_owed_report(owed))
-                .transpose()?,
-        );
-        writes.extend(
-            event
-                .map(|event| self.store.outbox().adding(event))
-                .transpose()?,
-        );
-        Ok(self.store.transact(&writes).await?.is_done())
+    /// The write that ends a streak. It fails if the streak has abandoned its first delivery since
+    /// `read`, because a follow-up is then owed with it.
+    fn clear_streak(self, read: &Webhook) -> Write<'a> {
+        let clear = clearing_streak(Changes::default(), read.settings.status);
+        if read.health.has_abandoned_any() {
+            return self.change_health(read, clear, "");
+        }
+        let still_none = " AND (attribute_not_exists(streakAbandoned) OR streakAbandoned = :none)";
+        self.change_health(read, clear, still_none).with(":none", 0)
     }
 
-    /// Format 2 kept a due catch-up in the webhook's `checkAt`. This moves it to a follow-up. False if the webhook is in
-    /// trouble again.
-    pub async fn migrate_catch_up(
-        self,
-        recovered: &Webhook,
-        follow_up: &FollowUp,
-    ) -> Result<bool, Fault> {
-        let unmark = Changes::default().remove(&["checkAt", "troubled", "missedSince"]);
-        let still_recovered =
-            " AND attribute_exists(checkAt) AND attribute_not_exists(streakSince)";
-        let writes = [
-            self.change_health(recovered, unmark, still_recovered),
-            self.store.follow_ups().asking_for(follow_up),
-        ];
-        Ok(self.store.transact(&writes).await?.is_done())
-    }
-
-    fn suspending(self, changes: Changes) -> Changes {
+    /// Adds to `changes` those that suspend the webhook.
+    pub(super) fn suspending(self, changes: Changes) -> Changes {
         changes
             .set("status", WebhookStatus::Suspended)
             .set("suspendedAt", self.store.now())
             .add("revision", 1)
     }
 
-    fn change_health(self, found: &Webhook, changes: Changes, also: &str) -> Write<'a> {
-        let write = self
-            .store
+    /// The write that makes `changes` if the streak is still the one that was read. `and_also` is
+    /// the rest of the condition: empty, or starting with ` AND`.
+    pub(super) fn change_health(
+        self,
+        read: &Webhook,
+        changes: Changes,
+        and_also: &str,
+    ) -> Write<'a> {
+        self.store
             .webhooks()
-            .changing(found, changes)
-            .only_if(format!("{SAME_STREAK}{also}"));
-        write
-            .with(":readEpoch", found.health.epoch)
-            .with(":readStatus", found.settings.status)
+            .changing(read, changes)
+            .only_if(format!("{SAME_STREAK}{and_also}"))
+            .with(":readEpoch", read.health.epoch)
+            .with(":readStatus", read.settings.status)
     }
 
-    /// The index may lag, so the caller reads each webhook before judging it. One page is thousands.
+    /// Lists one page, which is thousands, of the webhooks whose streaks are due to be judged. The
+    /// index may lag, so the caller reads each webhook before judging it.
     pub async fn webhooks_to_judge(self, now: Time) -> Result<Vec<WebhookKey>, Fault> {
-        let query = Query::new(
-            &self.store.webhooks_table,
-            Some("due"),
-            "troubled = :troubled AND checkAt <= :now",
-        );
-        Ok(self
-            .store
-            .query(
-                &query.with(":troubled", TROUBLED).with(":now", now),
-                None,
-                None,
-            )
-            .await?
-            .items)
+        let is_due = "troubled = :troubled AND checkAt <= :now";
+        let query = Query::of_index(&self.store.webhooks_table, "due", is_due)
+            .with(":troubled", TROUBLED)
+            .with(":now", now);
+        self.store.first_page(&query).await
     }
 
+    /// Reads a page of all companies' webhooks that are failing or suspended.
     pub(crate) async fn troubled_webhooks(
         self,
         status: Option<WebhookStatus>,
@@ -269,7 +209,7 @@ impl<'a> HealthStore<'a> {
         limit: usize,
     ) -> Result<Slice<Webhook>, Fault> {
         let query = |condition| {
-            Query::new(&self.store.webhooks_table, Some("troubled"), condition)
+            Query::of_index(&self.store.webhooks_table, "troubled", condition)
                 .with(":troubled", TROUBLED)
         };
         let query = match status {
@@ -279,12 +219,12 @@ impl<'a> HealthStore<'a> {
             None => query("troubled = :troubled"),
         };
         let keys: Slice<WebhookKey> = self.store.query(&query, start, Some(limit)).await?;
-        let webhooks = try_join_all(
-            keys.items
-                .iter()
-                .map(|key| self.store.webhooks().get(&key.company_id, &key.webhook_id)),
-        )
-        .await?;
+
+        let reads = keys
+            .items
+            .iter()
+            .map(|key| self.store.webhooks().get(&key.company_id, &key.webhook_id));
+        let webhooks = try_join_all(reads).await?;
         Ok(Slice {
             items: webhooks.into_iter().flatten().collect(),
             next: keys.next,

@@ -26,10 +26,12 @@ use crate::{
     },
 };
 
-/// A job that runs for longer than this may get a twin.
+/// How long a `LatestResend` is kept. A job that runs for longer may get a twin: a second job with
+/// the same arguments.
 const LATEST_RESEND_KEPT_FOR: Duration = Duration::from_hours(24 * 90);
 
-/// Names the latest bulk resend that was asked for with some arguments, so that a second request can find it.
+/// Names the latest bulk resend that was asked for with some arguments, so that a second request
+/// can find it.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct LatestResend {
@@ -43,7 +45,8 @@ pub struct NewResend {
     /// An earlier one with the same arguments that still runs.
     pub running_twin: Option<Job>,
     key: ResendKey,
-    /// Storing it fails if another job has taken this one's place meanwhile.
+    /// The latest job with these arguments. Storing the new one fails if another has taken that
+    /// place meanwhile.
     previous: Option<JobId>,
 }
 
@@ -55,6 +58,7 @@ fn key(owner: Option<&CompanyId>, id: &JobId) -> Item {
     account_key(&owner_or_everyone(owner), "job", id)
 }
 
+/// Encodes a job. It is in the `owed` index for as long as it has a `dueAt`.
 fn item(job: &Job) -> Result<Item, Fault> {
     let mut item = encode(job, key(job.owner.as_ref(), &job.job_id))?;
     item.extend(texts([("owed", &"job")]));
@@ -68,12 +72,14 @@ pub struct JobsStore<'a> {
 }
 
 impl<'a> JobsStore<'a> {
+    /// Reads a company's job, or with no `owner` one over all companies.
     pub async fn get(self, owner: Option<&CompanyId>, id: &JobId) -> Result<Option<Job>, Fault> {
         self.store
             .get(&self.store.accounts_table, key(owner, id))
             .await
     }
 
+    /// Reads a page of jobs, from the one after the id `after`.
     pub(crate) async fn newest_first(
         self,
         owner: Option<&CompanyId>,
@@ -98,6 +104,7 @@ impl<'a> JobsStore<'a> {
             .await
     }
 
+    /// Looks for an earlier bulk resend with the same arguments, before `job` is stored.
     pub async fn prepare_resend(self, job: Job, key: ResendKey) -> Result<NewResend, Fault> {
         let owner = job.owner.as_ref();
         let latest: Option<LatestResend> = self
@@ -141,7 +148,8 @@ impl<'a> JobsStore<'a> {
         .await
     }
 
-    /// All of the writes and the job, or none. False when it has lost a race, and must start from a fresh read.
+    /// All of the writes and the job, or none. False when it has lost a race, and must start from a
+    /// fresh read.
     pub(super) async fn save_with_resend(
         self,
         mut writes: Vec<Write<'a>>,
@@ -165,6 +173,8 @@ impl<'a> JobsStore<'a> {
         }
     }
 
+    /// The write that makes a new job the latest with its arguments. It fails if another has become
+    /// that since the job was prepared.
     fn noting_latest_resend(self, new: &NewResend) -> Result<Write<'a>, Fault> {
         let expires_at = Expiry::at(new.job.created_at + LATEST_RESEND_KEPT_FOR);
         let latest = LatestResend {
@@ -180,17 +190,22 @@ impl<'a> JobsStore<'a> {
         })
     }
 
+    /// The writes that store a new job: the job, and then the check on its company's item.
     fn adding(self, job: &Job) -> Result<Vec<Write<'a>>, Fault> {
         let mut writes = vec![Write::put(&self.store.accounts_table, item(job)?)];
-        writes.extend(job.owner.as_ref().map(|company| match job.plan {
-            Plan::Resend(_) => self.store.companies().begin_resend(company, &job.job_id),
-            Plan::EraseCompany { .. } => self.store.companies().begin_erasure(company, &job.job_id),
-            _ => self.store.companies().unless_being_erased(company),
-        }));
+        if let Some(company) = &job.owner {
+            let companies = self.store.companies();
+            writes.push(match job.plan {
+                Plan::Resend(_) => companies.begin_resend(company, &job.job_id),
+                Plan::EraseCompany { .. } => companies.begin_erasure(company, &job.job_id),
+                _ => companies.unless_being_erased(company),
+            });
+        }
         Ok(writes)
     }
 
-    /// False when someone else has written the job since it was read.
+    /// Stores a job's progress, and notes on its company's item if it has ended. False when someone
+    /// else has written the job since it was read.
     pub async fn save(self, job: &Job) -> Result<bool, Fault> {
         let next = item(&Job {
             revision: job.revision + 1,
@@ -201,28 +216,26 @@ impl<'a> JobsStore<'a> {
                 .only_if("revision = :read")
                 .with(":read", job.revision),
         ];
-        match (
-            job.owner.as_ref().filter(|_| job.due_at.is_none()),
-            &job.plan,
-        ) {
-            (Some(company), Plan::Resend(_)) => {
-                writes.push(self.store.companies().end_resend(company, &job.job_id))
+
+        let has_ended = job.due_at.is_none();
+        if has_ended && let Some(company) = &job.owner {
+            let companies = self.store.companies();
+            match job.plan {
+                Plan::Resend(_) => writes.push(companies.end_resend(company, &job.job_id)),
+                Plan::EraseCompany { .. } => writes.push(companies.end_erasure(company)),
+                _ => {}
             }
-            (Some(company), Plan::EraseCompany { .. }) => {
-                writes.push(self.store.companies().end_erasure(company))
-            }
-            _ => {}
         }
         Ok(self.store.transact(&writes).await?.is_done())
     }
 
+    /// Reads the jobs whose next round was due by then.
     pub(crate) async fn due(self, by: Time) -> Result<Vec<Job>, Fault> {
         let keys = self.store.notices().owed("job", by).await?;
-        let jobs = try_join_all(
-            keys.iter()
-                .map(|owed| self.store.get(&self.store.accounts_table, owed.key())),
-        )
-        .await?;
+        let reads = keys
+            .iter()
+            .map(|owed| self.store.get(&self.store.accounts_table, owed.key()));
+        let jobs = try_join_all(reads).await?;
         Ok(jobs.into_iter().flatten().collect())
     }
 }

@@ -1,7 +1,7 @@
 //! Tickets, and the item that says that a webhook has some.
 //!
-//! A writer puts its ticket and then opens the line. A runner marks the line as closing and then looks for tickets. So
-//! whichever comes second sees the other.
+//! A writer puts its ticket and then opens the line. A runner marks the line as closing and then
+//! looks for tickets. So whichever comes second sees the other.
 
 use super::{
     Slice, Store,
@@ -23,7 +23,7 @@ use crate::{
 /// The value of `waiting`, which puts an item in the sweep's index.
 pub(super) const WAITING: &str = "yes";
 
-/// An item of the company itself, beside its lines.
+/// The key of an item in the company's own partition of the lines table.
 pub(super) fn company_key(company: &CompanyId, place: &str) -> Item {
     texts([("lineKey", company), ("place", &place)])
 }
@@ -32,14 +32,10 @@ fn line_key(company: &CompanyId, webhook: &WebhookId) -> Item {
     company_key(company, &format!("line#{webhook}"))
 }
 
+/// The key of a ticket. Each webhook's tickets have a partition of their own.
 fn ticket_key(ticket: &Ticket) -> Item {
-    texts([
-        (
-            "lineKey",
-            &webhook_key(&ticket.work.company_id, &ticket.work.delivery_id.webhook()),
-        ),
-        ("place", &ticket.place),
-    ])
+    let line = webhook_key(&ticket.work.company_id, &ticket.work.delivery_id.webhook());
+    texts([("lineKey", &line), ("place", &ticket.place)])
 }
 
 /// Webhooks' lines, and the tickets in them.
@@ -49,14 +45,11 @@ pub struct LinesStore<'a> {
 }
 
 impl LinesStore<'_> {
+    /// Puts a ticket in its webhook's line. The caller then opens the line, with `wake_at`.
     pub async fn add_ticket(self, ticket: &Ticket) -> Result<(), Fault> {
-        self.store
-            .write(Write::put(
-                &self.store.lines_table,
-                encode(ticket, ticket_key(ticket))?,
-            ))
-            .await
-            .map(drop)
+        let item = encode(ticket, ticket_key(ticket))?;
+        let put = Write::put(&self.store.lines_table, item);
+        self.store.write(put).await.map(drop)
     }
 
     pub async fn remove_ticket(self, ticket: &Ticket) -> Result<(), Fault> {
@@ -66,57 +59,53 @@ impl LinesStore<'_> {
             .map(drop)
     }
 
+    /// Reads the tickets at the head of a line. Expired ones are included, or they would fill the
+    /// head of the line, unseen, until TTL takes them.
     pub async fn first_tickets(
         self,
         company: &CompanyId,
         webhook: &WebhookId,
         count: usize,
     ) -> Result<Slice<Ticket>, Fault> {
-        let mut query = Query::new(&self.store.lines_table, None, "lineKey = :line")
-            .with(":line", webhook_key(company, webhook));
-        // Otherwise they would fill the head of the line, unseen, until TTL takes them.
-        query.finds_expired = true;
+        let query = Query::new(&self.store.lines_table, "lineKey = :line")
+            .with(":line", webhook_key(company, webhook))
+            .including_expired();
         self.store.query(&query, None, Some(count)).await
     }
 
+    /// Reads a company's lines that are open or closing.
     pub async fn of_company(self, company: &CompanyId) -> Result<Vec<Line>, Fault> {
-        let query = Query::new(
-            &self.store.lines_table,
-            None,
-            "lineKey = :company AND begins_with(#place, :line)",
-        );
-        self.store
-            .query_all(&query.with(":company", company).with(":line", "line#"))
-            .await
+        let condition = "lineKey = :company AND begins_with(#place, :line)";
+        let query = Query::new(&self.store.lines_table, condition)
+            .with(":company", company)
+            .with(":line", "line#");
+        self.store.query_all(&query).await
     }
 
+    /// Whether the webhook has a line that is not closing.
     pub async fn is_open(self, company: &CompanyId, webhook: &WebhookId) -> Result<bool, Fault> {
-        Ok(self
-            .store
-            .get(&self.store.lines_table, line_key(company, webhook))
-            .await?
-            .is_some_and(|line: Line| line.wake_at.is_some()))
+        let key = line_key(company, webhook);
+        let line: Option<Line> = self.store.get(&self.store.lines_table, key).await?;
+        Ok(line.is_some_and(|line| line.wake_at.is_some()))
     }
 
-    /// With no time, the line is closing.
+    /// Opens a line, and sets when it next needs a runner. With no time, marks it as closing.
     pub async fn wake_at(
         self,
         company: &CompanyId,
         webhook: &WebhookId,
         at: Option<Time>,
     ) -> Result<(), Fault> {
-        let changes = Changes::default()
+        let update = Changes::default()
             .set("format", LATEST_FORMAT)
             .set("webhookId", webhook)
             .set("waiting", WAITING)
-            .set("wakeAt", at);
-        self.store
-            .write(changes.to(&self.store.lines_table, line_key(company, webhook)))
-            .await
-            .map(drop)
+            .set("wakeAt", at)
+            .to(&self.store.lines_table, line_key(company, webhook));
+        self.store.write(update).await.map(drop)
     }
 
-    /// Does nothing if a writer has opened it again.
+    /// Deletes a line that is closing. Does nothing if a writer has opened it again.
     pub async fn close(self, company: &CompanyId, webhook: &WebhookId) -> Result<(), Fault> {
         let close = Write::delete(&self.store.lines_table, line_key(company, webhook));
         self.store

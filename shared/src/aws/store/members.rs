@@ -5,7 +5,7 @@ use super::{
     changes::Changes,
     companies::Denial,
     expression::Write,
-    item::{account_key, encode},
+    item::{Item, account_key, encode},
 };
 use crate::{
     aws::fault::Fault,
@@ -15,6 +15,10 @@ use crate::{
         member::{Member, Membership},
     },
 };
+
+fn key(company: &CompanyId, email: &Email) -> Item {
+    account_key(company, "member", email)
+}
 
 /// A company's people.
 #[derive(Clone, Copy)]
@@ -29,14 +33,11 @@ impl MembersStore<'_> {
         email: &Email,
     ) -> Result<Option<Membership>, Fault> {
         self.store
-            .get(
-                &self.store.accounts_table,
-                account_key(company, "member", email),
-            )
+            .get(&self.store.accounts_table, key(company, email))
             .await
     }
 
-    /// In order of address.
+    /// Reads a company's members, in order of address.
     pub async fn of_company(self, company: &CompanyId) -> Result<Vec<Member>, Fault> {
         let all: Vec<Membership> = self
             .store
@@ -69,54 +70,51 @@ impl MembersStore<'_> {
         self.store.companies().admit(&writes, None).await
     }
 
-    /// From now on they can make no API key, until they are put again.
+    /// Marks a member as being removed. From now on they can make no API key, until they are put
+    /// again.
     pub(crate) async fn mark_leaving(
         self,
         company: &CompanyId,
         email: &Email,
     ) -> Result<(), Fault> {
-        let mark = Changes::default().set("leaving", true).to(
-            &self.store.accounts_table,
-            account_key(company, "member", email),
-        );
-        self.store
-            .write(mark.only_if("attribute_exists(itemId)"))
-            .await
-            .map(drop)
+        let changes = Changes::default().set("leaving", true);
+        self.update(company, email, changes).await
     }
 
+    /// Deletes a member and adds the audit entry. Does neither if the member is gone already.
     pub(crate) async fn remove(
         self,
         company: &CompanyId,
         email: &Email,
         entry: &AuditEntry,
     ) -> Result<(), Fault> {
-        let remove = Write::delete(
-            &self.store.accounts_table,
-            account_key(company, "member", email),
-        );
-        self.store
-            .transact(&[
-                remove.only_if("attribute_exists(itemId)"),
-                self.store.audit().adding(entry)?,
-            ])
-            .await
-            .map(drop)
+        let remove = Write::delete(&self.store.accounts_table, key(company, email))
+            .only_if("attribute_exists(itemId)");
+        let writes = [remove, self.store.audit().adding(entry)?];
+        self.store.transact(&writes).await.map(drop)
     }
 
+    /// Stores the language that a member has chosen for themselves.
     pub async fn choose_language(
         self,
         company: &CompanyId,
         email: &Email,
         language: Language,
     ) -> Result<(), Fault> {
-        let choose = Changes::default().set("chosenLanguage", language).to(
-            &self.store.accounts_table,
-            account_key(company, "member", email),
-        );
-        self.store
-            .write(choose.only_if("attribute_exists(itemId)"))
-            .await
-            .map(drop)
+        let changes = Changes::default().set("chosenLanguage", language);
+        self.update(company, email, changes).await
+    }
+
+    /// Changes a member's item. Does nothing if the member is gone.
+    async fn update(
+        self,
+        company: &CompanyId,
+        email: &Email,
+        changes: Changes,
+    ) -> Result<(), Fault> {
+        let update = changes
+            .to(&self.store.accounts_table, key(company, email))
+            .only_if("attribute_exists(itemId)");
+        self.store.write(update).await.map(drop)
     }
 }

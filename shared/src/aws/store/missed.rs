@@ -23,20 +23,26 @@ pub struct MissedStore<'a> {
 }
 
 impl MissedStore<'_> {
-    /// Moves the bookmark back to this delivery, unless it is there or further back. Call it before recording the miss.
+    /// Moves the bookmark back to this delivery, unless it is there or further back. Call it before
+    /// recording the miss.
     pub async fn move_bookmark_back(
         self,
         webhook: &Webhook,
         delivery: &DeliveryId,
     ) -> Result<(), Fault> {
-        let move_back =
-            self.store.webhooks().changing(webhook, Changes::default().set("missedFrom", delivery)).only_if(
-                "attribute_exists(webhookId) AND (attribute_not_exists(missedFrom) OR missedFrom > :missedFrom)",
-            );
+        let is_further_on = "attribute_exists(webhookId) \
+            AND (attribute_not_exists(missedFrom) OR missedFrom > :missedFrom)";
+        let changes = Changes::default().set("missedFrom", delivery);
+        let move_back = self
+            .store
+            .webhooks()
+            .changing(webhook, changes)
+            .only_if(is_further_on);
         self.store.write(move_back).await.map(drop)
     }
 
-    /// Does nothing if a worker, a dismissal or another search has changed the bookmark since `read`.
+    /// Stores the bookmark that a search has reached. Does nothing if a worker, a dismissal or
+    /// another search has changed it since `read`.
     pub(crate) async fn save_bookmark(
         self,
         read: &Webhook,
@@ -53,7 +59,7 @@ impl MissedStore<'_> {
         self.store.write(save).await.map(drop)
     }
 
-    /// False if the webhook has been erased.
+    /// Dismisses all that a webhook has missed up to `now`. False if the webhook has been erased.
     pub(crate) async fn dismiss(
         self,
         webhook: &Webhook,
@@ -69,43 +75,37 @@ impl MissedStore<'_> {
             .webhooks()
             .changing(webhook, changes)
             .only_if("attribute_exists(webhookId)");
-        Ok(self
-            .store
-            .transact(&[dismiss, self.store.audit().adding(entry)?])
-            .await?
-            .is_done())
+
+        let writes = [dismiss, self.store.audit().adding(entry)?];
+        Ok(self.store.transact(&writes).await?.is_done())
     }
 
-    /// Stores the report unless another sweep has told the managers since `read`.
+    /// Stores a report of missed deliveries, unless another sweep has told the managers since
+    /// `read`.
     pub async fn owe_report(self, read: &Webhook, owed: &OwedReport) -> Result<(), Fault> {
+        let changes = Changes::default().set("missedToldAt", owed.report.created_at());
         let note_told = self
             .store
             .webhooks()
-            .changing(
-                read,
-                Changes::default().set("missedToldAt", owed.report.created_at()),
-            )
+            .changing(read, changes)
             .only_if("attribute_exists(webhookId)")
             .only_if_still("missedToldAt", read.missed_told_at);
-        self.store
-            .transact(&[note_told, self.store.notices().put_owed_report(owed)?])
-            .await
-            .map(drop)
+
+        let writes = [note_told, self.store.notices().put_owed_report(owed)?];
+        self.store.transact(&writes).await.map(drop)
     }
 
-    /// One slice of a scan of all companies' webhooks. An index would lack those of formats 1 and 2.
+    /// Scans one slice of all companies' webhooks for those that may have missed something. An
+    /// index would lack those of formats 1 and 2.
     pub(crate) async fn bookmarked_webhooks(
         self,
         start: Option<Position>,
     ) -> Result<Slice<Webhook>, Fault> {
         let is_bookmarked = "attribute_exists(credentials) AND \
-            (attribute_exists(missedFrom) OR attribute_exists(recheckFrom) OR attribute_not_exists(tracksMissed))";
-        self.store
-            .scan(
-                &Query::new(&self.store.webhooks_table, None, is_bookmarked),
-                start,
-            )
-            .await
+            (attribute_exists(missedFrom) OR attribute_exists(recheckFrom) \
+            OR attribute_not_exists(tracksMissed))";
+        let filter = Query::new(&self.store.webhooks_table, is_bookmarked);
+        self.store.scan(&filter, start).await
     }
 
     /// Where a scan goes on after this webhook.

@@ -1,4 +1,7 @@
 //! Pombo's DynamoDB tables. The company is part of every key.
+//!
+//! Each kind of item has a file. A function there that returns a `Write` sends nothing: its caller
+//! puts that write in a transaction with others.
 
 mod access;
 mod audit;
@@ -16,6 +19,8 @@ pub mod follow_ups;
 pub mod health;
 mod item;
 pub mod jobs;
+mod judgements;
+mod limits;
 mod lines;
 pub mod log;
 mod members;
@@ -45,9 +50,11 @@ use crate::base::{
     variables::Variables,
 };
 
-/// The connection to the tables. `calls` and `reads` have its plain reads and writes, and `parts` all the rest.
+/// The connection to the tables. `calls` and `reads` have its plain reads and writes, and `parts`
+/// all the rest.
 pub struct Store {
     client: LazyClient<Client>,
+    /// Limits the calls in flight. The queues share it.
     calls: Arc<Semaphore>,
     clock: Clock,
     webhooks_table: String,

@@ -22,6 +22,7 @@ use crate::{
     },
 };
 
+/// The key of a report, an own event or a job, as the `owed` index gives it.
 #[derive(Debug, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct OwedKey {
@@ -39,6 +40,10 @@ fn key(owed: &OwedReport) -> Item {
     account_key(&owed.company_id, "announcement", &owed.report_id)
 }
 
+fn notification_key(company: &CompanyId, id: &NotificationId) -> Item {
+    account_key(company, "notification", id)
+}
+
 /// Reports that are owed, and members' notifications.
 #[derive(Clone, Copy)]
 pub struct NoticesStore<'a> {
@@ -46,35 +51,34 @@ pub struct NoticesStore<'a> {
 }
 
 impl<'a> NoticesStore<'a> {
+    /// The write that stores a report, and puts it in the `owed` index.
     pub(super) fn put_owed_report(self, owed: &OwedReport) -> Result<Write<'a>, Fault> {
         let mut item = encode(owed, key(owed))?;
         item.extend(texts([("owed", &"announcement")]));
         Ok(Write::put(&self.store.accounts_table, item))
     }
 
+    /// Lists the owed reports whose next try is due.
     pub async fn reports_due(self, now: Time) -> Result<Vec<OwedKey>, Fault> {
         self.owed("announcement", now).await
     }
 
+    /// Lists the owed items of a kind that were due by then, longest overdue first. It reads one
+    /// page, which is thousands. The next sweep gets the rest.
     pub(super) async fn owed(self, kind: &str, by: Time) -> Result<Vec<OwedKey>, Fault> {
-        let query = Query::new(
-            &self.store.accounts_table,
-            Some("owed"),
-            "owed = :kind AND dueAt <= :by",
-        );
-        // One page is thousands, longest overdue first. The next sweep gets the rest.
-        Ok(self
-            .store
-            .query(&query.with(":kind", kind).with(":by", by), None, None)
-            .await?
-            .items)
+        let is_due = "owed = :kind AND dueAt <= :by";
+        let query = Query::of_index(&self.store.accounts_table, "owed", is_due)
+            .with(":kind", kind)
+            .with(":by", by);
+        self.store.first_page(&query).await
     }
 
     pub async fn owed_report(self, key: &OwedKey) -> Result<Option<OwedReport>, Fault> {
         self.store.get(&self.store.accounts_table, key.key()).await
     }
 
-    /// Sets the next try before making this one, which also keeps other sweeps off it. False if one came first.
+    /// Claims one try at giving a report. It sets the time of the next try, which also keeps other
+    /// sweeps off this one. False if another sweep came first.
     pub async fn claim_report(self, owed: &OwedReport, next_try: Time) -> Result<bool, Fault> {
         let claim = Write::update(
             &self.store.accounts_table,
@@ -88,21 +92,16 @@ impl<'a> NoticesStore<'a> {
         Ok(self.store.write(claim).await?.is_done())
     }
 
+    /// Notes that a report was mailed to an address, so that a later try passes it by.
     pub async fn note_mailed(self, owed: &OwedReport, email: &Email) -> Result<(), Fault> {
-        let note = Write::update(
-            &self.store.accounts_table,
-            key(owed),
-            "SET mailed = list_append(mailed, :email)",
-        );
-        self.store
-            .write(
-                note.only_if("attribute_exists(mailed)")
-                    .with(":email", [email]),
-            )
-            .await
-            .map(drop)
+        let expression = "SET mailed = list_append(mailed, :email)";
+        let note = Write::update(&self.store.accounts_table, key(owed), expression)
+            .only_if("attribute_exists(mailed)")
+            .with(":email", [email]);
+        self.store.write(note).await.map(drop)
     }
 
+    /// Deletes a report that is no longer owed.
     pub async fn finish_report(self, owed: &OwedReport) -> Result<(), Fault> {
         self.store
             .write(Write::delete(&self.store.accounts_table, key(owed)))
@@ -110,46 +109,33 @@ impl<'a> NoticesStore<'a> {
             .map(drop)
     }
 
-    /// A repeat leaves the member's copy as it is, read or not.
+    /// Stores a member's copy of a report. A repeat leaves the copy as it is, read or not.
     pub async fn add_notification(
         self,
         company: &CompanyId,
         notification: &Notification,
     ) -> Result<(), Fault> {
-        let item = encode(
-            notification,
-            account_key(company, "notification", &notification.notification_id),
-        )?;
-        self.store
-            .write(Write::create(
-                &self.store.accounts_table,
-                item,
-                self.store.now(),
-            ))
-            .await
-            .map(drop)
+        let key = notification_key(company, &notification.notification_id);
+        self.create(encode(notification, key)?).await
     }
 
+    /// Stores a member's copy of a notice about API keys. A repeat leaves the copy as it is.
     pub(crate) async fn add_keys_notification(
         self,
         company: &CompanyId,
         copy: &KeysNotification,
     ) -> Result<(), Fault> {
-        let item = encode(
-            copy,
-            account_key(company, "notification", &copy.notification_id),
-        )?;
-        self.store
-            .write(Write::create(
-                &self.store.accounts_table,
-                item,
-                self.store.now(),
-            ))
-            .await
-            .map(drop)
+        let key = notification_key(company, &copy.notification_id);
+        self.create(encode(copy, key)?).await
     }
 
-    /// Newest first. Returns the last id that was read, if more may follow.
+    async fn create(self, item: Item) -> Result<(), Fault> {
+        let create = Write::create(&self.store.accounts_table, item, self.store.now());
+        self.store.write(create).await.map(drop)
+    }
+
+    /// Reads a page of a member's notifications, newest first. If more may follow, it also returns
+    /// the last id that was read.
     pub(crate) async fn notifications(
         self,
         company: &CompanyId,
@@ -157,38 +143,39 @@ impl<'a> NoticesStore<'a> {
         after: Option<&NotificationId>,
         limit: usize,
     ) -> Result<(Vec<AnyNotification>, Option<NotificationId>), Fault> {
-        let mut query = self.store.account_query(
-            company,
-            format!("notification#{}", NotificationId::prefix(email.as_str())),
-        );
-        (query.is_descending, query.finds_expired) = (true, true);
-        let start = after.map(|id| position_of(account_key(company, "notification", id)));
-        let mut read: Vec<AnyNotification> = self
+        let prefix = format!("notification#{}", NotificationId::prefix(email.as_str()));
+        let query = self
             .store
-            .query(&query, start, Some(limit + 1))
-            .await?
-            .items;
-        let last = (read.len() > limit).then(|| read[limit - 1].id().clone());
+            .account_query(company, prefix)
+            .descending()
+            .including_expired();
+        let start = after.map(|id| position_of(notification_key(company, id)));
+
+        // One more than the page is read, to learn whether another page follows.
+        let slice = self.store.query(&query, start, Some(limit + 1)).await?;
+        let mut read: Vec<AnyNotification> = slice.items;
+        let last = if read.len() > limit {
+            Some(read[limit - 1].id().clone())
+        } else {
+            None
+        };
+
         read.truncate(limit);
         read.retain(|notification| !notification.expires_at().has_passed(self.store.now()));
         Ok((read, last))
     }
 
+    /// Marks a notification as read, and returns it. `None` if there is no such notification.
     pub(crate) async fn mark_read(
         self,
         company: &CompanyId,
         id: &NotificationId,
     ) -> Result<Option<AnyNotification>, Fault> {
-        let mark = Write::update(
-            &self.store.accounts_table,
-            account_key(company, "notification", id),
-            "SET #read = :read",
-        );
-        match self
-            .store
-            .write(mark.only_if("attribute_exists(itemId)").with(":read", true))
-            .await?
-        {
+        let key = notification_key(company, id);
+        let mark = Write::update(&self.store.accounts_table, key, "SET #read = :read")
+            .only_if("attribute_exists(itemId)")
+            .with(":read", true);
+        match self.store.write(mark).await? {
             Written::Done(Some(item)) => decode(item, self.store.now()),
             _ => Ok(None),
         }

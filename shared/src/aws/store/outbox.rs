@@ -19,12 +19,14 @@ pub struct OutboxStore<'a> {
 }
 
 impl<'a> OutboxStore<'a> {
+    /// The write that stores an event. It goes in the transaction that causes the event.
     pub(super) fn adding(self, event: &OwnEvent) -> Result<Write<'a>, Fault> {
         let mut item = encode(event, key(event))?;
         item.extend(texts([("owed", &"event"), ("dueAt", &self.store.now())]));
         Ok(Write::put(&self.store.accounts_table, item))
     }
 
+    /// Lists the events that have yet to be queued.
     pub async fn owed(self) -> Result<Vec<OwedKey>, Fault> {
         self.store.notices().owed("event", self.store.now()).await
     }
@@ -33,6 +35,7 @@ impl<'a> OutboxStore<'a> {
         self.store.get(&self.store.accounts_table, key.key()).await
     }
 
+    /// Deletes an event that has been queued.
     pub async fn finish(self, event: &OwnEvent) -> Result<(), Fault> {
         self.store
             .write(Write::delete(&self.store.accounts_table, key(event)))

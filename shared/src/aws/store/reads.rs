@@ -23,12 +23,14 @@ use crate::{
     base::{position::Position, time::Time},
 };
 
-/// Bounds the work that one slice of a scan can ask of its caller.
+/// How many items one slice of a scan reads. It bounds the work that the slice asks of its caller.
 const SCANNED_AT_ONCE: i32 = 500;
 
-/// Of 1 MB each. Far above what the limits on a company allow, and above what one could store before it had them.
+/// The most pages, of 1 MB each, that `query_all` reads. That is far above what the limits on a
+/// company allow, and above what one could store before it had them.
 const MAX_PAGES: usize = 64;
 
+/// The key from which a read goes on.
 fn key_at(position: Position) -> Item {
     position
         .0
@@ -37,6 +39,7 @@ fn key_at(position: Position) -> Item {
         .collect()
 }
 
+/// The position from which a read goes on after the item with this key.
 pub(super) fn position_of(key: Item) -> Position {
     Position(
         key.into_iter()
@@ -48,31 +51,45 @@ pub(super) fn position_of(key: Item) -> Position {
 /// Part of a long read. It may be empty although more follows.
 pub struct Slice<T> {
     pub items: Vec<T>,
+    /// Where the read goes on. `None` at its end.
     pub next: Option<Position>,
 }
 
 impl<T> Slice<T> {
     /// For a read of the accounts table: the id of the item at which it stopped.
     pub(crate) fn last_id(&self) -> Option<&str> {
-        Some(self.next.as_ref()?.0.get("itemId")?.split_once('#')?.1)
+        let item_id = self.next.as_ref()?.0.get("itemId")?;
+        let (_kind, id) = item_id.split_once('#')?;
+        Some(id)
     }
 }
 
+/// How fresh a read must be.
+#[derive(PartialEq, Eq)]
+pub(super) enum Consistency {
+    /// It sees every write that has returned.
+    Strong,
+    /// It costs half, and may be a second behind.
+    Eventual,
+}
+
+/// What to read from a table or an index. In a scan, the condition is the filter.
 #[derive(Clone)]
 pub(super) struct Query<'a> {
     table: &'a str,
     index: Option<&'a str>,
     condition: &'a str,
     values: Values,
-    pub(super) is_descending: bool,
-    pub(super) finds_expired: bool,
+    is_descending: bool,
+    finds_expired: bool,
 }
 
 impl<'a> Query<'a> {
-    pub(super) fn new(table: &'a str, index: Option<&'a str>, condition: &'a str) -> Self {
+    /// A query of the table itself, in ascending order, which leaves out expired items.
+    pub(super) fn new(table: &'a str, condition: &'a str) -> Self {
         Self {
             table,
-            index,
+            index: None,
             condition,
             values: Values::default(),
             is_descending: false,
@@ -80,6 +97,26 @@ impl<'a> Query<'a> {
         }
     }
 
+    /// A query of one of the table's indexes, which may lag behind it.
+    pub(super) fn of_index(table: &'a str, index: &'a str, condition: &'a str) -> Self {
+        Self {
+            index: Some(index),
+            ..Self::new(table, condition)
+        }
+    }
+
+    pub(super) fn descending(mut self) -> Self {
+        self.is_descending = true;
+        self
+    }
+
+    /// Also returns the items that have expired, but that TTL has yet to delete.
+    pub(super) fn including_expired(mut self) -> Self {
+        self.finds_expired = true;
+        self
+    }
+
+    /// Binds a value to a `:placeholder` of the condition.
     pub(super) fn with(mut self, placeholder: &str, value: impl Serialize) -> Self {
         self.values.set(placeholder, value);
         self
@@ -87,20 +124,21 @@ impl<'a> Query<'a> {
 }
 
 impl Store {
+    /// Reads one item. `None` if it is absent or has expired.
     pub(super) async fn get<T: DeserializeOwned>(
         &self,
         table: &str,
         key: Item,
     ) -> Result<Option<T>, Fault> {
-        self.get_as(table, key, true).await
+        self.get_with(table, key, Consistency::Strong).await
     }
 
-    /// A read that is not consistent costs half, and may be a second behind.
-    pub(super) async fn get_as<T: DeserializeOwned>(
+    /// Reads one item, with a choice of consistency.
+    pub(super) async fn get_with<T: DeserializeOwned>(
         &self,
         table: &str,
         key: Item,
-        is_consistent: bool,
+        consistency: Consistency,
     ) -> Result<Option<T>, Fault> {
         let _permit = self.calls.acquire().await;
         let request = self
@@ -108,11 +146,15 @@ impl Store {
             .get_item()
             .table_name(table)
             .set_key(Some(key))
-            .consistent_read(is_consistent);
+            .consistent_read(consistency == Consistency::Strong);
         let reply = send_get(request).await?;
-        reply.item.map_or(Ok(None), |item| decode(item, self.now()))
+        match reply.item {
+            Some(item) => decode(item, self.now()),
+            None => Ok(None),
+        }
     }
 
+    /// Reads one page of a query, of at most `limit` items.
     pub(super) async fn query<T: DeserializeOwned>(
         &self,
         query: &Query<'_>,
@@ -120,7 +162,9 @@ impl Store {
         limit: Option<usize>,
     ) -> Result<Slice<T>, Fault> {
         let _permit = self.calls.acquire().await;
-        let request = (self.client().query())
+        let request = self
+            .client()
+            .query()
             .table_name(query.table)
             .set_index_name(query.index.map(str::to_owned))
             .consistent_read(query.index.is_none())
@@ -134,11 +178,21 @@ impl Store {
         self.slice(query, reply.items, reply.last_evaluated_key)
     }
 
+    /// Reads the first page of a query, which is up to 1 MB, and ignores the rest.
+    pub(super) async fn first_page<T: DeserializeOwned>(
+        &self,
+        query: &Query<'_>,
+    ) -> Result<Vec<T>, Fault> {
+        Ok(self.query(query, None, None).await?.items)
+    }
+
+    /// Reads every page of a query whose result should be short.
     pub(super) async fn query_all<T: DeserializeOwned>(
         &self,
         query: &Query<'_>,
     ) -> Result<Vec<T>, Fault> {
-        let (mut all, mut start) = (Vec::new(), None);
+        let mut all = Vec::new();
+        let mut start = None;
         for _ in 0..MAX_PAGES {
             let slice = self.query(query, start, None).await?;
             all.extend(slice.items);
@@ -150,18 +204,17 @@ impl Store {
         Err(Fault::TooManyPages)
     }
 
-    /// The items of a company's account whose ids start with `prefix`.
+    /// A query for those of a company's items in the accounts table whose ids start with `prefix`.
     pub(super) fn account_query(&self, company: &impl Display, prefix: impl Display) -> Query<'_> {
         Query::new(
             &self.accounts_table,
-            None,
             "companyId = :company AND begins_with(itemId, :prefix)",
         )
         .with(":company", company.to_string())
         .with(":prefix", prefix.to_string())
     }
 
-    /// Of a kind whose ids sort by time.
+    /// Reads a page of the accounts table, newest first, for a kind of item whose ids sort by time.
     pub(super) async fn newest_first<T: DeserializeOwned>(
         &self,
         owner: &str,
@@ -169,25 +222,21 @@ impl Store {
         after: Option<&str>,
         limit: usize,
     ) -> Result<Slice<T>, Fault> {
-        let query = Query {
-            is_descending: true,
-            ..self.account_query(&owner, format!("{kind}#"))
-        };
-        self.query(
-            &query,
-            after.map(|id| position_of(account_key(&owner, kind, id))),
-            Some(limit),
-        )
-        .await
+        let query = self.account_query(&owner, format!("{kind}#")).descending();
+        let start = after.map(|id| position_of(account_key(&owner, kind, id)));
+        self.query(&query, start, Some(limit)).await
     }
 
-    /// For erasure and the operator's repairs alone: it costs the whole table. The query's condition is the filter.
+    /// Reads one slice of a whole table. A scan costs the whole table, so it is for erasure and the
+    /// operator's repairs alone.
     pub(super) async fn scan<T: DeserializeOwned>(
         &self,
         filter: &Query<'_>,
         start: Option<Position>,
     ) -> Result<Slice<T>, Fault> {
-        let request = (self.client().scan())
+        let request = self
+            .client()
+            .scan()
             .table_name(filter.table)
             .consistent_read(true)
             .limit(SCANNED_AT_ONCE)
@@ -198,6 +247,7 @@ impl Store {
         self.slice(filter, reply.items, reply.last_evaluated_key)
     }
 
+    /// Decodes the reply to a query or a scan.
     fn slice<T: DeserializeOwned>(
         &self,
         query: &Query,
@@ -215,6 +265,8 @@ impl Store {
         })
     }
 }
+
+// These three box the SDK's futures, for the reason given at `Store::write`.
 
 fn send_get(request: GetItemFluentBuilder) -> BoxFuture<'static, Result<GetItemOutput, Fault>> {
     Box::pin(async {

@@ -2,7 +2,7 @@
 
 use super::{Store, changes::Changes, lines::company_key};
 use crate::{
-    aws::fault::Fault,
+    aws::{fault::Fault, format::LATEST_FORMAT},
     base::{
         ids::CompanyId,
         time::{Expiry, Time},
@@ -16,7 +16,8 @@ pub struct RequestsStore<'a> {
 }
 
 impl RequestsStore<'_> {
-    /// False, and nothing counted, once `asker` has made `most` in the minute that ends then.
+    /// Counts one request in the minute that ends at `minute_end`. False, and nothing is counted,
+    /// once `asker` has made `most` in that minute.
     pub async fn count(
         self,
         company: &CompanyId,
@@ -24,16 +25,12 @@ impl RequestsStore<'_> {
         minute_end: Time,
         most: u32,
     ) -> Result<bool, Fault> {
-        let key = company_key(
-            company,
-            &format!("requests#{}#{asker}", minute_end.seconds()),
-        );
+        let place = format!("requests#{}#{asker}", minute_end.seconds());
         let count = Changes::default()
-            .set("format", 2)
+            .set("format", LATEST_FORMAT)
             .set("expiresAt", Expiry::at(minute_end))
-            .add("made", 1);
-        let count = count
-            .to(&self.store.lines_table, key)
+            .add("made", 1)
+            .to(&self.store.lines_table, company_key(company, &place))
             .only_if("attribute_not_exists(made) OR made < :most")
             .with(":most", most);
         Ok(self.store.write(count).await?.is_done())

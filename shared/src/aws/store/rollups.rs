@@ -28,6 +28,8 @@ pub struct StatsStore<'a> {
 }
 
 impl StatsStore<'_> {
+    /// Reads the rollups of the days from `first` to `last`, oldest first. With no `webhook`, they
+    /// are those of the whole company.
     pub(crate) async fn rollups(
         self,
         company: &CompanyId,
@@ -35,22 +37,16 @@ impl StatsStore<'_> {
         [first, last]: [Time; 2],
     ) -> Result<Vec<Rollup>, Fault> {
         let [first, last] = [first, last].map(|day| format!("counts#{}", item_id(webhook, day)));
-        let query = Query::new(
-            &self.store.accounts_table,
-            None,
-            "companyId = :company AND itemId BETWEEN :first AND :last",
-        );
-        self.store
-            .query_all(
-                &query
-                    .with(":company", company)
-                    .with(":first", first)
-                    .with(":last", last),
-            )
-            .await
+        let condition = "companyId = :company AND itemId BETWEEN :first AND :last";
+        let query = Query::new(&self.store.accounts_table, condition)
+            .with(":company", company)
+            .with(":first", first)
+            .with(":last", last);
+        self.store.query_all(&query).await
     }
 
-    /// Each is right as far as it goes, so of two that race either may stay.
+    /// Stores a day's rollup, with no condition. Each is right as far as it goes, so of two that
+    /// race either may stay.
     pub(crate) async fn save_rollup(
         self,
         company: &CompanyId,

@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, time::Duration};
 use serde::Deserialize;
 
 use super::{
-    Slice, Store,
+    Store,
     calls::Written,
     changes::Changes,
     expression::Write,
@@ -22,19 +22,21 @@ use crate::{
     rules::line::traffic::Handover,
 };
 
-/// Far longer than anything in a handover matters.
+/// How long a runner's item is kept. That is far longer than anything in a handover matters.
 const KEPT_FOR: Duration = Duration::from_hours(24);
 /// How far two functions' clocks may differ without a call being taken for answered when it is not.
 const CLOCK_DIFFERENCE: Duration = Duration::from_secs(1);
 
+/// Proof of the right to serve a company's lines, and to hand them over.
 pub struct RunnerLease {
     company: CompanyId,
     owner: String,
 }
 
+/// The key of a line or a lease, as the `due` index gives it.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Due {
+struct DueKey {
     line_key: CompanyId,
 }
 
@@ -56,10 +58,12 @@ pub struct RunnersStore<'a> {
 }
 
 impl RunnersStore<'_> {
-    /// `None` while another runner is at work, or if one has handed over since `wanted_at`.
+    /// Takes the lease on a company's lines until `until`, and reads what the last runner handed
+    /// over. `None` while another runner is at work, or if one has handed over since `wanted_at`.
     ///
-    /// Either runner looks at the lines after it hands over, and calls the next. So a spare call gets no shift, and a
-    /// company has one turn in each round of the queue however many calls it has there.
+    /// Either runner looks at the lines after it hands over, and calls the next. So a spare call
+    /// gets no shift, and a company has one shift in each pass through the queue however many calls
+    /// it has there.
     pub async fn claim(
         self,
         company: &CompanyId,
@@ -68,73 +72,64 @@ impl RunnersStore<'_> {
     ) -> Result<Option<(RunnerLease, Handover)>, Fault> {
         let owner = unique("runner");
         let now = self.store.now();
-        let lease = Changes::default()
-            .set("claimedBy", &owner)
-            .set("waiting", WAITING)
-            .set("wakeAt", until);
-        let claim = lease
-            .set("format", LATEST_FORMAT)
-            .set("expiresAt", Expiry::at(until + KEPT_FOR))
-            .to(&self.store.lines_table, key(company));
         // Meeting our own claim means that the SDK repeated a call that had worked.
         let is_free = "attribute_not_exists(claimedBy) OR wakeAt <= :now OR claimedBy = :claimedBy";
         let is_unanswered = "attribute_not_exists(handedOverAt) OR handedOverAt <= :wantedAt";
-        let claim = claim
+        let claim = Changes::default()
+            .set("claimedBy", &owner)
+            .set("waiting", WAITING)
+            .set("wakeAt", until)
+            .set("format", LATEST_FORMAT)
+            .set("expiresAt", Expiry::at(until + KEPT_FOR))
+            .to(&self.store.lines_table, key(company))
             .only_if(format!("({is_free}) AND ({is_unanswered})"))
             .with(":now", now)
             .with(":wantedAt", wanted_at + CLOCK_DIFFERENCE);
+
         let Written::Done(item) = self.store.write(claim).await? else {
             return Ok(None);
         };
         let handover = decode(item.unwrap_or_default(), now)?.unwrap_or_default();
-        Ok(Some((
-            RunnerLease {
-                company: company.clone(),
-                owner,
-            },
-            handover,
-        )))
+        let lease = RunnerLease {
+            company: company.clone(),
+            owner,
+        };
+        Ok(Some((lease, handover)))
     }
 
+    /// Ends the lease, and stores what the next runner needs. Does nothing if the lease was lost.
     pub async fn hand_over(self, lease: &RunnerLease, handover: &Handover) -> Result<(), Fault> {
         let mut item = encode(handover, key(&lease.company))?;
-        item.insert(
-            "expiresAt".to_owned(),
-            attribute(Expiry::at(self.store.now() + KEPT_FOR)),
-        );
-        self.store
-            .write(
-                Write::put(&self.store.lines_table, item)
-                    .only_if("claimedBy = :owner")
-                    .with(":owner", &lease.owner),
-            )
-            .await
-            .map(drop)
+        let expires_at = Expiry::at(self.store.now() + KEPT_FOR);
+        item.insert("expiresAt".to_owned(), attribute(expires_at));
+
+        let put = Write::put(&self.store.lines_table, item)
+            .only_if("claimedBy = :owner")
+            .with(":owner", &lease.owner);
+        self.store.write(put).await.map(drop)
     }
 
-    /// Those with a line or a lease that was due by then. One page is thousands.
+    /// Lists the companies with a line or a lease that was due by then. It reads one page, which is
+    /// thousands.
     pub async fn companies_waiting(self, by: Time) -> Result<BTreeSet<CompanyId>, Fault> {
-        let query = Query::new(
-            &self.store.lines_table,
-            Some("due"),
-            "waiting = :waiting AND wakeAt <= :by",
-        );
-        let due: Slice<Due> = self
-            .store
-            .query(&query.with(":waiting", WAITING).with(":by", by), None, None)
-            .await?;
-        Ok(due.items.into_iter().map(|due| due.line_key).collect())
+        let is_due = "waiting = :waiting AND wakeAt <= :by";
+        let query = Query::of_index(&self.store.lines_table, "due", is_due)
+            .with(":waiting", WAITING)
+            .with(":by", by);
+        let due: Vec<DueKey> = self.store.first_page(&query).await?;
+        Ok(due.into_iter().map(|due| due.line_key).collect())
     }
 
+    /// Whether a runner holds a live lease on the company's lines.
     pub(crate) async fn has_runner(self, company: &CompanyId) -> Result<bool, Fault> {
-        Ok(self
+        let runner: Option<Runner> = self
             .store
             .get(&self.store.lines_table, key(company))
-            .await?
-            .is_some_and(|runner: Runner| runner.wake_at > Some(self.store.now())))
+            .await?;
+        Ok(runner.is_some_and(|runner| runner.wake_at > Some(self.store.now())))
     }
 
-    /// Only for a stack that knows that the runner is dead.
+    /// Makes a runner's lease end by `until`. Only for a stack that knows that the runner is dead.
     pub async fn shorten_lease(self, company: &CompanyId, until: Time) -> Result<(), Fault> {
         let shorten = Changes::default()
             .set("wakeAt", until)

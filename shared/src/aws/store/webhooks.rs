@@ -7,11 +7,12 @@ use serde::Serialize;
 use super::{
     Slice, Store,
     changes::Changes,
-    companies::{Denial, TOMBSTONES},
+    companies::Denial,
     expression::Write,
     health::clearing_streak,
     item::{Item, account_key, encode, texts},
     jobs::NewResend,
+    limits::TOMBSTONES,
     reads::Query,
     until_saved,
 };
@@ -33,7 +34,8 @@ pub(super) fn webhook_item_key(company: &CompanyId, id: &WebhookId) -> Item {
     texts([("companyId", company), ("webhookId", id)])
 }
 
-/// Such a tombstone keeps no log reachable, and only waits for a delivery that was still on its way.
+/// How long the tombstone of a webhook with no deliveries is kept. It keeps no log reachable, and
+/// only waits for a delivery that was still on its way.
 const EMPTY_TOMBSTONE_LIFE: Duration = Duration::from_hours(24);
 
 /// What is stored with a change of settings, or not at all.
@@ -61,14 +63,14 @@ pub struct WebhooksStore<'a> {
 }
 
 impl<'a> WebhooksStore<'a> {
-    /// Finds a tombstone too.
+    /// Reads a webhook, or its tombstone.
     pub async fn get(self, company: &CompanyId, id: &WebhookId) -> Result<Option<Webhook>, Fault> {
         self.store
             .get(&self.store.webhooks_table, webhook_item_key(company, id))
             .await
     }
 
-    /// Includes tombstones.
+    /// Reads all of a company's webhooks and tombstones.
     pub async fn of_company(self, company: &CompanyId) -> Result<Vec<Webhook>, Fault> {
         self.store.query_all(&self.webhooks_of(company)).await
     }
@@ -83,12 +85,14 @@ impl<'a> WebhooksStore<'a> {
             .store
             .query(&self.webhooks_of(company), None, Some(too_many))
             .await?;
-        Ok(slice.next.is_none().then_some(slice.items))
+        match slice.next {
+            None => Ok(Some(slice.items)),
+            Some(_) => Ok(None),
+        }
     }
 
     fn webhooks_of(self, company: &CompanyId) -> Query<'a> {
-        Query::new(&self.store.webhooks_table, None, "companyId = :company")
-            .with(":company", company)
+        Query::new(&self.store.webhooks_table, "companyId = :company").with(":company", company)
     }
 
     pub(crate) async fn add(
@@ -141,7 +145,8 @@ impl<'a> WebhooksStore<'a> {
         .await
     }
 
-    /// Stores the changed settings, and clears the streak if the change did. False when they have changed since `read`.
+    /// Stores the changed settings, and clears the streak if the change did. False when they have
+    /// changed since `read`.
     pub(crate) async fn save_settings(
         self,
         read: &Webhook,
@@ -190,18 +195,11 @@ impl<'a> WebhooksStore<'a> {
         self.store.jobs().save_with_resend(writes, also.job).await
     }
 
-    /// Those whose credentials are sealed, which leaves out tombstones.
+    /// Scans one slice of all companies' webhooks. Tombstones have no credentials, and are left
+    /// out.
     pub async fn all(self, start: Option<Position>) -> Result<Slice<Webhook>, Fault> {
-        self.store
-            .scan(
-                &Query::new(
-                    &self.store.webhooks_table,
-                    None,
-                    "attribute_exists(credentials)",
-                ),
-                start,
-            )
-            .await
+        let filter = Query::new(&self.store.webhooks_table, "attribute_exists(credentials)");
+        self.store.scan(&filter, start).await
     }
 
     /// Notes where a new tombstone's deliveries lie, unless deliver has met a late one meanwhile.
@@ -209,32 +207,29 @@ impl<'a> WebhooksStore<'a> {
         let extent = self.store.deliveries().log_extent(tombstone).await?;
         let mut changes = Changes::default().set("logExtent", &extent);
         if matches!(extent, LogExtent::Empty) {
-            changes = changes.set(
-                "expiresAt",
-                Expiry::at(self.store.now() + EMPTY_TOMBSTONE_LIFE),
-            );
+            let expires_at = Expiry::at(self.store.now() + EMPTY_TOMBSTONE_LIFE);
+            changes = changes.set("expiresAt", expires_at);
         }
+
         let unmeasured = "attribute_exists(webhookId) AND attribute_not_exists(logExtent)";
-        self.store
-            .write(self.changing(tombstone, changes).only_if(unmeasured))
-            .await
-            .map(drop)
+        let note = self.changing(tombstone, changes).only_if(unmeasured);
+        self.store.write(note).await.map(drop)
     }
 
-    /// For a delivery that was made after its webhook was deleted.
+    /// Forgets where a tombstone's deliveries lie, and keeps it until then. This is for a delivery
+    /// that was made after its webhook was deleted.
     pub async fn reopen_tombstone(self, tombstone: &Webhook, until: Time) -> Result<(), Fault> {
         let changes = Changes::default()
             .set("logExtent", LogExtent::Unknown)
             .set("expiresAt", Expiry::at(until));
-        self.store
-            .write(
-                self.changing(tombstone, changes)
-                    .only_if("attribute_exists(webhookId)"),
-            )
-            .await
-            .map(drop)
+        let reopen = self
+            .changing(tombstone, changes)
+            .only_if("attribute_exists(webhookId)");
+        self.store.write(reopen).await.map(drop)
     }
 
+    /// The write that makes `changes` to a webhook's item. The caller adds a condition, so that it
+    /// cannot bring an erased webhook back.
     pub(super) fn changing(self, webhook: &Webhook, changes: Changes) -> Write<'a> {
         changes.to(
             &self.store.webhooks_table,
