@@ -10,15 +10,20 @@ use crate::{
     services::{Services, metrics::Metric},
 };
 
-/// Keeps one record's panic or hang from failing its neighbours, whose work would then be repeated.
+/// Runs one record's work, and turns a panic or a hang into a fault. Either would otherwise fail
+/// the whole batch, whose work would then be repeated.
 pub async fn isolated<T>(
     limit: Duration,
     record: impl Future<Output = Result<T, Fault>>,
 ) -> Result<T, Fault> {
-    let finished = tokio::time::timeout(limit, AssertUnwindSafe(record).catch_unwind()).await;
-    finished
-        .map_err(|_| Fault::OutOfTime)?
-        .map_err(|_| Fault::Unexpected("panicked".to_owned()))?
+    let caught = AssertUnwindSafe(record).catch_unwind();
+    let Ok(finished) = tokio::time::timeout(limit, caught).await else {
+        return Err(Fault::OutOfTime);
+    };
+    match finished {
+        Ok(result) => result,
+        Err(_panic) => Err(Fault::Unexpected("panicked".to_owned())),
+    }
 }
 
 /// Tells Lambda which records to keep in the queue, and has them come back soon.
@@ -37,8 +42,11 @@ pub async fn respond(
         response.add_failure(message_id);
         retries.push(services.queues.show_again(record, backoff(record)));
     }
-    for fault in join_all(retries).await.into_iter().filter_map(Result::err) {
-        tracing::warn!(%fault, "message waits for its whole visibility timeout");
+
+    for result in join_all(retries).await {
+        if let Err(fault) = result {
+            tracing::warn!(%fault, "message waits for its whole visibility timeout");
+        }
     }
     response
 }
@@ -52,7 +60,8 @@ pub fn receives(record: &SqsMessage) -> u32 {
         .unwrap_or(1)
 }
 
-/// Doubles from about 5 s up to 15 minutes, with jitter so that throttled work does not return all at once.
+/// How long a failed record waits. It doubles from about 5 s up to 15 minutes, with jitter so that
+/// throttled work does not return all at once.
 fn backoff(record: &SqsMessage) -> Duration {
     let longest = (3 << receives(record).clamp(1, 9)).min(900);
     Duration::from_secs(fastrand::u64(longest / 2..=longest))

@@ -3,21 +3,22 @@
 use tracing::{Level, Subscriber};
 use tracing_subscriber::{Layer, filter::Targets, fmt::MakeWriter, registry::LookupSpan};
 
-/// Other crates' lines could hold a payload or a URL, so only their errors pass.
+/// Passes Pombo's own lines from `INFO` up. Other crates' lines could hold a payload or a URL, so
+/// only their errors pass.
 pub fn filter() -> Targets {
     Targets::new()
         .with_default(Level::ERROR)
         .with_target("pombo", Level::INFO)
 }
 
+/// Writes each event as one line of JSON, with its fields at the top level.
 pub fn json_lines<S>(writer: impl for<'a> MakeWriter<'a> + Send + Sync + 'static) -> impl Layer<S>
 where
     S: Subscriber + for<'a> LookupSpan<'a>,
 {
-    let lines = tracing_subscriber::fmt::layer()
+    tracing_subscriber::fmt::layer()
         .with_writer(writer)
-        .with_target(false);
-    lines
+        .with_target(false)
         .json()
         .flatten_event(true)
         .with_current_span(false)

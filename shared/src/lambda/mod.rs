@@ -15,26 +15,19 @@ use crate::{
     services::{Services, system_clock},
 };
 
-/// Starts the function, and logs why if it cannot.
+/// Runs a function with the services that its environment describes, and logs why if it stops.
 pub fn main(function: impl AsyncFnOnce(Function) -> Result<(), Error>) -> ExitCode {
     run(async || function(Function::from_environment()?).await)
 }
 
-/// The same, with no settings and no services.
+/// Runs a function that needs no settings and no services, and logs why if it stops.
 pub fn run(function: impl AsyncFnOnce() -> Result<(), Error>) -> ExitCode {
     tracing_subscriber::registry()
         .with(logging::filter())
         .with(logging::json_lines(std::io::stdout))
         .init();
-    let run = || -> Result<(), Error> {
-        // The default seed comes from the clock, which sandboxes that start together could share.
-        fastrand::seed(getrandom::u64().map_err(|cause| cause.to_string())?);
-        let runtime = tokio::runtime::Builder::new_current_thread()
-            .enable_all()
-            .build()?;
-        runtime.block_on(function())
-    };
-    match run() {
+
+    match block_on(function) {
         Ok(()) => ExitCode::SUCCESS,
         Err(cause) => {
             tracing::error!(%cause, "function stopped");
@@ -43,6 +36,19 @@ pub fn run(function: impl AsyncFnOnce() -> Result<(), Error>) -> ExitCode {
     }
 }
 
+/// Seeds the jitter, and runs the function on one thread.
+fn block_on(function: impl AsyncFnOnce() -> Result<(), Error>) -> Result<(), Error> {
+    // The default seed comes from the clock, which sandboxes that start together could share.
+    let seed = getrandom::u64().map_err(|cause| cause.to_string())?;
+    fastrand::seed(seed);
+
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()?;
+    runtime.block_on(function())
+}
+
+/// A Lambda function that has started, and is ready to serve.
 pub struct Function {
     pub services: Arc<Services>,
     pub tls: Tls,
@@ -61,6 +67,7 @@ impl Function {
         })
     }
 
+    /// Writes what has been measured since the last call to the log, where CloudWatch reads it.
     pub fn print_metrics(&self) {
         if let Some(metrics) = self.services.metrics.take(&self.stack, self.services.now()) {
             println!("{metrics}");

@@ -25,12 +25,27 @@ use crate::{
 
 /// How long ingest goes without asking for the version. It always asks before it refuses an event.
 const TRUSTED_FOR: Duration = Duration::from_secs(2);
-/// The text of the schemas that are kept compiled, in which form they take some tens of times as much. Past this, those
-/// kept are dropped.
+/// How much schema text is kept compiled, in which form it takes some tens of times as much. Past
+/// this, the kept schemas are dropped.
 const MAX_KEPT_SCHEMA_BYTES: usize = 1 << 20;
 
+/// The edition that this process last read, if any.
 #[derive(Default)]
-pub(super) struct CatalogueCache(Mutex<Option<(Time, Arc<Edition>)>>);
+pub(super) struct CatalogueCache(Mutex<Option<Kept>>);
+
+struct Kept {
+    edition: Arc<Edition>,
+    /// When the store last gave this edition's version.
+    checked_at: Time,
+}
+
+impl CatalogueCache {
+    /// The kept edition, however old it is.
+    async fn edition(&self) -> Option<Arc<Edition>> {
+        let kept = self.0.lock().await;
+        kept.as_ref().map(|kept| kept.edition.clone())
+    }
+}
 
 /// One version of the catalogue, with those details and schemas that have been needed so far.
 pub struct Edition {
@@ -42,51 +57,57 @@ pub struct Edition {
 }
 
 impl Services {
-    /// As of now.
+    /// The catalogue as of now. This always reads its version.
     pub async fn catalogue(&self) -> Result<Arc<Edition>, Fault> {
-        self.catalogue_within(None).await
+        self.catalogue_within(Duration::ZERO).await
     }
 
-    /// For ingest, which would otherwise pay a read for it in every batch.
+    /// The catalogue as of a moment ago. It is for ingest, which would otherwise pay a read for it
+    /// in every batch.
     pub async fn recent_catalogue(&self) -> Result<Arc<Edition>, Fault> {
-        self.catalogue_within(Some(TRUSTED_FOR)).await
+        self.catalogue_within(TRUSTED_FOR).await
     }
 
-    async fn catalogue_within(&self, age: Option<Duration>) -> Result<Arc<Edition>, Fault> {
-        let (mut kept, now) = (self.catalogue.0.lock().await, self.now());
-        if let Some((_, edition)) = kept
-            .as_ref()
-            .filter(|(checked_at, _)| Some(now.since(*checked_at)) < age)
+    /// The kept edition if it was checked less than `age` ago, and otherwise the current one.
+    async fn catalogue_within(&self, age: Duration) -> Result<Arc<Edition>, Fault> {
+        // The lock is held across the reads, so that the records of a batch share them.
+        let mut kept = self.catalogue.0.lock().await;
+        let now = self.now();
+        if let Some(kept) = &*kept
+            && now.since(kept.checked_at) < age
         {
-            return Ok(edition.clone());
+            return Ok(kept.edition.clone());
         }
+
         let version = self.store.catalogue().version().await?;
-        let edition = match kept
-            .as_ref()
-            .filter(|(_, edition)| edition.version == version)
-        {
-            Some((_, edition)) => edition.clone(),
-            None => {
-                let registered = if version.is_some() {
-                    self.store.catalogue().registered_types().await?
-                } else {
-                    Vec::new()
-                };
-                let catalogue = Catalogue::new(registered, self.settings.intake.preset);
-                Arc::new(Edition {
-                    catalogue,
-                    version,
-                    details: ReadOnce::default(),
-                    schemas: ReadOnce::default(),
-                    kept_schema_bytes: AtomicUsize::new(0),
-                })
-            }
+        let edition = match &*kept {
+            Some(kept) if kept.edition.version == version => kept.edition.clone(),
+            _ => Arc::new(self.load_edition(version).await?),
         };
-        *kept = Some((now, edition.clone()));
+        *kept = Some(Kept {
+            edition: edition.clone(),
+            checked_at: now,
+        });
         Ok(edition)
     }
 
-    /// After a change, for where ingest shares this process.
+    /// Reads the registered types. With no version, none has ever been registered.
+    async fn load_edition(&self, version: Option<String>) -> Result<Edition, Fault> {
+        let registered = match version {
+            Some(_) => self.store.catalogue().registered_types().await?,
+            None => Vec::new(),
+        };
+        Ok(Edition {
+            catalogue: Catalogue::new(registered, self.settings.intake.preset),
+            version,
+            details: ReadOnce::default(),
+            schemas: ReadOnce::default(),
+            kept_schema_bytes: AtomicUsize::new(0),
+        })
+    }
+
+    /// Drops the kept edition after a change, so that an ingest in this same process sees it at
+    /// once.
     pub(crate) async fn forget_catalogue(&self) {
         self.catalogue.0.lock().await.take();
     }
@@ -105,14 +126,7 @@ impl Services {
                 .map(EventType::from)
                 .ok_or_else(|| invalid!("not looked up"))
         };
-        let kept = self
-            .catalogue
-            .0
-            .lock()
-            .await
-            .as_ref()
-            .map(|(_, edition)| edition.clone());
-        let edition = match kept {
+        let edition = match self.catalogue.edition().await {
             Some(edition) => edition,
             None => match self.settings.intake.parse(text, arrival, &of_the_nine) {
                 Err(refusal) if refusal.reason_as::<Unregistered>().is_some() => {
@@ -136,24 +150,18 @@ impl Services {
 }
 
 impl Edition {
+    /// A type's large fields, such as its schema. They are read when they are first needed.
     pub async fn details(
         &self,
         services: &Services,
         listed: &Listed<'_>,
     ) -> Result<Arc<TypeDetails>, Fault> {
-        match listed
-            .registered
-            .filter(|registered| registered.detail_bytes > 0)
-        {
-            Some(registered) => {
-                self.details
-                    .get(
-                        registered.name.to_string(),
-                        services.store.catalogue().type_details(&registered.name),
-                    )
-                    .await
+        match listed.registered {
+            Some(registered) if registered.detail_bytes > 0 => {
+                let read = services.store.catalogue().type_details(&registered.name);
+                self.details.get(registered.name.to_string(), read).await
             }
-            None => Ok(Arc::default()),
+            _ => Ok(Arc::default()),
         }
     }
 
@@ -190,22 +198,25 @@ impl Edition {
         Ok(checked.map(|()| event).map_err(|cause| cause.about("data")))
     }
 
+    /// Reads and compiles a type's schema, and drops those that are kept if they are too many.
     async fn compile_schema(
         &self,
         services: &Services,
         name: &EventType,
     ) -> Result<Option<DataSchema>, Fault> {
-        let Some(text) = services.store.catalogue().type_details(name).await?.schema else {
+        let details = services.store.catalogue().type_details(name).await?;
+        let Some(text) = details.schema else {
             return Ok(None);
         };
-        if self
+
+        let kept_before = self
             .kept_schema_bytes
-            .fetch_add(text.len(), Ordering::Relaxed)
-            > MAX_KEPT_SCHEMA_BYTES
-        {
+            .fetch_add(text.len(), Ordering::Relaxed);
+        if kept_before > MAX_KEPT_SCHEMA_BYTES {
             self.kept_schema_bytes.store(0, Ordering::Relaxed);
             self.schemas.forget_all().await;
         }
+
         DataSchema::stored(&text)
             .map(Some)
             .map_err(|cause| Fault::unreadable("a type's schema", cause))

@@ -1,4 +1,5 @@
-//! Counts a period of the log hour by hour, and keeps the counts so that the next call reads only what is new.
+//! Counts a period of the log hour by hour, and keeps the counts so that the next call reads only
+//! what is new.
 
 use std::{collections::BTreeMap, iter::successors};
 
@@ -21,12 +22,15 @@ use crate::{
     },
 };
 
-/// In rows, for one call.
+/// The most rows that one call reads.
 const READ_BUDGET: usize = 6000;
-/// Unsettled rows are read again by every call, and must leave some of the budget for rows whose count can be kept.
+/// The most of those that may be unsettled, which means that they can still change. Every call
+/// reads such rows again, and they must leave some of the budget for rows whose count can be kept.
 const UNSETTLED_BUDGET: usize = 3000;
+/// What opening one webhook's log takes from the budget, in rows.
 const COST_OF_A_PARTITION: usize = 5;
 
+/// The counts of a period.
 #[derive(Default)]
 pub(crate) struct Counted {
     /// By the start of each hour.
@@ -35,6 +39,7 @@ pub(crate) struct Counted {
     pub(crate) is_partial: bool,
 }
 
+/// One call's count of a company's deliveries, with what is left of its budgets.
 pub(crate) struct Counter<'a> {
     services: &'a Services,
     company: &'a CompanyId,
@@ -51,6 +56,14 @@ pub(crate) struct Counter<'a> {
 struct OpenLog<'a> {
     reader: LogReader<'a>,
     ahead: Option<LogStep>,
+}
+
+/// Where the reading of one day's log stands, between one span and the next.
+#[derive(Default)]
+struct DayReading<'a> {
+    log: Option<OpenLog<'a>>,
+    /// The counted rows that lie between the open log and the next row to count.
+    rows_to_pass: usize,
 }
 
 impl<'a> Counter<'a> {
@@ -72,37 +85,32 @@ impl<'a> Counter<'a> {
         }
     }
 
+    /// Counts the period a day at a time, from the kept rollups and then from the log.
     pub(crate) async fn count(mut self, period: Span) -> Result<Counted, Fault> {
         let spans = self.spans_of(period);
-        let Some((first, last)) = spans.first().zip(spans.last()) else {
+        let (Some(first), Some(last)) = (spans.first(), spans.last()) else {
             return Ok(self.counted);
         };
-        let store = &self.services.store;
-        let (mut rollups, changing) = futures::try_join!(
-            store.stats().rollups(
-                self.company,
-                self.only,
-                [start_of(DAY, first.from), start_of(DAY, last.from)]
-            ),
-            store
-                .stats()
-                .changing_hours(self.company, [first.hour(), last.hour()]),
-        )?;
+
+        let day_of = |span: &Span| start_of(DAY, span.from);
+        let stats = self.services.store.stats();
+        let read_rollups = stats.rollups(self.company, self.only, [day_of(first), day_of(last)]);
+        let read_marks = stats.changing_hours(self.company, [first.hour(), last.hour()]);
+        let (mut rollups, changing) = futures::try_join!(read_rollups, read_marks)?;
+
         // The newest day comes first, since people look at that one.
-        for spans in spans
-            .chunk_by(|one, next| start_of(DAY, one.from) == start_of(DAY, next.from))
-            .rev()
-        {
-            let day = start_of(DAY, spans[0].from);
-            let rollup = rollups.pop_if(|rollup| rollup.day == day);
-            let rollup =
-                rollup.unwrap_or_else(|| Rollup::new(day, self.services.settings.retention));
+        let days = spans.chunk_by(|one, next| day_of(one) == day_of(next));
+        for spans in days.rev() {
+            let day = day_of(&spans[0]);
+            let kept = rollups.pop_if(|rollup| rollup.day == day);
+            let rollup = kept.unwrap_or_else(|| Rollup::new(day, self.services.settings.retention));
             self.count_day(spans, rollup, &changing).await?;
         }
         Ok(self.counted)
     }
 
-    /// The period's hours, from the one in which the first webhook was made. The first and last may be cut short.
+    /// The period's hours, from the one in which the first webhook was made. The first and last may
+    /// be cut short.
     fn spans_of(&self, period: Span) -> Vec<Span> {
         let first_hour = self
             .webhooks
@@ -118,6 +126,8 @@ impl<'a> Counter<'a> {
             .collect()
     }
 
+    /// Counts one day's spans, and saves its rollup if that has gained anything. `changing` says
+    /// until when each marked hour was changing.
     async fn count_day(
         &mut self,
         spans: &[Span],
@@ -128,41 +138,29 @@ impl<'a> Counter<'a> {
             to: spans.last().map(|span| span.until),
             ..LogFilter::default()
         };
-        let mut log = None;
-        let mut rows_to_pass = 0;
+        let mut reading = DayReading::default();
         let mut has_news = false;
         for &span in spans {
             let changing_until = changing.get(&span.hour()).copied();
-            let kept = rollup
-                .count_of(span)
-                .filter(|kept| kept.is_valid(changing_until, self.began));
-            let mut count = kept
-                .cloned()
-                .unwrap_or_else(|| SpanCount::new(span, self.began));
-            let mut unsettled = Tally::default();
-            rows_to_pass += count.rows;
-            if !count.is_whole {
-                // Reading past a few counted rows is cheaper than opening every webhook's log again.
-                log.take_if(|log: &mut OpenLog| {
-                    rows_to_pass > COST_OF_A_PARTITION * log.reader.breadth()
-                });
-                rows_to_pass = 0;
-                if log.is_none() && self.budget > 0 {
-                    log = Some(self.open(&filter, &count).await?);
-                }
-                let has_read_all = match &mut log {
-                    Some(log) => self.read_span(log, &mut count, &mut unsettled).await?,
-                    None => false,
-                };
-                if !has_read_all {
-                    self.counted.is_partial = true;
-                    log = None;
-                }
+            let mut count = match rollup.count_of(span) {
+                Some(kept) if kept.is_valid(changing_until, self.began) => kept.clone(),
+                _ => SpanCount::new(span, self.began),
+            };
+            reading.rows_to_pass += count.rows;
+
+            let mut tally = if count.is_whole {
+                Tally::default()
+            } else {
+                self.count_rest(&mut reading, &filter, &mut count).await?
+            };
+            tally.merge(&count.tally);
+            self.counted.hours.insert(span.hour(), tally);
+
+            if count.is_valid(changing_until, self.began) {
+                has_news |= rollup.keep(count);
             }
-            unsettled.merge(&count.tally);
-            self.counted.hours.insert(span.hour(), unsettled);
-            has_news |= count.is_valid(changing_until, self.began) && rollup.keep(count);
         }
+
         if has_news {
             self.services
                 .store
@@ -173,6 +171,40 @@ impl<'a> Counter<'a> {
         Ok(())
     }
 
+    /// Adds to `count` the settled rows that it lacks, and returns the tally of the unsettled ones.
+    async fn count_rest<'log>(
+        &mut self,
+        reading: &mut DayReading<'log>,
+        filter: &'log LogFilter,
+        count: &mut SpanCount,
+    ) -> Result<Tally, Fault>
+    where
+        'a: 'log,
+    {
+        // Reading past a few counted rows is cheaper than opening every webhook's log again.
+        if let Some(log) = &reading.log
+            && reading.rows_to_pass > COST_OF_A_PARTITION * log.reader.breadth()
+        {
+            reading.log = None;
+        }
+        reading.rows_to_pass = 0;
+        if reading.log.is_none() && self.budget > 0 {
+            reading.log = Some(self.open(filter, count).await?);
+        }
+
+        let mut unsettled = Tally::default();
+        let has_read_all = match &mut reading.log {
+            Some(log) => self.read_span(log, count, &mut unsettled).await?,
+            None => false,
+        };
+        if !has_read_all {
+            self.counted.is_partial = true;
+            reading.log = None;
+        }
+        Ok(unsettled)
+    }
+
+    /// Opens the log after the last row that `count` has, and charges that to the budget.
     async fn open<'log>(
         &mut self,
         filter: &'log LogFilter,
@@ -195,16 +227,17 @@ impl<'a> Counter<'a> {
             .log()
             .open_for(search, self.webhooks.clone())
             .await?;
-        self.budget = self
-            .budget
-            .saturating_sub(COST_OF_A_PARTITION * (reader.breadth() + 1));
+
+        let cost = COST_OF_A_PARTITION * (reader.breadth() + 1);
+        self.budget = self.budget.saturating_sub(cost);
         Ok(OpenLog {
             reader,
             ahead: None,
         })
     }
 
-    /// Adds rows to `count` up to the first that is not settled, and the rest to `unsettled`. False if a budget ran out.
+    /// Adds rows to `count` up to the first that is not settled, and the rest to `unsettled`. False
+    /// if a budget ran out.
     async fn read_span(
         &mut self,
         log: &mut OpenLog<'_>,
@@ -220,20 +253,23 @@ impl<'a> Counter<'a> {
             if self.budget == 0 {
                 return Ok(false);
             }
+
             let delivery = step.delivery.as_ref();
             let cost = step.cost + delivery.map_or(0, |delivery| delivery.attempts.len() / 2);
             self.budget = self.budget.saturating_sub(cost);
             if step.place <= count.after {
+                // An earlier call has counted it.
                 continue;
             }
+
             is_all_settled &= is_settled(&step.place, delivery, self.began);
             if is_all_settled {
                 count.add(step.place, delivery);
             } else if self.unsettled_budget >= cost {
                 self.unsettled_budget -= cost;
-                delivery
-                    .into_iter()
-                    .for_each(|delivery| unsettled.add(delivery));
+                if let Some(delivery) = delivery {
+                    unsettled.add(delivery);
+                }
             } else {
                 return Ok(false);
             }

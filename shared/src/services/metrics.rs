@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 
 use crate::base::time::Time;
 
+/// Something that Pombo measures. A variant's name is the metric's name in CloudWatch.
 #[derive(
     Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, strum::Display, strum::VariantNames,
 )]
@@ -35,6 +36,7 @@ pub enum Metric {
 /// CloudWatch takes at most this many values of one metric in a line.
 const MAX_VALUES: usize = 100;
 
+/// What has been measured since the last log line.
 #[derive(Default)]
 pub struct Metrics(Mutex<Readings>);
 
@@ -45,10 +47,12 @@ struct Readings {
 }
 
 impl Metrics {
+    /// Adds one to a metric.
     pub fn count(&self, metric: Metric) {
         *self.readings().counts.entry(metric).or_default() += 1;
     }
 
+    /// Notes how long a delivery waited for its first attempt.
     pub fn first_attempt_after(&self, wait: Duration) {
         let mut readings = self.readings();
         if readings.waits_ms.len() < MAX_VALUES {
@@ -56,7 +60,8 @@ impl Metrics {
         }
     }
 
-    /// One log line with everything since the last call. The stack is the only dimension, as each one is billed.
+    /// Makes one log line of everything since the last call, if there is anything. The stack is the
+    /// only dimension, as each one is billed.
     pub fn take(&self, stack: &str, now: Time) -> Option<Value> {
         let Readings { counts, waits_ms } = std::mem::take(&mut *self.readings());
         let mut line = json!({"Stack": stack});
@@ -66,15 +71,18 @@ impl Metrics {
             definitions.push(json!({"Name": metric.to_string()}));
         }
         if !waits_ms.is_empty() {
-            line[Metric::TimeToFirstAttempt.to_string()] = json!(waits_ms);
-            definitions.push(
-                json!({"Name": Metric::TimeToFirstAttempt.to_string(), "Unit": "Milliseconds"}),
-            );
+            let name = Metric::TimeToFirstAttempt.to_string();
+            line[&name] = json!(waits_ms);
+            definitions.push(json!({"Name": name, "Unit": "Milliseconds"}));
         }
+        if definitions.is_empty() {
+            return None;
+        }
+
         let directive =
             json!({"Namespace": "Pombo", "Dimensions": [["Stack"]], "Metrics": definitions});
         line["_aws"] = json!({"Timestamp": now.millis(), "CloudWatchMetrics": [directive]});
-        (!definitions.is_empty()).then_some(line)
+        Some(line)
     }
 
     fn readings(&self) -> MutexGuard<'_, Readings> {

@@ -12,28 +12,31 @@ use crate::{
 
 /// The most rows that a search reads for one webhook.
 const READ_BUDGET: usize = 300;
-/// The same for all the webhooks of one page.
+/// The most rows that the searches for all the webhooks of one page read together.
 const READ_BUDGET_OF_A_PAGE: usize = 4000;
 
 impl Services {
-    /// When the oldest missed delivery was accepted. `among` is how many webhooks the caller asks this about.
+    /// Finds when the oldest missed delivery was accepted, and moves the bookmark there. `among` is
+    /// how many webhooks the caller asks this about.
     ///
-    /// A search that runs out of budget gives the time that it has reached, so it errs towards too early.
+    /// A search that runs out of budget gives the time that it has reached, so it errs towards too
+    /// early.
     pub async fn missed_since(
         &self,
         webhook: &Webhook,
         among: usize,
     ) -> Result<Option<Time>, Fault> {
-        let Some(start) = webhook
-            .missed
-            .search_from()
-            .filter(|_| !webhook.is_deleted())
-        else {
+        if webhook.is_deleted() {
+            return Ok(None);
+        }
+        let Some(start) = webhook.missed.search_from() else {
             return Ok(None);
         };
+
         let began = self.now();
         let budget = READ_BUDGET.min(READ_BUDGET_OF_A_PAGE / among.max(1));
         let oldest = self.oldest_missed(webhook, start, budget).await?;
+
         let bookmark = webhook.missed.after_search(oldest.as_ref(), began);
         if bookmark != webhook.missed {
             self.store
@@ -44,7 +47,8 @@ impl Services {
         Ok(oldest.as_ref().map(DeliveryId::accepted_at))
     }
 
-    /// `None` when nothing is missed.
+    /// Counts a webhook's missed deliveries, as far as the budget goes. `None` when nothing is
+    /// missed.
     pub async fn count_missed(&self, webhook: &Webhook) -> Result<Option<MissedCount>, Fault> {
         let Some(since) = self.missed_since(webhook, 1).await? else {
             return Ok(None);
@@ -64,7 +68,9 @@ impl Services {
                     may_be_more: false,
                 }));
             };
-            count += u32::from(step.delivery.is_some_and(|delivery| log.matches(&delivery)));
+            if step.delivery.is_some_and(|delivery| log.matches(&delivery)) {
+                count += 1;
+            }
         }
         Ok(Some(MissedCount {
             since,
@@ -73,13 +79,15 @@ impl Services {
         }))
     }
 
+    /// Finds the first missed delivery from `start` on, or the place where the budget ran out.
     async fn oldest_missed(
         &self,
         webhook: &Webhook,
         start: DeliveryId,
         budget: usize,
     ) -> Result<Option<DeliveryId>, Fault> {
-        // Most often the bookmark is at the very delivery. Read by its key, that needs no index, which may lag.
+        // Most often the bookmark is at the very delivery. Read by its key, that needs no index,
+        // which may lag.
         let at_bookmark = self
             .store
             .deliveries()
@@ -88,6 +96,7 @@ impl Services {
         if at_bookmark.is_some_and(|delivery| delivery.is_missed(webhook)) {
             return Ok(Some(start));
         }
+
         let filter = LogFilter::missed_by(&webhook.webhook_id);
         let oldest_unexpired = DeliveryId::first_at(self.now() - self.settings.retention);
         let mut log = self.open_missed(webhook, &filter, None).await?;
@@ -99,7 +108,8 @@ impl Services {
             reached = step.place;
             match step.delivery {
                 Some(delivery) if log.matches(&delivery) => break,
-                // DynamoDB takes days to delete what has expired, so all of that is passed in one step.
+                // DynamoDB takes days to delete what has expired, so all of that is passed in one
+                // step.
                 None if reached < oldest_unexpired => {
                     log = self
                         .open_missed(webhook, &filter, Some(oldest_unexpired.clone()))
@@ -111,6 +121,7 @@ impl Services {
         Ok(Some(reached))
     }
 
+    /// Opens one webhook's log, oldest first.
     async fn open_missed<'a>(
         &'a self,
         webhook: &'a Webhook,

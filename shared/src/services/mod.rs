@@ -7,6 +7,7 @@ mod missed;
 pub mod read_once;
 pub mod repairs;
 mod routes;
+mod wake_ups;
 
 use std::{sync::Arc, time::Duration};
 
@@ -26,14 +27,17 @@ use crate::{
     rules::{line::worker_time::WorkerTime, settings::Settings},
 };
 
-/// A fan-out stays far below Lambda's 1,024 file descriptors, and does not burst into DynamoDB's throttle.
+/// The most calls to DynamoDB and SQS at once. With it, a fan-out stays far below Lambda's 1,024
+/// file descriptors, and does not burst into DynamoDB's throttle.
 const MAX_CALLS_IN_FLIGHT: usize = 32;
 
+/// The real time. Tests give `Services` a clock of their own.
 pub fn system_clock() -> Clock {
     Arc::new(|| jiff::Timestamp::now().into())
 }
 
 impl Variables {
+    /// Reads the process's environment variables.
     pub fn from_environment() -> Self {
         let text = |text: std::ffi::OsString| text.to_string_lossy().into_owned();
         std::env::vars_os()
@@ -42,6 +46,8 @@ impl Variables {
     }
 }
 
+/// What a handler is given: the settings, the connections to AWS, and what the process keeps
+/// between invocations.
 pub struct Services {
     pub settings: Settings,
     pub store: Store,
@@ -58,20 +64,12 @@ pub struct Services {
 }
 
 impl Services {
+    /// Reads the settings and prepares the clients. It makes no call to AWS.
     pub fn new(variables: &Variables, aws: &SdkConfig, clock: Clock) -> Result<Self, Refusal> {
         let settings = Settings::read(variables)?;
-        // Left alone, the SDK waits five minutes for a reply, which is longer than a function lives.
-        let timeouts = TimeoutConfig::builder()
-            .operation_attempt_timeout(Duration::from_secs(4))
-            .operation_timeout(Duration::from_secs(10))
-            .build();
-        // With those time-outs, watching each body for a stall would only cost CPU.
-        let aws = aws
-            .to_builder()
-            .timeout_config(timeouts)
-            .stalled_stream_protection(StalledStreamProtectionConfig::disabled())
-            .build();
-        let at = |endpoint: &str| match variables.get(endpoint) {
+        let aws = with_timeouts(aws);
+        // A variable may point a service at another endpoint, as on one machine.
+        let config_for = |endpoint: &str| match variables.get(endpoint) {
             Some(url) => aws.to_builder().endpoint_url(url).build(),
             None => aws.clone(),
         };
@@ -79,19 +77,19 @@ impl Services {
         Ok(Self {
             store: Store::new(
                 variables,
-                at("POMBO_DYNAMODB_ENDPOINT"),
+                config_for("POMBO_DYNAMODB_ENDPOINT"),
                 calls.clone(),
                 clock.clone(),
             )?,
             queues: Queues::new(
                 variables,
-                at("POMBO_SQS_ENDPOINT"),
+                config_for("POMBO_SQS_ENDPOINT"),
                 calls,
                 clock.clone(),
                 settings.fair_queues,
             )?,
             keyring: Keyring::new(variables, aws.clone())?,
-            mailer: Mailer::new(at("POMBO_SES_ENDPOINT")),
+            mailer: Mailer::new(config_for("POMBO_SES_ENDPOINT")),
             metrics: Metrics::default(),
             worker_time: WorkerTime::default(),
             portal_url: variables.get("POMBO_PORTAL_URL").map(str::to_owned),
@@ -105,4 +103,18 @@ impl Services {
     pub fn now(&self) -> Time {
         (self.clock)()
     }
+}
+
+/// Adds Pombo's time-outs to the SDK's configuration. Left alone, the SDK waits five minutes for a
+/// reply, which is longer than a function lives.
+fn with_timeouts(aws: &SdkConfig) -> SdkConfig {
+    let timeouts = TimeoutConfig::builder()
+        .operation_attempt_timeout(Duration::from_secs(4))
+        .operation_timeout(Duration::from_secs(10))
+        .build();
+    // With those time-outs, watching each body for a stall would only cost CPU.
+    aws.to_builder()
+        .timeout_config(timeouts)
+        .stalled_stream_protection(StalledStreamProtectionConfig::disabled())
+        .build()
 }

@@ -6,7 +6,8 @@ use tokio::sync::{Mutex, OnceCell};
 
 use crate::aws::fault::Fault;
 
-/// Keeps each value for as long as it lives itself, which is one batch or one version of the catalogue.
+/// A cache in which each key is read once. It keeps each value for as long as it lives itself,
+/// which is one batch or one version of the catalogue.
 pub struct ReadOnce<Key, Value>(Mutex<HashMap<Key, Arc<OnceCell<Arc<Value>>>>>);
 
 impl<Key, Value> Default for ReadOnce<Key, Value> {
@@ -16,6 +17,8 @@ impl<Key, Value> Default for ReadOnce<Key, Value> {
 }
 
 impl<Key: Hash + Eq, Value> ReadOnce<Key, Value> {
+    /// Gives the key's value, and runs `read` only if nobody has read it yet. A fault is not kept,
+    /// so the next caller tries again.
     pub async fn get(
         &self,
         key: Key,

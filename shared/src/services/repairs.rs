@@ -9,11 +9,9 @@ use crate::{
         keyring::Sealer,
         store::{until_saved, webhooks::AlsoStored},
     },
-    base::{position::Position, time::Time},
+    base::position::Position,
     rules::{
         delivery::{Delivery, work::Work},
-        job::{Job, JobWakeUp},
-        line::RunnerCall,
         webhook::Webhook,
     },
 };
@@ -25,57 +23,13 @@ pub struct Repaired {
 }
 
 impl Services {
-    /// Gives a new message to each job that is due by then, in case its own was lost. Returns how many.
-    pub async fn wake_jobs(&self, due_by: Time) -> Result<usize, Fault> {
-        let jobs = self.store.jobs().due(due_by).await?;
-        let wake_ups: Vec<_> = jobs
-            .iter()
-            .map(|job| JobWakeUp {
-                after_loss: true,
-                ..job.wake_up()
-            })
-            .collect();
-        self.queues
-            .send_all(&wake_ups)
-            .await
-            .map(|()| wake_ups.len())
-    }
-
-    /// The job exists already. If this message is lost, the sweep sends another, so nobody must start a second job.
-    pub async fn wake_job(&self, job: &Job) {
-        if let Err(fault) = self.queues.send(&job.wake_up()).await {
-            tracing::error!(jobId = %job.job_id, %fault, "job waits for the sweep");
-        }
-    }
-
-    /// Calls a runner for each company whose runner has died, or whose call was lost.
-    pub async fn call_missing_runners(&self, due_by: Time) -> Result<(), Fault> {
-        let companies = self.store.runners().companies_waiting(due_by).await?;
-        let at_work = try_join_all(
-            companies
-                .iter()
-                .map(|it| self.store.runners().has_runner(it))
-                .collect::<Vec<_>>(),
-        )
-        .await?;
-        let unattended = companies
-            .into_iter()
-            .zip(at_work)
-            .filter(|(_, is_at_work)| !is_at_work);
-        let calls: Vec<_> = unattended
-            .map(|(company_id, _)| RunnerCall {
-                company_id,
-                due_at: self.now(),
-            })
-            .collect();
-        self.queues.send_all(&calls).await
-    }
-
-    /// Safe at any time: a delivery whose message still exists gets a second one, and is sent once.
+    /// Queues again the deliveries of one slice whose next attempt is overdue. It is safe at any
+    /// time: a delivery whose message still exists gets a second one, and is sent once.
     pub async fn requeue_overdue(&self, start: Option<Position>) -> Result<Repaired, Fault> {
         let slice = self.store.deliveries().unfinished(start).await?;
         let is_overdue = |delivery: &&Delivery| {
-            delivery.next_attempt_at.max(delivery.claimed_until) <= Some(self.now())
+            let waits_until = delivery.next_attempt_at.max(delivery.claimed_until);
+            waits_until <= Some(self.now())
         };
         let work: Vec<Work> = slice
             .items
@@ -90,29 +44,29 @@ impl Services {
         })
     }
 
-    /// Deliveries go on meanwhile, since the old keys still open.
+    /// Seals the credentials of one slice of webhooks again, under a newer key. Deliveries go on
+    /// meanwhile, since the old keys still open.
     pub async fn reseal(
         &self,
         sealer: &Sealer,
         start: Option<Position>,
     ) -> Result<Repaired, Fault> {
         let slice = self.store.webhooks().all(start).await?;
-        let stale = slice
-            .items
-            .iter()
-            .filter(|webhook| sealer.is_newer_than_that_of(webhook));
-        let changed = try_join_all(
-            stale
-                .map(|webhook| self.reseal_one(webhook, sealer))
-                .collect::<Vec<_>>(),
-        )
-        .await?;
+        let mut reseals = Vec::new();
+        for webhook in &slice.items {
+            if sealer.is_newer_than_that_of(webhook) {
+                reseals.push(self.reseal_one(webhook, sealer));
+            }
+        }
+
+        let changed = try_join_all(reseals).await?;
         Ok(Repaired {
             count: changed.into_iter().filter(|changed| *changed).count(),
             next: slice.next,
         })
     }
 
+    /// Reseals one webhook, from a fresh read. False if it no longer needs that.
     async fn reseal_one(&self, found: &Webhook, sealer: &Sealer) -> Result<bool, Fault> {
         until_saved(|| async {
             let read = self
