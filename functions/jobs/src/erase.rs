@@ -1,4 +1,5 @@
-//! Erasure makes two passes. The second catches what a function that was already running wrote after the first.
+//! Erasure makes two passes. The second catches what a function that was already running wrote
+//! after the first.
 
 use std::time::Duration;
 
@@ -15,10 +16,12 @@ use pombo_shared::{
 
 use crate::Round;
 
-/// Longer than any function that creates items can live. Deliver lives longer, but only changes items that exist.
+/// The wait before the second pass, which is longer than any function that creates items can live.
+/// Deliver lives longer, but only changes items that exist.
 const BETWEEN_PASSES: Duration = Duration::from_secs(65);
 const SLICES_PER_ROUND: usize = 8;
 
+/// Makes one whole pass of an event's erasure: its body, and then its deliveries.
 pub(crate) async fn event(
     services: &Services,
     company: &CompanyId,
@@ -38,6 +41,7 @@ pub(crate) async fn event(
     Ok(end_pass(services, is_second_pass))
 }
 
+/// Erases the next few slices of a company, and moves `table` and `position` on.
 pub(crate) async fn company(
     services: &Services,
     company: &CompanyId,
@@ -59,16 +63,14 @@ pub(crate) async fn company(
             *table = table.next();
         }
     }
-    Ok(Round {
-        next_at: Some(services.now()),
-        ..Round::default()
-    })
+    Ok(Round::again_at(services.now()))
 }
 
+/// Ends the job after its second pass, and otherwise sets the time for that pass.
 fn end_pass(services: &Services, is_second_pass: &mut bool) -> Round {
-    let was_second = std::mem::replace(is_second_pass, true);
-    Round {
-        next_at: (!was_second).then(|| services.now() + BETWEEN_PASSES),
-        ..Round::default()
+    if *is_second_pass {
+        return Round::last();
     }
+    *is_second_pass = true;
+    Round::again_at(services.now() + BETWEEN_PASSES)
 }

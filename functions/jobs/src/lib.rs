@@ -1,4 +1,5 @@
-//! Runs jobs one short round at a time. A round ends by saving the job and queueing the next, so no job is too long.
+//! Runs jobs one short round at a time. A round ends by saving the job and queueing the next, so no
+//! job is too long.
 #![doc(hidden)]
 
 mod erase;
@@ -19,34 +20,52 @@ use pombo_shared::{
     services::{Services, repairs::Repaired},
 };
 
+/// A round that takes longer is given up, and its message goes back to the queue.
 const ROUND_TIME_LIMIT: Duration = Duration::from_secs(45);
 
 /// What a round leaves to do once the job is saved.
-#[derive(Default)]
 struct Round {
+    /// The attempts to queue.
     resends: Vec<Work>,
-    /// `None` ends the job.
+    /// When the next round is due. `None` ends the job.
     next_at: Option<Time>,
 }
 
+impl Round {
+    /// A round that queues no attempt, and ends the job.
+    fn last() -> Self {
+        Self {
+            resends: Vec::new(),
+            next_at: None,
+        }
+    }
+
+    /// A round that queues no attempt, and is followed by another.
+    fn again_at(next_at: Time) -> Self {
+        Self {
+            resends: Vec::new(),
+            next_at: Some(next_at),
+        }
+    }
+}
+
+/// Answers a batch of wake-ups, side by side.
 pub async fn handle(services: &Services, event: SqsEvent) -> SqsBatchResponse {
     let rounds = event
         .records
         .iter()
         .map(|record| batch::isolated(ROUND_TIME_LIMIT, wake(services, record)));
-    batch::respond(services, &event.records, join_all(rounds).await).await
+    let results = join_all(rounds).await;
+    batch::respond(services, &event.records, results).await
 }
 
+/// Answers one wake-up. If someone else saves the job meanwhile, it starts again from a fresh read.
 async fn wake(services: &Services, record: &SqsMessage) -> Result<(), Fault> {
     let wake_up: JobWakeUp = queues::decode(record)?;
     let message_id = record.message_id.as_deref().unwrap_or_default();
     until_saved(|| async {
-        let Some(job) = services
-            .store
-            .jobs()
-            .get(wake_up.company_id.as_ref(), &wake_up.job_id)
-            .await?
-        else {
+        let owner = wake_up.company_id.as_ref();
+        let Some(job) = services.store.jobs().get(owner, &wake_up.job_id).await? else {
             return Ok(Some(()));
         };
         match job.answer(&wake_up, message_id, services.now()) {
@@ -58,15 +77,42 @@ async fn wake(services: &Services, record: &SqsMessage) -> Result<(), Fault> {
     .await
 }
 
-/// `None` when someone else saved the job first.
+/// Does a round's work, saves the job, and queues what follows. `None` when someone else saved the
+/// job first.
 async fn run_round(
     services: &Services,
     mut job: Job,
     wake_up: &JobWakeUp,
     message_id: &str,
 ) -> Result<Option<()>, Fault> {
+    let round = advance(services, &mut job, wake_up).await?;
+    let kept_until = services.now() + services.settings.retention;
+    job.end_round(message_id, round.next_at, kept_until);
+
+    // Saved before anything is sent, so every attempt is one that the job awaits and will count.
+    if !services.store.jobs().save(&job).await? {
+        return Ok(None);
+    }
+
+    services.queues.send_all(&round.resends).await?;
+    if job.due_at.is_some() {
+        services.queues.send(&job.wake_up()).await?;
+    } else {
+        let company = job.owner.as_ref().map(|company| company.as_str());
+        tracing::info!(companyId = company, jobId = %job.job_id, "job ended");
+    }
+    Ok(Some(()))
+}
+
+/// Does one round of the job's plan, and notes the progress in `job`.
+async fn advance(services: &Services, job: &mut Job, wake_up: &JobWakeUp) -> Result<Round, Fault> {
     let is_running = job.status == JobStatus::Running;
-    let round = match &mut job.plan {
+    // Only a resend has work left once it is cancelled: it counts its last attempts.
+    if !is_running && !matches!(job.plan, Plan::Resend(_)) {
+        return Ok(Round::last());
+    }
+
+    match &mut job.plan {
         Plan::Resend(plan) => {
             let resender = resend::Resender {
                 services,
@@ -74,59 +120,37 @@ async fn run_round(
                 plan,
                 counts: &mut job.counts,
             };
-            resender.run_round(is_running, wake_up.after_loss).await?
+            resender.run_round(is_running, wake_up.after_loss).await
         }
-        _ if !is_running => Round::default(),
         Plan::EraseEvent {
             company_id,
             event_id,
             is_second_pass,
-        } => erase::event(services, company_id, event_id, is_second_pass).await?,
+        } => erase::event(services, company_id, event_id, is_second_pass).await,
         Plan::EraseCompany {
             company_id,
             table,
             position,
             is_second_pass,
-        } => erase::company(services, company_id, table, position, is_second_pass).await?,
-        Plan::Requeue { position } => repair_round(
-            services,
-            services.requeue_overdue(position.take()).await?,
-            position,
-            &mut job.counts,
-        ),
+        } => erase::company(services, company_id, table, position, is_second_pass).await,
+        Plan::Requeue { position } => {
+            let repaired = services.requeue_overdue(position.take()).await?;
+            Ok(note_repaired(services, repaired, position, &mut job.counts))
+        }
         Plan::Reseal {
             key_version,
             position,
         } => {
             let sealer = services.keyring.sealer(*key_version).await?;
-            repair_round(
-                services,
-                services.reseal(&sealer, position.take()).await?,
-                position,
-                &mut job.counts,
-            )
+            let repaired = services.reseal(&sealer, position.take()).await?;
+            Ok(note_repaired(services, repaired, position, &mut job.counts))
         }
-    };
-    job.end_round(
-        message_id,
-        round.next_at,
-        services.now() + services.settings.retention,
-    );
-
-    // Saved before anything is sent, so every attempt is one that the job awaits and will count.
-    if !services.store.jobs().save(&job).await? {
-        return Ok(None);
     }
-    services.queues.send_all(&round.resends).await?;
-    if job.due_at.is_some() {
-        return services.queues.send(&job.wake_up()).await.map(Some);
-    }
-    tracing::info!(companyId = job.owner.as_ref().map(|company| company.as_str()), jobId = %job.job_id, "job ended");
-    Ok(Some(()))
 }
 
-/// A repair mends one slice of its table in each round.
-fn repair_round(
+/// Notes a repair's progress. It mends one slice of its table in each round, and ends with the
+/// last.
+fn note_repaired(
     services: &Services,
     repaired: Repaired,
     position: &mut Option<Position>,
@@ -134,8 +158,8 @@ fn repair_round(
 ) -> Round {
     counts.matched += repaired.count as u64;
     *position = repaired.next;
-    Round {
-        next_at: position.is_some().then(|| services.now()),
-        ..Round::default()
+    match position {
+        Some(_) => Round::again_at(services.now()),
+        None => Round::last(),
     }
 }

@@ -14,7 +14,7 @@ use pombo_shared::{
 
 use super::{FIRST_REQUEUE, Resender};
 
-/// For a claim under which nothing is sent.
+/// The lease of a claim under which nothing is sent.
 const BRIEF_LEASE: Duration = Duration::from_secs(20);
 
 /// How many of the awaited resends have yet to start.
@@ -24,16 +24,20 @@ pub(super) struct Unsent {
     by_company: HashMap<CompanyId, usize>,
 }
 
+/// What a job learns from reading the deliveries that it awaits.
+#[derive(Default)]
+pub(super) struct StillAwaited {
+    /// The resends whose messages seem lost, to queue again. Deliver still sends each once.
+    pub(super) lost: Vec<Work>,
+    pub(super) unsent: Unsent,
+}
+
 impl Unsent {
     pub(super) fn add(&mut self, delivery: &Delivery) {
-        *self
-            .by_webhook
-            .entry(delivery.delivery_id.webhook())
-            .or_default() += 1;
-        *self
-            .by_company
-            .entry(delivery.company_id.clone())
-            .or_default() += 1;
+        let webhook = delivery.delivery_id.webhook();
+        let company = delivery.company_id.clone();
+        *self.by_webhook.entry(webhook).or_default() += 1;
+        *self.by_company.entry(company).or_default() += 1;
     }
 
     pub(super) fn of_webhook(&self, webhook: &WebhookId) -> usize {
@@ -46,82 +50,77 @@ impl Unsent {
 }
 
 impl Resender<'_> {
-    /// Counts those that have been recorded, and goes on awaiting the rest. Returns those whose messages seem lost,
-    /// to queue again. Deliver still sends each once.
-    pub(super) async fn count_recorded(
-        &mut self,
-        after_loss: bool,
-    ) -> Result<(Vec<Work>, Unsent), Fault> {
+    /// Counts the awaited resends that have been recorded, and goes on awaiting the rest.
+    pub(super) async fn count_recorded(&mut self, after_loss: bool) -> Result<StillAwaited, Fault> {
         let store = &self.services.store;
         let now = self.services.now();
         let awaited = std::mem::take(&mut self.plan.awaited);
-        let deliveries = try_join_all(
-            awaited
-                .iter()
-                .map(|it| store.deliveries().get(&it.company_id, &it.delivery_id)),
-        )
-        .await?;
-        let mut lost = Vec::new();
-        let mut unsent = Unsent::default();
+        let reads = awaited
+            .iter()
+            .map(|it| store.deliveries().get(&it.company_id, &it.delivery_id));
+        let deliveries = try_join_all(reads).await?;
+
+        let mut still = StillAwaited::default();
         for (mut awaited, delivery) in awaited.into_iter().zip(deliveries) {
-            let Some(delivery) = delivery
-                .as_ref()
-                .filter(|delivery| !delivery.has_done(&self.task()))
-            else {
-                self.count_result(delivery.as_ref());
+            let Some(delivery) = delivery else {
+                // It has expired, or was erased.
+                self.counts.skipped += 1;
                 continue;
             };
+            if delivery.has_done(&self.task()) {
+                self.count_result(&delivery);
+                continue;
+            }
+
             if after_loss || awaited.requeue_at <= now {
+                // The wait before the next requeue doubles each time.
                 awaited.requeue_at = now + now.since(awaited.due_at).max(FIRST_REQUEUE);
-                lost.push(self.work(delivery, awaited.due_at));
+                still.lost.push(self.work(&delivery, awaited.due_at));
             }
             if delivery.claimed_until.is_none() {
-                unsent.add(delivery);
+                still.unsent.add(&delivery);
             }
             self.plan.awaited.push(awaited);
         }
-        Ok((lost, unsent))
+        Ok(still)
     }
 
-    /// `delivery` is absent if it has expired or was erased.
-    fn count_result(&mut self, delivery: Option<&Delivery>) {
+    /// Counts a finished resend by its attempt. It has none if it was skipped.
+    fn count_result(&mut self, delivery: &Delivery) {
         let resend_id = Some(self.resend_id());
-        let mut attempts = delivery.into_iter().flat_map(|delivery| &delivery.attempts);
-        match attempts.find(|attempt| attempt.resend_id == resend_id) {
+        match delivery
+            .attempts
+            .iter()
+            .find(|attempt| attempt.resend_id == resend_id)
+        {
             Some(attempt) if attempt.outcome.is_success() => self.counts.delivered += 1,
             Some(_) => self.counts.failed += 1,
             None => self.counts.skipped += 1,
         }
     }
 
-    /// For a cancelled job. Those that are not under way will send nothing.
+    /// Withdraws a cancelled job's resends, so that those that are not under way will send nothing.
     pub(super) async fn withdraw_awaited(&self) -> Result<(), Fault> {
-        try_join_all(
-            self.plan
-                .awaited
-                .iter()
-                .map(|awaited| self.withdraw(awaited)),
-        )
-        .await
-        .map(drop)
+        let withdrawals = self
+            .plan
+            .awaited
+            .iter()
+            .map(|awaited| self.withdraw(awaited));
+        try_join_all(withdrawals).await.map(drop)
     }
 
+    /// Claims the delivery as a worker would, and records the resend as skipped.
     async fn withdraw(&self, awaited: &Awaited) -> Result<(), Fault> {
-        let store = &self.services.store;
+        let deliveries = self.services.store.deliveries();
         let until = self.services.now() + BRIEF_LEASE;
-        match store
-            .deliveries()
-            .claim(
-                &awaited.company_id,
-                &awaited.delivery_id,
-                &self.task(),
-                until,
-            )
-            .await?
-        {
+        let task = self.task();
+        let claim = deliveries
+            .claim(&awaited.company_id, &awaited.delivery_id, &task, until)
+            .await?;
+        match claim {
             Claim::Won(mut delivery, lease) => {
                 delivery.skip_resend(&self.resend_id());
-                store.deliveries().record(&delivery, &lease, None).await
+                deliveries.record(&delivery, &lease, None).await
             }
             Claim::Lost(_) | Claim::Gone => Ok(()),
         }

@@ -1,4 +1,5 @@
-//! A round of a bulk resend: counts the attempts that have been recorded, then queues the next few at the set pace.
+//! A round of a bulk resend: counts the attempts that have been recorded, then queues the next few
+//! at the set pace.
 
 mod awaited;
 mod search;
@@ -23,9 +24,11 @@ use self::search::Searcher;
 use crate::Round;
 
 const SECOND: Duration = Duration::from_secs(1);
-/// A resend that has not been recorded after this long is queued again, in case its message was lost.
+/// A resend that has not been recorded after this long is queued again, in case its message was
+/// lost.
 const FIRST_REQUEUE: Duration = Duration::from_secs(45);
 
+/// One round of a bulk resend, with the parts of the job that it changes.
 pub(crate) struct Resender<'a> {
     pub(crate) services: &'a Services,
     pub(crate) job: &'a JobId,
@@ -34,6 +37,8 @@ pub(crate) struct Resender<'a> {
 }
 
 impl Resender<'_> {
+    /// Runs the round. A job that is not running has been cancelled, and only waits for its last
+    /// attempts.
     pub(crate) async fn run_round(
         mut self,
         is_running: bool,
@@ -43,16 +48,21 @@ impl Resender<'_> {
         if !is_running {
             self.withdraw_awaited().await?;
         }
-        let (mut resends, unsent) = self.count_recorded(after_loss).await?;
+        let awaited = self.count_recorded(after_loss).await?;
+
+        let mut resends = awaited.lost;
         let mut has_searched = false;
         if is_running {
             self.begin_second_pass();
-            let found = Searcher::new(&mut self, unsent).queue_more().await?;
+            let found = Searcher::new(&mut self, awaited.unsent)
+                .queue_more()
+                .await?;
             resends.extend(found.resends);
             has_searched = found.has_searched;
         }
-        let wait =
-            self.wait_before_next_round(is_running, has_searched || *self.counts != counts_before);
+
+        let has_progressed = has_searched || *self.counts != counts_before;
+        let wait = self.wait_before_next_round(is_running, has_progressed);
         let has_left_some = !is_running || self.counts.delivered < self.counts.matched;
         if wait.is_none() && has_left_some {
             self.tell_of_what_is_left().await?;
@@ -63,38 +73,53 @@ impl Resender<'_> {
         })
     }
 
-    /// `None` when the job has ended.
-    fn wait_before_next_round(&self, is_running: bool, has_moved: bool) -> Option<Duration> {
+    /// How long to wait before the next round. `None` when the job has ended.
+    fn wait_before_next_round(&self, is_running: bool, has_progressed: bool) -> Option<Duration> {
         let now = self.services.now();
-        let has_more = is_running && self.plan.has_more_to_search();
-        match self.plan.awaited.iter().map(|awaited| awaited.due_at).max() {
-            None if has_more && self.plan.next_slot <= now => Some(Duration::ZERO),
-            None if has_more => Some(SECOND),
-            None => self
-                .plan
-                .second_pass
-                .as_ref()
-                .filter(|_| is_running)
-                .map(|pass| pass.at.since(now)),
-            Some(_) if has_moved => Some(SECOND),
+        let last_due_at = self.plan.awaited.iter().map(|awaited| awaited.due_at).max();
+        if let Some(last_due_at) = last_due_at {
+            if has_progressed {
+                return Some(SECOND);
+            }
             // With sending paused, say, looking every second would only cost money.
-            Some(latest) => Some((now.since(latest) / 4).clamp(SECOND, 60 * SECOND)),
+            return Some((now.since(last_due_at) / 4).clamp(SECOND, 60 * SECOND));
         }
+
+        // Nothing is awaited.
+        if !is_running {
+            return None;
+        }
+        if self.plan.has_more_to_search() {
+            let may_queue_now = self.plan.next_slot <= now;
+            return Some(if may_queue_now {
+                Duration::ZERO
+            } else {
+                SECOND
+            });
+        }
+        let second_pass = self.plan.second_pass.as_ref()?;
+        Some(second_pass.at.since(now))
     }
 
+    /// Starts the second pass, if one is due and the first has ended.
     fn begin_second_pass(&mut self) {
-        let is_idle = !self.plan.has_more_to_search() && self.plan.awaited.is_empty();
-        let due = self
-            .plan
-            .second_pass
-            .take_if(|pass| is_idle && pass.at <= self.services.now());
-        // What the first pass skipped would be counted twice. It stays missed, for the next recovery.
-        if let Some(pass) = due.filter(|_| self.plan.skipped_unmarked == 0) {
+        if self.plan.has_more_to_search() || !self.plan.awaited.is_empty() {
+            return;
+        }
+        let second_pass = &mut self.plan.second_pass;
+        let Some(pass) = second_pass.take_if(|pass| pass.at <= self.services.now()) else {
+            return;
+        };
+
+        // What the first pass skipped would be counted twice. It stays missed, for the next
+        // recovery.
+        if self.plan.skipped_unmarked == 0 {
             self.plan.companies.push(pass.company_id);
         }
     }
 
-    /// Nobody watches a catch-up, so the managers hear if it did not deliver everything.
+    /// Asks for a notice to the managers, if this job is a catch-up. Nobody watches one, so they
+    /// must hear that it did not deliver everything.
     async fn tell_of_what_is_left(&self) -> Result<(), Fault> {
         let Some(catch_up) = &self.plan.catch_up_of else {
             return Ok(());
@@ -107,6 +132,7 @@ impl Resender<'_> {
         self.services.store.follow_ups().ask_for(&notice).await
     }
 
+    /// The message that asks deliver for this job's resend of a delivery.
     fn work(&self, delivery: &Delivery, due_at: Time) -> Work {
         Work {
             due_at: Some(due_at),

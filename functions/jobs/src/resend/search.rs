@@ -1,7 +1,8 @@
 //! Finds the deliveries that a job resends next.
 //!
-//! The main search goes through one company's log at a time. A webhook that takes its resends more slowly than they are
-//! found is set aside with a place of its own, and gets more whenever it has room. So it holds up no other webhook.
+//! The main search goes through one company's log at a time. A webhook that takes its resends more
+//! slowly than they are found is set aside with a place of its own, and gets more whenever it has
+//! room. So it holds up no other webhook.
 
 use std::time::Duration;
 
@@ -20,28 +21,36 @@ use pombo_shared::{
 
 use super::{FIRST_REQUEUE, Resender, awaited::Unsent};
 
-/// Attempts are queued this far ahead, so the pace holds though SQS delays are whole seconds and may run late.
+/// Attempts are queued this far ahead, so the pace holds though SQS delays are whole seconds and
+/// may run late.
 const LOOKAHEAD: Duration = Duration::from_secs(2);
-/// These two keep the job's item under DynamoDB's limit.
+/// The most resends that a job awaits at once. This keeps its item under DynamoDB's limit.
 const MAX_AWAITED: usize = 1000;
+/// The most webhooks that a job sets aside, for the same reason.
 const MAX_SET_ASIDE: usize = 600;
-/// Rows read in one round, expired ones too.
+/// The most rows that one round reads, expired ones too.
 const MAX_EXAMINED: usize = 2000;
+/// What opening a log, or listing companies, takes from that budget.
 const COST_OF_OPENING_A_LOG: usize = 20;
 /// How many seconds' worth of a webhook's resends may wait unsent. Each round reads them all.
 const SECONDS_UNSENT: f64 = 8.0;
-/// The most that may wait unsent for one company's slow and paced webhooks, while other companies have some to resend.
+/// The most that may wait unsent for one company's slow and paced webhooks, while other companies
+/// have some to resend.
 const MAX_UNSENT_OF_A_COMPANY: usize = 100;
-/// A catch-up skips a delivery that was resent this often. One that its receiver always refuses would be in every one.
+/// A catch-up skips a delivery that was resent this often. One that its receiver always refuses
+/// would be in every one.
 const MAX_RESENDS_BEFORE_A_CATCH_UP: usize = 5;
 
+/// One round's search.
 pub(super) struct Searcher<'a, 'job> {
     resender: &'a mut Resender<'job>,
     unsent: Unsent,
+    /// How much of `MAX_EXAMINED` is spent.
     examined: usize,
     found: Found,
 }
 
+/// What a round's search gives.
 #[derive(Default)]
 pub(super) struct Found {
     pub(super) resends: Vec<Work>,
@@ -71,6 +80,8 @@ impl<'a, 'job> Searcher<'a, 'job> {
         }
     }
 
+    /// Finds as many resends as the pace and the round's budget allow, and adds them to those that
+    /// the job awaits.
     pub(super) async fn queue_more(mut self) -> Result<Found, Fault> {
         let plan = &mut self.resender.plan;
         plan.next_slot = plan.next_slot.max(self.resender.services.now());
@@ -79,7 +90,8 @@ impl<'a, 'job> Searcher<'a, 'job> {
         Ok(self.found)
     }
 
-    /// Takes those that have room, one after another, and leaves half of the budget to the main search.
+    /// Searches the webhooks that were set aside and have room, one after another. It leaves half
+    /// of the budget to the main search.
     async fn search_set_aside(&mut self) -> Result<(), Fault> {
         for _ in 0..self.resender.plan.set_aside.len() {
             if !self.has_room() || self.examined > MAX_EXAMINED / 2 {
@@ -88,21 +100,20 @@ impl<'a, 'job> Searcher<'a, 'job> {
             let Some(mut aside) = self.resender.plan.set_aside.pop_front() else {
                 break;
             };
-            if self.is_full(&aside.company_id, &aside.webhook_id, aside.allowance, true) {
+            let is_full = self.has_its_allowance(&aside.webhook_id, aside.allowance)
+                || self.has_its_share(&aside.company_id);
+            if is_full {
                 self.resender.plan.set_aside.push_back(aside);
                 continue;
             }
+
             let filter = LogFilter {
                 webhook_id: Some(aside.webhook_id.clone()),
                 ..self.resender.plan.filter.clone()
             };
+            let after = aside.after.clone();
             let mut log = self
-                .open(
-                    &aside.company_id,
-                    &filter,
-                    aside.after.clone(),
-                    aside.allowance,
-                )
+                .open(&aside.company_id, &filter, after, aside.allowance)
                 .await?;
             match self.read(&mut log, &mut aside.after).await? {
                 Stop::EndOfLog => continue,
@@ -114,6 +125,7 @@ impl<'a, 'job> Searcher<'a, 'job> {
         Ok(())
     }
 
+    /// Goes on with the main search, one company after another.
     async fn search_companies(&mut self) -> Result<(), Fault> {
         while self.resender.plan.has_companies_left() && self.has_room() {
             let Some(company) = self.resender.plan.companies.last().cloned() else {
@@ -132,23 +144,17 @@ impl<'a, 'job> Searcher<'a, 'job> {
         Ok(())
     }
 
-    /// True when it has reached the end of the company's log.
+    /// Searches one company's log, and sets aside each webhook that fills up. True when it has
+    /// reached the end of the log.
     async fn search_company(&mut self, company: &CompanyId) -> Result<bool, Fault> {
         let filter = self.resender.plan.filter.clone();
         let mut after = self.resender.plan.after.clone();
-        let mut log = self
-            .open(
-                company,
-                &filter,
-                after.clone(),
-                self.resender.plan.per_second as usize,
-            )
-            .await?;
-        self.resender
-            .plan
-            .left_out
-            .iter()
-            .for_each(|webhook| log.leave_out(webhook));
+        let expected = self.resender.plan.per_second as usize;
+        let mut log = self.open(company, &filter, after.clone(), expected).await?;
+        for webhook in &self.resender.plan.left_out {
+            log.leave_out(webhook);
+        }
+
         loop {
             let stop = self.read(&mut log, &mut after).await?;
             let plan = &mut self.resender.plan;
@@ -174,6 +180,7 @@ impl<'a, 'job> Searcher<'a, 'job> {
         }
     }
 
+    /// Opens a log, oldest first, and charges that to the budget.
     async fn open<'log>(
         &mut self,
         company: &'log CompanyId,
@@ -186,18 +193,14 @@ impl<'a, 'job> Searcher<'a, 'job> {
     {
         self.examined += COST_OF_OPENING_A_LOG;
         let expected = expected.min(self.resender.plan.per_second as usize);
-        self.resender
-            .services
-            .store
-            .log()
-            .open(Search {
-                company,
-                filter,
-                newest_first: false,
-                after,
-                expected,
-            })
-            .await
+        let search = Search {
+            company,
+            filter,
+            newest_first: false,
+            after,
+            expected,
+        };
+        self.resender.services.store.log().open(search).await
     }
 
     /// Queues or skips each delivery that matches, and moves `after` along.
@@ -211,21 +214,18 @@ impl<'a, 'job> Searcher<'a, 'job> {
                 return Ok(Stop::EndOfLog);
             };
             self.examined += step.cost;
-            let is_wanted =
-                |it: &Delivery| !it.test && log.matches(it) && !it.has_done(&self.resender.task());
-            if let Some(delivery) = step.delivery.filter(is_wanted) {
-                let webhook = log
-                    .webhook_of(&delivery)
-                    .filter(|webhook| self.may_resend(&delivery, webhook));
-                if let Some(stop) = webhook.and_then(|webhook| self.stop_if_full(webhook)) {
-                    return Ok(stop);
-                }
-                self.resender.counts.matched += 1;
-                if webhook.is_some() {
-                    self.queue(&delivery);
-                } else {
-                    self.resender.counts.skipped += 1;
-                    self.resender.plan.skipped_unmarked += 1;
+
+            if let Some(delivery) = step.delivery
+                && self.is_wanted(log, &delivery)
+            {
+                match log.webhook_of(&delivery) {
+                    Some(webhook) if self.may_resend(&delivery, webhook) => {
+                        if let Some(stop) = self.stop_if_full(webhook) {
+                            return Ok(stop);
+                        }
+                        self.queue(&delivery);
+                    }
+                    _ => self.skip(),
                 }
             }
             *after = Some(step.place);
@@ -234,6 +234,12 @@ impl<'a, 'job> Searcher<'a, 'job> {
         Ok(Stop::RoundIsFull)
     }
 
+    /// Whether the job is for this delivery, and has not resent it already.
+    fn is_wanted(&self, log: &LogReader<'_>, delivery: &Delivery) -> bool {
+        !delivery.test && log.matches(delivery) && !delivery.has_done(&self.resender.task())
+    }
+
+    /// Whether a wanted delivery is to be sent, rather than skipped.
     fn may_resend(&self, delivery: &Delivery, webhook: &Webhook) -> bool {
         let resends = delivery
             .attempts
@@ -245,6 +251,7 @@ impl<'a, 'job> Searcher<'a, 'job> {
         webhook.is_active() && !is_hopeless
     }
 
+    /// Stops the search if the webhook, or its company, has as many resends unsent as it may.
     fn stop_if_full(&self, webhook: &Webhook) -> Option<Stop> {
         let job_pace = f64::from(self.resender.plan.per_second);
         let pace = webhook
@@ -253,30 +260,30 @@ impl<'a, 'job> Searcher<'a, 'job> {
             .per_second
             .map_or(job_pace, |own_pace| own_pace.min(job_pace));
         let allowance = (pace * SECONDS_UNSENT).ceil() as usize;
-        let is_full = self.is_full(
-            &webhook.company_id,
-            &webhook.webhook_id,
-            allowance,
-            webhook.is_gated(),
-        );
-        is_full.then(|| Stop::WebhookIsFull {
+
+        let is_full = self.has_its_allowance(&webhook.webhook_id, allowance)
+            || (webhook.is_gated() && self.has_its_share(&webhook.company_id));
+        if !is_full {
+            return None;
+        }
+        Some(Stop::WebhookIsFull {
             webhook_id: webhook.webhook_id.clone(),
             allowance,
         })
     }
 
-    fn is_full(
-        &self,
-        company: &CompanyId,
-        webhook: &WebhookId,
-        allowance: usize,
-        is_gated: bool,
-    ) -> bool {
-        let has_its_share = is_gated && self.unsent.of_company(company) >= MAX_UNSENT_OF_A_COMPANY;
+    /// Whether a webhook has as many resends unsent as it may.
+    fn has_its_allowance(&self, webhook: &WebhookId, allowance: usize) -> bool {
         self.unsent.of_webhook(webhook) >= allowance
-            || (has_its_share && self.resender.plan.has_others_than(company))
     }
 
+    /// Whether a company has so many resends unsent that it must leave room for the others.
+    fn has_its_share(&self, company: &CompanyId) -> bool {
+        self.unsent.of_company(company) >= MAX_UNSENT_OF_A_COMPANY
+            && self.resender.plan.has_others_than(company)
+    }
+
+    /// Whether this round may queue and read more.
     fn has_room(&self) -> bool {
         let plan = &self.resender.plan;
         plan.next_slot < self.resender.services.now() + LOOKAHEAD
@@ -284,14 +291,21 @@ impl<'a, 'job> Searcher<'a, 'job> {
             && self.examined < MAX_EXAMINED
     }
 
+    /// Counts a delivery that matches, but that will not be sent.
+    fn skip(&mut self) {
+        self.resender.counts.matched += 1;
+        self.resender.counts.skipped += 1;
+        self.resender.plan.skipped_unmarked += 1;
+    }
+
+    /// Counts a delivery, gives it the next slot, and awaits it. Its message is sent once the job
+    /// is saved.
     fn queue(&mut self, delivery: &Delivery) {
+        self.resender.counts.matched += 1;
+
         let plan = &mut self.resender.plan;
         let due_at = plan.next_slot;
-        // Times are whole milliseconds, so the remainder is spread over each second's attempts.
-        let pace = u64::from(plan.per_second);
-        let nth = self.resender.counts.matched;
-        plan.next_slot =
-            due_at + Duration::from_millis(nth * 1000 / pace - (nth - 1) * 1000 / pace);
+        plan.next_slot = due_at + gap_after(self.resender.counts.matched, plan.per_second);
         plan.awaited.push(Awaited {
             company_id: delivery.company_id.clone(),
             delivery_id: delivery.delivery_id.clone(),
@@ -304,6 +318,7 @@ impl<'a, 'job> Searcher<'a, 'job> {
             .push(self.resender.work(delivery, due_at));
     }
 
+    /// Lists the next slice of all companies, for a job that is over all of them.
     async fn find_companies(&mut self) -> Result<(), Fault> {
         self.examined += COST_OF_OPENING_A_LOG;
         self.found.has_searched = true;
@@ -321,4 +336,11 @@ impl<'a, 'job> Searcher<'a, 'job> {
         plan.more_companies = slice.next.map_or(MoreCompanies::No, MoreCompanies::From);
         Ok(())
     }
+}
+
+/// The time between the `nth` attempt, counted from 1, and the next. Times are whole milliseconds,
+/// so the remainder is spread over each second's attempts.
+fn gap_after(nth: u64, per_second: u32) -> Duration {
+    let millis_for = |attempts: u64| attempts * 1000 / u64::from(per_second);
+    Duration::from_millis(millis_for(nth) - millis_for(nth - 1))
 }

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, de::Error};
 
 use super::USUAL_PACE;
 use crate::{
@@ -17,33 +17,38 @@ use crate::{
     },
 };
 
+/// The kind of a job, with its arguments and its progress.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
 pub enum Plan {
+    /// Sends again the deliveries that match a filter.
     Resend(Box<Resend>),
+    /// Erases one event's body and its deliveries, in two passes.
     EraseEvent {
         company_id: CompanyId,
         event_id: EventId,
         is_second_pass: bool,
     },
+    /// Erases all that a company has, table by table, in two passes.
     EraseCompany {
         company_id: CompanyId,
+        #[serde(deserialize_with = "table_by_name_or_number")]
         table: Table,
         position: Option<Position>,
         is_second_pass: bool,
     },
-    Requeue {
-        position: Option<Position>,
-    },
+    /// Queues overdue deliveries again.
+    Requeue { position: Option<Position> },
+    /// Seals every webhook's credentials under one version of the key.
     Reseal {
         key_version: u64,
         position: Option<Position>,
     },
 }
 
-/// In the order of an erasure: webhooks first, so that no new event is stored, and credentials next.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::FromRepr)]
-#[serde(into = "usize", try_from = "usize")]
+/// The table that an erasure has reached. It is stored by name.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub enum Table {
     Webhooks,
     Accounts,
@@ -54,46 +59,64 @@ pub enum Table {
 }
 
 impl Table {
+    /// The table to erase after this one. Webhooks come first, so that no new event is stored, and
+    /// the accounts with their credentials next.
     pub fn next(self) -> Self {
-        Self::from_repr(self as usize + 1).unwrap_or(Self::Finished)
+        match self {
+            Self::Webhooks => Self::Accounts,
+            Self::Accounts => Self::Deliveries,
+            Self::Deliveries => Self::Events,
+            Self::Events | Self::Finished => Self::Finished,
+        }
     }
 }
 
-impl From<Table> for usize {
-    fn from(table: Table) -> Self {
-        table as Self
+/// Reads a table's name, or the number that formats 1 and 2 stored for it.
+fn table_by_name_or_number<'de, D: Deserializer<'de>>(stored: D) -> Result<Table, D::Error> {
+    #[derive(Deserialize)]
+    #[serde(untagged)]
+    enum Stored {
+        Name(Table),
+        Number(u64),
+    }
+
+    match Stored::deserialize(stored)? {
+        Stored::Name(table) => Ok(table),
+        Stored::Number(0) => Ok(Table::Webhooks),
+        Stored::Number(1) => Ok(Table::Accounts),
+        Stored::Number(2) => Ok(Table::Deliveries),
+        Stored::Number(3) => Ok(Table::Events),
+        Stored::Number(4) => Ok(Table::Finished),
+        Stored::Number(_) => Err(D::Error::custom("no table has that number")),
     }
 }
 
-impl TryFrom<usize> for Table {
-    type Error = &'static str;
-
-    fn try_from(number: usize) -> Result<Self, Self::Error> {
-        Self::from_repr(number).ok_or("no table has that number")
-    }
-}
-
+/// A bulk resend: what it looks for, how far its search has got, and what it waits for.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Resend {
     pub filter: LogFilter,
     pub per_second: u32,
-    /// Those still to search, the last one first.
+    /// The companies still to search, the last one first.
     pub companies: Vec<CompanyId>,
     pub more_companies: MoreCompanies,
     /// The last delivery that was examined in the company being searched.
     pub after: Option<DeliveryId>,
     /// The earliest time for the next attempt, which keeps the pace.
     pub next_slot: Time,
+    /// The resends that have been queued, and not yet counted.
     pub awaited: Vec<Awaited>,
     pub second_pass: Option<SecondPass>,
-    /// Webhooks that take their resends more slowly than the job finds them, the one that has waited longest first.
+    /// Webhooks that take their resends more slowly than the job finds them, the one that has
+    /// waited longest first.
     #[serde(default)]
     pub set_aside: VecDeque<SetAside>,
-    /// Those of the company being searched that were set aside, which the main search passes by.
+    /// The webhooks of the company being searched that were set aside, which the main search passes
+    /// by.
     #[serde(default)]
     pub left_out: Vec<WebhookId>,
-    /// How many the search itself has skipped. Their rows do not show that the job has counted them.
+    /// How many the search itself has skipped. Their rows do not show that the job has counted
+    /// them.
     #[serde(default)]
     pub skipped_unmarked: u64,
     /// The follow-up for which the sweep started it, if no person did.
@@ -112,7 +135,8 @@ pub struct SetAside {
     pub allowance: usize,
 }
 
-/// Finds what a worker wrote as held after a reactivation, having read the webhook before it.
+/// A later search of the same company. It finds what a worker wrote as held after a reactivation,
+/// having read the webhook before it.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct SecondPass {
@@ -121,21 +145,24 @@ pub struct SecondPass {
 }
 
 impl Resend {
-    /// Over one company, or else all.
+    /// A resend over one company, or else over all.
     pub fn new(filter: LogFilter, per_second: u32, company: Option<CompanyId>, now: Time) -> Self {
+        // A period that ends in the future would keep the job running for as long as failures keep
+        // coming.
+        let end = filter.to.map_or(now, |to| to.min(now));
+        let (companies, more_companies) = match company {
+            Some(company) => (vec![company], MoreCompanies::No),
+            None => (Vec::new(), MoreCompanies::FromStart),
+        };
+
         Self {
-            // A period that ends in the future would keep the job running for as long as failures keep coming.
             filter: LogFilter {
-                to: Some(filter.to.map_or(now, |to| to.min(now))),
+                to: Some(end),
                 ..filter
             },
             per_second,
-            more_companies: if company.is_some() {
-                MoreCompanies::No
-            } else {
-                MoreCompanies::FromStart
-            },
-            companies: company.into_iter().collect(),
+            companies,
+            more_companies,
             after: None,
             next_slot: now,
             awaited: Vec::new(),
@@ -147,7 +174,7 @@ impl Resend {
         }
     }
 
-    /// Of all that a webhook has missed.
+    /// A resend of all that a webhook has missed.
     pub fn of_missed(webhook: &Webhook, now: Time) -> Self {
         Self::new(
             LogFilter::missed_by(&webhook.webhook_id),
@@ -164,18 +191,21 @@ impl Resend {
 
     /// Whether any other company may have deliveries that it has yet to queue.
     pub fn has_others_than(&self, company: &CompanyId) -> bool {
-        let mut companies = self
-            .companies
-            .iter()
-            .chain(self.set_aside.iter().map(|aside| &aside.company_id));
-        !matches!(self.more_companies, MoreCompanies::No) || companies.any(|other| other != company)
+        !matches!(self.more_companies, MoreCompanies::No)
+            || self.companies.iter().any(|other| other != company)
+            || self
+                .set_aside
+                .iter()
+                .any(|aside| aside.company_id != *company)
     }
 
+    /// Whether the main search, or that of a webhook that was set aside, has yet to reach its end.
     pub fn has_more_to_search(&self) -> bool {
         self.has_companies_left() || !self.set_aside.is_empty()
     }
 }
 
+/// Where the scan for more companies to search goes on.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum MoreCompanies {
@@ -193,4 +223,135 @@ pub struct Awaited {
     pub due_at: Time,
     /// When to assume that its message was lost.
     pub requeue_at: Time,
+}
+
+#[cfg(test)]
+mod tests {
+
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    /// Each table in the order of an erasure, with its name and its old number.
+    const TABLES: [(Table, &str, u64); 5] = [
+        (Table::Webhooks, "webhooks", 0),
+        (Table::Accounts, "accounts", 1),
+        (Table::Deliveries, "deliveries", 2),
+        (Table::Events, "events", 3),
+        (Table::Finished, "finished", 4),
+    ];
+
+    fn erasure_at(table: Value) -> Value {
+        json!({"eraseCompany": {
+            "companyId": "42",
+            "table": table,
+            "position": null,
+            "isSecondPass": false,
+        }})
+    }
+
+    /// Reads the plan as the store does, from a DynamoDB attribute.
+    fn table_of(plan: Value) -> Result<Table, serde_dynamo::Error> {
+        let stored: serde_dynamo::AttributeValue = serde_dynamo::to_attribute_value(plan)?;
+        match serde_dynamo::from_attribute_value(stored)? {
+            Plan::EraseCompany { table, .. } => Ok(table),
+            other => panic!("not an erasure: {other:?}"),
+        }
+    }
+
+    fn company(id: &str) -> CompanyId {
+        id.parse().unwrap()
+    }
+
+    fn resend_over(company: Option<CompanyId>) -> Resend {
+        Resend::new(LogFilter::default(), 10, company, Time::from_millis(0))
+    }
+
+    #[test]
+    fn an_erasure_stores_its_table_by_name() {
+        for (table, name, _) in TABLES {
+            let plan = Plan::EraseCompany {
+                company_id: company("42"),
+                table,
+                position: None,
+                is_second_pass: false,
+            };
+
+            assert_eq!(json!(plan), erasure_at(json!(name)));
+            assert_eq!(table_of(json!(plan)).unwrap(), table);
+        }
+    }
+
+    #[test]
+    fn the_number_that_formats_1_and_2_stored_for_a_table_is_still_read() {
+        for (table, _, number) in TABLES {
+            assert_eq!(table_of(erasure_at(json!(number))).unwrap(), table);
+        }
+    }
+
+    #[test]
+    fn an_unknown_table_is_not_read() {
+        for unknown in [json!(5), json!(-1), json!("lines")] {
+            assert!(table_of(erasure_at(unknown)).is_err());
+        }
+    }
+
+    #[test]
+    fn an_erasure_goes_through_the_tables_in_order() {
+        for pair in TABLES.windows(2) {
+            assert_eq!(pair[0].0.next(), pair[1].0);
+        }
+        assert_eq!(Table::Finished.next(), Table::Finished);
+    }
+
+    #[test]
+    fn the_period_of_a_resend_ends_by_the_time_that_it_starts() {
+        let now = Time::from_millis(100);
+        for (asked, kept) in [(None, 100), (Some(101), 100), (Some(99), 99)] {
+            let filter = LogFilter {
+                to: asked.map(Time::from_millis),
+                ..LogFilter::default()
+            };
+
+            let resend = Resend::new(filter, 10, None, now);
+
+            assert_eq!(resend.filter.to, Some(Time::from_millis(kept)));
+        }
+    }
+
+    #[test]
+    fn a_resend_over_all_companies_has_others_before_it_has_listed_any() {
+        let resend = resend_over(None);
+
+        assert!(resend.has_companies_left());
+        assert!(resend.has_others_than(&company("42")));
+    }
+
+    #[test]
+    fn a_resend_over_one_company_has_no_others_and_ends_with_it() {
+        let mut resend = resend_over(Some(company("42")));
+        assert!(resend.has_more_to_search());
+        assert!(!resend.has_others_than(&company("42")));
+
+        resend.companies.pop();
+
+        assert!(!resend.has_more_to_search());
+    }
+
+    #[test]
+    fn a_webhook_that_was_set_aside_is_searched_after_its_company() {
+        let mut resend = resend_over(Some(company("42")));
+        resend.companies.pop();
+
+        resend.set_aside.push_back(SetAside {
+            company_id: company("42"),
+            webhook_id: "wh_1".parse().unwrap(),
+            after: None,
+            allowance: 1,
+        });
+
+        assert!(!resend.has_companies_left());
+        assert!(resend.has_more_to_search());
+        assert!(resend.has_others_than(&company("43")));
+    }
 }
