@@ -17,17 +17,22 @@ const MAX_ID_CHARS: usize = 128;
 
 reasons! {
     pub enum BadId {
-        NotTextOrInteger: Invalid => "deve ser um texto ou um número inteiro", "must be a string or an integer";
+        NotTextOrInteger: Invalid =>
+            "deve ser um texto ou um número inteiro",
+            "must be a string or an integer";
         Spelling { id: Quoted, punctuation: &'static str }: Invalid =>
             "{id} deve ter de 1 a {MAX_ID_CHARS} letras, dígitos ou caracteres de {punctuation}",
             "{id} must be 1 to {MAX_ID_CHARS} letters, digits or characters of {punctuation}";
-        Length: Invalid => "deve ter de 1 a {MAX_ID_CHARS} caracteres", "must have 1 to {MAX_ID_CHARS} characters";
+        Length: Invalid =>
+            "deve ter de 1 a {MAX_ID_CHARS} caracteres",
+            "must have 1 to {MAX_ID_CHARS} characters";
         Unprintable { id: Quoted }: Invalid =>
-            "{id} tem um caractere não imprimível", "{id} has an unprintable character";
+            "{id} tem um caractere não imprimível",
+            "{id} has an unprintable character";
     }
 }
 
-/// `42` and `"42"` are one id.
+/// The text of an id that was given as a JSON string or integer. So `42` and `"42"` are one id.
 pub fn id_text(value: Value) -> Result<String, Refusal> {
     match value {
         Value::String(text) => Ok(text),
@@ -36,10 +41,24 @@ pub fn id_text(value: Value) -> Result<String, Refusal> {
     }
 }
 
+/// Declares an id: a string with a type of its own, read from JSON through the type's `FromStr`.
+///
+/// ```text
+/// id!(CompanyId);
+///
+/// // expands to
+/// #[derive(Debug, Clone, Eq, Ord, Hash, Serialize, Deserialize, ToSchema, ..)]
+/// #[serde(try_from = "Value")]
+/// pub struct CompanyId(String);
+/// impl CompanyId { pub fn as_str(&self) -> &str { .. } }
+/// impl Display for CompanyId { .. }
+/// impl TryFrom<Value> for CompanyId { .. id_text(value)?.parse() }
+/// ```
 macro_rules! id {
     ($(#[$doc:meta])* $name:ident) => {
         $(#[$doc])*
-        #[derive(Debug, Clone, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, utoipa::ToSchema)]
+        #[derive(Debug, Clone, PartialEq, Eq, Hash, PartialOrd, Ord)]
+        #[derive(Serialize, Deserialize, utoipa::ToSchema)]
         #[serde(try_from = "Value")]
         pub struct $name(String);
 
@@ -65,7 +84,16 @@ macro_rules! id {
     };
 }
 
-/// An id that Pombo made. Any text of the right alphabet parses, so a wrong id is simply not found.
+/// Declares an id that Pombo makes. Any text of the right alphabet parses, so a wrong id is simply
+/// not found.
+///
+/// ```text
+/// own_id!(JobId);
+///
+/// // expands to
+/// id!(JobId);
+/// impl FromStr for JobId { .. spelled_with("_-", text.trim()).map(Self) }
+/// ```
 macro_rules! own_id {
     ($(#[$doc:meta])* $name:ident) => {
         id!($(#[$doc])* $name);
@@ -125,6 +153,7 @@ impl FromStr for Uid {
     }
 }
 
+/// Checks an id that a caller chose: any printable text within the limit on length.
 fn any_text(text: &str) -> Result<String, Refusal> {
     if text.trim().is_empty() || text.chars().count() > MAX_ID_CHARS {
         return Err(BadId::Length.into());
@@ -137,7 +166,8 @@ fn any_text(text: &str) -> Result<String, Refusal> {
 }
 
 impl WebhookId {
-    /// Nothing reads meaning into it. The digest lets format 1's ingest find the webhook while a deploy is under way.
+    /// A new random id. It starts with a digest of the first type, by which format 1 found a
+    /// webhook. Nothing reads that now.
     pub(crate) fn generate(first_type: &str) -> Self {
         Self(format!(
             "wh_{}{:016x}",
@@ -148,14 +178,13 @@ impl WebhookId {
 }
 
 impl DeliveryId {
-    /// The same event and webhook always give the same id, so ingesting twice creates nothing new.
+    /// The id of an event's delivery to a webhook. It is always the same, so ingesting twice
+    /// creates nothing new.
     pub(crate) fn derive(accepted_at: Time, event: &EventId, webhook: &WebhookId) -> Self {
+        let time = Self::first_at(accepted_at);
+        let event = digest(&event.0, 6);
         let webhook = webhook.0.trim_start_matches("wh_");
-        Self(format!(
-            "{}{}_{webhook}",
-            Self::first_at(accepted_at),
-            digest(&event.0, 6)
-        ))
+        Self(format!("{time}{event}_{webhook}"))
     }
 
     /// Sorts before every id of that millisecond, and after all earlier ones.
@@ -173,37 +202,35 @@ impl DeliveryId {
         Self(self.0[..self.0.len() - 1].to_owned())
     }
 
+    /// When its event was accepted, or the epoch for an id that Pombo did not make.
     pub(crate) fn accepted_at(&self) -> Time {
-        Time::from_millis(
-            self.0
-                .get(4..16)
-                .and_then(|millis| i64::from_str_radix(millis, 16).ok())
-                .unwrap_or(0),
-        )
+        let hex_millis = self.0.get(4..16).unwrap_or_default();
+        Time::from_millis(i64::from_str_radix(hex_millis, 16).unwrap_or(0))
     }
 
+    /// The webhook that the delivery is for.
     pub fn webhook(&self) -> WebhookId {
-        WebhookId(format!(
-            "wh_{}",
-            self.0.rsplit('_').next().unwrap_or_default()
-        ))
+        let last_part = self.0.rsplit('_').next().unwrap_or_default();
+        WebhookId(format!("wh_{last_part}"))
     }
 }
 
 impl KeyId {
+    /// A key's public id, which is the start of its token's digest.
     pub(crate) fn of_digest(digest: &str) -> Self {
         Self(format!("key_{}", &digest[..20]))
     }
 }
 
 impl JobId {
-    /// The `t` sorts after format 1's ids, which are random.
+    /// A new id that sorts by time. The `t` sorts it after format 1's ids, which are random.
     pub(crate) fn generate(now: Time) -> Self {
         Self(format!("job_t{}", in_order(now)))
     }
 }
 
 impl NotificationId {
+    /// The id of one member's copy of a report. It is always the same, so a repeat adds no copy.
     pub(crate) fn derive(email: &str, at: Time, report: &str) -> Self {
         Self(format!(
             "{}{:012x}{}",
@@ -217,12 +244,14 @@ impl NotificationId {
         self.0.starts_with(&Self::prefix(email))
     }
 
+    /// What the ids of all this member's notifications start with.
     pub(crate) fn prefix(email: &str) -> String {
         format!("ntf_{}", digest(email, 10))
     }
 }
 
-/// Unique, and sorts by time. Within a millisecond, those of one process sort as they were made.
+/// Unique text that sorts by time. Within a millisecond, those of one process sort as they were
+/// made.
 pub(crate) fn in_order(now: Time) -> String {
     static MADE: AtomicU16 = AtomicU16::new(0);
     format!(
@@ -233,11 +262,12 @@ pub(crate) fn in_order(now: Time) -> String {
     )
 }
 
-/// Unique but not secret.
+/// A random id with this prefix. It is unique, but not secret.
 pub(crate) fn unique(prefix: &str) -> String {
     format!("{prefix}_{:016x}", fastrand::u64(..))
 }
 
+/// Checks that an id has only ASCII letters, digits and this punctuation.
 fn spelled_with(punctuation: &'static str, text: &str) -> Result<String, Refusal> {
     let allowed = |c: char| c.is_ascii_alphanumeric() || punctuation.contains(c);
     if (1..=MAX_ID_CHARS).contains(&text.len()) && text.chars().all(allowed) {
@@ -248,4 +278,71 @@ fn spelled_with(punctuation: &'static str, text: &str) -> Result<String, Refusal
         punctuation,
     }
     .into())
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn delivery_at(millis: i64) -> DeliveryId {
+        let event = "evt_1".parse().unwrap();
+        let webhook = "wh_abc".parse().unwrap();
+        DeliveryId::derive(Time::from_millis(millis), &event, &webhook)
+    }
+
+    #[test]
+    fn a_delivery_id_names_its_time_and_its_webhook() {
+        let id = delivery_at(255);
+
+        assert_eq!(id.as_str(), "dlv_0000000000ff7d4e5a76eae6_abc");
+        assert_eq!(id.accepted_at(), Time::from_millis(255));
+        assert_eq!(id.webhook().as_str(), "wh_abc");
+    }
+
+    #[test]
+    fn delivery_ids_and_their_bounds_sort_by_time() {
+        let id = delivery_at(255);
+
+        let ids = [
+            delivery_at(254),
+            DeliveryId::first_at(Time::from_millis(255)),
+            id.just_before(),
+            id.clone(),
+            id.just_after(),
+            DeliveryId::first_at(Time::from_millis(256)),
+        ];
+
+        assert!(ids.is_sorted_by(|earlier, later| earlier < later));
+    }
+
+    #[test]
+    fn a_made_up_delivery_id_was_accepted_at_the_epoch() {
+        let id: DeliveryId = "nope".parse().unwrap();
+
+        assert_eq!(id.accepted_at(), Time::from_millis(0));
+    }
+
+    #[test]
+    fn an_id_is_a_string_or_an_integer() {
+        let read = |value: Value| CompanyId::try_from(value).map_err(|refusal| refusal.to_string());
+
+        assert_eq!(read(json!(42)).unwrap().as_str(), "42");
+        assert_eq!(read(json!("42")).unwrap().as_str(), "42");
+        assert_eq!(
+            read(json!(4.2)).unwrap_err(),
+            "must be a string or an integer"
+        );
+    }
+
+    #[test]
+    fn an_event_id_is_up_to_128_printable_characters() {
+        let is_taken = |text: &str| text.parse::<EventId>().is_ok();
+
+        assert!(is_taken(&"é".repeat(128)));
+        assert!(!is_taken(&"é".repeat(129)));
+        assert!(!is_taken(" "));
+        assert!(!is_taken("a\nb"));
+    }
 }

@@ -15,6 +15,7 @@ pub enum Language {
 }
 
 impl Language {
+    /// The one of two translations that is in this language.
     pub fn pick<T>(self, portuguese: T, english: T) -> T {
         match self {
             Self::Portuguese => portuguese,

@@ -30,7 +30,9 @@ reasons! {
             "{text} não é um endereço http ou https completo, de até {MAX_URL_BYTES} bytes",
             "{text} is not a full http or https address of up to {MAX_URL_BYTES} bytes";
         Empty: Invalid => "não pode ficar em branco", "must not be empty";
-        UnknownLanguage { tag: Quoted }: Invalid => "{tag} deve ser pt-BR ou en", "{tag} must be pt-BR or en";
+        UnknownLanguage { tag: Quoted }: Invalid =>
+            "{tag} deve ser pt-BR ou en",
+            "{tag} must be pt-BR or en";
     }
 }
 
@@ -62,7 +64,8 @@ impl fmt::Display for Email {
 
 serde_as_text!(Email);
 
-/// The address that mail comes from. It keeps its case, since SES verifies an address in one spelling only.
+/// The address that mail comes from. It keeps its case, since SES verifies an address in one
+/// spelling only.
 #[derive(Debug, Clone)]
 pub struct SenderAddress(String);
 
@@ -108,8 +111,9 @@ impl Name {
         &self.0
     }
 
+    /// `None` for an empty name, which stands for no name.
     pub(crate) fn non_empty(self) -> Option<Self> {
-        (!self.0.is_empty()).then_some(self)
+        if self.0.is_empty() { None } else { Some(self) }
     }
 }
 
@@ -138,17 +142,21 @@ impl FromStr for Language {
     }
 }
 
-/// An address that a browser is sent to. Its origin is safe to put in a header.
+/// Reads an http or https address that a browser is sent to. Its origin is safe to put in a header.
 pub fn page_url(text: &str) -> Result<url::Url, Refusal> {
     let is_plain = |host: &str| {
         host.chars()
             .all(|c| c.is_ascii_alphanumeric() || "-_.[]:".contains(c))
     };
-    let url = Some(text)
-        .filter(|text| text.len() <= MAX_URL_BYTES)
-        .and_then(|text| url::Url::parse(text).ok());
-    let url = url.filter(|url| {
-        matches!(url.scheme(), "http" | "https") && url.host_str().is_some_and(is_plain)
-    });
-    Ok(url.ok_or_else(|| BadName::NotAPage { text: quoted(text) })?)
+    let refusal = || Refusal::from(BadName::NotAPage { text: quoted(text) });
+
+    if text.len() > MAX_URL_BYTES {
+        return Err(refusal());
+    }
+    let url = url::Url::parse(text).map_err(|_| refusal())?;
+    let is_web = matches!(url.scheme(), "http" | "https");
+    if !is_web || !url.host_str().is_some_and(is_plain) {
+        return Err(refusal());
+    }
+    Ok(url)
 }

@@ -9,11 +9,9 @@ use serde::{Deserialize, Serialize};
 pub struct Position(pub(crate) BTreeMap<String, String>);
 
 impl Position {
+    /// Whether it has exactly these attributes, each of a size that DynamoDB takes in a key.
     pub(crate) fn has_keys(&self, sorted_names: &[&str]) -> bool {
-        self.0.keys().eq(sorted_names)
-            && self
-                .0
-                .values()
-                .all(|value| (1..=1024).contains(&value.len()))
+        let fits_a_key = |value: &String| (1..=1024).contains(&value.len());
+        self.0.keys().eq(sorted_names) && self.0.values().all(fits_a_key)
     }
 }

@@ -1,4 +1,5 @@
-//! Why Pombo turns something down. A refusal is data until the edge puts it in its reader's language.
+//! Why Pombo turns something down. A refusal is data until the edge puts it in its reader's
+//! language.
 
 use std::{any::Any, fmt, sync::Arc};
 
@@ -16,11 +17,14 @@ pub enum Code {
     Limit,
 }
 
-/// Each rule declares its own reasons, with `reasons!`.
+/// Why something is refused. Each rule declares its own reasons, with `reasons!`.
 pub trait Reason: Any + fmt::Debug + Send + Sync {
+    /// The kind of refusal, which programs match on.
     fn code(&self) -> Code;
+    /// The reason in words, without the field's name.
     fn sentence(&self, language: Language) -> String;
 
+    /// A refusal of `field` for this reason.
     fn about(self, field: &str) -> Refusal
     where
         Self: Sized,
@@ -29,9 +33,11 @@ pub trait Reason: Any + fmt::Debug + Send + Sync {
     }
 }
 
+/// Input that is turned down: which field, and why.
 #[derive(Debug, Clone)]
 pub struct Refusal {
-    /// From the outside in, as in `["headers", "X-Token"]`. Empty when no one field is at fault.
+    /// The path to the field, from the outside in, as in `["headers", "X-Token"]`. Empty when no
+    /// one field is at fault.
     pub field: Vec<String>,
     pub reason: Arc<dyn Reason>,
 }
@@ -44,6 +50,7 @@ impl Refusal {
         self
     }
 
+    /// Whether the fault lies in this top-level field, or anywhere inside it.
     pub fn is_about(&self, field: &str) -> bool {
         self.field
             .first()
@@ -54,10 +61,12 @@ impl Refusal {
         self.reason.code()
     }
 
+    /// The reason, if it is of this type.
     pub fn reason_as<Kind: Reason>(&self) -> Option<&Kind> {
         (&*self.reason as &dyn Any).downcast_ref()
     }
 
+    /// The field's path and the reason, as in `headers.X-Token: must be ...`.
     pub fn message(&self, language: Language) -> String {
         let sentence = self.reason.sentence(language);
         if self.field.is_empty() {
@@ -85,11 +94,40 @@ impl fmt::Display for Refusal {
 
 impl std::error::Error for Refusal {}
 
-/// Declares reasons, each as `Variant { facts }: Code => "em português", "in English";`.
+/// Declares an enum of reasons, each with its facts, its code and its sentence in both languages.
+///
+/// ```text
+/// reasons! {
+///     pub enum BadSize {
+///         Over { most: u32 }: Limit => "passa de {most}", "is over {most}";
+///     }
+/// }
+///
+/// // expands to
+/// #[derive(Debug)]
+/// pub enum BadSize { Over { most: u32 } }
+///
+/// impl Reason for BadSize {
+///     fn code(&self) -> Code {
+///         match self { Self::Over { .. } => Code::Limit }
+///     }
+///
+///     fn sentence(&self, language: Language) -> String {
+///         match self {
+///             Self::Over { most } => {
+///                 language.pick(format!("passa de {most}"), format!("is over {most}"))
+///             }
+///         }
+///     }
+/// }
+/// ```
 #[macro_export]
 macro_rules! reasons {
     ($(#[$doc:meta])* $visibility:vis enum $name:ident {
-        $($variant:ident $({ $($fact:ident: $kind:ty),* })?: $code:ident => $portuguese:literal, $english:literal;)*
+        $(
+            $variant:ident $({ $($fact:ident: $kind:ty),* })?: $code:ident =>
+                $portuguese:literal, $english:literal;
+        )*
     }) => {
         $(#[$doc])*
         #[derive(Debug)]
@@ -106,15 +144,17 @@ macro_rules! reasons {
 
             fn sentence(&self, language: $crate::base::language::Language) -> String {
                 match self {
-                    $(Self::$variant $({ $($fact),* })? => language.pick(format!($portuguese), format!($english)),)*
+                    $(Self::$variant $({ $($fact),* })? => {
+                        language.pick(format!($portuguese), format!($english))
+                    })*
                 }
             }
         }
     };
 }
 
-/// A flaw in an event, a setting or the catalogue. Only the producer and the operator read it, and their tools are in
-/// English.
+/// A flaw in an event, a setting or the catalogue. Only the producer and the operator read it, and
+/// their tools are in English.
 #[derive(Debug)]
 pub struct Malformed(pub String);
 
@@ -128,7 +168,17 @@ impl Reason for Malformed {
     }
 }
 
+/// Makes a refusal in English alone, from the arguments of `format!`. See [`Malformed`].
+///
+/// ```text
+/// invalid!("has more than {MAX_WAITS} waits")
+///
+/// // expands to
+/// Refusal::from(Malformed(format!("has more than {MAX_WAITS} waits")))
+/// ```
 #[macro_export]
 macro_rules! invalid {
-    ($($text:tt)*) => { $crate::base::refusal::Refusal::from($crate::base::refusal::Malformed(format!($($text)*))) };
+    ($($text:tt)*) => {
+        $crate::base::refusal::Refusal::from($crate::base::refusal::Malformed(format!($($text)*)))
+    };
 }

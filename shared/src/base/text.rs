@@ -6,7 +6,8 @@ use sha2::{Digest, Sha256};
 
 use super::secret_parts::{before_any_secret, leading_name};
 
-/// Someone's input inside an error: short, cut off before a secret, and with unprintable characters escaped for SQS.
+/// Someone's input inside an error: short, cut off before a secret, and with unprintable characters
+/// escaped for SQS.
 #[derive(Debug, Clone)]
 pub struct Quoted(String);
 
@@ -16,45 +17,50 @@ impl fmt::Display for Quoted {
     }
 }
 
+/// Puts someone's input in quotes, for an error's sentence.
 pub fn quoted(input: &str) -> Quoted {
     quoted_start(input, input)
 }
 
-/// For what was given as the name of a header or an argument, and may hold its value too.
+/// Quotes what was given as the name of a header or an argument, and leaves out any value that came
+/// with it.
 pub fn quoted_name(input: &str) -> Quoted {
     quoted_start(input, leading_name(input))
 }
 
+/// Quotes the safe part of `start`, with an ellipsis if that is less than all of `input`.
 fn quoted_start(input: &str, start: &str) -> Quoted {
     const SHOWN_BYTES: usize = 80;
     let shown = before_any_secret(&start[..start.floor_char_boundary(SHOWN_BYTES)]);
-    Quoted(format!(
-        "{shown:?}{}",
-        if shown.len() < input.len() { "…" } else { "" }
-    ))
+    let ellipsis = if shown.len() < input.len() { "…" } else { "" };
+    Quoted(format!("{shown:?}{ellipsis}"))
 }
 
 /// Whether a character steers a terminal, breaks a line, or turns the text around it backwards.
-fn steers(character: char) -> bool {
+fn disturbs_display(character: char) -> bool {
     character.is_control() || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
 /// Whether a character takes no room, so that it gets pasted along unseen.
 pub(crate) fn is_invisible(character: char) -> bool {
-    let has_no_width = matches!(character, '\u{ad}' | '\u{61c}' | '\u{200b}'..='\u{200f}' | '\u{2060}'..='\u{2064}' | '\u{feff}');
-    has_no_width || steers(character)
+    let has_no_width = matches!(
+        character,
+        '\u{ad}' | '\u{61c}' | '\u{200b}'..='\u{200f}' | '\u{2060}'..='\u{2064}' | '\u{feff}'
+    );
+    has_no_width || disturbs_display(character)
 }
 
-/// One line, with whatever steers spelled as JSON would. So JSON stays the same JSON.
+/// The text on one line, with each character that disturbs a display escaped as JSON would. So JSON
+/// stays the same JSON.
 pub fn printable(text: &str) -> Cow<'_, str> {
-    escaping(text, steers)
+    escaping(text, disturbs_display)
 }
 
-/// The same, but line ends and tabs stay.
+/// Like [`printable`], but line ends and tabs stay.
 pub fn printable_lines(text: &str) -> Cow<'_, str> {
-    match escaping(text, |character| {
-        steers(character) && !matches!(character, '\n' | '\t')
-    }) {
+    let needs_escape = |character| disturbs_display(character) && !matches!(character, '\n' | '\t');
+    match escaping(text, needs_escape) {
+        // A Windows line end becomes a plain one.
         Cow::Owned(escaped) => escaped.replace("\\u000d\n", "\n").into(),
         untouched => untouched,
     }
@@ -94,15 +100,11 @@ pub fn nearest<'a>(
         .take(128)
         .flat_map(char::to_lowercase)
         .collect();
+    let mistakes = |candidate: &str| strsim::osa_distance(&typed, &candidate.to_lowercase());
     candidates
         .into_iter()
-        .map(|candidate| {
-            (
-                candidate,
-                strsim::osa_distance(&typed, &candidate.to_lowercase()),
-            )
-        })
-        .min_by_key(|(_, distance)| *distance)
+        .map(|candidate| (candidate, mistakes(candidate)))
+        .min_by_key(|(_, mistakes)| *mistakes)
 }
 
 /// The first `bytes` of a SHA-256, in hex.
@@ -110,7 +112,16 @@ pub fn digest(text: &str, bytes: usize) -> String {
     hex::encode(&Sha256::digest(text)[..bytes])
 }
 
-/// The conversions behind `#[serde(into = "String", try_from = "String")]`.
+/// Writes the conversions behind `#[serde(into = "String", try_from = "String")]`, from a type's
+/// `Display` and `FromStr`.
+///
+/// ```text
+/// serde_as_text!(Email);
+///
+/// // expands to
+/// impl From<Email> for String { .. value.to_string() }
+/// impl TryFrom<String> for Email { type Error = Refusal; .. text.parse() }
+/// ```
 macro_rules! serde_as_text {
     ($name:ident) => {
         impl From<$name> for String {

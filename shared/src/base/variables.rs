@@ -5,11 +5,12 @@ use std::collections::BTreeMap;
 use super::refusal::Refusal;
 use crate::invalid;
 
-/// An empty one counts as unset, because a template cannot leave one out.
+/// Variables by name. An empty one counts as unset, because a template cannot leave one out.
 #[derive(Clone, Default)]
 pub struct Variables(pub BTreeMap<String, String>);
 
 impl Variables {
+    /// The trimmed value, unless it is unset or empty.
     pub fn get(&self, name: &str) -> Option<&str> {
         self.0
             .get(name)

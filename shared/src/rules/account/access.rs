@@ -1,4 +1,5 @@
-//! How a company proves who it is: API keys, sign-in links and sessions. Only their digests are stored.
+//! How a company proves who it is: API keys, sign-in links and sessions. Only their digests are
+//! stored.
 
 use std::time::Duration;
 
@@ -17,11 +18,13 @@ use crate::{
     rules::settings::portal::Brand,
 };
 
+/// How long a sign-in link works.
 pub(crate) const LINK_LIFE: Duration = Duration::from_mins(15);
-/// The list is read whole, so it must stay short.
+/// The most keys that a company may have. The list is read whole, so it must stay short.
 pub(crate) const MAX_API_KEYS: usize = 100;
 pub const SESSION_LIFE: Duration = Duration::from_hours(8);
 
+/// What a token is for. Its name is part of the token's text.
 #[derive(Debug, Clone, Copy, strum::Display)]
 #[strum(serialize_all = "lowercase")]
 pub enum TokenKind {
@@ -32,7 +35,8 @@ pub enum TokenKind {
     Home,
 }
 
-/// Names its company, so that it is looked up under that company like everything else, and is erased with it.
+/// A credential, spelled `<brand><kind>_<company in base64>_<mark><random>`. It names its company,
+/// so that it is looked up under that company like everything else, and is erased with it.
 #[derive(Debug, Clone)]
 pub struct Token {
     pub(crate) kind: TokenKind,
@@ -47,10 +51,8 @@ impl Token {
         (brand, mark): (&Brand, &str),
         random: &[u8],
     ) -> Self {
-        let (prefix, owner) = (
-            brand.prefix(),
-            BASE64_URL_SAFE_NO_PAD.encode(company.as_str()),
-        );
+        let prefix = brand.prefix();
+        let owner = BASE64_URL_SAFE_NO_PAD.encode(company.as_str());
         let text = format!("{prefix}{kind}_{owner}_{mark}{}", hex::encode(random));
         Self {
             kind,
@@ -59,15 +61,14 @@ impl Token {
         }
     }
 
+    /// Reads a token's form and its company. Only the store can say whether it is a real one.
     pub fn parse(kind: TokenKind, text: &str) -> Option<Self> {
         let unbranded = text.strip_prefix("pombo").unwrap_or(text);
         let (company, _) = unbranded
             .strip_prefix(&format!("{kind}_"))?
             .rsplit_once('_')?;
-        let company = String::from_utf8(BASE64_URL_SAFE_NO_PAD.decode(company).ok()?)
-            .ok()?
-            .parse()
-            .ok()?;
+        let company = BASE64_URL_SAFE_NO_PAD.decode(company).ok()?;
+        let company = String::from_utf8(company).ok()?.parse().ok()?;
         Some(Self {
             kind,
             company,
@@ -79,15 +80,18 @@ impl Token {
         &self.company
     }
 
+    /// The token's secret text.
     pub fn expose(&self) -> &str {
         self.text.expose_secret()
     }
 
-    /// A token has 256 random bits, so a plain hash is enough.
+    /// What is stored in the token's place. A token has 256 random bits, so a plain hash is enough.
     pub(crate) fn digest(&self) -> String {
         digest(self.expose(), 32)
     }
 
+    /// Whether its last part starts with the mark of a company's profile. Digests are compared, so
+    /// the time taken tells nothing of the mark.
     pub(crate) fn bears(&self, mark: &str) -> bool {
         let borne = self
             .expose()
@@ -112,7 +116,8 @@ impl Token {
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Pass {
     pub(crate) email: Email,
-    /// So that removing a member ends their sessions for good, even if they are added again.
+    /// The id of the member's `Membership`. So removing a member ends their sessions for good, even
+    /// if they are added again.
     pub(crate) membership: String,
     /// Where a link leads.
     pub(crate) page: Option<String>,
@@ -121,6 +126,7 @@ pub(crate) struct Pass {
     pub(crate) expires_at: Expiry,
 }
 
+/// An API key as it is stored, with its token's digest in place of the token.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct ApiKey {
@@ -130,8 +136,8 @@ pub(crate) struct ApiKey {
     pub(crate) read_only: bool,
     pub(crate) created_at: Time,
     pub(crate) created_by: Option<Actor>,
-    /// For a key that another key made: the member who made the first of that chain. So revoking a key in between
-    /// does not hide this one from that member's removal.
+    /// For a key that another key made: the member who made the first of that chain. So revoking a
+    /// key in between does not hide this one from that member's removal.
     pub(crate) derived_from: Option<Email>,
 }
 

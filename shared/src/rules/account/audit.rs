@@ -29,6 +29,7 @@ pub enum Actor {
     Operator,
 }
 
+/// One change in a company's audit trail.
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct AuditEntry {
@@ -39,7 +40,7 @@ pub(crate) struct AuditEntry {
     pub(crate) actor: Actor,
     pub(crate) action: String,
     pub(crate) target: String,
-    /// As JSON text.
+    /// A `Difference`, as JSON text.
     pub(crate) changes: String,
     pub(crate) expires_at: Expiry,
 }
@@ -69,51 +70,54 @@ impl AuditEntry {
         }
     }
 
-    /// An entry of an earlier release holds whole URLs, so they are cut here too.
+    /// The changes as a reply shows them. An entry of an earlier release holds whole URLs, so they
+    /// are cut here too.
     pub(crate) fn shown_changes(&self) -> Value {
         without_queries(self.changes.parse().unwrap_or_default())
     }
 }
 
-/// A URL whose query alone has changed stays in the entry, the same on both sides.
+/// Cuts the query off each URL. One whose query alone has changed stays in the entry, the same on
+/// both sides.
 fn without_queries(mut changes: Map<String, Value>) -> Value {
-    let urls = changes
-        .iter_mut()
-        .filter(|(field, _)| *field == "url" || field.ends_with("Url"));
-    for side in urls
-        .filter_map(|(_, change)| change.as_object_mut())
-        .flat_map(Map::values_mut)
-    {
-        if let Value::String(url) = side {
-            url.truncate(without_query(url).len());
+    for (field, change) in &mut changes {
+        let is_url = field == "url" || field.ends_with("Url");
+        if is_url && let Value::Object(sides) = change {
+            for side in sides.values_mut() {
+                if let Value::String(url) = side {
+                    url.truncate(without_query(url).len());
+                }
+            }
         }
     }
     changes.into()
 }
 
 impl Difference {
-    /// Null stands for a thing that is not there yet, or is gone.
+    /// Compares two objects field by field. Null stands for a thing that is not there yet, or is
+    /// gone.
     pub(crate) fn between(before: &Value, after: &Value) -> Self {
         let names = [after, before]
             .into_iter()
             .filter_map(Value::as_object)
             .flat_map(Map::keys);
-        let changed = names.filter(|name| before[name] != after[name]);
-        Self(
-            changed
-                .map(|name| {
-                    (
-                        name.clone(),
-                        json!({"from": before[name], "to": after[name]}),
-                    )
-                })
-                .collect(),
-        )
+
+        let mut changes = Map::new();
+        for name in names {
+            if before[name] != after[name] {
+                let change = json!({"from": before[name], "to": after[name]});
+                changes.insert(name.clone(), change);
+            }
+        }
+        Self(changes)
     }
 
-    /// `sealed` names what it means if the sealed part has changed.
+    /// What changed in a webhook's settings. A change of its credentials is listed, masked, under
+    /// the name `sealed`.
     pub(crate) fn of_webhook(before: Option<&Webhook>, after: &Webhook, sealed: &str) -> Self {
         let shown = |Webhook { settings, .. }: &Webhook| {
+            // A switch that is off and an empty list are null, so a new webhook's entry omits them.
+            let has_headers = !settings.header_names.is_empty();
             json!({
                 "url": settings.url,
                 "name": settings.name,
@@ -122,16 +126,16 @@ impl Difference {
                 "eventTypes": settings.event_types.entries(),
                 "filter": settings.filter.as_deref().map(filter::text::to_value),
                 "signing": settings.signing,
-                "headerNames": (!settings.header_names.is_empty()).then_some(&settings.header_names),
+                "headerNames": has_headers.then_some(&settings.header_names),
                 "perSecond": settings.limits.per_second,
                 "maxInFlight": settings.limits.max_in_flight,
                 "catchUp": settings.catch_up.then_some(true),
             })
         };
         let mut difference = Self::between(&before.map(shown).unwrap_or_default(), &shown(after));
-        if !after.is_deleted()
-            && before.is_some_and(|it| it.settings.credentials != after.settings.credentials)
-        {
+        let has_new_credentials =
+            before.is_some_and(|it| it.settings.credentials != after.settings.credentials);
+        if has_new_credentials && !after.is_deleted() {
             difference
                 .0
                 .insert(sealed.to_owned(), json!({"from": MASK, "to": MASK}));
@@ -139,11 +143,17 @@ impl Difference {
         difference
     }
 
+    /// What a job was asked to do.
     pub(crate) fn of_job(job: &Job) -> Self {
         let asked = match &job.plan {
             Plan::Resend(resend) => {
                 let filter = &resend.filter;
-                json!({"from": filter.from, "to": filter.to, "webhookId": filter.webhook_id, "eventType": filter.event_type})
+                json!({
+                    "from": filter.from,
+                    "to": filter.to,
+                    "webhookId": filter.webhook_id,
+                    "eventType": filter.event_type,
+                })
             }
             Plan::EraseEvent { event_id, .. } => json!({"eventId": event_id}),
             _ => Value::Null,
@@ -151,6 +161,7 @@ impl Difference {
         Self::between(&Value::Null, &asked)
     }
 
+    /// Lists one more field, as newly set.
     pub(crate) fn add(&mut self, name: &str, value: Value) {
         self.0
             .insert(name.to_owned(), json!({"from": null, "to": value}));

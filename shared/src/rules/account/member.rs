@@ -16,7 +16,8 @@ pub struct Member {
     pub language: Option<Language>,
 }
 
-/// A member as stored. The id stays through changes, and is new if they are removed and added again.
+/// A member as stored. The id stays through changes, and is new if they are removed and added
+/// again.
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Membership {
     #[serde(rename = "membership")]
@@ -29,6 +30,7 @@ pub(crate) struct Membership {
 }
 
 impl Membership {
+    /// The member, with the language that they picked in place of the one that they were given.
     pub(crate) fn into_member(self) -> Member {
         Member {
             language: self.chosen_language.or(self.member.language),

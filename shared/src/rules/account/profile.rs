@@ -11,6 +11,7 @@ pub struct Profile {
     pub name: Name,
     /// The product's page that opens the panel.
     pub return_url: Option<Url>,
-    /// Random, and in the company's links and cookies. So a dead one can be told the way back, and a guessed id cannot.
+    /// Random text that the company's links and cookies carry. So whoever has an expired one can be
+    /// shown `return_url`, and whoever guesses a company's id cannot.
     pub(crate) mark: String,
 }

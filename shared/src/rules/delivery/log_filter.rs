@@ -22,15 +22,18 @@ use crate::{
 reasons! {
     pub enum BadFilter {
         Backwards { from: Time, to: Time }: Invalid =>
-            "{from} vem depois do fim do período, que é {to}", "{from} is later than to, which is {to}";
+            "{from} vem depois do fim do período, que é {to}",
+            "{from} is later than to, which is {to}";
         UnknownStatus { name: Quoted, known: String }: Invalid =>
-            "{name} não é um de {known}", "{name} is not one of {known}";
+            "{name} não é um de {known}",
+            "{name} is not one of {known}";
         NotAFailure { status: DeliveryStatus }: Invalid =>
             "aqui só cabem entregas abandonadas, retidas ou em nova tentativa, e não {status}",
             "takes abandoned, held and retrying deliveries here, not {status}";
     }
 }
 
+/// A search of the delivery log. Each field that is set narrows it, except `shadow`.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub struct LogFilter {
@@ -45,7 +48,7 @@ pub struct LogFilter {
     pub missed: bool,
     /// Takes in the deliveries of a shadow run too.
     pub shadow: bool,
-    /// Leaves out all others.
+    /// Leaves out all but the deliveries of a shadow run.
     pub only_shadow: bool,
     /// Only a catch-up of format 2 has this: the start of the outage whose deliveries it takes.
     #[serde(rename = "missedSince")]
@@ -63,28 +66,28 @@ impl LogFilter {
         }
     }
 
-    /// The rest of the filter narrows what is read, and needs no check here.
+    /// Whether a delivery that was read is wanted. The webhook, the event's id and the period
+    /// narrow what is read, and need no check here.
     pub(crate) fn matches(&self, delivery: &Delivery, webhook: &Webhook) -> bool {
+        let fits_status = self.status.0.is_empty() || self.status.0.contains(&delivery.status);
+        let fits_shadow = if delivery.shadow {
+            self.shadow
+        } else {
+            !self.only_shadow
+        };
         let is_still_tried = delivery.status == DeliveryStatus::Retrying;
-        (self.status.0.is_empty() || self.status.0.contains(&delivery.status))
-            && (if delivery.shadow {
-                self.shadow
-            } else {
-                !self.only_shadow
-            })
-            && (!self.missed || is_still_tried || delivery.is_missed(webhook))
-            && self
-                .outage_since
-                .is_none_or(|since| delivery.missed_at() >= since)
-            && self
-                .event_type
-                .as_ref()
-                .is_none_or(|wanted| delivery.event_type == *wanted)
-            && self
-                .external_id
-                .clone()
-                .map(searchable)
-                .is_none_or(|id| delivery.external_id == Some(id))
+        let fits_missed = !self.missed || is_still_tried || delivery.is_missed(webhook);
+        let fits_outage = self
+            .outage_since
+            .is_none_or(|since| delivery.missed_at() >= since);
+        let fits_type = self
+            .event_type
+            .as_ref()
+            .is_none_or(|wanted| delivery.event_type == *wanted);
+        let external_id = self.external_id.clone().map(searchable);
+        let fits_external_id = external_id.is_none() || delivery.external_id == external_id;
+
+        fits_status && fits_shadow && fits_missed && fits_outage && fits_type && fits_external_id
     }
 
     /// Whether all that matches lies at or after its webhook's bookmark of missed deliveries.
@@ -92,10 +95,13 @@ impl LogFilter {
         self.missed && !self.status.0.contains(&DeliveryStatus::Retrying)
     }
 
+    /// Whether it asks for held deliveries, a shadow run's included. The failures index lacks
+    /// those.
     pub(crate) fn wants_shadow_deliveries(&self) -> bool {
         self.shadow && !self.missed && self.status.0.contains(&DeliveryStatus::Held)
     }
 
+    /// Whether it asks only for statuses that the failures index holds.
     pub(crate) fn wants_only_failures(&self) -> bool {
         !self.status.0.is_empty() && self.status.0.iter().all(|status| status.is_failure())
     }
@@ -109,10 +115,8 @@ impl LogFilter {
 
     /// The ids of the period's deliveries lie between these two.
     pub(crate) fn id_bounds(&self) -> [DeliveryId; 2] {
-        let (from, to) = (
-            self.from.unwrap_or(Time::from_millis(0)),
-            self.to.unwrap_or(Time::from_millis(i64::MAX)),
-        );
+        let from = self.from.unwrap_or(Time::from_millis(0));
+        let to = self.to.unwrap_or(Time::from_millis(i64::MAX));
         [
             DeliveryId::first_at(from),
             DeliveryId::first_at(to + Duration::from_millis(1)),
@@ -120,7 +124,7 @@ impl LogFilter {
     }
 }
 
-/// Empty for any.
+/// The statuses that a search wants. Empty for any.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Statuses(pub BTreeSet<DeliveryStatus>);
 
@@ -129,7 +133,8 @@ impl Statuses {
         Self([DeliveryStatus::Abandoned, DeliveryStatus::Held].into())
     }
 
-    /// For a request that is about failures alone. With none given, it means abandoned and held.
+    /// Checks the statuses of a request that is about failures alone. With none given, it means
+    /// abandoned and held.
     pub(crate) fn of_failures(given: Option<Self>) -> Result<Self, Refusal> {
         let statuses = given
             .filter(|given| !given.0.is_empty())
@@ -144,24 +149,22 @@ impl Statuses {
 impl FromStr for Statuses {
     type Err = Refusal;
 
-    /// Names joined by commas. `error` stands for all that failed or are held.
+    /// Reads names joined by commas. `error` stands for all that failed or are held.
     fn from_str(names: &str) -> Result<Self, Refusal> {
         use DeliveryStatus::{Abandoned, Held, Retrying};
         let mut statuses = BTreeSet::new();
         for name in names.split(',').map(str::trim) {
-            match name.parse::<DeliveryStatus>() {
-                Ok(status) => statuses.extend([status]),
-                Err(_) if name.eq_ignore_ascii_case("error") => {
-                    statuses.extend([Retrying, Abandoned, Held])
+            if name.eq_ignore_ascii_case("error") {
+                statuses.extend([Retrying, Abandoned, Held]);
+            } else if let Ok(status) = name.parse() {
+                statuses.insert(status);
+            } else {
+                let known = <DeliveryStatus as strum::VariantNames>::VARIANTS.join(", ");
+                return Err(BadFilter::UnknownStatus {
+                    name: quoted(name),
+                    known,
                 }
-                Err(_) => {
-                    let known = <DeliveryStatus as strum::VariantNames>::VARIANTS.join(", ");
-                    return Err(BadFilter::UnknownStatus {
-                        name: quoted(name),
-                        known,
-                    }
-                    .into());
-                }
+                .into());
             }
         }
         Ok(Self(statuses))

@@ -23,7 +23,8 @@ use crate::base::{
     time::{Expiry, Time},
 };
 
-/// With the longest URL and reply, this many still fit one DynamoDB item.
+/// How many attempts and resend ids a delivery keeps. With the longest URL and reply, this many
+/// still fit one DynamoDB item.
 const KEPT_ATTEMPTS: usize = 50;
 
 #[derive(
@@ -66,6 +67,7 @@ pub enum AbandonReason {
     WaitedTooLong,
 }
 
+/// One event for one webhook, as it is stored.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Delivery {
@@ -93,11 +95,13 @@ pub struct Delivery {
     pub abandoned_in: Option<u32>,
     /// When it was first abandoned or held.
     pub missed_at: Option<Time>,
+    /// When the lease of the worker that has claimed it ends.
     pub claimed_until: Option<Time>,
     pub expires_at: Expiry,
 }
 
 impl Delivery {
+    /// A pending delivery whose first attempt is due at once.
     pub fn new(accepted: &AcceptedEvent, webhook: &WebhookId) -> Self {
         let event = &accepted.event;
         Self {
@@ -126,12 +130,16 @@ impl Delivery {
     pub fn next_work(&self) -> Option<Work> {
         let step = self.next_step?;
         let mut work = Work::new(self, Task::Step(step));
-        // A first attempt has no due time, so a difference between two machines' clocks cannot delay it.
-        work.due_at = self.next_attempt_at.filter(|_| step > 0);
+        // A first attempt has no due time, so a difference between two machines' clocks cannot
+        // delay it.
+        if step > 0 {
+            work.due_at = self.next_attempt_at;
+        }
         work.on_retries_queue = step > 0 || self.test;
         Some(work)
     }
 
+    /// Whether the task has been dealt with, so that a repeat of its message must send nothing.
     pub fn has_done(&self, task: &Task) -> bool {
         match task {
             Task::Step(step) => self.next_step != Some(*step),
@@ -139,6 +147,7 @@ impl Delivery {
         }
     }
 
+    /// What the log gives as the cause of this task's attempt.
     pub fn trigger(&self, task: &Task) -> Trigger {
         match task {
             Task::Resend(_) => Trigger::Resend,
@@ -151,30 +160,26 @@ impl Delivery {
         self.attempts.last().map_or(1, |attempt| attempt.number + 1)
     }
 
-    /// `wait` is the one before the next step, if there is one.
+    /// Adds an attempt, and moves the status and the schedule on. `wait` is the one before the next
+    /// step, if there is one.
     pub fn record(&mut self, task: &Task, attempt: Attempt, wait: Option<Duration>) {
         let was = self.status;
-        // A retry that would come after the delivery has expired would never be made, and nobody would know.
-        let wait = wait.filter(|wait| !self.expires_at.has_passed(attempt.ended_at() + *wait));
+        // Once it has been attempted, it is no longer a shadow run's.
         if self.shadow {
             self.shadow = false;
             self.missed_at = None;
         }
-        match task {
-            _ if attempt.outcome.is_success() => self.end(DeliveryStatus::Delivered),
-            Task::Step(step) => match wait.filter(|_| !self.test) {
-                Some(wait) => {
-                    self.status = DeliveryStatus::Retrying;
-                    self.next_step = Some(step + 1);
-                    self.next_attempt_at = Some(attempt.ended_at() + wait);
-                }
-                None => self.end(DeliveryStatus::Abandoned),
-            },
-            Task::Resend(_) if self.status == DeliveryStatus::Held => {
-                self.end(DeliveryStatus::Abandoned)
-            }
-            Task::Resend(_) => {}
+
+        if attempt.outcome.is_success() {
+            self.end(DeliveryStatus::Delivered);
+        } else if let Task::Step(step) = task {
+            let retry_at = wait.map(|wait| attempt.ended_at() + wait);
+            self.retry_or_abandon(*step, retry_at);
+        } else if self.status == DeliveryStatus::Held {
+            // A failed resend changes no other status.
+            self.end(DeliveryStatus::Abandoned);
         }
+
         if self.status == DeliveryStatus::Abandoned && was != DeliveryStatus::Abandoned {
             self.abandoned_in = Some(attempt.number);
             self.missed_at.get_or_insert(attempt.ended_at());
@@ -183,6 +188,19 @@ impl Delivery {
             push_latest(&mut self.resend_ids, id.clone());
         }
         push_latest(&mut self.attempts, attempt);
+    }
+
+    /// Schedules the step after a failed one, or abandons the delivery. A test is never retried.
+    fn retry_or_abandon(&mut self, failed_step: u32, retry_at: Option<Time>) {
+        match retry_at {
+            // A retry after the delivery has expired would never be made, and nobody would know.
+            Some(at) if !self.test && !self.expires_at.has_passed(at) => {
+                self.status = DeliveryStatus::Retrying;
+                self.next_step = Some(failed_step + 1);
+                self.next_attempt_at = Some(at);
+            }
+            _ => self.end(DeliveryStatus::Abandoned),
+        }
     }
 
     /// Settles a task without sending. A step ends the schedule; a resend changes nothing.
@@ -202,7 +220,10 @@ impl Delivery {
                 self.reason = Some(AbandonReason::WaitedTooLong);
             }
         }
-        self.missed_at = (why != NotSent::Unwanted).then_some(now);
+        self.missed_at = match why {
+            NotSent::Unwanted => None,
+            _ => Some(now),
+        };
     }
 
     /// Marks a resend as dealt with, so that its message or its ticket sends nothing.
@@ -210,20 +231,23 @@ impl Delivery {
         push_latest(&mut self.resend_ids, id.clone());
     }
 
-    /// For one that is abandoned or held. Format 1 did not note it, so the last thing known of the delivery stands in.
+    /// When it was abandoned or held. Format 1 did not note that, so the last thing known of the
+    /// delivery stands in.
     pub(crate) fn missed_at(&self) -> Time {
         self.missed_at
             .or(self.attempts.last().map(Attempt::ended_at))
             .unwrap_or(self.created_at)
     }
 
-    /// Shows at once what deliver will record when the next attempt falls due.
+    /// Cancels it if its schedule has not ended. This shows at once what deliver will record when
+    /// the next attempt falls due.
     pub(crate) fn cancel_if_unfinished(&mut self) {
         if self.next_step.is_some() {
             self.end(DeliveryStatus::Cancelled);
         }
     }
 
+    /// Ends the schedule with this status.
     fn end(&mut self, status: DeliveryStatus) {
         self.status = status;
         self.next_step = None;
@@ -231,7 +255,145 @@ impl Delivery {
     }
 }
 
+/// Appends an item, and drops the oldest beyond `KEPT_ATTEMPTS`.
 fn push_latest<T>(list: &mut Vec<T>, item: T) {
     list.push(item);
     list.drain(..list.len().saturating_sub(KEPT_ATTEMPTS));
+}
+
+#[cfg(test)]
+impl Delivery {
+    /// A pending delivery that was accepted at 0 and expires at 100,000 ms, for unit tests.
+    fn example() -> Self {
+        let event = serde_json::json!({
+            "companyId": "acme",
+            "eventId": "evt_1",
+            "eventType": "invoice.paid",
+            "body": "{}",
+            "fingerprint": "",
+        });
+        let event: super::event::Event = serde_json::from_value(event).unwrap();
+        let accepted = event.accept(Vec::new(), Time::from_millis(0), Duration::from_secs(100));
+        Self::new(&accepted, &"wh_1".parse().unwrap())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const FIRST: Task = Task::Step(0);
+    const WAIT: Option<Duration> = Some(Duration::from_secs(30));
+
+    fn resend() -> Task {
+        Task::Resend(ResendId::Single("resend_1".to_owned()))
+    }
+
+    #[test]
+    fn a_success_ends_the_schedule() {
+        let mut delivery = Delivery::example();
+
+        delivery.record(&FIRST, Attempt::answered(204), WAIT);
+
+        assert_eq!(delivery.status, DeliveryStatus::Delivered);
+        assert!(delivery.has_done(&FIRST));
+        assert!(delivery.next_work().is_none());
+    }
+
+    #[test]
+    fn a_failure_schedules_the_next_step_from_the_end_of_the_attempt() {
+        let mut delivery = Delivery::example();
+
+        delivery.record(&FIRST, Attempt::answered(500), WAIT);
+
+        let work = delivery.next_work().unwrap();
+        assert_eq!(delivery.status, DeliveryStatus::Retrying);
+        assert_eq!(work.task, Task::Step(1));
+        assert_eq!(work.due_at, Some(Time::from_millis(32_000)));
+        assert!(work.on_retries_queue);
+    }
+
+    #[test]
+    fn a_failure_of_the_last_step_abandons() {
+        let mut delivery = Delivery::example();
+
+        delivery.record(&FIRST, Attempt::answered(500), None);
+
+        assert_eq!(delivery.status, DeliveryStatus::Abandoned);
+        assert_eq!(delivery.abandoned_in, Some(1));
+        assert_eq!(delivery.missed_at, Some(Time::from_millis(2000)));
+    }
+
+    #[test]
+    fn a_retry_that_would_come_after_the_expiry_abandons() {
+        let status_after = |seconds| {
+            let mut delivery = Delivery::example();
+            let wait = Some(Duration::from_secs(seconds));
+            delivery.record(&FIRST, Attempt::answered(500), wait);
+            delivery.status
+        };
+
+        assert_eq!(status_after(97), DeliveryStatus::Retrying);
+        assert_eq!(status_after(98), DeliveryStatus::Abandoned);
+    }
+
+    #[test]
+    fn a_test_is_not_retried() {
+        let mut delivery = Delivery::example();
+        delivery.test = true;
+
+        delivery.record(&FIRST, Attempt::answered(500), WAIT);
+
+        assert_eq!(delivery.status, DeliveryStatus::Abandoned);
+    }
+
+    #[test]
+    fn a_failed_resend_leaves_the_schedule_alone() {
+        let mut delivery = Delivery::example();
+
+        delivery.record(&resend(), Attempt::answered(500), None);
+
+        assert_eq!(delivery.status, DeliveryStatus::Pending);
+        assert_eq!(delivery.next_step, Some(0));
+        assert!(delivery.has_done(&resend()));
+    }
+
+    #[test]
+    fn a_failed_resend_abandons_a_held_delivery_and_keeps_when_it_was_missed() {
+        let mut delivery = Delivery::example();
+        delivery.pass_over(&FIRST, NotSent::Stopped, Time::from_millis(5));
+
+        delivery.record(&resend(), Attempt::answered(500), None);
+
+        assert_eq!(delivery.status, DeliveryStatus::Abandoned);
+        assert_eq!(delivery.missed_at, Some(Time::from_millis(5)));
+    }
+
+    #[test]
+    fn a_delivery_of_a_shadow_run_is_missed_only_from_its_first_attempt() {
+        let mut delivery = Delivery::example();
+        delivery.pass_over(&FIRST, NotSent::ShadowRun, Time::from_millis(5));
+
+        delivery.record(&resend(), Attempt::answered(500), None);
+
+        assert!(!delivery.shadow);
+        assert_eq!(delivery.missed_at, Some(Time::from_millis(2000)));
+    }
+
+    #[test]
+    fn only_the_latest_50_attempts_are_kept() {
+        let mut delivery = Delivery::example();
+
+        for number in 1..=52 {
+            let attempt = Attempt {
+                number,
+                ..Attempt::answered(500)
+            };
+            delivery.record(&resend(), attempt, None);
+        }
+
+        assert_eq!(delivery.attempts.len(), 50);
+        assert_eq!(delivery.attempts[0].number, 3);
+        assert_eq!(delivery.next_attempt_number(), 53);
+    }
 }

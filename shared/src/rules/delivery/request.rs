@@ -25,7 +25,7 @@ pub struct Sending<'a> {
 }
 
 impl Delivery {
-    /// For the next attempt, if it were made at `at`.
+    /// The signed headers of the next attempt, if it were made at `at`.
     pub fn request_headers(&self, sending: Sending, at: Time) -> Result<HeaderMap, Refusal> {
         let Sending {
             url,
@@ -34,7 +34,7 @@ impl Delivery {
             user_agent,
             body,
         } = sending;
-        let signed = self.signing(body, at, |message| {
+        let signed = self.with_signable(body, at, |message| {
             scheme.headers(credentials.secrets_at(at), message)
         })?;
         let more = credentials
@@ -44,7 +44,8 @@ impl Delivery {
         self.with_usual_headers(url, user_agent, body, self.next_attempt_number(), more)
     }
 
-    /// Signatures are masked too, since whoever has one can send the request again.
+    /// The headers that an earlier attempt sent, with the webhook's own values masked. Signatures
+    /// are masked too, since whoever has one can send the request again.
     pub(crate) fn past_headers(
         &self,
         attempt: &Attempt,
@@ -52,11 +53,9 @@ impl Delivery {
         schemes: &Schemes,
         user_agent: &str,
     ) -> Option<HeaderMap> {
-        let (scheme, url) = (
-            schemes.get(attempt.signing?).ok()?,
-            attempt.url.parse().ok()?,
-        );
-        let signed = self.signing(body, attempt.started_at, |message| {
+        let scheme = schemes.get(attempt.signing?).ok()?;
+        let url = attempt.url.parse().ok()?;
+        let signed = self.with_signable(body, attempt.started_at, |message| {
             scheme.headers_with(MASK, message)
         });
         let own = attempt
@@ -68,7 +67,8 @@ impl Delivery {
             .ok()
     }
 
-    fn signing<T>(&self, body: &str, at: Time, sign: impl FnOnce(&Signable) -> T) -> T {
+    /// Calls `sign` with all that a signature of this delivery may cover.
+    fn with_signable<T>(&self, body: &str, at: Time, sign: impl FnOnce(&Signable) -> T) -> T {
         sign(&Signable {
             webhook_id: self.delivery_id.webhook().as_str(),
             delivery_id: self.delivery_id.as_str(),
@@ -79,6 +79,7 @@ impl Delivery {
         })
     }
 
+    /// The headers of every request, and then `more`.
     fn with_usual_headers<'a>(
         &self,
         url: &Url,
@@ -100,18 +101,19 @@ impl Delivery {
             ("Webhook-Id", self.delivery_id.as_str()),
             ("Webhook-Attempt", &number),
         ];
-        let mut all: Vec<_> = usual
-            .into_iter()
-            .chain(self.test.then_some(("Webhook-Test", "true")))
-            .collect();
-        more.for_each(|header| all.push(header));
+        let mut all = Vec::from(usual);
+        if self.test {
+            all.push(("Webhook-Test", "true"));
+        }
+        for header in more {
+            all.push(header);
+        }
+
         let mut headers = HeaderMap::new();
         for (name, value) in all {
-            let header = HeaderName::try_from(name)
-                .ok()
-                .zip(HeaderValue::try_from(value).ok());
-            let (name, value) =
-                header.ok_or_else(|| invalid!("cannot be sent in HTTP").about(name))?;
+            let refusal = || invalid!("cannot be sent in HTTP").about(name);
+            let name = HeaderName::try_from(name).map_err(|_| refusal())?;
+            let value = HeaderValue::try_from(value).map_err(|_| refusal())?;
             // A later one replaces an earlier one of its name.
             headers.insert(name, value);
         }
@@ -119,7 +121,7 @@ impl Delivery {
     }
 }
 
-/// With each word of a name capitalised, as it goes on the wire.
+/// The headers as text, with each word of a name capitalised as it is on the wire.
 pub fn as_sent(headers: &HeaderMap) -> IndexMap<String, String> {
     let capitalised = |word: &str| word[..1].to_uppercase() + &word[1..];
     let spelled = |name: &HeaderName| {
@@ -131,10 +133,8 @@ pub fn as_sent(headers: &HeaderMap) -> IndexMap<String, String> {
     headers
         .iter()
         .map(|(name, value)| {
-            (
-                spelled(name),
-                String::from_utf8_lossy(value.as_bytes()).into_owned(),
-            )
+            let value = String::from_utf8_lossy(value.as_bytes());
+            (spelled(name), value.into_owned())
         })
         .collect()
 }

@@ -10,6 +10,7 @@ use crate::base::{
     time::Time,
 };
 
+/// A queue message that asks for one attempt.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Work {
@@ -17,6 +18,7 @@ pub struct Work {
     pub delivery_id: DeliveryId,
     pub event_id: EventId,
     pub task: Task,
+    /// Work that comes before this time goes back for the rest of its wait.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub due_at: Option<Time>,
     /// Travels on the retries queue, where a hanging endpoint cannot hold up first attempts.
@@ -33,6 +35,7 @@ pub struct Work {
     pub job_pace: Option<u32>,
 }
 
+/// Which attempt is asked for: a step of the schedule, from 0, or a resend.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Task {
@@ -60,10 +63,10 @@ impl Task {
 
 impl From<String> for ResendId {
     fn from(text: String) -> Self {
-        text.parse()
-            .ok()
-            .filter(|_| text.starts_with("job_"))
-            .map_or(Self::Single(text), Self::Job)
+        match text.parse() {
+            Ok(job) if text.starts_with("job_") => Self::Job(job),
+            _ => Self::Single(text),
+        }
     }
 }
 
@@ -77,6 +80,7 @@ impl From<ResendId> for String {
 }
 
 impl Work {
+    /// Work that is due at once, on the retries queue.
     pub fn new(delivery: &Delivery, task: Task) -> Self {
         Self {
             company_id: delivery.company_id.clone(),
@@ -91,12 +95,15 @@ impl Work {
     }
 }
 
-/// With their escapes, ten of these are still one request on SQS's bill.
+/// The largest body that a message carries. With their escapes, ten of these are still one request
+/// on SQS's bill.
 const MAX_CARRIED_BYTES: usize = 4096;
-/// From the event's acceptance. Its erasure takes longer than this to finish, so nothing erased is sent.
+/// How long a carried body is trusted, from the event's acceptance. An erasure takes longer than
+/// this to finish, so nothing erased is sent.
 const CARRIED_FOR: Duration = Duration::from_secs(50);
 
-/// Work that may bring its body along, which saves reading it. What deliver queues or parks is the bare work.
+/// Work that may bring its body along, which saves reading it. What deliver queues or parks is the
+/// bare work.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct WorkWithBody {
     #[serde(flatten)]
@@ -113,9 +120,9 @@ impl WorkWithBody {
         }
     }
 
+    /// The body that came with the work, while it can be trusted.
     pub fn fresh_body(&self, now: Time) -> Option<&str> {
-        self.body
-            .as_deref()
-            .filter(|_| now < self.work.delivery_id.accepted_at() + CARRIED_FOR)
+        let is_fresh = now < self.work.delivery_id.accepted_at() + CARRIED_FOR;
+        if is_fresh { self.body.as_deref() } else { None }
     }
 }

@@ -25,7 +25,7 @@ pub enum BodyForm {
     Data,
 }
 
-/// The body, and where the event's data lies in it.
+/// Builds the body, and says where the event's data lies in it.
 pub(super) fn build(
     event: Published,
     (id, event_type, created_at): (&EventId, &EventType, Timestamp),
@@ -33,33 +33,30 @@ pub(super) fn build(
     form: BodyForm,
 ) -> Result<(String, Range<usize>), Refusal> {
     let created_at = Json::string(&created_at.to_string());
-    let (mut fields, is_data_alone) = match preset.named(event_type) {
-        Some(entry) => (named(event, entry, created_at)?, false),
-        None => (
-            dotted(event, id, event_type, created_at)?,
-            form == BodyForm::Data,
-        ),
+    let named_type = preset.named(event_type);
+    let mut fields = match named_type {
+        Some(entry) => named(event, entry, created_at)?,
+        None => dotted(event, id, event_type, created_at)?,
     };
+
     // The data is always the last field.
-    let (last, data) = fields.pop().expect("a body has fields");
+    let (data_name, data) = fields.pop().expect("a body has fields");
     let data = data.to_string();
     let length = data.len();
-    if is_data_alone {
+    if named_type.is_none() && form == BodyForm::Data {
         return Ok((data, 0..length));
     }
-    let body = Json::object(
-        fields
-            .into_iter()
-            .chain([(last, Json::Scalar(data.into()))]),
-    )
-    .to_string();
+
+    // It goes back as finished text, and so ends just before the body's closing brace.
+    fields.push((data_name, Json::Scalar(data.into())));
+    let body = Json::object(fields).to_string();
     let end = body.len() - 1;
     Ok((body, end - length..end))
 }
 
 type BodyFields<'a> = Vec<(&'static str, Json<'a>)>;
 
-/// In the body, because a header is not signed.
+/// Adds the field that marks a test. It goes in the body, because a header is not signed.
 pub(super) fn marked_as_test(body: &str, is_of_the_nine: bool) -> Result<String, Refusal> {
     let Json::Object(mut fields) = Json::parse(body)? else {
         return Err(invalid!("a body is a JSON object"));
@@ -70,6 +67,7 @@ pub(super) fn marked_as_test(body: &str, is_of_the_nine: bool) -> Result<String,
     Ok(Json::Object(fields).to_string())
 }
 
+/// The fields of the body that the nine named types have.
 fn named<'a>(
     mut event: Published<'a>,
     entry: &BuiltInType,
@@ -106,6 +104,7 @@ fn named<'a>(
     Ok(fields)
 }
 
+/// The fields of any other type's body. It refuses an event that uses a field of the named types.
 fn dotted<'a>(
     event: Published<'a>,
     id: &EventId,

@@ -22,6 +22,7 @@ pub enum Kind {
     Dotted,
 }
 
+/// One type of the preset.
 #[derive(Debug)]
 pub struct BuiltInType {
     pub name: &'static str,
@@ -29,6 +30,7 @@ pub struct BuiltInType {
     /// In Portuguese, because it is sent as `ActionDescription`.
     pub label: &'static str,
     english_label: &'static str,
+    /// In Portuguese, then in English.
     meaning: [&'static str; 2],
 }
 
@@ -40,13 +42,14 @@ impl Preset {
         }
     }
 
+    /// The built-in type of this name, in any letter case.
     pub fn built_in(self, name: &EventType) -> Option<&'static BuiltInType> {
         self.types()
             .iter()
             .find(|entry| entry.name.eq_ignore_ascii_case(name.name()))
     }
 
-    /// Its entry, if it is one of the nine types that have a body of their own.
+    /// The same, but only for the nine types that have a body of their own.
     pub fn named(self, name: &EventType) -> Option<&'static BuiltInType> {
         self.built_in(name)
             .filter(|entry| entry.kind != Kind::Dotted)

@@ -1,4 +1,5 @@
-//! The event types that a stack knows: those that its operator registered, and then the built-in ones.
+//! The event types that a stack knows: those that its operator registered, and then the built-in
+//! ones.
 
 use std::collections::BTreeMap;
 
@@ -18,7 +19,8 @@ use crate::base::{
 
 pub(crate) const MAX_REGISTERED_TYPES: usize = 1000;
 
-/// What every function may need of a type. Its sample and schema are stored apart, since they can be large.
+/// What every function may need of a type. Its sample and schema are stored apart, since they can
+/// be large.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct RegisteredType {
@@ -31,7 +33,7 @@ pub struct RegisteredType {
     pub revision: u64,
 }
 
-/// Each as JSON text.
+/// A registered type's sample and schema, each as JSON text.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct TypeDetails {
     pub sample: Option<String>,
@@ -46,6 +48,7 @@ pub struct Description {
     pub english: String,
 }
 
+/// The registered types, and the preset's built-in ones behind them.
 #[derive(Debug, Clone)]
 pub struct Catalogue {
     /// By name in lower case.
@@ -61,7 +64,8 @@ pub struct Listed<'a> {
 }
 
 impl Catalogue {
-    /// One of the nine names that was registered while the preset was off has no effect while it is on.
+    /// One of the nine names that was registered while the preset was off has no effect while it is
+    /// on.
     pub fn new(registered: Vec<RegisteredType>, preset: Preset) -> Self {
         let in_effect = registered
             .into_iter()
@@ -78,7 +82,7 @@ impl Catalogue {
         self.registered.get(name.lower_case().name())
     }
 
-    /// The name as it is sent.
+    /// The name as it is sent. A name that is neither known nor dotted is refused.
     pub fn resolve(&self, typed: &EventType) -> Result<EventType, Refusal> {
         match (self.registered(typed), self.preset.named(typed)) {
             (Some(registered), _) => Ok(registered.name.clone()),
@@ -88,6 +92,7 @@ impl Catalogue {
         }
     }
 
+    /// Why an unknown name is refused, with the nearest known one if there is any.
     pub(super) fn unknown(&self, typed: &str) -> BadType {
         match nearest(typed, self.names()) {
             Some((nearest, _)) => BadType::Misspelled {
@@ -110,6 +115,7 @@ impl Catalogue {
             .map(|(known, _)| known)
     }
 
+    /// Every known type: the registered ones, then the built-in ones that they do not replace.
     pub fn listed(&self) -> impl Iterator<Item = Listed<'_>> {
         let built_in = self
             .preset
@@ -124,9 +130,13 @@ impl Catalogue {
             .map(|name| self.entry(name))
     }
 
+    /// What is known of a name, which may be nothing.
     pub fn entry(&self, name: EventType) -> Listed<'_> {
         let registered = self.registered(&name);
-        let built_in = self.preset.built_in(&name).filter(|_| registered.is_none());
+        let built_in = match registered {
+            Some(_) => None,
+            None => self.preset.built_in(&name),
+        };
         Listed {
             name,
             registered,
@@ -134,20 +144,20 @@ impl Catalogue {
         }
     }
 
-    /// What a test of a webhook sends unless it is told.
+    /// The type that a test of a webhook sends by default: a known one that it listens to, archived
+    /// ones last, or else a name that fits its entries.
     pub fn first_matching(&self, types: &EventTypes) -> Result<EventType, Refusal> {
         let listed = self
             .listed()
             .filter(|it| types.matches(&it.name))
             .min_by_key(Listed::is_archived);
-        match (
-            listed,
-            types.entries().iter().find_map(TypePattern::exactly),
-        ) {
-            (Some(listed), _) => Ok(listed.name),
-            (None, Some(exact)) => Ok(exact.clone()),
-            (None, None) => types.first().to_string().replace('*', "test.event").parse(),
+        if let Some(listed) = listed {
+            return Ok(listed.name);
         }
+        if let Some(exact) = types.entries().iter().find_map(TypePattern::exactly) {
+            return Ok(exact.clone());
+        }
+        types.first().to_string().replace('*', "test.event").parse()
     }
 
     fn names(&self) -> impl Iterator<Item = &str> {

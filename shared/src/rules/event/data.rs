@@ -35,6 +35,7 @@ pub(super) static PARTICIPANT_DEFAULTS: [(&str, Json); 3] = [
     ("AntifraudResults", Json::EMPTY_LIST),
 ];
 
+/// The first value that is not null under this name, however the key is spelled.
 pub(super) fn find<'a, 'text>(data: &'a Entries<'text>, name: &str) -> Option<&'a Json<'text>> {
     data.iter()
         .find(|(key, value)| spells(key, name) && !value.is_null())
@@ -67,6 +68,7 @@ pub(super) fn complete(data: &mut Entries, defaults: Defaults) -> Result<(), Ref
     Ok(())
 }
 
+/// Empties `FormFields`, in the data and in each of its members.
 pub(super) fn empty_form_answers(data: &mut Entries) {
     let empty = |object: &mut Entries| {
         for (_, answers) in object
@@ -80,44 +82,44 @@ pub(super) fn empty_form_answers(data: &mut Entries) {
     members(data).for_each(empty);
 }
 
+/// Spells a key as `name`, and leaves only one entry of it. Two values are refused.
 fn respell(object: &mut Entries, name: &str) -> Result<(), Refusal> {
     let mut given = object
         .iter()
         .filter(|(key, value)| spells(key, name) && !value.is_null());
-    let (first, second) = (given.next(), given.next());
-    if let (Some((first, _)), Some((second, _))) = (first, second) {
+    let first = given.next();
+    if let Some((first, _)) = first
+        && let Some((second, _)) = given.next()
+    {
         return Err(given_twice(name, first, second));
     }
     // A null may stand beside the value, or beside another null. Only one of them is sent.
-    let mut keeps_a_null = first.is_none();
+    let mut needs_a_null = first.is_none();
     object.retain_mut(|(spelling, value)| {
         if !spells(spelling, name) {
             return true;
         }
         *spelling = key(name);
-        !value.is_null() || std::mem::take(&mut keeps_a_null)
+        let is_kept = !value.is_null() || needs_a_null;
+        needs_a_null = false;
+        is_kept
     });
     Ok(())
 }
 
+/// The objects in the list `Members`.
 fn members<'a, 'text>(
     data: &'a mut Entries<'text>,
 ) -> impl Iterator<Item = &'a mut Entries<'text>> {
     data.iter_mut()
         .filter(|(key, _)| spells(key, "Members"))
-        .filter_map(|(_, list)| {
-            if let Json::Array(members) = list {
-                Some(members)
-            } else {
-                None
-            }
+        .filter_map(|(_, list)| match list {
+            Json::Array(members) => Some(members),
+            _ => None,
         })
         .flatten()
-        .filter_map(|member| {
-            if let Json::Object(member) = member {
-                Some(member)
-            } else {
-                None
-            }
+        .filter_map(|member| match member {
+            Json::Object(member) => Some(member),
+            _ => None,
         })
 }

@@ -20,6 +20,7 @@ use crate::{
 #[derive(Debug, Clone)]
 pub struct Pointer(Vec<String>);
 
+/// What a message is: an event in Pombo's own form, or one of the wrappings.
 #[derive(Clone, Copy)]
 pub(super) enum Form {
     Own,
@@ -43,6 +44,7 @@ pub struct EnvelopeFields {
 }
 
 impl Form {
+    /// Tells the form by a field that only it has.
     pub(super) fn of(message: &Entries) -> Self {
         let marks = [
             ("specversion", Self::CloudEvent),
@@ -56,11 +58,13 @@ impl Form {
     }
 }
 
+/// Unwraps an SNS notification.
 pub(super) fn from_sns(message: &Entries) -> Result<SnsMessage, Refusal> {
     let text = |name| value_of(message, name).and_then(Json::as_string);
     if text("Type").is_some_and(|kind| kind.ends_with("Confirmation")) {
         return Err(invalid!(
-            "this is SNS asking to confirm a subscription, and no event; if you expect it, open its SubscribeURL yourself"
+            "this is SNS asking to confirm a subscription, and no event; if you expect it, open \
+             its SubscribeURL yourself"
         ));
     }
     Ok(SnsMessage {
@@ -72,6 +76,7 @@ pub(super) fn from_sns(message: &Entries) -> Result<SnsMessage, Refusal> {
 }
 
 impl EnvelopeFields {
+    /// Reads an EventBridge event, whose `detail` is the data or a CloudEvent.
     pub(super) fn read_event_bridge<'a>(
         &self,
         mut message: Entries<'a>,
@@ -82,7 +87,8 @@ impl EnvelopeFields {
         let data = required(&mut message, "detail", published::object)?;
         let created_at = optional(&mut message, "time", published::created_at)?;
         if matches!(Form::of(&data), Form::CloudEvent) {
-            // Its own id holds across a producer's retries, for each of which EventBridge makes a new one.
+            // Its own id holds across a producer's retries, for each of which EventBridge makes a
+            // new one.
             let inner = self
                 .read_cloud_event(data)
                 .map_err(|cause| cause.about("detail"))?;
@@ -105,6 +111,7 @@ impl EnvelopeFields {
         })
     }
 
+    /// Reads a CloudEvent in its JSON form.
     pub(super) fn read_cloud_event<'a>(
         &self,
         mut message: Entries<'a>,
@@ -129,10 +136,8 @@ impl EnvelopeFields {
                 .company_in(&data)
                 .map_err(|cause| cause.about("data"))?,
         };
-        let (id, source) = (
-            required(&mut message, "id", |id| published::id(&id))?,
-            required(&mut message, "source", text)?,
-        );
+        let id = required(&mut message, "id", |id| published::id(&id))?;
+        let source = required(&mut message, "source", text)?;
         let own_id = self.id_in(&data).map_err(|cause| cause.about("data"))?;
         Ok(Published {
             source: own_id.is_none().then(|| digest(&source, 6)),
@@ -142,6 +147,7 @@ impl EnvelopeFields {
         })
     }
 
+    /// The company and the id of a message that is refused, as far as they can be read.
     pub(super) fn identify(&self, message: &Entries) -> (Option<CompanyId>, Option<EventId>) {
         let form = Form::of(message);
         let data = match form {
@@ -149,43 +155,39 @@ impl EnvelopeFields {
             Form::CloudEvent => value_of(message, "data"),
             Form::Own | Form::Sns => None,
         };
-        let data = data.and_then(|data| {
-            if let Json::Object(data) = data {
-                Some(data)
-            } else {
-                None
-            }
-        });
+        let data = match data {
+            Some(Json::Object(data)) => Some(data),
+            _ => None,
+        };
+        let outer_id = || published::id(find(message, "id")?).ok();
+
         if let (Form::EventBridge, Some(detail)) = (form, data)
             && matches!(Form::of(detail), Form::CloudEvent)
         {
             let (company, id) = self.identify(detail);
-            return (
-                company,
-                id.or_else(|| published::id(find(message, "id")?).ok()),
-            );
+            return (company, id.or_else(outer_id));
         }
+
         let company = find(message, "companyId").and_then(|value| published::id(value).ok());
         let company = company.or_else(|| Some(self.company_in(data?).ok()?.0));
         let own_id = data.and_then(|data| self.id_in(data).ok()?);
-        (
-            company,
-            own_id.or_else(|| published::id(find(message, "id")?).ok()),
-        )
+        (company, own_id.or_else(outer_id))
     }
 
+    /// The company that the data names, and its id as the producer wrote it.
     fn company_in<'a>(&self, data: &Entries<'a>) -> Result<(CompanyId, Json<'a>), Refusal> {
         let (value, place) = match &self.company {
             Some(pointer) => (pointer.follow(data), pointer.0.join(".")),
             None => (find(data, "companyId"), "companyId".to_owned()),
         };
-        let value = value
-            .ok_or_else(|| invalid!("is required; POMBO_COMPANY_FIELD says where the company is"));
-        value
-            .and_then(|value| published::company(value.clone()))
-            .map_err(|cause| cause.about(&place))
+        let Some(value) = value else {
+            let refusal = invalid!("is required; POMBO_COMPANY_FIELD says where the company is");
+            return Err(refusal.about(&place));
+        };
+        published::company(value.clone()).map_err(|cause| cause.about(&place))
     }
 
+    /// The event's id in the data, if the operator has said where that is.
     fn id_in(&self, data: &Entries) -> Result<Option<EventId>, Refusal> {
         let Some(pointer) = &self.id else {
             return Ok(None);
@@ -224,7 +226,7 @@ impl Pointer {
     }
 }
 
-/// By the exact name. A null is absent.
+/// Finds a field by its exact name. A null counts as absent.
 fn position_of(object: &Entries, name: &str) -> Option<usize> {
     object
         .iter()
@@ -235,6 +237,7 @@ fn value_of<'a, 'text>(object: &'a Entries<'text>, name: &str) -> Option<&'a Jso
     position_of(object, name).map(|position| &object[position].1)
 }
 
+/// Takes a field out of the object and reads it. A refusal names the field.
 fn optional<'a, T>(
     object: &mut Entries<'a>,
     name: &str,

@@ -27,7 +27,8 @@ reasons! {
             "{name} não é um tipo conhecido nem um nome com pontos, como invoice.paid",
             "{name} is neither a known type nor a dotted name such as invoice.paid";
         Misspelled { name: Quoted, nearest: String }: Invalid =>
-            "{name} não é um tipo conhecido nem um nome com pontos; o tipo mais próximo é {nearest}",
+            "{name} não é um tipo conhecido nem um nome com pontos; o tipo mais próximo é \
+             {nearest}",
             "{name} is neither a known type nor a dotted name; the nearest known type is {nearest}";
     }
 }
@@ -47,6 +48,7 @@ impl EventType {
         Self(self.0.to_ascii_lowercase())
     }
 
+    /// Whether it is like `invoice.paid`. Such a name may be used without being registered.
     pub(super) fn is_dotted(&self) -> bool {
         self.0.contains('.')
             && !self.0.contains([':', '/'])
@@ -60,6 +62,7 @@ impl PartialEq for EventType {
     }
 }
 
+/// Whether a name, or the start of one, has only allowed characters and is not too long.
 pub(super) fn is_well_spelled(name: &str) -> bool {
     name.len() <= MAX_NAME_BYTES
         && name

@@ -36,10 +36,11 @@ fn shown(key: &str) -> Quoted {
     quoted(key.trim_matches('"'))
 }
 
-/// Holds no nulls, since a null field is an absent one.
+/// The fields that have yet to be read. It holds no nulls, since a null field is an absent one.
 pub(super) struct EventFields<'a>(json::Entries<'a>);
 
 impl<'a> EventFields<'a> {
+    /// Refuses a field that is unknown or given twice.
     pub(super) fn new(entries: json::Entries<'a>) -> Result<Self, Refusal> {
         let mut given: json::Entries = Vec::new();
         for (key, value) in entries {
@@ -58,15 +59,17 @@ impl<'a> EventFields<'a> {
         Ok(Self(given))
     }
 
+    /// Takes a field out and reads it. A refusal names the field.
     pub(super) fn optional<T>(
         &mut self,
         name: &str,
         read: impl FnOnce(Json<'a>) -> Result<T, Refusal>,
     ) -> Result<Option<T>, Refusal> {
-        let position = self.0.iter().position(|(key, _)| spells(key, name));
-        position
-            .map(|position| read(self.0.remove(position).1).map_err(|cause| cause.about(name)))
-            .transpose()
+        let Some(position) = self.0.iter().position(|(key, _)| spells(key, name)) else {
+            return Ok(None);
+        };
+        let (_, value) = self.0.remove(position);
+        read(value).map(Some).map_err(|cause| cause.about(name))
     }
 
     pub(super) fn required<T>(

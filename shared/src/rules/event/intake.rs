@@ -60,57 +60,53 @@ impl Reason for Unregistered {
 }
 
 impl Intake {
+    /// Turns a message into an event with its body, or refuses it.
     pub fn parse(&self, text: &str, arrival: Arrival, resolve: Resolver) -> Result<Event, Refusal> {
         let message = object(text)?;
         if !matches!(Form::of(&message), Form::Sns) {
             return self.parse_bare(message, text.len(), arrival, resolve);
         }
         let inner = envelope::from_sns(&message)?;
-        let (message_id, sent_at) = (
-            inner.id.as_deref().unwrap_or(arrival.message_id),
-            inner.sent_at.unwrap_or(arrival.sent_at),
-        );
-        let event = object(&inner.text).and_then(|message| {
-            self.parse_bare(
-                message,
-                inner.text.len(),
-                Arrival {
-                    message_id,
-                    sent_at,
-                },
-                resolve,
-            )
-        });
-        event.map_err(|cause| cause.about("Message"))
+        let arrival = Arrival {
+            message_id: inner.id.as_deref().unwrap_or(arrival.message_id),
+            sent_at: inner.sent_at.unwrap_or(arrival.sent_at),
+        };
+        object(&inner.text)
+            .and_then(|message| self.parse_bare(message, inner.text.len(), arrival, resolve))
+            .map_err(|cause| cause.about("Message"))
     }
 
     /// The company and the id of a message that is refused, as far as they can be read.
     pub fn identify(&self, text: &str, message_id: &str) -> (Option<CompanyId>, Option<EventId>) {
         let outer = object(text).unwrap_or_default();
-        let inner = envelope::from_sns(&outer)
-            .ok()
-            .filter(|_| matches!(Form::of(&outer), Form::Sns));
-        let message = inner
-            .as_ref()
-            .map_or(outer, |inner| object(&inner.text).unwrap_or_default());
+        let inner = match Form::of(&outer) {
+            Form::Sns => envelope::from_sns(&outer).ok(),
+            _ => None,
+        };
+        let message = match &inner {
+            Some(inner) => object(&inner.text).unwrap_or_default(),
+            None => outer,
+        };
+
         let (company, id) = self.envelope_fields.identify(&message);
-        let stand_in = inner
-            .as_ref()
-            .and_then(|inner| inner.id.as_deref())
-            .unwrap_or(message_id);
-        let id = id.or_else(|| stand_in.parse().ok().filter(|_| company.is_some()));
-        (company, id)
+        if id.is_some() || company.is_none() {
+            return (company, id);
+        }
+
+        // The message's id stands in, as it would have for an accepted event.
+        let sns_id = inner.as_ref().and_then(|inner| inner.id.as_deref());
+        (company, sns_id.unwrap_or(message_id).parse().ok())
     }
 
-    /// A sample, as a test sends it.
+    /// Turns a sample into the event that a test sends.
     pub(crate) fn test(&self, sample: &Value, now: Time) -> Result<Event, Refusal> {
         let arrival = Arrival {
             message_id: &unique("test"),
             sent_at: now.timestamp(),
         };
         let event = self.parse(&sample.to_string(), arrival, &|name| Ok(name.clone()))?;
-        let body =
-            body::marked_as_test(&event.body, self.preset.named(&event.event_type).is_some())?;
+        let is_of_the_nine = self.preset.named(&event.event_type).is_some();
+        let body = body::marked_as_test(&event.body, is_of_the_nine)?;
         // It must not use up the once-only marker of a real operation.
         Ok(Event {
             once_key: None,
@@ -119,6 +115,7 @@ impl Intake {
         })
     }
 
+    /// Does the work of `parse` for a message of `bytes` that SNS has not wrapped.
     fn parse_bare(
         &self,
         message: Entries,
@@ -126,44 +123,32 @@ impl Intake {
         arrival: Arrival,
         resolve: Resolver,
     ) -> Result<Event, Refusal> {
-        let published = match Form::of(&message) {
-            Form::Own => within_limit(bytes).and_then(|()| Published::read(message))?,
-            Form::EventBridge => self.envelope_fields.read_event_bridge(message)?,
-            Form::CloudEvent => self.envelope_fields.read_cloud_event(message)?,
-            Form::Sns => {
-                return Err(invalid!(
-                    "is an SNS notification inside another; only one is unwrapped"
-                ));
-            }
-        };
-        let is_wrapped = bytes > MAX_EVENT_BYTES;
+        let published = self.read_published(message, bytes)?;
+
         let (type_field, name) = &published.type_name;
         let event_type = event_type(name, resolve).map_err(|cause| cause.about(type_field))?;
-        let event_id = published
-            .id
-            .clone()
-            .map_or_else(|| arrival.message_id.parse(), Ok)?;
+        let event_id = match &published.id {
+            Some(id) => id.clone(),
+            None => arrival.message_id.parse()?,
+        };
         let created_at = published.created_at.unwrap_or(arrival.sent_at);
-        let in_data = || data::find(&published.data, "ExternalId").and_then(Json::as_id);
-        let external_id = published
-            .external_id
-            .clone()
-            .or_else(in_data)
-            .map(searchable);
-        let (company_id, source) = (published.company_id.clone(), published.source.clone());
+        let external_id = external_id(&published);
+        let company_id = published.company_id.clone();
+        let source = published.source.clone();
         let fingerprint = published.fingerprint(&event_type);
-        let is_once_only = self
-            .preset
-            .named(&event_type)
-            .is_some_and(|entry| entry.name == "AllAttachmentsFilled");
-        let once_key = is_once_only.then(|| once_key(&published)).transpose()?;
+        let once_key = match self.preset.named(&event_type) {
+            Some(entry) if entry.name == "AllAttachmentsFilled" => Some(once_key(&published)?),
+            _ => None,
+        };
+
         let (body, data) = body::build(
             published,
             (&event_id, &event_type, created_at),
             self.preset,
             self.body,
         )?;
-        if is_wrapped {
+        // Only a wrapped event gets here with more bytes than the limit, which holds for its data.
+        if bytes > MAX_EVENT_BYTES {
             within_limit(data.len())?;
         }
         Ok(Event {
@@ -178,6 +163,31 @@ impl Intake {
             data,
         })
     }
+
+    /// Reads and checks the fields, from wherever the message's form has them.
+    fn read_published<'a>(
+        &self,
+        message: Entries<'a>,
+        bytes: usize,
+    ) -> Result<Published<'a>, Refusal> {
+        match Form::of(&message) {
+            Form::Own => {
+                within_limit(bytes)?;
+                Published::read(message)
+            }
+            Form::EventBridge => self.envelope_fields.read_event_bridge(message),
+            Form::CloudEvent => self.envelope_fields.read_cloud_event(message),
+            Form::Sns => Err(invalid!(
+                "is an SNS notification inside another; only one is unwrapped"
+            )),
+        }
+    }
+}
+
+/// The id that the log can be searched by: the event's own field, or else the one in its data.
+fn external_id(event: &Published) -> Option<String> {
+    let in_data = || data::find(&event.data, "ExternalId").and_then(Json::as_id);
+    event.external_id.clone().or_else(in_data).map(searchable)
 }
 
 fn object(text: &str) -> Result<Entries<'_>, Refusal> {
@@ -197,24 +207,28 @@ fn within_limit(bytes: usize) -> Result<(), Refusal> {
     }
 }
 
+/// Reads a type's name, and has the catalogue say how it is sent.
 fn event_type(name: &str, resolve: Resolver) -> Result<EventType, Refusal> {
     let typed = name
         .parse()
-        .map_err(|cause: Refusal| match cause.reason_as() {
-            Some(BadType::Number) => invalid!("{cause}; a number goes in actionCode"),
-            _ => match name
-                .replace(' ', "")
-                .parse::<EventType>()
-                .ok()
-                .and_then(|closed_up| resolve(&closed_up).ok())
-            {
-                Some(known) => invalid!("{cause}; the nearest known type is {known}"),
-                None => cause,
-            },
-        })?;
+        .map_err(|cause| with_advice(cause, name, resolve))?;
     resolve(&typed).map_err(|cause| Unregistered(cause.to_string()).into())
 }
 
+/// Adds what the producer probably meant to the refusal of a badly spelled name.
+fn with_advice(cause: Refusal, name: &str, resolve: Resolver) -> Refusal {
+    if let Some(BadType::Number) = cause.reason_as() {
+        return invalid!("{cause}; a number goes in actionCode");
+    }
+    if let Ok(without_spaces) = name.replace(' ', "").parse()
+        && let Ok(known) = resolve(&without_spaces)
+    {
+        return invalid!("{cause}; the nearest known type is {known}");
+    }
+    cause
+}
+
+/// A digest of the operation and the participant, for whom the event is delivered only once.
 fn once_key(event: &Published) -> Result<String, Refusal> {
     let operation = event
         .operation_id
@@ -222,10 +236,8 @@ fn once_key(event: &Published) -> Result<String, Refusal> {
         .ok_or_else(|| invalid!("is required for AllAttachmentsFilled").about("operationId"))?;
     let participant = data::find(&event.data, "Id")
         .map(|id| id.as_id().unwrap_or_else(|| id.canonical().to_string()));
-    Ok(digest(
-        &serde_json::json!([operation, participant]).to_string(),
-        16,
-    ))
+    let pair = serde_json::json!([operation, participant]);
+    Ok(digest(&pair.to_string(), 16))
 }
 
 /// The event with a `companyId`, if it is a well-formed one of Pombo's own form and has none.

@@ -8,6 +8,7 @@ use crate::{base::refusal::Refusal, invalid};
 
 const MAX_DEPTH: usize = 64;
 
+/// A JSON value whose keys and scalars are their source text.
 #[derive(Clone)]
 pub(super) enum Json<'a> {
     /// Each key is its source text, quotes included.
@@ -35,6 +36,7 @@ impl<'a> Json<'a> {
         Self::starting_with(tokens.next()?, &mut tokens, max_depth)
     }
 
+    /// Reads the value whose first token is `first`, and takes its other tokens from `rest`.
     fn starting_with(
         first: &'a str,
         rest: &mut impl Iterator<Item = &'a str>,
@@ -44,7 +46,8 @@ impl<'a> Json<'a> {
             return Some(Self::Scalar(first.into()));
         }
         let levels_left = levels_left.checked_sub(1)?;
-        // A vector left to itself starts with room for four, which multiplies the memory of many small containers.
+        // A vector left to itself starts with room for four, which multiplies the memory of many
+        // small containers.
         if first == "[" {
             let mut items = Vec::with_capacity(1);
             while let Some(token) = rest.next().filter(|token| *token != "]") {
@@ -54,10 +57,8 @@ impl<'a> Json<'a> {
         }
         let mut entries = Vec::with_capacity(1);
         while let Some(key) = rest.next().filter(|token| *token != "}") {
-            entries.push((
-                key.into(),
-                Self::starting_with(rest.next()?, rest, levels_left)?,
-            ));
+            let value = Self::starting_with(rest.next()?, rest, levels_left)?;
+            entries.push((key.into(), value));
         }
         Some(Self::Object(entries))
     }
@@ -103,7 +104,7 @@ impl<'a> Json<'a> {
         })
     }
 
-    /// `42` and `"42"` both give `42`.
+    /// The text of a string or an integer, so `42` and `"42"` both give `42`.
     pub(super) fn as_id(&self) -> Option<String> {
         self.as_integer()
             .map(str::to_owned)
@@ -127,6 +128,7 @@ impl<'a> Json<'a> {
     }
 }
 
+/// A name as a key, in quotes. It must need no escapes.
 pub(super) fn key(plain_name: &str) -> Cow<'static, str> {
     format!("\"{plain_name}\"").into()
 }
@@ -168,7 +170,8 @@ fn canonical_scalar(text: &str) -> Cow<'_, str> {
     respelled.map_or(text.into(), Cow::from)
 }
 
-/// `1.50` and `15e-1` are one number. A float would also merge long ids that differ in their last digits.
+/// One spelling for a number, so that `1.50` and `15e-1` are equal. A float would also merge long
+/// ids that differ in their last digits.
 fn canonical_number(text: &str) -> Option<String> {
     let (mantissa, exponent) = text.split_once(['e', 'E']).unwrap_or((text, "0"));
     let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
@@ -179,11 +182,9 @@ fn canonical_number(text: &str) -> Option<String> {
     }
     let shift = i64::try_from(digits.len()).ok()? - i64::try_from(fraction.len()).ok()?;
     let sign = if whole.starts_with('-') { "-" } else { "" };
-    Some(format!(
-        "{sign}0.{}e{}",
-        digits.trim_end_matches('0'),
-        exponent.parse::<i64>().ok()?.checked_add(shift)?
-    ))
+    let exponent = exponent.parse::<i64>().ok()?.checked_add(shift)?;
+    let digits = digits.trim_end_matches('0');
+    Some(format!("{sign}0.{digits}e{exponent}"))
 }
 
 /// The brackets, keys and scalars of text that is known to be JSON.
@@ -193,16 +194,7 @@ pub(super) fn tokens(mut text: &str) -> impl Iterator<Item = &str> {
         text = text.trim_start_matches(BETWEEN);
         let length = match text.as_bytes().first()? {
             b'{' | b'}' | b'[' | b']' => 1,
-            b'"' => {
-                let mut is_escaped = true;
-                let closes = |byte| {
-                    !std::mem::take(&mut is_escaped) && {
-                        is_escaped = byte == b'\\';
-                        byte == b'"'
-                    }
-                };
-                text.bytes().position(closes)? + 1
-            }
+            b'"' => string_length(text)?,
             _ => text
                 .find(|c| BETWEEN.contains(&c) || matches!(c, '}' | ']'))
                 .unwrap_or(text.len()),
@@ -211,6 +203,19 @@ pub(super) fn tokens(mut text: &str) -> impl Iterator<Item = &str> {
         text = rest;
         Some(token)
     })
+}
+
+/// The bytes of the string that `text` starts with, both quotes included.
+fn string_length(text: &str) -> Option<usize> {
+    let bytes = text.as_bytes();
+    let mut position = 1;
+    loop {
+        match bytes.get(position)? {
+            b'"' => return Some(position + 1),
+            b'\\' => position += 2,
+            _ => position += 1,
+        }
+    }
 }
 
 impl fmt::Display for Json<'_> {
@@ -232,6 +237,26 @@ impl fmt::Display for Json<'_> {
                 f.write_str("]")
             }
             Self::Scalar(text) => f.write_str(text),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_spacing_changes_on_the_way_through() {
+        let json = Json::parse(r#"{ "z\"": "a\\", "a": [1.50, "", "\\\"]"] }"#).unwrap();
+
+        assert_eq!(json.to_string(), r#"{"z\"":"a\\","a":[1.50,"","\\\"]"]}"#);
+    }
+
+    #[test]
+    fn equal_values_have_one_canonical_spelling() {
+        for text in [r#"{"b": 1.50, "a": "\u0041"}"#, r#"{"a": "A", "b": 15e-1}"#] {
+            let json = Json::parse(text).unwrap();
+            assert_eq!(json.canonical().to_string(), r#"{"a":"A","b":0.15e1}"#);
         }
     }
 }

@@ -31,9 +31,10 @@ use crate::base::{
     time::{Expiry, Time},
 };
 
-/// With what Pombo adds, the body must fit a DynamoDB item of 400 KB.
+/// The largest event. With what Pombo adds, its body must fit a DynamoDB item of 400 KB.
 pub const MAX_EVENT_BYTES: usize = 256 * 1024;
 
+/// An event that has been read and checked, with the body that receivers get.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Event {
@@ -64,6 +65,7 @@ pub struct AcceptedEvent {
     #[serde(flatten)]
     pub event: Event,
     pub accepted_at: Time,
+    /// The webhooks that get a delivery.
     pub webhook_ids: Vec<WebhookId>,
     /// Those that listened to its type, but whose filters said no.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -85,20 +87,24 @@ impl Event {
 
     /// The event under an id of its own, if `first` has its id but came from another source.
     pub fn apart_from(&self, first: &Self) -> Option<Self> {
-        let source = self
-            .source
-            .as_ref()
-            .filter(|_| self.source != first.source)?;
-        let (id, whole) = (self.event_id.as_str(), digest(self.event_id.as_str(), 6));
-        let event_id = format!("{id}@{source}")
-            .parse()
-            .or_else(|_| format!("{}{whole}@{source}", &id[..id.floor_char_boundary(100)]).parse());
+        let source = self.source.as_ref()?;
+        if self.source == first.source {
+            return None;
+        }
+
+        let id = self.event_id.as_str();
+        let event_id = format!("{id}@{source}").parse().or_else(|_| {
+            // That is too long for an id, so a digest stands for the end of the first part.
+            let start = &id[..id.floor_char_boundary(100)];
+            format!("{start}{}@{source}", digest(id, 6)).parse()
+        });
         Some(Self {
             event_id: event_id.ok()?,
             ..self.clone()
         })
     }
 
+    /// Fixes the event's time and its webhooks.
     pub fn accept(
         self,
         webhook_ids: Vec<WebhookId>,
@@ -125,7 +131,8 @@ impl AcceptedEvent {
     }
 }
 
-/// Each delivery repeats the external id and should stay under 1 KB, so a long one is kept as a digest.
+/// An external id as it is stored and searched for. Each delivery repeats it and should stay under
+/// 1 KB, so a long one is kept as a digest.
 pub(crate) fn searchable(external_id: String) -> String {
     if external_id.len() <= 128 {
         external_id

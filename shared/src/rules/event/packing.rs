@@ -21,15 +21,16 @@ fn compressor() -> Compressor<'static> {
     compressor
 }
 
-/// One zstd frame, if that is worth it.
+/// The body as one zstd frame, if it is long enough to be worth it and the frame is shorter.
 pub(crate) fn packed(body: &str) -> Option<Vec<u8>> {
-    let pack =
-        || COMPRESSOR.with_borrow_mut(|compressor| compressor.compress(body.as_bytes()).ok());
-    (body.len() >= WORTH_PACKING)
-        .then(pack)?
-        .filter(|frame| frame.len() < body.len())
+    if body.len() < WORTH_PACKING {
+        return None;
+    }
+    let frame = COMPRESSOR.with_borrow_mut(|compressor| compressor.compress(body.as_bytes()));
+    frame.ok().filter(|frame| frame.len() < body.len())
 }
 
+/// Reads a stored body, which is text or a zstd frame.
 pub(super) fn text_or_packed<'de, Source: Deserializer<'de>>(
     source: Source,
 ) -> Result<String, Source::Error> {

@@ -20,7 +20,8 @@ use crate::{
     invalid,
 };
 
-/// Earlier times are a language's zero value, or seconds taken for milliseconds.
+/// The earliest `createdAt`. Earlier times are a language's zero value, or seconds taken for
+/// milliseconds.
 const YEAR_2000: Timestamp = Timestamp::constant(946_684_800, 0);
 
 pub(super) struct Published<'a> {
@@ -42,7 +43,7 @@ pub(super) struct Published<'a> {
 }
 
 impl<'a> Published<'a> {
-    /// With no optional field.
+    /// An event with no optional field.
     pub(super) fn plain(
         company: (CompanyId, Json<'a>),
         type_name: (&'static str, String),
@@ -65,6 +66,7 @@ impl<'a> Published<'a> {
         }
     }
 
+    /// Reads an event in Pombo's own form.
     pub(super) fn read(message: Entries<'a>) -> Result<Self, Refusal> {
         let mut fields = EventFields::new(message)?;
         let (company_id, company_as_given) = fields.required("companyId", company)?;
@@ -93,9 +95,10 @@ impl<'a> Published<'a> {
         })
     }
 
-    /// Equal for a producer's retry, whose `createdAt` may be new.
+    /// A digest of the content. It is equal for a producer's retry, whose `createdAt` may be new.
     pub(super) fn fingerprint(&self, event_type: &EventType) -> String {
-        // In one spelling, so that a retry across the type's registration, or a change of the preset, is one event.
+        // In one spelling, so that a retry across the type's registration, or a change of the
+        // preset, is one event.
         let name = Preset::On
             .named(event_type)
             .map_or_else(|| event_type.lower_case(), EventType::from);
@@ -125,26 +128,24 @@ pub(super) fn id<Id: FromStr<Err = Refusal>>(value: &Json) -> Result<Id, Refusal
 }
 
 fn string_or_integer(value: Json) -> Result<Json, Refusal> {
-    value
-        .as_id()
-        .map(|_| value)
-        .ok_or_else(|| invalid!("must be a string or an integer"))
+    match value.as_id() {
+        Some(_) => Ok(value),
+        None => Err(invalid!("must be a string or an integer")),
+    }
 }
 
 fn integer(value: Json) -> Result<Json, Refusal> {
-    value
-        .as_integer()
-        .is_some()
-        .then_some(value)
-        .ok_or_else(|| invalid!("must be an integer"))
+    match value.as_integer() {
+        Some(_) => Ok(value),
+        None => Err(invalid!("must be an integer")),
+    }
 }
 
 fn string(value: Json) -> Result<Json, Refusal> {
-    value
-        .scalar()
-        .is_some_and(|text| text.starts_with('"'))
-        .then_some(value)
-        .ok_or_else(|| invalid!("must be a string"))
+    match value.scalar() {
+        Some(text) if text.starts_with('"') => Ok(value),
+        _ => Err(invalid!("must be a string")),
+    }
 }
 
 fn boolean(value: Json) -> Result<bool, Refusal> {
@@ -155,11 +156,13 @@ fn boolean(value: Json) -> Result<bool, Refusal> {
 }
 
 pub(super) fn object(value: Json) -> Result<Entries, Refusal> {
+    if value.as_string().is_some() {
+        return Err(invalid!(
+            "must be a JSON object, not a string; was it serialised twice?"
+        ));
+    }
     match value {
         Json::Object(entries) => Ok(entries),
-        _ if value.as_string().is_some() => Err(invalid!(
-            "must be a JSON object, not a string; was it serialised twice?"
-        )),
         _ => Err(invalid!("must be a JSON object")),
     }
 }

@@ -22,23 +22,22 @@ pub fn sample(listed: &Listed, details: &TypeDetails, company: &CompanyId) -> Va
         .unwrap_or(json!({"sample": true}));
     let mut event =
         json!({"companyId": as_producers_give_it(company), "type": listed.name, "data": data});
-    for (name, value) in listed
-        .built_in
-        .and_then(|entry| SAMPLES[entry.name].as_object())
-        .into_iter()
-        .flatten()
+
+    if let Some(entry) = listed.built_in
+        && let Some(fields) = SAMPLES[entry.name].as_object()
     {
-        event[name] = value.clone();
+        for (name, value) in fields {
+            event[name] = value.clone();
+        }
     }
     event
 }
 
-/// A numeric id is mostly given as a number, and a receiver's parser may rely on that.
+/// A company's id as JSON: a number if it is one. Producers mostly give it so, and a receiver's
+/// parser may rely on that.
 pub(super) fn as_producers_give_it(company: &CompanyId) -> Value {
-    let number = company
-        .as_str()
-        .parse::<u64>()
-        .ok()
-        .filter(|number| number.to_string() == company.as_str());
-    number.map_or(json!(company), Value::from)
+    match company.as_str().parse::<u64>() {
+        Ok(number) if number.to_string() == company.as_str() => json!(number),
+        _ => json!(company),
+    }
 }

@@ -13,6 +13,7 @@ use crate::base::{
     time::{Expiry, Time},
 };
 
+/// Tells the managers which keys a removed member made, and whether those were revoked.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct KeysNotice {
@@ -98,9 +99,13 @@ impl KeysNotice {
         let keys = keys.join(", ");
         let what = language.pick(
             format!(
-                "{member} não é mais membro. Estas chaves foram criadas por essa pessoa, ou com chaves dela: {keys}."
+                "{member} não é mais membro. Estas chaves foram criadas por essa pessoa, ou com \
+                 chaves dela: {keys}."
             ),
-            format!("{member} is no longer a member. These keys were made by them, or with their keys: {keys}."),
+            format!(
+                "{member} is no longer a member. These keys were made by them, or with their keys: \
+                 {keys}."
+            ),
         );
         let next = if self.revoked {
             language.pick(

@@ -29,6 +29,7 @@ pub struct MissedCount {
     pub may_be_more: bool,
 }
 
+/// The facts of a notice of missed deliveries.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct MissedReport {
@@ -37,7 +38,7 @@ pub struct MissedReport {
     pub name: Option<Name>,
     /// Without its query, which may hold a credential.
     pub url: String,
-    /// The first of the webhook's.
+    /// The first of the webhook's types.
     pub event_type: TypePattern,
     pub cause: MissedCause,
     pub missed: MissedCount,
@@ -89,23 +90,27 @@ impl MissedReport {
             ..
         } = self;
         let since = time_in_words(self.missed.since, language);
-        let count = match self.missed {
-            MissedCount {
-                count,
-                may_be_more: false,
-                ..
-            } => count.to_string(),
-            MissedCount { count, .. } => {
-                language.pick(format!("{count} ou mais"), format!("{count} or more"))
-            }
+        let count = self.missed.count;
+        let count = if self.missed.may_be_more {
+            language.pick(format!("{count} ou mais"), format!("{count} or more"))
+        } else {
+            count.to_string()
         };
         let what = language.pick(
-            format!("Entregas que não chegaram ao webhook {webhook_id} ({event_type}): {count}. A mais antiga é de {since}. URL: {url}"),
-            format!("Deliveries that did not reach webhook {webhook_id} ({event_type}): {count}. The oldest is of {since}. URL: {url}"),
+            format!(
+                "Entregas que não chegaram ao webhook {webhook_id} ({event_type}): {count}. A mais \
+                 antiga é de {since}. URL: {url}"
+            ),
+            format!(
+                "Deliveries that did not reach webhook {webhook_id} ({event_type}): {count}. The \
+                 oldest is of {since}. URL: {url}"
+            ),
         );
         let next = language.pick(
-            "Para recuperá-las antes que expirem, abra o webhook no Painel do desenvolvedor e escolha Reenviar. Se não precisa delas, escolha Dispensar.",
-            "To recover them before they expire, open the webhook in the developer panel and choose Resend. If you do not need them, choose Dismiss.",
+            "Para recuperá-las antes que expirem, abra o webhook no Painel do desenvolvedor e \
+             escolha Reenviar. Se não precisa delas, escolha Dispensar.",
+            "To recover them before they expire, open the webhook in the developer panel and \
+             choose Resend. If you do not need them, choose Dismiss.",
         );
         vec![
             self.cause.sentence(language).to_owned(),
@@ -119,12 +124,17 @@ impl MissedCause {
     pub fn sentence(self, language: Language) -> &'static str {
         match self {
             Self::ServerIsBack => language.pick(
-                "O servidor voltou a responder, mas algumas entregas foram abandonadas enquanto ele falhava.",
+                "O servidor voltou a responder, mas algumas entregas foram abandonadas enquanto \
+                 ele falhava.",
                 "The server is back, but some deliveries were abandoned while it was failing.",
             ),
             Self::WaitedTooLong => language.pick(
-                "Os eventos chegam mais depressa do que este webhook os recebe, e algumas entregas foram abandonadas depois de esperar demais pela vez. Aumente os limites do webhook, ou faça o servidor responder mais depressa.",
-                "Events come faster than this webhook takes them, and some deliveries were abandoned after waiting too long for their turn. Raise the webhook's limits, or have the server answer faster.",
+                "Os eventos chegam mais depressa do que este webhook os recebe, e algumas entregas \
+                 foram abandonadas depois de esperar demais pela vez. Aumente os limites do \
+                 webhook, ou faça o servidor responder mais depressa.",
+                "Events come faster than this webhook takes them, and some deliveries were \
+                 abandoned after waiting too long for their turn. Raise the webhook's limits, or \
+                 have the server answer faster.",
             ),
             Self::NotResent => language.pick(
                 "O webhook está ativo, mas algumas entregas anteriores continuam sem chegar.",

@@ -49,7 +49,7 @@ pub struct StreakReport {
     pub name: Option<Name>,
     #[serde(deserialize_with = "crate::base::secret_parts::read_without_query")]
     pub url: String,
-    /// The first of the webhook's.
+    /// The first of the webhook's types.
     pub event_type: TypePattern,
     pub since: Time,
     pub abandoned: u32,
@@ -69,6 +69,7 @@ pub struct OwedReport {
     pub report: Report,
     pub due_at: Time,
     pub tries: u32,
+    /// The members whose mail has gone out, and who get no second one.
     pub mailed: Vec<Email>,
     pub expires_at: Expiry,
 }
@@ -101,7 +102,8 @@ impl Report {
 }
 
 impl OwedReport {
-    /// `report_id` is the same whenever the same thing is reported, so that no member gets it twice.
+    /// A report that is due at once. `report_id` is the same whenever the same thing is reported,
+    /// so that no member gets it twice.
     pub fn new(company_id: CompanyId, report_id: String, report: Report, keep: Duration) -> Self {
         let now = report.created_at();
         Self {
@@ -146,13 +148,11 @@ impl OwedReport {
         ))
     }
 
-    /// At least a minute, which outlasts the sweep that is trying now; up to an hour for mail that keeps failing.
+    /// How long until the sweep tries again: at least a minute, which outlasts the sweep that is
+    /// trying now, and up to an hour for mail that keeps failing.
     pub fn wait_before_next_try(&self) -> Duration {
-        Duration::from_mins(
-            u64::from(self.tries.saturating_sub(10))
-                .saturating_pow(2)
-                .clamp(1, 60),
-        )
+        let tries_past_ten = u64::from(self.tries.saturating_sub(10));
+        Duration::from_mins(tries_past_ten.saturating_pow(2).clamp(1, 60))
     }
 
     pub fn notification_for(&self, email: &Email) -> Notification {

@@ -12,7 +12,8 @@ use crate::{
     },
 };
 
-/// Made only from what is stored, so that publishing it again gives a duplicate and not a clash.
+/// An event of Pombo's own. It is made only from what is stored, so that publishing it again gives
+/// a duplicate and not a clash.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct OwnEvent {
@@ -23,11 +24,12 @@ pub struct OwnEvent {
     pub text: String,
 }
 
-/// The operator's company, where there is one.
+/// Who gets own events: the operator's company. Where there is none, no event is made.
 #[derive(Clone, Copy)]
 pub struct Audience<'a>(pub Option<&'a CompanyId>);
 
 impl Audience<'_> {
+    /// `pombo.webhook.failing` for a warning, or `pombo.webhook.suspended` for a suspension.
     pub fn judged(self, owed: &OwedReport) -> Option<OwnEvent> {
         let Report::Streak(report) = &owed.report else {
             return None;
@@ -53,17 +55,20 @@ impl Audience<'_> {
         )
     }
 
-    /// Nothing unless the change ends a pause or a suspension.
+    /// `pombo.webhook.reactivated`, if the change ends a pause or a suspension.
     pub fn changed(self, before: &Webhook, after: &Webhook, now: Time) -> Option<OwnEvent> {
         if before.is_active() || !after.is_active() {
             return None;
         }
         let health = &before.health;
+        let streak = health
+            .streak_since
+            .map(|since| json!({"abandoned": health.streak_abandoned, "since": since}));
         let data = json!({
             "webhookId": after.webhook_id,
             "url": after.settings.url,
             "lastError": health.last_failure.map(last_error),
-            "streak": health.streak_since.map(|since| json!({"abandoned": health.streak_abandoned, "since": since})),
+            "streak": streak,
             "previousStatus": before.settings.status,
         });
         self.event(
@@ -75,14 +80,17 @@ impl Audience<'_> {
         )
     }
 
-    /// Nothing unless this very task abandoned the delivery.
+    /// `pombo.delivery.abandoned`, if this very task abandoned the delivery. A test makes none.
     pub fn done(self, task: &Task, delivery: &Delivery, webhook: &Webhook) -> Option<OwnEvent> {
+        if delivery.test {
+            return None;
+        }
+
         let attempt = delivery
             .attempts
             .iter()
             .find(|attempt| Some(attempt.number) == delivery.abandoned_in);
         let (at, url, error) = match attempt {
-            _ if delivery.test => return None,
             Some(attempt) if attempt.resend_id.as_ref() == task.resend_id() => (
                 attempt.started_at,
                 attempt.url.as_str(),
@@ -112,6 +120,7 @@ impl Audience<'_> {
         )
     }
 
+    /// Wraps the data as a message for the events queue.
     fn event(
         self,
         about: &CompanyId,
@@ -127,7 +136,13 @@ impl Audience<'_> {
         // Under `POMBO_BODY=data` the body has no other place for the type.
         fields.shift_insert(0, "type".to_owned(), json!(event_type));
         fields.shift_insert(1, "companyId".to_owned(), json!(about));
-        let event = json!({"id": id, "companyId": operator, "type": event_type, "createdAt": at, "data": data});
+        let event = json!({
+            "id": id,
+            "companyId": operator,
+            "type": event_type,
+            "createdAt": at,
+            "data": data,
+        });
         Some(OwnEvent {
             company_id: about.clone(),
             id,

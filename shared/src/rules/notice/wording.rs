@@ -6,6 +6,7 @@ use crate::{
     rules::event::type_pattern::TypePattern,
 };
 
+/// What a title calls a webhook: its name, or else its first type.
 pub(super) fn name_in_title(name: Option<&Name>, event_type: &TypePattern) -> String {
     name.map_or_else(
         || event_type.to_string(),
@@ -63,10 +64,12 @@ impl StreakReport {
         let suspends_at = time_in_words(self.suspends_at, language);
         let what = language.pick(
             format!(
-                "O webhook {webhook_id} ({event_type}) falha desde {since}. Entregas abandonadas: {abandoned}. URL: {url}"
+                "O webhook {webhook_id} ({event_type}) falha desde {since}. Entregas abandonadas: \
+                 {abandoned}. URL: {url}"
             ),
             format!(
-                "Webhook {webhook_id} ({event_type}) has been failing since {since}. Abandoned deliveries: {abandoned}. URL: {url}"
+                "Webhook {webhook_id} ({event_type}) has been failing since {since}. Abandoned \
+                 deliveries: {abandoned}. URL: {url}"
             ),
         );
         let why = format!(
@@ -77,14 +80,22 @@ impl StreakReport {
         let next = match self.kind {
             ReportKind::Warning => language.pick(
                 format!(
-                    "Ele será suspenso em {suspends_at}, a menos que uma entrega ou um teste dê certo antes disso."
+                    "Ele será suspenso em {suspends_at}, a menos que uma entrega ou um teste dê \
+                     certo antes disso."
                 ),
-                format!("It will be suspended at {suspends_at}, unless a delivery or a test succeeds before then."),
+                format!(
+                    "It will be suspended at {suspends_at}, unless a delivery or a test succeeds \
+                     before then."
+                ),
             ),
             _ => language
                 .pick(
-                    "Ele foi suspenso, e os novos eventos ficam retidos. Para recuperar: corrija o servidor, envie um teste, escolha Reativar no Painel do desenvolvedor e reenvie o que ficou para trás.",
-                    "It is now suspended, and new events are held. To recover: fix the server, send a test, choose Reactivate in the developer panel, and resend what was missed.",
+                    "Ele foi suspenso, e os novos eventos ficam retidos. Para recuperar: corrija o \
+                     servidor, envie um teste, escolha Reativar no Painel do desenvolvedor e \
+                     reenvie o que ficou para trás.",
+                    "It is now suspended, and new events are held. To recover: fix the server, \
+                     send a test, choose Reactivate in the developer panel, and resend what was \
+                     missed.",
                 )
                 .to_owned(),
         };

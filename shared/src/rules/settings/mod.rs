@@ -41,9 +41,11 @@ use crate::{
 pub use self::reading::DEFAULTS;
 
 const TEN_YEARS: Duration = Duration::from_hours(24 * 3650);
-/// The deliver function's own time-out must cover this and the writes around it.
+/// The longest time-out of a POST. The deliver function's own must cover this and the writes around
+/// it.
 pub const MAX_REQUEST_TIMEOUT: Duration = Duration::from_mins(1);
 
+/// Every setting, checked. `docs/settings.md` says what each one does.
 #[derive(Debug, Clone)]
 pub struct Settings {
     pub retries: RetryRule,
@@ -69,28 +71,17 @@ pub struct Settings {
 }
 
 impl Settings {
+    /// Reads every setting. A refusal names the first variable that is wrong.
     pub fn read(variables: &Variables) -> Result<Self, Refusal> {
         let millisecond = Duration::from_millis(1);
         let sends_mail = setting(variables, "POMBO_SEND_MAIL", switch)?;
         let brand = Brand::read(variables)?;
         let settings = Self {
-            retries: RetryRule {
-                schedule: setting(variables, "POMBO_RETRY_SCHEDULE", schedule)?,
-                heeds_retry_after: setting(variables, "POMBO_RETRY_AFTER", switch)?,
-                jitter: setting(variables, "POMBO_RETRY_JITTER", share)?,
-            },
+            retries: read_retries(variables)?,
             request_timeout: setting(variables, "POMBO_REQUEST_TIMEOUT", |text| {
                 parse_duration(text, millisecond..=MAX_REQUEST_TIMEOUT)
             })?,
-            suspension: SuspensionRule {
-                after_events: setting(variables, "POMBO_SUSPEND_AFTER_EVENTS", count)?,
-                after: setting(variables, "POMBO_SUSPEND_AFTER", |text| {
-                    (!text.eq_ignore_ascii_case("never"))
-                        .then(|| parse_duration(text, Duration::ZERO..=TEN_YEARS))
-                        .transpose()
-                })?,
-                on_gone: setting(variables, "POMBO_SUSPEND_ON_GONE", switch)?,
-            },
+            suspension: read_suspension(variables)?,
             retention: setting(variables, "POMBO_RETENTION", |text| {
                 parse_duration(text, Duration::from_secs(1)..=TEN_YEARS)
             })?,
@@ -98,21 +89,8 @@ impl Settings {
                 allow_http: setting(variables, "POMBO_ALLOW_HTTP", switch)?,
                 allow_networks: setting(variables, "POMBO_ALLOW_NETWORKS", networks)?,
             },
-            mail_from: match optional(variables, "POMBO_MAIL_FROM", str::parse)? {
-                None if sends_mail => {
-                    return Err(invalid!("must be set, unless POMBO_SEND_MAIL is false")
-                        .about("POMBO_MAIL_FROM"));
-                }
-                from => from.filter(|_| sends_mail),
-            },
-            mails_warnings: setting(variables, "POMBO_WARNING_MAIL", |text| {
-                match switch(text)? {
-                    true if !sends_mail => {
-                        Err(invalid!("cannot be true while POMBO_SEND_MAIL is false"))
-                    }
-                    mails => Ok(mails),
-                }
-            })?,
+            mail_from: read_mail_from(variables, sends_mail)?,
+            mails_warnings: read_mails_warnings(variables, sends_mail)?,
             mails_missed: setting(variables, "POMBO_MISSED_MAIL", switch)?,
             operator_email: setting(variables, "POMBO_OPERATOR_EMAIL", str::parse)?,
             language: setting(variables, "POMBO_LANGUAGE", str::parse)?,
@@ -130,6 +108,7 @@ impl Settings {
         Ok(settings)
     }
 
+    /// Refuses a retention under which a delivery would expire before its last retry.
     fn check_retention(&self) -> Result<(), Refusal> {
         if self.retention >= self.retries.length() {
             return Ok(());
@@ -140,7 +119,8 @@ impl Settings {
         Err(cause.about("POMBO_RETENTION"))
     }
 
-    /// When a follow-up may begin: by then the attempts that are under way now have ended, and can be found.
+    /// When a follow-up may begin: by then the attempts that are under way now have ended, and can
+    /// be found.
     pub fn follow_up_at(&self, now: Time) -> Time {
         now + self.request_timeout.max(TIME_TO_PREPARE) + INDEX_LAG
     }
@@ -150,6 +130,56 @@ impl Settings {
     }
 }
 
+fn read_retries(variables: &Variables) -> Result<RetryRule, Refusal> {
+    Ok(RetryRule {
+        schedule: setting(variables, "POMBO_RETRY_SCHEDULE", schedule)?,
+        heeds_retry_after: setting(variables, "POMBO_RETRY_AFTER", switch)?,
+        jitter: setting(variables, "POMBO_RETRY_JITTER", share)?,
+    })
+}
+
+fn read_suspension(variables: &Variables) -> Result<SuspensionRule, Refusal> {
+    let duration_or_never = |text: &str| {
+        if text.eq_ignore_ascii_case("never") {
+            return Ok(None);
+        }
+        parse_duration(text, Duration::ZERO..=TEN_YEARS).map(Some)
+    };
+    Ok(SuspensionRule {
+        after_events: setting(variables, "POMBO_SUSPEND_AFTER_EVENTS", count)?,
+        after: setting(variables, "POMBO_SUSPEND_AFTER", duration_or_never)?,
+        on_gone: setting(variables, "POMBO_SUSPEND_ON_GONE", switch)?,
+    })
+}
+
+/// The sender's address, or `None` when no mail is sent. One that is given is checked either way.
+fn read_mail_from(
+    variables: &Variables,
+    sends_mail: bool,
+) -> Result<Option<SenderAddress>, Refusal> {
+    let from = optional(variables, "POMBO_MAIL_FROM", str::parse)?;
+    if !sends_mail {
+        return Ok(None);
+    }
+    if from.is_none() {
+        return Err(
+            invalid!("must be set, unless POMBO_SEND_MAIL is false").about("POMBO_MAIL_FROM")
+        );
+    }
+    Ok(from)
+}
+
+fn read_mails_warnings(variables: &Variables, sends_mail: bool) -> Result<bool, Refusal> {
+    setting(variables, "POMBO_WARNING_MAIL", |text| {
+        let mails_warnings = switch(text)?;
+        if mails_warnings && !sends_mail {
+            return Err(invalid!("cannot be true while POMBO_SEND_MAIL is false"));
+        }
+        Ok(mails_warnings)
+    })
+}
+
+/// Only the settings for reading events.
 pub fn read_intake(variables: &Variables) -> Result<Intake, Refusal> {
     let form = |text: &str| {
         text.parse()
@@ -165,13 +195,13 @@ pub fn read_intake(variables: &Variables) -> Result<Intake, Refusal> {
     })
 }
 
+/// Only the settings for signing.
 pub fn read_schemes(variables: &Variables) -> Result<Schemes, Refusal> {
     let scheme = |text: &str| {
-        Scheme::read(
-            &text
-                .parse()
-                .map_err(|cause| invalid!("is not JSON: {cause}"))?,
-        )
+        let described = text
+            .parse()
+            .map_err(|cause| invalid!("is not JSON: {cause}"))?;
+        Scheme::read(&described)
     };
     let custom = optional(variables, "POMBO_SIGNING_SCHEME", scheme)?;
     let default = optional(variables, "POMBO_DEFAULT_SIGNING", |text| {

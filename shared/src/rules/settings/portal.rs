@@ -17,6 +17,7 @@ use crate::{
     invalid,
 };
 
+/// The operator's name and look, which replace Pombo's.
 #[derive(Debug, Clone)]
 pub struct Brand {
     pub name: Option<String>,
@@ -28,8 +29,9 @@ pub struct Brand {
 
 #[derive(Debug, Clone)]
 pub struct PortalSettings {
+    /// The origins whose pages may frame the panel.
     pub embed_origins: Vec<String>,
-    /// For one key or one session.
+    /// The limit for one key or one session, if there is any.
     pub requests_per_minute: Option<u32>,
     pub outbound_addresses: Vec<IpNet>,
 }
@@ -52,6 +54,7 @@ impl Brand {
         if self.name.is_some() { "" } else { "pombo" }
     }
 
+    /// The default `User-Agent`: `Pombo/<version>`, or `Acme-Webhooks/<version>` under a brand.
     pub(super) fn user_agent(&self) -> String {
         let letters = |name: &String| {
             name.chars()
@@ -72,9 +75,10 @@ impl Brand {
 impl PortalSettings {
     pub(super) fn read(variables: &Variables) -> Result<Self, Refusal> {
         let rate = |text: &str| {
-            (!text.eq_ignore_ascii_case("none"))
-                .then(|| count(text))
-                .transpose()
+            if text.eq_ignore_ascii_case("none") {
+                return Ok(None);
+            }
+            count(text).map(Some)
         };
         Ok(Self {
             embed_origins: setting(variables, "POMBO_EMBED_ORIGINS", |text| {
@@ -86,13 +90,15 @@ impl PortalSettings {
     }
 }
 
+/// Reads a colour of three or six hex digits, as `#rrggbb`.
 fn color(text: &str) -> Result<String, Refusal> {
     let digits = text.strip_prefix('#').unwrap_or(text).to_ascii_lowercase();
+    let is_hex = digits.bytes().all(|byte| byte.is_ascii_hexdigit());
     match digits.len() {
-        3 | 6 if digits.bytes().all(|byte| byte.is_ascii_hexdigit()) => {
-            Ok(digits.chars().fold("#".to_owned(), |color, digit| {
-                color + &digit.to_string().repeat(6 / digits.len())
-            }))
+        6 if is_hex => Ok(format!("#{digits}")),
+        3 if is_hex => {
+            let doubled: String = digits.chars().flat_map(|digit| [digit, digit]).collect();
+            Ok(format!("#{doubled}"))
         }
         _ => Err(invalid!(
             "{} must be a colour in hex, such as #3451b2",

@@ -42,6 +42,7 @@ pub const DEFAULTS: [(&str, Option<&str>); 33] = [
     ("POMBO_OUTBOUND_ADDRESSES", Some("")),
 ];
 
+/// Reads a setting that may be unset.
 pub(super) fn optional<T>(
     variables: &Variables,
     name: &str,

@@ -12,10 +12,12 @@ use crate::{
 const MAX_WAITS: usize = 20;
 const DAY: Duration = Duration::from_hours(24);
 
+/// The trimmed items between commas.
 pub(super) fn list(text: &str) -> impl Iterator<Item = &str> {
     text.split_terminator(',').map(str::trim)
 }
 
+/// Reads a list of waits, or `none`.
 pub(super) fn schedule(text: &str) -> Result<Vec<Duration>, Refusal> {
     if text.eq_ignore_ascii_case("none") {
         return Ok(Vec::new());
@@ -28,6 +30,7 @@ pub(super) fn schedule(text: &str) -> Result<Vec<Duration>, Refusal> {
         .collect()
 }
 
+/// Reads a whole number, 1 or more.
 pub fn count(text: &str) -> Result<u32, Refusal> {
     text.parse()
         .ok()
@@ -41,6 +44,7 @@ pub(super) fn switch(text: &str) -> Result<bool, Refusal> {
         .map_err(|_| invalid!("{} must be true or false", quoted(text)))
 }
 
+/// Reads a list of networks and single addresses, or `none`.
 pub(super) fn networks(text: &str) -> Result<Vec<IpNet>, Refusal> {
     let network = |text: &str| {
         text.parse()
@@ -52,6 +56,8 @@ pub(super) fn networks(text: &str) -> Result<Vec<IpNet>, Refusal> {
         .map(network)
         .collect()
 }
+
+/// Reads text that goes in a request's header.
 pub(super) fn header_value(text: &str) -> Result<String, Refusal> {
     let is_fit = text.len() <= 256
         && text
@@ -64,6 +70,7 @@ pub(super) fn header_value(text: &str) -> Result<String, Refusal> {
     }
 }
 
+/// Reads a number from 0 to 1.
 pub(super) fn share(text: &str) -> Result<f64, Refusal> {
     let share = text
         .parse()

@@ -29,31 +29,15 @@ const KEYS: [&str; 8] = [
 const FACTS: [Slot; 4] = [Slot::Timestamp, Slot::Id, Slot::EventId, Slot::Type];
 
 impl Scheme {
+    /// Reads and checks a description, such as the value of `POMBO_SIGNING_SCHEME`.
     pub fn read(described: &Value) -> Result<Self, Refusal> {
-        let keys = described
-            .as_object()
-            .ok_or_else(|| invalid!("must be a JSON object"))?
-            .keys();
-        if let Some(unknown) = keys.into_iter().find(|key| !KEYS.contains(&key.as_str())) {
-            return Err(invalid!(
-                "unknown key {}; the keys are {}",
-                quoted(unknown),
-                KEYS.join(", ")
-            ));
-        }
-        let holding = |text: &str, needed: Slot, others: &[Slot]| {
-            let template = Template::parse(text, &[&[needed], others].concat())?;
-            if template.holds(needed) {
-                Ok(template)
-            } else {
-                Err(invalid!("must hold {{{needed}}}"))
-            }
-        };
+        check_keys(described)?;
+
         let signed = text_of(described, "signed", |text| {
-            holding(text, Slot::Body, &FACTS)
+            template_holding(text, Slot::Body, &FACTS)
         })?;
         let each = text_of(described, "each", |text| {
-            holding(header_text(text)?, Slot::Signature, &[])
+            template_holding(header_text(text)?, Slot::Signature, &[])
         })?;
         let separator = text_of(described, "separator", |text| {
             header_text(text).map(str::to_owned)
@@ -61,7 +45,10 @@ impl Scheme {
         let scheme = Self {
             signed: signed.ok_or_else(|| invalid!("is required").about("signed"))?,
             headers: headers(&described["headers"]).map_err(|cause| cause.about("headers"))?,
-            each: each.map_or_else(|| holding("{signature}", Slot::Signature, &[]), Ok)?,
+            each: match each {
+                Some(each) => each,
+                None => template_holding("{signature}", Slot::Signature, &[])?,
+            },
             separator: separator.filter(|separator| !separator.is_empty()),
             algorithm: choice(described, "algorithm")?,
             encoding: choice(described, "encoding")?,
@@ -69,12 +56,12 @@ impl Scheme {
             timestamp: choice(described, "timestamp")?,
             is_asymmetric: false,
         };
-        if scheme.signed.holds(Slot::Timestamp)
-            && !scheme
-                .headers
-                .iter()
-                .any(|(_, value)| value.holds(Slot::Timestamp))
-        {
+
+        let sends_timestamp = scheme
+            .headers
+            .iter()
+            .any(|(_, value)| value.holds(Slot::Timestamp));
+        if scheme.signed.holds(Slot::Timestamp) && !sends_timestamp {
             return Err(invalid!(
                 "one of them must hold {{timestamp}}, or nobody could check what is signed"
             )
@@ -84,13 +71,39 @@ impl Scheme {
     }
 }
 
-fn headers(described: &Value) -> Result<Vec<(String, Template)>, Refusal> {
-    let mut headers: Vec<(String, Template)> = Vec::new();
-    for given in described
+/// Refuses anything but an object of `KEYS`.
+fn check_keys(described: &Value) -> Result<(), Refusal> {
+    let object = described
         .as_object()
-        .ok_or_else(|| invalid!("is required, as an object of names and values"))?
-        .keys()
-    {
+        .ok_or_else(|| invalid!("must be a JSON object"))?;
+    match object.keys().find(|key| !KEYS.contains(&key.as_str())) {
+        Some(unknown) => Err(invalid!(
+            "unknown key {}; the keys are {}",
+            quoted(unknown),
+            KEYS.join(", ")
+        )),
+        None => Ok(()),
+    }
+}
+
+/// Reads a template that must hold the slot `needed`, and may hold `others`.
+fn template_holding(text: &str, needed: Slot, others: &[Slot]) -> Result<Template, Refusal> {
+    let template = Template::parse(text, &[&[needed], others].concat())?;
+    if template.holds(needed) {
+        Ok(template)
+    } else {
+        Err(invalid!("must hold {{{needed}}}"))
+    }
+}
+
+/// Reads the headers' names and templates, of which one must carry the signatures.
+fn headers(described: &Value) -> Result<Vec<(String, Template)>, Refusal> {
+    let object = described
+        .as_object()
+        .ok_or_else(|| invalid!("is required, as an object of names and values"))?;
+
+    let mut headers: Vec<(String, Template)> = Vec::new();
+    for given in object.keys() {
         let name = checked_name(given, ["webhook-attempt", "webhook-test"])?;
         if headers
             .iter()
@@ -102,10 +115,8 @@ fn headers(described: &Value) -> Result<Vec<(String, Template)>, Refusal> {
         let value = text_of(described, given, |text| {
             Template::parse(header_text(text)?, &slots)
         })?;
-        headers.push((
-            name.to_owned(),
-            value.ok_or_else(|| invalid!("must be a string").about(name))?,
-        ));
+        let value = value.ok_or_else(|| invalid!("must be a string").about(name))?;
+        headers.push((name.to_owned(), value));
     }
     let is_signed = headers
         .iter()
@@ -130,6 +141,7 @@ fn header_text(text: &str) -> Result<&str, Refusal> {
     }
 }
 
+/// Reads the string under a key, if there is one. A refusal names the key.
 fn text_of<T>(
     object: &Value,
     key: &str,
@@ -143,6 +155,7 @@ fn text_of<T>(
     value.map_err(|cause| cause.about(key))
 }
 
+/// Reads the name of one of an enum's variants, or gives its default.
 fn choice<T: FromStr + VariantNames + Default>(object: &Value, key: &str) -> Result<T, Refusal> {
     let read = |text: &str| {
         text.parse()

@@ -11,10 +11,12 @@ use crate::base::refusal::Refusal;
 const PRIVATE: &str = "whsk_";
 pub const PUBLIC: &str = "whpk_";
 
+/// A private key's text, from a random seed.
 pub(crate) fn private_key_from(random: [u8; 32]) -> SecretString {
     format!("{PRIVATE}{}", BASE64_STANDARD.encode(random)).into()
 }
 
+/// The text of the public key that goes with a private one.
 pub(crate) fn public_key(private: &SecretString) -> Result<String, Refusal> {
     Ok(format!(
         "{PUBLIC}{}",
@@ -22,12 +24,14 @@ pub(crate) fn public_key(private: &SecretString) -> Result<String, Refusal> {
     ))
 }
 
-/// Both versions, since libraries know one or the other.
+/// Signs in both versions, `v2a` and `v1a`, since libraries know one or the other.
 pub(super) fn signatures(private: &SecretString, message: &Signable) -> Result<String, Refusal> {
     let pair = key_pair(private)?;
-    Ok(signed_bytes(message)
-        .map(|(version, bytes)| format!("{version},{}", BASE64_STANDARD.encode(pair.sign(&bytes))))
-        .join(" "))
+    let entries = signed_bytes(message).map(|(version, bytes)| {
+        let signature = BASE64_STANDARD.encode(pair.sign(&bytes));
+        format!("{version},{signature}")
+    });
+    Ok(entries.join(" "))
 }
 
 /// Whether one entry of the header, of either version, is right.
@@ -38,11 +42,12 @@ pub fn verifies(public: &str, message: &Signable, entry: &str) -> bool {
     };
     let key = UnparsedPublicKey::new(&ED25519, decoded(public.strip_prefix(PUBLIC)));
     signed_bytes(message).iter().any(|(version, bytes)| {
-        key.verify(bytes, &decoded(entry.strip_prefix(&format!("{version},"))))
-            .is_ok()
+        let signature = decoded(entry.strip_prefix(&format!("{version},")));
+        key.verify(bytes, &signature).is_ok()
     })
 }
 
+/// Each version's name, and the bytes that it signs.
 fn signed_bytes(message: &Signable) -> [(&'static str, Vec<u8>); 2] {
     let text = format!(
         "{}.{}.{}",
@@ -58,7 +63,7 @@ fn signed_bytes(message: &Signable) -> [(&'static str, Vec<u8>); 2] {
     [("v2a", digest.to_vec()), ("v1a", text.into())]
 }
 
-/// Some senders keep the public key after the seed.
+/// Reads a private key: a seed, after which some senders keep the public key.
 fn key_pair(private: &SecretString) -> Result<Ed25519KeyPair, BadSecret> {
     let bytes = private
         .expose_secret()

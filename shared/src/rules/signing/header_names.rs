@@ -29,8 +29,10 @@ const OF_HTTP: [&str; 13] = [
 reasons! {
     pub enum BadHeaderName {
         Malformed { name: Quoted }: Invalid =>
-            "{name} não é um nome de cabeçalho válido; informe só o nome, como X-Token, e o valor à parte",
-            "{name} is not a valid header name; give the name alone, such as X-Token, and its value apart";
+            "{name} não é um nome de cabeçalho válido; informe só o nome, como X-Token, e o valor \
+             à parte",
+            "{name} is not a valid header name; give the name alone, such as X-Token, and its \
+             value apart";
         Reserved { name: String }: Invalid =>
             "{name} é definido pelo remetente ou pelo próprio HTTP, e não pode ser alterado",
             "{name} belongs to the sender or to HTTP itself, and cannot be set";
@@ -40,7 +42,8 @@ reasons! {
     }
 }
 
-/// `taken` are more names to refuse, in any letter case.
+/// Trims a header's name, and refuses one that is malformed or is HTTP's own. `taken` are more
+/// names to refuse, in any letter case.
 pub(crate) fn checked_name<'a, 'b>(
     name: &'a str,
     taken: impl IntoIterator<Item = &'b str>,
@@ -52,11 +55,9 @@ pub(crate) fn checked_name<'a, 'b>(
         }
         .into());
     }
-    if OF_HTTP
-        .into_iter()
-        .chain(taken)
-        .any(|reserved| reserved.eq_ignore_ascii_case(name))
-    {
+
+    let mut reserved = OF_HTTP.into_iter().chain(taken);
+    if reserved.any(|reserved| reserved.eq_ignore_ascii_case(name)) {
         return Err(BadHeaderName::Reserved {
             name: name.to_owned(),
         }

@@ -1,5 +1,5 @@
-//! The signature schemes. Signing, reserved header names, `pombo listen`, the panel and the OpenAPI document all read
-//! them here.
+//! The signature schemes. Signing, reserved header names, `pombo listen`, the panel and the OpenAPI
+//! document all read them here.
 
 mod description;
 pub mod ed25519;
@@ -50,6 +50,7 @@ pub enum Signing {
     Ed25519,
 }
 
+/// The schemes that come with Pombo, described as an operator would describe one.
 pub(crate) static BUILT_IN: LazyLock<[(Signing, Scheme); 4]> = LazyLock::new(|| {
     let forsign = json!({
         "signed": "{body}",
@@ -60,7 +61,11 @@ pub(crate) static BUILT_IN: LazyLock<[(Signing, Scheme); 4]> = LazyLock::new(|| 
         "signed": "{timestamp}.{body}",
         "each": "sha256={signature}",
         "timestamp": "milliseconds",
-        "headers": {"X-Sign-Event": "{type}", "X-Sign-Signature": "{signatures}", "X-Sign-Timestamp": "{timestamp}"},
+        "headers": {
+            "X-Sign-Event": "{type}",
+            "X-Sign-Signature": "{signatures}",
+            "X-Sign-Timestamp": "{timestamp}",
+        },
     });
     let standard = json!({
         "signed": "{id}.{timestamp}.{body}",
@@ -86,9 +91,11 @@ pub(crate) static BUILT_IN: LazyLock<[(Signing, Scheme); 4]> = LazyLock::new(|| 
 reasons! {
     pub enum BadSigning {
         Unknown { name: Quoted, known: String }: Invalid =>
-            "{name} deve ser um de {known}", "{name} must be one of {known}";
+            "{name} deve ser um de {known}",
+            "{name} must be one of {known}";
         NotSetUp { name: Signing }: Invalid =>
-            "o esquema {name} não está configurado", "the scheme {name} is not set up";
+            "o esquema {name} não está configurado",
+            "the scheme {name} is not set up";
     }
 }
 
@@ -101,7 +108,7 @@ pub struct Schemes {
 }
 
 impl Schemes {
-    /// The operator's comes first.
+    /// Every scheme that is set up, the operator's first.
     pub fn all(&self) -> impl Iterator<Item = (Signing, &Scheme)> {
         let built_in = BUILT_IN.iter().map(|(name, scheme)| (*name, scheme));
         self.custom
@@ -110,7 +117,8 @@ impl Schemes {
             .chain(built_in)
     }
 
-    /// Those that a company may choose. `forsign` comes with the preset, or where the operator makes it the default.
+    /// Those that a company may choose. `forsign` comes with the preset, or where the operator
+    /// makes it the default.
     pub fn offered(&self) -> impl Iterator<Item = (Signing, &Scheme)> {
         let offers_forsign = self.preset == Preset::On || self.default == Some(Signing::Forsign);
         self.all()
@@ -130,14 +138,16 @@ impl Schemes {
         }
     }
 
+    /// The scheme of this name. Only `custom` can be missing.
     pub fn get(&self, name: Signing) -> Result<&Scheme, Refusal> {
-        Ok(self
-            .all()
-            .find(|(known, _)| *known == name)
-            .ok_or(BadSigning::NotSetUp { name })?
-            .1)
+        match self.all().find(|(known, _)| *known == name) {
+            Some((_, scheme)) => Ok(scheme),
+            None => Err(BadSigning::NotSetUp { name }.into()),
+        }
     }
 
+    /// The scheme of a new webhook that names none: the operator's default, or else by its first
+    /// type.
     pub fn default_for(&self, first_type: &TypePattern) -> Signing {
         let is_named = first_type
             .exactly()
@@ -156,14 +166,16 @@ impl Schemes {
             return Err(BadSecret::NotBase64.into());
         }
         if scheme.is_asymmetric {
-            ed25519::public_key(secret).map(|_| scheme)
+            ed25519::public_key(secret)?;
         } else {
-            scheme.key_of(secret).map(|_| scheme)
+            scheme.key_of(secret)?;
         }
+        Ok(scheme)
     }
 }
 
 impl Signing {
+    /// A secret of the form that this scheme needs.
     pub(crate) fn new_secret(self, random: [u8; 32]) -> SecretString {
         if self == Self::Ed25519 {
             ed25519::private_key_from(random)
@@ -181,9 +193,13 @@ impl FromStr for Signing {
         let position = names
             .iter()
             .position(|name| name.eq_ignore_ascii_case(text.trim()));
-        Ok(Self::VARIANTS[position.ok_or_else(|| BadSigning::Unknown {
-            name: quoted(text),
-            known: names.join(", "),
-        })?])
+        match position {
+            Some(position) => Ok(Self::VARIANTS[position]),
+            None => Err(BadSigning::Unknown {
+                name: quoted(text),
+                known: names.join(", "),
+            }
+            .into()),
+        }
     }
 }

@@ -16,10 +16,12 @@ use crate::base::refusal::Refusal;
 
 #[derive(Debug, Clone)]
 pub struct Scheme {
+    /// The text that is signed.
     pub signed: Template,
     pub headers: Vec<(String, Template)>,
+    /// How one signature is written, as in `sha256={signature}`.
     pub each: Template,
-    /// Without one, the scheme has room for only one signature.
+    /// What stands between signatures. Without one, the scheme has room for only one.
     pub separator: Option<String>,
     pub algorithm: Algorithm,
     pub encoding: Encoding,
@@ -46,6 +48,7 @@ pub enum Encoding {
     Base64,
 }
 
+/// Whether the key is the secret's own text, or the bytes that its base64 stands for.
 #[derive(Debug, Clone, Copy, Default, PartialEq, EnumString, VariantNames)]
 #[strum(serialize_all = "lowercase", ascii_case_insensitive)]
 pub enum KeyForm {
@@ -63,26 +66,26 @@ pub enum TimeUnit {
 }
 
 impl Scheme {
-    /// The newest secret comes first, and is the only one that signs where there is room for one signature.
+    /// Signs a message, and gives the scheme's headers. The newest secret comes first, and is the
+    /// only one that signs where there is room for one signature.
     pub fn headers<'a>(
         &self,
         secrets: impl IntoIterator<Item = &'a SecretString>,
         message: &Signable,
     ) -> Result<Vec<(&str, String)>, Refusal> {
-        let secrets = secrets.into_iter().take(if self.separator.is_some() {
-            usize::MAX
-        } else {
-            1
-        });
-        let each: Vec<_> = secrets
-            .map(|secret| self.signature(secret, message))
-            .collect::<Result<_, _>>()?;
-        Ok(self.headers_with(
-            &each.join(self.separator.as_deref().unwrap_or_default()),
-            message,
-        ))
+        let mut signatures = Vec::new();
+        for secret in secrets {
+            signatures.push(self.signature(secret, message)?);
+            if self.separator.is_none() {
+                break;
+            }
+        }
+
+        let separator = self.separator.as_deref().unwrap_or_default();
+        Ok(self.headers_with(&signatures.join(separator), message))
     }
 
+    /// The scheme's headers, with this text in the place of the signatures.
     pub(crate) fn headers_with(&self, signatures: &str, message: &Signable) -> Vec<(&str, String)> {
         let timestamp = self.timestamp_of(message);
         let value = |slot| {
@@ -103,7 +106,9 @@ impl Scheme {
         if self.is_asymmetric {
             return ed25519::signatures(secret, message);
         }
-        let (key, timestamp) = (self.key_of(secret)?, self.timestamp_of(message));
+
+        let key = self.key_of(secret)?;
+        let timestamp = self.timestamp_of(message);
         let parts = self.signed.fill(|slot| message.fact(slot, &timestamp));
         let bytes = match self.algorithm {
             Algorithm::Sha256 => mac::<Hmac<Sha256>>(&key, parts),
@@ -125,24 +130,21 @@ impl Scheme {
     }
 
     fn timestamp_of(&self, message: &Signable) -> String {
-        if self.timestamp == TimeUnit::Seconds {
-            message.at.seconds()
-        } else {
-            message.at.millis()
+        match self.timestamp {
+            TimeUnit::Seconds => message.at.seconds().to_string(),
+            TimeUnit::Milliseconds => message.at.millis().to_string(),
         }
-        .to_string()
     }
 }
 
+/// The MAC of the parts, one after another.
 pub(crate) fn mac<'a, Kind: Mac + KeyInit>(
     key: &[u8],
     parts: impl IntoIterator<Item = &'a str>,
 ) -> Vec<u8> {
-    let start = Kind::new_from_slice(key).expect("HMAC takes a key of any length");
-    parts
-        .into_iter()
-        .fold(start, Mac::chain_update)
-        .finalize()
-        .into_bytes()
-        .to_vec()
+    let mut mac = Kind::new_from_slice(key).expect("HMAC takes a key of any length");
+    for part in parts {
+        mac.update(part.as_bytes());
+    }
+    mac.finalize().into_bytes().to_vec()
 }

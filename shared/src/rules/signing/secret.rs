@@ -15,7 +15,8 @@ use crate::{
 pub(super) const PREFIX: &str = "whsec_";
 const MAX_BYTES: usize = 512;
 
-/// Other senders make secrets of random letters, with no padding and with bits left over.
+/// A lenient base64. Other senders make secrets of random letters, with no padding and with bits
+/// left over.
 const ANY_PADDING: GeneralPurpose = GeneralPurpose::new(
     &alphabet::STANDARD,
     GeneralPurposeConfig::new()
@@ -41,7 +42,7 @@ pub(crate) fn secret_from(random: [u8; 32]) -> SecretString {
     format!("{PREFIX}{}", BASE64_STANDARD.encode(random)).into()
 }
 
-/// A secret that a receiver already has, less the spaces that pasting adds.
+/// Checks a secret that a receiver already has, and trims the spaces that pasting adds.
 pub(crate) fn imported_secret(secret: &SecretString) -> Result<SecretString, Refusal> {
     let secret = secret.expose_secret().trim();
     let is_fit = (1..=MAX_BYTES).contains(&secret.len()) && !secret.contains(is_invisible);
@@ -52,10 +53,11 @@ pub(crate) fn imported_secret(secret: &SecretString) -> Result<SecretString, Ref
     }
 }
 
+/// The key that a secret's base64 stands for, with or without its prefix.
 pub(super) fn decoded(secret: &str) -> Result<Vec<u8>, Refusal> {
-    let key = ANY_PADDING.decode(secret.strip_prefix(PREFIX).unwrap_or(secret));
-    Ok(key
-        .ok()
-        .filter(|key| !key.is_empty())
-        .ok_or(BadSecret::NotBase64)?)
+    let encoded = secret.strip_prefix(PREFIX).unwrap_or(secret);
+    match ANY_PADDING.decode(encoded) {
+        Ok(key) if !key.is_empty() => Ok(key),
+        _ => Err(BadSecret::NotBase64.into()),
+    }
 }

@@ -14,6 +14,7 @@ pub struct Signable<'a> {
 }
 
 impl<'a> Signable<'a> {
+    /// The text that fills a slot. `timestamp` is `at`, in the scheme's unit.
     pub(super) fn fact(&self, slot: Slot, timestamp: &'a str) -> &'a str {
         match slot {
             Slot::Body => self.body,

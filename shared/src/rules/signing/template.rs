@@ -7,6 +7,7 @@ use crate::{
     invalid,
 };
 
+/// A placeholder's name.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display, strum::EnumString)]
 #[strum(serialize_all = "camelCase")]
 pub enum Slot {
@@ -50,23 +51,25 @@ impl Template {
         self.slots.iter().any(|(slot, _)| *slot == wanted)
     }
 
+    /// The pieces of the text with each slot filled. They are not joined, which would copy the
+    /// body.
     pub(super) fn fill<'a>(
         &'a self,
         value: impl Fn(Slot) -> &'a str,
     ) -> impl Iterator<Item = &'a str> {
-        std::iter::once(self.start.as_str()).chain(
-            self.slots
-                .iter()
-                .flat_map(move |(slot, after)| [value(*slot), after]),
-        )
+        let rest = self
+            .slots
+            .iter()
+            .flat_map(move |(slot, after)| [value(*slot), after]);
+        std::iter::once(self.start.as_str()).chain(rest)
     }
 
     /// What stands for a slot in a text that was made from this template.
     pub fn find<'a>(&self, wanted: Slot, text: &'a str) -> Option<&'a str> {
         let mut rest = text.strip_prefix(&self.start)?;
         for (position, (slot, after)) in self.slots.iter().enumerate() {
-            let value;
-            (value, rest) = if position + 1 == self.slots.len() {
+            let is_last = position + 1 == self.slots.len();
+            let (value, remainder) = if is_last {
                 (rest.strip_suffix(after)?, "")
             } else {
                 rest.split_once(after)?
@@ -74,6 +77,7 @@ impl Template {
             if *slot == wanted {
                 return Some(value);
             }
+            rest = remainder;
         }
         None
     }

@@ -15,7 +15,8 @@ reasons! {
     pub enum Blocked {
         NotHttps: Invalid => "deve começar com https://", "must start with https://";
         NotPublic { address: IpAddr }: Invalid =>
-            "deve ser pública, e {address} não é", "must be public, and {address} is not";
+            "deve ser pública, e {address} não é",
+            "must be public, and {address} is not";
     }
 }
 
@@ -52,6 +53,7 @@ fn network(text: &str) -> IpNet {
         .expect("the networks in this file are well formed")
 }
 
+/// What the operator allows beside https to a public address.
 #[derive(Debug, Clone, Default)]
 pub struct AddressPolicy {
     pub allow_http: bool,
@@ -59,15 +61,19 @@ pub struct AddressPolicy {
 }
 
 impl AddressPolicy {
-    /// Reads a URL that someone wants to save. Names are not resolved, since their answers can change.
+    /// Reads a URL that someone wants to save. Names are not resolved, since their answers can
+    /// change.
     pub fn parse_url(&self, text: &str) -> Result<Url, Refusal> {
         let url = pasted_url::parse(text)?;
-        self.check_url(&url).map(|()| url)
+        self.check_url(&url)?;
+        Ok(url)
     }
 
-    /// Runs again before each attempt: settings change, and a literal address never meets the resolver.
+    /// Checks a URL's scheme, and its host if that is an address. It runs again before each
+    /// attempt: settings change, and a literal address never meets the resolver.
     pub fn check_url(&self, url: &Url) -> Result<(), Refusal> {
-        if url.scheme() != "https" && !(url.scheme() == "http" && self.allow_http) {
+        let is_allowed_http = url.scheme() == "http" && self.allow_http;
+        if url.scheme() != "https" && !is_allowed_http {
             return Err(Blocked::NotHttps.into());
         }
         let address = match url.host() {
@@ -82,6 +88,7 @@ impl AddressPolicy {
         }
     }
 
+    /// Whether an address is public, or in a network that the operator allows.
     pub fn allows(&self, address: IpAddr) -> bool {
         let address = unwrapped(address);
         let within = |networks: &[IpNet]| networks.iter().any(|network| network.contains(&address));
@@ -91,7 +98,7 @@ impl AddressPolicy {
     }
 }
 
-/// An IPv4 address in IPv6 clothing is judged as what it reaches.
+/// The IPv4 address that a mapped or NAT64 address reaches. Any other stays as it is.
 fn unwrapped(address: IpAddr) -> IpAddr {
     match address {
         IpAddr::V6(v6) if NAT64.contains(&address) => {

@@ -28,7 +28,8 @@ use crate::base::{
 };
 
 pub const MAX_WEBHOOKS: usize = 200;
-/// The log is a merge over a company's webhooks, deleted ones included, so their number bounds what a page costs.
+/// The log is a merge over a company's webhooks, deleted ones included, so their number bounds what
+/// a page costs.
 pub(crate) const MAX_TOMBSTONES: usize = 1000;
 
 #[derive(
@@ -44,6 +45,7 @@ pub enum WebhookStatus {
     Deleted,
 }
 
+/// A webhook as it is stored.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Webhook {
@@ -62,10 +64,12 @@ pub struct Webhook {
     pub dismissed_at: Option<Time>,
     /// When its managers were last given a notice of missed deliveries.
     pub missed_told_at: Option<Time>,
+    /// Only a tombstone has one.
     pub log_extent: Option<LogExtent>,
 }
 
-/// What people and the sweep decide. Attempts change only the health, so they never make such a change lose a race.
+/// What people and the sweep decide. Attempts change only the health, so they never make such a
+/// change lose a race.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct WebhookSettings {
@@ -81,11 +85,13 @@ pub struct WebhookSettings {
     pub name: Option<Name>,
     pub signing: Signing,
     pub status: WebhookStatus,
-    /// It is paused for a shadow run, in which another system still delivers. What it holds is not missed.
+    /// It is paused for a shadow run, in which another system still delivers. What it holds is not
+    /// missed.
     #[serde(default)]
     pub shadow: bool,
     pub shadow_ended_at: Option<Time>,
     pub header_names: Vec<String>,
+    /// Absent once it is deleted.
     pub credentials: Option<Sealed>,
     pub suspended_at: Option<Time>,
     pub expires_at: Option<Expiry>,
@@ -178,6 +184,7 @@ impl Webhook {
         self.settings.event_types = event_types;
     }
 
+    /// Changes the URL. A new one starts with no streak.
     pub(crate) fn move_to(&mut self, url: Url) {
         if url != self.settings.url {
             self.settings.url = url;
@@ -194,18 +201,14 @@ impl Webhook {
         self.settings.shadow = true;
     }
 
-    /// Its shadow deliveries were all accepted before this time. `None` if it has had no shadow run.
+    /// A time before which all its shadow deliveries were accepted. `None` if it has had no shadow
+    /// run.
     pub(crate) fn shadow_deliveries_before(&self) -> Option<Time> {
-        // The margin is for a reactivation that was slow to be stored.
-        let ended_at = self
-            .settings
-            .shadow_ended_at
-            .map(|at| at + Duration::from_mins(1));
         if self.settings.shadow {
-            Some(Time::from_millis(i64::MAX))
-        } else {
-            ended_at
+            return Some(Time::from_millis(i64::MAX));
         }
+        // The margin is for a reactivation that was slow to be stored.
+        Some(self.settings.shadow_ended_at? + Duration::from_mins(1))
     }
 
     pub(crate) fn end_shadow_run(&mut self, now: Time) {
@@ -215,6 +218,7 @@ impl Webhook {
         }
     }
 
+    /// Ends a pause, a suspension or a shadow run, and clears the streak.
     pub(crate) fn reactivate(&mut self, now: Time) {
         self.end_shadow_run(now);
         self.settings.status = WebhookStatus::Active;
@@ -222,10 +226,25 @@ impl Webhook {
         self.health.clear_streak();
     }
 
+    /// Turns it into a tombstone, which has no credentials and lasts as long as its logs.
     pub(crate) fn delete(&mut self, now: Time, retention: Duration) {
         self.settings.status = WebhookStatus::Deleted;
         self.settings.credentials = None;
         self.settings.expires_at = Some(Expiry::at(now + retention));
         self.health.clear_streak();
+    }
+}
+
+#[cfg(test)]
+impl Webhook {
+    /// An active and healthy webhook, for unit tests.
+    pub(crate) fn example() -> Self {
+        let types = EventTypes::new(vec!["*".parse().unwrap()]).unwrap();
+        let url = "https://example.com/hook".parse().unwrap();
+        let company = "acme".parse().unwrap();
+        Self {
+            webhook_id: "wh_1".parse().unwrap(),
+            ..Self::new(company, types, url, Signing::Standard, Time::from_millis(0))
+        }
     }
 }

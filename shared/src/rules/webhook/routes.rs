@@ -12,7 +12,8 @@ use crate::{
     },
 };
 
-/// The memory that one company's parsed filters may keep. The rest stay as text, and are parsed for each event.
+/// The memory that one company's parsed filters may keep. The rest stay as text, and are parsed for
+/// each event.
 const MAX_PARSED_BYTES: usize = 2 << 20;
 /// Upper estimates of a route's memory, apart from its filter.
 const BYTES_PER_ROUTE: usize = 200;
@@ -49,7 +50,7 @@ pub struct Router<'a> {
     routing: Routing,
 }
 
-/// Where the webhooks that listen to an event's type stand.
+/// The webhooks that listen to an event's type, sorted by what their filters said.
 #[derive(Default)]
 pub struct Routing {
     pub targets: Vec<WebhookId>,
@@ -60,17 +61,19 @@ pub struct Routing {
 }
 
 impl Routes {
+    /// The routes of all but the deleted webhooks. Filters are kept parsed up to
+    /// `MAX_PARSED_BYTES`.
     pub fn of(webhooks: Vec<Webhook>) -> Result<Self, Refusal> {
         let mut all = Self::default();
         let mut parsed_bytes = 0;
-        for Webhook {
-            webhook_id,
-            settings,
-            ..
-        } in webhooks.into_iter().filter(|webhook| !webhook.is_deleted())
-        {
+        for webhook in webhooks {
+            if webhook.is_deleted() {
+                continue;
+            }
+
+            let settings = webhook.settings;
             let mut route = Route {
-                webhook_id,
+                webhook_id: webhook.webhook_id,
                 event_types: settings.event_types,
                 filter: None,
             };
@@ -121,8 +124,8 @@ impl Router<'_> {
             Some(KeptFilter::Parsed(filter)) => self.matcher.judge(filter),
             Some(KeptFilter::Text(text)) => {
                 self.has_parsed_a_filter = true;
-                self.matcher
-                    .judge(&Filter::parse(text).expect("it was parsed when its route was made"))
+                let filter = Filter::parse(text).expect("it was parsed when its route was made");
+                self.matcher.judge(&filter)
             }
         };
         let group = match verdict {
@@ -137,11 +140,12 @@ impl Router<'_> {
     /// Whether going on may take much memory or time.
     pub fn is_heavy(&self) -> bool {
         let is_large = self.event.data().len() >= LARGE_DATA_BYTES;
+        let has_been_costly = self.has_parsed_a_filter || self.matcher.steps() >= MAX_STEPS / 2;
         let has_more_filters = || self.remaining.clone().any(|route| route.filter.is_some());
-        (is_large || self.has_parsed_a_filter || self.matcher.steps() >= MAX_STEPS / 2)
-            && has_more_filters()
+        (is_large || has_been_costly) && has_more_filters()
     }
 
+    /// Judges all the webhooks that are left.
     pub fn finish(mut self) -> Routing {
         while self.advance() {}
         self.routing

@@ -1,6 +1,7 @@
 //! Sets of prefixes and of suffixes, in which one search finds whether any fits a text.
 
-/// Sorted, and none starts with another. So only the last one that sorts before a text can fit it.
+/// Prefixes that are sorted, of which none starts with another. So only the last one that sorts
+/// before a text can fit it.
 #[derive(Debug, Default)]
 pub(super) struct Prefixes(Box<[String]>);
 

@@ -28,23 +28,29 @@ reasons! {
         EmptyList: Invalid => "a lista não pode ser vazia", "the list must not be empty";
         NestedList: Invalid => "uma lista não pode conter outra", "a list cannot hold another list";
         NotOneOperator: Invalid =>
-            "um operador é um objeto com exatamente uma chave", "an operator is an object with exactly one key";
+            "um operador é um objeto com exatamente uma chave",
+            "an operator is an object with exactly one key";
         UnknownOperator { name: Quoted }: Invalid =>
             "o operador {name} não é aceito; use prefix, suffix, anything-but, numeric ou exists",
-            "the operator {name} is not supported; use prefix, suffix, anything-but, numeric or exists";
+            "the operator {name} is not supported; use prefix, suffix, anything-but, numeric or \
+             exists";
         NotText: Invalid => "deve ser um texto", "must be a string";
         NotBoolean: Invalid => "deve ser true ou false", "must be true or false";
         AnythingBut: Invalid =>
-            "aceita um texto, um número, uma lista só de textos ou só de números, ou prefix ou suffix",
+            "aceita um texto, um número, uma lista só de textos ou só de números, ou prefix ou \
+             suffix",
             "takes a string, a number, a list of only one of those kinds, or a prefix or suffix";
         Numeric: Invalid =>
-            "aceita uma comparação, como [\">=\", 10], ou um limite inferior e um superior maior, como [\">\", 0, \"<\", 5]",
-            "takes one comparison, as in [\">=\", 10], or a lower and then a greater upper bound, as in [\">\", 0, \"<\", 5]";
+            "aceita uma comparação, como [\">=\", 10], ou um limite inferior e um superior maior, \
+             como [\">\", 0, \"<\", 5]",
+            "takes one comparison, as in [\">=\", 10], or a lower and then a greater upper bound, \
+             as in [\">\", 0, \"<\", 5]";
     }
 }
 
 type Range = (Bound<Number>, Bound<Number>);
 
+/// One field's list, grouped by operator so that a leaf is quick to check.
 #[derive(Debug)]
 pub(super) struct Condition {
     /// Sorted.
@@ -99,6 +105,7 @@ impl Condition {
         Ok(alternatives.into_condition())
     }
 
+    /// Whether any of its values or operators takes this leaf.
     pub(super) fn holds_for(&self, leaf: &Leaf) -> bool {
         let exact: &[Leaf] = &self.exact;
         let fits_an_operator = match leaf {
@@ -143,6 +150,7 @@ impl Condition {
 }
 
 impl Alternatives {
+    /// Adds one of `OPERATORS`.
     fn add(&mut self, operator: &str, operand: &Json) -> Result<(), Refusal> {
         match operator {
             "prefix" => self.prefixes.push(text_of(operand)?),
@@ -151,6 +159,7 @@ impl Alternatives {
                 .ranges
                 .push(range(operand).ok_or(BadCondition::Numeric)?),
             "anything-but" => self.exclusions.push(Condition::excluded(operand)?),
+            // Only `exists` is left.
             _ => match operand.scalar() {
                 Some("true") => self.takes_any_leaf = true,
                 Some("false") => self.takes_absence = true,
@@ -179,11 +188,10 @@ impl Alternatives {
             + self.suffixes.len()
             + self.ranges.len()
             + usize::from(self.takes_any_leaf);
+        let suffix_steps = longest_suffix / SUFFIX_BYTES_PER_STEP;
+
         Condition {
-            steps_per_leaf: 1
-                + self.ranges.len()
-                + excluded_steps
-                + longest_suffix / SUFFIX_BYTES_PER_STEP,
+            steps_per_leaf: 1 + self.ranges.len() + excluded_steps + suffix_steps,
             size: 1 + self.exact.len() + operators + excluded_size,
             exact: self.exact.into(),
             prefixes: Prefixes::new(self.prefixes),
@@ -233,6 +241,7 @@ fn text_of(operand: &Json) -> Result<String, Refusal> {
     Ok(operand.as_string().ok_or(BadCondition::NotText)?)
 }
 
+/// Reads the operand of `numeric`: one comparison, or a lower and then an upper bound.
 fn range(operand: &Json) -> Option<Range> {
     use Bound::Unbounded;
     let Json::Array(items) = operand else {

@@ -1,6 +1,7 @@
 //! An event's data as a filter sees it: lists flattened, and `"a.b"` the same path as `a` then `b`.
 //!
-//! An object is indexed when a filter first looks into it, so the paths that no filter names cost nothing more.
+//! An object is indexed when a filter first looks into it, so the paths that no filter names cost
+//! nothing more.
 
 use std::{
     borrow::Cow,
@@ -11,6 +12,7 @@ use std::{
 use super::leaf::Leaf;
 use crate::rules::event::json::{Entries, Json, unquoted};
 
+/// An object of the data, which indexes its members at the first look-up.
 #[derive(Default)]
 pub(super) struct Object<'a> {
     /// Its members, until they are indexed.
@@ -101,16 +103,15 @@ fn members_of(entries: Entries<'_>) -> impl Iterator<Item = Member<'_>> {
         .map(|(key, value)| (unquoted(key), value))
 }
 
+/// Groups members by the first part of their keys.
 fn indexed<'a>(members: Vec<Member<'a>>) -> Index<'a> {
     let mut by_name: BTreeMap<Cow<str>, Found> = BTreeMap::new();
     for (key, value) in members {
         match split_at_first_dot(&key) {
-            Some((name, rest)) => by_name
-                .entry(name)
-                .or_default()
-                .members
-                .get_or_insert_default()
-                .push((rest, value)),
+            Some((name, rest)) => {
+                let found = by_name.entry(name).or_default();
+                found.members.get_or_insert_default().push((rest, value));
+            }
             None => by_name.entry(key).or_default().add(value),
         }
     }

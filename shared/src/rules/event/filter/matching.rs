@@ -23,10 +23,11 @@ impl Budget {
 }
 
 impl Pattern {
-    /// `objects` are all that the event has at this pattern's path: one object, or the elements of lists.
+    /// Whether the pattern holds. `objects` are all that the event has at this pattern's path: one
+    /// object, or the elements of lists.
     ///
-    /// Several fields must hold in the same element. A field alone is judged on all of them at once, so that there
-    /// `exists: false` means that no element has it.
+    /// Several fields must hold in the same element. A field alone is judged on all of them at
+    /// once, so that there `exists: false` means that no element has it.
     pub(super) fn holds(&self, objects: &[&Object], budget: &mut Budget) -> Holds {
         if objects.len() <= 1 || self.has_one_part() {
             return self.each_part_holds(objects, budget);
@@ -39,6 +40,7 @@ impl Pattern {
         Ok(false)
     }
 
+    /// Whether it asks for one thing only: one condition, one inner pattern or one `$or`.
     fn has_one_part(&self) -> bool {
         match (self.fields.as_slice(), self.ors.as_slice()) {
             ([field], []) => field.condition.is_none() || field.inner.is_none(),
@@ -89,6 +91,8 @@ impl Field {
         inner.holds(&inner_objects, budget)
     }
 
+    /// Whether a leaf under this field's name meets the condition, or there is none and the
+    /// condition takes that.
     fn meets(&self, condition: &Condition, objects: &[&Object], budget: &mut Budget) -> Holds {
         let values = objects.iter().filter_map(|object| object.get(&self.name));
         let mut is_absent = true;

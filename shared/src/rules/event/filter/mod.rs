@@ -18,12 +18,15 @@ use self::{
 };
 use crate::base::refusal::Refusal;
 
-/// The work that one filter may do on one event. It is enough to look at each value of the largest event seven times.
+/// The work that one filter may do on one event. It is enough to look at each value of the largest
+/// event seven times.
 pub const MAX_STEPS: usize = 1_000_000;
-/// Upper estimates of a filter's memory: for each field or branch, and for the conditions in each byte of its text.
+/// Upper estimates of a filter's memory: for each field or branch, and for the conditions in each
+/// byte of its text.
 const BYTES_PER_PART: usize = 160;
 const BYTES_PER_TEXT_BYTE: usize = 32;
 
+/// A filter that is parsed and checked.
 #[derive(Debug)]
 pub struct Filter {
     pattern: Pattern,
@@ -67,7 +70,8 @@ impl<'a> FilterMatcher<'a> {
         }
     }
 
-    /// Each filter has `MAX_STEPS` of its own, so its verdict never depends on another filter.
+    /// Matches a filter against the data. Each filter has `MAX_STEPS` of its own, so its verdict
+    /// never depends on another filter.
     pub fn judge(&mut self, filter: &Filter) -> Verdict {
         let top = self.top.get_or_init(|| Object::of_data(self.data));
         let mut budget = Budget {

@@ -22,15 +22,23 @@ reasons! {
             "deve ser um objeto JSON com ao menos um campo, como {{\"status\": [\"paid\"]}}",
             "must be a JSON object with at least one field, such as {{\"status\": [\"paid\"]}}";
         BareValue: Invalid =>
-            "deve ser uma lista, como [\"paid\"], ou um objeto", "must be a list, such as [\"paid\"], or an object";
+            "deve ser uma lista, como [\"paid\"], ou um objeto",
+            "must be a list, such as [\"paid\"], or an object";
         OperatorAsField: Invalid =>
             "é um operador, e vai dentro de uma lista, como [{{\"prefix\": \"a\"}}]",
             "is an operator, and goes inside a list, as in [{{\"prefix\": \"a\"}}]";
-        Or: Invalid => "deve ser uma lista de dois ou mais objetos", "must be a list of two or more objects";
+        Or: Invalid =>
+            "deve ser uma lista de dois ou mais objetos",
+            "must be a list of two or more objects";
         Repeated: Invalid =>
-            "aparece duas vezes; junte as condições em um só lugar", "is given twice; put its conditions in one place";
-        TooDeep: Invalid => "tem mais de {MAX_DEPTH} níveis", "is more than {MAX_DEPTH} levels deep";
-        TooManyCombinations: Invalid => "seus $or têm combinações demais", "its $or lists make too many combinations";
+            "aparece duas vezes; junte as condições em um só lugar",
+            "is given twice; put its conditions in one place";
+        TooDeep: Invalid =>
+            "tem mais de {MAX_DEPTH} níveis",
+            "is more than {MAX_DEPTH} levels deep";
+        TooManyCombinations: Invalid =>
+            "seus $or têm combinações demais",
+            "its $or lists make too many combinations";
     }
 }
 
@@ -53,7 +61,7 @@ pub(super) struct Field {
 impl Pattern {
     pub(super) fn read(json: &Json) -> Result<Self, Refusal> {
         let mut copies_left = MAX_COPIES;
-        Self::of_object(json, 0, false)?.untangled(&mut copies_left)
+        Self::of_object(json, 0, false)?.with_ors_distributed(&mut copies_left)
     }
 
     /// How many fields and branches it has, copies included.
@@ -69,6 +77,7 @@ impl Pattern {
         of_fields + of_branches
     }
 
+    /// Reads an object of fields. `is_branch` says that it stands directly in a `$or`.
     fn of_object(json: &Json, depth: usize, is_branch: bool) -> Result<Self, Refusal> {
         let entries = match json {
             Json::Object(entries) if !entries.is_empty() => entries,
@@ -88,11 +97,13 @@ impl Pattern {
                 name => Self::of_field(name, value, depth),
             };
             let shown_key = &key[..key.floor_char_boundary(80)];
-            pattern.add(part.map_err(|cause| cause.about(&printable(shown_key)))?)?;
+            let part = part.map_err(|cause| cause.about(&printable(shown_key)))?;
+            pattern.add(part)?;
         }
         Ok(pattern)
     }
 
+    /// Reads the value of a `$or`.
     fn of_branches(value: &Json, depth: usize) -> Result<Self, Refusal> {
         let list = match value {
             Json::Array(list)
@@ -104,10 +115,9 @@ impl Pattern {
         };
         let mut branches = Vec::with_capacity(list.len());
         for (position, branch) in list.iter().enumerate() {
-            branches.push(
-                Self::of_object(branch, depth, true)
-                    .map_err(|cause| cause.about(&position.to_string()))?,
-            );
+            let branch = Self::of_object(branch, depth, true)
+                .map_err(|cause| cause.about(&position.to_string()))?;
+            branches.push(branch);
         }
         Ok(Self {
             fields: Vec::new(),
@@ -115,13 +125,15 @@ impl Pattern {
         })
     }
 
+    /// Reads one field. A dotted key is read as objects inside each other.
     fn of_field(key: &str, value: &Json, depth: usize) -> Result<Self, Refusal> {
         if depth >= MAX_DEPTH {
             return Err(BadFields::TooDeep.into());
         }
-        let (name, rest) = key
-            .split_once('.')
-            .map_or((key, None), |(name, rest)| (name, Some(rest)));
+        let (name, rest) = match key.split_once('.') {
+            Some((name, rest)) => (name, Some(rest)),
+            None => (key, None),
+        };
         let mut field = Field {
             name: name.into(),
             condition: None,
@@ -156,29 +168,28 @@ impl Pattern {
         Ok(())
     }
 
-    /// A `$or` that shares a key with its siblings takes them into each branch, since what lies under one key must
-    /// match in one element of it. Any other `$or` is left as it is.
-    fn untangled(mut self, copies_left: &mut usize) -> Result<Self, Refusal> {
+    /// Copies a `$or`'s siblings into each of its branches if they share a key, since what lies
+    /// under one key must match in one element of it. Any other `$or` is left as it is.
+    fn with_ors_distributed(mut self, copies_left: &mut usize) -> Result<Self, Refusal> {
         for position in 0..self.ors.len() {
             let branches = self.ors.remove(position);
             let siblings = self.keys();
-            if !siblings.is_empty()
-                && branches
-                    .iter()
-                    .any(|branch| !branch.keys().is_disjoint(&siblings))
-            {
+            let shares_a_key = |branch: &Self| !branch.keys().is_disjoint(&siblings);
+            if !siblings.is_empty() && branches.iter().any(shares_a_key) {
                 return self.copied_into(branches, copies_left);
             }
             self.ors.insert(position, branches);
         }
         for branch in self.ors.iter_mut().flatten() {
-            *branch = mem::take(branch).untangled(copies_left)?;
+            *branch = mem::take(branch).with_ors_distributed(copies_left)?;
         }
         for field in &mut self.fields {
-            let inner = field.inner.take().map(|inner| inner.untangled(copies_left));
-            field.inner = inner
-                .transpose()
-                .map_err(|cause| cause.about(&field.name))?;
+            if let Some(inner) = field.inner.take() {
+                let inner = inner
+                    .with_ors_distributed(copies_left)
+                    .map_err(|cause| cause.about(&field.name))?;
+                field.inner = Some(inner);
+            }
         }
         self.fields.shrink_to_fit();
         Ok(self)
@@ -194,7 +205,7 @@ impl Pattern {
         for branch in branches {
             let mut copy = self.clone();
             copy.add(branch)?;
-            joined.push(copy.untangled(copies_left)?);
+            joined.push(copy.with_ors_distributed(copies_left)?);
         }
         Ok(Self {
             fields: Vec::new(),
@@ -202,6 +213,7 @@ impl Pattern {
         })
     }
 
+    /// The names that it asks about at its own level, in its branches too.
     fn keys(&self) -> BTreeSet<&str> {
         let own = self.fields.iter().map(|field| field.name.as_ref());
         own.chain(self.ors.iter().flatten().flat_map(Self::keys))

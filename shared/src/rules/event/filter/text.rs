@@ -1,7 +1,7 @@
 //! A filter as text, which is how it is stored.
 //!
-//! `serde_json::Value` rounds a whole number of more than 64 bits. So wherever a filter with such a number travels in
-//! a `Value`, it is a string that holds the filter's JSON.
+//! `serde_json::Value` rounds a whole number of more than 64 bits. So wherever a filter with such a
+//! number travels in a `Value`, it is a string that holds the filter's JSON.
 
 use serde::de::IgnoredAny;
 use serde_json::Value;
@@ -21,9 +21,11 @@ reasons! {
     enum BadPatternText {
         TooLarge: Invalid => "tem mais de 4 KiB", "is larger than 4 KiB";
         TooNested: Invalid =>
-            "tem mais de {MAX_NESTING} níveis de JSON", "has more than {MAX_NESTING} levels of JSON";
+            "tem mais de {MAX_NESTING} níveis de JSON",
+            "has more than {MAX_NESTING} levels of JSON";
         NotJson { line: usize, column: usize }: Invalid =>
-            "não é JSON, a partir da linha {line}, coluna {column}", "is not JSON, from line {line}, column {column}";
+            "não é JSON, a partir da linha {line}, coluna {column}",
+            "is not JSON, from line {line}, column {column}";
     }
 }
 
@@ -52,6 +54,7 @@ pub fn shown(filter: &Value) -> String {
         .map_or_else(|| filter.to_string(), str::to_owned)
 }
 
+/// Reads a filter's text as JSON, within the limits on size and depth.
 pub(super) fn parsed(text: &str) -> Result<Json<'_>, Refusal> {
     if let Err(cause) = serde_json::from_str::<IgnoredAny>(text) {
         return Err(BadPatternText::NotJson {
@@ -60,7 +63,8 @@ pub(super) fn parsed(text: &str) -> Result<Json<'_>, Refusal> {
         }
         .into());
     }
-    // Spacing does not count. The sum leaves out commas and colons too, and only keeps a huge text from being built.
+    // Spacing does not count. The sum leaves out commas and colons too, and only keeps a huge text
+    // from being built.
     if tokens(text).map(str::len).sum::<usize>() > MAX_BYTES {
         return Err(BadPatternText::TooLarge.into());
     }
@@ -71,12 +75,15 @@ pub(super) fn parsed(text: &str) -> Result<Json<'_>, Refusal> {
     Ok(json)
 }
 
+/// The text as a `Value`, unless that would round one of its numbers.
 fn exact_value(text: &str) -> Option<Value> {
     let value = serde_json::from_str(text).ok()?;
-    tokens(text)
-        .filter(|token| is_number(token))
-        .all(keeps_its_value)
-        .then_some(value)
+    let mut numbers = tokens(text).filter(|token| is_number(token));
+    if numbers.all(keeps_its_value) {
+        Some(value)
+    } else {
+        None
+    }
 }
 
 fn keeps_its_value(number: &str) -> bool {

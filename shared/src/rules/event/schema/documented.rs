@@ -13,7 +13,8 @@ pub fn as_documented(schema: Value) -> Value {
     schema
 }
 
-/// From `"const": true`, openapi-python-client makes code that does not parse.
+/// Rewrites `"const": true` as an `enum` of one. From the first, openapi-python-client makes code
+/// that does not parse.
 fn list_boolean_constants(schema: &mut Map<String, Value>) {
     if let Some(constant) = schema.get("const").and_then(Value::as_bool) {
         schema.shift_remove("const");

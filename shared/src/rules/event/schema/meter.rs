@@ -1,7 +1,7 @@
 //! Ends a validation that takes too much work or stack, or that builds too many errors.
 //!
-//! The validator has no limits of its own, and no way to be told to stop. So `metered_json` reports each look at the
-//! data here, and past a limit this unwinds out of the validator.
+//! The validator has no limits of its own, and no way to be told to stop. So `metered_json` reports
+//! each look at the data here, and past a limit this unwinds out of the validator.
 
 use std::{
     cell::Cell,
@@ -11,12 +11,13 @@ use std::{
 
 use serde_json::Value;
 
-/// The work of one validation. A step is one look at one value, of which an event has at most 131,000.
+/// The work of one validation. A step is one look at one value, of which an event has at most
+/// 131,000.
 pub(super) const MAX_STEPS: usize = 10_000_000;
 /// The stack that a validation may have used when it looks at a value.
 pub(super) const MAX_STACK_BYTES: usize = 24 << 20;
-/// Only one error is shown. The validator builds more to say why each branch of a `oneOf` or an `anyOf` failed, and
-/// under a recursive schema their number doubles at each level.
+/// Only one error is shown. The validator builds more to say why each branch of a `oneOf` or an
+/// `anyOf` failed, and under a recursive schema their number doubles at each level.
 const MAX_ERRORS: usize = 8;
 
 /// Why a validation was ended.
@@ -46,6 +47,7 @@ pub(super) fn limited<T>(validation: impl FnOnce() -> T) -> Result<T, Stopped> {
     })
 }
 
+/// Counts work, and ends the validation if it is past the limit on steps or on stack.
 pub(super) fn spend(steps: usize) {
     STEPS.set(STEPS.get() + steps);
     if STEPS.get() > MAX_STEPS {
@@ -56,6 +58,7 @@ pub(super) fn spend(steps: usize) {
     }
 }
 
+/// Counts an error that the validator builds, and ends the validation if there are too many.
 pub(super) fn count_error(failed: &Value) {
     if ERRORS.get() == 0 {
         FIRST_FAILED.set(address_of(failed));
@@ -70,11 +73,12 @@ pub(super) fn address_of(value: &Value) -> usize {
     ptr::from_ref(value).addr()
 }
 
-/// Unlike `panic!`, this prints nothing.
+/// Unwinds to `limited`. Unlike `panic!`, this prints nothing.
 fn stop(why: Stopped) -> ! {
     panic::resume_unwind(Box::new(why))
 }
 
+/// About where the top of the stack is now.
 fn stack_position() -> usize {
     let local = 0_u8;
     ptr::from_ref(&local).addr()

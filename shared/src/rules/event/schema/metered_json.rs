@@ -11,9 +11,11 @@ use serde_json::{Map, Number, Value, map};
 
 use super::meter::{address_of, count_error, spend};
 
-/// A text is scanned by whichever rule asks for it, so this many of its bytes count as one more step.
+/// A text is scanned by whichever rule asks for it, so this many of its bytes count as one more
+/// step.
 const TEXT_BYTES_PER_STEP: usize = 16;
-/// The validator asks for a value's identity to remember a result under it. This price bounds that memory.
+/// The validator asks for a value's identity to remember a result under it. This price bounds that
+/// memory.
 const STEPS_PER_IDENTITY: usize = 12;
 
 pub(super) struct MeteredJson;

@@ -27,11 +27,12 @@ use crate::{
     invalid,
 };
 
-/// The validator may pass through every subschema between two looks at the data, where the meter cannot stop it. So
-/// its stack has this much to spare for each.
+/// The validator may pass through every subschema between two looks at the data, where the meter
+/// cannot stop it. So its stack has this much to spare for each.
 const SPARE_STACK_PER_SUBSCHEMA: usize = 4096;
 const SPARE_STACK: usize = 1 << 20;
 
+/// A compiled schema.
 pub struct DataSchema {
     validator: Validator<MeteredJson>,
     survey: Survey,
@@ -49,7 +50,8 @@ impl DataSchema {
         let mut given = json_of(text)?;
         let mut schema = with_nulls_allowed(given.clone());
         let survey = Survey::of(&mut schema);
-        // Where only the rewritten schema fails, a `$ref` leads by an id into a rule that the rewriting moved.
+        // Where only the rewritten schema fails, a `$ref` leads by an id into a rule that the
+        // rewriting moved.
         let validator =
             with_enough_stack(&survey, || compile(&schema).or_else(|_| compile(&given)));
         match (validator, Survey::of(&mut given).look_around) {
@@ -62,7 +64,7 @@ impl DataSchema {
         }
     }
 
-    /// A refusal names the place and the rule, and no value.
+    /// Validates an event's data. A refusal names the place and the rule, and no value.
     pub fn check(&self, data: &str) -> Result<(), Refusal> {
         let data: Value = serde_json::from_str(data)
             .map_err(|cause| invalid!("cannot be checked against its schema: {cause}"))?;
@@ -72,15 +74,18 @@ impl DataSchema {
                 Ok(true) => Ok(()),
                 Ok(false) => Err(self.explain_failure(&data)),
                 Err(Stopped::OutOfStack) => Err(invalid!(
-                    "cannot be checked against its schema, whose references nest too deeply for this data"
+                    "cannot be checked against its schema, whose references nest too deeply for \
+                     this data"
                 )),
                 Err(_) => Err(invalid!(
-                    "cannot be checked against its schema within {MAX_STEPS} steps; simplify the schema, or send less data"
+                    "cannot be checked against its schema within {MAX_STEPS} steps; simplify the \
+                     schema, or send less data"
                 )),
             }
         })
     }
 
+    /// Validates again, to find where the data fails and by which rule.
     fn explain_failure(&self, data: &Value) -> Refusal {
         match meter::limited(|| self.validator.validate(Metered(data))) {
             Ok(Err(error)) => {
@@ -116,7 +121,8 @@ fn compile(schema: &Value) -> Result<Validator<MeteredJson>, Refusal> {
         .offline()
         // This engine has no look-around, and so takes time linear in the event.
         .with_pattern_options(PatternOptions::regex())
-        // Left alone, the validator would enforce `format` under the older drafts and not under the newer.
+        // Left alone, the validator would enforce `format` under the older drafts and not under the
+        // newer.
         .should_validate_formats(false)
         .build(schema)
         .map_err(|error: ValidationError| {
@@ -128,8 +134,8 @@ fn compile(schema: &Value) -> Result<Validator<MeteredJson>, Refusal> {
         })
 }
 
-/// Runs the work on a thread with a large stack, if the schema has references. Only they let the validator go deeper
-/// than the schema's own text does.
+/// Runs the work on a thread with a large stack, if the schema has references. Only they let the
+/// validator go deeper than the schema's own text does.
 fn with_enough_stack<T: Send>(survey: &Survey, work: impl FnOnce() -> T + Send) -> T {
     if !survey.has_references {
         return work();
@@ -148,8 +154,10 @@ fn with_enough_stack<T: Send>(survey: &Survey, work: impl FnOnce() -> T + Send) 
 
 /// The JSON pointer from `value` to the value at this address.
 fn pointer_to(address: usize, value: &Value) -> Option<String> {
+    if address_of(value) == address {
+        return Some(String::new());
+    }
     match value {
-        _ if address_of(value) == address => Some(String::new()),
         Value::Array(items) => items.iter().enumerate().find_map(|(position, item)| {
             pointer_to(address, item).map(|rest| format!("/{position}{rest}"))
         }),
@@ -168,7 +176,8 @@ fn shown_place(pointer: &str) -> String {
     }
 }
 
-/// The validator's words may quote a long list, or a key that SQS would not take.
+/// Cuts and escapes the validator's words, which may quote a long list, or a key that SQS would not
+/// take.
 fn short(sentence: &str) -> String {
     printable(&sentence[..sentence.floor_char_boundary(200)]).replace(['\u{fffe}', '\u{ffff}'], "?")
 }

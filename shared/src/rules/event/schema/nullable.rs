@@ -11,10 +11,10 @@ const OTHER_RULES: [&str; 9] = [
 
 /// The schema, with each part that is `nullable` letting null through.
 pub(super) fn with_nulls_allowed(mut schema: Value) -> Value {
+    let draft = schema["$schema"].as_str().unwrap_or_default();
+    let is_before_draft_7 = draft.contains("draft-04") || draft.contains("draft-06");
     let mut rewriter = Rewriter {
-        knows_if: !schema["$schema"]
-            .as_str()
-            .is_some_and(|it| it.contains("draft-04") || it.contains("draft-06")),
+        knows_if: !is_before_draft_7,
         moves: Vec::new(),
     };
     if let Some(schema) = schema.as_object_mut() {
@@ -27,6 +27,7 @@ pub(super) fn with_nulls_allowed(mut schema: Value) -> Value {
 }
 
 struct Rewriter {
+    /// Whether the schema's draft has `if` and `else`.
     knows_if: bool,
     /// The pointer to each rule that was moved, and where it went. Inner ones come first.
     moves: Vec<(String, String)>,
@@ -52,6 +53,7 @@ impl Rewriter {
         self.spare_null_from_other_rules(schema, place);
     }
 
+    /// Moves the `OTHER_RULES` to where they apply only to a value that is not null.
     fn spare_null_from_other_rules(&mut self, schema: &mut Map<String, Value>, place: &str) {
         let new_home = if self.knows_if { "else" } else { "anyOf/1" };
         let mut rules = Map::new();
@@ -68,7 +70,8 @@ impl Rewriter {
         if rules.is_empty() {
             return;
         }
-        // Under `else` a refusal still names the very rule that failed, which under `anyOf` it does not.
+        // Under `else` a refusal still names the very rule that failed, which under `anyOf` it does
+        // not.
         if self.knows_if {
             schema.insert("if".to_owned(), json!({"type": "null"}));
             schema.insert("else".to_owned(), rules.into());

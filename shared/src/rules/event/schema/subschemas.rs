@@ -19,18 +19,17 @@ const MAPS: [&str; 6] = [
 /// An object under an unknown keyword counts as one, since a `$ref` may point into it.
 pub(super) fn inside(schema: &mut Map<String, Value>) -> Vec<(String, &mut Map<String, Value>)> {
     let mut found = Vec::new();
-    for (keyword, value) in schema
-        .iter_mut()
-        .filter(|(keyword, _)| !LITERALS.contains(&keyword.as_str()))
-    {
+    for (keyword, value) in schema {
+        if LITERALS.contains(&keyword.as_str()) {
+            continue;
+        }
         let place = format!("/{}", escaped(keyword));
         match value {
             Value::Array(items) => {
                 for (position, item) in items.iter_mut().enumerate() {
-                    found.extend(
-                        item.as_object_mut()
-                            .map(|item| (format!("{place}/{position}"), item)),
-                    );
+                    if let Value::Object(item) = item {
+                        found.push((format!("{place}/{position}"), item));
+                    }
                 }
             }
             Value::Object(inner) => {
@@ -39,10 +38,9 @@ pub(super) fn inside(schema: &mut Map<String, Value>) -> Vec<(String, &mut Map<S
                     continue;
                 }
                 for (name, item) in inner {
-                    found.extend(
-                        item.as_object_mut()
-                            .map(|item| (format!("{place}/{}", escaped(name)), item)),
-                    );
+                    if let Value::Object(item) = item {
+                        found.push((format!("{place}/{}", escaped(name)), item));
+                    }
                 }
             }
             _ => {}

@@ -1,4 +1,5 @@
-//! What Pombo needs to know of a schema beside its meaning: its size, its references and its patterns.
+//! What Pombo needs to know of a schema beside its meaning: its size, its references and its
+//! patterns.
 
 use std::collections::HashSet;
 
@@ -76,11 +77,14 @@ impl Survey {
         }
     }
 
+    /// Notes what this schema has, and then each one inside it. `place` is its JSON pointer.
     fn visit(&mut self, schema: &mut Map<String, Value>, place: &str, outer_base: &Url) {
         let text = |keyword: &str| schema.get(keyword).and_then(Value::as_str);
         let own_base = text(self.id_keyword).and_then(|id| document_of(id, outer_base));
         let base = own_base.as_ref().unwrap_or(outer_base);
-        self.defined.extend(own_base.clone());
+        if let Some(document) = &own_base {
+            self.defined.insert(document.clone());
+        }
         self.subschemas += usize::from(!schema.is_empty());
         self.has_one_of |= schema.contains_key("oneOf");
         self.has_any_of |= schema.contains_key("anyOf");
@@ -121,6 +125,7 @@ impl Survey {
     }
 }
 
+/// The document that a reference leads to, without the place inside it.
 fn document_of(reference: &str, base: &Url) -> Option<Url> {
     let mut document = base.join(reference).ok()?;
     document.set_fragment(None);
