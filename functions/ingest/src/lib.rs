@@ -19,7 +19,7 @@ use pombo_shared::{
         delivery::{Delivery, DeliveryStatus, work::WorkWithBody},
         event::{AcceptedEvent, intake::Arrival},
     },
-    services::{Services, metrics::Metric},
+    services::{Services, catalogue::ReadEvent, metrics::Metric},
 };
 
 use self::{
@@ -95,8 +95,8 @@ async fn ingest(
         .read_event(record.body.as_deref().unwrap_or_default(), arrival)
         .await?
     {
-        Ok(event) => event,
-        Err(reason) => return refuse(services, record, None, &reason).await,
+        ReadEvent::Valid(event) => event,
+        ReadEvent::Refused(reason) => return refuse(services, record, None, &reason).await,
     };
     let company = event.company_id.as_str();
     let id = event.event_id.as_str();

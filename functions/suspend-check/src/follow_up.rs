@@ -4,7 +4,10 @@
 use std::time::Duration;
 
 use pombo_shared::{
-    aws::{fault::Fault, store::follow_ups::FollowUpKey},
+    aws::{
+        fault::Fault,
+        store::{WriteError, follow_ups::FollowUpKey},
+    },
     rules::{
         job::{Job, ResendKey, plan::Resend},
         notice::{OwedReport, missed::TOLD_AT_MOST_EVERY},
@@ -97,14 +100,15 @@ async fn catch_up(
     if new.running_twin.is_some() {
         return Ok(Progress::MustWait);
     }
-    match services.store.jobs().add_catch_up(&new, follow_up).await? {
+    match services.store.jobs().add_catch_up(&new, follow_up).await {
         Ok(true) => {
             tracing::info!(companyId = %company, webhookId = %id, jobId = %new.job.job_id, "catching up");
             services.wake_job(&new.job).await;
             Ok(Progress::Done)
         }
         Ok(false) => Ok(Progress::MustWait),
-        Err(denial) => {
+        Err(WriteError::Fault(fault)) => Err(fault),
+        Err(WriteError::Denied(denial)) => {
             tracing::warn!(companyId = %company, webhookId = %id, ?denial, "catch-up must wait");
             Ok(Progress::MustWait)
         }

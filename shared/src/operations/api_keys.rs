@@ -142,7 +142,7 @@ impl CreateApiKey {
             .store
             .access()
             .add_api_key(&caller.company, &key, &entry)
-            .await??;
+            .await?;
         Ok(NewApiKeyReply {
             api_key: key.into(),
             key: token.expose().to_owned(),

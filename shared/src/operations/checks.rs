@@ -18,7 +18,7 @@ use crate::{
     base::{ids::CompanyId, names::Email, refusal::Refusal},
     invalid,
     rules::event::{catalogue::Catalogue, intake::Arrival},
-    services::Services,
+    services::{Services, catalogue::ReadEvent},
 };
 
 commands! {
@@ -72,11 +72,11 @@ impl CheckEvents {
         let mut items = Vec::new();
         for message in &self.messages {
             let checked = match services.read_event(message, arrival).await? {
-                Ok(event) => Checked::Event {
+                ReadEvent::Valid(event) => Checked::Event {
                     company_id: event.company_id,
                     body: event.body,
                 },
-                Err(refusal) => Checked::refused(&refusal, caller),
+                ReadEvent::Refused(refusal) => Checked::refused(&refusal, caller),
             };
             items.push(checked);
         }

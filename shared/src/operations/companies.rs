@@ -89,7 +89,7 @@ impl PutCompany {
             return_url,
             mark,
         };
-        store.companies().put_profile(company, &profile).await??;
+        store.companies().put_profile(company, &profile).await?;
         Ok(CompanyReply {
             company: CompanyView::new(company.clone(), Some(profile)),
         })

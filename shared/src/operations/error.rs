@@ -3,7 +3,10 @@
 use serde::Serialize;
 
 use crate::{
-    aws::{fault::Fault, store::companies::Denial},
+    aws::{
+        fault::Fault,
+        store::{Denial, WriteError},
+    },
     base::{
         ids::{JobId, WebhookId},
         language::Language,
@@ -96,6 +99,15 @@ impl From<Denial> for Error {
             Denial::MakerGone => Unavailable::MakerGone,
             Denial::RunningResends => Unavailable::RunningResends,
         })
+    }
+}
+
+impl From<WriteError> for Error {
+    fn from(error: WriteError) -> Self {
+        match error {
+            WriteError::Denied(denial) => denial.into(),
+            WriteError::Fault(fault) => fault.into(),
+        }
     }
 }
 

@@ -200,7 +200,7 @@ pub(super) async fn start_job<Company>(
             &job,
             &caller.audit_entry(owner, &job.job_id, Difference::of_job(&job)),
         )
-        .await??;
+        .await?;
     services.wake_job(&job).await;
     Ok(job.into())
 }

@@ -105,7 +105,7 @@ impl PutMember {
         store
             .members()
             .put(&caller.company, &membership, entry.as_ref())
-            .await??;
+            .await?;
         Ok(MemberReply {
             member: membership.into_member(),
         })

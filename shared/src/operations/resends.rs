@@ -142,7 +142,7 @@ async fn start_resend<Company>(
         if let Some(running) = new.running_twin {
             return Ok::<_, Error>(Some(running.into()));
         }
-        if !services.store.jobs().add_resend(&new, &entry).await?? {
+        if !services.store.jobs().add_resend(&new, &entry).await? {
             return Ok(None);
         }
         services.wake_job(&new.job).await;

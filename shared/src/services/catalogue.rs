@@ -56,6 +56,12 @@ pub struct Edition {
     kept_schema_bytes: AtomicUsize,
 }
 
+/// The outcome of reading an event against the catalogue.
+pub enum ReadEvent {
+    Valid(Event),
+    Refused(Refusal),
+}
+
 impl Services {
     /// The catalogue as of now. This always reads its version.
     pub async fn catalogue(&self) -> Result<Arc<Edition>, Fault> {
@@ -113,12 +119,8 @@ impl Services {
     }
 
     /// Parses an event, and checks its type and data against the catalogue.
-    pub async fn read_event(
-        &self,
-        text: &str,
-        arrival: Arrival<'_>,
-    ) -> Result<Result<Event, Refusal>, Fault> {
-        // The nine named types need no catalogue, so it is read only on meeting another.
+    pub async fn read_event(&self, text: &str, arrival: Arrival<'_>) -> Result<ReadEvent, Fault> {
+        // The nine named types need no catalogue, so it is first read on meeting another.
         let preset = self.settings.intake.preset;
         let of_the_nine = |name: &EventType| {
             preset
@@ -129,23 +131,28 @@ impl Services {
         let edition = match self.catalogue.edition().await {
             Some(edition) => edition,
             None => match self.settings.intake.parse(text, arrival, &of_the_nine) {
+                Ok(event) => return Ok(ReadEvent::Valid(event)),
                 Err(refusal) if refusal.reason_as::<Unregistered>().is_some() => {
                     self.recent_catalogue().await?
                 }
-                settled => return Ok(settled),
+                Err(refusal) => return Ok(ReadEvent::Refused(refusal)),
             },
         };
         let read = edition.read_event(self, text, arrival).await?;
+
+        // The kept edition may be out of date. A recent one is enough to accept an event of a
+        // registered type, and only the current one may refuse an event.
         let newest = match &read {
-            Ok(event) if preset.named(&event.event_type).is_some() => return Ok(read),
-            Ok(_) => self.recent_catalogue().await?,
-            Err(_) => self.catalogue().await?,
+            ReadEvent::Valid(event) if preset.named(&event.event_type).is_some() => {
+                return Ok(read);
+            }
+            ReadEvent::Valid(_) => self.recent_catalogue().await?,
+            ReadEvent::Refused(_) => self.catalogue().await?,
         };
         if newest.version == edition.version {
-            Ok(read)
-        } else {
-            newest.read_event(self, text, arrival).await
+            return Ok(read);
         }
+        newest.read_event(self, text, arrival).await
     }
 }
 
@@ -165,37 +172,35 @@ impl Edition {
         }
     }
 
+    /// Reads an event against this edition alone.
     async fn read_event(
         &self,
         services: &Services,
         text: &str,
         arrival: Arrival<'_>,
-    ) -> Result<Result<Event, Refusal>, Fault> {
-        let event = match services
-            .settings
-            .intake
-            .parse(text, arrival, &|name| self.catalogue.resolve(name))
-        {
-            Ok(event)
-                if self
-                    .catalogue
-                    .registered(&event.event_type)
-                    .is_some_and(|it| it.has_schema) =>
-            {
-                event
-            }
-            settled => return Ok(settled),
+    ) -> Result<ReadEvent, Fault> {
+        let resolve = |name: &EventType| self.catalogue.resolve(name);
+        let event = match services.settings.intake.parse(text, arrival, &resolve) {
+            Ok(event) => event,
+            Err(refusal) => return Ok(ReadEvent::Refused(refusal)),
         };
+
+        let registered = self.catalogue.registered(&event.event_type);
+        if !registered.is_some_and(|registered| registered.has_schema) {
+            return Ok(ReadEvent::Valid(event));
+        }
+
         let compile = self.compile_schema(services, &event.event_type);
         let schema = self
             .schemas
             .get(event.event_type.to_string(), compile)
             .await?;
-        let checked = schema
-            .as_ref()
-            .as_ref()
-            .map_or(Ok(()), |schema| schema.check(event.data()));
-        Ok(checked.map(|()| event).map_err(|cause| cause.about("data")))
+        if let Some(schema) = &*schema
+            && let Err(cause) = schema.check(event.data())
+        {
+            return Ok(ReadEvent::Refused(cause.about("data")));
+        }
+        Ok(ReadEvent::Valid(event))
     }
 
     /// Reads and compiles a type's schema, and drops those that are kept if they are too many.

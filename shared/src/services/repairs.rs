@@ -7,7 +7,7 @@ use crate::{
     aws::{
         fault::Fault,
         keyring::Sealer,
-        store::{until_saved, webhooks::AlsoStored},
+        store::{WriteError, until_saved, webhooks::AlsoStored},
     },
     base::position::Position,
     rules::{
@@ -69,23 +69,22 @@ impl Services {
     /// Reseals one webhook, from a fresh read. False if it no longer needs that.
     async fn reseal_one(&self, found: &Webhook, sealer: &Sealer) -> Result<bool, Fault> {
         until_saved(|| async {
-            let read = self
-                .store
-                .webhooks()
-                .get(&found.company_id, &found.webhook_id)
-                .await?;
+            let webhooks = self.store.webhooks();
+            let read = webhooks.get(&found.company_id, &found.webhook_id).await?;
             let Some(read) = read.filter(|read| sealer.is_newer_than_that_of(read)) else {
                 return Ok(Some(false));
             };
+
+            let credentials = self.keyring.open(&read).await?;
             let mut resealed = read.clone();
-            sealer.seal(&mut resealed, &self.keyring.open(&read).await?)?;
-            Ok(self
-                .store
-                .webhooks()
-                .save_settings(&read, &resealed, AlsoStored::default())
-                .await?
-                .is_ok_and(|is_saved| is_saved)
-                .then_some(true))
+            sealer.seal(&mut resealed, &credentials)?;
+
+            let nothing_else = AlsoStored::default();
+            match webhooks.save_settings(&read, &resealed, nothing_else).await {
+                Ok(true) => Ok(Some(true)),
+                Ok(false) | Err(WriteError::Denied(_)) => Ok(None),
+                Err(WriteError::Fault(fault)) => Err(fault),
+            }
         })
         .await
     }

@@ -4,7 +4,7 @@ use super::{
     Store,
     calls::Written,
     changes::Changes,
-    companies::Denial,
+    denial::{Denial, WriteError},
     expression::Write,
     item::{Item, account_key, encode},
     limits::API_KEYS,
@@ -85,46 +85,43 @@ impl<'a> AccessStore<'a> {
             .await
     }
 
+    /// Stores a new key with its audit entry, if the company has room and the key's maker is still
+    /// there.
     pub(crate) async fn add_api_key(
         self,
         company: &CompanyId,
         key: &ApiKey,
         entry: &AuditEntry,
-    ) -> Result<Result<(), Denial>, Fault> {
-        let put = Write::put(
-            &self.store.accounts_table,
-            encode(key, account_key(company, "key", &key.key_id))?,
-        );
+    ) -> Result<(), WriteError> {
+        let companies = self.store.companies();
+        let item = encode(key, account_key(company, "key", &key.key_id))?;
         let mut writes = vec![
-            put,
+            Write::put(&self.store.accounts_table, item),
             self.store.audit().adding(entry)?,
-            self.store.companies().count_new_api_key(company),
+            companies.count_new_api_key(company),
         ];
         let maker_position = writes.len();
-        writes.extend(
-            key.created_by
-                .as_ref()
-                .and_then(|maker| self.unless_maker_is_gone(company, maker)),
-        );
+        if let Some(maker) = &key.created_by {
+            writes.extend(self.unless_maker_is_gone(company, maker));
+        }
+
         until_saved(|| async {
-            let added = match self.store.transact(&writes).await? {
-                Written::Done(_) => Ok(()),
+            let denial = match self.store.transact(&writes).await? {
+                Written::Done(_) => return Ok(Some(())),
                 Written::Refused { position, .. } if position == maker_position => {
-                    Err(Denial::MakerGone)
+                    Denial::MakerGone
                 }
-                Written::Refused { found, .. } => Err(self
-                    .store
-                    .companies()
-                    .denial(found, Some(Denial::ApiKeys))?),
+                Written::Refused { found, .. } => companies.denial(found, Some(Denial::ApiKeys))?,
             };
-            let count = async { Ok(self.api_keys(company).await?.len()) };
-            let has_room = matches!(added, Err(Denial::ApiKeys))
-                && self
-                    .store
-                    .companies()
-                    .recount(company, API_KEYS, count)
-                    .await?;
-            Ok((!has_room).then_some(added))
+
+            // The counter includes keys that are gone. If a recount makes room, try again.
+            if matches!(denial, Denial::ApiKeys) {
+                let count = async { Ok(self.api_keys(company).await?.len()) };
+                if companies.recount(company, API_KEYS, count).await? {
+                    return Ok(None);
+                }
+            }
+            Err(WriteError::Denied(denial))
         })
         .await
     }

@@ -7,6 +7,7 @@ use serde::Deserialize;
 use super::{
     Slice, Store,
     changes::Changes,
+    denial::WriteError,
     expression::Write,
     item::{Item, account_key},
     reads::{Query, position_of},
@@ -14,25 +15,12 @@ use super::{
 use crate::{
     aws::{fault::Fault, format::LATEST_FORMAT},
     base::{
-        ids::{CompanyId, JobId, WebhookId, unique},
+        ids::{CompanyId, JobId, unique},
         position::Position,
         time::Time,
     },
     rules::account::profile::Profile,
 };
-
-/// Why something was not added.
-#[derive(Debug)]
-pub enum Denial {
-    Erasure(JobId),
-    Webhooks,
-    Tombstones,
-    ApiKeys,
-    /// The member or the key that asked for a new key is no longer there.
-    MakerGone,
-    RunningResends,
-    UidTaken(WebhookId),
-}
 
 /// A company's own item. A company that has none reads as the default.
 #[derive(Default, Deserialize)]
@@ -109,11 +97,12 @@ impl<'a> CompaniesStore<'a> {
         Ok(self.company(company).await?.profile)
     }
 
+    /// Stores a company's profile, unless the company is being erased.
     pub(crate) async fn put_profile(
         self,
         company: &CompanyId,
         profile: &Profile,
-    ) -> Result<Result<(), Denial>, Fault> {
+    ) -> Result<(), WriteError> {
         let put = changes()
             .set("profile", profile)
             .add("webhookCount", 0)

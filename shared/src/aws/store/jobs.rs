@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::{
     Store,
     calls::Written,
-    companies::Denial,
+    denial::{Denial, WriteError},
     expression::Write,
     item::{Item, account_key, encode, owner_or_everyone, texts},
     reads::Slice,
@@ -91,11 +91,8 @@ impl<'a> JobsStore<'a> {
             .await
     }
 
-    pub(crate) async fn add(
-        self,
-        job: &Job,
-        entry: &AuditEntry,
-    ) -> Result<Result<(), Denial>, Fault> {
+    /// Stores a new job with its audit entry.
+    pub(crate) async fn add(self, job: &Job, entry: &AuditEntry) -> Result<(), WriteError> {
         let mut writes = self.adding(job)?;
         writes.insert(0, self.store.audit().adding(entry)?);
         self.store
@@ -125,51 +122,52 @@ impl<'a> JobsStore<'a> {
         })
     }
 
-    /// False if a job with the same arguments has started since it was prepared.
+    /// Stores a prepared bulk resend with its audit entry. False if a job with the same arguments
+    /// has started since it was prepared.
     pub(crate) async fn add_resend(
         self,
         new: &NewResend,
         entry: &AuditEntry,
-    ) -> Result<Result<bool, Denial>, Fault> {
-        self.save_with_resend(vec![self.store.audit().adding(entry)?], Some(new))
-            .await
+    ) -> Result<bool, WriteError> {
+        let audit = self.store.audit().adding(entry)?;
+        self.save_with_resend(vec![audit], Some(new)).await
     }
 
-    /// The same for a catch-up. Also false if that has been called off.
+    /// Stores a prepared catch-up. False if a job with the same arguments has started since, or if
+    /// the follow-up has been called off.
     pub async fn add_catch_up(
         self,
         new: &NewResend,
         follow_up: &FollowUp,
-    ) -> Result<Result<bool, Denial>, Fault> {
-        self.save_with_resend(
-            vec![self.store.follow_ups().unless_called_off(follow_up)],
-            Some(new),
-        )
-        .await
+    ) -> Result<bool, WriteError> {
+        let still_wanted = self.store.follow_ups().unless_called_off(follow_up);
+        self.save_with_resend(vec![still_wanted], Some(new)).await
     }
 
-    /// All of the writes and the job, or none. False when it has lost a race, and must start from a
-    /// fresh read.
+    /// Makes all of the writes and stores the job, or does nothing. False when it has lost a race,
+    /// and must start from a fresh read.
     pub(super) async fn save_with_resend(
         self,
         mut writes: Vec<Write<'a>>,
         new: Option<&NewResend>,
-    ) -> Result<Result<bool, Denial>, Fault> {
-        writes.extend(new.map(|new| self.noting_latest_resend(new)).transpose()?);
+    ) -> Result<bool, WriteError> {
+        let mut job_writes = Vec::new();
+        if let Some(new) = new {
+            writes.push(self.noting_latest_resend(new)?);
+            job_writes = self.adding(&new.job)?;
+        }
+        // A refusal from this position on is a denial of the job. An earlier one is a lost race.
         let first_of_the_job = writes.len();
-        writes.extend(
-            new.map(|new| self.adding(&new.job))
-                .transpose()?
-                .into_iter()
-                .flatten(),
-        );
+        writes.extend(job_writes);
+
         match self.store.transact(&writes).await? {
-            Written::Refused { position, found } if position >= first_of_the_job => self
-                .store
-                .companies()
-                .denial(found, Some(Denial::RunningResends))
-                .map(Err),
-            written => Ok(Ok(written.is_done())),
+            Written::Done(_) => Ok(true),
+            Written::Refused { position, .. } if position < first_of_the_job => Ok(false),
+            Written::Refused { found, .. } => {
+                let companies = self.store.companies();
+                let denial = companies.denial(found, Some(Denial::RunningResends))?;
+                Err(WriteError::Denied(denial))
+            }
         }
     }
 

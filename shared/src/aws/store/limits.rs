@@ -8,9 +8,10 @@ use serde_dynamo::string_set::StringSet;
 use super::{
     calls::Written,
     companies::{
-        API_KEY_COUNT, CompaniesStore, Company, Denial, NOT_BEING_ERASED, TOMBSTONE_COUNT, changes,
+        API_KEY_COUNT, CompaniesStore, Company, NOT_BEING_ERASED, TOMBSTONE_COUNT, changes,
         changes_with_new_routes, key,
     },
+    denial::{Denial, WriteError},
     expression::Write,
     item::{Item, decode},
 };
@@ -42,17 +43,17 @@ pub(super) const API_KEYS: Quota = Quota {
 };
 
 impl<'a> CompaniesStore<'a> {
-    /// Makes the writes, of which the last is conditional on the company's item. `full` is what it
-    /// means if that fails.
+    /// Makes the writes, of which the last is conditional on the company's item. `full` is the
+    /// limit that this condition checks, if any.
     pub(super) async fn admit(
         self,
         writes: &[Write<'_>],
         full: Option<Denial>,
-    ) -> Result<Result<(), Denial>, Fault> {
-        let Written::Refused { found, .. } = self.store.transact(writes).await? else {
-            return Ok(Ok(()));
-        };
-        self.denial(found, full).map(Err)
+    ) -> Result<(), WriteError> {
+        match self.store.transact(writes).await? {
+            Written::Done(_) => Ok(()),
+            Written::Refused { found, .. } => Err(WriteError::Denied(self.denial(found, full)?)),
+        }
     }
 
     /// Works out why a transaction was refused, from the item that its failed condition met. `full`

@@ -3,7 +3,7 @@
 use super::{
     Store,
     changes::Changes,
-    companies::Denial,
+    denial::WriteError,
     expression::Write,
     item::{Item, account_key, encode},
 };
@@ -46,27 +46,21 @@ impl MembersStore<'_> {
         Ok(all.into_iter().map(Membership::into_member).collect())
     }
 
+    /// Adds or replaces a member. It is denied during an erasure, which would sweep the member away
+    /// without a word.
     pub(crate) async fn put(
         self,
         company: &CompanyId,
         membership: &Membership,
         entry: Option<&AuditEntry>,
-    ) -> Result<Result<(), Denial>, Fault> {
-        let item = encode(
-            membership,
-            account_key(company, "member", &membership.member.email),
-        )?;
-        // What is added during an erasure would be swept away without a word.
-        let mut writes = vec![
-            Write::put(&self.store.accounts_table, item),
-            self.store.companies().unless_being_erased(company),
-        ];
-        writes.splice(
-            ..0,
-            entry
-                .map(|entry| self.store.audit().adding(entry))
-                .transpose()?,
-        );
+    ) -> Result<(), WriteError> {
+        let item = encode(membership, key(company, &membership.member.email))?;
+        let mut writes = Vec::new();
+        if let Some(entry) = entry {
+            writes.push(self.store.audit().adding(entry)?);
+        }
+        writes.push(Write::put(&self.store.accounts_table, item));
+        writes.push(self.store.companies().unless_being_erased(company));
         self.store.companies().admit(&writes, None).await
     }
 

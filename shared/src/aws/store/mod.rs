@@ -12,6 +12,7 @@ mod changing_hours;
 pub mod companies;
 mod contention;
 pub mod deliveries;
+mod denial;
 mod erasure;
 pub mod events;
 mod expression;
@@ -42,7 +43,11 @@ use aws_sdk_dynamodb::Client;
 use tokio::sync::Semaphore;
 
 use self::changing_hours::MarkedHours;
-pub use self::{contention::until_saved, reads::Slice};
+pub use self::{
+    contention::until_saved,
+    denial::{Denial, WriteError},
+    reads::Slice,
+};
 use super::clients::LazyClient;
 use crate::base::{
     refusal::Refusal,

@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::{
     Slice, Store,
     changes::Changes,
-    companies::Denial,
+    denial::{Denial, WriteError},
     expression::Write,
     health::clearing_streak,
     item::{Item, account_key, encode, texts},
@@ -95,11 +95,9 @@ impl<'a> WebhooksStore<'a> {
         Query::new(&self.store.webhooks_table, "companyId = :company").with(":company", company)
     }
 
-    pub(crate) async fn add(
-        self,
-        webhook: &Webhook,
-        entry: &AuditEntry,
-    ) -> Result<Result<(), Denial>, Fault> {
+    /// Stores a new webhook with its audit entry, if the company has room and its uid is free.
+    pub(crate) async fn add(self, webhook: &Webhook, entry: &AuditEntry) -> Result<(), WriteError> {
+        let companies = self.store.companies();
         let company = &webhook.company_id;
         let item = encode(webhook, webhook_item_key(company, &webhook.webhook_id))?;
         let mut writes = vec![
@@ -107,42 +105,33 @@ impl<'a> WebhooksStore<'a> {
             self.store.audit().adding(entry)?,
         ];
         if let Some(uid) = &webhook.settings.uid {
-            let marker = encode(
-                &UidMarker {
-                    webhook_id: &webhook.webhook_id,
-                },
-                account_key(company, "uid", uid),
-            )?;
-            writes.push(Write::create(
-                &self.store.accounts_table,
-                marker,
-                self.store.now(),
-            ));
-        }
-        writes.push(self.store.companies().count_new_webhook(company));
-        until_saved(|| async {
-            let added = self
-                .store
-                .companies()
-                .admit(&writes, Some(Denial::Webhooks))
-                .await?;
-            let count = async {
-                Ok(self
-                    .of_company(company)
-                    .await?
-                    .iter()
-                    .filter(|it| it.is_deleted())
-                    .count())
+            let marker = UidMarker {
+                webhook_id: &webhook.webhook_id,
             };
-            let has_room = matches!(added, Err(Denial::Tombstones))
-                && self
-                    .store
-                    .companies()
-                    .recount(company, TOMBSTONES, count)
-                    .await?;
-            Ok((!has_room).then_some(added))
+            let item = encode(&marker, account_key(company, "uid", uid))?;
+            let take_uid = Write::create(&self.store.accounts_table, item, self.store.now());
+            writes.push(take_uid);
+        }
+        writes.push(companies.count_new_webhook(company));
+
+        until_saved(|| async {
+            let added = companies.admit(&writes, Some(Denial::Webhooks)).await;
+            // The counter includes tombstones that have expired. If a recount makes room, try
+            // again.
+            if matches!(added, Err(WriteError::Denied(Denial::Tombstones))) {
+                let count = self.count_tombstones(company);
+                if companies.recount(company, TOMBSTONES, count).await? {
+                    return Ok(None);
+                }
+            }
+            added.map(Some)
         })
         .await
+    }
+
+    async fn count_tombstones(self, company: &CompanyId) -> Result<usize, Fault> {
+        let all = self.of_company(company).await?;
+        Ok(all.iter().filter(|webhook| webhook.is_deleted()).count())
     }
 
     /// Stores the changed settings, and clears the streak if the change did. False when they have
@@ -152,7 +141,7 @@ impl<'a> WebhooksStore<'a> {
         read: &Webhook,
         changed: &Webhook,
         also: AlsoStored<'_>,
-    ) -> Result<Result<bool, Denial>, Fault> {
+    ) -> Result<bool, WriteError> {
         let mut changes = Changes::default()
             .set_all(&changed.settings)
             .set("format", LATEST_FORMAT)
@@ -160,39 +149,46 @@ impl<'a> WebhooksStore<'a> {
         if changed.health.epoch != read.health.epoch {
             changes = clearing_streak(changes, changed.settings.status);
         }
-        let mut writes = vec![
-            self.changing(read, changes)
-                .only_if("revision = :read")
-                .with(":read", read.revision),
-        ];
-        let (company, before, after) = (&read.company_id, &read.settings, &changed.settings);
+        let save = self
+            .changing(read, changes)
+            .only_if("revision = :read")
+            .with(":read", read.revision);
+
+        let mut writes = vec![save];
+        writes.extend(self.updating_company(read, changed));
+
+        let follow_ups = self.store.follow_ups();
+        if let Some(follow_up) = &also.follow_up {
+            writes.push(follow_ups.asking_for(follow_up));
+        }
+        if also.calls_off_catch_up {
+            writes.push(follow_ups.calling_off_catch_up(&read.company_id, &read.webhook_id));
+        }
+        if let Some(event) = also.event {
+            writes.push(self.store.outbox().adding(event)?);
+        }
+        if let Some(entry) = also.entry {
+            writes.push(self.store.audit().adding(entry)?);
+        }
+        self.store.jobs().save_with_resend(writes, also.job).await
+    }
+
+    /// The writes that keep the company's counts, uids and routes in step with a changed webhook.
+    fn updating_company(self, read: &Webhook, changed: &Webhook) -> Vec<Write<'a>> {
+        let company = &read.company_id;
+        let (before, after) = (&read.settings, &changed.settings);
+
+        let mut writes = Vec::new();
         if changed.is_deleted() {
             writes.push(self.store.companies().count_deleted_webhook(company));
-            writes.extend(after.uid.as_ref().map(|uid| {
-                Write::delete(&self.store.accounts_table, account_key(company, "uid", uid))
-            }));
-        } else if (&before.event_types, &before.filter) != (&after.event_types, &after.filter) {
+            if let Some(uid) = &after.uid {
+                let marker = account_key(company, "uid", uid);
+                writes.push(Write::delete(&self.store.accounts_table, marker));
+            }
+        } else if before.event_types != after.event_types || before.filter != after.filter {
             writes.push(self.store.companies().note_new_routes(company));
         }
-        let follow_ups = self.store.follow_ups();
-        writes.extend(
-            also.follow_up
-                .map(|follow_up| follow_ups.asking_for(&follow_up)),
-        );
-        if also.calls_off_catch_up {
-            writes.push(follow_ups.calling_off_catch_up(company, &read.webhook_id));
-        }
-        writes.extend(
-            also.event
-                .map(|event| self.store.outbox().adding(event))
-                .transpose()?,
-        );
-        writes.extend(
-            also.entry
-                .map(|entry| self.store.audit().adding(entry))
-                .transpose()?,
-        );
-        self.store.jobs().save_with_resend(writes, also.job).await
+        writes
     }
 
     /// Scans one slice of all companies' webhooks. Tombstones have no credentials, and are left

@@ -55,7 +55,7 @@ impl CreateWebhook {
 
         let changes = Difference::of_webhook(None, &webhook, "");
         let entry = caller.audit_entry(Some(company), &webhook.webhook_id, changes);
-        services.store.webhooks().add(&webhook, &entry).await??;
+        services.store.webhooks().add(&webhook, &entry).await?;
         Ok(caller.reply_with_secret(webhook, &credentials).await)
     }
 

@@ -118,6 +118,6 @@ impl Caller<'_> {
             .store
             .webhooks()
             .save_settings(read, changed, also)
-            .await??)
+            .await?)
     }
 }
