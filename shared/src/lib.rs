@@ -1,4 +1,5 @@
-//! What Pombo's functions share. This crate serves them alone; its items are not an interface for other programs.
+//! What Pombo's functions share. This crate serves them alone; its items are not an interface for
+//! other programs.
 //!
 //! A module imports only those above it, and the last two do not import each other.
 #![doc(hidden)]

@@ -12,10 +12,24 @@ fn event_of_1_kib(number: usize) -> String {
             .take(length)
             .collect::<String>()
     };
-    let file = |name: &str, id, sha| json!({"Id": id, "Name": name, "Sha256": sha, "ContentType": "application/pdf"});
+    let file = |name: &str, id, sha| {
+        json!({
+            "Id": id,
+            "Name": name,
+            "Sha256": sha,
+            "ContentType": "application/pdf",
+        })
+    };
     let files = ["contract.pdf", "annex-1.pdf", "annex-2.pdf", "receipt.pdf"]
         .map(|name| file(name, random(32), random(64)));
-    let data = json!({"Id": 7, "ExternalId": random(36), "Status": "Completed", "Stage": "Finished", "Files": files, "Token": random(128)});
+    let data = json!({
+        "Id": 7,
+        "ExternalId": random(36),
+        "Status": "Completed",
+        "Stage": "Finished",
+        "Files": files,
+        "Token": random(128),
+    });
     let event = event_of(&random(36), "CompletedOperation", data).to_string();
     assert!(event.len() >= 1024, "{}", event.len());
     event
@@ -24,10 +38,9 @@ fn event_of_1_kib(number: usize) -> String {
 /// Write and read units per delivery, indexes included, for a batch of this many events.
 async fn units(batch: usize) -> Value {
     let app = App::start().await;
-    app.webhook_with(
-        json!({"eventType": "CompletedOperation", "url": app.receiver.url("/integrations/signatures/webhooks/v2")}),
-    )
-    .await;
+    let url = app.receiver.url("/integrations/signatures/webhooks/v2");
+    app.webhook_with(json!({"eventType": "CompletedOperation", "url": url}))
+        .await;
     app.receiver.answer_with(|_| ".".repeat(255));
     for number in 0..batch {
         app.publish(event_of_1_kib(number)).await;
@@ -44,7 +57,8 @@ async fn units(batch: usize) -> Value {
             "GetItem" | "Query" => read += call.capacity_units,
             "PutItem" | "UpdateItem" | "DeleteItem" => write += call.capacity_units,
             "SendMessageBatch" => {}
-            // A batch or a transaction reports its units in another shape, and must not pass as free.
+            // A batch or a transaction reports its units in another shape, and must not pass as
+            // free.
             other => panic!("the budget does not count {other}"),
         }
     }

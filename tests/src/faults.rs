@@ -152,7 +152,7 @@ async fn a_message_that_deliver_cannot_read_stays_for_the_dead_letter_queue() {
         .body
         .as_ref()
         .unwrap()
-        .replace(r#""format":1"#, r#""format":99"#);
+        .replace(r#""format":3"#, r#""format":99"#);
 
     let failed = app
         .invoke(

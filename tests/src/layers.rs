@@ -140,23 +140,23 @@ fn the_rules_use_no_io_and_no_clock() {
     }
 }
 
-/// The formatter leaves macros alone.
+/// The formatter leaves macros, strings and comments alone.
 #[test]
-fn no_line_of_a_page_is_too_long_unless_it_is_one_sentence() {
-    for file in files_under(Path::new("../functions"))
-        .iter()
-        .filter(|file| file.extension().is_some_and(|it| it == "rs"))
-    {
-        let source = fs::read_to_string(file).unwrap();
-        let is_sentence =
-            |line: &str| line.trim().starts_with('"') && line.matches('"').count() == 2;
-        assert_eq!(
-            source
-                .lines()
-                .find(|line| line.chars().count() > 120 && !is_sentence(line)),
-            None,
-            "{file:?}"
-        );
+fn no_line_is_over_100_columns() {
+    for folder in [
+        "../examples",
+        "../functions",
+        "../infra/local",
+        "../shared",
+        "../tests/src",
+    ] {
+        for file in files_under(Path::new(folder)) {
+            if file.extension().is_some_and(|extension| extension == "rs") {
+                let source = fs::read_to_string(&file).unwrap();
+                let too_long = source.lines().find(|line| line.chars().count() > 100);
+                assert_eq!(too_long, None, "{file:?}");
+            }
+        }
     }
 }
 
@@ -173,34 +173,57 @@ fn the_built_functions_unwind_so_that_a_panic_fails_only_its_record() {
     );
 }
 
+/// Each crate that Cargo would build for this selection, with its features.
+fn built(selection: &str) -> BTreeSet<String> {
+    let arguments =
+        format!("tree --offline --locked --prefix none --format {{p}}:{{f}} {selection}");
+    let output = Command::new(env!("CARGO"))
+        .current_dir("..")
+        .args(arguments.split(' '))
+        .output()
+        .unwrap();
+    assert!(
+        output.status.success(),
+        "{}",
+        String::from_utf8_lossy(&output.stderr)
+    );
+    String::from_utf8(output.stdout)
+        .unwrap()
+        .lines()
+        .map(|line| line.trim_end_matches(" (*)").to_owned())
+        .collect()
+}
+
 #[test]
 fn the_program_needs_each_dependency_just_as_the_tests_build_it() {
-    let built = |selection: &str| -> BTreeSet<String> {
-        let arguments =
-            format!("tree --offline --locked --prefix none --format {{p}}:{{f}} {selection}");
-        let output = Command::new(env!("CARGO"))
-            .args(arguments.split(' '))
-            .output()
-            .unwrap();
-        assert!(
-            output.status.success(),
-            "{}",
-            String::from_utf8_lossy(&output.stderr)
-        );
-        String::from_utf8(output.stdout)
-            .unwrap()
-            .lines()
-            .map(|line| line.trim_end_matches(" (*)").to_owned())
-            .collect()
-    };
-    let (program, tests) = (
-        built("--package pombo --edges normal,build"),
-        built("--workspace"),
-    );
+    let program = built("--package pombo --edges normal,build");
+    let tests = built("--workspace");
 
     assert_eq!(
         program.difference(&tests).collect::<Vec<_>>(),
         [""; 0],
         "add the tests' features in Cargo.toml"
     );
+}
+
+#[test]
+fn sam_builds_the_functions_without_tokios_test_clock() {
+    assert!(built("--workspace").iter().any(|it| is_tokio_for_tests(it)));
+
+    let of_the_default_members = built("--edges normal,build");
+
+    assert!(
+        of_the_default_members
+            .iter()
+            .any(|it| it.starts_with("pombo-deliver "))
+    );
+    assert!(
+        !of_the_default_members
+            .iter()
+            .any(|it| is_tokio_for_tests(it))
+    );
+}
+
+fn is_tokio_for_tests(dependency: &str) -> bool {
+    dependency.starts_with("tokio ") && dependency.contains("test-util")
 }

@@ -112,7 +112,8 @@ async fn a_carried_body_is_not_sent_once_its_event_is_erased_and_travels_no_furt
     assert!(!retry.record.body.as_ref().unwrap().contains("private"));
     app.purge_queues().await;
 
-    // An ingest that stored the event before the erasure, and makes its delivery after the first pass.
+    // An ingest that stored the event before the erasure, and makes its delivery after the first
+    // pass.
     app.publish(event_with("e", "private")).await;
     app.tap.fail(1, "PutItem", "deliveryId", Failure::Stall);
     tokio::join!(app.run_batch("events"), async {

@@ -13,7 +13,8 @@ use crate::support::{
 
 #[test]
 fn the_manual_lists_every_setting_with_its_parameter_and_default() {
-    let (page, template) = (read("docs/settings.md"), template());
+    let page = read("docs/settings.md");
+    let template = template();
     for (name, default) in DEFAULTS {
         let parameter =
             text(&template["Globals"]["Function"]["Environment"]["Variables"][name]["!Ref"]);

@@ -1,10 +1,16 @@
-//! The local stack must not drift from the template, and the template must keep its safety settings.
+//! The local stack must not drift from the template, and the template must keep its safety
+//! settings.
 
 use std::collections::BTreeMap;
 
 use aws_sdk_dynamodb::types::KeySchemaElement;
 use aws_sdk_sqs::types::QueueAttributeName;
-use pombo_shared::rules::settings::{DEFAULTS, MAX_REQUEST_TIMEOUT};
+use pombo_deliver::SHIFT_LENGTH;
+use pombo_jobs::BETWEEN_PASSES;
+use pombo_shared::rules::{
+    delivery::attempt::{TIME_TO_PREPARE, TIME_TO_RECORD},
+    settings::{DEFAULTS, MAX_REQUEST_TIMEOUT},
+};
 use serde_json::{Value, json};
 
 use crate::support::{
@@ -45,8 +51,17 @@ async fn the_local_tables_are_the_templates() {
             .time_to_live_description
             .unwrap();
         let indexes = table.global_secondary_indexes().iter().map(|index| {
-            let projection = index.projection().unwrap().projection_type().unwrap().as_str();
-            json!({"IndexName": index.index_name, "KeySchema": key_schema(index.key_schema()), "Projection": {"ProjectionType": projection}})
+            let projection = index
+                .projection()
+                .unwrap()
+                .projection_type()
+                .unwrap()
+                .as_str();
+            json!({
+                "IndexName": index.index_name,
+                "KeySchema": key_schema(index.key_schema()),
+                "Projection": {"ProjectionType": projection},
+            })
         });
         let types = table
             .attribute_definitions()
@@ -127,7 +142,8 @@ async fn the_local_queues_are_the_templates() {
     }
 
     let deployed = resources("AWS::SQS::Queue").into_iter().map(|(id, queue)| {
-        let (queue, redrive) = (&queue["Properties"], &queue["Properties"]["RedrivePolicy"]);
+        let queue = &queue["Properties"];
+        let redrive = &queue["RedrivePolicy"];
         let dead_letters = redrive["deadLetterTargetArn"]["!GetAtt"]
             .as_str()
             .map(local_name);
@@ -220,7 +236,8 @@ fn every_queue_trigger_reports_single_failures_and_outwaits_its_function() {
     }
     assert_eq!(triggers, 5);
     let deliver = &template["Resources"]["DeliverFunction"]["Properties"];
-    assert!(deliver["Timeout"].as_u64().unwrap() > MAX_REQUEST_TIMEOUT.as_secs() + 30 + 25);
+    let longest_run = SHIFT_LENGTH + TIME_TO_PREPARE + MAX_REQUEST_TIMEOUT + TIME_TO_RECORD;
+    assert!(deliver["Timeout"].as_u64().unwrap() > longest_run.as_secs());
 }
 
 #[test]
@@ -253,10 +270,11 @@ fn data_is_retained_and_recoverable_and_needs_no_key_of_the_account() {
 
 #[test]
 fn no_function_that_creates_items_outlives_the_wait_between_an_erasures_passes() {
-    assert_eq!(template()["Globals"]["Function"]["Timeout"], 60);
+    let usual = template()["Globals"]["Function"]["Timeout"].as_u64();
+    assert!(usual.unwrap() < BETWEEN_PASSES.as_secs());
     let with_their_own: Vec<_> = resources("AWS::Serverless::Function")
         .into_iter()
-        .filter(|(_, it)| it["Properties"]["Timeout"].as_u64() > Some(60))
+        .filter(|(_, it)| it["Properties"]["Timeout"].as_u64() > usual)
         .map(|(id, _)| id)
         .collect();
     assert_eq!(with_their_own, ["DeliverFunction"]);
@@ -280,7 +298,8 @@ fn deliver_may_delete_its_network_interfaces_whether_or_not_it_has_subnets() {
         .as_array()
         .unwrap();
 
-    // A statement that depends on a parameter is inside an `!If`, and so has no `Action` of its own.
+    // A statement that depends on a parameter is inside an `!If`, and so has no `Action` of its
+    // own.
     let actions = json!([
         "ec2:DeleteNetworkInterface",
         "ec2:DescribeNetworkInterfaces"
@@ -369,7 +388,7 @@ fn each_way_into_the_portal_has_a_limit_and_a_new_stack_reserves_no_concurrency(
 /// Every other test relies on this to find a right that the template lacks.
 #[tokio::test]
 #[should_panic(
-    expected = r#"the template lacks the right ("IngestRole", "dynamodb:Query", "webhooks/index/due")"#
+    expected = r#"lacks the right ("IngestRole", "dynamodb:Query", "webhooks/index/due")"#
 )]
 async fn a_call_that_a_functions_role_does_not_allow_fails_its_test() {
     let app = App::start().await;

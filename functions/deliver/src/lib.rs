@@ -8,6 +8,7 @@ use aws_lambda_events::sqs::{SqsBatchResponse, SqsEvent};
 use futures::future::join_all;
 use pombo_shared::{lambda::batch, services::Services};
 
+pub use crate::runner::SHIFT_LENGTH;
 use crate::sender::Transport;
 
 mod redaction;

@@ -21,7 +21,7 @@ use pombo_shared::{
         line::worker_time::{CROWDING_PENALTY, HOLDS_A_WORKER_AFTER, Usage},
         webhook::{
             Webhook,
-            limits::{LONGEST_PENALTY, SEVERAL, SLOW_AFTER, has_several_slow},
+            limits::{LONGEST_PENALTY, SEVERAL_SLOW, SLOW_AFTER, has_several_slow},
         },
     },
     services::Services,
@@ -114,7 +114,7 @@ impl<'a> BatchMonitor<'a> {
             .await?;
 
         // A burst that is spread over many webhooks would be over before each had shown itself.
-        if crowding_count == SEVERAL {
+        if crowding_count == SEVERAL_SLOW {
             let all = store.webhooks().of_company(company).await?;
             store.health().mark_unmarked(&all, until).await?;
         }

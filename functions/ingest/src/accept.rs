@@ -68,7 +68,9 @@ async fn try_to_store(
         let first = if is_retry {
             events.get(company, &event.event_id).await?
         } else {
-            events.get_settled(company, &event.event_id).await?
+            events
+                .get_eventually_consistent(company, &event.event_id)
+                .await?
         };
         return Ok(match first {
             Some(first) => StoreOutcome::IdTaken(first),

@@ -13,7 +13,7 @@ use pombo_shared::{
         delivery::work::WorkWithBody,
         event::{
             Event,
-            trace::{Fate, Trace},
+            trace::{Trace, TraceOutcome},
         },
         webhook::routes::Routing,
     },
@@ -28,7 +28,7 @@ pub(crate) async fn note_unmatched(
 ) -> Result<(), Fault> {
     // A filter that gave no answer may have wanted the event, so that always leaves a trace.
     if services.settings.keeps_unmatched || !routing.too_costly.is_empty() {
-        let fate = Fate::Unmatched {
+        let fate = TraceOutcome::Unmatched {
             event_type: event.event_type.clone(),
             filtered_ids: routing.filtered,
             too_costly_ids: routing.too_costly,
@@ -85,7 +85,7 @@ pub(crate) async fn refuse(
 
     // The trace comes first: repeating it does no harm, but a repeated rejection leaves two copies.
     if let (Some(company), Some(id)) = (&company, &id) {
-        let fate = Fate::Refused {
+        let fate = TraceOutcome::Refused {
             reason: reason.to_string(),
         };
         leave_trace(services, company, id, fate).await?;
@@ -108,7 +108,7 @@ async fn leave_trace(
     services: &Services,
     company: &CompanyId,
     id: &EventId,
-    fate: Fate,
+    fate: TraceOutcome,
 ) -> Result<(), Fault> {
     let now = services.now();
     let trace = Trace {

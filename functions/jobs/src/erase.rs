@@ -18,7 +18,7 @@ use crate::Round;
 
 /// The wait before the second pass, which is longer than any function that creates items can live.
 /// Deliver lives longer, but only changes items that exist.
-const BETWEEN_PASSES: Duration = Duration::from_secs(65);
+pub const BETWEEN_PASSES: Duration = Duration::from_secs(65);
 const SLICES_PER_ROUND: usize = 8;
 
 /// Makes one whole pass of an event's erasure: its body, and then its deliveries.

@@ -5,6 +5,8 @@
 mod erase;
 mod resend;
 
+pub use erase::BETWEEN_PASSES;
+
 use std::time::Duration;
 
 use aws_lambda_events::sqs::{SqsBatchResponse, SqsEvent, SqsMessage};

@@ -1,4 +1,5 @@
-//! A webhook receiver. Run it as: `SECRET=whsec_... SIGNING=forsign cargo run --bin example-receiver`
+//! A webhook receiver. Run it as:
+//! `SECRET=whsec_... SIGNING=forsign cargo run --bin example-receiver`
 
 use std::{collections::HashSet, env, error::Error};
 
@@ -95,7 +96,8 @@ async fn main() -> Result<(), Box<dyn Error>> {
         _ => return Err("SIGNING must be forsign, xsign or standard".into()),
     };
 
-    // In production, keep the inbox and the ids in your database: Pombo does not send again after a 2xx.
+    // In production, keep the inbox and the ids in your database: Pombo does not send again after a
+    // 2xx.
     let (inbox, mut arrivals) = mpsc::unbounded_channel::<(String, Bytes)>();
     tokio::spawn(async move {
         let mut seen = HashSet::new();

@@ -102,7 +102,8 @@ async fn catch_up(
     }
     match services.store.jobs().add_catch_up(&new, follow_up).await {
         Ok(true) => {
-            tracing::info!(companyId = %company, webhookId = %id, jobId = %new.job.job_id, "catching up");
+            let job = &new.job.job_id;
+            tracing::info!(companyId = %company, webhookId = %id, jobId = %job, "catching up");
             services.wake_job(&new.job).await;
             Ok(Progress::Done)
         }

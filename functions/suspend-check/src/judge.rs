@@ -66,10 +66,10 @@ async fn try_to_judge(services: &Services, key: &WebhookKey) -> Result<Option<Ju
     let owed = OwedReport::of(judgement, &webhook, now, settings.retention);
     let event = owed
         .as_ref()
-        .and_then(|owed| settings.audience().judged(owed));
+        .and_then(|owed| settings.audience().on_judgement(owed));
     let is_saved = store
         .health()
-        .pass_judgement(&webhook, judgement, owed.as_ref(), event.as_ref())
+        .save_judgement(&webhook, judgement, owed.as_ref(), event.as_ref())
         .await?;
     if !is_saved {
         return Ok(None);

@@ -149,7 +149,7 @@ pub async fn bearer(services: &Services, token: &Token) -> Result<Option<Bearer>
 /// The profile of the company whose token this is or once was.
 pub async fn home_of(services: &Services, token: &Token) -> Result<Option<Profile>, Fault> {
     let profile = services.store.companies().profile(&token.company).await?;
-    Ok(profile.filter(|profile| token.bears(&profile.mark)))
+    Ok(profile.filter(|profile| token.has_mark(&profile.mark)))
 }
 
 /// Exchanges a link for a session. `None` when the link is not valid, or has been used.

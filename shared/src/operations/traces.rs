@@ -22,7 +22,7 @@ use crate::{
     rules::{
         event::{
             AcceptedEvent, EventType,
-            trace::{Fate, Trace},
+            trace::{Trace, TraceOutcome},
         },
         webhook::{Webhook, routes::Routing},
     },
@@ -148,7 +148,7 @@ impl EventTrace {
         event.event_type = Some(accepted.event.event_type);
         if let Some(trace) = trace
             && trace.at >= event.at
-            && let Fate::Refused { reason } = trace.fate
+            && let TraceOutcome::Refused { reason } = trace.fate
         {
             event.later_refusal = Some(reason);
         }
@@ -165,7 +165,7 @@ impl EventTrace {
     /// Traces an event that was refused, or that no webhook wanted.
     async fn of_unaccepted(caller: &Caller<'_>, id: EventId, trace: Trace) -> Result<Self> {
         match trace.fate {
-            Fate::Refused { reason } => {
+            TraceOutcome::Refused { reason } => {
                 let mut event = TracedEvent::new(id, EventOutcome::Refused, trace.at);
                 event.reason = Some(reason);
                 Ok(Self {
@@ -173,7 +173,7 @@ impl EventTrace {
                     webhooks: Vec::new(),
                 })
             }
-            Fate::Unmatched {
+            TraceOutcome::Unmatched {
                 event_type,
                 filtered_ids,
                 too_costly_ids,

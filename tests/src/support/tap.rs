@@ -1,4 +1,5 @@
-//! Sits at the SDK's HTTP layer. It records calls, fails them on request, and turns SQS delays into test time.
+//! Sits at the SDK's HTTP layer. It records calls, fails them on request, and turns SQS delays into
+//! test time.
 
 use std::{
     fmt,
@@ -42,7 +43,8 @@ pub(crate) enum Failure {
     Before,
     /// The call takes effect, and its answer is an error.
     After,
-    /// The call takes effect and never answers. The test drops the handler once `has_stopped_a_call` returns.
+    /// The call takes effect and never answers. The test drops the handler once
+    /// `has_stopped_a_call` returns.
     Kill,
     /// `has_stopped_a_call` returns, and the call waits for `resume`.
     Stall,

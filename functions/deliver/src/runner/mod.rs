@@ -41,7 +41,7 @@ use self::shift::Shift;
 use crate::{sender::Transport, worker::lease_time};
 
 /// How long a runner starts attempts for. With the longest lease, it fits the function's time-out.
-const SHIFT_LENGTH: Duration = Duration::from_secs(25);
+pub const SHIFT_LENGTH: Duration = Duration::from_secs(25);
 
 /// Works one shift for the company that the message names, unless the call is early or spare.
 pub(crate) async fn handle_call(

@@ -147,7 +147,7 @@ impl Worker<'_> {
         target: Option<&Target>,
     ) -> Option<OwnEvent> {
         let audience = self.services.settings.audience();
-        audience.done(&work.task, delivery, &target?.webhook)
+        audience.on_task_done(&work.task, delivery, &target?.webhook)
     }
 }
 

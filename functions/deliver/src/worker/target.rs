@@ -55,7 +55,7 @@ impl Target {
         let signing = self.webhook.settings.signing;
         let scheme = settings
             .schemes
-            .suiting(signing, &credentials.secret)
+            .for_secret(signing, &credentials.secret)
             .ok()?;
         Some(Sending {
             url: &self.webhook.settings.url,

@@ -402,8 +402,7 @@ async fn activation_refuses_a_difference_and_leaves_paused_what_the_file_says_is
 }
 
 #[tokio::test]
-async fn a_line_that_is_disabled_during_the_shadow_run_leaves_it_at_the_switch_and_one_that_is_enabled_is_named()
- {
+async fn a_line_disabled_in_the_shadow_run_leaves_it_at_the_switch_and_an_enabled_one_is_named() {
     let folder = Folder::new();
     let dev = folder.dev(&[], &[]).await;
     let file = |paused: &str| {

@@ -80,7 +80,7 @@ impl EventsStore<'_> {
 
     /// Reads an event at half the cost of `get`, but may miss one that was stored within the last
     /// second.
-    pub async fn get_settled(
+    pub async fn get_eventually_consistent(
         self,
         company: &CompanyId,
         id: &EventId,

@@ -12,7 +12,7 @@ use crate::{
 impl<'a> HealthStore<'a> {
     /// Stores a judgement with the report and the event that it owes. False when the streak has
     /// ended or the status has changed.
-    pub async fn pass_judgement(
+    pub async fn save_judgement(
         self,
         judged: &Webhook,
         judgement: Judgement,

@@ -19,7 +19,7 @@ use crate::{
         ids::{CompanyId, unique},
         time::{Expiry, Time},
     },
-    rules::line::traffic::Handover,
+    rules::line::handover::Handover,
 };
 
 /// How long a runner's item is kept. That is far longer than anything in a handover matters.

@@ -50,7 +50,7 @@ pub(super) fn secret_for(
         Some(given) => {
             let secret = imported_secret(given).map_err(|cause| cause.about("secret"))?;
             schemes
-                .suiting(signing, &secret)
+                .for_secret(signing, &secret)
                 .map_err(|cause| cause.about("secret"))?;
             secret
         }
@@ -79,7 +79,7 @@ pub(super) fn check_saved_secrets(
     let schemes = &services.settings.schemes;
     for (position, secret) in saved.secrets_at(services.now()).enumerate() {
         let scheme = schemes
-            .suiting(signing, secret)
+            .for_secret(signing, secret)
             .map_err(|_| UnsuitedSecret::Saved { signing })?;
         // A second secret means a second signature, which needs a separator.
         if position > 0 && scheme.separator.is_none() {

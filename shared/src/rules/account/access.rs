@@ -92,7 +92,7 @@ impl Token {
 
     /// Whether its last part starts with the mark of a company's profile. Digests are compared, so
     /// the time taken tells nothing of the mark.
-    pub(crate) fn bears(&self, mark: &str) -> bool {
+    pub(crate) fn has_mark(&self, mark: &str) -> bool {
         let borne = self
             .expose()
             .rsplit('_')

@@ -14,13 +14,13 @@ pub struct Trace {
     pub company_id: CompanyId,
     pub event_id: EventId,
     pub at: Time,
-    pub fate: Fate,
+    pub fate: TraceOutcome,
     pub expires_at: Expiry,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
-pub enum Fate {
+pub enum TraceOutcome {
     Refused {
         reason: String,
     },

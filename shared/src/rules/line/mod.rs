@@ -16,6 +16,7 @@ use crate::base::{
     time::{Expiry, Time},
 };
 
+pub mod handover;
 pub mod limiter;
 pub mod pace;
 pub mod reply_speed;
@@ -23,7 +24,6 @@ pub mod reply_speed;
 mod samples;
 #[cfg(test)]
 mod tests;
-pub mod traffic;
 pub mod worker_time;
 
 /// The longest that a runner waits idly for a line's next turn. For a later turn it leaves the

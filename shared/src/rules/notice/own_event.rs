@@ -30,7 +30,7 @@ pub struct Audience<'a>(pub Option<&'a CompanyId>);
 
 impl Audience<'_> {
     /// `pombo.webhook.failing` for a warning, or `pombo.webhook.suspended` for a suspension.
-    pub fn judged(self, owed: &OwedReport) -> Option<OwnEvent> {
+    pub fn on_judgement(self, owed: &OwedReport) -> Option<OwnEvent> {
         let Report::Streak(report) = &owed.report else {
             return None;
         };
@@ -81,7 +81,12 @@ impl Audience<'_> {
     }
 
     /// `pombo.delivery.abandoned`, if this very task abandoned the delivery. A test makes none.
-    pub fn done(self, task: &Task, delivery: &Delivery, webhook: &Webhook) -> Option<OwnEvent> {
+    pub fn on_task_done(
+        self,
+        task: &Task,
+        delivery: &Delivery,
+        webhook: &Webhook,
+    ) -> Option<OwnEvent> {
         if delivery.test {
             return None;
         }

@@ -160,7 +160,7 @@ impl Schemes {
     }
 
     /// The scheme, if it is set up and the secret can be its key.
-    pub fn suiting(&self, name: Signing, secret: &SecretString) -> Result<&Scheme, Refusal> {
+    pub fn for_secret(&self, name: Signing, secret: &SecretString) -> Result<&Scheme, Refusal> {
         let scheme = self.get(name)?;
         if name == Signing::Standard && !secret.expose_secret().starts_with(secret::PREFIX) {
             return Err(BadSecret::NotBase64.into());

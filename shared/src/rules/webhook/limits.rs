@@ -18,7 +18,7 @@ pub(crate) const SLOW_PENALTY: Duration = Duration::from_secs(5);
 pub const LONGEST_PENALTY: Duration = Duration::from_mins(15);
 /// With this many slow webhooks within an hour, a company's others are taken for slow before each
 /// has shown it.
-pub const SEVERAL: usize = 3;
+pub const SEVERAL_SLOW: usize = 3;
 pub const MAX_IN_FLIGHT: u32 = 250;
 
 reasons! {
@@ -63,12 +63,12 @@ impl Webhook {
     }
 }
 
-/// Whether `SEVERAL` of a company's webhooks were marked as slow in the last hour. Deleted ones
+/// Whether `SEVERAL_SLOW` of a company's webhooks were marked as slow in the last hour. Deleted ones
 /// count, or a company could hang the workers again with each new one.
 pub fn has_several_slow(webhooks: &[Webhook], now: Time) -> bool {
     let an_hour_ago = (now - Duration::from_hours(1)).millis();
     let marks = webhooks
         .iter()
         .filter_map(|webhook| webhook.health.slow_until);
-    marks.filter(|until| *until > an_hour_ago).count() >= SEVERAL
+    marks.filter(|until| *until > an_hour_ago).count() >= SEVERAL_SLOW
 }

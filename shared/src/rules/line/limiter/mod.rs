@@ -16,7 +16,7 @@ use std::{
     time::Duration,
 };
 
-use super::{Ticket, pace::Pace, reply_speed::ReplySpeed, traffic::Handover};
+use super::{Ticket, handover::Handover, pace::Pace, reply_speed::ReplySpeed};
 use crate::{
     base::{ids::WebhookId, time::Time},
     rules::webhook::limits::{Limits, MAX_IN_FLIGHT},
