@@ -1,7 +1,7 @@
 //! Checks what the stack needs of its AWS account, and cannot make itself.
 
 use super::{deployed::Deployed, findings::finding_if};
-use anyhow::{Context, Result};
+use anyhow::Result;
 use aws_sdk_ses::types::VerificationStatus;
 use pombo_shared::base::names::SenderAddress;
 
