@@ -49,6 +49,7 @@ mod portal_routes;
 mod preset_off;
 mod producers;
 mod properties;
+mod released_client;
 mod replacement;
 mod request_limit;
 mod resends;

@@ -63,8 +63,8 @@ impl Webhook {
     }
 }
 
-/// Whether `SEVERAL_SLOW` of a company's webhooks were marked as slow in the last hour. Deleted ones
-/// count, or a company could hang the workers again with each new one.
+/// Whether `SEVERAL_SLOW` of a company's webhooks were marked as slow in the last hour. Deleted
+/// ones count, or a company could hang the workers again with each new one.
 pub fn has_several_slow(webhooks: &[Webhook], now: Time) -> bool {
     let an_hour_ago = (now - Duration::from_hours(1)).millis();
     let marks = webhooks
