@@ -21,7 +21,7 @@ use super::admin_function::AdminFunction;
 /// Who says whether an event would be accepted.
 pub(super) enum Checker {
     /// A running stack, with its own settings and catalogue.
-    Stack(AdminFunction),
+    Stack(Box<AdminFunction>),
     /// This program, with the settings in its environment and only the built-in types.
     Alone {
         intake: Intake,

@@ -98,7 +98,7 @@ impl Publish {
                 .is_none_or(|url| url.as_str() == it.events_queue_url)
         });
         if is_for_local || self.target.function.is_some() {
-            return Ok(Checker::Stack(self.target.connect().await?));
+            return Ok(Checker::Stack(Box::new(self.target.connect().await?)));
         }
 
         match self.queue_url {
