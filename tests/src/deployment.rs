@@ -57,18 +57,11 @@ async fn check(app: &App, request_type: &str, changes: &[(&str, &str)]) -> Value
         .into_builder()
         .http_client(app.tap.client())
         .build();
-    let dynamodb = app
-        .stack
-        .dynamodb
-        .config()
-        .to_builder()
-        .http_client(app.tap.client())
-        .build();
     let mut environment = app.stack.variables(None);
     // The check then asks Secrets Manager, for which the tap answers.
     environment.0.remove("POMBO_SEALING_KEY");
     let checker = Checker {
-        dynamodb: aws_sdk_dynamodb::Client::from_conf(dynamodb),
+        dynamodb: app.tapped_dynamodb(),
         aws,
         environment,
     };

@@ -32,10 +32,8 @@ pub(crate) async fn with_items_of(fixture: &str, settings: &[(&str, &str)]) -> (
     (app, fixture)
 }
 
-#[tokio::test]
-async fn everything_stored_can_be_read() {
-    let (app, fixture) = restored().await;
-
+/// Runs each command that the fixture recorded. Its reply must have all that format 2 gave.
+pub(crate) async fn assert_same_replies(app: &App, fixture: &Value) {
     for read in fixture["reads"].as_array().unwrap() {
         assert_includes(
             &app.command(text(&read["command"]), read["arguments"].clone())
@@ -43,6 +41,13 @@ async fn everything_stored_can_be_read() {
             &read["reply"],
         );
     }
+}
+
+#[tokio::test]
+async fn everything_stored_can_be_read() {
+    let (app, fixture) = restored().await;
+
+    assert_same_replies(&app, &fixture).await;
     let key = Browser {
         headers: vec![("authorization", text(&fixture["authorization"]).to_owned())],
         ..app.stranger()

@@ -4,9 +4,8 @@
 use serde_json::{Value, json};
 
 use crate::{
-    format_2::with_items_of,
-    formats::assert_includes,
-    support::{App, text},
+    format_2::{assert_same_replies, with_items_of},
+    support::App,
 };
 
 async fn restored() -> (App, Value) {
@@ -39,13 +38,7 @@ async fn missed(app: &App, fixture: &Value) -> Vec<String> {
 async fn everything_stored_can_be_read_and_what_was_missed_comes_into_sight() {
     let (app, fixture) = restored().await;
 
-    for read in fixture["reads"].as_array().unwrap() {
-        assert_includes(
-            &app.command(text(&read["command"]), read["arguments"].clone())
-                .await,
-            &read["reply"],
-        );
-    }
+    assert_same_replies(&app, &fixture).await;
 
     let expected = [
         "catchingUp",

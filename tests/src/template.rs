@@ -392,14 +392,8 @@ fn each_way_into_the_portal_has_a_limit_and_a_new_stack_reserves_no_concurrency(
 )]
 async fn a_call_that_a_functions_role_does_not_allow_fails_its_test() {
     let app = App::start().await;
-    let tapped = app
-        .stack
-        .dynamodb
-        .config()
-        .to_builder()
-        .http_client(app.tap.client())
-        .build();
-    let query = aws_sdk_dynamodb::Client::from_conf(tapped)
+    let query = app
+        .tapped_dynamodb()
         .query()
         .table_name("webhooks")
         .index_name("due");

@@ -134,6 +134,12 @@ impl App {
         self.stack.services = Arc::new(self.function_with(settings));
     }
 
+    /// A client whose calls pass through the tap, as a handler's do.
+    pub(crate) fn tapped_dynamodb(&self) -> aws_sdk_dynamodb::Client {
+        let config = self.stack.dynamodb.config().to_builder();
+        aws_sdk_dynamodb::Client::from_conf(config.http_client(self.tap.client()).build())
+    }
+
     pub(crate) fn now(&self) -> Time {
         *self.now.lock().unwrap()
     }
