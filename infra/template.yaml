@@ -132,9 +132,9 @@ Parameters:
     Default: ""
   KeepUnmatched:
     Type: String
-    Description: Whether an event that no webhook wants leaves a trace.
-    Default: "false"
-    AllowedValues: ["true", "false"]
+    Description: Whose events are kept although no webhook wants them. With subscribed, those of a company that has any webhook.
+    Default: subscribed
+    AllowedValues: [subscribed, "true", "false"]
   BrandName:
     Type: String
     Description: Your product's name, for the panel, the mails and the OpenAPI document.
@@ -661,7 +661,7 @@ Resources:
       BuildMethod: rust-cargolambda
       BuildProperties: { Binary: pombo-jobs }
     Properties:
-      Description: Runs bulk resends, erasures and repairs
+      Description: Runs bulk resends, back-fills, erasures and repairs
       CodeUri: ..
       Role: !GetAtt JobsRole.Arn
       # It feeds its own queue. Each job's cursor bounds the loop.
@@ -815,7 +815,7 @@ Resources:
                   - !Ref KeptWebhooksTableArn
                   - !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${WebhooksTable}${WebhooksTableSuffix}
               - Effect: Allow
-                Action: [dynamodb:GetItem, dynamodb:PutItem]
+                Action: [dynamodb:GetItem, dynamodb:PutItem, dynamodb:UpdateItem]
                 Resource: &events_table !If
                   - UsesKeptData
                   - !Ref KeptEventsTableArn
@@ -959,7 +959,7 @@ Resources:
                 Action: dynamodb:UpdateItem
                 Resource: *webhooks_table
               - Effect: Allow
-                Action: [dynamodb:GetItem, dynamodb:PutItem]
+                Action: [dynamodb:GetItem, dynamodb:PutItem, dynamodb:UpdateItem]
                 Resource: *events_table
               - Effect: Allow
                 Action: [dynamodb:GetItem, dynamodb:Query, dynamodb:Scan, dynamodb:PutItem, dynamodb:UpdateItem, dynamodb:DeleteItem]
@@ -973,6 +973,10 @@ Resources:
                     - !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${WebhooksTable}${WebhooksTableSuffix}/index/troubled
                   - *failures_index_of_deliveries
                   - *owed_index_of_accounts
+                  - &external_id_index_of_events !If
+                    - UsesKeptData
+                    - !Sub "${KeptEventsTableArn}/index/externalId"
+                    - !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${EventsTable}${EventsTableSuffix}/index/externalId
               - Effect: Allow
                 Action: sqs:SendMessage*
                 Resource:
@@ -1018,7 +1022,7 @@ Resources:
                 Resource: *accounts_table
               - Effect: Allow
                 Action: dynamodb:Query
-                Resource: *failures_index_of_deliveries
+                Resource: [*failures_index_of_deliveries, *external_id_index_of_events]
               - Effect: Allow
                 Action: sqs:SendMessage*
                 Resource: [!GetAtt RetriesQueue.Arn, !GetAtt JobsQueue.Arn]
@@ -1053,7 +1057,7 @@ Resources:
                 Action: [dynamodb:GetItem, dynamodb:Query, dynamodb:Scan, dynamodb:UpdateItem, dynamodb:DeleteItem]
                 Resource: *webhooks_table
               - Effect: Allow
-                Action: [dynamodb:GetItem, dynamodb:Scan, dynamodb:UpdateItem, dynamodb:DeleteItem]
+                Action: [dynamodb:GetItem, dynamodb:Scan, dynamodb:PutItem, dynamodb:UpdateItem, dynamodb:DeleteItem]
                 Resource: *events_table
               - Effect: Allow
                 Action: [dynamodb:GetItem, dynamodb:Query, dynamodb:Scan, dynamodb:PutItem, dynamodb:UpdateItem, dynamodb:DeleteItem]
@@ -1326,8 +1330,16 @@ Resources:
       TimeToLiveSpecification: { AttributeName: expiresAt, Enabled: true }
       AttributeDefinitions:
         - { AttributeName: eventKey, AttributeType: S }
+        - { AttributeName: externalId, AttributeType: S }
       KeySchema:
         - { AttributeName: eventKey, KeyType: HASH }
+      GlobalSecondaryIndexes:
+        - IndexName: externalId
+          # Enough to sort and narrow an id's events before any is read.
+          Projection: { ProjectionType: INCLUDE, NonKeyAttributes: [eventId, eventType, acceptedAt, at] }
+          KeySchema:
+            - { AttributeName: externalId, KeyType: HASH }
+            - { AttributeName: eventKey, KeyType: RANGE }
 
   DeliveriesTable:
     Type: AWS::DynamoDB::Table
@@ -1736,6 +1748,13 @@ Resources:
           "getDelivery": {"value": {"command": "getDelivery", "companyId": 42, "deliveryId": "dlv_ID"}},
           "resendDelivery": {"value": {"command": "resendDelivery", "companyId": 42, "deliveryId": "dlv_ID"}},
           "previewDelivery": {"value": {"command": "previewDelivery", "companyId": 42, "deliveryId": "dlv_ID"}},
+          "listEvents": {"value": {"command": "listEvents", "companyId": 42, "externalId": "INV-77"}},
+          "getEvent": {"value": {"command": "getEvent", "companyId": 42, "eventId": "EVENT_ID"}},
+          "previewRouting": {"value": {"command": "previewRouting", "companyId": 42, "eventTypes": ["invoice.*"],
+            "filter": {"currency": ["usd"]}}},
+          "backfill": {"value": {"command": "backfill", "companyId": 42, "webhookId": "wh_ID", "from": "2026-03-01T00:00:00Z"}},
+          "publishEvent": {"value": {"command": "publishEvent",
+            "event": {"id": "evt-1001", "companyId": 42, "type": "invoice.paid", "data": {}}}},
           "traceEvent": {"value": {"command": "traceEvent", "companyId": 42, "eventId": "EVENT_ID"}},
           "getStats": {"value": {"command": "getStats", "companyId": 42, "step": "day"}},
           "resendMany": {"value": {"command": "resendMany", "companyId": 42, "from": "2026-03-01T00:00:00Z",

@@ -27,7 +27,7 @@ pub(crate) const SHAPES: [Shape; 4] = [
     Shape {
         kind: "Events",
         key: &["eventKey"],
-        indexes: &[],
+        indexes: &[("externalId", ["externalId", "eventKey"])],
     },
     Shape {
         kind: "Deliveries",
@@ -83,7 +83,8 @@ fn check_index(
     let Some(index) = index else {
         let key = key.join(" and ");
         return Err(format!(
-            "{name} lacks the index {index_name}, on {key}; restore it with all its indexes"
+            "{name} lacks the index {index_name}, on {key}; restore it with all its indexes, or \
+             add a new one as the changelog says"
         ));
     };
 

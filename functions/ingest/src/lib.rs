@@ -1,31 +1,19 @@
-//! Turns published events into deliveries.
-//!
-//! Every step can run twice, and a repeat finishes what was left undone.
+//! Turns a batch of published events into deliveries. `services::ingest` does the work for each.
 #![doc(hidden)]
-
-mod accept;
-mod no_delivery;
-mod routing;
 
 use std::time::Duration;
 
 use aws_lambda_events::sqs::{SqsBatchResponse, SqsEvent, SqsMessage};
-use futures::future::{join_all, try_join_all};
+use futures::future::join_all;
 use pombo_shared::{
     aws::fault::Fault,
     base::time::Time,
     lambda::batch,
-    rules::{
-        delivery::{Delivery, DeliveryStatus, work::WorkWithBody},
-        event::{AcceptedEvent, intake::Arrival},
+    rules::{delivery::work::WorkWithBody, event::intake::Arrival},
+    services::{
+        Services,
+        ingest::{BatchRouter, Incoming, Ingested},
     },
-    services::{Services, catalogue::ReadEvent, metrics::Metric},
-};
-
-use self::{
-    accept::Acceptance,
-    no_delivery::{note_unmatched, refuse},
-    routing::BatchRouter,
 };
 
 /// How long one record may take. It leaves the function time to queue the deliveries and to answer.
@@ -86,63 +74,23 @@ async fn ingest(
     record: &SqsMessage,
 ) -> Result<Vec<WorkWithBody>, Fault> {
     let sent_at = sent_at(record).unwrap_or_else(|| services.now());
-    let message_id = record.message_id.as_deref().unwrap_or_default();
-    let arrival = Arrival {
-        message_id,
-        sent_at: sent_at.timestamp(),
+    let text = record.body.as_deref().unwrap_or_default();
+    let incoming = Incoming {
+        text,
+        arrival: Arrival {
+            message_id: record.message_id.as_deref().unwrap_or_default(),
+            sent_at: sent_at.timestamp(),
+        },
+        is_retry: batch::receives(record) > 1,
     };
-    let event = match services
-        .read_event(record.body.as_deref().unwrap_or_default(), arrival)
-        .await?
-    {
-        ReadEvent::Valid(event) => event,
-        ReadEvent::Refused(reason) => return refuse(services, record, None, &reason).await,
-    };
-    let company = event.company_id.as_str();
-    let id = event.event_id.as_str();
-    let event_type = event.event_type.name();
 
-    let routing = router.route(services, &event).await?;
-    for webhook in &routing.too_costly {
-        tracing::warn!(
-            companyId = company,
-            eventId = id,
-            webhookId = %webhook,
-            "filter too costly, so no delivery"
-        );
-    }
-
-    let is_retry = batch::receives(record) > 1;
-    match accept::accept(services, &event, &routing, is_retry).await? {
-        Acceptance::New(accepted) => {
-            services.metrics.count(Metric::Accepted);
-            tracing::info!(
-                companyId = company,
-                eventId = id,
-                eventType = event_type,
-                "accepted"
-            );
-            fan_out(services, &accepted).await
-        }
-        Acceptance::Duplicate(first) => {
-            services.metrics.count(Metric::Duplicate);
-            tracing::info!(
-                companyId = company,
-                eventId = id,
-                eventType = event_type,
-                "duplicate"
-            );
-            // The first event's ingest may have died halfway, so this finishes it.
-            match first {
-                Some(first) => fan_out(services, &first).await,
-                None => Ok(Vec::new()),
-            }
-        }
-        Acceptance::Unmatched => {
-            note_unmatched(services, &event, routing).await?;
+    match services.ingest(router, incoming).await? {
+        Ingested::Taken(taken) => Ok(taken.work),
+        // This comes last, since a repeat would leave two copies.
+        Ingested::Refused(reason) => {
+            services.queues.reject(text, &reason).await?;
             Ok(Vec::new())
         }
-        Acceptance::Refused(reason) => refuse(services, record, Some(&event), &reason).await,
     }
 }
 
@@ -150,28 +98,4 @@ async fn ingest(
 fn sent_at(record: &SqsMessage) -> Option<Time> {
     let millis = record.attributes.get("SentTimestamp")?.parse().ok()?;
     Some(Time::from_millis(millis))
-}
-
-/// Creates each of the event's deliveries that is absent, and returns the work of those that are
-/// still pending.
-async fn fan_out(
-    services: &Services,
-    accepted: &AcceptedEvent,
-) -> Result<Vec<WorkWithBody>, Fault> {
-    let deliveries = services.store.deliveries();
-    let creations = accepted
-        .webhook_ids
-        .iter()
-        .map(|webhook| deliveries.add(Delivery::new(accepted, webhook)));
-    let stored = try_join_all(creations).await?;
-
-    let mut to_queue = Vec::new();
-    for delivery in stored.iter().flatten() {
-        if delivery.status == DeliveryStatus::Pending
-            && let Some(work) = delivery.next_work()
-        {
-            to_queue.push(WorkWithBody::new(work, &accepted.event.body));
-        }
-    }
-    Ok(to_queue)
 }

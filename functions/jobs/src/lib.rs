@@ -2,6 +2,7 @@
 //! job is too long.
 #![doc(hidden)]
 
+mod backfill;
 mod erase;
 mod resend;
 
@@ -28,7 +29,7 @@ const ROUND_TIME_LIMIT: Duration = Duration::from_secs(45);
 /// What a round leaves to do once the job is saved.
 struct Round {
     /// The attempts to queue.
-    resends: Vec<Work>,
+    work: Vec<Work>,
     /// When the next round is due. `None` ends the job.
     next_at: Option<Time>,
 }
@@ -37,7 +38,7 @@ impl Round {
     /// A round that queues no attempt, and ends the job.
     fn last() -> Self {
         Self {
-            resends: Vec::new(),
+            work: Vec::new(),
             next_at: None,
         }
     }
@@ -45,7 +46,7 @@ impl Round {
     /// A round that queues no attempt, and is followed by another.
     fn again_at(next_at: Time) -> Self {
         Self {
-            resends: Vec::new(),
+            work: Vec::new(),
             next_at: Some(next_at),
         }
     }
@@ -96,7 +97,7 @@ async fn run_round(
         return Ok(None);
     }
 
-    services.queues.send_all(&round.resends).await?;
+    services.queues.send_all(&round.work).await?;
     if job.due_at.is_some() {
         services.queues.send(&job.wake_up()).await?;
     } else {
@@ -109,8 +110,8 @@ async fn run_round(
 /// Does one round of the job's plan, and notes the progress in `job`.
 async fn advance(services: &Services, job: &mut Job, wake_up: &JobWakeUp) -> Result<Round, Fault> {
     let is_running = job.status == JobStatus::Running;
-    // Only a resend has work left once it is cancelled: it counts its last attempts.
-    if !is_running && !matches!(job.plan, Plan::Resend(_)) {
+    // Only these have work left once they are cancelled: they count their last attempts.
+    if !is_running && !matches!(job.plan, Plan::Resend(_) | Plan::Backfill(_)) {
         return Ok(Round::last());
     }
 
@@ -123,6 +124,15 @@ async fn advance(services: &Services, job: &mut Job, wake_up: &JobWakeUp) -> Res
                 counts: &mut job.counts,
             };
             resender.run_round(is_running, wake_up.after_loss).await
+        }
+        Plan::Backfill(plan) => {
+            let backfiller = backfill::Backfiller {
+                services,
+                job: &job.job_id,
+                plan,
+                counts: &mut job.counts,
+            };
+            backfiller.run_round(is_running, wake_up.after_loss).await
         }
         Plan::EraseEvent {
             company_id,

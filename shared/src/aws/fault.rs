@@ -33,7 +33,7 @@ impl Fault {
         }
     }
 
-    pub(crate) fn unreadable(what: &'static str, cause: impl ToString) -> Self {
+    pub fn unreadable(what: &'static str, cause: impl ToString) -> Self {
         Self::Unreadable {
             what,
             cause: cause.to_string(),

@@ -166,14 +166,9 @@ fn any_text(text: &str) -> Result<String, Refusal> {
 }
 
 impl WebhookId {
-    /// A new random id. It starts with a digest of the first type, by which format 1 found a
-    /// webhook. Nothing reads that now.
-    pub(crate) fn generate(first_type: &str) -> Self {
-        Self(format!(
-            "wh_{}{:016x}",
-            digest(first_type, 3),
-            fastrand::u64(..)
-        ))
+    /// A new id that sorts by time.
+    pub(crate) fn generate(now: Time) -> Self {
+        Self(format!("wh_{}", in_order(now)))
     }
 }
 
@@ -181,10 +176,27 @@ impl DeliveryId {
     /// The id of an event's delivery to a webhook. It is always the same, so ingesting twice
     /// creates nothing new.
     pub(crate) fn derive(accepted_at: Time, event: &EventId, webhook: &WebhookId) -> Self {
-        let time = Self::first_at(accepted_at);
-        let event = digest(&event.0, 6);
+        let place = Self::place_of_event(accepted_at, event);
         let webhook = webhook.0.trim_start_matches("wh_");
-        Self(format!("{time}{event}_{webhook}"))
+        Self(format!("{place}_{webhook}"))
+    }
+
+    /// An event's place in the log. The ids of all its deliveries start with this, and so they are
+    /// neighbours.
+    pub(crate) fn place_of_event(accepted_at: Time, event: &EventId) -> Self {
+        let time = Self::first_at(accepted_at);
+        Self(format!("{time}{}", digest(&event.0, 6)))
+    }
+
+    /// The place of its event, which sorts just before all that event's deliveries.
+    pub(crate) fn start_of_event(&self) -> Self {
+        const LENGTH: usize = "dlv_".len() + 12 + 12;
+        Self(self.0.get(..LENGTH).unwrap_or(&self.0).to_owned())
+    }
+
+    /// Sorts just after all the deliveries of its event.
+    pub(crate) fn end_of_event(&self) -> Self {
+        Self(format!("{}z", self.start_of_event()))
     }
 
     /// Sorts before every id of that millisecond, and after all earlier ones.
@@ -308,9 +320,11 @@ mod tests {
         let ids = [
             delivery_at(254),
             DeliveryId::first_at(Time::from_millis(255)),
+            id.start_of_event(),
             id.just_before(),
             id.clone(),
             id.just_after(),
+            id.end_of_event(),
             DeliveryId::first_at(Time::from_millis(256)),
         ];
 

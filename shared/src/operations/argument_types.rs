@@ -100,7 +100,7 @@ macro_rules! text_arguments {
 text_arguments! {
     String: text, any_text;
     SecretString: |value| text(value).map(SecretString::from), any_text;
-    ExternalId: |value| id_text(value).map(searchable).map(ExternalId), any_text;
+    ExternalId: external_id, any_text;
     CompanyId: CompanyId::try_from, Schemas::of::<Self>;
     EventId: EventId::try_from, Schemas::of::<Self>;
     WebhookId: WebhookId::try_from, Schemas::of::<Self>;
@@ -123,6 +123,11 @@ text_arguments! {
 
 fn parsed<T: FromStr<Err = Refusal>>(value: Value) -> Result<T, Refusal> {
     text(value)?.parse()
+}
+
+fn external_id(value: Value) -> Result<ExternalId, Refusal> {
+    let stored = searchable(id_text(value)?).ok_or(BadArgument::Empty)?;
+    Ok(ExternalId(stored))
 }
 
 fn overlap(value: Value) -> Result<Overlap, Refusal> {

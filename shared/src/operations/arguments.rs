@@ -26,6 +26,7 @@ reasons! {
         Unwanted { name: Quoted }: Invalid =>
             "argumento desconhecido {name}; nenhum é aceito aqui",
             "unknown argument {name}; this takes none";
+        Empty: Invalid => "não pode ser vazio", "cannot be empty";
         NotText: Invalid => "deve ser um texto", "must be a string";
         NotBoolean: Invalid => "deve ser true ou false", "must be true or false";
         NotList: Invalid => "deve ser uma lista", "must be a list";

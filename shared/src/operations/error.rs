@@ -79,10 +79,10 @@ reasons! {
         MakerGone: Forbidden =>
             "este acesso acaba de ser revogado", "this credential has just been revoked";
         RunningResends: Limit =>
-            "uma empresa tem no máximo {MAX_RUNNING_RESENDS} reenvios em massa em andamento; \
-             espere um terminar, ou cancele um",
-            "a company has at most {MAX_RUNNING_RESENDS} bulk resends running; wait for one to \
-             end, or cancel one";
+            "uma empresa tem no máximo {MAX_RUNNING_RESENDS} reenvios em massa e envios \
+             retroativos em andamento; espere um terminar, ou cancele um",
+            "a company has at most {MAX_RUNNING_RESENDS} bulk resends and back-fills running; \
+             wait for one to end, or cancel one";
     }
 }
 

@@ -8,15 +8,15 @@ use serde_json::{Map, Value, json};
 use super::{
     api_keys,
     argument_types::Count,
-    audit,
+    audit, backfill,
     caller::{AnyCompany, Caller},
     checks,
     command::{Command, commands},
     companies, deliveries,
     error::Result,
-    event_types, jobs, members, missed, notifications,
+    event_types, events, jobs, members, missed, notifications,
     page::{Page, Paging},
-    rejected, repairs, resends, sessions, stats, traces, webhooks,
+    publish, rejected, repairs, resends, routing, sessions, stats, traces, webhooks,
 };
 use crate::{
     base::{
@@ -30,10 +30,13 @@ use crate::{
 pub static COMMANDS: LazyLock<Vec<Command>> = LazyLock::new(|| {
     let nouns = [
         webhooks::declared,
+        routing::declared,
         deliveries::declared,
+        events::declared,
         traces::declared,
         stats::declared,
         resends::declared,
+        backfill::declared,
         missed::declared,
         jobs::declared,
         members::declared,
@@ -42,6 +45,7 @@ pub static COMMANDS: LazyLock<Vec<Command>> = LazyLock::new(|| {
         api_keys::declared,
         audit::declared,
         event_types::declared,
+        publish::declared,
         checks::declared,
         webhooks::replace::declared,
         companies::declared,

@@ -18,7 +18,7 @@ use crate::{
     rules::{
         account::audit::Difference,
         job::{
-            Counts, Job, JobStatus,
+            Counts, Job, JobStatus, ResendKey,
             plan::{Plan, Table},
         },
     },
@@ -84,6 +84,7 @@ impl JobView {
         let kind = match job.plan {
             Plan::Resend(_) if job.owner.is_some() => "resendMany",
             Plan::Resend(_) => "resendAll",
+            Plan::Backfill(_) => "backfill",
             Plan::EraseEvent { .. } => "eraseEvent",
             Plan::EraseCompany { .. } => "eraseCompany",
             Plan::Requeue { .. } => "requeueStranded",
@@ -203,6 +204,29 @@ pub(super) async fn start_job<Company>(
         .await?;
     services.wake_job(&job).await;
     Ok(job.into())
+}
+
+/// Starts a bulk resend or a back-fill. If one with the same key runs, that is the reply.
+pub(super) async fn start_unless_running<Company>(
+    caller: &Caller<'_, Company>,
+    job: Job,
+    key: ResendKey,
+) -> Result<JobReply> {
+    let jobs = caller.services.store.jobs();
+    let entry = caller.audit_entry(job.owner.as_ref(), &job.job_id, Difference::of_job(&job));
+
+    until_saved(|| async {
+        let new = jobs.prepare_resend(job.clone(), key.clone()).await?;
+        if let Some(running) = new.running_twin {
+            return Ok::<_, Error>(Some(running.into()));
+        }
+        if !jobs.add_resend(&new, &entry).await? {
+            return Ok(None);
+        }
+        caller.services.wake_job(&new.job).await;
+        Ok(Some(new.job.into()))
+    })
+    .await
 }
 
 /// Reads a job of the caller's company. The operator also finds a job that belongs to no company,

@@ -41,6 +41,7 @@ impl DismissMissed {
         }
         Ok(WebhookReply {
             webhook: WebhookView::new(webhook, services),
+            warnings: None,
         })
     }
 }

@@ -1,4 +1,4 @@
-//! Reads a command's arguments from JSON text, without rounding a number in its filter.
+//! Reads a command's arguments from JSON text, without rounding a number in its filter or its event.
 
 use indexmap::IndexMap;
 use serde::{Deserialize, Deserializer, de::Error};
@@ -6,7 +6,7 @@ use serde_json::{Value, value::RawValue};
 
 use crate::{base::text::spelled_alike, rules::event::filter};
 
-/// A command's JSON, with the numbers of its filter intact. The admin function, the API and the
+/// A command's JSON, with its filter and its event intact. The admin function, the API and the
 /// command line all read this, since a plain `Value` would lose digits before any check.
 pub struct Payload(pub Value);
 
@@ -27,13 +27,14 @@ impl<'de> Deserialize<'de> for Payload {
     }
 }
 
-/// Reads a JSON object, and takes its `filter` from the raw text.
+/// Reads a JSON object, and takes its `filter` and its `event` from the raw text.
 fn arguments_of(json: &[u8]) -> serde_json::Result<Value> {
     let members: IndexMap<String, &RawValue> = serde_json::from_slice(json)?;
     let read = |(name, json): (String, &RawValue)| {
-        let is_filter = spelled_alike(&name, "filter");
-        let value = if is_filter {
+        let value = if spelled_alike(&name, "filter") {
             filter::text::to_value(json.get())
+        } else if name == "event" && json.get().starts_with('{') {
+            Value::from(json.get())
         } else {
             serde_json::from_str(json.get())?
         };

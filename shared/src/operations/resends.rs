@@ -6,12 +6,11 @@ use super::{
     caller::{AnyCompany, Caller},
     command::commands,
     deliveries::check_type,
-    error::{Error, Result},
-    jobs::JobReply,
+    error::Result,
+    jobs::{JobReply, start_unless_running},
     webhooks::require_active,
 };
 use crate::{
-    aws::store::until_saved,
     base::{
         ids::{CompanyId, EventId, WebhookId},
         refusal::{Reason, Refusal},
@@ -19,7 +18,6 @@ use crate::{
     },
     invalid, request,
     rules::{
-        account::audit::Difference,
         delivery::log_filter::{LogFilter, Statuses},
         event::EventType,
         job::{Job, ResendKey, USUAL_PACE, plan::Resend},
@@ -131,22 +129,5 @@ async fn start_resend<Company>(
     let key = ResendKey::new(&filter, per_second, company);
     let resend = Resend::new(filter, per_second, company.cloned(), services.now());
     let job = Job::resending(owner.cloned(), resend, services.now());
-    let entry = caller.audit_entry(owner, &job.job_id, Difference::of_job(&job));
-
-    until_saved(|| async {
-        let new = services
-            .store
-            .jobs()
-            .prepare_resend(job.clone(), key.clone())
-            .await?;
-        if let Some(running) = new.running_twin {
-            return Ok::<_, Error>(Some(running.into()));
-        }
-        if !services.store.jobs().add_resend(&new, &entry).await? {
-            return Ok(None);
-        }
-        services.wake_job(&new.job).await;
-        Ok(Some(new.job.into()))
-    })
-    .await
+    start_unless_running(caller, job, key).await
 }

@@ -10,6 +10,7 @@ use super::{
     error::{Error, Result},
     views::DeliveryView,
 };
+pub use crate::rules::event::logged::EventOutcome;
 use crate::{
     aws::fault::Fault,
     base::{
@@ -24,6 +25,7 @@ use crate::{
             AcceptedEvent, EventType,
             trace::{Trace, TraceOutcome},
         },
+        settings::KeepUnmatched,
         webhook::{Webhook, routes::Routing},
     },
 };
@@ -44,6 +46,11 @@ reasons! {
              fila, expirou ou foi apagado",
             "nothing is known of {id}: it was not published for this company under this id, is \
              still queued, has expired or was erased";
+        UnknownOrUnsubscribed { id: Quoted }: NotFound =>
+            "nada se sabe de {id}: chegou quando a empresa não tinha nenhum webhook, ou não foi \
+             publicado para ela com este id, ainda está na fila, expirou ou foi apagado",
+            "nothing is known of {id}: it came while the company had no webhook, or it was not \
+             published for this company under this id, is still queued, has expired or was erased";
         UnknownOrUnmatched { id: Quoted }: NotFound =>
             "nada se sabe de {id}: nenhum webhook o queria, ou não foi publicado para esta empresa \
              com este id, ainda está na fila, expirou ou foi apagado",
@@ -70,15 +77,6 @@ pub struct TracedEvent {
     pub reason: Option<String>,
     /// Why a later message with the id of this accepted event was refused.
     pub later_refusal: Option<String>,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, Serialize, strum::Display, ToSchema)]
-#[serde(rename_all = "lowercase")]
-#[strum(serialize_all = "lowercase")]
-pub enum EventOutcome {
-    Accepted,
-    Unmatched,
-    Refused,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -126,25 +124,31 @@ impl TraceEvent {
 }
 
 /// The refusal of an id of which nothing is stored. It lists what may have happened.
-fn unknown_event(caller: &Caller<'_>, id: &EventId) -> Error {
+pub(super) fn unknown_event(caller: &Caller<'_>, id: &EventId) -> Error {
     let id = quoted(id.as_str());
-    let reason = if caller.services.settings.keeps_unmatched {
-        NoTrace::Unknown { id }
-    } else {
-        NoTrace::UnknownOrUnmatched { id }
+    let reason = match caller.services.settings.keep_unmatched {
+        KeepUnmatched::Always => NoTrace::Unknown { id },
+        KeepUnmatched::Subscribed => NoTrace::UnknownOrUnsubscribed { id },
+        KeepUnmatched::Never => NoTrace::UnknownOrUnmatched { id },
     };
     reason.about("eventId").into()
 }
 
 impl EventTrace {
-    /// Traces an accepted event. A `trace` beside it is of another message with the same id.
+    /// Traces a kept event. A `trace` beside it is of another message with the same id.
     async fn of_accepted(
         caller: &Caller<'_>,
         id: EventId,
         accepted: AcceptedEvent,
         trace: Option<Trace>,
     ) -> Result<Self> {
-        let mut event = TracedEvent::new(id, EventOutcome::Accepted, accepted.accepted_at);
+        let outcome = if accepted.is_unmatched() {
+            EventOutcome::Unmatched
+        } else {
+            EventOutcome::Accepted
+        };
+        let targets = accepted.recipients().cloned().collect();
+        let mut event = TracedEvent::new(id, outcome, accepted.accepted_at);
         event.event_type = Some(accepted.event.event_type);
         if let Some(trace) = trace
             && trace.at >= event.at
@@ -154,7 +158,7 @@ impl EventTrace {
         }
 
         let routing = Routing {
-            targets: accepted.webhook_ids,
+            targets,
             filtered: accepted.filtered_ids,
             too_costly: accepted.too_costly_ids,
         };
@@ -162,11 +166,12 @@ impl EventTrace {
         Ok(Self { event, webhooks })
     }
 
-    /// Traces an event that was refused, or that no webhook wanted.
+    /// Traces an event that was refused, or that was unmatched and not kept.
     async fn of_unaccepted(caller: &Caller<'_>, id: EventId, trace: Trace) -> Result<Self> {
         match trace.fate {
             TraceOutcome::Refused { reason } => {
                 let mut event = TracedEvent::new(id, EventOutcome::Refused, trace.at);
+                event.event_type = trace.event_type;
                 event.reason = Some(reason);
                 Ok(Self {
                     event,

@@ -109,13 +109,13 @@ impl<'a> Counter<'a> {
         Ok(self.counted)
     }
 
-    /// The period's hours, from the one in which the first webhook was made. The first and last may
+    /// The period's hours, from the one in which the first log starts. The first and last may
     /// be cut short.
     fn spans_of(&self, period: Span) -> Vec<Span> {
         let first_hour = self
             .webhooks
             .iter()
-            .map(|webhook| start_of(HOUR, webhook.created_at.max(period.from)))
+            .map(|webhook| start_of(HOUR, webhook.log_starts_at().max(period.from)))
             .min();
         successors(first_hour, |hour| Some(*hour + HOUR))
             .map(|hour| Span {

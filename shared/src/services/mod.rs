@@ -2,6 +2,7 @@
 
 pub mod catalogue;
 pub(crate) mod counting;
+pub mod ingest;
 pub mod metrics;
 mod missed;
 pub mod read_once;

@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use super::{
     aws::error,
     model::missed::INDEX_LAG_MS,
+    tables::is_delivery,
     world::{INVOCATION, State},
 };
 use crate::support::text;
@@ -217,6 +218,7 @@ impl State {
             match text(&write["TableName"]) {
                 "deliveries" => touched.extend(self.report_delivery(write, now)),
                 "webhooks" => touched.push(self.report_webhook(write, now)),
+                "events" => self.model.event_written(&self.tables.after(write), now),
                 _ => {}
             }
         }
@@ -234,8 +236,7 @@ impl State {
             self.model.delivery_deleted(id, now);
             return None;
         }
-        // The table also holds marks on hours whose counts are void.
-        if stored["changingUntil"].is_string() {
+        if !is_delivery(&stored) {
             return None;
         }
         self.model.delivery_written(INVOCATION.get(), &stored, now)

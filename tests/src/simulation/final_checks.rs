@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use super::{
     model::{Delivery, webhook_of},
     scenario::Inputs,
+    tables::is_delivery,
     world::State,
 };
 use crate::support::text;
@@ -12,7 +13,8 @@ use crate::support::text;
 impl State {
     /// Makes every check, and notes the violations in the model.
     pub(super) fn check_at_rest(&mut self, inputs: &Inputs, now: i64) {
-        let deliveries = self.tables.all("deliveries");
+        let mut deliveries = self.tables.all("deliveries");
+        deliveries.retain(is_delivery);
         let accounts = self.tables.all("accounts");
 
         let due = self.model.due_for_suspension(now);
@@ -53,7 +55,7 @@ impl State {
         self.model.violations.extend(violations);
     }
 
-    /// Each event has one delivery for each of its company's webhooks, and none is unfinished.
+    /// Each event has one delivery for each webhook that is owed one, and none is unfinished.
     fn every_event_has_ended(&mut self, inputs: &Inputs, deliveries: &[Value]) {
         let webhooks = self.model.webhooks.clone();
         for (event, company) in &inputs.events {
@@ -62,6 +64,12 @@ impl State {
                     stored["eventId"] == *event && webhook_of(text(&stored["deliveryId"])) == *id
                 };
                 let count = deliveries.iter().filter(of_both).count();
+                let pair = (event.clone(), id.clone());
+                if inputs.unwanted.contains(&pair) {
+                    self.model
+                        .check(count == 0, || format!("{id} never wanted {event}"));
+                    continue;
+                }
                 let may_have_none = ["deleted", "erased"].contains(&webhook.status)
                     || self.model.erased_events.contains(event);
                 self.model
@@ -105,7 +113,7 @@ impl State {
         }
     }
 
-    /// Each job is done and its counts add up, and an erasure has left nothing behind.
+    /// Each job has ended and its counts add up, and an erasure has left nothing behind.
     fn every_job_has_ended(&mut self, inputs: &Inputs, accounts: &[Value], deliveries: &[Value]) {
         let stored: Vec<Value> = [
             &self.tables.all("events"),
@@ -118,7 +126,8 @@ impl State {
             let count = |name: &str| job["counts"][name].as_u64().unwrap();
             let adds_up =
                 count("matched") == count("delivered") + count("failed") + count("skipped");
-            self.model.check(job["status"] == "done" && adds_up, || {
+            let has_ended = job["status"] != "running" && job["dueAt"].is_null();
+            self.model.check(has_ended && adds_up, || {
                 format!("a job did not end well: {job}")
             });
 

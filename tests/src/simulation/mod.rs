@@ -10,6 +10,7 @@
 //! ```
 
 mod aws;
+mod backfilling;
 mod crash_points;
 mod effects;
 mod fairness;
@@ -37,8 +38,9 @@ use self::world::Tally;
 /// About a minute's worth in a debug build.
 const QUICK: Range<u64> = 0..60;
 
-#[test]
-fn seeds() {
+/// Runs a scenario on each seed, and checks that all these things happened in some of them. A run in
+/// which they never did would prove little.
+fn run_seeds(scenario: fn(u64) -> Tally, happenings: &[&str]) {
     let seeds = std::env::var("POMBO_SEEDS").map_or(QUICK, |range| {
         let (first, end) = range
             .split_once("..")
@@ -56,7 +58,7 @@ fn seeds() {
             if !seeds.contains(&seed) {
                 break;
             }
-            match catch_unwind(|| scenario::random(seed)) {
+            match catch_unwind(|| scenario(seed)) {
                 Ok(tally) => total.lock().unwrap().add(&tally),
                 Err(_) => failed
                     .lock()
@@ -80,29 +82,44 @@ fn seeds() {
         failed.len()
     );
     if seeds.end - seeds.start >= QUICK.end {
-        // A run in which these never happened would prove little.
-        for happening in [
-            "kills",
-            "suspensions",
-            "repeated POSTs",
-            "late attempts",
-            "redriven",
-            "erasures",
-            "stale reads",
-            "conflicts",
-            "events for the producer",
-            "POSTs at the limit of a pace",
-            "POSTs at the limit in flight",
-            "POSTs with two signatures",
-            "deliveries caught up on",
-            "notices of missed deliveries",
-            "replies that show a miss",
-            "dismissals",
-            "shadow deliveries",
-        ] {
+        for happening in happenings {
             assert!(total.0.contains_key(happening), "no {happening}");
         }
     }
+}
+
+#[test]
+fn seeds() {
+    let happenings = [
+        "kills",
+        "suspensions",
+        "repeated POSTs",
+        "late attempts",
+        "redriven",
+        "erasures",
+        "stale reads",
+        "conflicts",
+        "events for the producer",
+        "POSTs at the limit of a pace",
+        "POSTs at the limit in flight",
+        "POSTs with two signatures",
+        "deliveries caught up on",
+        "notices of missed deliveries",
+        "replies that show a miss",
+        "dismissals",
+        "shadow deliveries",
+    ];
+    run_seeds(scenario::random, &happenings);
+}
+
+#[test]
+fn seeds_of_back_fills() {
+    let happenings = [
+        "kills",
+        "back-filled deliveries",
+        "erasures during a back-fill",
+    ];
+    run_seeds(backfilling::random, &happenings);
 }
 
 #[test]

@@ -1,9 +1,15 @@
 //! What producers, receivers and people do in one run.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    time::Duration,
+};
 
 use serde_json::{Value, json};
-use tokio::{task::spawn_local, time::sleep};
+use tokio::{
+    task::{JoinHandle, spawn_local},
+    time::sleep,
+};
 
 use super::{
     model::{Rules, secrets::secret_number, webhook_of},
@@ -12,7 +18,7 @@ use super::{
 };
 use crate::support::{START, minutes, text, with};
 
-const BEHAVIOURS: [Behaviour; 7] = [Up, Up, Slow, Flaky, Down, Down, Hanging];
+pub(super) const BEHAVIOURS: [Behaviour; 7] = [Up, Up, Slow, Flaky, Down, Down, Hanging];
 /// Only the last may be erased.
 const COMPANIES: [&str; 2] = ["acme", "doomed"];
 
@@ -21,6 +27,8 @@ const COMPANIES: [&str; 2] = ["acme", "doomed"];
 pub(super) struct Inputs {
     /// Each event's company.
     pub(super) events: BTreeMap<String, &'static str>,
+    /// Each event and webhook that must have no delivery, since no filter of it wanted the event.
+    pub(super) unwanted: BTreeSet<(String, String)>,
     pub(super) resends: BTreeMap<String, usize>,
     pub(super) bulk_resends: usize,
     pub(super) erasure_asked: bool,
@@ -54,13 +62,7 @@ pub(super) fn random(seed: u64) -> Tally {
         }
 
         simulation.world.state().faults.chance = rng.choice([0.01, 0.03, 0.08]).unwrap();
-        let sweeper = simulation.clone();
-        let sweeps = spawn_local(async move {
-            for _ in 0..6 {
-                sleep(minutes(1)).await;
-                sweeper.sweep().await;
-            }
-        });
+        let sweeps = simulation.sweep_each_minute();
 
         let event_count = rng.usize(14..=16);
         while inputs.events.len() < event_count {
@@ -87,7 +89,7 @@ pub(super) fn random(seed: u64) -> Tally {
 }
 
 /// Draws a pace and a limit in flight. Each is null half of the time.
-fn some_limits(rng: &mut fastrand::Rng) -> Value {
+pub(super) fn some_limits(rng: &mut fastrand::Rng) -> Value {
     let per_second = rng.choice([None, None, Some(0.1), Some(0.3)]);
     let max_in_flight = rng.choice([None, None, Some(1), Some(2)]);
     json!({"perSecond": per_second, "maxInFlight": max_in_flight})
@@ -128,19 +130,41 @@ impl Simulation {
         json!({"companyId": company, "webhookId": created["webhook"]["id"]})
     }
 
+    /// Starts a sweep in each of the next six minutes.
+    pub(super) fn sweep_each_minute(&self) -> JoinHandle<()> {
+        let sweeper = self.clone();
+        spawn_local(async move {
+            for _ in 0..6 {
+                sleep(minutes(1)).await;
+                sweeper.sweep().await;
+            }
+        })
+    }
+
     /// Puts the next event on the events queue.
     pub(super) fn publish(&self, inputs: &mut Inputs, company: &'static str) {
+        self.publish_with(inputs, company, json!({}));
+    }
+
+    /// The same, with more fields in its data. Returns its id.
+    pub(super) fn publish_with(
+        &self,
+        inputs: &mut Inputs,
+        company: &'static str,
+        fields: Value,
+    ) -> String {
         let id = format!("event-{}", inputs.events.len());
         // The sizes make a body that is stored as text, one that is compressed, and one that is
         // also too large to travel in its message.
         let padding = [0, 600, 5000][inputs.events.len() % 3];
-        let data = json!({"Id": id, "Padding": "x".repeat(padding)});
+        let data = with(json!({"Id": id, "Padding": "x".repeat(padding)}), fields);
         let event = json!({"id": id, "companyId": company, "type": "DocumentSigned", "data": data});
-        inputs.events.insert(id, company);
+        inputs.events.insert(id.clone(), company);
         let state = &mut *self.world.state();
         state.tally.count("events");
         state.enqueue("events", &event.to_string(), self.world.now());
         self.world.queues_changed.notify_one();
+        id
     }
 
     /// Changes how a receiver answers, or starts a command and does not wait for it.

@@ -117,3 +117,9 @@ pub(super) fn millis(time: &Value) -> Option<i64> {
     time.as_str()
         .map(|time| time.parse::<jiff::Timestamp>().unwrap().as_millisecond())
 }
+
+/// Whether an item of the deliveries table is a delivery. The table also holds pointers to events,
+/// and marks on hours whose counts are void.
+pub(super) fn is_delivery(item: &Value) -> bool {
+    item["status"].is_string()
+}

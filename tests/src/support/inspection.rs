@@ -23,6 +23,11 @@ impl App {
         self.command("listDeliveries", filter).await["items"].take()
     }
 
+    /// Every event that `listEvents` gives for this filter, newest first.
+    pub(crate) async fn events(&self, filter: Value) -> Value {
+        self.all_pages("listEvents", filter).await
+    }
+
     /// The one delivery of an event.
     pub(crate) async fn delivery(&self, event_id: &str) -> Value {
         let mut found = self.deliveries(json!({"eventId": event_id})).await;

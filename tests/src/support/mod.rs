@@ -98,3 +98,9 @@ pub(crate) fn parse_event(text: &str) -> Result<Event, Refusal> {
 pub(crate) fn event_of(id: &str, event_type: &str, data: Value) -> Value {
     with(event(id), json!({"type": event_type, "data": data}))
 }
+
+/// An `invoice.paid` event of company 42, whose external id is its id in capitals.
+pub(crate) fn invoice(id: &str, currency: &str) -> Value {
+    let event = event_of(id, "invoice.paid", json!({"currency": currency}));
+    with(event, json!({"externalId": id.to_uppercase()}))
+}

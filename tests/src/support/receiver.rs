@@ -95,6 +95,14 @@ impl Receiver {
         self.requests.borrow().clone()
     }
 
+    /// The `id` of each request's body, in order.
+    pub(crate) fn event_ids(&self) -> Value {
+        self.requests()
+            .iter()
+            .map(|it| it.json()["id"].take())
+            .collect()
+    }
+
     pub(crate) fn count(&self) -> usize {
         self.requests.borrow().len()
     }

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{App, SCHEDULE, event, minutes, rights::under_role, with};
+use super::{App, SCHEDULE, event, minutes, rights::under_role, seconds, with};
 
 impl App {
     /// Runs a command for company 42, unless the arguments name another, and returns even a
@@ -43,6 +43,28 @@ impl App {
 
     pub(crate) async fn webhook(&self) -> Value {
         self.webhook_with(json!({})).await
+    }
+
+    /// A webhook for invoices in this currency.
+    pub(crate) async fn webhook_for(&self, currency: &str) -> Value {
+        let details = json!({"eventTypes": ["invoice.*"], "filter": {"currency": [currency]}});
+        self.webhook_with(details).await
+    }
+
+    /// Publishes each event a second after the last, so that the log has them in this order.
+    pub(crate) async fn send_in_order(&self, events: impl IntoIterator<Item = Value>) {
+        for event in events {
+            self.send(event).await;
+            self.skip(seconds(1));
+        }
+    }
+
+    /// Back-fills a webhook from the start of time, and returns the job once it has ended.
+    pub(crate) async fn backfill(&self, webhook: &Value) -> Value {
+        let arguments = with(webhook.clone(), json!({"from": "2000-01-01"}));
+        let job = self.command("backfill", arguments).await["job"]["id"].take();
+        self.advance(minutes(1)).await;
+        self.command("getJob", json!({"jobId": job})).await["job"].take()
     }
 
     /// Adds a member of company 42 who manages its integrations.

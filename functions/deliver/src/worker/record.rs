@@ -189,7 +189,7 @@ impl Worker<'_> {
             Metric::AttemptFailed
         });
         if attempt.trigger == Trigger::Schedule {
-            if attempt.number == 1 {
+            if attempt.number == 1 && delivery.backfill_id.is_none() {
                 metrics.first_attempt_after(attempt.started_at.since(delivery.created_at));
             }
             if delivery.status == DeliveryStatus::Abandoned {

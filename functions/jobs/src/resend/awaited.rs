@@ -8,11 +8,11 @@ use pombo_shared::{
     base::ids::{CompanyId, WebhookId},
     rules::{
         delivery::{Delivery, work::Work},
-        job::plan::Awaited,
+        job::queued::Awaited,
     },
 };
 
-use super::{FIRST_REQUEUE, Resender};
+use super::Resender;
 
 /// The lease of a claim under which nothing is sent.
 const BRIEF_LEASE: Duration = Duration::from_secs(20);
@@ -73,8 +73,7 @@ impl Resender<'_> {
             }
 
             if after_loss || awaited.requeue_at <= now {
-                // The wait before the next requeue doubles each time.
-                awaited.requeue_at = now + now.since(awaited.due_at).max(FIRST_REQUEUE);
+                awaited.note_requeue(now);
                 still.lost.push(self.work(&delivery, awaited.due_at));
             }
             if delivery.claimed_until.is_none() {

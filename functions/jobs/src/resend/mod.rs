@@ -14,7 +14,7 @@ use pombo_shared::{
             Delivery,
             work::{ResendId, Task, Work},
         },
-        job::{Counts, plan::Resend},
+        job::{Counts, plan::Resend, queued::wait_for},
         webhook::follow_up::{FollowUp, FollowUpAction, MissedCause},
     },
     services::Services,
@@ -24,9 +24,6 @@ use self::search::Searcher;
 use crate::Round;
 
 const SECOND: Duration = Duration::from_secs(1);
-/// A resend that has not been recorded after this long is queued again, in case its message was
-/// lost.
-const FIRST_REQUEUE: Duration = Duration::from_secs(45);
 
 /// One round of a bulk resend, with the parts of the job that it changes.
 pub(crate) struct Resender<'a> {
@@ -68,7 +65,7 @@ impl Resender<'_> {
             self.tell_of_what_is_left().await?;
         }
         Ok(Round {
-            resends,
+            work: resends,
             next_at: wait.map(|wait| self.services.now() + wait),
         })
     }
@@ -76,13 +73,8 @@ impl Resender<'_> {
     /// How long to wait before the next round. `None` when the job has ended.
     fn wait_before_next_round(&self, is_running: bool, has_progressed: bool) -> Option<Duration> {
         let now = self.services.now();
-        let last_due_at = self.plan.awaited.iter().map(|awaited| awaited.due_at).max();
-        if let Some(last_due_at) = last_due_at {
-            if has_progressed {
-                return Some(SECOND);
-            }
-            // With sending paused, say, looking every second would only cost money.
-            return Some((now.since(last_due_at) / 4).clamp(SECOND, 60 * SECOND));
+        if let Some(wait) = wait_for(&self.plan.awaited, has_progressed, now) {
+            return Some(wait);
         }
 
         // Nothing is awaited.

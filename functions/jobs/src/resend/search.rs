@@ -14,12 +14,15 @@ use pombo_shared::{
     base::ids::{CompanyId, DeliveryId, WebhookId},
     rules::{
         delivery::{Delivery, log_filter::LogFilter, work::Work},
-        job::plan::{Awaited, MoreCompanies, SetAside},
+        job::{
+            plan::{MoreCompanies, SetAside},
+            queued::{Awaited, allowance, gap_after},
+        },
         webhook::Webhook,
     },
 };
 
-use super::{FIRST_REQUEUE, Resender, awaited::Unsent};
+use super::{Resender, awaited::Unsent};
 
 /// Attempts are queued this far ahead, so the pace holds though SQS delays are whole seconds and
 /// may run late.
@@ -32,8 +35,6 @@ const MAX_SET_ASIDE: usize = 600;
 const MAX_EXAMINED: usize = 2000;
 /// What opening a log, or listing companies, takes from that budget.
 const COST_OF_OPENING_A_LOG: usize = 20;
-/// How many seconds' worth of a webhook's resends may wait unsent. Each round reads them all.
-const SECONDS_UNSENT: f64 = 8.0;
 /// The most that may wait unsent for one company's slow and paced webhooks, while other companies
 /// have some to resend.
 const MAX_UNSENT_OF_A_COMPANY: usize = 100;
@@ -253,14 +254,7 @@ impl<'a, 'job> Searcher<'a, 'job> {
 
     /// Stops the search if the webhook, or its company, has as many resends unsent as it may.
     fn stop_if_full(&self, webhook: &Webhook) -> Option<Stop> {
-        let job_pace = f64::from(self.resender.plan.per_second);
-        let pace = webhook
-            .settings
-            .limits
-            .per_second
-            .map_or(job_pace, |own_pace| own_pace.min(job_pace));
-        let allowance = (pace * SECONDS_UNSENT).ceil() as usize;
-
+        let allowance = allowance(webhook, self.resender.plan.per_second);
         let is_full = self.has_its_allowance(&webhook.webhook_id, allowance)
             || (webhook.is_gated() && self.has_its_share(&webhook.company_id));
         if !is_full {
@@ -306,12 +300,7 @@ impl<'a, 'job> Searcher<'a, 'job> {
         let plan = &mut self.resender.plan;
         let due_at = plan.next_slot;
         plan.next_slot = due_at + gap_after(self.resender.counts.matched, plan.per_second);
-        plan.awaited.push(Awaited {
-            company_id: delivery.company_id.clone(),
-            delivery_id: delivery.delivery_id.clone(),
-            due_at,
-            requeue_at: due_at + FIRST_REQUEUE,
-        });
+        plan.awaited.push(Awaited::new(delivery, due_at));
         self.unsent.add(delivery);
         self.found
             .resends
@@ -336,11 +325,4 @@ impl<'a, 'job> Searcher<'a, 'job> {
         plan.more_companies = slice.next.map_or(MoreCompanies::No, MoreCompanies::From);
         Ok(())
     }
-}
-
-/// The time between the `nth` attempt, counted from 1, and the next. Times are whole milliseconds,
-/// so the remainder is spread over each second's attempts.
-fn gap_after(nth: u64, per_second: u32) -> Duration {
-    let millis_for = |attempts: u64| attempts * 1000 / u64::from(per_second);
-    Duration::from_millis(millis_for(nth) - millis_for(nth - 1))
 }

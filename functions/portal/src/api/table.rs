@@ -6,14 +6,17 @@ use axum::http::{Method, StatusCode};
 use pombo_shared::operations::{
     api_keys::{CreateApiKey, ListApiKeys, RevokeApiKey},
     audit::ListAudit,
+    backfill::Backfill,
     command::{Command, Operation},
     deliveries::{GetDelivery, ListDeliveries, ResendDelivery, SendTest},
     event_types::ListEventTypes,
+    events::{GetEvent, ListEvents},
     jobs::{CancelJob, GetJob, ListJobs},
     members::ListMembers,
     missed::DismissMissed,
     notifications::{ListNotifications, MarkNotificationRead},
     resends::ResendMany,
+    routing::PreviewRouting,
     schemas::{Described, Schemas},
     stats::GetStats,
     traces::TraceEvent,
@@ -59,12 +62,19 @@ pub(super) static ROUTES: LazyLock<Vec<Route>> = LazyLock::new(|| {
         route::<SendTest>(post, "/v1/webhooks/{id}/test")
             .body("TestChoice")
             .queues(),
+        route::<Backfill>(post, "/v1/webhooks/{id}/backfill")
+            .body("NewBackfill")
+            .queues(),
+        route::<PreviewRouting>(post, "/v1/preview-routing").body("RoutingChoice"),
         route::<ListDeliveries>(get, "/v1/deliveries"),
         route::<GetDelivery>(get, "/v1/deliveries/{id}"),
         route::<ResendDelivery>(post, "/v1/deliveries/{id}/resend").queues(),
+        route::<ListEvents>(get, "/v1/events"),
+        route::<GetEvent>(get, "/v1/events/{id}"),
         route::<TraceEvent>(get, "/v1/events/{id}/trace"),
         // API Gateway decodes a path before Pombo sees it, so an id with one of `/?#%` can only
         // come in the query.
+        route::<GetEvent>(get, "/v1/event").named("getEventByQuery"),
         route::<TraceEvent>(get, "/v1/trace").named("traceEventByQuery"),
         route::<GetStats>(get, "/v1/stats"),
         route::<ListJobs>(get, "/v1/jobs"),

@@ -4,7 +4,7 @@
 use std::io::{BufRead, Bytes};
 
 use anyhow::{Result, anyhow, bail};
-use pombo_shared::rules::event::intake::MAX_MESSAGE_BYTES;
+use pombo_shared::rules::event::MAX_EVENT_BYTES;
 
 /// One object of the file.
 pub(super) struct Entry {
@@ -110,7 +110,7 @@ impl<Reader: BufRead> JsonFile<Reader> {
 
             follows_space = false;
             text.push(byte);
-            if text.len() > MAX_MESSAGE_BYTES {
+            if text.len() > MAX_EVENT_BYTES {
                 bail!("line {line}: the object is larger than 1 MiB, or lacks its closing brace");
             }
         }

@@ -4,8 +4,9 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 use aws_sdk_dynamodb::types::{
-    AttributeDefinition, BillingMode, GlobalSecondaryIndex, KeySchemaElement, KeyType, Projection,
-    ProjectionType, ScalarAttributeType, TimeToLiveSpecification,
+    AttributeDefinition, BillingMode, CreateGlobalSecondaryIndexAction, GlobalSecondaryIndex,
+    GlobalSecondaryIndexUpdate, KeySchemaElement, KeyType, Projection, ProjectionType,
+    ScalarAttributeType, TimeToLiveSpecification,
 };
 use aws_sdk_sqs::types::QueueAttributeName;
 use serde_json::json;
@@ -17,8 +18,22 @@ pub(super) struct Table {
     pub(super) name: &'static str,
     /// The hash key, and then the range key if there is one.
     key: &'static [&'static str],
-    /// Each index's name and key.
-    indexes: &'static [(&'static str, [&'static str; 2])],
+    indexes: &'static [Index],
+}
+
+struct Index {
+    name: &'static str,
+    key: [&'static str; 2],
+    /// The attributes that it holds beside the keys.
+    attributes: &'static [&'static str],
+}
+
+const fn keys_only(name: &'static str, key: [&'static str; 2]) -> Index {
+    Index {
+        name,
+        key,
+        attributes: &[],
+    }
 }
 
 pub(super) const TABLES: [Table; 5] = [
@@ -26,29 +41,33 @@ pub(super) const TABLES: [Table; 5] = [
         name: "webhooks",
         key: &["companyId", "webhookId"],
         indexes: &[
-            ("due", ["troubled", "checkAt"]),
-            ("troubled", ["troubled", "status"]),
+            keys_only("due", ["troubled", "checkAt"]),
+            keys_only("troubled", ["troubled", "status"]),
         ],
     },
     Table {
         name: "events",
         key: &["eventKey"],
-        indexes: &[],
+        indexes: &[Index {
+            name: "externalId",
+            key: ["externalId", "eventKey"],
+            attributes: &["eventId", "eventType", "acceptedAt", "at"],
+        }],
     },
     Table {
         name: "deliveries",
         key: &["webhookKey", "deliveryId"],
-        indexes: &[("failures", ["webhookKey", "failureId"])],
+        indexes: &[keys_only("failures", ["webhookKey", "failureId"])],
     },
     Table {
         name: "accounts",
         key: &["companyId", "itemId"],
-        indexes: &[("owed", ["owed", "dueAt"])],
+        indexes: &[keys_only("owed", ["owed", "dueAt"])],
     },
     Table {
         name: "lines",
         key: &["lineKey", "place"],
-        indexes: &[("due", ["waiting", "wakeAt"])],
+        indexes: &[keys_only("due", ["waiting", "wakeAt"])],
     },
 ];
 
@@ -92,12 +111,14 @@ pub(super) fn queue_arn(name: &str) -> String {
     format!("arn:aws:sqs:{REGION}:{ACCOUNT}:{name}")
 }
 
-/// Creates the tables that do not exist yet.
+/// Creates the tables that do not exist yet, and adds the indexes that an earlier version's lack.
 pub(super) async fn create_tables(dynamodb: &aws_sdk_dynamodb::Client) -> Result<()> {
     let existing = dynamodb.list_tables().send().await?;
     for table in &TABLES {
         let exists = existing.table_names().iter().any(|name| name == table.name);
-        if !exists {
+        if exists {
+            add_missing_indexes(dynamodb, table).await?;
+        } else {
             create_table(dynamodb, table).await?;
             enable_expiry(dynamodb, table).await?;
         }
@@ -109,33 +130,76 @@ async fn create_table(dynamodb: &aws_sdk_dynamodb::Client, table: &Table) -> Res
     let mut request = dynamodb
         .create_table()
         .table_name(table.name)
-        .billing_mode(BillingMode::PayPerRequest);
+        .billing_mode(BillingMode::PayPerRequest)
+        .set_key_schema(Some(key_schema(table.key)?))
+        .set_attribute_definitions(Some(attribute_definitions(table)?));
+    for index in table.indexes {
+        let index = GlobalSecondaryIndex::builder()
+            .index_name(index.name)
+            .set_key_schema(Some(key_schema(&index.key)?))
+            .projection(projection(index));
+        request = request.global_secondary_indexes(index.build()?);
+    }
+    request.send().await?;
+    Ok(())
+}
 
-    // Each attribute of any key is defined once.
-    let index_keys = table.indexes.iter().flat_map(|(_, key)| key);
+async fn add_missing_indexes(dynamodb: &aws_sdk_dynamodb::Client, table: &Table) -> Result<()> {
+    let described = dynamodb
+        .describe_table()
+        .table_name(table.name)
+        .send()
+        .await?;
+    let existing: Vec<&str> = described
+        .table()
+        .into_iter()
+        .flat_map(|table| table.global_secondary_indexes())
+        .filter_map(|index| index.index_name())
+        .collect();
+
+    for index in table.indexes {
+        if existing.contains(&index.name) {
+            continue;
+        }
+        let create = CreateGlobalSecondaryIndexAction::builder()
+            .index_name(index.name)
+            .set_key_schema(Some(key_schema(&index.key)?))
+            .projection(projection(index));
+        let update = GlobalSecondaryIndexUpdate::builder().create(create.build()?);
+        dynamodb
+            .update_table()
+            .table_name(table.name)
+            .set_attribute_definitions(Some(attribute_definitions(table)?))
+            .global_secondary_index_updates(update.build())
+            .send()
+            .await?;
+    }
+    Ok(())
+}
+
+/// Defines each attribute of any key, once.
+fn attribute_definitions(table: &Table) -> Result<Vec<AttributeDefinition>> {
+    let index_keys = table.indexes.iter().flat_map(|index| &index.key);
     let attributes: BTreeSet<_> = index_keys.chain(table.key).collect();
+
+    let mut definitions = Vec::new();
     for attribute in attributes {
         let definition = AttributeDefinition::builder()
             .attribute_name(*attribute)
             .attribute_type(ScalarAttributeType::S);
-        request = request.attribute_definitions(definition.build()?);
+        definitions.push(definition.build()?);
     }
+    Ok(definitions)
+}
 
-    for (name, key) in table.indexes {
-        let keys_only = Projection::builder()
-            .projection_type(ProjectionType::KeysOnly)
-            .build();
-        let index = GlobalSecondaryIndex::builder()
-            .index_name(*name)
-            .set_key_schema(Some(key_schema(key)?));
-        request = request.global_secondary_indexes(index.projection(keys_only).build()?);
+fn projection(index: &Index) -> Projection {
+    let mut projection = Projection::builder().projection_type(ProjectionType::KeysOnly);
+    for attribute in index.attributes {
+        projection = projection
+            .projection_type(ProjectionType::Include)
+            .non_key_attributes(*attribute);
     }
-
-    request
-        .set_key_schema(Some(key_schema(table.key)?))
-        .send()
-        .await?;
-    Ok(())
+    projection.build()
 }
 
 async fn enable_expiry(dynamodb: &aws_sdk_dynamodb::Client, table: &Table) -> Result<()> {

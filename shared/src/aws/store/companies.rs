@@ -116,7 +116,7 @@ impl<'a> CompaniesStore<'a> {
     }
 
     /// Whether the company is erased: from the start of an erasure until it has a webhook again.
-    pub(super) async fn is_erased(self, company: &CompanyId) -> Result<bool, Fault> {
+    pub(crate) async fn is_erased(self, company: &CompanyId) -> Result<bool, Fault> {
         let company = self.company(company).await?;
         let has_not_come_back = company.erased_at.is_some() && company.webhook_count == 0;
         Ok(company.erasing_job.is_some() || has_not_come_back)

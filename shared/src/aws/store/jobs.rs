@@ -194,7 +194,7 @@ impl<'a> JobsStore<'a> {
         if let Some(company) = &job.owner {
             let companies = self.store.companies();
             writes.push(match job.plan {
-                Plan::Resend(_) => companies.begin_resend(company, &job.job_id),
+                Plan::Resend(_) | Plan::Backfill(_) => companies.begin_resend(company, &job.job_id),
                 Plan::EraseCompany { .. } => companies.begin_erasure(company, &job.job_id),
                 _ => companies.unless_being_erased(company),
             });
@@ -219,7 +219,9 @@ impl<'a> JobsStore<'a> {
         if has_ended && let Some(company) = &job.owner {
             let companies = self.store.companies();
             match job.plan {
-                Plan::Resend(_) => writes.push(companies.end_resend(company, &job.job_id)),
+                Plan::Resend(_) | Plan::Backfill(_) => {
+                    writes.push(companies.end_resend(company, &job.job_id))
+                }
                 Plan::EraseCompany { .. } => writes.push(companies.end_erasure(company)),
                 _ => {}
             }

@@ -140,14 +140,37 @@ impl Store {
         key: Item,
         consistency: Consistency,
     ) -> Result<Option<T>, Fault> {
-        let _permit = self.calls.acquire().await;
+        let request = self.client().get_item();
+        let request = request.consistent_read(consistency == Consistency::Strong);
+        self.send_for_item(request, table, key).await
+    }
+
+    /// Reads only these attributes of an item, joined by commas. It is billed as the whole item is,
+    /// but takes less time and memory.
+    pub(super) async fn get_attributes<T: DeserializeOwned>(
+        &self,
+        table: &str,
+        key: Item,
+        attributes: &str,
+    ) -> Result<Option<T>, Fault> {
+        let projection = format!("#format, expiresAt, {attributes}");
         let request = self
             .client()
             .get_item()
-            .table_name(table)
-            .set_key(Some(key))
-            .consistent_read(consistency == Consistency::Strong);
-        let reply = send_get(request).await?;
+            .consistent_read(true)
+            .set_expression_attribute_names(names(&projection))
+            .projection_expression(projection);
+        self.send_for_item(request, table, key).await
+    }
+
+    async fn send_for_item<T: DeserializeOwned>(
+        &self,
+        request: GetItemFluentBuilder,
+        table: &str,
+        key: Item,
+    ) -> Result<Option<T>, Fault> {
+        let _permit = self.calls.acquire().await;
+        let reply = send_get(request.table_name(table).set_key(Some(key))).await?;
         match reply.item {
             Some(item) => decode(item, self.now()),
             None => Ok(None),
@@ -234,6 +257,7 @@ impl Store {
         filter: &Query<'_>,
         start: Option<Position>,
     ) -> Result<Slice<T>, Fault> {
+        let _permit = self.calls.acquire().await;
         let request = self
             .client()
             .scan()

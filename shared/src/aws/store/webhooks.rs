@@ -198,6 +198,18 @@ impl<'a> WebhooksStore<'a> {
         self.store.scan(&filter, start).await
     }
 
+    /// Notes that a webhook's log reaches back to `from`, before a back-fill writes there.
+    pub(crate) async fn extend_log_back(self, webhook: &Webhook, from: Time) -> Result<(), Fault> {
+        if from >= webhook.log_starts_at() {
+            return Ok(());
+        }
+        let starts_later = "attribute_exists(webhookId) \
+            AND (attribute_not_exists(backfilledFrom) OR backfilledFrom > :backfilledFrom)";
+        let changes = Changes::default().set("backfilledFrom", from);
+        let extend = self.changing(webhook, changes).only_if(starts_later);
+        self.store.write(extend).await.map(drop)
+    }
+
     /// Notes where a new tombstone's deliveries lie, unless deliver has met a late one meanwhile.
     pub(crate) async fn measure_tombstone(self, tombstone: &Webhook) -> Result<(), Fault> {
         let extent = self.store.deliveries().log_extent(tombstone).await?;

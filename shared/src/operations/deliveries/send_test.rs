@@ -43,11 +43,13 @@ impl SendTest {
         let sample = sample(&listed, &details, &caller.company);
 
         let event = settings.intake.test(&sample, now)?;
-        let accepted = event.accept(vec![self.webhook_id.clone()], now, settings.retention);
+        let mut accepted = event.accept(vec![self.webhook_id.clone()], now, settings.retention);
         let delivery = Delivery {
             test: true,
-            ..Delivery::new(&accepted, &self.webhook_id)
+            ..Delivery::new(&accepted.summary(), &self.webhook_id)
         };
+        // A test is not in the event log, so a search by its external id must not find it.
+        accepted.event.external_id = None;
         services.store.events().add(&accepted).await?;
         services.store.deliveries().add(delivery.clone()).await?;
         let work = Work::new(&delivery, Task::Step(0));

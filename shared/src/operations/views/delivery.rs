@@ -40,6 +40,8 @@ pub struct DeliveryView {
     pub reason: Option<AbandonReason>,
     /// It was held during a shadow run. Only the operator sees such deliveries.
     pub shadow: bool,
+    /// A back-fill made it. Its `createdAt` is still when its event was accepted.
+    pub backfilled: bool,
 }
 
 #[derive(Debug, Serialize, utoipa::ToSchema)]
@@ -78,7 +80,11 @@ impl DeliveryView {
 
     /// The view in the caller's language. Without its webhook, a delivery is not shown as waiting
     /// for its turn.
-    pub(crate) fn new(delivery: Delivery, webhook: Option<&Webhook>, caller: &Caller) -> Self {
+    pub(crate) fn new<Company>(
+        delivery: Delivery,
+        webhook: Option<&Webhook>,
+        caller: &Caller<Company>,
+    ) -> Self {
         let language = caller.language;
         let reason = match delivery.status {
             DeliveryStatus::Abandoned => delivery.reason,
@@ -104,6 +110,7 @@ impl DeliveryView {
             external_id: delivery.external_id,
             reason,
             shadow: delivery.shadow,
+            backfilled: delivery.backfill_id.is_some(),
         }
     }
 }

@@ -101,7 +101,7 @@ impl WebhookView {
                     "search failed"
                 );
                 let bookmark = webhook.missed.search_from();
-                bookmark.map(|from| from.accepted_at().max(webhook.created_at))
+                bookmark.map(|from| from.accepted_at().max(webhook.log_starts_at()))
             }
         };
         Self {

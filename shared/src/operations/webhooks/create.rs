@@ -36,7 +36,8 @@ impl CreateWebhook {
                 .map_err(|cause| cause.about("shadow"))?;
         }
 
-        let catalogue = &services.catalogue().await?.catalogue;
+        let edition = services.catalogue().await?;
+        let catalogue = &edition.catalogue;
         let types_field = match self.event_type {
             Some(_) => "eventType",
             None => "eventTypes",
@@ -49,6 +50,12 @@ impl CreateWebhook {
         caller.check_scheme_is_offered(webhook.settings.signing)?;
         seal(services, &mut webhook, &credentials).await?;
 
+        // This comes first, since a fault after the write would lose the secret.
+        let settings = &webhook.settings;
+        let warnings = caller
+            .warnings(&edition, &settings.event_types, settings.filter.as_deref())
+            .await?;
+
         // A new webhook starts out slow while its company is.
         let slow_until = services.store.health().company_slow_until(company).await?;
         webhook.health.slow_until = slow_until.map(Time::millis);
@@ -56,7 +63,10 @@ impl CreateWebhook {
         let changes = Difference::of_webhook(None, &webhook, "");
         let entry = caller.audit_entry(Some(company), &webhook.webhook_id, changes);
         services.store.webhooks().add(&webhook, &entry).await?;
-        Ok(caller.reply_with_secret(webhook, &credentials).await)
+        Ok(SecretReply {
+            warnings: Some(warnings),
+            ..caller.reply_with_secret(webhook, &credentials).await
+        })
     }
 
     /// Checks the arguments, and returns the webhook that they make, not yet sealed or stored.

@@ -13,6 +13,7 @@ mod secrets;
 mod status;
 mod update;
 
+pub(super) use self::{offers::resolve_types, requests::declared, status::require_active};
 pub use self::{
     replace::{ReplaceWebhook, Replaced},
     replies::{Reactivated, SecretReply, WebhookReply},
@@ -22,4 +23,3 @@ pub use self::{
     },
     status::WrongStatus,
 };
-pub(super) use self::{requests::declared, status::require_active};

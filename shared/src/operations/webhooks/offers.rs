@@ -63,7 +63,7 @@ impl Caller<'_> {
 
 /// Resolves each entry of `eventTypes`. One that the catalogue refuses stays if it is among the
 /// `saved` ones.
-pub(super) fn resolve_types(
+pub(crate) fn resolve_types(
     given: &EventTypes,
     catalogue: &Catalogue,
     saved: &[TypePattern],

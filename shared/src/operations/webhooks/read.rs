@@ -23,7 +23,10 @@ impl GetWebhook {
             missed_since,
             ..WebhookView::new(webhook, caller.services)
         };
-        Ok(WebhookReply { webhook: view })
+        Ok(WebhookReply {
+            webhook: view,
+            warnings: None,
+        })
     }
 }
 

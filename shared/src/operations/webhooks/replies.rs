@@ -4,13 +4,16 @@ use secrecy::ExposeSecret;
 use serde::Serialize;
 
 use crate::{
-    operations::{caller::Caller, jobs::JobView, views::WebhookView},
+    operations::{caller::Caller, jobs::JobView, routing::Warning, views::WebhookView},
     rules::webhook::{Webhook, credentials::Credentials},
 };
 
 #[derive(Serialize, utoipa::ToSchema)]
 pub struct WebhookReply {
     pub webhook: WebhookView,
+    /// Only from `updateWebhook`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub warnings: Option<Vec<Warning>>,
 }
 
 /// The only reply that shows a secret.
@@ -19,6 +22,9 @@ pub struct SecretReply {
     pub webhook: WebhookView,
     /// Null for `ed25519`, whose receiver needs only the webhook's `publicKey`.
     pub secret: Option<String>,
+    /// Only from `createWebhook`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub warnings: Option<Vec<Warning>>,
 }
 
 #[derive(Serialize, utoipa::ToSchema)]
@@ -34,6 +40,7 @@ impl Caller<'_> {
     pub(super) async fn reply(&self, webhook: Webhook) -> WebhookReply {
         WebhookReply {
             webhook: WebhookView::of_changed(webhook, self.services).await,
+            warnings: None,
         }
     }
 
@@ -50,6 +57,7 @@ impl Caller<'_> {
         SecretReply {
             webhook: self.reply(webhook).await.webhook,
             secret,
+            warnings: None,
         }
     }
 }

@@ -26,7 +26,16 @@ impl UpdateWebhook {
         let updated = caller
             .change_webhook(&self.webhook_id, SealedChange::HeaderValues, update)
             .await?;
-        Ok(caller.reply(updated).await)
+
+        let edition = caller.services.catalogue().await?;
+        let settings = &updated.settings;
+        let warnings = caller
+            .warnings(&edition, &settings.event_types, settings.filter.as_deref())
+            .await?;
+        Ok(WebhookReply {
+            warnings: Some(warnings),
+            ..caller.reply(updated).await
+        })
     }
 
     /// Applies each argument that is given. A value that is already saved is not checked again, so

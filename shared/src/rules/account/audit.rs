@@ -155,6 +155,12 @@ impl Difference {
                     "eventType": filter.event_type,
                 })
             }
+            Plan::Backfill(backfill) => json!({
+                "from": backfill.filter.from,
+                "to": backfill.filter.to,
+                "webhookId": backfill.webhook_id,
+                "eventType": backfill.filter.event_type,
+            }),
             Plan::EraseEvent { event_id, .. } => json!({"eventId": event_id}),
             _ => Value::Null,
         };

@@ -14,7 +14,7 @@ use crate::{
     },
     reasons,
     rules::{
-        event::{EventType, searchable},
+        event::{EventType, logged::LoggedEvent, searchable},
         webhook::Webhook,
     },
 };
@@ -80,14 +80,23 @@ impl LogFilter {
         let fits_outage = self
             .outage_since
             .is_none_or(|since| delivery.missed_at() >= since);
-        let fits_type = self
-            .event_type
+        let fits_type = self.takes_type(Some(&delivery.event_type));
+        let fits_external_id = self
+            .external_id
             .as_ref()
-            .is_none_or(|wanted| delivery.event_type == *wanted);
-        let external_id = self.external_id.clone().map(searchable);
-        let fits_external_id = external_id.is_none() || delivery.external_id == external_id;
+            .is_none_or(|wanted| delivery.external_id == searchable(wanted.clone()));
 
         fits_status && fits_shadow && fits_missed && fits_outage && fits_type && fits_external_id
+    }
+
+    /// Whether an event that was read is wanted. Its period needs no check either.
+    pub(crate) fn lists(&self, event: &LoggedEvent) -> bool {
+        let fits_external_id = self.external_id.is_none() || event.external_id == self.external_id;
+        fits_external_id && self.takes_type(event.event_type.as_ref())
+    }
+
+    pub(crate) fn takes_type(&self, event_type: Option<&EventType>) -> bool {
+        self.event_type.is_none() || self.event_type.as_ref() == event_type
     }
 
     /// Whether all that matches lies at or after its webhook's bookmark of missed deliveries.

@@ -17,9 +17,9 @@ use self::{
     verdict::NotSent,
     work::{ResendId, Task, Work},
 };
-use super::event::{AcceptedEvent, EventType};
+use super::event::{EventSummary, EventType};
 use crate::base::{
-    ids::{CompanyId, DeliveryId, EventId, WebhookId},
+    ids::{CompanyId, DeliveryId, EventId, JobId, WebhookId},
     time::{Expiry, Time},
 };
 
@@ -81,6 +81,8 @@ pub struct Delivery {
     /// Held during a shadow run, and never attempted. Only the operator sees it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub shadow: bool,
+    /// The back-fill that made it, if it was not made when its event came.
+    pub backfill_id: Option<JobId>,
     pub status: DeliveryStatus,
     pub reason: Option<AbandonReason>,
     pub created_at: Time,
@@ -102,27 +104,27 @@ pub struct Delivery {
 
 impl Delivery {
     /// A pending delivery whose first attempt is due at once.
-    pub fn new(accepted: &AcceptedEvent, webhook: &WebhookId) -> Self {
-        let event = &accepted.event;
+    pub fn new(event: &EventSummary, webhook: &WebhookId) -> Self {
         Self {
             company_id: event.company_id.clone(),
-            delivery_id: DeliveryId::derive(accepted.accepted_at, &event.event_id, webhook),
+            delivery_id: DeliveryId::derive(event.accepted_at, &event.event_id, webhook),
             event_id: event.event_id.clone(),
             event_type: event.event_type.clone(),
             external_id: event.external_id.clone(),
             test: false,
             shadow: false,
+            backfill_id: None,
             status: DeliveryStatus::Pending,
             reason: None,
-            created_at: accepted.accepted_at,
+            created_at: event.accepted_at,
             next_step: Some(0),
-            next_attempt_at: Some(accepted.accepted_at),
+            next_attempt_at: Some(event.accepted_at),
             attempts: Vec::new(),
             resend_ids: Vec::new(),
             abandoned_in: None,
             missed_at: None,
             claimed_until: None,
-            expires_at: accepted.expires_at,
+            expires_at: event.expires_at,
         }
     }
 
@@ -130,12 +132,16 @@ impl Delivery {
     pub fn next_work(&self) -> Option<Work> {
         let step = self.next_step?;
         let mut work = Work::new(self, Task::Step(step));
-        // A first attempt has no due time, so a difference between two machines' clocks cannot
-        // delay it.
-        if step > 0 {
+        // A new event's first attempt has no due time, so a difference between two machines' clocks
+        // cannot delay it.
+        let is_of_a_new_event = step == 0 && self.backfill_id.is_none();
+        if !is_of_a_new_event {
             work.due_at = self.next_attempt_at;
         }
-        work.on_retries_queue = step > 0 || self.test;
+        if step == 0 {
+            work.backfill_id.clone_from(&self.backfill_id);
+        }
+        work.on_retries_queue = !is_of_a_new_event || self.test;
         Some(work)
     }
 
@@ -274,7 +280,7 @@ impl Delivery {
         });
         let event: super::event::Event = serde_json::from_value(event).unwrap();
         let accepted = event.accept(Vec::new(), Time::from_millis(0), Duration::from_secs(100));
-        Self::new(&accepted, &"wh_1".parse().unwrap())
+        Self::new(&accepted.summary(), &"wh_1".parse().unwrap())
     }
 }
 

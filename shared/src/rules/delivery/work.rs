@@ -30,9 +30,12 @@ pub struct Work {
     pub on_retries_queue: bool,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub test: bool,
-    /// The attempts a second of the bulk resend that it is part of.
+    /// The attempts a second of the job that it is part of.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub job_pace: Option<u32>,
+    /// The back-fill that it is part of. Only a first attempt is.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub backfill_id: Option<JobId>,
 }
 
 /// Which attempt is asked for: a step of the schedule, from 0, or a resend.
@@ -90,7 +93,16 @@ impl Work {
             on_retries_queue: true,
             test: delivery.test && matches!(task, Task::Step(_)),
             job_pace: None,
+            backfill_id: None,
             task,
+        }
+    }
+
+    /// The bulk resend or the back-fill that asked for it.
+    pub fn job(&self) -> Option<&JobId> {
+        match &self.task {
+            Task::Resend(ResendId::Job(job)) => Some(job),
+            _ => self.backfill_id.as_ref(),
         }
     }
 }

@@ -1,14 +1,12 @@
 //! The forms of body that receivers get.
 
-use std::ops::Range;
-
 use jiff::Timestamp;
 
 use super::{
     EventType,
     built_in::{BuiltInType, Kind, Preset},
     data,
-    json::{Json, key},
+    json::{Json, key, key_text},
     published::Published,
 };
 use crate::{
@@ -25,13 +23,13 @@ pub enum BodyForm {
     Data,
 }
 
-/// Builds the body, and says where the event's data lies in it.
+/// Builds the body, and says where the event's data starts in it.
 pub(super) fn build(
     event: Published,
     (id, event_type, created_at): (&EventId, &EventType, Timestamp),
     preset: Preset,
     form: BodyForm,
-) -> Result<(String, Range<usize>), Refusal> {
+) -> Result<(String, usize), Refusal> {
     let created_at = Json::string(&created_at.to_string());
     let named_type = preset.named(event_type);
     let mut fields = match named_type {
@@ -44,14 +42,36 @@ pub(super) fn build(
     let data = data.to_string();
     let length = data.len();
     if named_type.is_none() && form == BodyForm::Data {
-        return Ok((data, 0..length));
+        return Ok((data, 0));
     }
 
     // It goes back as finished text, and so ends just before the body's closing brace.
     fields.push((data_name, Json::Scalar(data.into())));
     let body = Json::object(fields).to_string();
-    let end = body.len() - 1;
-    Ok((body, end - length..end))
+    let start = body.len() - 1 - length;
+    Ok((body, start))
+}
+
+/// The data that starts there: the whole body, or else its last field.
+pub(super) fn data_from(body: &str, start: usize) -> &str {
+    match start {
+        0 => body,
+        _ => body.get(start..body.len().max(1) - 1).unwrap_or_default(),
+    }
+}
+
+/// Tells by its fields where the data starts in a body of format 1 or 2, which did not store that.
+pub(super) fn find_data_start(body: &str) -> usize {
+    let Ok(Json::Object(fields)) = Json::parse(body) else {
+        return 0;
+    };
+    let names: Vec<_> = fields.iter().map(|(name, _)| key_text(name)).collect();
+    let is_dotted = names == ["id", "type", "timestamp", "data"];
+    let is_named = names.starts_with(&["Action".into(), "ActionDescription".into()]);
+    match fields.last() {
+        Some((_, data)) if is_dotted || is_named => body.len() - 1 - data.to_string().len(),
+        _ => 0,
+    }
 }
 
 type BodyFields<'a> = Vec<(&'static str, Json<'a>)>;
@@ -129,4 +149,24 @@ fn dotted<'a>(
         ("timestamp", created_at),
         ("data", Json::Object(event.data)),
     ])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn data_of(body: &str) -> &str {
+        data_from(body, find_data_start(body))
+    }
+
+    #[test]
+    fn the_data_of_an_earlier_formats_body_is_found_in_each_form() {
+        let dotted = r#"{"id":"1","type":"a.b","timestamp":"2026","data":{"n":1.50}}"#;
+        let named = r#"{"Action":"A","ActionDescription":"B","Data":null,"Credit":{"n":1}}"#;
+        let bare = r#"{"id":"1","type":"a.b","data":{"n":1}}"#;
+
+        assert_eq!(data_of(dotted), r#"{"n":1.50}"#);
+        assert_eq!(data_of(named), r#"{"n":1}"#);
+        assert_eq!(data_of(bare), bare);
+    }
 }

@@ -147,35 +147,11 @@ impl EnvelopeFields {
         })
     }
 
-    /// The company and the id of a message that is refused, as far as they can be read.
-    pub(super) fn identify(&self, message: &Entries) -> (Option<CompanyId>, Option<EventId>) {
-        let form = Form::of(message);
-        let data = match form {
-            Form::EventBridge => value_of(message, "detail"),
-            Form::CloudEvent => value_of(message, "data"),
-            Form::Own | Form::Sns => None,
-        };
-        let data = match data {
-            Some(Json::Object(data)) => Some(data),
-            _ => None,
-        };
-        let outer_id = || published::id(find(message, "id")?).ok();
-
-        if let (Form::EventBridge, Some(detail)) = (form, data)
-            && matches!(Form::of(detail), Form::CloudEvent)
-        {
-            let (company, id) = self.identify(detail);
-            return (company, id.or_else(outer_id));
-        }
-
-        let company = find(message, "companyId").and_then(|value| published::id(value).ok());
-        let company = company.or_else(|| Some(self.company_in(data?).ok()?.0));
-        let own_id = data.and_then(|data| self.id_in(data).ok()?);
-        (company, own_id.or_else(outer_id))
-    }
-
     /// The company that the data names, and its id as the producer wrote it.
-    fn company_in<'a>(&self, data: &Entries<'a>) -> Result<(CompanyId, Json<'a>), Refusal> {
+    pub(super) fn company_in<'a>(
+        &self,
+        data: &Entries<'a>,
+    ) -> Result<(CompanyId, Json<'a>), Refusal> {
         let (value, place) = match &self.company {
             Some(pointer) => (pointer.follow(data), pointer.0.join(".")),
             None => (find(data, "companyId"), "companyId".to_owned()),
@@ -188,7 +164,7 @@ impl EnvelopeFields {
     }
 
     /// The event's id in the data, if the operator has said where that is.
-    fn id_in(&self, data: &Entries) -> Result<Option<EventId>, Refusal> {
+    pub(super) fn id_in(&self, data: &Entries) -> Result<Option<EventId>, Refusal> {
         let Some(pointer) = &self.id else {
             return Ok(None);
         };
@@ -233,7 +209,10 @@ fn position_of(object: &Entries, name: &str) -> Option<usize> {
         .position(|(key, value)| !value.is_null() && key_text(key) == name)
 }
 
-fn value_of<'a, 'text>(object: &'a Entries<'text>, name: &str) -> Option<&'a Json<'text>> {
+pub(super) fn value_of<'a, 'text>(
+    object: &'a Entries<'text>,
+    name: &str,
+) -> Option<&'a Json<'text>> {
     position_of(object, name).map(|position| &object[position].1)
 }
 

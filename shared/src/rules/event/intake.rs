@@ -8,6 +8,7 @@ use super::{
     built_in::Preset,
     data,
     envelope::{self, EnvelopeFields, Form},
+    identity::Identity,
     json::{Entries, Json, key},
     published::Published,
     samples::as_producers_give_it,
@@ -15,7 +16,7 @@ use super::{
 };
 use crate::{
     base::{
-        ids::{CompanyId, EventId, unique},
+        ids::{CompanyId, unique},
         language::Language,
         refusal::{Code, Reason, Refusal},
         text::digest,
@@ -23,9 +24,6 @@ use crate::{
     },
     invalid,
 };
-
-/// SQS's own limit.
-pub const MAX_MESSAGE_BYTES: usize = 1 << 20;
 
 /// The operator's settings for reading events.
 #[derive(Debug, Clone, Default)]
@@ -62,9 +60,10 @@ impl Reason for Unregistered {
 impl Intake {
     /// Turns a message into an event with its body, or refuses it.
     pub fn parse(&self, text: &str, arrival: Arrival, resolve: Resolver) -> Result<Event, Refusal> {
+        within_limit(text.len())?;
         let message = object(text)?;
         if !matches!(Form::of(&message), Form::Sns) {
-            return self.parse_bare(message, text.len(), arrival, resolve);
+            return self.parse_bare(message, arrival, resolve);
         }
         let inner = envelope::from_sns(&message)?;
         let arrival = Arrival {
@@ -72,12 +71,12 @@ impl Intake {
             sent_at: inner.sent_at.unwrap_or(arrival.sent_at),
         };
         object(&inner.text)
-            .and_then(|message| self.parse_bare(message, inner.text.len(), arrival, resolve))
+            .and_then(|message| self.parse_bare(message, arrival, resolve))
             .map_err(|cause| cause.about("Message"))
     }
 
-    /// The company and the id of a message that is refused, as far as they can be read.
-    pub fn identify(&self, text: &str, message_id: &str) -> (Option<CompanyId>, Option<EventId>) {
+    /// The names of a message that is refused, as far as they can be read.
+    pub fn identify(&self, text: &str, message_id: &str) -> Identity {
         let outer = object(text).unwrap_or_default();
         let inner = match Form::of(&outer) {
             Form::Sns => envelope::from_sns(&outer).ok(),
@@ -88,42 +87,46 @@ impl Intake {
             None => outer,
         };
 
-        let (company, id) = self.envelope_fields.identify(&message);
-        if id.is_some() || company.is_none() {
-            return (company, id);
+        let mut identity = Identity::of_message(&message, &self.envelope_fields);
+        if identity.event_id.is_none() && identity.company_id.is_some() {
+            // The message's id stands in, as it would have for an accepted event.
+            let sns_id = inner.as_ref().and_then(|inner| inner.id.as_deref());
+            identity.event_id = sns_id.unwrap_or(message_id).parse().ok();
         }
-
-        // The message's id stands in, as it would have for an accepted event.
-        let sns_id = inner.as_ref().and_then(|inner| inner.id.as_deref());
-        (company, sns_id.unwrap_or(message_id).parse().ok())
+        identity
     }
 
-    /// Turns a sample into the event that a test sends.
-    pub(crate) fn test(&self, sample: &Value, now: Time) -> Result<Event, Refusal> {
+    /// Turns a type's sample into an event, as if it had been published.
+    pub(crate) fn sample_event(&self, sample: &Value, now: Time) -> Result<Event, Refusal> {
         let arrival = Arrival {
             message_id: &unique("test"),
             sent_at: now.timestamp(),
         };
-        let event = self.parse(&sample.to_string(), arrival, &|name| Ok(name.clone()))?;
+        self.parse(&sample.to_string(), arrival, &|name| Ok(name.clone()))
+    }
+
+    /// Turns a sample into the event that a test sends.
+    pub(crate) fn test(&self, sample: &Value, now: Time) -> Result<Event, Refusal> {
+        let event = self.sample_event(sample, now)?;
         let is_of_the_nine = self.preset.named(&event.event_type).is_some();
         let body = body::marked_as_test(&event.body, is_of_the_nine)?;
         // It must not use up the once-only marker of a real operation.
         Ok(Event {
             once_key: None,
             body,
+            data_start: None,
             ..event
         })
     }
 
-    /// Does the work of `parse` for a message of `bytes` that SNS has not wrapped.
+    /// Does the work of `parse` for a message that SNS has not wrapped.
     fn parse_bare(
         &self,
         message: Entries,
-        bytes: usize,
         arrival: Arrival,
         resolve: Resolver,
     ) -> Result<Event, Refusal> {
-        let published = self.read_published(message, bytes)?;
+        let published = self.read_published(message)?;
 
         let (type_field, name) = &published.type_name;
         let event_type = event_type(name, resolve).map_err(|cause| cause.about(type_field))?;
@@ -141,16 +144,12 @@ impl Intake {
             _ => None,
         };
 
-        let (body, data) = body::build(
+        let (body, data_start) = body::build(
             published,
             (&event_id, &event_type, created_at),
             self.preset,
             self.body,
         )?;
-        // Only a wrapped event gets here with more bytes than the limit, which holds for its data.
-        if bytes > MAX_EVENT_BYTES {
-            within_limit(data.len())?;
-        }
         Ok(Event {
             company_id,
             event_id,
@@ -160,21 +159,14 @@ impl Intake {
             external_id,
             once_key,
             source,
-            data,
+            data_start: Some(data_start),
         })
     }
 
     /// Reads and checks the fields, from wherever the message's form has them.
-    fn read_published<'a>(
-        &self,
-        message: Entries<'a>,
-        bytes: usize,
-    ) -> Result<Published<'a>, Refusal> {
+    fn read_published<'a>(&self, message: Entries<'a>) -> Result<Published<'a>, Refusal> {
         match Form::of(&message) {
-            Form::Own => {
-                within_limit(bytes)?;
-                Published::read(message)
-            }
+            Form::Own => Published::read(message),
             Form::EventBridge => self.envelope_fields.read_event_bridge(message),
             Form::CloudEvent => self.envelope_fields.read_cloud_event(message),
             Form::Sns => Err(invalid!(
@@ -187,7 +179,11 @@ impl Intake {
 /// The id that the log can be searched by: the event's own field, or else the one in its data.
 fn external_id(event: &Published) -> Option<String> {
     let in_data = || data::find(&event.data, "ExternalId").and_then(Json::as_id);
-    event.external_id.clone().or_else(in_data).map(searchable)
+    event
+        .external_id
+        .clone()
+        .or_else(in_data)
+        .and_then(searchable)
 }
 
 fn object(text: &str) -> Result<Entries<'_>, Refusal> {
@@ -202,7 +198,7 @@ fn within_limit(bytes: usize) -> Result<(), Refusal> {
         Ok(())
     } else {
         Err(invalid!(
-            "the event has {bytes} bytes, and the limit is {MAX_EVENT_BYTES} (256 KiB)"
+            "the event has {bytes} bytes, and the limit is {MAX_EVENT_BYTES} (1 MiB)"
         ))
     }
 }

@@ -1,5 +1,6 @@
 //! From a published message to the one body that every attempt sends.
 
+mod accepted;
 mod body;
 pub mod built_in;
 pub mod catalogue;
@@ -8,8 +9,10 @@ pub mod envelope;
 mod event_type;
 mod fields;
 pub mod filter;
+pub mod identity;
 pub mod intake;
 mod json;
+pub mod logged;
 pub(crate) mod packing;
 mod published;
 pub mod samples;
@@ -17,22 +20,23 @@ pub mod schema;
 pub mod trace;
 pub mod type_pattern;
 
-use std::{ops::Range, time::Duration};
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
 pub use self::{
+    accepted::{AcceptedEvent, EventSummary},
     body::BodyForm,
     event_type::{BadType, EventType},
 };
 use crate::base::{
-    ids::{CompanyId, DeliveryId, EventId, WebhookId},
+    ids::{CompanyId, EventId, WebhookId},
     text::digest,
     time::{Expiry, Time},
 };
 
-/// The largest event. With what Pombo adds, its body must fit a DynamoDB item of 400 KB.
-pub const MAX_EVENT_BYTES: usize = 256 * 1024;
+/// The largest event, which is also the largest message that SQS takes.
+pub const MAX_EVENT_BYTES: usize = 1 << 20;
 
 /// An event that has been read and checked, with the body that receivers get.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -53,36 +57,18 @@ pub struct Event {
     /// A digest of a CloudEvent's source. The same id from another source is another event.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub source: Option<String>,
-    /// Where its data lies in the body. Only ingest needs that, so it is not stored.
-    #[serde(skip)]
-    data: Range<usize>,
-}
-
-/// An event whose time, body and webhooks are fixed for good.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct AcceptedEvent {
-    #[serde(flatten)]
-    pub event: Event,
-    pub accepted_at: Time,
-    /// The webhooks that get a delivery.
-    pub webhook_ids: Vec<WebhookId>,
-    /// Those that listened to its type, but whose filters said no.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub filtered_ids: Vec<WebhookId>,
-    /// Those whose filters used up their steps.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub too_costly_ids: Vec<WebhookId>,
-    pub expires_at: Expiry,
-    /// A tombstone, which keeps a copy that is still on its way from being accepted anew.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub erased: bool,
+    /// Where its data starts in the body. Events of formats 1 and 2 lack this, and so do tests.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    data_start: Option<usize>,
 }
 
 impl Event {
     /// The data as the receiver gets it.
     pub fn data(&self) -> &str {
-        &self.body[self.data.clone()]
+        let start = self
+            .data_start
+            .unwrap_or_else(|| body::find_data_start(&self.body));
+        body::data_from(&self.body, start)
     }
 
     /// The event under an id of its own, if `first` has its id but came from another source.
@@ -115,6 +101,7 @@ impl Event {
             event: self,
             accepted_at: now,
             webhook_ids,
+            backfilled_ids: Vec::new(),
             filtered_ids: Vec::new(),
             too_costly_ids: Vec::new(),
             expires_at: Expiry::at(now + retention),
@@ -123,20 +110,12 @@ impl Event {
     }
 }
 
-impl AcceptedEvent {
-    pub fn delivery_ids(&self) -> impl Iterator<Item = DeliveryId> {
-        self.webhook_ids
-            .iter()
-            .map(|webhook| DeliveryId::derive(self.accepted_at, &self.event.event_id, webhook))
-    }
-}
-
 /// An external id as it is stored and searched for. Each delivery repeats it and should stay under
-/// 1 KB, so a long one is kept as a digest.
-pub(crate) fn searchable(external_id: String) -> String {
-    if external_id.len() <= 128 {
-        external_id
-    } else {
-        digest(&external_id, 32)
+/// 1 KB, so a long one is kept as a digest. An empty one is none, and could not be an index's key.
+pub(crate) fn searchable(external_id: String) -> Option<String> {
+    match external_id.len() {
+        0 => None,
+        1..=128 => Some(external_id),
+        _ => Some(digest(&external_id, 32)),
     }
 }

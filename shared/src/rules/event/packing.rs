@@ -5,10 +5,12 @@ use std::{cell::RefCell, fmt};
 use serde::de::{Deserializer, Error, Visitor};
 use zstd::bulk::Compressor;
 
+use super::MAX_EVENT_BYTES;
+
 /// A shorter body fits one write unit as it is.
 const WORTH_PACKING: usize = 512;
-/// No larger body could be stored as text.
-const MAX_UNPACKED_BYTES: usize = 400 * 1024;
+/// No body is larger. The margin is for the fields that Pombo adds to an event.
+const MAX_UNPACKED_BYTES: usize = MAX_EVENT_BYTES + 64 * 1024;
 const LEVEL: i32 = 3;
 
 thread_local!(static COMPRESSOR: RefCell<Compressor<'static>> = RefCell::new(compressor()));
@@ -31,7 +33,7 @@ pub(crate) fn packed(body: &str) -> Option<Vec<u8>> {
 }
 
 /// Reads a stored body, which is text or a zstd frame.
-pub(super) fn text_or_packed<'de, Source: Deserializer<'de>>(
+pub(crate) fn text_or_packed<'de, Source: Deserializer<'de>>(
     source: Source,
 ) -> Result<String, Source::Error> {
     source.deserialize_any(Body)
@@ -53,19 +55,23 @@ impl Visitor<'_> for Body {
     fn visit_bytes<Failure: Error>(self, frame: &[u8]) -> Result<String, Failure> {
         unpacked(frame).map_err(|cause| {
             Failure::custom(format!(
-                "its compressed body is damaged or over 400 KiB: {cause}"
+                "its compressed body is damaged or too large: {cause}"
             ))
         })
     }
 }
 
 fn unpacked(frame: &[u8]) -> Result<String, String> {
-    let mut bytes =
-        zstd::bulk::decompress(frame, MAX_UNPACKED_BYTES).map_err(|cause| cause.to_string())?;
+    // Room for the largest body would cost every small one a large allocation.
+    let stated = zstd::zstd_safe::get_frame_content_size(frame)
+        .ok()
+        .flatten();
+    let room = stated.map_or(MAX_UNPACKED_BYTES, |bytes| {
+        MAX_UNPACKED_BYTES.min(bytes as usize)
+    });
+    let bytes = zstd::bulk::decompress(frame, room).map_err(|cause| cause.to_string())?;
     if bytes.is_empty() {
         return Err("it is empty".to_owned());
     }
-    // zstd leaves room for the largest body, which every waiting request would otherwise hold.
-    bytes.shrink_to_fit();
     String::from_utf8(bytes).map_err(|cause| cause.to_string())
 }

@@ -1,4 +1,4 @@
-//! What is kept of an event that made no delivery. It has no body, and leaves the event's id free.
+//! What is noted of an event that is not kept. It has no body, and leaves the event's id free.
 
 use serde::{Deserialize, Serialize};
 
@@ -13,6 +13,9 @@ use crate::base::{
 pub struct Trace {
     pub company_id: CompanyId,
     pub event_id: EventId,
+    /// Absent if it could not be read, and in format 2.
+    pub event_type: Option<EventType>,
+    pub external_id: Option<String>,
     pub at: Time,
     pub fate: TraceOutcome,
     pub expires_at: Expiry,

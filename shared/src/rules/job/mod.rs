@@ -1,7 +1,9 @@
 //! Work too long for one invocation. All of a job's progress is in its item, so any worker can take
 //! the next round.
 
+pub mod backfill;
 pub mod plan;
+pub mod queued;
 
 use serde::{Deserialize, Serialize};
 
@@ -15,8 +17,8 @@ use crate::base::{
 
 /// The attempts a second of a bulk resend that asks for no other pace.
 pub(crate) const USUAL_PACE: u32 = 10;
-/// The most bulk resends that one company may have running. Every company shares the few workers
-/// that take jobs' rounds.
+/// The most bulk resends and back-fills that one company may have running. Every company shares the
+/// few workers that take jobs' rounds.
 pub(crate) const MAX_RUNNING_RESENDS: usize = 50;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]
@@ -76,13 +78,21 @@ pub struct JobWakeUp {
     pub after_loss: bool,
 }
 
-/// A digest that is equal for two bulk resends that were asked for with the same arguments.
+/// A digest that is equal for two bulk resends, or two back-fills, that would do the same.
 #[derive(Debug, Clone)]
 pub struct ResendKey(pub(crate) String);
 
 impl ResendKey {
     pub(crate) fn new(filter: &LogFilter, per_second: u32, company: Option<&CompanyId>) -> Self {
         let arguments = serde_json::json!([filter, per_second, company]);
+        Self(digest(&arguments.to_string(), 16))
+    }
+
+    /// The key of a back-fill. After a change to the webhook, the same arguments ask for other
+    /// events.
+    pub(crate) fn of_backfill(filter: &LogFilter, per_second: u32, webhook: &Webhook) -> Self {
+        let arguments =
+            serde_json::json!([filter, per_second, webhook.webhook_id, webhook.revision]);
         Self(digest(&arguments.to_string(), 16))
     }
 

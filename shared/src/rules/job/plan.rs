@@ -5,6 +5,7 @@ use std::collections::VecDeque;
 use serde::{Deserialize, Deserializer, Serialize, de::Error};
 
 use super::USUAL_PACE;
+use super::{backfill::Backfill, queued::Awaited};
 use crate::{
     base::{
         ids::{CompanyId, DeliveryId, EventId, WebhookId},
@@ -23,6 +24,8 @@ use crate::{
 pub enum Plan {
     /// Sends again the deliveries that match a filter.
     Resend(Box<Resend>),
+    /// Gives a webhook the kept events that it wants and never got.
+    Backfill(Box<Backfill>),
     /// Erases one event's body and its deliveries, in two passes.
     EraseEvent {
         company_id: CompanyId,
@@ -212,17 +215,6 @@ pub enum MoreCompanies {
     FromStart,
     From(Position),
     No,
-}
-
-/// A resend whose attempt the job has not yet seen recorded.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Awaited {
-    pub company_id: CompanyId,
-    pub delivery_id: DeliveryId,
-    pub due_at: Time,
-    /// When to assume that its message was lost.
-    pub requeue_at: Time,
 }
 
 #[cfg(test)]

@@ -77,6 +77,10 @@ impl Ticket {
             match &work.task {
                 Task::Resend(ResendId::Single(id)) => (front, id.clone()),
                 Task::Resend(ResendId::Job(job)) => (work.due_at.unwrap_or(front), job.to_string()),
+                // By its event's time, a back-fill would keep every live event waiting.
+                Task::Step(step) if work.backfill_id.is_some() => {
+                    (work.due_at.unwrap_or(front), step.to_string())
+                }
                 // A retry goes ahead of newer events. At the back of a long line, it would expire
                 // before its turn.
                 Task::Step(step) => (work.delivery_id.accepted_at(), step.to_string()),

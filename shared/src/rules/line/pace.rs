@@ -21,10 +21,10 @@ impl Pace {
             let webhook = work.delivery_id.webhook();
             paces.push(Self::new(webhook.to_string(), per_second));
         }
-        if let Some(job) = work.task.resend_id()
+        if let Some(job) = work.job()
             && let Some(per_second) = work.job_pace
         {
-            paces.push(Self::new(job.clone().into(), per_second.into()));
+            paces.push(Self::new(job.to_string(), per_second.into()));
         }
         paces
     }

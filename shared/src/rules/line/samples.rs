@@ -50,6 +50,7 @@ pub(super) fn first_attempt(webhook: &WebhookId, accepted_at: Time) -> Work {
         on_retries_queue: false,
         test: false,
         job_pace: None,
+        backfill_id: None,
     }
 }
 

@@ -65,9 +65,18 @@ pub struct Settings {
     pub schemes: Schemes,
     /// The company whose webhooks get Pombo's own events.
     pub operator_company: Option<CompanyId>,
-    pub keeps_unmatched: bool,
+    pub keep_unmatched: KeepUnmatched,
     pub brand: Brand,
     pub portal: PortalSettings,
+}
+
+/// Whose events are kept although no webhook wants them.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum KeepUnmatched {
+    Never,
+    /// Those of a company that has any webhook.
+    Subscribed,
+    Always,
 }
 
 impl Settings {
@@ -100,7 +109,7 @@ impl Settings {
                 .unwrap_or(brand.user_agent()),
             schemes: read_schemes(variables)?,
             operator_company: optional(variables, "POMBO_OPERATOR_COMPANY", str::parse)?,
-            keeps_unmatched: setting(variables, "POMBO_KEEP_UNMATCHED", switch)?,
+            keep_unmatched: setting(variables, "POMBO_KEEP_UNMATCHED", keep_unmatched)?,
             portal: PortalSettings::read(variables)?,
             brand,
         };
@@ -127,6 +136,18 @@ impl Settings {
 
     pub fn audience(&self) -> Audience<'_> {
         Audience(self.operator_company.as_ref())
+    }
+}
+
+fn keep_unmatched(text: &str) -> Result<KeepUnmatched, Refusal> {
+    match text.to_lowercase().as_str() {
+        "false" => Ok(KeepUnmatched::Never),
+        "subscribed" => Ok(KeepUnmatched::Subscribed),
+        "true" => Ok(KeepUnmatched::Always),
+        _ => Err(invalid!(
+            "{} must be subscribed, true or false",
+            quoted(text)
+        )),
     }
 }
 

@@ -32,7 +32,7 @@ pub const DEFAULTS: [(&str, Option<&str>); 33] = [
     ("POMBO_WARNING_MAIL", Some("false")),
     ("POMBO_MISSED_MAIL", Some("true")),
     ("POMBO_SEND_MAIL", Some("true")),
-    ("POMBO_KEEP_UNMATCHED", Some("false")),
+    ("POMBO_KEEP_UNMATCHED", Some("subscribed")),
     ("POMBO_BRAND_NAME", Some("")),
     ("POMBO_BRAND_COLOR", Some("")),
     ("POMBO_BRAND_LOGO_URL", Some("")),

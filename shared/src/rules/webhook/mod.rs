@@ -10,6 +10,8 @@ pub mod missed;
 pub mod outcome;
 mod pasted_url;
 pub mod routes;
+pub mod subscription;
+pub mod warnings;
 
 use std::time::Duration;
 
@@ -64,6 +66,8 @@ pub struct Webhook {
     pub dismissed_at: Option<Time>,
     /// When its managers were last given a notice of missed deliveries.
     pub missed_told_at: Option<Time>,
+    /// The earliest start of its back-fills' periods, if that is before it was made.
+    pub backfilled_from: Option<Time>,
     /// Only a tombstone has one.
     pub log_extent: Option<LogExtent>,
 }
@@ -125,7 +129,7 @@ impl Webhook {
     ) -> Self {
         Self {
             company_id,
-            webhook_id: WebhookId::generate(&event_types.first().to_string()),
+            webhook_id: WebhookId::generate(now),
             created_at: now,
             settings: WebhookSettings {
                 event_types,
@@ -152,6 +156,7 @@ impl Webhook {
             missed: MissedBookmark::nothing_missed(),
             dismissed_at: None,
             missed_told_at: None,
+            backfilled_from: None,
             log_extent: None,
         }
     }
@@ -162,6 +167,11 @@ impl Webhook {
 
     pub fn is_deleted(&self) -> bool {
         self.settings.status == WebhookStatus::Deleted
+    }
+
+    /// The earliest time in its log.
+    pub fn log_starts_at(&self) -> Time {
+        self.backfilled_from.unwrap_or(self.created_at)
     }
 
     /// Whether a search could pass this tombstone by and miss the delivery.

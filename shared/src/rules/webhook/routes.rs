@@ -104,6 +104,11 @@ impl Routes {
         }
     }
 
+    /// Whether the company has no webhook at all.
+    pub fn is_empty(&self) -> bool {
+        self.routes.is_empty()
+    }
+
     /// About how much memory they take, erring high.
     pub fn bytes(&self) -> usize {
         self.bytes

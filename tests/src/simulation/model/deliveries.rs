@@ -59,6 +59,7 @@ impl Model {
         });
 
         delivery.event = text(&stored["eventId"]).to_owned();
+        delivery.is_backfilled = stored["backfillId"].is_string();
         delivery.accepted_at = millis(&stored["createdAt"]).unwrap();
         self.deliveries.insert(id.to_owned(), delivery);
         is_new_attempt.then(|| webhook_of(id))

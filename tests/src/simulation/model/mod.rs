@@ -4,6 +4,7 @@
 //! compares.
 
 mod deliveries;
+mod erasures;
 mod follow_ups;
 mod limits;
 pub(super) mod missed;
@@ -73,6 +74,7 @@ pub(super) struct Delivery {
     /// It was held during a shadow run, and has had no attempt.
     pub(super) is_shadow: bool,
     pub(super) was_ever_shadow: bool,
+    pub(super) is_backfilled: bool,
     /// When it entered the index of failures.
     pub(super) indexed_at: Option<i64>,
     /// The readings of its webhook that its last POST may have gone by.
@@ -101,7 +103,10 @@ pub(super) struct Model {
     pub(super) requests: Vec<Request>,
     /// Each command's reply, by invocation. `None` is for one that failed or was killed.
     pub(super) replies: BTreeMap<usize, Option<Value>>,
+    /// The events that someone has asked to erase.
     pub(super) erased_events: BTreeSet<String>,
+    /// When each event's body was erased.
+    bodies_erased_at: BTreeMap<String, i64>,
     /// The token of each transaction so far.
     pub(super) transactions: BTreeSet<String>,
     pub(super) own_events: OwnEvents,

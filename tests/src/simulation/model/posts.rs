@@ -52,6 +52,7 @@ impl Model {
             format!("a POST went to a webhook that was {recent:?}: {post:?}")
         });
         self.check_limits(&post, &views);
+        self.check_not_erased(&post);
 
         let delivery = self.deliveries.entry(post.delivery.clone()).or_default();
         delivery.views = views;

@@ -86,7 +86,9 @@ pub(crate) async fn regenerate(visit: Extension<Visit>, id: Id<WebhookId>) -> Pa
 
 /// The page with a new secret. A webhook that signs with a private key shows only its public one.
 pub(crate) fn shown_once(visit: &Visit, reply: &SecretReply) -> View {
-    let SecretReply { webhook, secret } = reply;
+    let SecretReply {
+        webhook, secret, ..
+    } = reply;
     let warning = visit.say(
         "Guarde-o agora. Ele não será exibido de novo.",
         "Save it now. It will not be shown again.",

@@ -1,7 +1,10 @@
 //! A company's log: its webhooks' deliveries, merged by time as they are read.
 //!
 //! Opening a `Search` picks the ranges to read, each a `Source`. A `LogReader` then merges them.
+//! An `EventReader` turns that into the log of events, with the help of `pointers`.
 
+mod events;
+mod pointers;
 mod reader;
 mod search;
 mod source;
@@ -10,6 +13,7 @@ use std::collections::BTreeMap;
 
 use self::source::Source;
 pub use self::{
+    events::{EventReader, EventStep},
     reader::LogReader,
     search::{LogStep, Search},
 };
@@ -20,7 +24,7 @@ use crate::{
     rules::{event::AcceptedEvent, webhook::Webhook},
 };
 
-/// Searches of a company's deliveries.
+/// Searches of a company's deliveries and events.
 #[derive(Clone, Copy)]
 pub struct LogStore<'a> {
     pub(super) store: &'a Store,

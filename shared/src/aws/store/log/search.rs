@@ -5,7 +5,8 @@ use crate::{
     rules::delivery::{Delivery, log_filter::LogFilter},
 };
 
-/// Which of a company's deliveries to read, and in which order.
+/// Which of a company's deliveries or events to read, and in which order.
+#[derive(Clone)]
 pub struct Search<'a> {
     pub company: &'a CompanyId,
     pub filter: &'a LogFilter,

@@ -25,7 +25,7 @@ use crate::{
 /// after another.
 const COST_OF_A_TOMBSTONE: usize = 20;
 /// The most rows to which a source's chunk grows.
-const MAX_CHUNK: usize = 200;
+pub(super) const MAX_CHUNK: usize = 200;
 
 /// Where a source finds its deliveries.
 #[derive(Clone, Copy)]

@@ -5,6 +5,7 @@ mod condition;
 mod index;
 mod leaf;
 mod matching;
+pub mod paths;
 mod pattern;
 pub mod text;
 

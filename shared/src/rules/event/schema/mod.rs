@@ -3,6 +3,7 @@
 mod documented;
 mod meter;
 mod metered_json;
+pub mod named_fields;
 mod nullable;
 mod subschemas;
 mod survey;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use pombo_shared::{
+use crate::{
     aws::fault::Fault,
     base::ids::CompanyId,
     rules::{
@@ -15,7 +15,7 @@ use tokio::{sync::Mutex, task::yield_now};
 
 /// Routes the events of one batch, and reads each company's routes once.
 #[derive(Default)]
-pub(crate) struct BatchRouter {
+pub struct BatchRouter {
     routes: ReadOnce<CompanyId, Arc<Routes>>,
     /// Held while an event is routed that may take much memory or time. The light ones never wait
     /// for it.
@@ -23,19 +23,24 @@ pub(crate) struct BatchRouter {
 }
 
 impl BatchRouter {
-    /// Finds which of its company's webhooks want the event.
-    pub(crate) async fn route(&self, services: &Services, event: &Event) -> Result<Routing, Fault> {
-        let company = &event.company_id;
-        let routes = self
-            .routes
-            .get(company.clone(), services.routes(company))
-            .await?;
+    /// The company's routes, as the batch first read them.
+    pub(super) async fn routes(
+        &self,
+        services: &Services,
+        company: &CompanyId,
+    ) -> Result<Arc<Routes>, Fault> {
+        let read = services.routes(company);
+        let routes = self.routes.get(company.clone(), read).await?;
+        Ok(Arc::clone(&routes))
+    }
 
+    /// Finds which of these webhooks want the event.
+    pub(super) async fn route(&self, routes: &Routes, event: &Event) -> Routing {
         // Most events stay light to the end, and are routed without a pause.
         let mut router = routes.router(event);
         while !router.is_heavy() {
             if !router.advance() {
-                return Ok(router.finish());
+                return router.finish();
             }
         }
 
@@ -44,6 +49,6 @@ impl BatchRouter {
             // Lets the batch's other records go on, and this one's time limit take effect.
             yield_now().await;
         }
-        Ok(router.finish())
+        router.finish()
     }
 }

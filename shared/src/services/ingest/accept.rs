@@ -1,6 +1,6 @@
 //! Decides whether a well-formed event is new, and stores it if so.
 
-use pombo_shared::{
+use crate::{
     aws::{fault::Fault, store::events::Stored},
     base::{refusal::Refusal, text::quoted},
     invalid,
@@ -12,13 +12,14 @@ use pombo_shared::{
 };
 
 /// What became of a well-formed event.
-pub(crate) enum Acceptance {
+pub(super) enum Acceptance {
+    /// It is stored. It may be unmatched.
     New(AcceptedEvent),
     /// It repeats an earlier event. Holds that one, whose ingest may not have finished, unless it
     /// is erased or gone.
     Duplicate(Option<AcceptedEvent>),
-    /// No webhook wants it, so it is not stored.
-    Unmatched,
+    /// No webhook wants it, and such events are not kept.
+    NotKept,
     /// A different event has its id.
     Refused(Refusal),
 }
@@ -30,25 +31,35 @@ enum StoreOutcome {
     IdTaken(AcceptedEvent),
 }
 
-/// Stores the event if it is new and a webhook wants it. `is_retry` says that this very message may
-/// have been ingested in part.
-pub(crate) async fn accept(
+/// What ingest knows of an event before it stores it.
+pub(super) struct Admission<'a> {
+    pub(super) routing: &'a Routing,
+    /// Whether a webhook wants it, or the settings keep it all the same.
+    pub(super) is_kept: bool,
+    /// Whether this very message may have been ingested in part.
+    pub(super) is_retry: bool,
+}
+
+/// Stores the event if it is new, and is to be kept.
+pub(super) async fn accept(
     services: &Services,
     event: &Event,
-    routing: &Routing,
-    is_retry: bool,
+    admission: &Admission<'_>,
 ) -> Result<Acceptance, Fault> {
-    let mut outcome = try_to_store(services, event, routing, is_retry).await?;
+    let mut outcome = try_to_store(services, event, admission).await?;
 
     // Two sources may use one id. The later event is then stored under an id that names its source.
     if let StoreOutcome::IdTaken(first) = &outcome
         && let Some(renamed) = event.apart_from(&first.event)
     {
-        outcome = try_to_store(services, &renamed, routing, is_retry).await?;
+        outcome = try_to_store(services, &renamed, admission).await?;
     }
 
     match outcome {
         StoreOutcome::Decided(acceptance) => Ok(acceptance),
+        StoreOutcome::IdTaken(first) if first.is_unmatched() && !admission.is_kept => {
+            Ok(Acceptance::NotKept)
+        }
         StoreOutcome::IdTaken(first) => Ok(duplicate_or_refused(event, first)),
     }
 }
@@ -56,16 +67,15 @@ pub(crate) async fn accept(
 async fn try_to_store(
     services: &Services,
     event: &Event,
-    routing: &Routing,
-    is_retry: bool,
+    admission: &Admission<'_>,
 ) -> Result<StoreOutcome, Fault> {
     let events = services.store.events();
     let company = &event.company_id;
 
-    if routing.targets.is_empty() {
+    if !admission.is_kept {
         // The id may still have been taken, by another type or before the last webhook was deleted.
         // Only a retry needs the consistent read, to see what its own first run has just stored.
-        let first = if is_retry {
+        let first = if admission.is_retry {
             events.get(company, &event.event_id).await?
         } else {
             events
@@ -74,10 +84,11 @@ async fn try_to_store(
         };
         return Ok(match first {
             Some(first) => StoreOutcome::IdTaken(first),
-            None => StoreOutcome::Decided(Acceptance::Unmatched),
+            None => StoreOutcome::Decided(Acceptance::NotKept),
         });
     }
 
+    let routing = admission.routing;
     let accepted = event.clone().accept(
         routing.targets.clone(),
         services.now(),

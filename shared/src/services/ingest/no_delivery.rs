@@ -1,8 +1,7 @@
 //! Accounts for the messages that make no delivery: those that are refused, and those that no
 //! webhook wants.
 
-use aws_lambda_events::sqs::SqsMessage;
-use pombo_shared::{
+use crate::{
     aws::fault::Fault,
     base::{
         ids::{CompanyId, EventId},
@@ -10,31 +9,51 @@ use pombo_shared::{
         time::Expiry,
     },
     rules::{
-        delivery::work::WorkWithBody,
         event::{
             Event,
+            identity::Identity,
             trace::{Trace, TraceOutcome},
         },
-        webhook::routes::Routing,
+        settings::KeepUnmatched,
+        webhook::routes::{Routes, Routing},
     },
     services::{Services, metrics::Metric},
 };
 
-/// Counts and logs an event that no webhook wants, and leaves a trace of it if one is kept.
-pub(crate) async fn note_unmatched(
+/// Whether the company's events are kept even when no webhook wants them.
+pub(super) async fn keeps_unmatched(
+    services: &Services,
+    company: &CompanyId,
+    routes: &Routes,
+) -> Result<bool, Fault> {
+    match services.settings.keep_unmatched {
+        KeepUnmatched::Never => Ok(false),
+        _ if !routes.is_empty() => Ok(true),
+        KeepUnmatched::Subscribed => Ok(false),
+        KeepUnmatched::Always => Ok(!services.store.companies().is_erased(company).await?),
+    }
+}
+
+/// Leaves a trace of an event that is not kept, if a filter gave no answer and so may have wanted
+/// it.
+pub(super) async fn trace_if_too_costly(
     services: &Services,
     event: &Event,
     routing: Routing,
 ) -> Result<(), Fault> {
-    // A filter that gave no answer may have wanted the event, so that always leaves a trace.
-    if services.settings.keeps_unmatched || !routing.too_costly.is_empty() {
-        let fate = TraceOutcome::Unmatched {
-            event_type: event.event_type.clone(),
-            filtered_ids: routing.filtered,
-            too_costly_ids: routing.too_costly,
-        };
-        leave_trace(services, &event.company_id, &event.event_id, fate).await?;
+    if routing.too_costly.is_empty() {
+        return Ok(());
     }
+    let fate = TraceOutcome::Unmatched {
+        event_type: event.event_type.clone(),
+        filtered_ids: routing.filtered,
+        too_costly_ids: routing.too_costly,
+    };
+    leave_trace(services, &event.into(), fate).await
+}
+
+/// Counts and logs an event that no webhook wants.
+pub(super) async fn note_unmatched(services: &Services, event: &Event) -> Result<(), Fault> {
     services.metrics.count(Metric::Unmatched);
 
     // The type may be a misspelling of one in the catalogue, unless the preset itself names it.
@@ -68,52 +87,44 @@ pub(crate) async fn note_unmatched(
     Ok(())
 }
 
-/// Sends a message to the rejected queue, and leaves a trace if its ids can be made out. `event` is
-/// `None` if the message could not be read as one. There is never any work to queue.
-pub(crate) async fn refuse(
+/// Counts and logs a refused message, and leaves a trace if its ids can be made out.
+pub(super) async fn note_refused(
     services: &Services,
-    record: &SqsMessage,
-    event: Option<&Event>,
+    message_id: &str,
+    identity: &Identity,
     reason: &Refusal,
-) -> Result<Vec<WorkWithBody>, Fault> {
-    let text = record.body.as_deref().unwrap_or_default();
-    let message_id = record.message_id.as_deref().unwrap_or_default();
-    let (company, id) = match event {
-        Some(event) => (Some(event.company_id.clone()), Some(event.event_id.clone())),
-        None => services.settings.intake.identify(text, message_id),
+) -> Result<(), Fault> {
+    let fate = TraceOutcome::Refused {
+        reason: reason.to_string(),
     };
-
-    // The trace comes first: repeating it does no harm, but a repeated rejection leaves two copies.
-    if let (Some(company), Some(id)) = (&company, &id) {
-        let fate = TraceOutcome::Refused {
-            reason: reason.to_string(),
-        };
-        leave_trace(services, company, id, fate).await?;
-    }
-    services.queues.reject(text, reason).await?;
+    leave_trace(services, identity, fate).await?;
 
     services.metrics.count(Metric::Refused);
     tracing::warn!(
-        messageId = record.message_id,
-        companyId = company.as_ref().map(CompanyId::as_str),
-        eventId = id.as_ref().map(EventId::as_str),
+        messageId = message_id,
+        companyId = identity.company_id.as_ref().map(CompanyId::as_str),
+        eventId = identity.event_id.as_ref().map(EventId::as_str),
         %reason,
         "refused"
     );
-    Ok(Vec::new())
+    Ok(())
 }
 
 /// Stores why an event made no delivery, so that people can look it up.
 async fn leave_trace(
     services: &Services,
-    company: &CompanyId,
-    id: &EventId,
+    identity: &Identity,
     fate: TraceOutcome,
 ) -> Result<(), Fault> {
+    let (Some(company), Some(id)) = (&identity.company_id, &identity.event_id) else {
+        return Ok(());
+    };
     let now = services.now();
     let trace = Trace {
         company_id: company.clone(),
         event_id: id.clone(),
+        event_type: identity.event_type.clone(),
+        external_id: identity.external_id.clone(),
         at: now,
         fate,
         expires_at: Expiry::at(now + services.settings.retention),
