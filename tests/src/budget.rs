@@ -4,8 +4,10 @@ use serde_json::{Value, json};
 
 use crate::support::{App, event_of};
 
+const TYPE: &str = "CompletedOperation";
+
 /// Half of it is random, so that it compresses no better than a real one.
-fn event_of_1_kib(number: usize) -> String {
+fn event_of_1_kib(number: usize, id_field: &str) -> String {
     let mut dice = fastrand::Rng::with_seed(number as u64);
     let mut random = |length| {
         std::iter::repeat_with(|| dice.digit(16))
@@ -24,32 +26,34 @@ fn event_of_1_kib(number: usize) -> String {
         .map(|name| file(name, random(32), random(64)));
     let data = json!({
         "Id": 7,
-        "ExternalId": random(36),
+        id_field: random(36),
         "Status": "Completed",
         "Stage": "Finished",
         "Files": files,
         "Token": random(128),
     });
-    let event = event_of(&random(36), "CompletedOperation", data).to_string();
+    let event = event_of(&random(36), TYPE, data).to_string();
     assert!(event.len() >= 1024, "{}", event.len());
     event
 }
 
-/// Write and read units per delivery, indexes included, for a batch of this many events.
-async fn units(batch: usize) -> Value {
+/// Write and read units per event, indexes included, for a batch of this many. `wanted` is the type
+/// that the company's webhook wants, and `id_field` names an id in each event's data.
+async fn units(batch: usize, wanted: &str, id_field: &str) -> Value {
     let app = App::start().await;
     let url = app.receiver.url("/integrations/signatures/webhooks/v2");
-    app.webhook_with(json!({"eventType": "CompletedOperation", "url": url}))
+    app.webhook_with(json!({"eventType": wanted, "url": url}))
         .await;
     app.receiver.answer_with(|_| ".".repeat(255));
     for number in 0..batch {
-        app.publish(event_of_1_kib(number)).await;
+        app.publish(event_of_1_kib(number, id_field)).await;
     }
     app.tap.take_calls();
 
     app.run().await;
 
-    assert_eq!(app.receiver.count(), batch);
+    let deliveries = if wanted == TYPE { batch } else { 0 };
+    assert_eq!(app.receiver.count(), deliveries);
     let mut read = 0.0;
     let mut write = 0.0;
     for call in app.tap.take_calls() {
@@ -67,10 +71,28 @@ async fn units(batch: usize) -> Value {
 
 #[tokio::test]
 async fn a_first_try_success_takes_4_write_units_and_2_read_units() {
-    assert_eq!(units(1).await, json!({"write": 4.0, "read": 2.0}));
+    assert_eq!(
+        units(1, TYPE, "Reference").await,
+        json!({"write": 4.0, "read": 2.0})
+    );
 }
 
 #[tokio::test]
 async fn a_full_batch_shares_its_reads() {
-    assert_eq!(units(10).await, json!({"write": 4.0, "read": 0.2}));
+    assert_eq!(
+        units(10, TYPE, "Reference").await,
+        json!({"write": 4.0, "read": 0.2})
+    );
+}
+
+#[tokio::test]
+async fn a_kept_unmatched_event_takes_2_write_units_and_an_external_id_one_more() {
+    let other = "DocumentSigned";
+
+    assert_eq!(
+        units(10, other, "Reference").await,
+        json!({"write": 2.0, "read": 0.1})
+    );
+    assert_eq!(units(10, other, "ExternalId").await["write"], 3.0);
+    assert_eq!(units(10, TYPE, "ExternalId").await["write"], 5.0);
 }

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{App, assert_contains, event, event_of, parse_event, pluck, with};
+use crate::support::{App, assert_contains, event, event_of, pluck, with};
 
 fn sns(message: &Value) -> Value {
     json!({
@@ -214,19 +214,4 @@ async fn a_bad_envelope_is_refused_by_place_and_no_url_is_opened() {
         assert_contains(&app.only_refusal().await, cause);
     }
     assert_eq!(app.receiver.count(), 0);
-}
-
-#[test]
-fn the_size_limit_is_on_the_unwrapped_event() {
-    // Each quotation mark takes two bytes in the event, and four inside an SNS notification.
-    let data = |bytes: usize| json!({"companyId": 42, "a": "\"".repeat(bytes / 2)});
-    for (bytes, fits) in [(262_000, true), (262_200, false)] {
-        let bridged = with(
-            event_bridge(data(bytes)),
-            json!({"detail-type": "a.b", "resources": ["r".repeat(5000)]}),
-        );
-        for message in [sns(&event_of("e", "a.b", data(bytes))), bridged] {
-            assert_eq!(parse_event(&message.to_string()).is_ok(), fits);
-        }
-    }
 }

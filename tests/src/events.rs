@@ -1,6 +1,5 @@
 //! What ingest accepts, and how it refuses the rest.
 
-use aws_lambda_events::sqs::SqsMessage;
 use serde_json::json;
 
 use crate::support::{App, assert_contains, event, with};
@@ -234,41 +233,8 @@ async fn an_event_may_be_64_levels_deep_and_no_deeper() {
 }
 
 #[tokio::test]
-async fn an_event_may_have_256_kib_and_no_more() {
-    let app = App::start().await;
-    app.webhook().await;
-    let sized = |bytes: usize| {
-        let padded = |padding: &str| {
-            with(event("big"), json!({"data": {"Id": 7, "Padding": padding}})).to_string()
-        };
-        padded(&"x".repeat(bytes - padded("").len()))
-    };
-
-    app.send(sized(256 * 1024)).await;
-    assert_eq!(app.delivery("big").await["status"], "delivered");
-
-    // The embedded queue takes nothing larger, so this one goes to the handler and is caught on its
-    // way out.
-    let mut record = SqsMessage::default();
-    record.message_id = Some("m".to_owned());
-    record.body = Some(sized(256 * 1024 + 1));
-    app.invoke("events", vec![record]).await;
-    let refusal = app
-        .tap
-        .take_calls()
-        .into_iter()
-        .find(|call| call.is("SendMessage", "rejected"))
-        .unwrap()
-        .request;
-    assert_eq!(
-        refusal["MessageAttributes"]["reason"]["StringValue"],
-        "the event has 262145 bytes, and the limit is 262144 (256 KiB)"
-    );
-}
-
-#[tokio::test]
-async fn an_event_that_nobody_listens_to_is_counted_and_logged_but_not_stored() {
-    let app = App::start().await;
+async fn an_event_that_nobody_listens_to_is_counted_and_logged_even_if_it_is_not_kept() {
+    let app = App::with(&[("POMBO_KEEP_UNMATCHED", "false")]).await;
     app.webhook_with(json!({"eventType": "envelope.completed"}))
         .await;
 

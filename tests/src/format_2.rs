@@ -4,7 +4,7 @@
 use serde_json::{Value, json};
 
 use crate::{
-    formats::{assert_includes, with_messages_of},
+    formats::{assert_includes, assert_lists_each_delivered_event, with_messages_of},
     support::{App, browser::Browser, minutes, pluck, text},
 };
 
@@ -104,4 +104,28 @@ async fn everything_under_way_is_finished() {
         ),
         (&fixture["compressed"], 2)
     );
+}
+
+#[tokio::test]
+async fn stored_events_are_listed_and_a_back_fill_finds_their_data() {
+    let (app, fixture) = restored().await;
+    app.advance(minutes(5)).await;
+    let field = fixture["compressed"]
+        .as_object()
+        .unwrap()
+        .keys()
+        .next()
+        .unwrap();
+    let details = json!({
+        "url": app.receiver.url("/new"),
+        "eventTypes": ["*"],
+        "filter": {field: [{"exists": true}]},
+    });
+
+    assert_lists_each_delivered_event(&app).await;
+    app.backfill(&app.webhook_with(details).await).await;
+
+    let last = app.receiver.last();
+    assert_eq!(last.path, "/new");
+    assert_eq!(last.json()["data"], fixture["compressed"]);
 }

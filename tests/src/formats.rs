@@ -179,3 +179,28 @@ pub(crate) fn assert_includes(found: &Value, expected: &Value) {
         _ => assert_eq!(found, expected),
     }
 }
+
+/// Checks that the log has each event of the delivery log once, and no test, and counts them.
+pub(crate) async fn assert_lists_each_delivered_event(app: &App) -> usize {
+    let deliveries = app.all_pages("listDeliveries", json!({})).await;
+    let real = deliveries
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter(|it| it["test"] == false);
+    let mut ids: Vec<Value> = real.map(|it| it["eventId"].clone()).collect();
+    ids.dedup();
+
+    assert!(!ids.is_empty());
+    assert_eq!(pluck(&app.events(json!({})).await, "id"), json!(ids));
+    ids.len()
+}
+
+#[tokio::test]
+async fn stored_events_are_listed_and_can_be_back_filled() {
+    let (app, _) = restored().await;
+    let count = assert_lists_each_delivered_event(&app).await;
+    let webhook = app.webhook_with(json!({"eventTypes": ["*"]})).await;
+
+    assert_eq!(app.backfill(&webhook).await["delivered"], count);
+}

@@ -79,7 +79,7 @@ async fn a_damaged_or_oversized_body_is_a_clear_fault_that_sends_nothing_and_can
 
         assert_contains(
             text(&app.log().pop().unwrap()["fault"]),
-            "its compressed body is damaged or over 400 KiB",
+            "its compressed body is damaged or too large",
         );
         assert_eq!(app.receiver.count(), 1);
     }

@@ -29,7 +29,7 @@ async fn each_alias_allows_its_own_commands_and_an_unknown_one_none() {
 
     let read = allowed(&app, "read").await;
     let looks = |name: &str| {
-        ["get", "list", "check", "trace", "help"]
+        ["get", "list", "check", "trace", "previewRouting", "help"]
             .iter()
             .any(|verb| name.starts_with(verb))
     };

@@ -51,16 +51,16 @@ async fn the_local_tables_are_the_templates() {
             .time_to_live_description
             .unwrap();
         let indexes = table.global_secondary_indexes().iter().map(|index| {
-            let projection = index
-                .projection()
-                .unwrap()
-                .projection_type()
-                .unwrap()
-                .as_str();
+            let projected = index.projection().unwrap();
+            let kind = projected.projection_type().unwrap().as_str();
+            let mut projection = json!({"ProjectionType": kind});
+            if let Some(attributes) = &projected.non_key_attributes {
+                projection["NonKeyAttributes"] = json!(attributes);
+            }
             json!({
                 "IndexName": index.index_name,
                 "KeySchema": key_schema(index.key_schema()),
-                "Projection": {"ProjectionType": projection},
+                "Projection": projection,
             })
         });
         let types = table

@@ -119,8 +119,8 @@ async fn a_refusal_in_any_wrapping_leaves_a_trace_with_no_body_that_does_not_tak
 }
 
 #[tokio::test]
-async fn an_unmatched_event_leaves_a_trace_only_if_asked_and_never_of_the_erased() {
-    let mut app = App::start().await;
+async fn an_unmatched_event_can_be_traced_unless_it_is_not_kept_or_is_erased() {
+    let mut app = App::with(&[("POMBO_KEEP_UNMATCHED", "false")]).await;
     app.webhook_with(json!({"filter": {"Id": [8]}})).await;
     app.send(event("forgotten")).await;
     assert_refused(

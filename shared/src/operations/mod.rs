@@ -34,4 +34,5 @@ pub mod sessions;
 pub mod stats;
 pub mod traces;
 pub mod views;
+pub mod warnings;
 pub mod webhooks;

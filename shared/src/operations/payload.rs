@@ -1,4 +1,4 @@
-//! Reads a command's arguments from JSON text, without rounding a number in its filter or its event.
+//! Reads a command's arguments from JSON text, without rounding a number in a filter or event.
 
 use indexmap::IndexMap;
 use serde::{Deserialize, Deserializer, de::Error};

@@ -12,7 +12,7 @@ use super::{
     scenario::{BEHAVIOURS, Inputs, some_limits},
     world::{Simulation, Tally},
 };
-use crate::support::{START, minutes, text, with};
+use crate::support::{START, minutes, seconds, text, with};
 
 const COMPANY: &str = "acme";
 /// The first webhook wants the first colour, and then one more at each change. It never wants the
@@ -152,7 +152,7 @@ impl<'a> Story<'a> {
             match self.simulation.command(command).await {
                 Some(reply) if reply["error"].is_null() => return reply,
                 Some(_) => drop(self.simulation.command(about_it("reactivateWebhook")).await),
-                None => {}
+                None => sleep(seconds(2)).await,
             }
         }
         panic!("{name} never succeeded");

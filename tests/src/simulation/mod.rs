@@ -38,7 +38,7 @@ use self::world::Tally;
 /// About a minute's worth in a debug build.
 const QUICK: Range<u64> = 0..60;
 
-/// Runs a scenario on each seed, and checks that all these things happened in some of them. A run in
+/// Runs a scenario on each seed, and checks that each of these things happened in some. A run in
 /// which they never did would prove little.
 fn run_seeds(scenario: fn(u64) -> Tally, happenings: &[&str]) {
     let seeds = std::env::var("POMBO_SEEDS").map_or(QUICK, |range| {

@@ -4,7 +4,7 @@ use secrecy::ExposeSecret;
 use serde::Serialize;
 
 use crate::{
-    operations::{caller::Caller, jobs::JobView, routing::Warning, views::WebhookView},
+    operations::{caller::Caller, jobs::JobView, views::WebhookView, warnings::Warning},
     rules::webhook::{Webhook, credentials::Credentials},
 };
 

@@ -1,0 +1,99 @@
+//! Checks a webhook's types and filter against the catalogue, for what is probably a mistake.
+
+use futures::future::try_join_all;
+use serde::Serialize;
+use utoipa::ToSchema;
+
+use super::{caller::Caller, error::Result};
+use crate::{
+    rules::{
+        event::{
+            BodyForm, catalogue::Listed, filter::Filter, samples::sample, type_pattern::EventTypes,
+        },
+        webhook::warnings::{self, FieldSearch},
+    },
+    services::catalogue::Edition,
+};
+
+/// The most bytes of samples and schemas in which a filter's fields are looked for.
+const MAX_DETAIL_BYTES: usize = 4 << 20;
+/// How many types' samples and schemas are read at once.
+const READ_AT_ONCE: usize = 8;
+
+/// Something that is allowed, but will probably make a webhook miss events.
+#[derive(Debug, Clone, Serialize, ToSchema)]
+pub struct Warning {
+    /// `eventTypes` or `filter`.
+    pub field: String,
+    pub message: String,
+}
+
+impl Caller<'_> {
+    /// What is doubtful in a webhook's types and filter, in the caller's language.
+    pub(super) async fn warnings(
+        &self,
+        edition: &Edition,
+        types: &EventTypes,
+        filter: Option<&str>,
+    ) -> Result<Vec<Warning>> {
+        let mut doubts = warnings::about_types(types, &edition.catalogue);
+        if let Some(filter) = filter {
+            let mut search = FieldSearch::new(&Filter::parse(filter)?);
+            let is_whole = self.look_for_fields(&mut search, edition, types).await?;
+
+            // The nine named types always have an envelope.
+            let intake = &self.services.settings.intake;
+            let is_of_the_nine = |name| intake.preset.named(name).is_some();
+            let has_envelope = intake.body == BodyForm::Envelope
+                || types.first().exactly().is_some_and(is_of_the_nine);
+            doubts.extend(search.warnings(is_whole, has_envelope));
+        }
+
+        let warnings = doubts.into_iter().map(|doubt| Warning {
+            field: doubt.field.join("."),
+            message: doubt.reason.sentence(self.language),
+        });
+        Ok(warnings.collect())
+    }
+
+    /// Looks in each of the types until all the fields are found. False if the budget ran out.
+    async fn look_for_fields(
+        &self,
+        search: &mut FieldSearch,
+        edition: &Edition,
+        types: &EventTypes,
+    ) -> Result<bool> {
+        let listed: Vec<Listed> = edition
+            .catalogue
+            .listed()
+            .filter(|listed| types.matches(&listed.name))
+            .collect();
+
+        let mut bytes_read = 0;
+        for some in listed.chunks(READ_AT_ONCE) {
+            if search.has_found_all() {
+                break;
+            }
+            if bytes_read > MAX_DETAIL_BYTES {
+                return Ok(false);
+            }
+            let reads = some.iter().map(|it| edition.details(self.services, it));
+            for (listed, details) in some.iter().zip(try_join_all(reads).await?) {
+                bytes_read += listed.registered.map_or(0, |it| it.detail_bytes);
+                if let Some(data) = &details.sample {
+                    search.look_in_sample(data);
+                }
+                if let Some(schema) = details.schema.as_ref().and_then(|it| it.parse().ok()) {
+                    search.look_in_schema(&schema);
+                }
+                if listed.built_in.is_some() {
+                    let sample = sample(listed, &details, &self.company);
+                    let intake = &self.services.settings.intake;
+                    let event = intake.sample_event(&sample, self.services.now())?;
+                    search.look_in_sample(event.data());
+                }
+            }
+        }
+        Ok(true)
+    }
+}
