@@ -2,14 +2,15 @@
 
 use anyhow::{Context, Result, bail};
 use aws_sdk_sqs::{Client, types::SendMessageBatchRequestEntry};
+use pombo_shared::rules::event::intake::MAX_MESSAGE_BYTES;
 use url::Url;
 
 use super::json_file::Entry;
 use crate::stack::local_aws;
 
 const MAX_BATCH_EVENTS: usize = 10;
-/// The largest batch that the embedded queue takes. SQS itself takes 1 MiB.
-const MAX_BATCH_BYTES: usize = 256 * 1024;
+/// SQS's limit for one message holds for a whole batch too.
+const MAX_BATCH_BYTES: usize = MAX_MESSAGE_BYTES;
 
 /// An events queue, and the batch that has yet to be sent to it.
 pub(super) struct EventQueue {

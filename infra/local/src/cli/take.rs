@@ -18,7 +18,7 @@ pub(super) struct Take {
 impl Take {
     pub(super) async fn run(self) -> Result<()> {
         let source = Source::new(&self.data_dir.running_stack()?.sqs_endpoint, &self.queue);
-        let event = source.receive(5).await?;
+        let event = source.receive_one_invocation(5).await?;
         ensure!(
             !event.records.is_empty(),
             "no message is due on the {} queue; is the stack running with --no-workers?",

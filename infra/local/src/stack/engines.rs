@@ -19,8 +19,8 @@ use super::{
 
 pub(super) const SES_PATH: &str = "/ses";
 pub(super) const MAILBOX_PATH: &str = "/mailbox";
-/// Room for a batch of 1 MiB, after JSON's escapes.
-const MAX_REQUEST_BYTES: usize = 8 << 20;
+/// Room to read ten messages of 1 MiB after JSON's escapes, and so to say why they are refused.
+const MAX_REQUEST_BYTES: usize = 32 << 20;
 
 pub(super) fn routes(sqs: Arc<Sqs>) -> Router {
     let sqs = post(sqs::call).with_state(sqs);

@@ -15,7 +15,7 @@ use serde_json::json;
 
 pub(super) const ADMIN_PATH: &str = "/2015-03-31/functions/admin/invocations";
 /// Lambda's limit.
-const MAX_PAYLOAD_BYTES: usize = 6 << 20;
+pub(super) const MAX_PAYLOAD_BYTES: usize = 6 << 20;
 const FUNCTIONS_ARN: &str = "arn:aws:lambda:us-east-1:000000000000:function";
 
 pub(super) fn routes(services: Arc<Services>) -> Router {

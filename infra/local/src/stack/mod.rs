@@ -5,6 +5,7 @@ mod endpoints;
 mod engines;
 mod invoke;
 mod journal;
+mod large_messages;
 mod layout;
 mod poller;
 mod sqs;
@@ -33,7 +34,10 @@ use self::{
     layout::REGION,
     sqs::Sqs,
 };
-pub use self::{poller::Source, workers::CONCURRENCY};
+pub use self::{
+    poller::{Source, within_payload_limit},
+    workers::CONCURRENCY,
+};
 
 /// How to start a stack.
 pub struct StackOptions {

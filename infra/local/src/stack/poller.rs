@@ -9,9 +9,15 @@ use aws_sdk_sqs::{
     Client,
     types::{DeleteMessageBatchRequestEntry, MessageSystemAttributeName},
 };
+use pombo_shared::rules::event::intake::MAX_MESSAGE_BYTES;
 use tokio::task::JoinSet;
 
-use super::{layout::queue_arn, local_aws, queue_url};
+use super::{invoke::MAX_PAYLOAD_BYTES, layout::queue_arn, local_aws, queue_url};
+
+/// The most that one record adds to an event. JSON doubles a body that is all quotes.
+const MAX_RECORD_BYTES: usize = 2 * MAX_MESSAGE_BYTES + 4096;
+/// What an event takes beside its records.
+const EVENT_FRAME_BYTES: usize = r#"{"Records":[]}"#.len();
 
 /// One local queue, read in batches as Lambda would.
 #[derive(Clone)]
@@ -33,13 +39,37 @@ impl Source {
     }
 
     /// Waits up to `wait_seconds` for a batch, and returns it as a Lambda event, which may be
-    /// empty.
+    /// empty. It may also be too large for one invocation: see [`within_payload_limit`].
     pub async fn receive(&self, wait_seconds: i32) -> Result<SqsEvent> {
+        self.receive_at_most(self.batch_size, wait_seconds).await
+    }
+
+    /// The same, but no more than one invocation takes. It asks only for what is sure to fit, since
+    /// a message that is put back comes nearer to the dead-letter queue.
+    pub async fn receive_one_invocation(&self, wait_seconds: i32) -> Result<SqsEvent> {
+        let mut event = SqsEvent::default();
+        let mut bytes = EVENT_FRAME_BYTES;
+        for position in 0..self.batch_size {
+            let wait_seconds = if position == 0 { wait_seconds } else { 0 };
+            let mut received = self.receive_at_most(1, wait_seconds).await?;
+            let Some(record) = received.records.pop() else {
+                break;
+            };
+            bytes += record_bytes(&record);
+            event.records.push(record);
+            if bytes + MAX_RECORD_BYTES > MAX_PAYLOAD_BYTES {
+                break;
+            }
+        }
+        Ok(event)
+    }
+
+    async fn receive_at_most(&self, count: i32, wait_seconds: i32) -> Result<SqsEvent> {
         let reply = self
             .sqs
             .receive_message()
             .queue_url(&self.url)
-            .max_number_of_messages(self.batch_size)
+            .max_number_of_messages(count)
             .wait_time_seconds(wait_seconds)
             .message_system_attribute_names(MessageSystemAttributeName::All)
             .send()
@@ -99,8 +129,17 @@ impl Source {
             match source.receive(20).await {
                 Ok(event) if event.records.is_empty() => {}
                 Ok(event) => {
-                    let records = event.records.clone();
-                    running.spawn(source.clone().finish(records, handler(event)));
+                    let invocations: Vec<_> = within_payload_limit(event)
+                        .into_iter()
+                        .map(|part| (part.records.clone(), handler(part)))
+                        .collect();
+                    let source = source.clone();
+                    // One after another, so that the queue's order holds.
+                    running.spawn(async move {
+                        for (records, invocation) in invocations {
+                            source.finish(records, invocation).await;
+                        }
+                    });
                 }
                 Err(error) => {
                     tracing::error!(queue = source.name, "cannot receive: {error:#}");
@@ -112,7 +151,7 @@ impl Source {
 
     /// Awaits an invocation, and deletes the records that it did not fail.
     async fn finish(
-        self: Arc<Self>,
+        &self,
         mut records: Vec<SqsMessage>,
         invocation: impl Future<Output = SqsBatchResponse>,
     ) {
@@ -126,4 +165,27 @@ impl Source {
             tracing::error!(queue = self.name, "cannot delete: {error:#}");
         }
     }
+}
+
+/// Splits a batch, in order, into events that each fit in Lambda's payload.
+pub fn within_payload_limit(batch: SqsEvent) -> Vec<SqsEvent> {
+    let mut events = Vec::new();
+    let mut event = SqsEvent::default();
+    let mut bytes = EVENT_FRAME_BYTES;
+    for record in batch.records {
+        let added = record_bytes(&record);
+        if bytes + added > MAX_PAYLOAD_BYTES && !event.records.is_empty() {
+            events.push(std::mem::take(&mut event));
+            bytes = EVENT_FRAME_BYTES;
+        }
+        bytes += added;
+        event.records.push(record);
+    }
+    events.push(event);
+    events
+}
+
+/// A record's size in an event's JSON, with its comma.
+fn record_bytes(record: &SqsMessage) -> usize {
+    serde_json::json!(record).to_string().len() + 1
 }

@@ -7,25 +7,29 @@ use anyhow::{Result, ensure};
 use axum::{
     Json,
     body::{Body, Bytes, to_bytes},
-    extract::State,
+    extract::{State, rejection::BytesRejection},
     http::{HeaderMap, StatusCode},
     response::{IntoResponse, Response},
 };
 use rustack_sqs_core::{config::SqsConfig, handler::RustackSqsHandler, provider::RustackSqs};
 use rustack_sqs_http::{
-    dispatch::dispatch_operation, response::error_to_response, router::resolve_operation,
+    dispatch::dispatch_operation,
+    response::{error_to_response, json_response},
+    router::resolve_operation,
 };
+use rustack_sqs_model::{error::SqsError, operations::SqsOperation};
+use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 use tokio::sync::Mutex;
 
-use super::journal::Journal;
+use super::{journal::Journal, large_messages};
 
 /// The header that names a call's operation.
 const TARGET: &str = "x-amz-target";
 
 /// The engine, and its journal unless the stack is all in memory.
 pub(super) struct Sqs {
-    engine: RustackSqsHandler,
+    engine: Arc<RustackSqs>,
     journal: Option<Mutex<Journal>>,
 }
 
@@ -38,7 +42,7 @@ impl Sqs {
         };
         let journal = journal.map(Journal::open).transpose()?.map(Mutex::new);
         Ok(Self {
-            engine: RustackSqsHandler::new(Arc::new(RustackSqs::new(config))),
+            engine: Arc::new(RustackSqs::new(config)),
             journal,
         })
     }
@@ -85,12 +89,30 @@ impl Sqs {
 
     /// Hands one call to the engine.
     async fn dispatch(&self, headers: &HeaderMap, body: Bytes) -> Response {
-        let reply =
-            async { dispatch_operation(&self.engine, resolve_operation(headers)?, body).await };
-        reply
-            .await
-            .unwrap_or_else(|error| error_to_response(&error, "local"))
-            .map(Body::new)
+        let reply = async { self.run(resolve_operation(headers)?, body).await };
+        reply.await.unwrap_or_else(|error| refusal(&error))
+    }
+
+    /// Runs one operation. Those that depend on a message's size go through `large_messages`.
+    async fn run(&self, operation: SqsOperation, body: Bytes) -> Result<Response, SqsError> {
+        let engine = &self.engine;
+        match operation {
+            SqsOperation::SendMessage => reply(large_messages::send(engine, input(&body)?).await?),
+            SqsOperation::SendMessageBatch => {
+                reply(large_messages::send_batch(engine, input(&body)?).await?)
+            }
+            SqsOperation::ReceiveMessage => {
+                reply(large_messages::receive(engine, input(&body)?).await?)
+            }
+            SqsOperation::GetQueueAttributes => {
+                reply(large_messages::queue_attributes(engine, input(&body)?).await?)
+            }
+            _ => {
+                let handler = RustackSqsHandler::new(engine.clone());
+                let response = dispatch_operation(&handler, operation, body).await?;
+                Ok(response.map(Body::new))
+            }
+        }
     }
 
     /// Hands one call to the engine, and if it succeeds, writes it down before answering.
@@ -131,8 +153,35 @@ impl Sqs {
     }
 }
 
+fn input<Input: DeserializeOwned>(body: &[u8]) -> Result<Input, SqsError> {
+    serde_json::from_slice(body).map_err(|cause| {
+        SqsError::invalid_parameter_value(format!("The request cannot be read: {cause}"))
+    })
+}
+
+fn reply(output: impl Serialize) -> Result<Response, SqsError> {
+    let json =
+        serde_json::to_vec(&output).map_err(|cause| SqsError::internal_error(cause.to_string()))?;
+    Ok(json_response(json, "local").map(Body::new))
+}
+
+fn refusal(error: &SqsError) -> Response {
+    error_to_response(error, "local").map(Body::new)
+}
+
 /// The HTTP handler of every SQS call.
-pub(super) async fn call(State(sqs): State<Arc<Sqs>>, headers: HeaderMap, body: Bytes) -> Response {
+pub(super) async fn call(
+    State(sqs): State<Arc<Sqs>>,
+    headers: HeaderMap,
+    body: Result<Bytes, BytesRejection>,
+) -> Response {
+    let body = match body {
+        Ok(body) => body,
+        Err(unread) if unread.status() == StatusCode::PAYLOAD_TOO_LARGE => {
+            return refusal(&large_messages::too_long());
+        }
+        Err(unread) => return unread.into_response(),
+    };
     let Some(journal) = &sqs.journal else {
         return sqs.dispatch(&headers, body).await;
     };
