@@ -2,12 +2,14 @@
 
 use futures::future::{join_all, try_join_all};
 use serde::Serialize;
+use serde_json::json;
 
 use super::{
     caller::{AnyCompany, Caller},
     command::commands,
-    error::Result,
+    error::{Error, Result},
     page::{self, Limit, Page},
+    traces::TraceEvent,
 };
 use crate::{
     aws::queues::rejected::RejectedEvent,
@@ -16,6 +18,8 @@ use crate::{
         text::{Quoted, quoted},
     },
     reasons,
+    rules::event::{Event, intake::Arrival},
+    services::{Services, catalogue::ReadEvent},
 };
 
 commands! {
@@ -35,6 +39,8 @@ commands! {
 
 /// The most bytes of events that a replay or a discard holds in memory.
 const MAX_REPLAYED_BYTES: usize = 32 << 20;
+/// How many events are sent back at once. Each is in memory a few more times while it is sent.
+const REPLAYED_AT_ONCE: usize = 5;
 
 /// The most events that a discard reads to find its own, since a queue cannot be searched.
 const MAX_SEARCHED: usize = 1000;
@@ -73,8 +79,9 @@ impl ListRejected {
             if bytes >= page::MAX_BYTES {
                 break;
             }
-            bytes += event.body.len();
-            items.push(event);
+            // Escapes count: they can double an event.
+            bytes += json!(event).to_string().len();
+            items.push(with_reason(caller.services, event).await?);
         }
         Ok(Page {
             items,
@@ -93,8 +100,12 @@ impl ReplayRejected {
             .await?;
 
         // Every replay runs to its end before the first fault is returned.
-        let replays: Vec<_> = events.iter().map(|event| queues.replay(event)).collect();
-        for outcome in join_all(replays).await {
+        let mut outcomes = Vec::new();
+        for some in events.chunks(REPLAYED_AT_ONCE) {
+            let replays: Vec<_> = some.iter().map(|event| queues.replay(event)).collect();
+            outcomes.extend(join_all(replays).await);
+        }
+        for outcome in outcomes {
             outcome?;
         }
         Ok(Replayed {
@@ -125,7 +136,39 @@ impl DiscardRejected {
             };
             return Err(unseen.about("messageId").into());
         };
+        let discarded = with_reason(caller.services, discarded).await?;
         queues.discard(&discarded).await?;
         Ok(Discarded { discarded })
+    }
+}
+
+/// Fills in the reason of an event that left no room for one, by checking the event again.
+async fn with_reason(services: &Services, mut event: RejectedEvent) -> Result<RejectedEvent> {
+    if event.reason.is_some() {
+        return Ok(event);
+    }
+
+    let arrival = Arrival {
+        message_id: event.message_id.as_deref().unwrap_or_default(),
+        sent_at: services.now().timestamp(),
+    };
+    let reason = match services.read_event(&event.body, arrival).await? {
+        ReadEvent::Refused(refusal) => Some(refusal.to_string()),
+        // Its id was taken, or the catalogue has changed since.
+        ReadEvent::Valid(valid) => traced_reason(services, valid).await?,
+    };
+    let passes_now = || "it would pass now; the log's line \"refused\" has the reason".to_owned();
+    event.reason = Some(reason.unwrap_or_else(passes_now));
+    Ok(event)
+}
+
+/// Why the last message with this event's id was refused, if that is still known.
+async fn traced_reason(services: &Services, event: Event) -> Result<Option<String>> {
+    let caller = Caller::operator(services, Some(event.company_id));
+    let event_id = event.event_id;
+    match caller.run(TraceEvent { event_id }).await {
+        Ok(trace) => Ok(trace.event.reason.or(trace.event.later_refusal)),
+        Err(Error::Refused(_)) => Ok(None),
+        Err(fault) => Err(fault),
     }
 }

@@ -1,5 +1,8 @@
 //! The rejected queue, where refused events wait to be read and replayed.
 
+#[path = "backlog.rs"]
+pub mod backlog;
+
 use std::time::Duration;
 
 use aws_sdk_sqs::types::{
@@ -11,18 +14,23 @@ use super::{MAX_BATCH, Queues};
 use crate::{
     aws::fault::Fault,
     base::{refusal::Refusal, time::Time},
+    rules::event::intake::MAX_MESSAGE_BYTES,
 };
 
 /// How long a taken event stays hidden, which is as long as the admin function can live. If that
 /// dies, what it took comes back then.
 const HOLD_SECONDS: i32 = 60;
+/// The name and the type of the attribute that says why an event was refused.
+const REASON: &str = "reason";
+const REASON_TYPE: &str = "String";
 
 /// A refused event, as it was read from the rejected queue.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct RejectedEvent {
     pub(crate) message_id: Option<String>,
-    reason: Option<String>,
+    /// Absent if the event left no room for it.
+    pub(crate) reason: Option<String>,
     rejected_at: Option<Time>,
     pub(crate) body: String,
     #[serde(skip)]
@@ -36,7 +44,7 @@ impl From<Message> for RejectedEvent {
             .and_then(|attributes| attributes.get(&SentTimestamp)?.parse().ok());
         let reason = message
             .message_attributes()
-            .and_then(|attributes| attributes.get("reason")?.string_value.clone());
+            .and_then(|attributes| attributes.get(REASON)?.string_value.clone());
         Self {
             reason,
             rejected_at: sent_at.map(Time::from_millis),
@@ -48,19 +56,24 @@ impl From<Message> for RejectedEvent {
 }
 
 impl Queues {
-    /// Keeps a refused event as it came, with the reason beside it.
+    /// Keeps a refused event as it came, with the reason beside it if that fits. SQS counts
+    /// attributes against a message's limit, and the event may have used all of that.
     pub async fn reject(&self, event: &str, reason: &Refusal) -> Result<(), Fault> {
-        let reason = MessageAttributeValue::builder()
-            .data_type("String")
-            .string_value(reason.to_string())
-            .build();
-        let reason = reason.map_err(|error| Fault::aws("SendMessage", &error))?;
+        let mut request = self.client().send_message();
+        let reason = reason.to_string();
+        let bytes = event.len() + REASON.len() + REASON_TYPE.len() + reason.len();
+        if bytes <= MAX_MESSAGE_BYTES {
+            let attribute = MessageAttributeValue::builder()
+                .data_type(REASON_TYPE)
+                .string_value(reason)
+                .build()
+                .map_err(|error| Fault::aws("SendMessage", &error))?;
+            request = request.message_attributes(REASON, attribute);
+        }
 
-        self.client()
-            .send_message()
+        request
             .queue_url(&self.rejected)
             .message_body(event)
-            .message_attributes("reason", reason)
             .send()
             .await
             .map(drop)
@@ -105,7 +118,7 @@ impl Queues {
             .visibility_timeout(HOLD_SECONDS)
             // With no wait, SQS asks only some of its servers and may answer nothing.
             .wait_time_seconds(1)
-            .message_attribute_names("reason")
+            .message_attribute_names(REASON)
             .message_system_attribute_names(SentTimestamp)
             .send()
             .await
