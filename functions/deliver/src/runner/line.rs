@@ -123,7 +123,7 @@ impl Shift<'_> {
             for ticket in std::mem::take(&mut snapshot.waiting) {
                 // A test ignores its webhook's limits, but not the runner's.
                 let has_room = ticket.work.test || limiter.room(webhook, snapshot.limits) > 0;
-                if limiter.is_full() || !has_room {
+                if limiter.is_full_for(webhook) || !has_room {
                     snapshot.waiting.push(ticket);
                     continue;
                 }

@@ -111,19 +111,37 @@ impl<'a> Json<'a> {
             .or_else(|| self.as_string())
     }
 
-    /// One spelling for all values that are equal as JSON.
-    pub(super) fn canonical(&self) -> Json<'_> {
+    /// One spelling for all values that are equal as JSON. It is written without a second tree,
+    /// which would take some tens of times the size of the text.
+    pub(super) fn canonical(&self) -> impl fmt::Display {
+        fmt::from_fn(|f| self.write_canonical(f))
+    }
+
+    fn write_canonical(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Object(entries) => {
-                let mut entries: Entries = entries
+                let mut sorted: Vec<_> = entries
                     .iter()
-                    .map(|(key, value)| (canonical_scalar(key), value.canonical()))
+                    .map(|(key, value)| (canonical_scalar(key), value))
                     .collect();
-                entries.sort_by(|left, right| left.0.cmp(&right.0));
-                Json::Object(entries)
+                sorted.sort_by(|left, right| left.0.cmp(&right.0));
+
+                f.write_str("{")?;
+                for (index, (key, value)) in sorted.iter().enumerate() {
+                    write!(f, "{}{key}:", comma_before(index))?;
+                    value.write_canonical(f)?;
+                }
+                f.write_str("}")
             }
-            Self::Array(items) => Json::Array(items.iter().map(Self::canonical).collect()),
-            Self::Scalar(text) => Json::Scalar(canonical_scalar(text)),
+            Self::Array(items) => {
+                f.write_str("[")?;
+                for (index, item) in items.iter().enumerate() {
+                    f.write_str(comma_before(index))?;
+                    item.write_canonical(f)?;
+                }
+                f.write_str("]")
+            }
+            Self::Scalar(text) => f.write_str(&canonical_scalar(text)),
         }
     }
 }
@@ -218,21 +236,24 @@ fn string_length(text: &str) -> Option<usize> {
     }
 }
 
+fn comma_before(index: usize) -> &'static str {
+    if index == 0 { "" } else { "," }
+}
+
 impl fmt::Display for Json<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let comma = |index| if index == 0 { "" } else { "," };
         match self {
             Self::Object(entries) => {
                 f.write_str("{")?;
                 for (index, (key, value)) in entries.iter().enumerate() {
-                    write!(f, "{}{key}:{value}", comma(index))?;
+                    write!(f, "{}{key}:{value}", comma_before(index))?;
                 }
                 f.write_str("}")
             }
             Self::Array(items) => {
                 f.write_str("[")?;
                 for (index, item) in items.iter().enumerate() {
-                    write!(f, "{}{item}", comma(index))?;
+                    write!(f, "{}{item}", comma_before(index))?;
                 }
                 f.write_str("]")
             }

@@ -12,7 +12,7 @@ use std::{
 use serde_json::Value;
 
 /// The work of one validation. A step is one look at one value, of which an event has at most
-/// 131,000.
+/// 524,000.
 pub(super) const MAX_STEPS: usize = 10_000_000;
 /// The stack that a validation may have used when it looks at a value.
 pub(super) const MAX_STACK_BYTES: usize = 24 << 20;

@@ -1,6 +1,7 @@
 //! The JSON Schema that an operator may give a type's `data`.
 
 mod documented;
+mod lean_value;
 mod meter;
 mod metered_json;
 pub mod named_fields;
@@ -15,6 +16,7 @@ use serde_json::Value;
 
 pub use self::documented::as_documented;
 use self::{
+    lean_value::LeanValue,
     meter::{MAX_STACK_BYTES, MAX_STEPS, Stopped, address_of},
     metered_json::{Metered, MeteredJson},
     nullable::with_nulls_allowed,
@@ -67,7 +69,7 @@ impl DataSchema {
 
     /// Validates an event's data. A refusal names the place and the rule, and no value.
     pub fn check(&self, data: &str) -> Result<(), Refusal> {
-        let data: Value = serde_json::from_str(data)
+        let LeanValue(data) = serde_json::from_str(data)
             .map_err(|cause| invalid!("cannot be checked against its schema: {cause}"))?;
         // The verdict comes first and alone, since it costs far less than its explanation can.
         with_enough_stack(&self.survey, || {

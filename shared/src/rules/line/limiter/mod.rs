@@ -19,7 +19,10 @@ use std::{
 use super::{Ticket, handover::Handover, pace::Pace, reply_speed::ReplySpeed};
 use crate::{
     base::{ids::WebhookId, time::Time},
-    rules::webhook::limits::{Limits, MAX_IN_FLIGHT},
+    rules::{
+        event::MAX_EVENT_BYTES,
+        webhook::limits::{Limits, MAX_IN_FLIGHT},
+    },
 };
 
 /// How far ahead of its even spacing an attempt may start. It is under a second, so that no 10 s
@@ -30,11 +33,13 @@ const MAX_OPEN: usize = 500;
 /// A line with more than its even share starts nothing once this many are in flight, which leaves
 /// room for the other lines.
 const MAX_OPEN_TO_BORROW: usize = 400;
-/// The most attempts that prepare at once. More would only queue for DynamoDB, and use up their
-/// time to prepare.
-const MAX_PREPARING: usize = 32;
-/// The most bytes of bodies being sent. Each body is in memory about three times.
-const MAX_BYTES: usize = 32 << 20;
+/// The most bytes of bodies held. Each body is in memory about three times. An attempt that is
+/// preparing counts as the largest event, since its size is not known yet. That also keeps few
+/// preparing at once: more would only queue for DynamoDB, and use up their time to prepare.
+const MAX_BYTES: usize = 28 << 20;
+/// A line that has an attempt in flight starts nothing once this many bytes are held, which leaves
+/// room for the other lines.
+const MAX_BYTES_TO_BORROW: usize = 24 << 20;
 
 /// Holds one runner to its webhooks' limits, its jobs' paces and its own capacity.
 #[derive(Debug, Default)]
@@ -150,9 +155,15 @@ impl Limiter {
         (MAX_OPEN / self.lines.len().max(1)).max(1)
     }
 
-    /// Whether the runner can start nothing just now, for any line.
-    pub fn is_full(&self) -> bool {
-        self.own.len() >= MAX_OPEN || self.preparing >= MAX_PREPARING || self.bytes >= MAX_BYTES
+    /// Whether the runner has no capacity just now for another attempt to this webhook.
+    pub fn is_full_for(&self, webhook: &WebhookId) -> bool {
+        let max_bytes = if self.is_idle(webhook) {
+            MAX_BYTES
+        } else {
+            MAX_BYTES_TO_BORROW
+        };
+        let bytes = self.bytes + self.preparing * MAX_EVENT_BYTES;
+        self.own.len() >= MAX_OPEN || bytes >= max_bytes
     }
 
     /// Whether any attempt has started and has yet to POST.

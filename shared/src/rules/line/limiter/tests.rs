@@ -113,23 +113,45 @@ fn busy_lines_borrow_but_leave_room_for_another() {
 
     assert_eq!(limiter.room(&webhook("a"), NO_LIMITS), 0);
     assert_eq!(limiter.room(&webhook("c"), NO_LIMITS), 100);
-    assert!(!limiter.is_full());
+    assert!(!limiter.is_full_for(&webhook("c")));
 }
 
 #[test]
-fn the_runner_is_full_with_too_many_preparing_or_too_many_bytes() {
+fn an_attempt_counts_as_the_largest_event_until_its_size_is_known() {
     let mut limiter = Limiter::default();
-    for number in 0..32 {
-        assert!(!limiter.is_full());
+    let line = webhook("a");
+    for number in 0..24 {
+        assert!(!limiter.is_full_for(&line));
         limiter.start(&ticket("a", number), &[], at(LEASE_END));
     }
-    assert!(limiter.is_full());
+    assert!(limiter.is_full_for(&line));
 
-    limiter.note_post(&[], MAX_BYTES, at(0));
-    assert!(limiter.is_full());
+    limiter.note_post(&[], MAX_EVENT_BYTES, at(0));
+    assert!(limiter.is_full_for(&line));
+    limiter.note_post(&[], 1000, at(0));
+    assert!(!limiter.is_full_for(&line));
+}
 
-    limiter.finish(&ticket("a", 0), Some(MAX_BYTES));
-    assert!(!limiter.is_full());
+#[test]
+fn a_line_of_the_largest_bodies_leaves_room_for_idle_lines_up_to_the_runners_limit() {
+    let mut limiter = Limiter::default();
+    let post_largest = |limiter: &mut Limiter, name, number| {
+        assert!(!limiter.is_full_for(&webhook(name)));
+        limiter.start(&ticket(name, number), &[], at(LEASE_END));
+        limiter.note_post(&[], MAX_EVENT_BYTES, at(0));
+    };
+
+    for number in 0..24 {
+        post_largest(&mut limiter, "a", number);
+    }
+    assert!(limiter.is_full_for(&webhook("a")));
+    for name in ["b", "c", "d", "e"] {
+        post_largest(&mut limiter, name, 0);
+    }
+    assert!(limiter.is_full_for(&webhook("f")));
+
+    limiter.finish(&ticket("a", 0), Some(MAX_EVENT_BYTES));
+    assert!(!limiter.is_full_for(&webhook("f")));
 }
 
 #[test]
