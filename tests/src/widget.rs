@@ -71,6 +71,20 @@ async fn the_buttons_recover_a_company_from_an_outage() {
 }
 
 #[tokio::test]
+async fn the_first_page_shows_the_status_with_names_as_text() {
+    let (app, webhook) = app_after_an_outage().await;
+    app.command("putCompany", json!({"name": "<b>Acme"})).await;
+    app.send("not an event").await;
+
+    let html = call(&app, json!({}), "").await;
+
+    assert_contains(&html, "<td>rejected</td><td>1</td>");
+    assert_contains(&html, "42<br>&lt;b&gt;Acme");
+    assert_contains(&html, "<td>HTTP 500</td>");
+    assert_eq!(html.matches(text(&webhook["webhookId"])).count(), 1);
+}
+
+#[tokio::test]
 async fn rendering_only_reads() {
     let (app, _) = app_after_an_outage().await;
     app.tap.take_calls();
@@ -83,7 +97,8 @@ async fn rendering_only_reads() {
         !calls.is_empty()
             && calls
                 .iter()
-                .all(|call| ["Query", "GetItem"].contains(&&*call.operation)),
+                .all(|call| ["Query", "GetItem", "Scan", "GetQueueAttributes"]
+                    .contains(&&*call.operation)),
         "{calls:?}"
     );
 }

@@ -1,6 +1,9 @@
 //! The dashboard's custom widget. CloudWatch invokes the admin function, and shows the HTML that it
 //! returns.
 
+#[path = "widget_status.rs"]
+mod widget_status;
+
 use maud::{Markup, html};
 use pombo_shared::{
     base::ids::{CompanyId, DeliveryId, WebhookId},
@@ -11,7 +14,7 @@ use pombo_shared::{
         deliveries::{ListDeliveries, ResendDelivery},
         error::Result,
         page::Paging,
-        repairs::{ListFailing, ListSuspended},
+        repairs::GetStatus,
         resends::ResendMany,
         traces::TraceEvent,
         webhooks::{ListWebhooks, ReactivateWebhook},
@@ -28,9 +31,11 @@ use crate::{
 };
 
 /// The widget's documentation, in Markdown.
-pub(crate) const HELP: &str = "## Pombo\nFind a company to see its webhooks and deliveries, \
-    resend what it missed, or reactivate a webhook. Viewing changes nothing. \
-    The widget takes no parameters.";
+pub(crate) const HELP: &str = "## Pombo\nShows the queues, and the webhooks that need attention. \
+    Find a company to see its webhooks and deliveries, resend what it missed, or reactivate a \
+    webhook. Viewing changes nothing. The widget takes no parameters.";
+/// The widget scrolls, so it can show more than a terminal.
+const WEBHOOKS_IN_EACH_LIST: u32 = 100;
 
 /// What a button sent. With no `action`, which is how the dashboard itself calls, the widget only
 /// reads.
@@ -72,7 +77,9 @@ pub(crate) async fn answer(
     };
     let caller = Caller::operator(services, company);
     let Some(company) = &caller.company else {
-        return overview(&caller, buttons).await;
+        let limit = json!({"limit": WEBHOOKS_IN_EACH_LIST});
+        let status = caller.run_with::<GetStatus>(limit).await?;
+        return Ok(widget_status::show(buttons, &status));
     };
 
     if let Some(action) = press.action {
@@ -114,19 +121,6 @@ fn typed_company(event: &Value) -> Result<Option<CompanyId>> {
         .parse::<CompanyId>()
         .map_err(|cause| cause.about("company"))?;
     Ok(Some(company))
-}
-
-/// Shows the suspended and failing webhooks of all companies.
-async fn overview(caller: &Caller<'_, AnyCompany>, buttons: &Buttons<'_>) -> Result<Markup> {
-    let list_suspended = ListSuspended {
-        paging: Paging::LARGEST,
-    };
-    let list_failing = ListFailing {
-        paging: Paging::LARGEST,
-    };
-    let suspended = caller.run(list_suspended).await?;
-    let failing = caller.run(list_failing).await?;
-    Ok(widget_html::overview(buttons, suspended, failing))
 }
 
 impl Action {

@@ -57,32 +57,6 @@ impl Buttons<'_> {
     }
 }
 
-/// The page for no company: the suspended webhooks, and then the other failing ones.
-pub(crate) fn overview(
-    buttons: &Buttons,
-    suspended: Page<WebhookView>,
-    failing: Page<WebhookView>,
-) -> Markup {
-    let is_cut = suspended.cursor.is_some() || failing.cursor.is_some();
-    let failing = failing
-        .items
-        .into_iter()
-        .filter(|webhook| webhook.status != WebhookStatus::Suspended);
-    let mut webhooks = suspended.items;
-    webhooks.extend(failing);
-
-    let open =
-        |webhook: &WebhookView| buttons.view("Open", json!({"companyId": webhook.company_id}));
-    html! {
-        (buttons.finder(""))
-        h3 { "Suspended and failing webhooks" }
-        (webhook_table(&webhooks, open))
-        @if is_cut {
-            p { "There may be more. The listSuspended and listFailing commands show them all." }
-        }
-    }
-}
-
 /// A company's page: its webhooks, and one page of its deliveries.
 pub(crate) fn company(
     buttons: &Buttons,

@@ -10,7 +10,11 @@ use super::{
     views::WebhookView,
     webhooks::WebhookReply,
 };
-use crate::{base::ids::WebhookId, rules::account::audit::Difference};
+use crate::{
+    aws::{fault::Fault, store::Slice},
+    base::{ids::WebhookId, position::Position},
+    rules::{account::audit::Difference, webhook::Webhook},
+};
 
 /// The most slices of a scan that one call reads. They fit one invocation with room to spare.
 const SLICES_PER_CALL: usize = 20;
@@ -48,36 +52,46 @@ impl DismissMissed {
 
 impl ListMissed {
     async fn run(self, caller: &Caller<'_, AnyCompany>) -> Result<Page<WebhookView>> {
-        let store = &caller.services.store;
-        let limit = self.paging.limit();
-        let mut position = self.paging.position(&["companyId", "webhookId"])?;
-
-        let mut webhooks = Vec::new();
-        for _ in 0..SLICES_PER_CALL {
-            let slice = store.missed().bookmarked_webhooks(position).await?;
-            for webhook in slice.items {
-                if caller.asks_about(&webhook.company_id) {
-                    webhooks.push(webhook);
-                }
-            }
-            position = slice.next;
-            if position.is_none() || webhooks.len() >= limit {
-                break;
-            }
-        }
-        if webhooks.len() > limit {
-            webhooks.truncate(limit);
-            position = webhooks
-                .last()
-                .map(|last| store.missed().position_after(last));
-        }
+        let start = self.paging.position(&["companyId", "webhookId"])?;
+        let slice = bookmarked(caller, start, self.paging.limit(), |_| true).await?;
 
         // A bookmark only says where to search, and the search may find nothing missed.
-        let mut items = WebhookView::of_all(webhooks, caller.services).await?;
+        let mut items = WebhookView::of_all(slice.items, caller.services).await?;
         items.retain(|webhook| webhook.missed_since.is_some());
         Ok(Page {
             items,
-            cursor: position.as_ref().map(page::encode),
+            cursor: slice.next.as_ref().map(page::encode),
         })
     }
+}
+
+/// Scans from `position` for up to `limit` webhooks that are wanted, and may have missed something.
+pub(super) async fn bookmarked(
+    caller: &Caller<'_, AnyCompany>,
+    mut position: Option<Position>,
+    limit: usize,
+    is_wanted: impl Fn(&Webhook) -> bool,
+) -> std::result::Result<Slice<Webhook>, Fault> {
+    let missed = caller.services.store.missed();
+    let mut webhooks = Vec::new();
+    for _ in 0..SLICES_PER_CALL {
+        let slice = missed.bookmarked_webhooks(position).await?;
+        for webhook in slice.items {
+            if caller.asks_about(&webhook.company_id) && is_wanted(&webhook) {
+                webhooks.push(webhook);
+            }
+        }
+        position = slice.next;
+        if position.is_none() || webhooks.len() >= limit {
+            break;
+        }
+    }
+    if webhooks.len() > limit {
+        webhooks.truncate(limit);
+        position = webhooks.last().map(|last| missed.position_after(last));
+    }
+    Ok(Slice {
+        items: webhooks,
+        next: position,
+    })
 }

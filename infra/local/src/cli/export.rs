@@ -47,7 +47,7 @@ impl Export {
 }
 
 /// Creates the file, or returns standard output for no path or `-`.
-fn open_output(path: Option<PathBuf>) -> Result<Box<dyn Write>> {
+pub(super) fn open_output(path: Option<PathBuf>) -> Result<Box<dyn Write>> {
     let Some(path) = path.filter(|path| path.as_os_str() != "-") else {
         return Ok(Box::new(io::stdout()));
     };

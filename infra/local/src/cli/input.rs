@@ -67,26 +67,25 @@ pub(super) fn progress_bar(doing: &'static str, total: u64) -> Result<ProgressBa
         .with_message(doing))
 }
 
-/// Collects refusals. It prints each as it comes, except the first, which comes last as the error
-/// itself.
+/// Prints refusals in the order in which they come. The last one is the error itself, so each waits
+/// for the next.
 #[derive(Default)]
 pub(super) struct Refusals {
-    first: Option<String>,
+    latest: Option<String>,
     count: usize,
 }
 
 impl Refusals {
     pub(super) fn note(&mut self, reason: &anyhow::Error) {
         self.count += 1;
-        match self.first {
-            Some(_) => eprintln!("{}", printable(&format!("{reason:#}"))),
-            None => self.first = Some(format!("{reason:#}")),
+        if let Some(earlier) = self.latest.replace(format!("{reason:#}")) {
+            eprintln!("{}", printable(&earlier));
         }
     }
 
     /// Fails if anything was refused. `consequence` says what was therefore not done.
     pub(super) fn end(self, consequence: &str) -> Result<()> {
-        match self.first {
+        match self.latest {
             Some(reason) => bail!("{reason} ({} refused, so {consequence})", self.count),
             None => Ok(()),
         }

@@ -2,6 +2,7 @@
 
 mod admin;
 mod admin_function;
+mod arguments_line;
 mod aws_api;
 mod data_dir;
 mod demo;
@@ -16,9 +17,11 @@ mod json_file;
 mod listen;
 mod live_log;
 mod publish;
+mod status;
 mod style;
 mod table;
 mod take;
+mod types;
 mod verify;
 
 use std::io::Write;
@@ -51,6 +54,16 @@ enum Command {
     #[command(after_help = "Examples:\n  pombo admin help\n  \
                       pombo admin listDeliveries companyId=42 status=error")]
     Admin(admin::Admin),
+    /// Show the queues, and the suspended, failing and missed webhooks
+    #[command(after_help = "Examples:\n  pombo status\n  pombo status --function NAME")]
+    Status(status::Status),
+    /// Keep the catalogue of event types in a file
+    #[command(
+        subcommand,
+        after_help = "Examples:\n  pombo types export > types.jsonl\n  \
+                      pombo types apply types.jsonl --check"
+    )]
+    Types(types::Types),
     /// Create webhooks and members from a file, each once however often it is run
     #[command(after_help = "Examples:\n  pombo import hooks.jsonl --paused\n  \
                       pombo import hooks.jsonl --activate")]
@@ -77,6 +90,8 @@ impl Cli {
             Command::Dev(dev) => dev.run().await,
             Command::Publish(publish) => publish.run().await,
             Command::Admin(admin) => admin.run().await,
+            Command::Status(status) => status.run().await,
+            Command::Types(types) => types.run().await,
             Command::Import(import) => import.run().await,
             Command::Export(export) => export.run().await,
             Command::Listen(listen) => listen.run().await,

@@ -441,3 +441,22 @@ async fn a_line_disabled_in_the_shadow_run_leaves_it_at_the_switch_and_an_enable
         json!(["paused", false])
     );
 }
+
+#[tokio::test]
+async fn refusals_come_in_the_order_of_their_lines() {
+    let folder = Folder::new();
+    let _dev = folder.dev(&["--no-workers"], &[]).await;
+    // The second line fails its check. The others fail later, company by company.
+    let of_company = |id| HOOK.replace("42", id);
+    let lines = [of_company("44"), "{}".into(), of_company("43"), "{".into()];
+    folder.write("hooks", lines.join("\n"));
+
+    let refused = folder.run(&["import", "hooks", "--activate"]).await;
+
+    let errors = String::from_utf8(refused.stderr).unwrap();
+    let starts: Vec<_> = errors
+        .lines()
+        .map(|line| &line.trim_start_matches("error: ")[..6])
+        .collect();
+    assert_eq!(starts, ["line 1", "line 2", "line 3", "line 4"], "{errors}");
+}

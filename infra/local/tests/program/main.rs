@@ -6,7 +6,10 @@ mod filters;
 mod import;
 mod listen;
 mod publish;
+mod queue_limits;
+mod status;
 mod support;
+mod types;
 
 use self::support::{Folder, stdout};
 
@@ -39,7 +42,8 @@ async fn every_subcommand_has_help_with_an_example_and_is_in_the_manual() {
     assert_eq!(
         names,
         [
-            "demo", "dev", "publish", "admin", "import", "export", "listen", "doctor", "take"
+            "demo", "dev", "publish", "admin", "status", "types", "import", "export", "listen",
+            "doctor", "take"
         ]
     );
     for name in names {

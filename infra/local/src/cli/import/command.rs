@@ -1,36 +1,29 @@
 //! Turns one line of the file into the command that it stands for.
 
-use anyhow::{Result, anyhow, bail, ensure};
+use anyhow::{Result, bail, ensure};
 use pombo_shared::{
     base::{
         ids::CompanyId,
         text::{quoted, spelled_alike},
     },
-    operations::{arguments::Argument, help::command_named, payload::Payload},
+    operations::arguments::Argument,
 };
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 use super::Import;
+use crate::cli::arguments_line::arguments_of;
 
 impl Import {
     /// Makes a `putMember` of a line that has an email, and a `createWebhook` of any other.
     pub(super) fn command(&self, text: &str) -> Result<Value> {
-        // The parser's own error could quote a secret.
-        let Ok(Payload(Value::Object(given))) = Payload::from_slice(text.as_bytes()) else {
-            return Err(anyhow!("is not valid JSON"));
-        };
-        let is_member = given.keys().any(|key| spelled_alike(key, "email"));
-        let name = if is_member {
-            "putMember"
-        } else {
-            "createWebhook"
-        };
-        let mut command = with_known_spellings(name, given)?;
-        ensure!(
-            command.get("command").is_none_or(|given| given == name),
-            "command: this line can only be a {name}"
-        );
-        command["command"] = json!(name);
+        let mut command = arguments_of(text, |given| {
+            if given.keys().any(|key| spelled_alike(key, "email")) {
+                "putMember"
+            } else {
+                "createWebhook"
+            }
+        })?;
+        let is_member = command["command"] == "putMember";
 
         if let Some(company) = &self.company {
             let is_its_own = command.get("companyId").is_none_or(|given| {
@@ -79,21 +72,4 @@ impl Import {
 /// Reads a switch as the stack does, which takes `"true"` too.
 pub(super) fn flag(command: &Value, name: &str) -> Option<bool> {
     bool::read(command[name].clone()).ok()
-}
-
-/// Copies the fields that are not null, each under the spelling that the command knows it by.
-fn with_known_spellings(command_name: &str, given: Map<String, Value>) -> Result<Value> {
-    let fields = (command_named(command_name)?.fields)();
-    let mut command = json!({});
-    for (key, value) in given.into_iter().filter(|(_, value)| !value.is_null()) {
-        let known = fields
-            .iter()
-            .map(|field| field.name.as_str())
-            .chain(["companyId", "command"])
-            .find(|known| spelled_alike(&key, known));
-        let key = known.unwrap_or(&key);
-        ensure!(command[key].is_null(), "{key}: is given twice");
-        command[key] = value;
-    }
-    Ok(command)
 }

@@ -16,6 +16,32 @@ use crate::cli::{
 /// How the uid of a line that gives none begins.
 pub(super) const MADE_UP_UID_START: &str = "import-";
 
+/// A line that is refused.
+pub(super) struct Refused {
+    /// Absent where the file cannot be read any further. The reason then names the line.
+    number: Option<usize>,
+    reason: anyhow::Error,
+}
+
+impl Refused {
+    pub(super) fn line(number: usize, reason: anyhow::Error) -> Self {
+        Self {
+            number: Some(number),
+            reason: reason.context(format!("line {number}")),
+        }
+    }
+}
+
+/// Prints the refusals in the order of their lines, and fails if there is any.
+pub(super) fn unless_any_refused(mut refused: Vec<Refused>) -> Result<()> {
+    refused.sort_by_key(|line| line.number.unwrap_or(usize::MAX));
+    let mut refusals = Refusals::default();
+    for line in refused {
+        refusals.note(&line.reason);
+    }
+    refusals.end("nothing was changed")
+}
+
 /// A line that has passed its check.
 pub(super) struct Line {
     pub(super) number: usize,
@@ -56,11 +82,11 @@ impl Line {
 
 impl Import {
     /// Reads the file, and returns the lines that the stack would take. The others go to
-    /// `refusals`.
+    /// `refused`.
     pub(super) async fn checked_lines(
         &self,
         admin: &AdminFunction,
-        refusals: &mut Refusals,
+        refused: &mut Vec<Refused>,
     ) -> Result<Vec<Line>> {
         let input = Input::open(Some(&self.file))?;
         let mut entries = input.entries("checking")?;
@@ -70,7 +96,7 @@ impl Import {
         while let Some(batch) = next_batch(&mut entries) {
             let commands: Vec<_> = batch
                 .into_iter()
-                .map(|entry| self.numbered_command(entry?))
+                .map(|entry| self.numbered_command(entry))
                 .collect();
 
             // The stack gets only the commands that could be read, and has one result for each.
@@ -87,8 +113,8 @@ impl Import {
             for command in commands {
                 let (number, command) = match command {
                     Ok(numbered) => numbered,
-                    Err(reason) => {
-                        refusals.note(&reason);
+                    Err(line) => {
+                        refused.push(line);
                         continue;
                     }
                 };
@@ -96,7 +122,7 @@ impl Import {
                 match checked_line(number, command, result).and_then(|line| unique(line, &mut seen))
                 {
                     Ok(line) => lines.push(line),
-                    Err(reason) => refusals.note(&reason.context(format!("line {number}"))),
+                    Err(reason) => refused.push(Refused::line(number, reason)),
                 }
             }
         }
@@ -104,10 +130,14 @@ impl Import {
     }
 
     /// An entry's line number and its command.
-    fn numbered_command(&self, entry: Entry) -> Result<(usize, Value)> {
+    fn numbered_command(&self, entry: Result<Entry>) -> Result<(usize, Value), Refused> {
+        let entry = entry.map_err(|reason| Refused {
+            number: None,
+            reason,
+        })?;
         let command = self
             .command(&entry.text)
-            .with_context(|| format!("line {}", entry.line))?;
+            .map_err(|reason| Refused::line(entry.line, reason))?;
         Ok((entry.line, command))
     }
 }

@@ -13,8 +13,11 @@ use clap::Args;
 use futures::{StreamExt, TryStreamExt, stream};
 use pombo_shared::base::ids::CompanyId;
 
-use self::{lines::Line, plan::Step};
-use super::{admin_function::Target, input::Refusals};
+use self::{
+    lines::{Line, Refused, unless_any_refused},
+    plan::Step,
+};
+use super::admin_function::Target;
 
 /// How many companies are worked on side by side. A company's own lines go one after another, since
 /// they all write its item.
@@ -48,9 +51,9 @@ pub(super) struct Import {
 impl Import {
     pub(super) async fn run(self) -> Result<()> {
         let admin = self.target.connect().await?;
-        let mut refusals = Refusals::default();
+        let mut refused = Vec::new();
         let mut companies = BTreeMap::<String, Vec<Line>>::new();
-        for line in self.checked_lines(&admin, &mut refusals).await? {
+        for line in self.checked_lines(&admin, &mut refused).await? {
             companies
                 .entry(line.company.clone())
                 .or_default()
@@ -62,9 +65,9 @@ impl Import {
         let planned: Vec<_> = planning.buffered(COMPANIES_AT_ONCE).try_collect().await?;
         let mut plan = Vec::new();
         for results in planned {
-            plan.push(unrefused_steps(results, &mut refusals));
+            plan.push(unrefused_steps(results, &mut refused));
         }
-        refusals.end("nothing was changed")?;
+        unless_any_refused(refused)?;
         ensure!(!companies.is_empty(), "the file holds no lines");
 
         if !self.dry_run {
@@ -75,12 +78,15 @@ impl Import {
 }
 
 /// Returns the steps of one company's plan, and notes its refusals.
-fn unrefused_steps<'a>(results: Vec<Result<Step<'a>>>, refusals: &mut Refusals) -> Vec<Step<'a>> {
+fn unrefused_steps<'a>(
+    results: Vec<Result<Step<'a>, Refused>>,
+    refused: &mut Vec<Refused>,
+) -> Vec<Step<'a>> {
     let mut steps = Vec::new();
     for result in results {
         match result {
             Ok(step) => steps.push(step),
-            Err(reason) => refusals.note(&reason),
+            Err(line) => refused.push(line),
         }
     }
     steps

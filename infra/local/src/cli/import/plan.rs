@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::{
     Import,
-    lines::{Line, MADE_UP_UID_START, types_of},
+    lines::{Line, MADE_UP_UID_START, Refused, types_of},
 };
 use crate::cli::admin_function::AdminFunction;
 
@@ -46,7 +46,7 @@ impl Import {
         admin: &AdminFunction,
         company: &str,
         lines: &'a [Line],
-    ) -> Result<Vec<Result<Step<'a>>>> {
+    ) -> Result<Vec<Result<Step<'a>, Refused>>> {
         let existing = admin
             .list(json!({"command": "listWebhooks", "companyId": company}))
             .await?;
@@ -80,7 +80,7 @@ impl Import {
                 }
             };
             let step = action.map(|action| Step { line, action });
-            steps.push(step.map_err(|reason| reason.context(format!("line {}", line.number))));
+            steps.push(step.map_err(|reason| Refused::line(line.number, reason)));
         }
         Ok(steps)
     }

@@ -1,8 +1,12 @@
 //! The operator's view over all companies, and repairs after an accident.
 
+mod status;
+
 use serde::Serialize;
 
+pub use self::status::{Status, Trouble, TroubleList};
 use super::{
+    argument_types::Count,
     caller::{AnyCompany, Caller},
     command::commands,
     error::Result,
@@ -24,6 +28,13 @@ use crate::{
 const SLICES_PER_CALL: usize = 20;
 
 commands! {
+    /// Shows the queues, and the suspended, failing and missed webhooks of all companies.
+    GetStatus {
+        /// The most webhooks in each list.
+        limit: Count<10, 200>,
+    } -> Status,
+    access: Operator, scope: AnyCompany, example: {};
+
     /// Lists the suspended webhooks of all companies.
     ListSuspended { ..paging: Paging } -> Page<WebhookView>,
     access: Operator, scope: AnyCompany, example: {};
@@ -64,6 +75,12 @@ pub enum Scanned {
         resealed: usize,
         cursor: Option<String>,
     },
+}
+
+impl GetStatus {
+    async fn run(self, caller: &Caller<'_, AnyCompany>) -> Result<Status> {
+        Ok(status::read(caller, self.limit.0 as usize).await?)
+    }
 }
 
 impl ListSuspended {

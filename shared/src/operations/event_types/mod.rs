@@ -1,14 +1,18 @@
 //! The catalogue: the operator keeps it, and everyone reads it.
 
+mod definition;
+
 use futures::future::try_join_all;
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
+pub use self::definition::{CheckedType, Definition};
 use super::{
     argument_types::Change,
+    arguments::Request,
     caller::{AnyCompany, Caller},
     command::commands,
-    error::{Error, Result, not_found},
+    error::{Error, RefusalView, Result, not_found},
     page::{self, Page, Paging},
 };
 use crate::{
@@ -31,6 +35,8 @@ use crate::{
 
 /// The most bytes of a type's sample, and of its schema. The two must fit in one item.
 const MAX_DETAIL_BYTES: usize = 180 * 1024;
+/// The most types that can be registered.
+pub const CATALOGUE_CAPACITY: usize = MAX_REGISTERED_TYPES;
 
 commands! {
     /// Lists the known event types, each with a sample event and its body.
@@ -61,6 +67,15 @@ commands! {
     /// is a dotted one.
     RemoveEventType { name: EventType } -> EventTypeReply,
     access: Operator, scope: AnyCompany, example: {"name": "orders/create"};
+
+    /// Lists the registered types, each as the arguments of putEventType.
+    ListRegisteredTypes { ..paging: Paging } -> Page<Definition>,
+    access: Operator, scope: AnyCompany, example: {};
+
+    /// Says what each set of putEventType's arguments would register as a new type, or why it
+    /// would be refused, and changes nothing.
+    CheckEventTypes { types: Vec<Map<String, Value>> } -> Page<CheckedType>,
+    access: Operator, scope: AnyCompany, example: {"types": [{"name": "orders/create"}]};
 }
 
 reasons! {
@@ -113,16 +128,7 @@ impl ListEventTypes {
             None => catalogue.listed().collect(),
         };
 
-        let mut page = self.paging.of(listed, place_in_list)?;
-        let count = count_that_fits(&page.items);
-        if count < page.items.len() {
-            page.items.truncate(count);
-            page.cursor = page
-                .items
-                .last()
-                .map(|last| page::encode(&place_in_list(last)));
-        }
-
+        let page = page_of(listed, &self.paging)?;
         let reads: Vec<_> = page
             .items
             .iter()
@@ -138,6 +144,45 @@ impl ListEventTypes {
             cursor: page.cursor,
         })
     }
+}
+
+impl ListRegisteredTypes {
+    async fn run(self, caller: &Caller<'_, AnyCompany>) -> Result<Page<Definition>> {
+        let edition = caller.services.catalogue().await?;
+        let listed = edition.catalogue.listed();
+        let page = page_of(
+            listed.filter(|it| it.registered.is_some()).collect(),
+            &self.paging,
+        )?;
+
+        // The edition would keep these details, and a whole catalogue's do not fit in memory.
+        let store = caller.services.store.catalogue();
+        let mut reads = Vec::new();
+        for registered in page.items.iter().filter_map(|listed| listed.registered) {
+            reads.push(async move {
+                let details = store.type_details(&registered.name).await;
+                details.map(|details| Definition::new(registered, &details))
+            });
+        }
+        Ok(Page {
+            items: try_join_all(reads).await?,
+            cursor: page.cursor,
+        })
+    }
+}
+
+/// The page that `paging` asks for, cut to what fits in one reply.
+fn page_of<'a>(listed: Vec<Listed<'a>>, paging: &Paging) -> Result<Page<Listed<'a>>> {
+    let mut page = paging.of(listed, place_in_list)?;
+    let count = count_that_fits(&page.items);
+    if count < page.items.len() {
+        page.items.truncate(count);
+        page.cursor = page
+            .items
+            .last()
+            .map(|last| page::encode(&place_in_list(last)));
+    }
+    Ok(page)
 }
 
 /// A type's sort key. Registered types sort by name, and the built-in ones follow in their own
@@ -166,18 +211,30 @@ fn count_that_fits(types: &[Listed]) -> usize {
 
 impl PutEventType {
     async fn run(self, caller: &Caller<'_, AnyCompany>) -> Result<EventTypeReply> {
+        self.check_name(caller)?;
+        let reply = until_saved(|| self.try_once(caller)).await;
+        caller.services.forget_catalogue().await;
+        reply
+    }
+
+    /// The type that these arguments make by themselves, after every check that saving it makes.
+    fn definition(&self, caller: &Caller<'_, AnyCompany>) -> Result<Definition, Refusal> {
+        self.check_name(caller)?;
+        let (registered, details) = self.applied(None, TypeDetails::default())?;
+        checked_view(caller, &registered, &details)?;
+        Ok(Definition::new(&registered, &details))
+    }
+
+    fn check_name(&self, caller: &Caller<'_, AnyCompany>) -> Result<(), Refusal> {
         if let Some(entry) = caller.services.settings.intake.preset.named(&self.name) {
             let cause = invalid!(
                 "{} is one of the nine built-in names, which can be registered only with \
                  POMBO_BUILT_IN_TYPES=false",
                 entry.name
             );
-            return Err(cause.about("name").into());
+            return Err(cause.about("name"));
         }
-
-        let reply = until_saved(|| self.try_once(caller)).await;
-        caller.services.forget_catalogue().await;
-        reply
+        Ok(())
     }
 
     /// Reads, changes and saves the type. `None` when someone else has changed it meanwhile.
@@ -186,14 +243,7 @@ impl PutEventType {
         let read = store.catalogue().registered_type(&self.name).await?;
         let details = store.catalogue().type_details(&self.name).await?;
         let (changed, details) = self.applied(read.as_ref(), details)?;
-
-        // The view comes before the save, so that a sample that makes no valid event is refused.
-        let listed = Listed {
-            name: self.name.clone(),
-            registered: Some(&changed),
-            built_in: None,
-        };
-        let event_type = view(caller, &listed, &details).map_err(|cause| cause.about("sample"))?;
+        let event_type = checked_view(caller, &changed, &details)?;
 
         let outcome = store
             .catalogue()
@@ -241,6 +291,39 @@ impl PutEventType {
         };
         Ok((changed, details))
     }
+}
+
+impl CheckEventTypes {
+    async fn run(self, caller: &Caller<'_, AnyCompany>) -> Result<Page<CheckedType>> {
+        let mut items = Vec::new();
+        for arguments in self.types {
+            let checked = PutEventType::read(arguments.into()).and_then(|it| it.definition(caller));
+            items.push(match checked {
+                Ok(definition) => CheckedType::Valid(Box::new(definition)),
+                Err(refusal) => CheckedType::Refused {
+                    error: RefusalView::new(&refusal, caller.language),
+                },
+            });
+        }
+        Ok(Page {
+            items,
+            cursor: None,
+        })
+    }
+}
+
+/// The view of a type that is about to be saved. A sample that makes no valid event is refused.
+fn checked_view(
+    caller: &Caller<'_, AnyCompany>,
+    changed: &RegisteredType,
+    details: &TypeDetails,
+) -> Result<EventTypeView, Refusal> {
+    let listed = Listed {
+        name: changed.name.clone(),
+        registered: Some(changed),
+        built_in: None,
+    };
+    view(caller, &listed, details).map_err(|cause| cause.about("sample"))
 }
 
 /// The size of a sample or a schema in bytes. One that is too large is refused.
