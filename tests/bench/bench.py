@@ -16,7 +16,7 @@ import payloads
 import plot
 import prices
 from function import cpu_seconds
-from rig import BUILD, ENGINES, Rig
+from rig import BUILD, Rig
 from servers import Json
 
 
@@ -93,14 +93,9 @@ def latency(count: int) -> Json:
 def extremes(_count: int) -> Json:
     with Rig() as rig:
         fan_out = rig.load("pombo", rig.events(rig.company(webhooks=200), 1))
-        rig.source = payloads.made_up(256 * 1024)
-        large = rig.load("pombo", rig.events(rig.company(), 10), metered=False)
     assert fan_out["posts"] == 200
-    rss = {name: large[f"{name}_rss_mb"] for name in ("ingest", "deliver")}
-    assert max(rss.values()) < prices.MEMORY_GB * 1024 / 2
     return {
         "fan_out_to_200": {name: fan_out[name] for name in ("ingest_cpu", "deliver_cpu", "write_units", "read_units")},
-        "rss_mb_with_256_kib_events": rss,
         "binary_mb": {it.name: it.stat().st_size / 2**20 for it in sorted(BUILD.glob("pombo-*")) if not it.suffix},
     }
 
@@ -133,11 +128,11 @@ def growth(count: int) -> Json:
 
 
 def on_one_machine(count: int) -> Json:
-    return local.measure(ENGINES, count)
+    return local.measure(BUILD / "pombo", count)
 
 
 def fairness(_count: int) -> Json:
-    return isolation.measure(ENGINES)
+    return isolation.measure(BUILD / "pombo")
 
 
 def main() -> None:

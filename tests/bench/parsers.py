@@ -173,7 +173,7 @@ def cases() -> dict[str, tuple[int, Send]]:
         "echoed backslashes": (100, lambda stack, n: stack.echo(["\\" * n])),
         "echoed nested values": (140, lambda stack, n: stack.echo(["a" * (n - number) for number in range(20)])),
         "filtered list of objects": (
-            2500,
+            14000,
             lambda stack, n: stack.filtered([{"a": {"b": [1], "c": [2]}}], {"a": [{"b": 1, "c": 0}] * n}),
         ),
         "filters of deep keys": (
@@ -187,17 +187,21 @@ def cases() -> dict[str, tuple[int, Send]]:
                 [{"a": [{"prefix": f"{name}/"} for name in numbered(100)]}] * n, {"a": numbered(8000)}
             ),
         ),
-        "event of dotted keys": (450, lambda stack, n: stack.filtered([{"b": [1]}], dict.fromkeys(deep_keys(n), 0))),
+        "event of dotted keys": (1850, lambda stack, n: stack.filtered([{"b": [1]}], dict.fromkeys(deep_keys(n), 0))),
         "dotted keys that a filter names": (
-            450,
+            1850,
             lambda stack, n: stack.filtered([{"a." + deep_keys(1)[0]: [1]}], {"a": [{deep_keys(1)[0]: 0}] * n}),
         ),
         "depth under a recursive oneOf": (15, lambda stack, n: stack.refused(recursive_choice, nested(n))),
         "chain of references": (1000, lambda stack, n: stack.refused(chain(n), {})),
+        "deep lists under a schema": (
+            2100,
+            lambda stack, n: stack.refused({"required": ["b"]}, {"a": [json.loads("[" * 60 + "]" * 60)] * n}),
+        ),
         "types of a webhook": (10000, lambda stack, n: stack.create(eventType=None, eventTypes=["a.*"] * n)),
-        "keys of an event": (5000, lambda stack, n: stack.event(",".join(f'"{name}":0' for name in numbered(n)))),
-        "members of an event": (3000, lambda stack, n: stack.event(f'"Members": [{",".join(["{}"] * n)}]')),
-        "depth of an event": (15, lambda stack, n: stack.event(f'"a": {"[" * n}{"0," * n * 2000}0{"]" * n}')),
+        "keys of an event": (22000, lambda stack, n: stack.event(",".join(f'"{name}":0' for name in numbered(n)))),
+        "members of an event": (87000, lambda stack, n: stack.event(f'"Members": [{",".join(["{}"] * n)}]')),
+        "depth of an event": (15, lambda stack, n: stack.event(f'"a": {"[" * n}{"0," * n * 8700}0{"]" * n}')),
     }
 
 

@@ -19,19 +19,16 @@ from servers import Json, Meter, Receiver
 
 ROOT = Path(__file__).parents[2]
 BUILD = ROOT / "target/release"
-ENGINES = BUILD / "pombo"
-COMMANDS = {
-    "pombo": {name: [str(BUILD / f"pombo-{name}")] for name in ("ingest", "deliver", "admin")},
-    "python": {name: [sys.executable, "-m", "awslambdaric", f"baseline.{name}"] for name in ("ingest", "deliver")},
-}
 
 
 class Rig:
+    build = BUILD
+
     def __init__(self, source: Iterator[Json] | None = None, **settings: str) -> None:
         self.source, self.types = source or payloads.made_up(), set[str]()
         self.folder = tempfile.TemporaryDirectory()
         arguments = ["dev", "--no-workers", "--json", "--port", "0", "--data-dir", self.folder.name]
-        self.engines = subprocess.Popen([ENGINES, *arguments], env=settings, stdout=subprocess.PIPE)
+        self.engines = subprocess.Popen([self.build / "pombo", *arguments], env=settings, stdout=subprocess.PIPE)
         assert self.engines.stdout
         self.addresses = json.loads(self.engines.stdout.readline())
         self.variables = json.loads(Path(self.addresses["samEnvFile"]).read_text())["Parameters"]
@@ -58,9 +55,11 @@ class Rig:
         aws = {"AWS_ACCESS_KEY_ID": "test", "AWS_SECRET_ACCESS_KEY": "test", "AWS_EC2_METADATA_DISABLED": "true"}
         aws |= {"AWS_REGION": "us-east-1", "AWS_DEFAULT_REGION": "us-east-1", "AWS_ENDPOINT_URL": "http://127.0.0.1:9"}
         trust = {"SSL_CERT_FILE": str(self.receiver.authorities)}
-        self.functions.append(
-            Function(COMMANDS[language][name], self.variables | aws | trust | (self.meters if metered else {}))
-        )
+        command = {
+            "pombo": [str(self.build / f"pombo-{name}")],
+            "python": [sys.executable, "-m", "awslambdaric", f"baseline.{name}"],
+        }[language]
+        self.functions.append(Function(command, self.variables | aws | trust | (self.meters if metered else {})))
         return self.functions[-1]
 
     def command(self, **command: object) -> None:

@@ -1,6 +1,6 @@
 //! A type's schema: what it means, and that no schema or event can take the function down.
 
-use pombo_shared::rules::event::schema::DataSchema;
+use pombo_shared::rules::event::{MAX_EVENT_BYTES, schema::DataSchema};
 use serde_json::{Map, Value, json};
 
 use crate::support::{App, assert_contains, event_of, with};
@@ -233,5 +233,41 @@ fn format_is_enforced_under_no_draft() {
     ] {
         let schema = schema_of(&json!({"$schema": draft, "properties": {"a": {"format": "date"}}}));
         assert!(schema.check(r#"{"a": "soon"}"#).is_ok());
+    }
+}
+
+#[test]
+fn an_ordinary_schema_gets_through_the_largest_event_to_its_last_value() {
+    let count = json!({"type": "integer", "minimum": 0, "maximum": 9});
+    let line = json!({
+        "type": "object",
+        "required": ["sku", "count"],
+        "additionalProperties": false,
+        "properties": {
+            "sku": {"type": "string", "pattern": "^[A-Z]-[0-9]+$"},
+            "count": {"oneOf": [{"$ref": "#/$defs/count"}, {"type": "null"}]},
+        },
+    });
+
+    for (item, rule) in [
+        (json!(1), "count"),
+        (json!({"sku": "A-1", "count": 1}), "line"),
+    ] {
+        let schema = json!({
+            "properties": {"a": {"type": "array", "items": {"$ref": format!("#/$defs/{rule}")}}},
+            "$defs": {"count": count, "line": line},
+        });
+        let length = MAX_EVENT_BYTES / (item.to_string().len() + 1);
+        let mut data = json!({"a": vec![item; length]});
+        assert!(
+            schema_of(&schema).check(&data.to_string()).is_ok(),
+            "{rule}"
+        );
+
+        data["a"][length - 1] = json!("wrong");
+        assert_contains(
+            &refusal_of(&schema, &data),
+            &format!("\"/a/{}\"", length - 1),
+        );
     }
 }

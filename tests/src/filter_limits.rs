@@ -2,7 +2,10 @@
 //! says why.
 
 use futures::future::join_all;
-use pombo_shared::rules::event::filter::{Filter, FilterMatcher, MAX_STEPS, Verdict};
+use pombo_shared::rules::event::{
+    MAX_EVENT_BYTES,
+    filter::{Filter, FilterMatcher, MAX_STEPS, Verdict},
+};
 use serde_json::{Map, Value, json};
 
 use crate::support::{App, assert_contains, event_of, pluck};
@@ -165,4 +168,37 @@ async fn a_filter_that_runs_out_of_steps_lets_nothing_through_and_the_trace_says
         .get("/trace?eventId=unmatched")
         .await;
     assert_contains(&page.text, "limite de trabalho");
+}
+
+#[test]
+fn an_ordinary_filter_gets_through_the_largest_event_to_its_last_value() {
+    let line = json!({"sku": "A-1", "quantity": 1, "price": {"amount": 5, "currency": "eur"}});
+    let wanted = json!({"sku": "B-2", "quantity": 3, "price": {"amount": 9, "currency": "usd"}});
+    let of_lines = json!({"a": {
+        "sku": [{"anything-but": ["X", "Y"]}],
+        "quantity": [{"numeric": [">", 0, "<", 10]}],
+        "$or": [{"price": {"currency": ["usd", "brl"]}}, {"price.amount": [{"numeric": [">", 7]}]}],
+    }});
+
+    for (filler, last, filter) in [
+        (line, wanted, of_lines),
+        (json!(1), json!(7), json!({"a": [7, 8, 9]})),
+        (json!(100), json!(7), json!({"a": [{"numeric": ["<", 9]}]})),
+        (
+            json!({"b": 1}),
+            json!({"b": 1, "c": 2}),
+            json!({"a": {"b": [1], "c": [2]}}),
+        ),
+    ] {
+        let mut list = vec![&filler; MAX_EVENT_BYTES / (filler.to_string().len() + 1)];
+        list.push(&last);
+        let data = json!({"a": list}).to_string();
+        let parsed = Filter::parse(&filter.to_string()).unwrap();
+
+        assert_eq!(
+            FilterMatcher::new(&data).judge(&parsed),
+            Verdict::Matches,
+            "{filter}"
+        );
+    }
 }

@@ -1,7 +1,7 @@
 //! The operator's repairs and metrics.
 
 use futures::future::join_all;
-use pombo_shared::rules::event::intake::MAX_MESSAGE_BYTES;
+use pombo_shared::rules::event::MAX_EVENT_BYTES;
 use serde_json::{Value, json};
 
 use crate::support::{App, assert_contains, event, hours, pluck, seconds, text, with};
@@ -137,7 +137,7 @@ async fn a_job_rotates_the_key_and_requeues_a_table_of_many_slices() {
 async fn a_refused_message_with_no_room_for_its_reason_is_kept_whole_and_explained() {
     let app = App::start().await;
     // JSON doubles these in a reply.
-    let largest = "\"".repeat(MAX_MESSAGE_BYTES);
+    let largest = "\"".repeat(MAX_EVENT_BYTES);
     for _ in 0..4 {
         app.send(&largest).await;
     }
@@ -169,7 +169,7 @@ async fn the_largest_event_with_a_taken_id_is_explained_too() {
         )
         .to_string()
     };
-    app.send(clash(MAX_MESSAGE_BYTES - clash(0).len())).await;
+    app.send(clash(MAX_EVENT_BYTES - clash(0).len())).await;
 
     let listed = app.command("listRejected", json!({})).await;
 

@@ -1,5 +1,7 @@
 //! `pombo admin`: runs a command on the local stack or on a deployed function.
 
+use std::path::Path;
+
 use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
 use pombo_shared::{
@@ -11,14 +13,18 @@ use serde_json::{Value, json};
 
 use super::{
     admin_function::{Target, unless_refused},
+    input::Input,
     table,
 };
+use crate::stack::MAX_PAYLOAD_BYTES;
 
 #[derive(Args)]
 pub(super) struct Admin {
-    /// A command's name, or a whole command as JSON; `help` lists them
+    /// A command's name, which `help` lists; or a whole command as JSON, as @FILE, or as - for
+    /// standard input
     command: String,
-    /// The command's arguments; objects, lists and switches are JSON
+    /// The command's arguments; objects, lists and switches are JSON, and an event may be @FILE
+    /// or -
     #[arg(value_name = "NAME=VALUE")]
     arguments: Vec<String>,
     /// Short for companyId=ID
@@ -47,13 +53,10 @@ impl Admin {
 
     /// Builds the command's JSON from its name, `--company` and the `NAME=VALUE` arguments.
     fn request(&self) -> Result<Value> {
-        let is_json = self.command.trim_start().starts_with('{');
-        let mut request = if is_json {
-            Payload::from_slice(self.command.as_bytes())
-                .context("the command is not JSON")?
-                .0
-        } else {
-            json!({"command": self.command})
+        let mut request = match file_named_by(&self.command) {
+            Some(path) => whole_command(&Input::open(Some(path))?.text(MAX_PAYLOAD_BYTES)?)?,
+            None if self.command.trim_start().starts_with('{') => whole_command(&self.command)?,
+            None => json!({"command": self.command}),
         };
 
         let command = command_named(request["command"].as_str().unwrap_or_default());
@@ -77,6 +80,10 @@ impl Admin {
                 .any(|field| field.name == name && !field.is_text);
             request[name] = if name == "filter" {
                 filter::text::to_value(value)
+            } else if name == "event"
+                && let Some(path) = file_named_by(value)
+            {
+                json!(Input::open(Some(path))?.only_entry().context("event")?)
             } else if takes_json {
                 value.parse().unwrap_or(json!(value))
             } else {
@@ -86,4 +93,19 @@ impl Admin {
         }
         Ok(request)
     }
+}
+
+/// The file that `@FILE` or `-` stands for. An event can be longer than a command line may be.
+fn file_named_by(argument: &str) -> Option<&Path> {
+    match argument {
+        "-" => Some(Path::new("-")),
+        _ => argument.strip_prefix('@').map(Path::new),
+    }
+}
+
+fn whole_command(json: &str) -> Result<Value> {
+    let Payload(command) =
+        Payload::from_slice(json.as_bytes()).context("the command is not JSON")?;
+    ensure!(command.is_object(), "the command must be a JSON object");
+    Ok(command)
 }

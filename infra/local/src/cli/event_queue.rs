@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, bail};
 use aws_sdk_sqs::{Client, types::SendMessageBatchRequestEntry};
-use pombo_shared::rules::event::intake::MAX_MESSAGE_BYTES;
+use pombo_shared::rules::event::MAX_EVENT_BYTES;
 use url::Url;
 
 use super::json_file::Entry;
@@ -10,7 +10,7 @@ use crate::stack::local_aws;
 
 const MAX_BATCH_EVENTS: usize = 10;
 /// SQS's limit for one message holds for a whole batch too.
-const MAX_BATCH_BYTES: usize = MAX_MESSAGE_BYTES;
+const MAX_BATCH_BYTES: usize = MAX_EVENT_BYTES;
 
 /// An events queue, and the batch that has yet to be sent to it.
 pub(super) struct EventQueue {
@@ -41,13 +41,7 @@ impl EventQueue {
     }
 
     /// Adds an event to the batch. If it does not fit, the batch is sent first.
-    pub(super) async fn add(&mut self, mut event: Entry) -> Result<()> {
-        // JSON may hold these two as they are, but SQS takes them only escaped.
-        event.text = event
-            .text
-            .replace('\u{fffe}', "\\ufffe")
-            .replace('\u{ffff}', "\\uffff");
-
+    pub(super) async fn add(&mut self, event: Entry) -> Result<()> {
         let batch_bytes: usize = self.batch.iter().map(|event| event.text.len()).sum();
         let is_too_large = batch_bytes + event.text.len() > MAX_BATCH_BYTES;
         if self.batch.len() == MAX_BATCH_EVENTS || is_too_large {

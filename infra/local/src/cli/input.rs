@@ -3,11 +3,11 @@
 
 use std::{
     fs::File,
-    io::{self, BufReader, Seek},
+    io::{self, BufReader, Read, Seek},
     path::Path,
 };
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use indicatif::{ProgressBar, ProgressStyle};
 use pombo_shared::base::text::printable;
@@ -32,7 +32,7 @@ impl Input {
     }
 
     /// Copies `source` to a temporary file.
-    pub(super) fn copy_of(mut source: impl io::Read) -> Result<Self> {
+    pub(super) fn copy_of(mut source: impl Read) -> Result<Self> {
         let mut copy = tempfile::tempfile()?;
         io::copy(&mut source, &mut copy).context("cannot read the input")?;
         Ok(Self(copy))
@@ -52,12 +52,42 @@ impl Input {
         } else {
             ProgressBar::hidden()
         };
-        let text = DecodeReaderBytesBuilder::new()
-            .utf8_passthru(true)
-            .strip_bom(true)
-            .build(progress.wrap_read(file));
+        let text = decoded(progress.wrap_read(file));
         Ok(JsonFile::new(BufReader::new(text)))
     }
+
+    /// The text of the input's one object.
+    pub(super) fn only_entry(&self) -> Result<String> {
+        let mut entries = self.entries("reading")?;
+        let first = entries.next().context("the input holds no JSON object")??;
+        if let Some(second) = entries.next() {
+            bail!("line {}: the input must hold only one object", second?.line);
+        }
+        Ok(first.text)
+    }
+
+    /// The whole input as text, unless it is over `max_bytes`.
+    pub(super) fn text(&self, max_bytes: usize) -> Result<String> {
+        let mut file = &self.0;
+        file.rewind()?;
+        let mut bytes = Vec::new();
+        decoded(file)
+            .take(max_bytes as u64 + 1)
+            .read_to_end(&mut bytes)?;
+        ensure!(
+            bytes.len() <= max_bytes,
+            "the input is larger than the limit of {max_bytes} bytes"
+        );
+        String::from_utf8(bytes).context("the text is not UTF-8; save the file as UTF-8")
+    }
+}
+
+/// Drops a byte order mark, and turns the text into UTF-8 if that mark says that it is not.
+fn decoded(source: impl Read) -> impl Read {
+    DecodeReaderBytesBuilder::new()
+        .utf8_passthru(true)
+        .strip_bom(true)
+        .build(source)
 }
 
 pub(super) fn progress_bar(doing: &'static str, total: u64) -> Result<ProgressBar> {

@@ -111,7 +111,10 @@ impl<Reader: BufRead> JsonFile<Reader> {
             follows_space = false;
             text.push(byte);
             if text.len() > MAX_EVENT_BYTES {
-                bail!("line {line}: the object is larger than 1 MiB, or lacks its closing brace");
+                bail!(
+                    "line {line}: the object is larger than 1 MiB ({MAX_EVENT_BYTES} bytes), or \
+                     lacks its closing brace"
+                );
             }
         }
         let text = String::from_utf8(text)

@@ -167,19 +167,28 @@ impl Publish {
         Ok(writeln!(io::stdout(), "{body}")?)
     }
 
-    /// Reads the events from the start, and adds `--company` to those that name none.
+    /// Reads the events from the start, each as it will be sent, so that the check sees its size.
     fn events(
         &self,
         input: &Input,
         doing: &'static str,
     ) -> Result<impl Iterator<Item = Result<Entry>>> {
-        let complete = |event: Entry| match &self.company {
-            Some(company) => Entry {
-                text: with_company(&event.text, company).unwrap_or(event.text),
-                ..event
-            },
+        let as_sent = |event: Entry| Entry {
+            text: self.message_of(event.text),
+            ..event
+        };
+        Ok(input.entries(doing)?.map(move |event| event.map(as_sent)))
+    }
+
+    /// Adds `--company` to an event that names none, and makes it fit for SQS.
+    fn message_of(&self, event: String) -> String {
+        let event = match &self.company {
+            Some(company) => with_company(&event, company).unwrap_or(event),
             None => event,
         };
-        Ok(input.entries(doing)?.map(move |event| event.map(complete)))
+        // JSON may hold these two as they are, but SQS takes them only escaped.
+        event
+            .replace('\u{fffe}', "\\ufffe")
+            .replace('\u{ffff}', "\\uffff")
     }
 }

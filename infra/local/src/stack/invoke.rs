@@ -5,17 +5,19 @@ use std::sync::Arc;
 use axum::{
     Json, Router,
     body::Bytes,
-    extract::{DefaultBodyLimit, Path, RawQuery, State},
+    extract::{DefaultBodyLimit, Path, RawQuery, State, rejection::BytesRejection},
     http::{HeaderMap, StatusCode, header},
     response::{IntoResponse, Response},
     routing::post,
 };
-use pombo_shared::{operations::payload::Payload, services::Services};
+use pombo_shared::{
+    operations::payload::Payload, rules::event::MAX_EVENT_BYTES, services::Services,
+};
 use serde_json::json;
 
 pub(super) const ADMIN_PATH: &str = "/2015-03-31/functions/admin/invocations";
 /// Lambda's limit.
-pub(super) const MAX_PAYLOAD_BYTES: usize = 6 << 20;
+pub(crate) const MAX_PAYLOAD_BYTES: usize = 6 << 20;
 const FUNCTIONS_ARN: &str = "arn:aws:lambda:us-east-1:000000000000:function";
 
 pub(super) fn routes(services: Arc<Services>) -> Router {
@@ -31,7 +33,7 @@ async fn invoke(
     Path(function): Path<String>,
     RawQuery(query): RawQuery,
     headers: HeaderMap,
-    body: Bytes,
+    body: Result<Bytes, BytesRejection>,
 ) -> Response {
     // There is no authentication here, and any web page that the developer opens can post to
     // loopback.
@@ -43,6 +45,16 @@ async fn invoke(
         let message = "the only function here is admin";
         return refusal(StatusCode::NOT_FOUND, "not_found", message);
     }
+    let body = match body {
+        Ok(body) => body,
+        Err(unread) if unread.status() == StatusCode::PAYLOAD_TOO_LARGE => {
+            let message = format!(
+                "a command has at most {MAX_PAYLOAD_BYTES} bytes, and an event {MAX_EVENT_BYTES}"
+            );
+            return refusal(StatusCode::PAYLOAD_TOO_LARGE, "invalid", &message);
+        }
+        Err(unread) => return unread.into_response(),
+    };
     let command = match Payload::from_slice(&body) {
         Ok(Payload(command)) => command,
         Err(cause) => {

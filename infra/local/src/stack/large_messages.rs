@@ -6,7 +6,7 @@
 
 use std::collections::HashMap;
 
-use pombo_shared::{base::text::digest, rules::event::intake::MAX_MESSAGE_BYTES};
+use pombo_shared::{base::text::digest, rules::event::MAX_EVENT_BYTES};
 use rustack_sqs_core::{
     message::{md5_of_body, md5_of_message_attributes},
     provider::RustackSqs,
@@ -40,7 +40,7 @@ pub(super) async fn send(
     engine: &RustackSqs,
     mut input: SendMessageInput,
 ) -> Result<SendMessageOutput, SqsError> {
-    if size(&input.message_body, &input.message_attributes) > MAX_MESSAGE_BYTES {
+    if size(&input.message_body, &input.message_attributes) > MAX_EVENT_BYTES {
         return Err(too_long());
     }
     let checksums = pack(&mut input.message_body, &mut input.message_attributes);
@@ -62,9 +62,9 @@ pub(super) async fn send_batch(
     for entry in &input.entries {
         bytes += size(&entry.message_body, &entry.message_attributes);
     }
-    if bytes > MAX_MESSAGE_BYTES {
+    if bytes > MAX_EVENT_BYTES {
         let message = format!(
-            "Batch requests cannot be longer than {MAX_MESSAGE_BYTES} bytes. \
+            "Batch requests cannot be longer than {MAX_EVENT_BYTES} bytes. \
              You have sent {bytes} bytes."
         );
         return Err(SqsError::new(SqsErrorCode::BatchRequestTooLong, message));
@@ -110,7 +110,7 @@ pub(super) async fn queue_attributes(
     if let Some(limit) = output.attributes.get_mut("MaximumMessageSize")
         && *limit == ENGINE_MAX_BYTES.to_string()
     {
-        *limit = MAX_MESSAGE_BYTES.to_string();
+        *limit = MAX_EVENT_BYTES.to_string();
     }
     Ok(output)
 }
@@ -119,7 +119,7 @@ pub(super) async fn queue_attributes(
 pub(super) fn too_long() -> SqsError {
     SqsError::invalid_parameter_value(format!(
         "One or more parameters are invalid. \
-         Reason: Message must be shorter than {MAX_MESSAGE_BYTES} bytes."
+         Reason: Message must be shorter than {MAX_EVENT_BYTES} bytes."
     ))
 }
 

@@ -29,6 +29,7 @@ use pombo_shared::{
 };
 use tokio::{net::TcpListener, task::JoinSet};
 
+pub(crate) use self::invoke::MAX_PAYLOAD_BYTES;
 use self::{
     endpoints::{Endpoints, queue_url},
     layout::REGION,

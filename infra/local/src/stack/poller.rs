@@ -9,13 +9,13 @@ use aws_sdk_sqs::{
     Client,
     types::{DeleteMessageBatchRequestEntry, MessageSystemAttributeName},
 };
-use pombo_shared::rules::event::intake::MAX_MESSAGE_BYTES;
+use pombo_shared::rules::event::MAX_EVENT_BYTES;
 use tokio::task::JoinSet;
 
 use super::{invoke::MAX_PAYLOAD_BYTES, layout::queue_arn, local_aws, queue_url};
 
 /// The most that one record adds to an event. JSON doubles a body that is all quotes.
-const MAX_RECORD_BYTES: usize = 2 * MAX_MESSAGE_BYTES + 4096;
+const MAX_RECORD_BYTES: usize = 2 * MAX_EVENT_BYTES + 4096;
 /// What an event takes beside its records.
 const EVENT_FRAME_BYTES: usize = r#"{"Records":[]}"#.len();
 

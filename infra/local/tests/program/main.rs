@@ -4,6 +4,7 @@ mod admin;
 mod dev;
 mod filters;
 mod import;
+mod large_events;
 mod listen;
 mod publish;
 mod queue_limits;

@@ -65,10 +65,6 @@ async fn a_bad_file_is_refused_with_the_line_and_the_cause() {
             "line 1: the event is not valid JSON",
         ),
         (
-            EVENT.replace("João", &"x".repeat(300_000)).into_bytes(),
-            "the limit is 262144 (256 KiB)",
-        ),
-        (
             EVENT.replace("João", &"x".repeat(2 << 20)).into_bytes(),
             "line 1: the object is larger than 1 MiB",
         ),

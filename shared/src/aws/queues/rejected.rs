@@ -14,7 +14,7 @@ use super::{MAX_BATCH, Queues};
 use crate::{
     aws::fault::Fault,
     base::{refusal::Refusal, time::Time},
-    rules::event::intake::MAX_MESSAGE_BYTES,
+    rules::event::MAX_EVENT_BYTES,
 };
 
 /// How long a taken event stays hidden, which is as long as the admin function can live. If that
@@ -62,7 +62,7 @@ impl Queues {
         let mut request = self.client().send_message();
         let reason = reason.to_string();
         let bytes = event.len() + REASON.len() + REASON_TYPE.len() + reason.len();
-        if bytes <= MAX_MESSAGE_BYTES {
+        if bytes <= MAX_EVENT_BYTES {
             let attribute = MessageAttributeValue::builder()
                 .data_type(REASON_TYPE)
                 .string_value(reason)

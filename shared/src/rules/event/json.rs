@@ -119,20 +119,7 @@ impl<'a> Json<'a> {
 
     fn write_canonical(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Object(entries) => {
-                let mut sorted: Vec<_> = entries
-                    .iter()
-                    .map(|(key, value)| (canonical_scalar(key), value))
-                    .collect();
-                sorted.sort_by(|left, right| left.0.cmp(&right.0));
-
-                f.write_str("{")?;
-                for (index, (key, value)) in sorted.iter().enumerate() {
-                    write!(f, "{}{key}:", comma_before(index))?;
-                    value.write_canonical(f)?;
-                }
-                f.write_str("}")
-            }
+            Self::Object(entries) => write_canonical_object(entries, f),
             Self::Array(items) => {
                 f.write_str("[")?;
                 for (index, item) in items.iter().enumerate() {
@@ -144,6 +131,26 @@ impl<'a> Json<'a> {
             Self::Scalar(text) => f.write_str(&canonical_scalar(text)),
         }
     }
+}
+
+/// The same as [`Json::canonical`], for the object with these entries.
+pub(super) fn canonical_object(entries: &Entries) -> impl fmt::Display {
+    fmt::from_fn(|f| write_canonical_object(entries, f))
+}
+
+fn write_canonical_object(entries: &Entries, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+    let mut sorted: Vec<_> = entries
+        .iter()
+        .map(|(key, value)| (canonical_scalar(key), value))
+        .collect();
+    sorted.sort_by(|left, right| left.0.cmp(&right.0));
+
+    f.write_str("{")?;
+    for (index, (key, value)) in sorted.iter().enumerate() {
+        write!(f, "{}{key}:", comma_before(index))?;
+        value.write_canonical(f)?;
+    }
+    f.write_str("}")
 }
 
 /// A name as a key, in quotes. It must need no escapes.

@@ -8,7 +8,7 @@ use super::{
     EventType,
     built_in::Preset,
     fields::EventFields,
-    json::{Entries, Json},
+    json::{Entries, Json, canonical_object},
 };
 use crate::{
     base::{
@@ -102,17 +102,22 @@ impl<'a> Published<'a> {
         let name = Preset::On
             .named(event_type)
             .map_or_else(|| event_type.lower_case(), EventType::from);
-        let mut content = vec![
-            Json::string(name.name()),
-            Json::Object(self.data.clone()),
+        let name = Json::string(name.name());
+        let mut rest = vec![
             self.operation_id.clone(),
             self.operation_member_id.clone(),
             Json::Scalar(self.success.to_string().into()),
             self.message.clone(),
             self.action_code.clone(),
         ];
-        content.extend(self.external_id.as_deref().map(Json::string));
-        digest(&Json::Array(content).canonical().to_string(), 16)
+        rest.extend(self.external_id.as_deref().map(Json::string));
+
+        // One JSON list, written by parts because a copy of the data can take tens of megabytes.
+        let mut content = format!("[{},{}", name.canonical(), canonical_object(&self.data));
+        for value in &rest {
+            content += &format!(",{}", value.canonical());
+        }
+        digest(&(content + "]"), 16)
     }
 }
 

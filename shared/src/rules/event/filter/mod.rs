@@ -19,8 +19,8 @@ use self::{
 };
 use crate::base::refusal::Refusal;
 
-/// The work that one filter may do on one event. It is enough to look at each value of the largest
-/// event seven times.
+/// The work that one filter may do on one event. A step is one look at one value. The largest event
+/// has at most 524,000, and about 50,000 if they are of a usual size.
 pub const MAX_STEPS: usize = 1_000_000;
 /// Upper estimates of a filter's memory: for each field or branch, and for the conditions in each
 /// byte of its text.
