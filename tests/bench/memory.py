@@ -1,11 +1,12 @@
 """Gives each function its fullest load of the largest events, and fails if it takes half of its memory."""
 
 import argparse
-import json
 import random
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from functools import partial
+from itertools import islice, product
 from pathlib import Path
 
 from rig import Rig
@@ -15,8 +16,8 @@ EVENT_BYTES = 1 << 20
 # Lambda ends a batch at 6 MB, so no batch of events has more bytes than this many.
 EVENTS_IN_A_BATCH = 6
 MOST_MEGABYTES = 256 / 2
-# It looks at every value, and its references make the validator remember what it has seen.
-SCHEMA = {"items": {"$ref": "#"}, "additionalProperties": {"$ref": "#"}}
+# The first looks at every value, and makes the validator remember each. Deep lists use up its steps, and are refused.
+SCHEMAS = [{"items": {"$ref": "#"}, "additionalProperties": {"$ref": "#"}}, {"required": ["a"]}]
 DEEP_KEY = ".".join("a" * 60)
 # Their JSON needs no escapes, and they do not compress below two thirds.
 NOISE = [chr(code) for code in range(35, 127) if chr(code) != "\\"]
@@ -27,7 +28,8 @@ def repeated(item: str) -> Callable[[int], str]:
 
 
 def keys(room: int) -> str:
-    return "{" + ",".join(f'"{NOISE[n % 91]}{NOISE[n // 91 % 91]}{NOISE[n // 8281]}":0' for n in range(room // 8 - 1)) + "}"
+    names = islice(product(NOISE, repeat=3), room // 8 - 1)
+    return "{" + ",".join(f'"{"".join(name)}":0' for name in names) + "}"
 
 
 def noise(room: int) -> str:
@@ -46,10 +48,10 @@ SHAPES: dict[str, tuple[Callable[[int], str], str]] = {
 }
 
 
-def batch_of(shape: str, company: str, first_number: int) -> Json:
+def batch_of(shape: str, company: str, batch: int) -> Json:
     records = []
-    for number in range(first_number, first_number + EVENTS_IN_A_BATCH):
-        start = f'{{"id":"{number}","companyId":"{company}","type":"large","data":{{"a":'
+    for number in range(EVENTS_IN_A_BATCH):
+        start = f'{{"id":"{batch}-{number}","companyId":"{company}","type":"large{batch}","data":{{"a":'
         body = (start + SHAPES[shape][0](EVENT_BYTES - len(start) - 2) + "}}").ljust(EVENT_BYTES)
         assert len(body) == EVENT_BYTES
         records.append({"messageId": str(number), "body": body})
@@ -60,58 +62,73 @@ def add_webhook(rig: Rig, company: str, **details: object) -> None:
     rig.command(command="createWebhook", companyId=company, url=rig.receiver.url, eventType="*", **details)
 
 
-def ingest_and_deliver(shape: str) -> Iterator[tuple[str, float]]:
-    """Two batches for ingest, since the second may find its heap in pieces, and then ten events for deliver."""
+def ingest(shape: str) -> float:
+    """A batch under each schema, in one process, for a webhook with no filter and two whose filters find nothing."""
     with Rig() as rig:
-        rig.command(command="putEventType", name="large", schema=SCHEMA)
         company = rig.company()
         for value in ("one", "another"):
             add_webhook(rig, company, filter={SHAPES[shape][1]: [value]})
-        ingest, deliver = (rig.start("pombo", name, metered=False) for name in ("ingest", "deliver"))
+        function = rig.start("pombo", "ingest", metered=False)
 
-        for first_number in (0, EVENTS_IN_A_BATCH):
-            ingest.handle(batch_of(shape, company, first_number))
-        deliver.handle(rig.take("deliveries", 10))
+        for number, schema in enumerate(SCHEMAS):
+            rig.command(command="putEventType", name=f"large{number}", schema=schema)
+            function.handle(batch_of(shape, company, number))
 
-        assert len(rig.receiver.sizes) == 10, json.dumps(rig.take("rejected", 1))[:200]
-        yield f"ingest, {shape}", ingest.peak_rss_mb()
-        yield f"deliver, {shape}", deliver.peak_rss_mb()
+        accepted = sum(len(rig.take("deliveries", 10)["Records"]) for _ in range(2))
+        assert accepted == EVENTS_IN_A_BATCH * (1 if shape == "deep lists" else 2), accepted
+        return function.peak_rss_mb()
 
 
-def runner() -> Iterator[tuple[str, float]]:
+def deliver() -> float:
+    """A batch of ten different events. Deliver never parses a body, so only its size counts."""
+    with Rig() as rig:
+        company = rig.company()
+        feeding, function = (rig.start("pombo", name, metered=False) for name in ("ingest", "deliver"))
+        for number in range(2):
+            rig.command(command="putEventType", name=f"large{number}")
+            feeding.handle(batch_of("incompressible text", company, number))
+
+        function.handle(rig.take("deliveries", 10))
+
+        assert len(rig.receiver.sizes) == 10
+        return function.peak_rss_mb()
+
+
+def runner() -> float:
     """One process serves shift after shift, until 300 deliveries have reached a receiver that takes 3 s."""
     webhooks = 300 // EVENTS_IN_A_BATCH
     with Rig() as rig:
-        rig.command(command="putEventType", name="large")
+        rig.command(command="putEventType", name="large0")
         company, rig.receiver.delay = rig.company(webhooks=0), 3
         for _ in range(webhooks):
             add_webhook(rig, company, maxInFlight=250)
-        ingest, deliver, serving = (rig.start("pombo", name, metered=False) for name in ("ingest", "deliver", "deliver"))
-        ingest.handle(batch_of("incompressible text", company, 0))
-        rig.drain(deliver, "deliveries", 10)
+        feeding, function = (rig.start("pombo", name, metered=False) for name in ("ingest", "deliver"))
+        feeding.handle(batch_of("incompressible text", company, 0))
+        rig.drain(function, "deliveries", 10)
         assert not rig.receiver.sizes, "the deliveries did not wait in lines"
 
         deadline = time.monotonic() + 300
         while len(rig.receiver.sizes) < 300:
             assert time.monotonic() < deadline, "the lines did not empty"
-            rig.drain(serving, "lines", 1)
+            rig.drain(function, "lines", 1)
             time.sleep(0.2)
-        yield "a runner", serving.peak_rss_mb()
+        return function.peak_rss_mb()
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path, help="the folder of the built programs, such as target/debug")
-    cases = [*SHAPES, "runner"]
+    cases: dict[str, Callable[[], float]] = {f"ingest of {shape}": partial(ingest, shape) for shape in SHAPES}
+    cases |= {"deliver": deliver, "runner": runner}
     parser.add_argument("--case", action="append", choices=cases, help="run only this case; may be repeated")
     arguments = parser.parse_args()
     Rig.build = arguments.build.resolve()
     failures = []
-    for case in arguments.case or cases:
-        for name, megabytes in runner() if case == "runner" else ingest_and_deliver(case):
-            print(f"{name:32} {megabytes:6.1f} MB", flush=True)
-            if megabytes >= MOST_MEGABYTES:
-                failures.append(f"{name}: it takes half of the function's memory")
+    for name in arguments.case or cases:
+        megabytes = cases[name]()
+        print(f"{name:32} {megabytes:6.1f} MB", flush=True)
+        if megabytes >= MOST_MEGABYTES:
+            failures.append(f"{name}: it takes half of the function's memory")
     sys.exit("\n".join(failures) or 0)
 
 

@@ -64,12 +64,12 @@ def test_a_retry_comes_after_30_real_seconds(stack, receiver):
 
 
 def test_a_refused_event_is_read_and_replayed(stack):
-    too_large = event("refused", "e", data={"Id": 7, "Padding": "x" * 300_000})
-    stack.publish(too_large)
+    large = event("refused", "e", data={"Padding": "x" * 1_000_000})
+    stack.publish(large)
 
     [refused] = eventually(lambda: stack.command("listRejected")["items"])
-    assert json.loads(refused["body"]) == too_large
-    assert "the limit is 262144" in refused["reason"]
+    assert json.loads(refused["body"]) == large
+    assert "data.Id: is required" in refused["reason"]
 
     assert stack.command("replayRejected") == {"replayed": 1}
     [again] = eventually(lambda: stack.command("listRejected")["items"])

@@ -56,6 +56,7 @@ fn webhooks(buttons: &Buttons, list: &TroubleList, command: &str) -> Markup {
                     th { "Company" }
                     th { "Webhook" }
                     th { "URL" }
+                    th { "Status" }
                     th { "Since" }
                     th { "Last error" }
                     th {}
@@ -79,6 +80,7 @@ fn row(buttons: &Buttons, webhook: &Trouble) -> Markup {
                 @if let Some(name) = &webhook.name { br; (name.as_str()) }
             }
             td { (webhook.url) }
+            td { (webhook.status) }
             td { @if let Some(since) = webhook.since { (since) } }
             td { @if let Some(error) = &webhook.last_error { (error) } }
             td { (buttons.view("Open", json!({"companyId": webhook.company_id}))) }

@@ -84,13 +84,14 @@ fn webhook_table(webhooks: &[Value]) -> String {
         [
             with_name(&webhook["companyId"], &webhook["companyName"]),
             with_name(&webhook["webhookId"], &webhook["name"]),
+            cell(&webhook["status"]),
             cell(&webhook["since"]),
             cell(&webhook["lastError"]),
         ]
     });
     Table::new()
         .load_preset(NOTHING)
-        .set_header(["Company", "Webhook", "Since", "Last error"])
+        .set_header(["Company", "Webhook", "Status", "Since", "Last error"])
         .add_rows(rows)
         .trim_fmt()
 }

@@ -101,7 +101,11 @@ fn details(reply: &Value) -> String {
             _ => rows.push([name.clone(), cell(value)]),
         }
     }
-    Table::new().load_preset(NOTHING).add_rows(rows).trim_fmt() + &lists
+
+    // A `Table` would break a value of over 65,535 columns, as a body can be, into lines.
+    let width = rows.iter().map(|[name, _]| name.len()).max().unwrap_or(0);
+    let line = |[name, value]: &[String; 2]| format!(" {name:width$}  {value}");
+    rows.iter().map(line).collect::<Vec<_>>().join("\n") + &lists
 }
 
 /// A reply's fields. One that is an object gives way to its own fields.
