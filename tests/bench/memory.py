@@ -4,6 +4,7 @@ import argparse
 import random
 import sys
 import time
+import uuid
 from collections.abc import Callable
 from functools import partial
 from itertools import islice, product
@@ -16,7 +17,7 @@ EVENT_BYTES = 1 << 20
 # Lambda ends a batch at 6 MB, so no batch of events has more bytes than this many.
 EVENTS_IN_A_BATCH = 6
 MOST_MEGABYTES = 256 / 2
-# The first looks at every value, and makes the validator remember each. Deep lists use up its steps, and are refused.
+# The first looks at every value, and makes the validator remember each.
 SCHEMAS = [{"items": {"$ref": "#"}, "additionalProperties": {"$ref": "#"}}, {"required": ["a"]}]
 DEEP_KEY = ".".join("a" * 60)
 # Their JSON needs no escapes, and they do not compress below two thirds.
@@ -48,34 +49,41 @@ SHAPES: dict[str, tuple[Callable[[int], str], str]] = {
 }
 
 
-def batch_of(shape: str, company: str, batch: int) -> Json:
-    records = []
-    for number in range(EVENTS_IN_A_BATCH):
-        start = f'{{"id":"{batch}-{number}","companyId":"{company}","type":"large{batch}","data":{{"a":'
-        body = (start + SHAPES[shape][0](EVENT_BYTES - len(start) - 2) + "}}").ljust(EVENT_BYTES)
-        assert len(body) == EVENT_BYTES
-        records.append({"messageId": str(number), "body": body})
-    return {"Records": records}
+def record(shape: str, company: str, event_type: str) -> Json:
+    event_id = uuid.uuid4().hex
+    start = f'{{"id":"{event_id}","companyId":"{company}","type":"{event_type}","data":{{"a":'
+    body = (start + SHAPES[shape][0](EVENT_BYTES - len(start) - 2) + "}}").ljust(EVENT_BYTES)
+    assert len(body) == EVENT_BYTES
+    return {"messageId": event_id, "body": body}
+
+
+def batch_of_text(company: str) -> Json:
+    return {"Records": [record("incompressible text", company, "large.text") for _ in range(EVENTS_IN_A_BATCH)]}
 
 
 def add_webhook(rig: Rig, company: str, **details: object) -> None:
     rig.command(command="createWebhook", companyId=company, url=rig.receiver.url, eventType="*", **details)
 
 
-def ingest(shape: str) -> float:
-    """A batch under each schema, in one process, for a webhook with no filter and two whose filters find nothing."""
+def ingest(shapes: list[str]) -> float:
+    """A batch of these shapes under each schema, in one process, for webhooks whose filters find nothing."""
     with Rig() as rig:
         company = rig.company()
-        for value in ("one", "another"):
-            add_webhook(rig, company, filter={SHAPES[shape][1]: [value]})
+        for path, value in product({SHAPES[shape][1] for shape in shapes}, ["one", "another"]):
+            add_webhook(rig, company, filter={path: [value]})
         function = rig.start("pombo", "ingest", metered=False)
 
-        for number, schema in enumerate(SCHEMAS):
-            rig.command(command="putEventType", name=f"large{number}", schema=schema)
-            function.handle(batch_of(shape, company, number))
+        for batch, schema in enumerate(SCHEMAS):
+            # With a type each, the events reach their schemas at different moments.
+            types = {f"large{batch}.{number}": shape for number, shape in enumerate(shapes)}
+            for name in types:
+                rig.command(command="putEventType", name=name, schema=schema)
+            # Ingest trusts the catalogue that it has for two seconds.
+            time.sleep(2)
+            function.handle({"Records": [record(shape, company, name) for name, shape in types.items()]})
 
         accepted = sum(len(rig.take("deliveries", 10)["Records"]) for _ in range(2))
-        assert accepted == EVENTS_IN_A_BATCH * (1 if shape == "deep lists" else 2), accepted
+        assert accepted == 2 * len(shapes), accepted
         return function.peak_rss_mb()
 
 
@@ -84,9 +92,8 @@ def deliver() -> float:
     with Rig() as rig:
         company = rig.company()
         feeding, function = (rig.start("pombo", name, metered=False) for name in ("ingest", "deliver"))
-        for number in range(2):
-            rig.command(command="putEventType", name=f"large{number}")
-            feeding.handle(batch_of("incompressible text", company, number))
+        for _ in range(2):
+            feeding.handle(batch_of_text(company))
 
         function.handle(rig.take("deliveries", 10))
 
@@ -98,12 +105,11 @@ def runner() -> float:
     """One process serves shift after shift, until 300 deliveries have reached a receiver that takes 3 s."""
     webhooks = 300 // EVENTS_IN_A_BATCH
     with Rig() as rig:
-        rig.command(command="putEventType", name="large0")
         company, rig.receiver.delay = rig.company(webhooks=0), 3
         for _ in range(webhooks):
             add_webhook(rig, company, maxInFlight=250)
         feeding, function = (rig.start("pombo", name, metered=False) for name in ("ingest", "deliver"))
-        feeding.handle(batch_of("incompressible text", company, 0))
+        feeding.handle(batch_of_text(company))
         rig.drain(function, "deliveries", 10)
         assert not rig.receiver.sizes, "the deliveries did not wait in lines"
 
@@ -118,7 +124,10 @@ def runner() -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path, help="the folder of the built programs, such as target/debug")
-    cases: dict[str, Callable[[], float]] = {f"ingest of {shape}": partial(ingest, shape) for shape in SHAPES}
+    cases: dict[str, Callable[[], float]] = {
+        f"ingest of {shape}": partial(ingest, [shape] * EVENTS_IN_A_BATCH) for shape in SHAPES
+    }
+    cases["ingest of mixed shapes"] = partial(ingest, [*reversed(SHAPES)][:EVENTS_IN_A_BATCH])
     cases |= {"deliver": deliver, "runner": runner}
     parser.add_argument("--case", action="append", choices=cases, help="run only this case; may be repeated")
     arguments = parser.parse_args()

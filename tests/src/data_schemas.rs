@@ -271,3 +271,24 @@ fn an_ordinary_schema_gets_through_the_largest_event_to_its_last_value() {
         );
     }
 }
+
+#[test]
+fn rules_that_compare_or_count_items_see_numbers_by_value_and_keys_in_any_order() {
+    let unique = json!({"uniqueItems": true});
+    let draft_7 = "http://json-schema.org/draft-07/schema#";
+    let one_item = json!({"$schema": draft_7, "items": [{}], "additionalItems": false});
+
+    assert!(
+        schema_of(&unique)
+            .check(r#"[1, "1", [1], {"a": 1}]"#)
+            .is_ok()
+    );
+    assert_contains(
+        &refusal_of(&unique, &json!([{"a": 1, "b": 2}, {"b": 2.0, "a": 1}])),
+        "uniqueItems",
+    );
+    assert_contains(
+        &refusal_of(&one_item, &json!([1, 2, 3])),
+        "more items than 1",
+    );
+}

@@ -56,6 +56,7 @@ impl Services {
         router: &BatchRouter,
         incoming: Incoming<'_>,
     ) -> Result<Ingested, Fault> {
+        let _turn = router.turn_of(incoming.text).await;
         let message_id = incoming.arrival.message_id;
         let event = match self.read_event(incoming.text, incoming.arrival).await? {
             ReadEvent::Valid(event) => event,

@@ -11,7 +11,13 @@ use crate::{
     },
     services::{Services, read_once::ReadOnce},
 };
-use tokio::{sync::Mutex, task::yield_now};
+use tokio::{
+    sync::{Mutex, MutexGuard},
+    task::yield_now,
+};
+
+/// From this size up, ingesting an event can take ten megabytes.
+const LARGE_EVENT_BYTES: usize = 128 * 1024;
 
 /// Routes the events of one batch, and reads each company's routes once.
 #[derive(Default)]
@@ -20,9 +26,20 @@ pub struct BatchRouter {
     /// Held while an event is routed that may take much memory or time. The light ones never wait
     /// for it.
     heavy_lock: Mutex<()>,
+    /// Held for the whole ingest of a large event.
+    large_lock: Mutex<()>,
 }
 
 impl BatchRouter {
+    /// Makes the large events of a batch take turns, so that their memory does not add up. A small
+    /// one never waits here.
+    pub(super) async fn turn_of(&self, text: &str) -> Option<MutexGuard<'_, ()>> {
+        if text.len() < LARGE_EVENT_BYTES {
+            return None;
+        }
+        Some(self.large_lock.lock().await)
+    }
+
     /// The company's routes, as the batch first read them.
     pub(super) async fn routes(
         &self,

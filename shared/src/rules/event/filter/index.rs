@@ -6,7 +6,7 @@
 use std::{
     borrow::Cow,
     cell::{Cell, OnceCell},
-    collections::BTreeMap,
+    mem, slice,
 };
 
 use super::leaf::Leaf;
@@ -21,10 +21,13 @@ pub(super) struct Object<'a> {
 }
 
 /// All that one name of one object holds.
-pub(super) struct Values<'a> {
-    pub(super) leaves: Box<[Leaf<'a>]>,
-    /// Each element of its lists is an object apart, since two fields must match in the same one.
-    pub(super) objects: Box<[Object<'a>]>,
+pub(super) enum Values<'a> {
+    /// One object and nothing else. A dotted key makes one for each dot, so it is not boxed.
+    Object(Object<'a>),
+    Mixed {
+        leaves: Box<[Leaf<'a>]>,
+        objects: Box<[Object<'a>]>,
+    },
 }
 
 /// Sorted by name.
@@ -67,6 +70,23 @@ impl<'a> Object<'a> {
     }
 }
 
+impl<'a> Values<'a> {
+    pub(super) fn leaves(&self) -> &[Leaf<'a>] {
+        match self {
+            Self::Object(_) => &[],
+            Self::Mixed { leaves, .. } => leaves,
+        }
+    }
+
+    /// Each element of its lists is an object apart, since two fields must match in the same one.
+    pub(super) fn objects(&self) -> &[Object<'a>] {
+        match self {
+            Self::Object(object) => slice::from_ref(object),
+            Self::Mixed { objects, .. } => objects,
+        }
+    }
+}
+
 impl<'a> Found<'a> {
     fn add(&mut self, value: Json<'a>) {
         match value {
@@ -81,18 +101,37 @@ impl<'a> Found<'a> {
     fn add_element(&mut self, element: Json<'a>) {
         match element {
             Json::Scalar(text) => self.leaves.push(Leaf::of_text(text)),
-            Json::Array(items) => items.into_iter().for_each(|item| self.add_element(item)),
+            Json::Array(items) => self.add_list(items),
             Json::Object(entries) => self
                 .elements
                 .push(Object::of_members(members_of(entries).collect())),
         }
     }
 
+    /// Collects the list's leaves straight from it, which puts them in the list's own memory.
+    fn add_list(&mut self, items: Vec<Json<'a>>) {
+        let as_leaf = |item| match item {
+            Json::Scalar(text) => Some(Leaf::of_text(text)),
+            other => {
+                self.add_element(other);
+                None
+            }
+        };
+        let leaves: Vec<Leaf> = items.into_iter().filter_map(as_leaf).collect();
+        if self.leaves.is_empty() {
+            self.leaves = leaves;
+        } else {
+            self.leaves.extend(leaves);
+        }
+    }
+
     fn into_values(self) -> Values<'a> {
-        let own = self.members.map(Object::of_members);
-        Values {
-            leaves: self.leaves.into(),
-            objects: own.into_iter().chain(self.elements).collect(),
+        match self.members.map(Object::of_members) {
+            Some(own) if self.leaves.is_empty() && self.elements.is_empty() => Values::Object(own),
+            own => Values::Mixed {
+                leaves: self.leaves.into(),
+                objects: own.into_iter().chain(self.elements).collect(),
+            },
         }
     }
 }
@@ -103,22 +142,38 @@ fn members_of(entries: Entries<'_>) -> impl Iterator<Item = Member<'_>> {
         .map(|(key, value)| (unquoted(key), value))
 }
 
-/// Groups members by the first part of their keys.
-fn indexed<'a>(members: Vec<Member<'a>>) -> Index<'a> {
-    let mut by_name: BTreeMap<Cow<str>, Found> = BTreeMap::new();
-    for (key, value) in members {
-        match split_at_first_dot(&key) {
+/// Groups members by the first part of their keys. It sorts them where they are, since a map of the
+/// names would take three times their memory.
+fn indexed<'a>(mut members: Vec<Member<'a>>) -> Index<'a> {
+    members.sort_by(|left, right| first_part(&left.0).cmp(first_part(&right.0)));
+    let names = members.chunk_by(|left, right| first_part(&left.0) == first_part(&right.0));
+    let mut index = Vec::with_capacity(names.count());
+
+    let mut found = Found::default();
+    let mut members = members.into_iter().peekable();
+    while let Some((key, value)) = members.next() {
+        let name = match split_at_first_dot(&key) {
             Some((name, rest)) => {
-                let found = by_name.entry(name).or_default();
                 found.members.get_or_insert_default().push((rest, value));
+                name
             }
-            None => by_name.entry(key).or_default().add(value),
+            None => {
+                found.add(value);
+                key
+            }
+        };
+        if members
+            .peek()
+            .is_none_or(|next| first_part(&next.0) != name)
+        {
+            index.push((name, mem::take(&mut found).into_values()));
         }
     }
-    by_name
-        .into_iter()
-        .map(|(name, found)| (name, found.into_values()))
-        .collect()
+    index.into()
+}
+
+fn first_part(key: &str) -> &str {
+    key.split_once('.').map_or(key, |(name, _)| name)
 }
 
 fn split_at_first_dot<'a>(key: &Cow<'a, str>) -> Option<(Cow<'a, str>, Cow<'a, str>)> {

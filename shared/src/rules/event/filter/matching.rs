@@ -2,7 +2,7 @@
 
 use super::{
     condition::Condition,
-    index::Object,
+    index::{Object, Values},
     pattern::{Field, Pattern},
 };
 
@@ -86,7 +86,7 @@ impl Field {
             return Ok(true);
         };
         let values = objects.iter().filter_map(|object| object.get(&self.name));
-        let inner_objects: Vec<&Object> = values.flat_map(|values| &values.objects).collect();
+        let inner_objects: Vec<&Object> = values.flat_map(Values::objects).collect();
         budget.spend(inner_objects.len())?;
         inner.holds(&inner_objects, budget)
     }
@@ -96,7 +96,7 @@ impl Field {
     fn meets(&self, condition: &Condition, objects: &[&Object], budget: &mut Budget) -> Holds {
         let values = objects.iter().filter_map(|object| object.get(&self.name));
         let mut is_absent = true;
-        for leaf in values.flat_map(|values| &values.leaves) {
+        for leaf in values.flat_map(Values::leaves) {
             budget.spend(condition.steps_per_leaf)?;
             if condition.holds_for(leaf) {
                 return Ok(true);

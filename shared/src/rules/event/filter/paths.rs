@@ -41,7 +41,7 @@ impl FilterMatcher<'_> {
             if found.is_empty() {
                 return false;
             }
-            objects = found.into_iter().flat_map(|it| &it.objects).collect();
+            objects = found.into_iter().flat_map(|it| it.objects()).collect();
         }
         true
     }

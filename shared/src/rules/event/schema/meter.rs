@@ -9,7 +9,7 @@ use std::{
     ptr,
 };
 
-use serde_json::Value;
+use super::compact::Compact;
 
 /// The work of one validation. A step is one look at one value, of which an event has at most
 /// 524,000.
@@ -19,6 +19,9 @@ pub(super) const MAX_STACK_BYTES: usize = 24 << 20;
 /// Only one error is shown. The validator builds more to say why each branch of a `oneOf` or an
 /// `anyOf` failed, and under a recursive schema their number doubles at each level.
 const MAX_ERRORS: usize = 8;
+/// How often the validator may remember a result for a list or an object, which bounds that memory.
+/// After that it works each result out again, within its steps.
+const MAX_REMEMBERED: usize = 100_000;
 
 /// Why a validation was ended.
 pub(super) enum Stopped {
@@ -32,6 +35,7 @@ thread_local! {
     static STEPS: Cell<usize> = const { Cell::new(0) };
     static STACK_START: Cell<usize> = const { Cell::new(0) };
     static ERRORS: Cell<usize> = const { Cell::new(0) };
+    static REMEMBERED: Cell<usize> = const { Cell::new(0) };
     static FIRST_FAILED: Cell<usize> = const { Cell::new(0) };
 }
 
@@ -39,6 +43,7 @@ thread_local! {
 pub(super) fn limited<T>(validation: impl FnOnce() -> T) -> Result<T, Stopped> {
     STEPS.set(0);
     ERRORS.set(0);
+    REMEMBERED.set(0);
     STACK_START.set(stack_position());
     // A validation keeps its state to itself, so unwinding leaves the validator whole.
     panic::catch_unwind(AssertUnwindSafe(validation)).map_err(|cause| match cause.downcast() {
@@ -59,7 +64,7 @@ pub(super) fn spend(steps: usize) {
 }
 
 /// Counts an error that the validator builds, and ends the validation if there are too many.
-pub(super) fn count_error(failed: &Value) {
+pub(super) fn count_error(failed: &Compact) {
     if ERRORS.get() == 0 {
         FIRST_FAILED.set(address_of(failed));
     }
@@ -69,7 +74,13 @@ pub(super) fn count_error(failed: &Value) {
     }
 }
 
-pub(super) fn address_of(value: &Value) -> usize {
+/// Counts a result that the validator wants to remember, and says whether it may.
+pub(super) fn may_remember() -> bool {
+    REMEMBERED.set(REMEMBERED.get() + 1);
+    REMEMBERED.get() <= MAX_REMEMBERED
+}
+
+pub(super) fn address_of(value: &Compact) -> usize {
     ptr::from_ref(value).addr()
 }
 

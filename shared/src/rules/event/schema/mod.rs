@@ -1,7 +1,7 @@
 //! The JSON Schema that an operator may give a type's `data`.
 
+mod compact;
 mod documented;
-mod lean_value;
 mod meter;
 mod metered_json;
 pub mod named_fields;
@@ -11,12 +11,12 @@ mod survey;
 
 use std::{panic, thread};
 
-use jsonschema::{PatternOptions, ValidationError, Validator};
+use jsonschema::{PatternOptions, ValidationError, Validator, error::ValidationErrorKind};
 use serde_json::Value;
 
 pub use self::documented::as_documented;
 use self::{
-    lean_value::LeanValue,
+    compact::Compact,
     meter::{MAX_STACK_BYTES, MAX_STEPS, Stopped, address_of},
     metered_json::{Metered, MeteredJson},
     nullable::with_nulls_allowed,
@@ -69,7 +69,7 @@ impl DataSchema {
 
     /// Validates an event's data. A refusal names the place and the rule, and no value.
     pub fn check(&self, data: &str) -> Result<(), Refusal> {
-        let LeanValue(data) = serde_json::from_str(data)
+        let data: Compact = serde_json::from_str(data)
             .map_err(|cause| invalid!("cannot be checked against its schema: {cause}"))?;
         // The verdict comes first and alone, since it costs far less than its explanation can.
         with_enough_stack(&self.survey, || {
@@ -89,15 +89,19 @@ impl DataSchema {
     }
 
     /// Validates again, to find where the data fails and by which rule.
-    fn explain_failure(&self, data: &Value) -> Refusal {
+    fn explain_failure(&self, data: &Compact) -> Refusal {
         match meter::limited(|| self.validator.validate(Metered(data))) {
             Ok(Err(error)) => {
                 let place = shown_place(error.instance_path().as_str());
                 let rule = quoted(error.kind().keyword());
-                invalid!(
-                    "at {place}, the schema's rule {rule} fails: {}",
-                    short(&error.masked().to_string())
-                )
+                let detail = match error.kind() {
+                    // The validator would count the items, and its error holds none.
+                    ValidationErrorKind::AdditionalItems { limit } => {
+                        format!("the list has more items than {limit}")
+                    }
+                    _ => short(&error.masked().to_string()),
+                };
+                invalid!("at {place}, the schema's rule {rule} fails: {detail}")
             }
             Err(Stopped::TooManyErrors(first_failed)) => {
                 let place = shown_place(&pointer_to(first_failed, data).unwrap_or_default());
@@ -156,15 +160,15 @@ fn with_enough_stack<T: Send>(survey: &Survey, work: impl FnOnce() -> T + Send) 
 }
 
 /// The JSON pointer from `value` to the value at this address.
-fn pointer_to(address: usize, value: &Value) -> Option<String> {
+fn pointer_to(address: usize, value: &Compact) -> Option<String> {
     if address_of(value) == address {
         return Some(String::new());
     }
     match value {
-        Value::Array(items) => items.iter().enumerate().find_map(|(position, item)| {
+        Compact::List(items) => items.iter().enumerate().find_map(|(position, item)| {
             pointer_to(address, item).map(|rest| format!("/{position}{rest}"))
         }),
-        Value::Object(members) => members.iter().find_map(|(name, member)| {
+        Compact::Object(members) => members.iter().find_map(|(name, member)| {
             pointer_to(address, member).map(|rest| format!("/{}{rest}", subschemas::escaped(name)))
         }),
         _ => None,

@@ -36,10 +36,10 @@ const MAX_OPEN_TO_BORROW: usize = 400;
 /// The most bytes of bodies held. Each body is in memory about three times. An attempt that is
 /// preparing counts as the largest event, since its size is not known yet. That also keeps few
 /// preparing at once: more would only queue for DynamoDB, and use up their time to prepare.
-const MAX_BYTES: usize = 28 << 20;
+const MAX_BYTES: usize = 20 << 20;
 /// A line that has an attempt in flight starts nothing once this many bytes are held, which leaves
 /// room for the other lines.
-const MAX_BYTES_TO_BORROW: usize = 24 << 20;
+const MAX_BYTES_TO_BORROW: usize = 16 << 20;
 
 /// Holds one runner to its webhooks' limits, its jobs' paces and its own capacity.
 #[derive(Debug, Default)]

@@ -120,7 +120,7 @@ fn busy_lines_borrow_but_leave_room_for_another() {
 fn an_attempt_counts_as_the_largest_event_until_its_size_is_known() {
     let mut limiter = Limiter::default();
     let line = webhook("a");
-    for number in 0..24 {
+    for number in 0..16 {
         assert!(!limiter.is_full_for(&line));
         limiter.start(&ticket("a", number), &[], at(LEASE_END));
     }
@@ -141,7 +141,7 @@ fn a_line_of_the_largest_bodies_leaves_room_for_idle_lines_up_to_the_runners_lim
         limiter.note_post(&[], MAX_EVENT_BYTES, at(0));
     };
 
-    for number in 0..24 {
+    for number in 0..16 {
         post_largest(&mut limiter, "a", number);
     }
     assert!(limiter.is_full_for(&webhook("a")));
