@@ -4,11 +4,11 @@
 const all = (selector) => document.querySelectorAll(selector);
 const clock = new Intl.DateTimeFormat(document.documentElement.lang, { dateStyle: "short", timeStyle: "medium" });
 
-// Indents JSON as text, since parsing it would change long numbers and escapes.
+// Indents JSON as text, since parsing it would change long numbers and escapes. The text may be cut off in a string.
 function indented(json) {
   let depth = 0;
-  const newLine = (change) => "\n" + "  ".repeat((depth += change));
-  return json.replace(/"(?:[^"\\]|\\.)*"|\{\}|\[\]|[{}[\],:]/g, (token) => {
+  const newLine = (change) => "\n" + "  ".repeat(Math.min((depth += change), 40));
+  return json.replace(/"(?:[^"\\]|\\.)*"?|\{\}|\[\]|[{}[\],:]/g, (token) => {
     if (token === "{" || token === "[") return token + newLine(1);
     if (token === "}" || token === "]") return newLine(-1) + token;
     return { ",": "," + newLine(0), ":": ": " }[token] ?? token;
@@ -54,11 +54,18 @@ for (const form of all("form[data-filter]")) {
   });
 }
 
-for (const search of all("[data-search]")) {
+// Shows only the types that match, in open groups. An empty search puts the groups back as they were.
+for (const search of all("[data-type-search]")) {
+  const wasOpen = new Set(all("[data-type-group][open]"));
   search.hidden = false;
   search.addEventListener("input", () => {
-    const wanted = search.value.trim().toLowerCase();
-    for (const row of all(search.dataset.search)) row.hidden = !row.textContent.toLowerCase().includes(wanted);
+    const wanted = search.value.trim().toLowerCase().replace(/\*$/, "");
+    for (const row of all("[data-type]")) row.hidden = !row.textContent.toLowerCase().includes(wanted);
+    for (const group of all("[data-type-group]")) {
+      group.hidden = !group.querySelector("[data-type]:not([hidden])");
+      group.open = Boolean(wanted || wasOpen.has(group) || group.querySelector(":checked"));
+    }
+    document.querySelector("[data-no-type]").hidden = all("[data-type]:not([hidden])").length > 0;
   });
   search.addEventListener("keydown", (event) => event.key === "Enter" && event.preventDefault());
 }

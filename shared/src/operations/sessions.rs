@@ -1,20 +1,29 @@
 //! Signing in to the panel: the producer asks for a link, and the link becomes a session.
 
 use serde::Serialize;
+use serde_json::{Value, json};
 
-use super::{caller::Caller, command::commands, error::Result};
+use super::{
+    arguments::{Argument, BadArgument},
+    caller::{Caller, Role},
+    command::commands,
+    error::Result,
+    schemas::Schemas,
+};
 use crate::{
     aws::{fault::Fault, keyring::random},
     base::{
         ids::CompanyId,
-        names::Email,
-        refusal::Refusal,
+        language::Language,
+        names::{BadName, Email, Name},
+        refusal::{Reason, Refusal},
         text::quoted,
         time::{Expiry, Time},
     },
     invalid, reasons,
     rules::account::{
-        access::{LINK_LIFE, Pass, SESSION_LIFE, Token, TokenKind},
+        access::{Guest, Holder, LINK_LIFE, Pass, Theme, Token, TokenKind},
+        audit::Actor,
         member::Member,
         profile::Profile,
     },
@@ -22,13 +31,14 @@ use crate::{
 };
 
 /// The panel's sections. The path of a page that a link leads to must start with one.
-pub const SECTIONS: [&str; 10] = [
+pub const SECTIONS: [&str; 11] = [
     "webhooks",
     "logs",
     "trace",
     "resend",
     "jobs",
     "events",
+    "event-types",
     "guide",
     "api-keys",
     "audit",
@@ -36,13 +46,22 @@ pub const SECTIONS: [&str; 10] = [
 ];
 
 commands! {
-    /// Makes a link that signs a member in to the panel. It works once, for 15 minutes.
+    /// Makes a link that signs someone in to the panel. It works once, for 15 minutes.
     CreatePortalLink {
-        email: Email,
+        /// The member to sign in.
+        email: Option<Email>,
+        /// In place of `email`, for someone who is no member: their label in the audit trail.
+        actor: Option<Name>,
+        /// With `actor`, true lets them only read.
+        read_only: Option<bool>,
         /// Where in the panel it leads, such as `/logs?status=error`.
         page: Option<String>,
         /// Signs in with no button, as a frame needs. Never mail such a link.
         embed: Option<bool>,
+        /// `light`, `dark` or `auto`. By default a frame is light, and a tab follows the browser.
+        theme: Option<Theme>,
+        /// The session's language. By default it is the member's, or else the browser's.
+        language: Option<Language>,
     } -> PortalLink,
     access: Operator, scope: OneCompany, example: {"email": "ana@example.com"};
 }
@@ -62,15 +81,27 @@ pub struct PortalLink {
     pub expires_at: Time,
 }
 
+impl Argument for Theme {
+    fn read(value: Value) -> Result<Self, Refusal> {
+        let text = String::read(value)?;
+        let theme = text.trim().parse();
+        theme.map_err(|_| invalid!("{} must be light, dark or auto", quoted(&text)))
+    }
+
+    fn schema(_: &mut Schemas) -> Value {
+        json!({"type": "string", "enum": ["light", "dark", "auto"]})
+    }
+}
+
 impl CreatePortalLink {
     async fn run(self, caller: &Caller<'_>) -> Result<PortalLink> {
         let services = caller.services;
         let origin = services.portal_url.as_deref().ok_or(NoPortal::TurnedOff)?;
-        let membership = caller.membership(&self.email).await?;
+        let holder = self.holder(caller).await?;
         let page = self
             .page
             .as_deref()
-            .map(panel_page)
+            .map(|page| panel_page(page, &holder))
             .transpose()
             .map_err(|cause| cause.about("page"))?;
 
@@ -84,13 +115,18 @@ impl CreatePortalLink {
         );
         let expires_at = services.now() + LINK_LIFE;
         let pass = Pass {
-            email: self.email,
-            membership: membership.id,
+            holder,
             page,
             embed: self.embed.unwrap_or_default(),
+            theme: self.theme,
+            language: self.language,
             expires_at: Expiry::at(expires_at),
         };
-        services.store.access().add_pass(&token, &pass).await?;
+        let access = services.store.access();
+        match pass.holder {
+            Holder::Member { .. } => access.add_pass(&token, &pass).await?,
+            Holder::Guest(_) => access.add_guest_link(&token, &pass).await?,
+        }
 
         let origin = origin.trim_end_matches('/');
         Ok(PortalLink {
@@ -98,10 +134,33 @@ impl CreatePortalLink {
             expires_at,
         })
     }
+
+    /// Whom the link is for: the member of `email`, or a guest.
+    async fn holder(&self, caller: &Caller<'_>) -> Result<Holder> {
+        let excludes_email = |argument| BadArgument::Excludes { other: "email" }.about(argument);
+        match (&self.email, &self.actor) {
+            (Some(_), Some(_)) => Err(excludes_email("actor").into()),
+            (Some(_), None) if self.read_only.is_some() => Err(excludes_email("readOnly").into()),
+            (Some(email), None) => Ok(Holder::Member {
+                email: email.clone(),
+                membership: caller.membership(email).await?.id,
+            }),
+            (None, Some(actor)) => {
+                let label = actor.clone().non_empty();
+                Ok(Holder::Guest(Guest {
+                    label: label.ok_or_else(|| BadName::Empty.about("actor"))?,
+                    read_only: self.read_only.unwrap_or_default(),
+                }))
+            }
+            (None, None) => Err(invalid!("is required, unless actor is given")
+                .about("email")
+                .into()),
+        }
+    }
 }
 
 /// Checks the page that a link leads to, and returns its path with one leading slash.
-fn panel_page(typed: &str) -> Result<String, Refusal> {
+fn panel_page(typed: &str, holder: &Holder) -> Result<String, Refusal> {
     let page = typed.trim().trim_start_matches('/');
     let section = page.split(['/', '?', '#']).next().unwrap_or_default();
     if !SECTIONS.contains(&section) {
@@ -109,6 +168,11 @@ fn panel_page(typed: &str) -> Result<String, Refusal> {
             "{} must start with one of /{}",
             quoted(typed),
             SECTIONS.join(", /")
+        ));
+    }
+    if section == "notifications" && matches!(holder, Holder::Guest(_)) {
+        return Err(invalid!(
+            "only a member has notifications; give email in place of actor"
         ));
     }
     let is_fit = page.len() < 2048 && page.bytes().all(|byte| byte.is_ascii_graphic());
@@ -122,8 +186,47 @@ fn panel_page(typed: &str) -> Result<String, Refusal> {
 /// Whom a link or a session lets in, as of now.
 pub struct Bearer {
     pub company: CompanyId,
-    pub member: Member,
+    pub person: Person,
     pub is_embedded: bool,
+    pub theme: Option<Theme>,
+    /// The language of the link, or else the member's.
+    pub language: Option<Language>,
+}
+
+/// Someone in the panel.
+#[derive(Clone)]
+pub enum Person {
+    Member(Member),
+    Guest(Guest),
+}
+
+impl Person {
+    pub fn member(&self) -> Option<&Member> {
+        match self {
+            Self::Member(member) => Some(member),
+            Self::Guest(_) => None,
+        }
+    }
+
+    pub fn role(&self) -> Role {
+        match self {
+            Self::Member(member) if !member.manage_integrations => Role::Member,
+            Self::Guest(guest) if guest.read_only => Role::Reader,
+            _ => Role::Manager,
+        }
+    }
+
+    /// Who the audit trail says that they are.
+    pub fn actor(&self) -> Actor {
+        match self {
+            Self::Member(member) => Actor::Member {
+                email: member.email.clone(),
+            },
+            Self::Guest(guest) => Actor::Link {
+                label: guest.label.clone(),
+            },
+        }
+    }
 }
 
 /// What a link is exchanged for.
@@ -139,10 +242,12 @@ pub struct SignedIn {
 /// Finds whom a link or a session lets in. It does not use a link up.
 pub async fn bearer(services: &Services, token: &Token) -> Result<Option<Bearer>, Fault> {
     let found = valid_pass(services, token).await?;
-    Ok(found.map(|(pass, member)| Bearer {
+    Ok(found.map(|(pass, person)| Bearer {
         company: token.company.clone(),
-        member,
         is_embedded: pass.embed,
+        theme: pass.theme,
+        language: pass.language.or_else(|| person.member()?.language),
+        person,
     }))
 }
 
@@ -167,7 +272,7 @@ pub async fn sign_in(services: &Services, link: &Token) -> Result<Option<SignedI
         profile.map(|profile| Token::new(TokenKind::Home, company, (brand, &profile.mark), &[]));
 
     let page = pass.page.take();
-    pass.expires_at = Expiry::at(services.now() + SESSION_LIFE);
+    pass.expires_at = Expiry::at(services.now() + pass.holder.session_life());
     if !store.access().exchange_link(link, &session, &pass).await? {
         return Ok(None);
     }
@@ -183,18 +288,46 @@ pub async fn sign_out(services: &Services, session: &Token) -> Result<(), Fault>
     services.store.access().remove_pass(session).await
 }
 
-/// Reads a token's pass and its member. A pass is tied to one membership, so it stays void if its
-/// member is removed and added again.
-async fn valid_pass(services: &Services, token: &Token) -> Result<Option<(Pass, Member)>, Fault> {
-    let Some(pass) = services.store.access().pass(token).await? else {
+/// Saves the language that someone has picked in the panel. A member keeps it beyond the session.
+pub async fn choose_language(
+    services: &Services,
+    session: &Token,
+    language: Language,
+) -> Result<(), Fault> {
+    let store = &services.store;
+    let Some((pass, person)) = valid_pass(services, session).await? else {
+        return Ok(());
+    };
+
+    let member = person.member();
+    if let Some(member) = member {
+        store
+            .members()
+            .choose_language(&session.company, &member.email, language)
+            .await?;
+    }
+    // A session that has no language of its own goes on following its member.
+    if member.is_none() || pass.language.is_some() {
+        store.access().set_language(session, language).await?;
+    }
+    Ok(())
+}
+
+/// Reads a token's pass and its person. A member's pass is tied to one membership, so it stays void
+/// if they are removed and added again.
+async fn valid_pass(services: &Services, token: &Token) -> Result<Option<(Pass, Person)>, Fault> {
+    let store = &services.store;
+    let Some(pass) = store.access().pass(token).await? else {
         return Ok(None);
     };
-    let membership = services
-        .store
-        .members()
-        .membership(&token.company, &pass.email)
-        .await?;
-    Ok(membership
-        .filter(|membership| membership.id == pass.membership)
-        .map(|membership| (pass, membership.into_member())))
+    let person = match &pass.holder {
+        Holder::Guest(guest) => Person::Guest(guest.clone()),
+        Holder::Member { email, membership } => {
+            match store.members().membership(&token.company, email).await? {
+                Some(found) if found.id == *membership => Person::Member(found.into_member()),
+                _ => return Ok(None),
+            }
+        }
+    };
+    Ok(Some((pass, person)))
 }

@@ -47,7 +47,7 @@ fn brand_css(brand: &Brand) -> String {
     let dark = format!("oklch(from {color} max(l, 0.76) c h)");
     let accent = format!(":root {{ --accent: light-dark({light}, {dark}); }}");
     format!(
-        "header {{ border-top: 3px solid {color}; }}\n\
+        ":root:not([data-framed]) header {{ border-top: 3px solid {color}; }}\n\
          @supports (color: {light}) {{ {accent} }}\n"
     )
 }

@@ -12,17 +12,17 @@ use axum::{
 };
 use maud::{Markup, html};
 use pombo_shared::{
-    operations::{
-        page::Paging,
-        sessions::{Bearer, bearer},
-    },
+    operations::{page::Paging, sessions::bearer},
     rules::account::access::TokenKind,
     services::Services,
 };
 use subtle::ConstantTimeEq;
 
 use super::{
-    session::{company_path::CompanyPath, cookies::Cookies, stranger::Stranger, visit::Visit},
+    session::{
+        appearance::Appearance, company_path::CompanyPath, cookies::Cookies,
+        language::language_of_browser, stranger::Stranger, visit::Visit,
+    },
     ui::{layout, problem::Problem, view::View},
 };
 use crate::http::{
@@ -59,7 +59,7 @@ pub(super) async fn guard(
     add_layout(&visit, response).await
 }
 
-/// Finds the member whose session the cookies hold, and counts the request against the limit.
+/// Finds the person whose session the cookies hold, and counts the request against the limit.
 async fn identify(
     services: &Arc<Services>,
     headers: &HeaderMap,
@@ -69,26 +69,24 @@ async fn identify(
     let session = company
         .and_then(|company| cookies.token_of(company, TokenKind::Session))
         .ok_or(Problem::SignedOut)?;
-    let Some(Bearer {
-        company, member, ..
-    }) = bearer(services, &session).await?
-    else {
-        return Err(Problem::SignedOut);
-    };
+    let bearer = bearer(services, &session)
+        .await?
+        .ok_or(Problem::SignedOut)?;
+    let company = bearer.company;
     request_limit::admit(services, &company, session.expose()).await?;
 
-    let language = member
+    let language = bearer
         .language
-        .or(cookies.language())
-        .unwrap_or(services.settings.language);
+        .unwrap_or_else(|| language_of_browser(services, headers, &cookies));
     let profile = services.store.companies().profile(&company).await?;
     Ok(Visit {
         services: services.clone(),
         profile,
         company,
-        member,
+        person: bearer.person,
         session,
         language,
+        appearance: Appearance::of(headers, &cookies, bearer.theme),
         fields: UrlEncoded::default(),
         address: "/".to_owned(),
     })
@@ -125,7 +123,7 @@ async fn add_layout(visit: &Visit, mut response: Response) -> Response {
     };
 
     let unread = count_unread(visit).await;
-    layout::for_member(visit, unread, view)
+    layout::for_visit(visit, unread, view)
 }
 
 /// Counts the unread notifications, or gives 0 if they cannot be read. The page may be showing a

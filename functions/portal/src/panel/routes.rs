@@ -41,7 +41,7 @@ pub(crate) fn routes(services: &Arc<Services>) -> Router<Arc<Services>> {
     assets::add_routes(router, &services.settings.brand)
 }
 
-/// The pages of a member who is signed in.
+/// The pages of someone who is signed in.
 fn pages() -> Router<Arc<Services>> {
     Router::new()
         .route("/", get(Redirect::to("/webhooks")))
@@ -75,6 +75,7 @@ fn pages() -> Router<Arc<Services>> {
         )
         .route("/logs", get(logs::search))
         .route("/logs/{id}", get(delivery::show))
+        .route("/logs/{id}/body", get(delivery::body))
         .route("/logs/{id}/resend", post(delivery::resend))
         .route("/trace", get(trace::show))
         .route("/resend", get(resend::offer).post(resend::start))
@@ -84,6 +85,9 @@ fn pages() -> Router<Arc<Services>> {
         .route("/notifications", get(notifications::list))
         .route("/notifications/{id}/read", post(notifications::mark_read))
         .route("/events", get(catalogue::list))
+        .route("/event-types", get(catalogue::list))
+        .route("/event-types/sample", get(catalogue::sample))
+        // An earlier release had the samples here, and links to them may remain.
         .route("/events/sample", get(catalogue::sample))
         .route("/api-keys", get(api_keys::list).post(api_keys::create))
         .route(

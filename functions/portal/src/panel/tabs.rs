@@ -87,6 +87,11 @@ async fn add_company_path(company: &CompanyPath, response: Response) -> Response
         parts.headers.insert(header::LOCATION, address);
     }
 
+    let is_download = parts.headers.contains_key(header::CONTENT_DISPOSITION);
+    if is_download {
+        return Response::from_parts(parts, body);
+    }
+
     let Ok(bytes) = to_bytes(body, usize::MAX).await else {
         return StatusCode::INTERNAL_SERVER_ERROR.into_response();
     };

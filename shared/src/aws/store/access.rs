@@ -12,7 +12,10 @@ use super::{
 };
 use crate::{
     aws::fault::Fault,
-    base::ids::{CompanyId, KeyId},
+    base::{
+        ids::{CompanyId, KeyId},
+        language::Language,
+    },
     rules::account::{
         access::{ApiKey, Pass, Token},
         audit::{Actor, AuditEntry},
@@ -38,11 +41,35 @@ impl<'a> AccessStore<'a> {
             .await
     }
 
-    /// Stores a sign-in link or a session.
+    /// Stores a member's sign-in link.
     pub(crate) async fn add_pass(self, token: &Token, pass: &Pass) -> Result<(), Fault> {
         let item = encode(pass, pass_key(token))?;
         let put = Write::put(&self.store.accounts_table, item);
         self.store.write(put).await.map(drop)
+    }
+
+    /// Stores a guest's link. It is denied during an erasure, which has no member to remove that
+    /// would make the link void.
+    pub(crate) async fn add_guest_link(self, link: &Token, pass: &Pass) -> Result<(), WriteError> {
+        let companies = self.store.companies();
+        let writes = [
+            Write::put(&self.store.accounts_table, encode(pass, pass_key(link))?),
+            companies.unless_being_erased(&link.company),
+        ];
+        companies.admit(&writes, None).await
+    }
+
+    /// Sets a session's language. Does nothing if the session has ended.
+    pub(crate) async fn set_language(
+        self,
+        session: &Token,
+        language: Language,
+    ) -> Result<(), Fault> {
+        let update = Changes::default()
+            .set("language", language)
+            .to(&self.store.accounts_table, pass_key(session))
+            .only_if("attribute_exists(itemId)");
+        self.store.write(update).await.map(drop)
     }
 
     /// Deletes a link and stores a session in its place. False if the link has been used meanwhile.
@@ -133,7 +160,7 @@ impl<'a> AccessStore<'a> {
         let key = match maker {
             Actor::Member { email } => account_key(company, "member", email),
             Actor::Key { id, .. } => account_key(company, "key", id),
-            Actor::Operator => return None,
+            Actor::Operator | Actor::Link { .. } => return None,
         };
         let touch = Changes::default()
             .remove(&["leaving"])

@@ -89,7 +89,7 @@ impl MembersStore<'_> {
     }
 
     /// Stores the language that a member has chosen for themselves.
-    pub async fn choose_language(
+    pub(crate) async fn choose_language(
         self,
         company: &CompanyId,
         email: &Email,

@@ -11,6 +11,7 @@ use super::audit::Actor;
 use crate::{
     base::{
         ids::{CompanyId, KeyId},
+        language::Language,
         names::{Email, Name},
         text::digest,
         time::{Expiry, Time},
@@ -23,6 +24,8 @@ pub(crate) const LINK_LIFE: Duration = Duration::from_mins(15);
 /// The most keys that a company may have. The list is read whole, so it must stay short.
 pub(crate) const MAX_API_KEYS: usize = 100;
 pub const SESSION_LIFE: Duration = Duration::from_hours(8);
+/// How long a guest's session lasts. It is short, because there is no member to remove to end it.
+const GUEST_SESSION_LIFE: Duration = Duration::from_hours(1);
 
 /// What a token is for. Its name is part of the token's text.
 #[derive(Debug, Clone, Copy, strum::Display)]
@@ -111,19 +114,61 @@ impl Token {
     }
 }
 
-/// What a link or a session stands for. Permissions are read from the member on every request.
+/// What a link or a session stands for.
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Pass {
-    pub(crate) email: Email,
-    /// The id of the member's `Membership`. So removing a member ends their sessions for good, even
-    /// if they are added again.
-    pub(crate) membership: String,
+    #[serde(flatten)]
+    pub(crate) holder: Holder,
     /// Where a link leads.
     pub(crate) page: Option<String>,
     #[serde(default)]
     pub(crate) embed: bool,
+    pub(crate) theme: Option<Theme>,
+    pub(crate) language: Option<Language>,
     pub(crate) expires_at: Expiry,
+}
+
+/// Whom a pass was made for.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(untagged)]
+pub(crate) enum Holder {
+    /// Their permissions are read from the member on every request.
+    Member {
+        email: Email,
+        /// The id of the member's `Membership`. So removing a member ends their sessions for good,
+        /// even if they are added again.
+        membership: String,
+    },
+    Guest(Guest),
+}
+
+/// Someone whom a link lets in without their being a member.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Guest {
+    /// What the audit trail calls them.
+    pub label: Name,
+    pub read_only: bool,
+}
+
+/// The panel's colours. `Auto` follows the browser.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize, strum::Display, strum::EnumString)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
+pub enum Theme {
+    Light,
+    Dark,
+    Auto,
+}
+
+impl Holder {
+    pub(crate) fn session_life(&self) -> Duration {
+        match self {
+            Self::Member { .. } => SESSION_LIFE,
+            Self::Guest(_) => GUEST_SESSION_LIFE,
+        }
+    }
 }
 
 /// An API key as it is stored, with its token's digest in place of the token.

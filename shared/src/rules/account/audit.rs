@@ -27,6 +27,8 @@ pub enum Actor {
     Member { email: Email },
     Key { id: KeyId, name: Name },
     Operator,
+    // Someone who is no member, under the label that their sign-in link gave them.
+    Link { label: Name },
 }
 
 /// One change in a company's audit trail.

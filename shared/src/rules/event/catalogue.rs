@@ -144,18 +144,21 @@ impl Catalogue {
         }
     }
 
-    /// The type that a test of a webhook sends by default: a known one that it listens to, archived
-    /// ones last, or else a name that fits its entries.
+    /// The type that a test of a webhook sends by default. Of those that it listens to, the
+    /// operator's own come first, registered or not, then built-in ones, and archived ones last.
+    /// If there is none, it is a name that fits the webhook's pattern.
     pub fn first_matching(&self, types: &EventTypes) -> Result<EventType, Refusal> {
-        let listed = self
-            .listed()
-            .filter(|it| types.matches(&it.name))
-            .min_by_key(Listed::is_archived);
-        if let Some(listed) = listed {
-            return Ok(listed.name);
-        }
-        if let Some(exact) = types.entries().iter().find_map(TypePattern::exactly) {
-            return Ok(exact.clone());
+        let known = self.listed().filter(|it| types.matches(&it.name));
+        let named = types.entries().iter().filter_map(TypePattern::exactly);
+        let best = known
+            .chain(named.map(|name| self.entry(name.clone())))
+            .min_by_key(|it| {
+                // A removed name that is not dotted can no longer be sent.
+                let is_refused = self.resolve(&it.name).is_err();
+                (is_refused, it.is_archived(), it.built_in.is_some())
+            });
+        if let Some(best) = best {
+            return Ok(best.name);
         }
         types.first().to_string().replace('*', "test.event").parse()
     }

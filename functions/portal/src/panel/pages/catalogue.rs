@@ -14,12 +14,13 @@ use crate::{
         ui::{
             parts::{empty, json_block},
             problem::{PageResult, go_to},
+            type_groups::{MOST_UNFOLDED, TypeGroup, grouped, no_type_found},
             view::View,
         },
     },
 };
 
-/// `GET /events`: the types that are not archived.
+/// `GET /event-types`: the types that are not archived, with a search in `q`.
 pub(crate) async fn list(visit: Extension<Visit>) -> PageResult {
     let edition = visit.services.catalogue().await?;
     let offered: Vec<Listed> = edition
@@ -37,40 +38,87 @@ pub(crate) async fn list(visit: Extension<Visit>) -> PageResult {
         );
         empty(title, advice, html! {})
     } else {
-        html! {
-            (visit.type_search(".rows > li"))
-            ul.card.rows { @for listed in &offered { (row(&visit, listed)) } }
-        }
+        html! { (search_form(&visit)) (groups(&visit, offered)) }
     };
     let lead = visit.say(
         "Abra um tipo para ver um exemplo do que seu servidor recebe.",
         "Open a type to see a sample of what your server gets.",
     );
-    View::new("/events", visit.say("Eventos", "Events"), content)
+    View::new("/event-types", visit.say("Catálogo", "Catalogue"), content)
         .lead(lead)
         .show()
 }
 
-fn row(visit: &Visit, listed: &Listed) -> Markup {
-    let label = visit.label_of(&listed.name);
-    let sample = address("/events/sample", "name", &listed.name);
+/// The search box. The script searches as one types, but only a page that has all the types.
+fn search_form(visit: &Visit) -> Markup {
+    let typed = visit.fields.get("q").trim();
+    let hint = visit.say("Buscar tipos", "Search types");
     html! {
-        li {
-            div.grow {
-                a href=(sample) { strong { (label) } }
-                @if label != listed.name.name() { " " code.faint { (listed.name) } }
-                p.faint { (listed.description(visit.language)) }
+        form.search role="search" {
+            input type="search" name="q" value=(typed) aria-label=(hint) placeholder=(hint)
+                data-type-search[typed.is_empty()];
+            button { (visit.say("Buscar", "Search")) }
+        }
+    }
+}
+
+/// The groups of the types that the search finds.
+fn groups(visit: &Visit, mut types: Vec<Listed>) -> Markup {
+    let wanted = visit.fields.get("q").trim().to_lowercase();
+    let wanted = wanted.trim_end_matches('*');
+    types.retain(|listed| {
+        let label = visit.label_of(&listed.name);
+        let texts = [
+            listed.name.name(),
+            label,
+            listed.description(visit.language),
+        ];
+        texts
+            .iter()
+            .any(|text| text.to_lowercase().contains(wanted))
+    });
+
+    let is_unfolded = !wanted.is_empty() || types.len() <= MOST_UNFOLDED;
+    let groups = grouped(types);
+    html! {
+        div.card.groups {
+            @for group in &groups { (group.fold(visit, is_unfolded, rows(visit, group))) }
+            (no_type_found(visit, groups.is_empty()))
+        }
+    }
+}
+
+/// A group's types, and a link to a new webhook with the group's pattern.
+fn rows(visit: &Visit, group: &TypeGroup) -> Markup {
+    let pattern = group.pattern.as_ref().filter(|_| visit.can_manage());
+    html! {
+        ul { @for listed in &group.types { (row(visit, listed)) } }
+        @if let Some(pattern) = pattern {
+            a.note href=(address("/webhooks/new", "eventType", pattern)) {
+                (visit.say("+ Webhook para todo o grupo", "+ Webhook for the whole group"))
             }
         }
     }
 }
 
-/// `GET /events/sample?name=TYPE`: a type's sample body and its schema.
+fn row(visit: &Visit, listed: &Listed) -> Markup {
+    let label = visit.label_of(&listed.name);
+    let sample = address("/event-types/sample", "name", &listed.name);
+    html! {
+        li data-type {
+            a href=(sample) { strong { (label) } }
+            @if label != listed.name.name() { " " code.faint { (listed.name) } }
+            p.faint { (listed.description(visit.language)) }
+        }
+    }
+}
+
+/// `GET /event-types/sample?name=TYPE`: a type's sample body and its schema.
 pub(crate) async fn sample(visit: Extension<Visit>) -> PageResult {
     let arguments = visit.fields.only(&["name"]).with("limit", 1).json();
     let page = visit.run_with::<ListEventTypes>(arguments).await?;
     let Some(entry) = page.items.first() else {
-        return go_to("/events");
+        return go_to("/event-types");
     };
     let webhooks = visit.webhooks().await?;
 
@@ -92,7 +140,7 @@ pub(crate) async fn sample(visit: Extension<Visit>) -> PageResult {
             a.button.primary href=(new_webhook) { (visit.say("Criar webhook", "Create webhook")) }
         }
     };
-    View::new("/events", visit.label_of(&entry.name), content)
+    View::new("/event-types", visit.label_of(&entry.name), content)
         .lead(&entry.description)
         .actions(create)
         .show()
@@ -129,7 +177,9 @@ fn listeners(visit: &Visit, event_type: &EventType, mut webhooks: Vec<WebhookVie
 }
 
 /// `PATH?FIELD=NAME`, with the type's name encoded.
-fn address(path: &str, field: &str, name: &EventType) -> String {
-    let query = UrlEncoded::default().with(field, name).encoded();
+fn address(path: &str, field: &str, name: &impl ToString) -> String {
+    let query = UrlEncoded::default()
+        .with(field, name.to_string())
+        .encoded();
     format!("{path}?{query}")
 }

@@ -21,7 +21,8 @@ use crate::{
     panel::{
         session::visit::Visit,
         ui::{
-            parts::{code, fact, json_block, moment, wide_fact},
+            body::{body_section, download},
+            parts::{code, fact, moment, wide_fact},
             problem::{PageResult, go_to},
             view::View,
         },
@@ -47,8 +48,7 @@ pub(crate) async fn show(visit: Extension<Visit>, id: Id<DeliveryId>) -> PageRes
         }
         (facts(&visit, &delivery, webhook))
         (attempts(&visit, &delivery))
-        div.heading { h2 { (visit.say("Corpo", "Body")) } (visit.copy_button(&body)) }
-        (json_block(&body))
+        (body_section(&visit, &body, &format!("/logs/{}/body", delivery.id)))
     };
     let resend = format!("/logs/{}/resend", delivery.id);
     let actions = html! {
@@ -66,6 +66,13 @@ pub(crate) async fn show(visit: Extension<Visit>, id: Id<DeliveryId>) -> PageRes
         .actions(actions)
         .waiting(awaits_resend || delivery.status == DeliveryStatus::Pending)
         .show()
+}
+
+/// `GET /logs/{id}/body`.
+pub(crate) async fn body(visit: Extension<Visit>, id: Id<DeliveryId>) -> PageResult {
+    let delivery_id = id.get()?;
+    let reply = visit.run(GetDelivery { delivery_id }).await?;
+    Ok(download(reply.body))
 }
 
 /// Whether a resend has yet to make its attempt. [`resend`] leads here with `after` in the query,

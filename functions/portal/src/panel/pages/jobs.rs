@@ -5,11 +5,14 @@ use maud::{Markup, html};
 use pombo_shared::{
     base::ids::JobId,
     operations::{
+        error::Error,
         jobs::{CancelJob, GetJob, JobView, ListJobs},
+        page::Page,
         views::WebhookView,
     },
     rules::job::JobStatus,
 };
+use serde_json::json;
 
 use crate::{
     http::{path_id::Id, url_encoded::UrlEncoded},
@@ -23,25 +26,62 @@ use crate::{
     },
 };
 
-/// `GET /jobs`: the bulk resends. Jobs of other kinds are left out.
-pub(crate) async fn list(visit: Extension<Visit>) -> PageResult {
-    let arguments = visit.fields.only(&["cursor"]).json();
-    let mut page = visit.run_with::<ListJobs>(arguments).await?;
-    page.items.retain(|job| job.kind == "resendMany");
+/// The kinds of job that the list shows. The others are the operator's erasures.
+const LISTED_KINDS: [&str; 1] = ["resendMany"];
+/// The list reads on until it has this many jobs.
+const ENOUGH_JOBS: usize = 20;
+const JOBS_PER_READ: usize = 100;
+const MOST_READS: usize = 20;
 
-    let rows = if page.items.is_empty() {
+/// `GET /jobs`.
+pub(crate) async fn list(visit: Extension<Visit>) -> PageResult {
+    let page = listed_jobs(&visit).await?;
+
+    let rows = if !page.items.is_empty() {
+        html! { ul.card.rows { @for job in &page.items { (row(&visit, job)) } } }
+    } else if page.cursor.is_some() {
+        let title = visit.say("Nenhum até aqui", "None so far");
+        let advice = visit.say(
+            "Ainda há registros mais antigos para procurar.",
+            "There are older records still to search.",
+        );
+        empty(title, advice, html! {})
+    } else {
         let title = visit.say("Nenhum reenvio em massa", "No bulk resends");
         let advice = visit.say(
             "Em Logs, Reenviar todos inicia um.",
             "In Logs, Resend all starts one.",
         );
         empty(title, advice, html! {})
-    } else {
-        html! { ul.card.rows { @for job in &page.items { (row(&visit, job)) } } }
     };
     let older = visit.older("/jobs", &UrlEncoded::default(), page.cursor.as_ref());
     let content = html! { (rows) (older) };
     View::new("/logs", visit.say("Reenvios", "Resends"), content).show()
+}
+
+/// Reads past the jobs of other kinds, until it has a page or has spent its reads.
+async fn listed_jobs(visit: &Visit) -> Result<Page<JobView>, Error> {
+    let mut items = Vec::new();
+    let mut cursor = visit
+        .fields
+        .only(&["cursor"])
+        .all("cursor")
+        .next()
+        .map(str::to_owned);
+    for _ in 0..MOST_READS {
+        let arguments = json!({"cursor": cursor, "limit": JOBS_PER_READ});
+        let page = visit.run_with::<ListJobs>(arguments).await?;
+        items.extend(
+            page.items
+                .into_iter()
+                .filter(|job| LISTED_KINDS.contains(&job.kind)),
+        );
+        cursor = page.cursor;
+        if cursor.is_none() || items.len() >= ENOUGH_JOBS {
+            break;
+        }
+    }
+    Ok(Page { items, cursor })
 }
 
 fn row(visit: &Visit, job: &JobView) -> Markup {

@@ -1,7 +1,7 @@
 //! The choice of language.
 
 use axum::{Extension, http::HeaderMap};
-use pombo_shared::base::language::Language;
+use pombo_shared::{base::language::Language, operations::sessions::choose_language};
 
 use crate::panel::{
     session::{
@@ -11,13 +11,10 @@ use crate::panel::{
     ui::problem::PageResult,
 };
 
-/// `POST /language`: saves the member's choice, and goes back to the page that they were on.
+/// `POST /language`: saves the reader's choice, and goes back to the page that they were on.
 pub(crate) async fn switch(visit: Extension<Visit>, headers: HeaderMap) -> PageResult {
     let language: Language = visit.fields.get("language").parse()?;
-    let members = visit.services.store.members();
-    members
-        .choose_language(&visit.company, &visit.member.email, language)
-        .await?;
+    choose_language(&visit.services, &visit.session, language).await?;
 
     // The cookie is for the pages that they see when signed out.
     let cookies = Cookies::of(&headers, &visit.services);

@@ -9,6 +9,7 @@ pub(crate) mod guide;
 pub(crate) mod jobs;
 mod keys_notice;
 pub(crate) mod language;
+mod last_delivery;
 pub(crate) mod logs;
 pub(crate) mod notifications;
 pub(crate) mod reactivation;

@@ -15,7 +15,7 @@ use pombo_shared::{
 
 use super::keys_notice;
 use crate::{
-    http::{path_id::Id, url_encoded::UrlEncoded},
+    http::{path_id::Id, status::BadRequest, url_encoded::UrlEncoded},
     panel::{
         session::visit::Visit,
         ui::{
@@ -157,9 +157,11 @@ fn recovery_link(visit: &Visit, notification: &NotificationView) -> Markup {
 
 /// `POST /notifications/{id}/read`.
 pub(crate) async fn mark_read(visit: Extension<Visit>, id: Id<NotificationId>) -> PageResult {
+    // With no address, the operation would mark any member's.
+    let member = visit.person.member().ok_or(BadRequest::NothingHere)?;
     let request = MarkNotificationRead {
         notification_id: id.get()?,
-        email: Some(visit.member.email.clone()),
+        email: Some(member.email.clone()),
     };
     visit.run(request).await?;
     go_to("/notifications")

@@ -35,7 +35,8 @@ pub(crate) async fn offer(visit: Extension<Visit>) -> PageResult {
     // Only the deliveries of active webhooks count. The other webhooks each get a notice.
     let mut count = 0;
     let mut stopped = Vec::new();
-    for webhook in visit.webhooks().await? {
+    let webhooks = visit.webhooks().await?;
+    for webhook in &webhooks {
         let own = missed.items.iter().filter(|it| it.webhook_id == webhook.id);
         let own_count = own.count();
         if webhook.status == WebhookStatus::Active {
@@ -64,7 +65,19 @@ pub(crate) async fn offer(visit: Extension<Visit>) -> PageResult {
         }
     };
     let title = visit.say("Reenviar o que ficou para trás", "Resend what was missed");
-    View::new("/logs", title, content).show()
+    let named = visit.fields.get("webhookId").trim();
+    let lead = match webhooks.iter().find(|it| it.id.as_str() == named) {
+        Some(webhook) => html! {
+            (visit.say("Para ", "To "))
+            a href={ "/webhooks/" (webhook.id) } { (visit.name_of(webhook)) }
+            " · " code { (webhook.url) }
+        },
+        None if named.is_empty() => html! {
+            (visit.say("Para todos os seus webhooks.", "To all your webhooks."))
+        },
+        None => html! { (visit.say("Para um webhook excluído.", "To a deleted webhook.")) },
+    };
+    View::new("/logs", title, content).lead(lead).show()
 }
 
 /// `POST /resend`: starts the job, and goes to its page.

@@ -11,11 +11,8 @@ use axum::{
 use maud::html;
 use pombo_shared::{
     base::language::Language,
-    operations::sessions::{self, SignedIn},
-    rules::account::{
-        access::{SESSION_LIFE, Token, TokenKind},
-        member::Member,
-    },
+    operations::sessions::{self, Person, SignedIn},
+    rules::account::access::{SESSION_LIFE, Token, TokenKind},
     services::Services,
 };
 use url::Url;
@@ -24,6 +21,7 @@ use crate::{
     http::{path_id::Id, security::is_from_another_site},
     panel::{
         session::{
+            appearance::Destination,
             company_path::CompanyPath,
             cookies::{Cookies, YEAR},
             stranger::Stranger,
@@ -55,8 +53,8 @@ pub(crate) async fn offer(
     page.unwrap_or_else(|problem| problem.show_to(&stranger))
 }
 
-/// Offers the button, or signs in at once. It switches the stranger to the language of the link's
-/// member, so that a problem is told in that too.
+/// Offers the button, or signs in at once. It switches the stranger to the link's
+/// language and theme, so that a problem is told in those too.
 async fn open_link(
     stranger: &mut Stranger<'_>,
     link: &Token,
@@ -67,9 +65,10 @@ async fn open_link(
     let services = stranger.services;
     let bearer = sessions::bearer(services, link).await?;
     let bearer = bearer.ok_or(Problem::DeadLink)?;
-    if let Some(language) = bearer.member.language {
+    if let Some(language) = bearer.language {
         stranger.language = language;
     }
+    stranger.appearance.asked_theme = bearer.theme;
 
     let cookies = Cookies::of(headers, services);
     let destination = Destination::of(headers);
@@ -82,7 +81,7 @@ async fn open_link(
         return start_session(services, cookies, link).await;
     }
 
-    let view = button(stranger.language, &bearer.member);
+    let view = button(stranger.language, &bearer.person);
     Ok(layout::for_stranger(stranger, view))
 }
 
@@ -156,26 +155,6 @@ async fn start_session(services: &Services, cookies: Cookies<'_>, link: &Token) 
     Ok(cookies.go_to(&company.address_of(page)))
 }
 
-/// Where the browser says that it will show the page.
-#[derive(Clone, Copy, PartialEq)]
-enum Destination {
-    Frame,
-    /// Anything but a frame.
-    Tab,
-    /// The client does not say.
-    Unknown,
-}
-
-impl Destination {
-    fn of(headers: &HeaderMap) -> Self {
-        match headers.get("sec-fetch-dest") {
-            Some(destination) if destination == "iframe" => Self::Frame,
-            Some(_) => Self::Tab,
-            None => Self::Unknown,
-        }
-    }
-}
-
 /// Whether a GET may sign in by itself. In a frame it may, since a frame's cookie counts only under
 /// the site that frames it. A tab's cookie would let any site swap the reader's account, so there
 /// the link must not come from an unlisted site.
@@ -200,12 +179,16 @@ fn token(link: Id<String>) -> Option<Token> {
     Token::parse(TokenKind::Link, &link.get().ok()?)
 }
 
-fn button(language: Language, member: &Member) -> View {
+fn button(language: Language, person: &Person) -> View {
+    let who = match person {
+        Person::Member(member) => member.email.as_str(),
+        Person::Guest(guest) => guest.label.as_str(),
+    };
     let content = html! {
         form.card.narrow method="post" {
             p {
                 (language.pick("Você vai entrar como ", "You are signing in as "))
-                strong { (member.email) } "."
+                strong { (who) } "."
             }
             button.primary autofocus { (language.pick("Entrar", "Sign in")) }
         }

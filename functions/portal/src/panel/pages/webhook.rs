@@ -5,6 +5,7 @@ use std::time::Duration;
 use axum::Extension;
 use maud::{Markup, html};
 use pombo_shared::{
+    aws::fault::Fault,
     base::{ids::WebhookId, time::Time},
     operations::{
         deliveries::ListDeliveries,
@@ -25,7 +26,7 @@ use crate::{
         session::visit::Visit,
         ui::{
             charts::health_charts,
-            health::health_notes,
+            health::{health_notes, missed_note, suspension_cause},
             parts::{attribute_if, code, fact, moment, wide_fact},
             problem::PageResult,
             verification::how_to_verify,
@@ -95,6 +96,7 @@ pub(crate) async fn show(visit: Extension<Visit>, id: Id<WebhookId>) -> PageResu
     )?;
 
     let content = html! {
+        (cause(&visit, &webhook).await?)
         (facts(&visit, &webhook))
         (health_section(&visit, period, &stats))
         (latest_deliveries(&visit, &webhook, &latest.items))
@@ -104,6 +106,18 @@ pub(crate) async fn show(visit: Extension<Visit>, id: Id<WebhookId>) -> PageResu
         .lead(code(&webhook.url))
         .actions(actions(&visit, &webhook))
         .show()
+}
+
+/// Why the webhook was suspended, if it is. Its last failure is kept with it, and so outlasts the
+/// log.
+async fn cause(visit: &Visit, webhook: &WebhookView) -> Result<Markup, Fault> {
+    if webhook.suspended_at.is_none() {
+        return Ok(Markup::default());
+    }
+    let webhooks = visit.services.store.webhooks();
+    let stored = webhooks.get(&visit.company, &webhook.id).await?;
+    let last_failure = stored.and_then(|stored| stored.health.last_failure);
+    Ok(suspension_cause(visit, webhook, last_failure))
 }
 
 fn actions(visit: &Visit, webhook: &WebhookView) -> Markup {
@@ -145,7 +159,10 @@ fn facts(visit: &Visit, webhook: &WebhookView) -> Markup {
                     (wide_fact(visit.say("Filtro", "Filter"), code(shown(filter))))
                 }
             }
-            (health_notes(visit, webhook))
+            @match webhook.suspended_at {
+                Some(_) => (missed_note(visit, webhook)),
+                None => (health_notes(visit, webhook)),
+            }
         }
     }
 }

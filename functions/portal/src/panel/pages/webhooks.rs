@@ -11,12 +11,13 @@ use pombo_shared::{
     },
 };
 
+use super::last_delivery::last_delivery_notes;
 use crate::{
     http::path_id::Id,
     panel::{
         session::visit::Visit,
         ui::{
-            health::health_notes,
+            health::{health_notes, missed_note},
             parts::empty,
             problem::{PageResult, go_to},
             view::View,
@@ -46,8 +47,9 @@ pub(crate) async fn list(visit: Extension<Visit>) -> PageResult {
 
     let wanted = visit.fields.get("q").trim().to_lowercase();
     webhooks.retain(|webhook| matches_search(&visit, webhook, &wanted));
+    let last_deliveries = last_delivery_notes(&visit, &webhooks).await?;
 
-    let content = html! { (search_form(&visit)) (results(&visit, &webhooks)) };
+    let content = html! { (search_form(&visit)) (results(&visit, &webhooks, &last_deliveries)) };
     let lead = visit.say(
         "Para onde os eventos da sua empresa são enviados.",
         "Where your company's events are sent.",
@@ -86,7 +88,7 @@ fn search_form(visit: &Visit) -> Markup {
     }
 }
 
-fn results(visit: &Visit, found: &[WebhookView]) -> Markup {
+fn results(visit: &Visit, found: &[WebhookView], last_deliveries: &[Markup]) -> Markup {
     if found.is_empty() {
         let title = visit.say("Nenhum webhook encontrado", "No webhook found");
         let advice = visit.say(
@@ -99,9 +101,13 @@ fn results(visit: &Visit, found: &[WebhookView]) -> Markup {
 
     html! {
         ul.card.rows {
-            @for webhook in found {
+            @for (webhook, last_delivery) in found.iter().zip(last_deliveries) {
                 li {
-                    div.grow { (visit.webhook_summary(webhook)) (health_notes(visit, webhook)) }
+                    div.grow {
+                        (visit.webhook_summary(webhook))
+                        (last_delivery)
+                        (health_notes(visit, webhook))
+                    }
                     (visit.webhook_badge(webhook))
                     (visit.menu(webhook))
                 }
@@ -143,7 +149,7 @@ pub(crate) async fn confirm_delete(visit: Extension<Visit>, id: Id<WebhookId>) -
     );
     let action = format!("/webhooks/{}/delete", webhook.id);
     let content = visit.confirmation(
-        visit.webhook_summary(&webhook),
+        html! { (visit.webhook_summary(&webhook)) (missed_warning(&visit, &webhook)) },
         consequence,
         &action,
         visit.say("Excluir", "Delete"),
@@ -151,6 +157,18 @@ pub(crate) async fn confirm_delete(visit: Extension<Visit>, id: Id<WebhookId>) -
     );
     let title = visit.say("Excluir este webhook?", "Delete this webhook?");
     View::new("/webhooks", title, content).show()
+}
+
+/// Says that the webhook has missed deliveries, which deleting it gives up for good.
+fn missed_warning(visit: &Visit, webhook: &WebhookView) -> Markup {
+    if webhook.missed_since.is_none() {
+        return Markup::default();
+    }
+    let advice = visit.say(
+        "Reenvie-as antes de excluir, ou este webhook nunca as receberá.",
+        "Resend them before you delete it, or this webhook will never get them.",
+    );
+    html! { div.alert.bad { (missed_note(visit, webhook)) p.note { (advice) } } }
 }
 
 /// `POST /webhooks/{id}/delete`.

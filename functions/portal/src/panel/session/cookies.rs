@@ -82,6 +82,10 @@ impl<'a> Cookies<'a> {
         Self { is_framed, ..self }
     }
 
+    pub(crate) fn is_framed(&self) -> bool {
+        self.is_framed
+    }
+
     /// The value of a cookie. A frame's wins over a tab's.
     pub(crate) fn get(&self, name: &str) -> Option<&str> {
         let named = self.sent.iter().filter(|cookie| cookie.name == name);

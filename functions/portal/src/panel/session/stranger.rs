@@ -11,11 +11,15 @@ use pombo_shared::{
     services::Services,
 };
 
-use super::{company_path::CompanyPath, cookies::Cookies};
+use super::{
+    appearance::Appearance, company_path::CompanyPath, cookies::Cookies,
+    language::language_of_browser,
+};
 
 pub(crate) struct Stranger<'a> {
     pub(crate) services: &'a Services,
     pub(crate) language: Language,
+    pub(crate) appearance: Appearance,
     /// Their company's profile, if a link or a home cookie shows that they belong to it.
     pub(crate) profile: Option<Profile>,
 }
@@ -29,7 +33,7 @@ impl<'a> Stranger<'a> {
     ) -> Self {
         let cookies = Cookies::of(headers, services);
         let token = link.cloned().or_else(|| cookies.token(TokenKind::Home));
-        Self::with_token(services, &cookies, token).await
+        Self::with_token(services, headers, &cookies, token).await
     }
 
     /// Someone who asked for a page without a session. `company` is the one in the address.
@@ -43,11 +47,12 @@ impl<'a> Stranger<'a> {
             Some(company) => cookies.token_of(company, TokenKind::Home),
             None => cookies.token(TokenKind::Home),
         };
-        Self::with_token(services, &cookies, home).await
+        Self::with_token(services, headers, &cookies, home).await
     }
 
     async fn with_token(
         services: &'a Services,
+        headers: &HeaderMap,
         cookies: &Cookies<'_>,
         token: Option<Token>,
     ) -> Self {
@@ -58,7 +63,8 @@ impl<'a> Stranger<'a> {
         };
         Self {
             services,
-            language: cookies.language().unwrap_or(services.settings.language),
+            language: language_of_browser(services, headers, cookies),
+            appearance: Appearance::of(headers, cookies, None),
             profile,
         }
     }

@@ -1,4 +1,4 @@
-//! A request of a member who is signed in.
+//! A request of someone who is signed in.
 
 use std::sync::Arc;
 
@@ -14,14 +14,16 @@ use pombo_shared::{
         error::Error,
         notifications::{AnyNotificationView, ListNotifications, notifications_in},
         page::{Page, Paging},
+        sessions::Person,
         views::WebhookView,
         webhooks::{GetWebhook, ListWebhooks},
     },
-    rules::account::{access::Token, audit::Actor, member::Member, profile::Profile},
+    rules::account::{access::Token, profile::Profile},
     services::Services,
 };
 use serde_json::Value;
 
+use super::appearance::Appearance;
 use crate::http::url_encoded::UrlEncoded;
 
 /// Who is asking, and with which fields. The guard gives one to every page.
@@ -30,9 +32,10 @@ pub(crate) struct Visit {
     pub(crate) services: Arc<Services>,
     pub(crate) company: CompanyId,
     pub(crate) profile: Option<Profile>,
-    pub(crate) member: Member,
+    pub(crate) person: Person,
     pub(crate) session: Token,
     pub(crate) language: Language,
+    pub(crate) appearance: Appearance,
     /// The query, and the form of a POST.
     pub(crate) fields: UrlEncoded,
     /// Where to come back to after switching language.
@@ -40,7 +43,7 @@ pub(crate) struct Visit {
 }
 
 impl Visit {
-    /// Runs an operation as this member.
+    /// Runs an operation as this person.
     pub(crate) async fn run<Op: Operation>(&self, operation: Op) -> Result<Op::Reply, Error> {
         self.caller().run(operation).await
     }
@@ -53,19 +56,25 @@ impl Visit {
         self.caller().run_with::<Op>(arguments).await
     }
 
-    /// Refuses a member who may only read. An operation checks this itself, so it is for a page
+    /// Refuses someone who may only read. An operation checks this itself, so it is for a page
     /// that only leads to a change.
     pub(crate) fn require_manager(&self) -> Result<(), Refusal> {
         self.caller().require(Role::Manager)
     }
 
-    /// A page of this member's notifications, in their language.
+    /// A page of this member's notifications, in their language. A guest has none.
     pub(crate) async fn notifications(
         &self,
         paging: Paging,
     ) -> Result<Page<AnyNotificationView>, Error> {
+        let Some(member) = self.person.member() else {
+            return Ok(Page {
+                items: Vec::new(),
+                cursor: None,
+            });
+        };
         let request = ListNotifications {
-            email: self.member.email.clone(),
+            email: member.email.clone(),
             paging,
         };
         notifications_in(self.language, &self.services, &self.company, &request).await
@@ -94,23 +103,17 @@ impl Visit {
     }
 
     pub(crate) fn can_manage(&self) -> bool {
-        self.member.manage_integrations
+        self.person.role() >= Role::Manager
     }
 
-    /// Picks the text in the member's language.
+    /// Picks the text in the reader's language.
     pub(crate) fn say<T>(&self, portuguese: T, english: T) -> T {
         self.language.pick(portuguese, english)
     }
 
     fn caller(&self) -> Caller<'_, AnyCompany> {
-        let role = if self.can_manage() {
-            Role::Manager
-        } else {
-            Role::Member
-        };
-        let actor = Actor::Member {
-            email: self.member.email.clone(),
-        };
+        let role = self.person.role();
+        let actor = self.person.actor();
         Caller::new(&self.services, Some(self.company.clone()), role, actor).speaking(self.language)
     }
 }

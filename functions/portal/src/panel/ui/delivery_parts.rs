@@ -86,13 +86,17 @@ impl Visit {
         if delivery.waiting_for_turn {
             return html! { span.badge { (self.say("Aguardando a vez", "Awaiting its turn")) } };
         }
-        let tone = match delivery.status {
+        self.badge_of(delivery.status)
+    }
+
+    pub(crate) fn badge_of(&self, status: DeliveryStatus) -> Markup {
+        let tone = match status {
             DeliveryStatus::Delivered => "good",
             DeliveryStatus::Retrying | DeliveryStatus::Held => "warning",
             DeliveryStatus::Abandoned => "bad",
             DeliveryStatus::Pending | DeliveryStatus::Cancelled => "",
         };
-        html! { span.badge.(tone) { (self.status_name(delivery.status)) } }
+        html! { span.badge.(tone) { (self.status_name(status)) } }
     }
 
     /// An attempt's outcome in a sentence or two: what happened, and what to look at.

@@ -2,7 +2,9 @@
 
 use maud::{Markup, html};
 use pombo_shared::{
-    base::time::Time, operations::views::WebhookView, rules::webhook::WebhookStatus,
+    base::time::Time,
+    operations::views::WebhookView,
+    rules::webhook::{WebhookStatus, outcome::AttemptOutcome},
 };
 
 use super::parts::moment;
@@ -29,6 +31,40 @@ fn suspended_note(visit: &Visit, webhook: &WebhookView, since: Time) -> Markup {
             (visit.say("Suspenso em ", "Suspended at ")) (moment(since))
             (visit.say(". Os novos eventos ficam retidos. ", ". New events are held. "))
             (errors_link(visit, webhook))
+        }
+    }
+}
+
+/// The alert that leads a suspended webhook's page: what failed, for how long, and what to do.
+pub(crate) fn suspension_cause(
+    visit: &Visit,
+    webhook: &WebhookView,
+    last_failure: Option<AttemptOutcome>,
+) -> Markup {
+    let Some(suspended_at) = webhook.suspended_at else {
+        return Markup::default();
+    };
+    let what_next = visit.say(
+        ". Os novos eventos ficam retidos. Corrija a causa e reative o webhook. ",
+        ". New events are held. Mend the cause, and then reactivate the webhook. ",
+    );
+    html! {
+        div.alert.bad.cause #cause {
+            h2 { (visit.say("Por que foi suspenso", "Why it was suspended")) }
+            @if let Some(failure) = last_failure {
+                p { strong { (failure.sentence(visit.language)) } }
+            }
+            @if let Some(streak) = &webhook.streak {
+                p {
+                    (visit.say("Falhando desde ", "Failing since ")) (moment(streak.since))
+                    (visit.say(". Entregas abandonadas: ", ". Abandoned deliveries: "))
+                    (streak.abandoned) "."
+                }
+            }
+            p {
+                (visit.say("Suspenso em ", "Suspended at ")) (moment(suspended_at))
+                (what_next) (errors_link(visit, webhook))
+            }
         }
     }
 }
@@ -78,7 +114,7 @@ fn failing_note(visit: &Visit, webhook: &WebhookView) -> Markup {
 }
 
 /// Says that deliveries are missed, with the ways to recover or dismiss them.
-fn missed_note(visit: &Visit, webhook: &WebhookView) -> Markup {
+pub(crate) fn missed_note(visit: &Visit, webhook: &WebhookView) -> Markup {
     let Some(since) = webhook.missed_since else {
         return Markup::default();
     };

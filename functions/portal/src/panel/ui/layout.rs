@@ -3,20 +3,25 @@
 use axum::response::{Html, IntoResponse, Response};
 use maud::{DOCTYPE, Markup, html};
 use pombo_shared::{
-    base::{language::Language, text::printable_lines},
+    base::{language::Language, names::Name, text::printable_lines},
+    operations::sessions::Person,
     rules::{account::profile::Profile, settings::portal::Brand},
 };
 
 use super::{parts::attribute_if, view::View};
-use crate::panel::session::{stranger::Stranger, visit::Visit};
+use crate::panel::session::{appearance::Appearance, stranger::Stranger, visit::Visit};
 
-/// The whole page for a member who is signed in, with their account and the navigation.
-pub(crate) fn for_member(visit: &Visit, unread: usize, view: View) -> Response {
+/// The whole page for someone who is signed in, with their account and the navigation.
+pub(crate) fn for_visit(visit: &Visit, unread: usize, view: View) -> Response {
     let layout = Layout {
         brand: &visit.services.settings.brand,
         profile: visit.profile.as_ref(),
         language: visit.language,
-        controls: html! { (account(visit)) (navigation(visit, view.section, unread)) },
+        appearance: visit.appearance,
+        controls: html! {
+            @if !visit.appearance.is_framed { (account(visit)) }
+            (navigation(visit, view.section, unread))
+        },
     };
     layout.around(view)
 }
@@ -27,22 +32,26 @@ pub(crate) fn for_stranger(stranger: &Stranger, view: View) -> Response {
         brand: &stranger.services.settings.brand,
         profile: stranger.profile.as_ref(),
         language: stranger.language,
+        appearance: stranger.appearance,
         controls: Markup::default(),
     };
     layout.around(view)
 }
 
-/// The member's name, and the buttons that switch language and sign out.
+/// The person's name, and the buttons that switch language and sign out.
 fn account(visit: &Visit) -> Markup {
-    let who = match &visit.member.name {
-        Some(name) => name.as_str(),
-        None => visit.member.email.as_str(),
+    let who = match &visit.person {
+        Person::Member(member) => member
+            .name
+            .as_ref()
+            .map_or(member.email.as_str(), Name::as_str),
+        Person::Guest(guest) => guest.label.as_str(),
     };
     let other_language = visit.say(Language::English, Language::Portuguese);
     html! {
         div.account {
             span.who { (who) }
-            @if !visit.can_manage() { span.badge { (visit.say("Somente leitura", "Read only")) } }
+            (read_only_badge(visit))
             form method="post" action="/language" {
                 (visit.csrf())
                 input type="hidden" name="back" value=(visit.address);
@@ -58,16 +67,23 @@ fn account(visit: &Visit) -> Markup {
     }
 }
 
+fn read_only_badge(visit: &Visit) -> Markup {
+    html! { @if !visit.can_manage() { span.badge { (visit.say("Somente leitura", "Read only")) } } }
+}
+
 fn navigation(visit: &Visit, current: &str, unread: usize) -> Markup {
-    let sections = [
+    let mut sections = vec![
         ("/webhooks", "Webhooks"),
         ("/logs", "Logs"),
         ("/events", visit.say("Eventos", "Events")),
+        ("/event-types", visit.say("Catálogo", "Catalogue")),
         ("/guide", visit.say("Guia", "Guide")),
         ("/api-keys", visit.say("Chaves de API", "API keys")),
         ("/audit", visit.say("Auditoria", "Audit")),
-        ("/notifications", visit.say("Notificações", "Notifications")),
     ];
+    if visit.person.member().is_some() {
+        sections.push(("/notifications", visit.say("Notificações", "Notifications")));
+    }
     html! {
         nav aria-label=(visit.say("Seções", "Sections")) {
             @for (address, label) in sections {
@@ -78,6 +94,7 @@ fn navigation(visit: &Visit, current: &str, unread: usize) -> Markup {
                     }
                 }
             }
+            @if visit.appearance.is_framed { (read_only_badge(visit)) }
         }
     }
 }
@@ -86,6 +103,7 @@ struct Layout<'a> {
     brand: &'a Brand,
     profile: Option<&'a Profile>,
     language: Language,
+    appearance: Appearance,
     /// What the bar at the top has after the brand.
     controls: Markup,
 }
@@ -95,7 +113,8 @@ impl Layout<'_> {
         let skip = self.language.pick("Ir para o conteúdo", "Skip to content");
         let page = html! {
             (DOCTYPE)
-            html lang=(self.language) {
+            html lang=(self.language) data-theme=(self.appearance.theme())
+                data-framed[self.appearance.is_framed] {
                 (self.head(&view))
                 body {
                     a.skip href="#main" { (skip) }
@@ -137,19 +156,16 @@ impl Layout<'_> {
         }
     }
 
+    /// The bar at the top. A frame's has no brand, since the page around it has.
     fn header(&self) -> Markup {
-        html! {
-            header {
-                div.bar {
-                    a.brand href="/" {
-                        @if let Some(logo) = self.logo() { img src=(logo) alt=""; }
-                        span { (self.product()) }
-                        @if let Some(company) = self.company() { span.company { (company) } }
-                    }
-                    (self.controls)
-                }
+        let brand = html! {
+            a.brand href="/" {
+                @if let Some(logo) = self.logo() { img src=(logo) alt=""; }
+                span { (self.product()) }
+                @if let Some(company) = self.company() { span.company { (company) } }
             }
-        }
+        };
+        html! { header { div.bar { @if !self.appearance.is_framed { (brand) } (self.controls) } } }
     }
 
     fn footer(&self) -> Markup {
@@ -171,8 +187,12 @@ impl Layout<'_> {
         self.profile.map(|profile| profile.name.as_str())
     }
 
-    /// The brand's logo. Pombo's own stands in only where the brand has no name either.
+    /// The brand's logo. Pombo's own stands in only where the brand has no name either. A frame has
+    /// none.
     fn logo(&self) -> Option<&str> {
+        if self.appearance.is_framed {
+            return None;
+        }
         match (&self.brand.logo_url, &self.brand.name) {
             (Some(url), _) => Some(url.as_str()),
             (None, None) => Some("/assets/pombo.svg"),

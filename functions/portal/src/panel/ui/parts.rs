@@ -100,16 +100,6 @@ impl Visit {
         }
     }
 
-    /// A box that searches the event types on the page, which are the elements that `selector`
-    /// matches. It needs the script, so it is hidden until that runs.
-    pub(crate) fn type_search(&self, selector: &str) -> Markup {
-        html! {
-            input type="search" data-search=(selector) hidden
-                aria-label=(self.say("Buscar tipos", "Search types"))
-                placeholder=(self.say("Buscar", "Search"));
-        }
-    }
-
     /// A built-in type's label in the member's language, or any other type's name.
     pub(crate) fn label_of<'a>(&self, event_type: &'a EventType) -> &'a str {
         let built_in = self.services.settings.intake.preset.built_in(event_type);
@@ -139,6 +129,9 @@ impl Visit {
             Actor::Member { email } => email.to_string(),
             Actor::Key { name, .. } => {
                 format!("{} {}", self.say("chave de API", "API key"), name.as_str())
+            }
+            Actor::Link { label } => {
+                format!("{} ({})", label.as_str(), self.say("por link", "by link"))
             }
             Actor::Operator => {
                 let brand = self.services.settings.brand.name.as_deref();

@@ -10,7 +10,10 @@ use pombo_shared::{
     },
 };
 
-use super::parts::{code, fact};
+use super::{
+    custom_verifier::custom_verifiers,
+    parts::{code, fact},
+};
 use crate::panel::session::visit::Visit;
 
 /// Whole receivers, by language, which the deployed tests run. The panel shows the parts that they
@@ -21,15 +24,21 @@ const RECEIVERS: [(&str, &str); 3] = [
     ("Rust", include_str!("../../../receivers/receiver.rs")),
 ];
 
-/// The card that shows how to verify this webhook's signatures: as code, or in words for the
-/// operator's own scheme.
+/// The card that shows how to verify this webhook's signatures in code. The operator's own scheme is
+/// also put in words, for other languages.
 pub(crate) fn how_to_verify(visit: &Visit, webhook: &WebhookView) -> Markup {
     let instructions = if let Some(key) = &webhook.public_key {
         with_public_key(visit, webhook, key)
     } else if webhook.signing != Signing::Custom {
-        snippets(webhook.signing)
+        snippets(&RECEIVERS.map(|(language, source)| (language, snippet(source, webhook.signing))))
     } else if let Ok(scheme) = visit.services.settings.schemes.get(webhook.signing) {
-        in_words(visit, scheme)
+        html! {
+            (snippets(&custom_verifiers(scheme)))
+            details name="snippet" {
+                summary { (visit.say("Em outra linguagem", "In another language")) }
+                div.stack { (in_words(visit, scheme)) }
+            }
+        }
     } else {
         Markup::default()
     };
@@ -63,12 +72,12 @@ fn with_public_key(visit: &Visit, webhook: &WebhookView, key: &str) -> Markup {
 }
 
 /// The scheme's code in each language, with the first one open.
-fn snippets(signing: Signing) -> Markup {
+fn snippets(by_language: &[(&str, String)]) -> Markup {
     html! {
-        @for (position, (language, source)) in RECEIVERS.iter().enumerate() {
+        @for (position, (language, source)) in by_language.iter().enumerate() {
             details name="snippet" open[position == 0] {
                 summary { (language) }
-                pre tabindex="0" { (snippet(source, signing)) }
+                pre tabindex="0" { (source) }
             }
         }
     }

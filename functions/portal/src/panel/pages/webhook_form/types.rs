@@ -6,10 +6,14 @@ use indexmap::IndexSet;
 use maud::{Markup, html};
 use pombo_shared::rules::event::catalogue::{Catalogue, Listed};
 
-use crate::{http::url_encoded::UrlEncoded, panel::ui::form::Form};
+use crate::{
+    http::url_encoded::UrlEncoded,
+    panel::ui::{
+        form::Form,
+        type_groups::{MOST_UNFOLDED, TypeGroup, grouped, no_type_found},
+    },
+};
 
-/// A list of more types than this gets a search box.
-const MOST_WITHOUT_SEARCH: usize = 20;
 /// The most checkboxes for chosen types and patterns that the catalogue does not list.
 const MOST_UNLISTED: usize = 100;
 
@@ -25,8 +29,8 @@ pub(super) fn chosen_types(typed: &UrlEncoded) -> Vec<&str> {
         .collect()
 }
 
-/// A checkbox for each type, and a field in which to type more. An archived type is offered only
-/// if it is already ticked.
+/// A checkbox for each type and each group, and a field in which to type more. An archived type is
+/// offered only if it is already ticked.
 pub(super) fn type_fields(form: &Form, catalogue: &Catalogue) -> Markup {
     let visit = form.visit;
     let ticked: IndexSet<&str> = form.typed.all("eventType").collect();
@@ -34,9 +38,17 @@ pub(super) fn type_fields(form: &Form, catalogue: &Catalogue) -> Markup {
         .listed()
         .filter(|it| !it.is_archived() || ticked.contains(it.name.name()))
         .collect();
+    let is_long = offered.len() > MOST_UNFOLDED;
+
+    let mut groups = grouped(offered);
+    let has_tick = |group: &TypeGroup| entries(group).any(|entry| ticked.contains(entry));
+    if is_long {
+        // What is ticked comes first, where it is seen without scrolling.
+        groups.sort_by_cached_key(|group| !has_tick(group));
+    }
 
     let mut listed_names = HashSet::from(["*", ""]);
-    listed_names.extend(offered.iter().map(|it| it.name.name()));
+    listed_names.extend(groups.iter().flat_map(entries));
     let unlisted = ticked
         .iter()
         .filter(|entry| !listed_names.contains(*entry))
@@ -44,7 +56,7 @@ pub(super) fn type_fields(form: &Form, catalogue: &Catalogue) -> Markup {
 
     let option = |name: &str, about: &str| {
         html! {
-            label.check {
+            label.check data-type {
                 input type="checkbox" name="eventType" value=(name) checked[ticked.contains(name)];
                 span { code { (name) } " " span.faint { (about) } }
             }
@@ -54,6 +66,19 @@ pub(super) fn type_fields(form: &Form, catalogue: &Catalogue) -> Markup {
         "Todos, inclusive os que vierem a existir",
         "All, including future ones",
     );
+    let about_group = visit.say(
+        "Todo o grupo, inclusive os que vierem a existir",
+        "The whole group, including future ones",
+    );
+    let options_of = |group: &TypeGroup| {
+        html! {
+            @if let Some(pattern) = &group.pattern { (option(pattern, about_group)) }
+            @for listed in &group.types {
+                (option(listed.name.name(), listed.description(visit.language)))
+            }
+        }
+    };
+    let search_label = visit.say("Buscar tipos", "Search types");
     let more_label = visit.say(
         "Mais tipos ou padrões, separados por vírgula",
         "More types or patterns, separated by commas",
@@ -61,13 +86,18 @@ pub(super) fn type_fields(form: &Form, catalogue: &Catalogue) -> Markup {
     html! {
         fieldset aria-describedby=[form.error_id("eventTypes")] {
             legend { (visit.say("Tipos de evento", "Event types")) }
-            @if offered.len() > MOST_WITHOUT_SEARCH { (visit.type_search(".choices label")) }
+            // The search needs the script, so it is hidden until that runs.
+            @if is_long {
+                input type="search" data-type-search hidden aria-label=(search_label)
+                    placeholder=(search_label);
+            }
             div.choices {
                 (option("*", about_all))
                 @for entry in unlisted { (option(entry, "")) }
-                @for listed in &offered {
-                    (option(listed.name.name(), listed.description(visit.language)))
+                @for group in &groups {
+                    (group.fold(visit, !is_long || has_tick(group), options_of(group)))
                 }
+                (no_type_found(visit, false))
             }
             label {
                 (more_label)
@@ -77,4 +107,10 @@ pub(super) fn type_fields(form: &Form, catalogue: &Catalogue) -> Markup {
             (form.error("eventTypes"))
         }
     }
+}
+
+/// What can be ticked in a group: its pattern and its types.
+fn entries<'a>(group: &'a TypeGroup) -> impl Iterator<Item = &'a str> {
+    let names = group.types.iter().map(|it| it.name.name());
+    group.pattern.as_deref().into_iter().chain(names)
 }
