@@ -36,7 +36,8 @@ class Settings(BaseHTTPRequestHandler):
         # Take these from your own session, never from the request.
         who = {"companyId": 42, "email": "ana@example.com"}
         run("putMember", **who, manageIntegrations=True)
-        link = run("createPortalLink", **who, embed=True, page="/webhooks")["url"]
+        # The frame is light, like this page. `theme="dark"` or `"auto"` would suit a page that is not.
+        link = run("createPortalLink", **who, embed=True, page="/webhooks", language="en")["url"]
 
         self.send_response(200)
         self.send_header("Content-Type", "text/html")

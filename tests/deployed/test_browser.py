@@ -85,6 +85,10 @@ def test_from_the_link_to_recovery(page, receiver, tmp_path):
         open_tab(page, "Webhooks")
         expect(rows.first.locator(".badge")).to_have_text("Suspenso")
         look(page, "webhooks")
+        press(page, "CRM")
+        expect(page.locator("#cause")).to_contain_text("HTTP 502")
+        look(page, "suspended")
+        page.go_back()
         rows.first.locator("summary").press("Enter")
         look(page, "menu")
         press(page, "Reativar")
@@ -104,7 +108,9 @@ def test_from_the_link_to_recovery(page, receiver, tmp_path):
         page.get_by_role("button", name="English").click()
         open_tab(page, "Events")
         look(page, "events")
-        rows.first.get_by_role("link").click()
+        open_tab(page, "Catalogue")
+        look(page, "catalogue")
+        page.locator("[data-type] a").first.click()
         look(page, "sample")
         open_tab(page, "API keys")
         page.get_by_label("Name").fill("Monitoring")
@@ -120,11 +126,11 @@ def test_from_the_link_to_recovery(page, receiver, tmp_path):
 
 def test_two_companies_in_two_tabs(page, receiver, tmp_path):
     tabs = {"Live": page, "Sandbox": page.context.new_page()}
-    with Dev(tmp_path, POMBO_LANGUAGE="en") as dev:
+    with Dev(tmp_path) as dev:
         for company, tab in tabs.items():
             member = {"companyId": company, "email": "ana@example.com"}
             dev.command("putCompany", companyId=company, name=company)
-            dev.command("putMember", **member, manageIntegrations=True)
+            dev.command("putMember", **member, manageIntegrations=True, language="en")
             tab.goto(dev.command("createPortalLink", **member)["url"])
             press(tab, "Sign in")
             expect(tab.get_by_text("No webhooks yet")).to_be_visible()
@@ -160,7 +166,7 @@ def test_two_companies_in_two_tabs(page, receiver, tmp_path):
         meanwhile = {"url": f"{receiver.url}/moved", "eventTypes": ["FormFilled"]}
         dev.command("updateWebhook", companyId="Live", webhookId=live["id"], **meanwhile)
         tabs["Sandbox"].get_by_role("button", name="Sign out").click()
-        expect(tabs["Sandbox"].get_by_text("You are not signed in")).to_be_visible()
+        expect(tabs["Sandbox"].get_by_text("Você não está conectado")).to_be_visible()
         press(page, "Save")
         expect(page.get_by_role("heading", level=1)).to_have_text("Renamed")
 
@@ -171,7 +177,7 @@ def test_two_companies_in_two_tabs(page, receiver, tmp_path):
 
 def test_a_branded_panel_with_200_webhooks_and_long_names(page, receiver, tmp_path):
     brand = {"POMBO_BRAND_NAME": "Ledgerly", "POMBO_BRAND_COLOR": "#ffd400", "POMBO_BRAND_HELP_URL": receiver.url}
-    settings = {"POMBO_LANGUAGE": "en", "POMBO_RETRY_SCHEDULE": "none", "POMBO_OUTBOUND_ADDRESSES": "198.51.100.7"}
+    settings = {"POMBO_RETRY_SCHEDULE": "none", "POMBO_OUTBOUND_ADDRESSES": "198.51.100.7"}
     with Dev(tmp_path, **brand, **settings) as dev:
         dev.command("putCompany", name="Companhia Brasileira de Nomes Compridos " * 4, returnUrl=receiver.url)
         dev.command("putMember", email="ana@example.com", manageIntegrations=True)
@@ -182,7 +188,7 @@ def test_a_branded_panel_with_200_webhooks_and_long_names(page, receiver, tmp_pa
         receiver.status = 500
         dev.publish(event(42, "e" * 128, externalId="x" * 128))
         eventually(lambda: dev.command("listDeliveries", status="abandoned")["items"])
-        link = dev.command("createPortalLink", email="ana@example.com")["url"]
+        link = dev.command("createPortalLink", email="ana@example.com", language="en")["url"]
         page.goto(link)
         look(page, "long-welcome")
         press(page, "Sign in")
@@ -192,9 +198,9 @@ def test_a_branded_panel_with_200_webhooks_and_long_names(page, receiver, tmp_pa
         press(page, "Search")
         expect(page.locator(".rows > li")).to_have_count(1)
 
-        own = {"webhook": "", "delete": "/delete", "regenerate": "/secret"}
+        own = {"webhook": "", "delete": "/delete", "regenerate": "/secret", "backfill": "/backfill"}
         pages = {name: f"/webhooks/{first}{path}" for name, path in own.items()}
-        pages |= {name: f"/{name}" for name in ("logs", "jobs", "audit", "guide", "nothing")}
+        pages |= {name: f"/{name}" for name in ("logs", "events", "jobs", "audit", "guide", "nothing")}
         for name, path in (pages | {"trace": f"/trace?eventId={'e' * 128}"}).items():
             page.goto(dev.addresses["portalUrl"] + path)
             look(page, f"long-{name}")
@@ -206,5 +212,6 @@ def test_a_branded_panel_with_200_webhooks_and_long_names(page, receiver, tmp_pa
         open_tab(page, "Logs")
         expect(page.locator(".rows > li").first).to_be_in_viewport()
         page.get_by_role("button", name="Sign out").click()
-        expect(page.get_by_role("link", name="Open the panel again")).to_have_attribute("href", receiver.url)
+        # The link's language ends with its session, and this browser's is Portuguese.
+        expect(page.get_by_role("link", name="Abrir o painel de novo")).to_have_attribute("href", receiver.url)
         look(page, "long-signed-out")

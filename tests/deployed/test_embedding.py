@@ -47,7 +47,10 @@ def test_signing_in_creating_and_resending_with_third_party_cookies_blocked(prod
     page.goto(product.listed)
     frame = page.frame_locator("iframe")
 
+    page.emulate_media(color_scheme="dark")
     press(frame, "New webhook")
+    expect(frame.locator("body")).to_have_css("background-color", "rgb(255, 255, 255)")
+    expect(frame.locator("header img, header button")).to_have_count(0)
     frame.get_by_label("URL").fill(receiver.url)
     frame.get_by_role("checkbox", name="DocumentSigned").check()
     press(frame, "Save")
@@ -68,11 +71,13 @@ def test_a_browser_that_keeps_no_cookie_in_a_frame_is_offered_a_tab(product):
         press(page.frame_locator("iframe"), "Open in a new tab")
 
     expect(opened.value.get_by_text("No webhooks yet")).to_be_visible()
+    expect(opened.value.get_by_role("button", name="Sign out")).to_be_visible()
 
 
 def test_an_origin_that_is_not_listed_cannot_frame_it_or_post_to_it(product):
     page, portal = product.page(), product.dev.addresses["portalUrl"]
     page.goto(product.listed)
+    press(page.frame_locator("iframe"), "New webhook")
     # The two hosts are one site, so the other's requests carry this session. It is even given the form's token.
     csrf = page.frame_locator("iframe").locator("[name=csrf]").first.input_value()
 

@@ -14,8 +14,8 @@ use super::{
     assets,
     guard::guard,
     pages::{
-        api_keys, audit, catalogue, delivery, dismissal, guide, jobs, language, logs,
-        notifications, reactivation, resend, secret, sign_in, trace, webhook, webhook_form,
+        api_keys, audit, backfill, catalogue, delivery, dismissal, events, guide, jobs, language,
+        logs, notifications, reactivation, resend, secret, sign_in, trace, webhook, webhook_form,
         webhooks,
     },
     tabs::{Panel, keep_company},
@@ -73,6 +73,10 @@ fn pages() -> Router<Arc<Services>> {
             "/webhooks/{id}/dismiss-missed",
             get(dismissal::confirm).post(dismissal::dismiss),
         )
+        .route(
+            "/webhooks/{id}/backfill",
+            get(backfill::offer).post(backfill::start),
+        )
         .route("/logs", get(logs::search))
         .route("/logs/{id}", get(delivery::show))
         .route("/logs/{id}/body", get(delivery::body))
@@ -84,7 +88,8 @@ fn pages() -> Router<Arc<Services>> {
         .route("/jobs/{id}/cancel", post(jobs::cancel))
         .route("/notifications", get(notifications::list))
         .route("/notifications/{id}/read", post(notifications::mark_read))
-        .route("/events", get(catalogue::list))
+        .route("/events", get(events::search))
+        .route("/events/body", get(trace::body))
         .route("/event-types", get(catalogue::list))
         .route("/event-types/sample", get(catalogue::sample))
         // An earlier release had the samples here, and links to them may remain.

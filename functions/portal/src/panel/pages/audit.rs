@@ -23,8 +23,8 @@ pub(crate) async fn list(visit: Extension<Visit>) -> PageResult {
     let webhooks = visit.webhooks().await?;
 
     let lead = visit.say(
-        "Quem alterou webhooks, membros e chaves, ou iniciou um reenvio, no último ano.",
-        "Who changed webhooks, members and keys, or started a resend, in the last year.",
+        "Quem alterou webhooks, membros e chaves, ou iniciou um envio em massa, no último ano.",
+        "Who changed webhooks, members and keys, or started a bulk send, in the last year.",
     );
     let content = html! {
         ul.card.rows.log {
@@ -91,6 +91,7 @@ fn action_name<'a>(visit: &Visit, action: &'a str) -> &'a str {
         "createApiKey" => visit.say("Chave de API criada", "API key created"),
         "revokeApiKey" => visit.say("Chave de API revogada", "API key revoked"),
         "resendMany" => visit.say("Reenvio iniciado", "Resend started"),
+        "backfill" => visit.say("Envio retroativo iniciado", "Back-fill started"),
         "dismissMissed" => visit.say("Entregas dispensadas", "Missed deliveries dismissed"),
         "eraseEvent" => visit.say("Evento apagado", "Event erased"),
         other => other,

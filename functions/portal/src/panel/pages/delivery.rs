@@ -115,6 +115,9 @@ fn facts(visit: &Visit, delivery: &DeliveryView, webhook: Option<&WebhookView>) 
             }
             (fact(visit.say("Id do evento", "Event id"), event_link))
             @if let Some(id) = &delivery.external_id { (fact("ExternalId", code(id))) }
+            @if delivery.backfilled {
+                (fact(visit.say("Origem", "Made by"), visit.say("Envio retroativo", "A back-fill")))
+            }
             @if let Some(link) = webhook_link { (fact("Webhook", link)) }
             (wide_fact("Webhook-Id", code(&delivery.id)))
         }

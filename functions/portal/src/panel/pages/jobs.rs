@@ -1,4 +1,4 @@
-//! Bulk resends, and how each is going.
+//! Bulk resends and back-fills, and how each is going.
 
 use axum::Extension;
 use maud::{Markup, html};
@@ -26,8 +26,9 @@ use crate::{
     },
 };
 
+const BACKFILL: &str = "backfill";
 /// The kinds of job that the list shows. The others are the operator's erasures.
-const LISTED_KINDS: [&str; 1] = ["resendMany"];
+const LISTED_KINDS: [&str; 2] = ["resendMany", BACKFILL];
 /// The list reads on until it has this many jobs.
 const ENOUGH_JOBS: usize = 20;
 const JOBS_PER_READ: usize = 100;
@@ -47,16 +48,16 @@ pub(crate) async fn list(visit: Extension<Visit>) -> PageResult {
         );
         empty(title, advice, html! {})
     } else {
-        let title = visit.say("Nenhum reenvio em massa", "No bulk resends");
+        let title = visit.say("Nenhum envio em massa", "No bulk sends");
         let advice = visit.say(
-            "Em Logs, Reenviar todos inicia um.",
-            "In Logs, Resend all starts one.",
+            "Em Logs, Reenviar todos inicia um. Em um webhook, Enviar eventos passados também.",
+            "In Logs, Resend all starts one. On a webhook's page, so does Send past events.",
         );
         empty(title, advice, html! {})
     };
     let older = visit.older("/jobs", &UrlEncoded::default(), page.cursor.as_ref());
     let content = html! { (rows) (older) };
-    View::new("/logs", visit.say("Reenvios", "Resends"), content).show()
+    View::new("/logs", visit.say("Envios em massa", "Bulk sends"), content).show()
 }
 
 /// Reads past the jobs of other kinds, until it has a page or has spent its reads.
@@ -98,6 +99,15 @@ fn row(visit: &Visit, job: &JobView) -> Markup {
 
 fn title(visit: &Visit, job: &JobView) -> &'static str {
     match job.status {
+        JobStatus::Running if job.kind == BACKFILL => {
+            visit.say("Envio retroativo em andamento…", "Back-fill running…")
+        }
+        JobStatus::Done if job.kind == BACKFILL => {
+            visit.say("Envio retroativo concluído", "Back-fill finished")
+        }
+        JobStatus::Cancelled if job.kind == BACKFILL => {
+            visit.say("Envio retroativo cancelado", "Back-fill cancelled")
+        }
         JobStatus::Running => visit.say("Reenviando…", "Resending…"),
         JobStatus::Done if job.counts.delivered < job.counts.matched => visit.say(
             "Reenvio terminou com pendências",
@@ -124,7 +134,9 @@ pub(crate) async fn progress(visit: Extension<Visit>, id: Id<JobId>) -> PageResu
     let job = visit.run(GetJob { job_id }).await?.job;
     let is_running = job.status == JobStatus::Running;
 
-    let skipped = if job.counts.skipped > 0 {
+    let notes = if job.kind == BACKFILL {
+        backfill_notes(&visit, &job)
+    } else if job.counts.skipped > 0 {
         why_skipped(&visit, &visit.webhooks().await?)
     } else {
         Markup::default()
@@ -144,7 +156,7 @@ pub(crate) async fn progress(visit: Extension<Visit>, id: Id<JobId>) -> PageResu
             dl.facts.tallies {
                 @for (label, count) in tallies(&visit, &job) { (fact(label, count)) }
             }
-            (skipped)
+            (notes)
             div.actions {
                 a.button href=(logs) { (visit.say("Ver logs", "See logs")) }
                 @if is_running && visit.can_manage() {
@@ -163,6 +175,36 @@ pub(crate) async fn progress(visit: Extension<Visit>, id: Id<JobId>) -> PageResu
         .lead(lead)
         .waiting(is_running)
         .show()
+}
+
+/// Says why a back-fill runs on after its last delivery, and what its counts mean.
+fn backfill_notes(visit: &Visit, job: &JobView) -> Markup {
+    let waits = visit.say(
+        "Mesmo com tudo enviado, ele pode seguir por cerca de 45 segundos, à espera de eventos que \
+         ainda estavam a caminho.",
+        "Even when all is sent, it may run for about 45 seconds more, while it waits for events \
+         that were still on their way.",
+    );
+    let nothing = visit.say(
+        "Nenhum evento guardado do período faltava a este webhook.",
+        "This webhook lacked no kept event of the period.",
+    );
+    let failed = visit.say(
+        "As que falharam na primeira tentativa seguem com as novas tentativas de sempre.",
+        "Those that failed their first attempt go on with the usual retries.",
+    );
+    let skipped = visit.say(
+        "Um evento é pulado se foi apagado, se o filtro passou do seu limite de trabalho nele, ou \
+         se o webhook foi pausado, suspenso ou excluído nesse meio-tempo.",
+        "An event is skipped if it was erased, if the filter reached its limit of work on it, or \
+         if the webhook was paused, suspended or deleted meanwhile.",
+    );
+    html! {
+        @if job.status == JobStatus::Running { p { (waits) } }
+        @if job.status == JobStatus::Done && job.counts.matched == 0 { p { (nothing) } }
+        @if job.counts.failed > 0 { p { (failed) } }
+        @if job.counts.skipped > 0 { p { (skipped) } }
+    }
 }
 
 /// Says why deliveries are skipped, and names the webhooks that are paused or suspended.

@@ -2,9 +2,11 @@
 
 pub(crate) mod api_keys;
 pub(crate) mod audit;
+pub(crate) mod backfill;
 pub(crate) mod catalogue;
 pub(crate) mod delivery;
 pub(crate) mod dismissal;
+pub(crate) mod events;
 pub(crate) mod guide;
 pub(crate) mod jobs;
 mod keys_notice;

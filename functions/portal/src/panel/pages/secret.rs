@@ -81,11 +81,12 @@ pub(crate) async fn regenerate(visit: Extension<Visit>, id: Id<WebhookId>) -> Pa
     let fields = visit.fields.only(&["overlap"]);
     let arguments = fields.with("webhookId", id.get()?).json();
     let reply = visit.run_with::<RegenerateSecret>(arguments).await?;
-    shown_once(&visit, &reply).show()
+    shown_once(&visit, &reply, Markup::default()).show()
 }
 
 /// The page with a new secret. A webhook that signs with a private key shows only its public one.
-pub(crate) fn shown_once(visit: &Visit, reply: &SecretReply) -> View {
+/// `next_step` stands under the secret.
+pub(crate) fn shown_once(visit: &Visit, reply: &SecretReply, next_step: Markup) -> View {
     let SecretReply {
         webhook, secret, ..
     } = reply;
@@ -114,6 +115,7 @@ pub(crate) fn shown_once(visit: &Visit, reply: &SecretReply) -> View {
                 (visit.post_button(&test, "", visit.say("Enviar teste", "Send test")))
             }
         }
+        (next_step)
         (how_to_verify(visit, webhook))
     };
     let title = if secret.is_some() {

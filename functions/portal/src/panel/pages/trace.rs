@@ -1,55 +1,104 @@
-//! The page that answers "Why did this event not arrive?"
+//! One event's page, which answers "Why did this event not arrive?" Its id is in the query, since
+//! not every id can stand in a path.
 
 use axum::Extension;
 use maud::{Markup, html};
-use pombo_shared::operations::{
-    error::Error,
-    traces::{EventOutcome, EventTrace, Routed, TraceEvent, TracedEvent, TracedWebhook},
-    views::WebhookView,
+use pombo_shared::{
+    base::refusal::Refusal,
+    operations::{
+        error::{Error, not_found},
+        events::{EventWithBody, GetEvent},
+        traces::{EventOutcome, EventTrace, Routed, TraceEvent, TracedEvent, TracedWebhook},
+        views::WebhookView,
+    },
 };
 
-use crate::panel::{
-    session::visit::Visit,
-    ui::{form::Form, parts::moment, problem::PageResult, view::View},
+use crate::{
+    http::url_encoded::UrlEncoded,
+    panel::{
+        session::visit::Visit,
+        ui::{
+            body::{body_section, download},
+            form::Form,
+            parts::{code, fact, moment},
+            problem::PageResult,
+            view::View,
+        },
+    },
 };
 
-/// `GET /trace`: asks for an event's id, and says what became of that event.
+/// `GET /trace?eventId=ID`: the event, what became of it, and its body. With no id, or an unknown
+/// one, it asks for one.
 pub(crate) async fn show(visit: Extension<Visit>) -> PageResult {
     let asked = visit.fields.only(&["eventId"]);
-    let mut form = Form {
-        visit: &visit,
-        typed: &asked,
-        refusals: Vec::new(),
-    };
-
-    let mut answer = Markup::default();
-    if !asked.is_empty() {
-        match visit.run_with::<TraceEvent>(asked.json()).await {
-            Ok(trace) => {
-                let webhooks = visit.webhooks().await?;
-                answer = html! {
-                    (outcome(&visit, &trace.event))
-                    (webhook_rows(&visit, &trace, &webhooks))
-                };
-            }
-            Err(Error::Refused(refusal)) => form.refusals.push(refusal),
-            Err(fault) => return Err(fault.into()),
-        }
+    if asked.is_empty() {
+        return ask_for_id(&visit, &asked, Vec::new());
     }
 
+    let found = futures::try_join!(
+        visit.run_with::<TraceEvent>(asked.json()),
+        visit.run_with::<GetEvent>(asked.json()),
+    );
+    let (trace, EventWithBody { event, body }) = match found {
+        Ok(found) => found,
+        Err(Error::Refused(refusal)) => return ask_for_id(&visit, &asked, vec![refusal]),
+        Err(fault) => return Err(fault.into()),
+    };
+    let webhooks = visit.webhooks().await?;
+
+    let whole_body = format!("/events/body?{}", asked.encoded());
+    let not_kept = visit.say(
+        "O corpo deste evento não foi guardado.",
+        "This event's body was not kept.",
+    );
+    let content = html! {
+        (outcome(&visit, &trace.event))
+        dl.card.facts {
+            (fact(visit.say("Id do evento", "Event id"), code(&event.id)))
+            @if let Some(id) = &event.external_id {
+                (fact(visit.say("Id externo", "External id"), code(id)))
+            }
+        }
+        (webhook_rows(&visit, &trace, &webhooks))
+        @match &body {
+            Some(body) => (body_section(&visit, body, &whole_body)),
+            None => p.faint { (not_kept) },
+        }
+    };
+    let title = match &event.event_type {
+        Some(name) => visit.label_of(name),
+        None => visit.say("Evento", "Event"),
+    };
+    let lead = html! { a href="/events" { (visit.say("← Todos os eventos", "← All events")) } };
+    View::new("/events", title, content).lead(lead).show()
+}
+
+/// `GET /events/body?eventId=ID`.
+pub(crate) async fn body(visit: Extension<Visit>) -> PageResult {
+    let arguments = visit.fields.only(&["eventId"]).json();
+    let EventWithBody { event, body } = visit.run_with::<GetEvent>(arguments).await?;
+    let body = body.ok_or_else(|| not_found("eventId", &event.id))?;
+    Ok(download(body))
+}
+
+fn ask_for_id(visit: &Visit, typed: &UrlEncoded, refusals: Vec<Refusal>) -> PageResult {
+    let form = Form {
+        visit,
+        typed,
+        refusals,
+    };
     let content = html! {
         form.card.narrow {
             (form.text("eventId", visit.say("Id do evento", "Event id"), ""))
             button.primary { (visit.say("Rastrear", "Trace")) }
         }
-        (answer)
     };
     let title = visit.say("Rastrear um evento", "Trace an event");
     let lead = visit.say(
         "O que aconteceu com um evento, e por que cada webhook o recebeu ou não.",
         "What became of an event, and why each webhook got it or did not.",
     );
-    View::new("/logs", title, content)
+    View::new("/events", title, content)
         .lead(lead)
         .with_status(form.status())
         .show()
@@ -114,7 +163,10 @@ fn webhook_rows(visit: &Visit, trace: &EventTrace, webhooks: &[WebhookView]) -> 
             None => not_sent_row(visit, traced, webhook),
         }
     };
-    html! { ul.card.rows.log { @for traced in &trace.webhooks { (row(traced)) } } }
+    html! {
+        h2 { "Webhooks" }
+        ul.card.rows.log { @for traced in &trace.webhooks { (row(traced)) } }
+    }
 }
 
 fn not_sent_row(visit: &Visit, traced: &TracedWebhook, webhook: Option<&WebhookView>) -> Markup {
@@ -152,7 +204,22 @@ fn not_sent_row(visit: &Visit, traced: &TracedWebhook, webhook: Option<&WebhookV
                     None => code { (traced.webhook_id) },
                 }
                 p { (why) }
+                @if let Some(webhook) = webhook { (remedies(visit, traced.reason, webhook)) }
             }
+        }
+    }
+}
+
+/// The ways in which a manager can still get the event to a webhook that did not want it.
+fn remedies(visit: &Visit, reason: Routed, webhook: &WebhookView) -> Markup {
+    if !visit.can_manage() || matches!(reason, Routed::Delivery | Routed::ShadowRun) {
+        return Markup::default();
+    }
+    let at = |action| format!("/webhooks/{}/{action}", webhook.id);
+    html! {
+        div.actions {
+            a href=(at("edit")) { (visit.say("Editar webhook", "Edit webhook")) }
+            a href=(at("backfill")) { (visit.backfill_label()) }
         }
     }
 }

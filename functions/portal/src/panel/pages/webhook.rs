@@ -126,6 +126,9 @@ fn actions(visit: &Visit, webhook: &WebhookView) -> Markup {
     html! {
         @if visit.can_manage() {
             (visit.post_button(&at("test"), "", visit.say("Enviar teste", "Send test")))
+            @if webhook.status == WebhookStatus::Active {
+                a.button href=(at("backfill")) { (visit.backfill_label()) }
+            }
             @if can_reactivate {
                 a.button.primary href=(at("reactivate")) { (visit.say("Reativar", "Reactivate")) }
             }

@@ -53,6 +53,7 @@ impl Visit {
                 " · "
                 @if delivery.test { (self.say("teste", "test")) } @else { (delivery.event_id) }
                 @if let Some(id) = &delivery.external_id { " · " span title="ExternalId" { (id) } }
+                @if delivery.backfilled { (self.say(" · retroativa", " · back-filled")) }
             }
         }
     }

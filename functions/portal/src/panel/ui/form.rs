@@ -2,13 +2,16 @@
 
 use axum::http::StatusCode;
 use maud::{Markup, html};
-use pombo_shared::base::refusal::Refusal;
+use pombo_shared::base::{refusal::Refusal, time::Time};
 
 use super::parts::attribute_if;
 use crate::{
     http::{status::status_of, url_encoded::UrlEncoded},
     panel::session::visit::Visit,
 };
+
+/// The options of a drop-down list, each a value and its text.
+pub(crate) type Options = Vec<(String, String)>;
 
 /// A form to show: blank, filled in, or sent back with its refusals.
 pub(crate) struct Form<'a> {
@@ -71,6 +74,25 @@ impl Form<'_> {
         self.labelled(name, label, hint, area)
     }
 
+    /// A field for one end of a period, `from` or `to`, with its value in UTC. The script puts it in
+    /// the reader's zone, in a form that has `data-filter`.
+    pub(crate) fn time(&self, name: &str, label: &str) -> Markup {
+        let typed = self.typed.get(name);
+        let time = if name == "to" {
+            Time::parse_end(typed)
+        } else {
+            typed.parse()
+        };
+        let in_utc = time
+            .ok()
+            .map(|time| time.timestamp().strftime("%Y-%m-%dT%H:%M").to_string());
+        let input = html! {
+            input type="datetime-local" name=(name) value=[in_utc]
+                aria-describedby=[self.error_id(name)];
+        };
+        self.labelled(name, label, "", input)
+    }
+
     /// A checkbox.
     pub(crate) fn check(&self, name: &str, label: &str) -> Markup {
         html! {
@@ -95,6 +117,13 @@ impl Form<'_> {
             }
         };
         self.labelled(name, label, "", select)
+    }
+
+    /// A drop-down list whose first option is "All".
+    pub(crate) fn select_or_all(&self, name: &str, label: &str, mut options: Options) -> Markup {
+        let all = self.visit.say("Todos", "All");
+        options.insert(0, (String::new(), all.to_owned()));
+        self.select(name, label, &options)
     }
 
     /// The HTML id of the field's error, if it has one.

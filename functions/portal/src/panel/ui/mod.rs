@@ -10,6 +10,7 @@ pub(crate) mod layout;
 pub(crate) mod parts;
 pub(crate) mod problem;
 pub(crate) mod type_groups;
+pub(crate) mod type_options;
 pub(crate) mod verification;
 pub(crate) mod view;
 pub(crate) mod webhook_parts;

@@ -101,6 +101,11 @@ impl Visit {
         }
     }
 
+    /// The text of a link to a back-fill's form.
+    pub(crate) fn backfill_label(&self) -> &'static str {
+        self.say("Enviar eventos passados", "Send past events")
+    }
+
     /// The "⋮" menu of what can be done with a webhook.
     pub(crate) fn menu(&self, webhook: &WebhookView) -> Markup {
         let label = self.say("Ações: ", "Actions: ");
@@ -122,6 +127,7 @@ impl Visit {
         html! {
             a href=(at("edit")) { (self.say("Editar", "Edit")) }
             (self.post_button(&at("test"), "", self.say("Enviar teste", "Send test")))
+            a href=(at("backfill")) { (self.backfill_label()) }
             a href=(at("secret")) { (self.say("Regenerar Secret", "Regenerate secret")) }
             @if webhook.status == WebhookStatus::Active {
                 (self.post_button(&at("pause"), "", self.say("Pausar", "Pause")))

@@ -1,10 +1,10 @@
 //! The log's filter, and the form that sets it.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::time::Duration;
 
 use maud::{Markup, html};
 use pombo_shared::{
-    base::{refusal::Refusal, time::Time},
+    base::refusal::Refusal,
     operations::views::WebhookView,
     rules::{delivery::DeliveryStatus, event::catalogue::Catalogue},
 };
@@ -13,7 +13,12 @@ use crate::{
     http::url_encoded::UrlEncoded,
     panel::{
         session::visit::Visit,
-        ui::{form::Form, parts::attribute_if, problem::alert},
+        ui::{
+            form::{Form, Options},
+            parts::attribute_if,
+            problem::alert,
+            type_options::type_options,
+        },
     },
 };
 
@@ -28,9 +33,6 @@ pub(crate) const FILTERS: [&str; 8] = [
     "externalId",
     "missed",
 ];
-
-/// The options of a drop-down list, each a value and its text.
-type Options = Vec<(String, String)>;
 
 /// The links to usual periods, and the form with the whole filter.
 pub(super) fn filter_form(form: &Form, webhooks: &[WebhookView], catalogue: &Catalogue) -> Markup {
@@ -51,12 +53,12 @@ pub(super) fn filter_form(form: &Form, webhooks: &[WebhookView], catalogue: &Cat
                 @if !filter.is_empty() { " " span.badge { (filter.0.len()) } }
             }
             form.filters action="/logs" data-filter {
-                (time_field(form, "from", visit.say("De", "From")))
-                (time_field(form, "to", visit.say("Até", "To")))
-                (select(form, "status", "Status", status_options(visit)))
-                (select(form, "missed", visit.say("Mostrar", "Show"), missed_options))
-                (select(form, "webhookId", "Webhook", webhook_options(visit, webhooks)))
-                (select(form, "eventType", visit.say("Tipo", "Type"), type_options))
+                (form.time("from", visit.say("De", "From")))
+                (form.time("to", visit.say("Até", "To")))
+                (form.select_or_all("status", "Status", status_options(visit)))
+                (form.select_or_all("missed", visit.say("Mostrar", "Show"), missed_options))
+                (form.select_or_all("webhookId", "Webhook", webhook_options(visit, webhooks)))
+                (form.select_or_all("eventType", visit.say("Tipo", "Type"), type_options))
                 (form.text("eventId", visit.say("Id do evento", "Event id"), ""))
                 (form.text("externalId", "ExternalId", ""))
                 div.actions {
@@ -94,28 +96,6 @@ fn presets(visit: &Visit, filter: &UrlEncoded) -> Markup {
     }
 }
 
-/// A field for one end of the period, with its value in UTC.
-fn time_field(form: &Form, name: &str, label: &str) -> Markup {
-    let typed = form.typed.get(name);
-    let time = if name == "to" {
-        Time::parse_end(typed)
-    } else {
-        typed.parse()
-    };
-    let in_utc = time
-        .ok()
-        .map(|time| time.timestamp().strftime("%Y-%m-%dT%H:%M").to_string());
-    let input = html! { input type="datetime-local" name=(name) value=[in_utc]; };
-    form.labelled(name, label, "", input)
-}
-
-/// A drop-down list whose first option is "All".
-fn select(form: &Form, name: &str, label: &str, mut options: Options) -> Markup {
-    let all = form.visit.say("Todos", "All");
-    options.insert(0, (String::new(), all.to_owned()));
-    form.select(name, label, &options)
-}
-
 fn status_options(visit: &Visit) -> Options {
     use DeliveryStatus::*;
 
@@ -132,27 +112,4 @@ fn webhook_options(visit: &Visit, webhooks: &[WebhookView]) -> Options {
         (webhook.id.to_string(), text)
     };
     webhooks.iter().map(option).collect()
-}
-
-/// The types that the webhooks name, and those of the catalogue that their patterns match, sorted.
-fn type_options(visit: &Visit, webhooks: &[WebhookView], catalogue: &Catalogue) -> Options {
-    let mut types = Vec::new();
-    let mut patterns = Vec::new();
-    for entry in webhooks.iter().flat_map(|webhook| &webhook.event_types) {
-        match entry.exactly() {
-            Some(name) => types.push(name.clone()),
-            None => patterns.push(entry),
-        }
-    }
-    for listed in catalogue.listed() {
-        if patterns.iter().any(|pattern| pattern.matches(&listed.name)) {
-            types.push(listed.name);
-        }
-    }
-
-    let by_name: BTreeMap<String, String> = types
-        .iter()
-        .map(|it| (it.to_string(), visit.label_of(it).to_owned()))
-        .collect();
-    by_name.into_iter().collect()
 }

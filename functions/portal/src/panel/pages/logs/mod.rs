@@ -66,7 +66,7 @@ fn actions(visit: &Visit, filter: &UrlEncoded, webhooks: &[WebhookView]) -> Mark
         visit.can_manage() && !webhooks.is_empty() && RESENDABLE.contains(&filter.get("status"));
     html! {
         a.button href="/trace" { (visit.say("Rastrear um evento", "Trace an event")) }
-        a.button href="/jobs" { (visit.say("Reenvios", "Resends")) }
+        a.button href="/jobs" { (visit.say("Envios em massa", "Bulk sends")) }
         @if can_resend {
             a.button href={ "/resend?" (filter.encoded()) } {
                 (visit.say("Reenviar todos", "Resend all"))

@@ -3,30 +3,36 @@
 mod changes;
 mod headers;
 mod page;
+mod review;
 mod types;
 
-use axum::Extension;
+use axum::{
+    Extension,
+    response::{IntoResponse, Redirect, Response},
+};
 use pombo_shared::{
     base::{ids::WebhookId, refusal::Refusal},
     operations::{
         checks::webhook_refusals,
         error::Error,
         views::WebhookView,
-        webhooks::{CreateWebhook, SecretReply, UpdateWebhook},
+        webhooks::{CreateWebhook, UpdateWebhook},
     },
+    rules::event::type_pattern::TypePattern,
 };
 use serde_json::json;
 
 use self::{
     changes::{Changes, opened_on},
-    page::page,
+    page::{Feedback, page},
+    review::Review,
 };
-use super::secret;
+use super::{backfill, secret};
 use crate::{
     http::path_id::Id,
     panel::{
         session::visit::Visit,
-        ui::problem::{PageResult, go_to, input_refusal},
+        ui::problem::{PageResult, input_refusal},
     },
 };
 
@@ -34,56 +40,87 @@ use crate::{
 pub(crate) async fn blank(visit: Extension<Visit>) -> PageResult {
     visit.require_manager()?;
     let ticked = visit.fields.only(&["eventType"]);
-    page(&visit, None, &ticked, Vec::new()).await
+    page(&visit, None, &ticked, Feedback::None).await
 }
 
 /// `POST /webhooks/new`: creates the webhook, and shows its secret.
 pub(crate) async fn create(visit: Extension<Visit>) -> PageResult {
     visit.require_manager()?;
-    match save_new(&visit).await {
-        Ok(reply) => secret::shown_once(&visit, &reply).show(),
-        Err(error) => show_again(&visit, None, error).await,
-    }
+    submit(&visit, None).await
 }
 
 /// `GET /webhooks/{id}/edit`.
 pub(crate) async fn filled(visit: Extension<Visit>, id: Id<WebhookId>) -> PageResult {
     visit.require_manager()?;
     let webhook = visit.webhook(id.get()?).await?;
-    page(&visit, Some(&webhook), &opened_on(&webhook), Vec::new()).await
+    page(&visit, Some(&webhook), &opened_on(&webhook), Feedback::None).await
 }
 
 /// `POST /webhooks/{id}/edit`.
 pub(crate) async fn update(visit: Extension<Visit>, id: Id<WebhookId>) -> PageResult {
     visit.require_manager()?;
     let webhook = visit.webhook(id.get()?).await?;
-    match save_changes(&visit, &webhook).await {
-        Ok(()) => go_to(&format!("/webhooks/{}", webhook.id)),
-        Err(error) => show_again(&visit, Some(&webhook), error).await,
+    submit(&visit, Some(&webhook)).await
+}
+
+/// Saves the form, or shows it again with its review or with what is wrong.
+async fn submit(visit: &Visit, saved: Option<&WebhookView>) -> PageResult {
+    let outcome = match (Review::before_saving(visit, saved).await, saved) {
+        (Ok(Some(review)), _) => {
+            return page(visit, saved, &visit.fields, Feedback::Review(review)).await;
+        }
+        (Ok(None), None) => save_new(visit).await,
+        (Ok(None), Some(webhook)) => save_changes(visit, webhook).await,
+        (Err(error), _) => Err(error),
+    };
+    match outcome {
+        Ok(next_page) => Ok(next_page),
+        Err(error) => show_again(visit, saved, error).await,
     }
 }
 
-async fn save_new(visit: &Visit) -> Result<SecretReply, Error> {
+async fn save_new(visit: &Visit) -> Result<Response, Error> {
     let arguments = Changes::of(&visit.fields, None).into_arguments()?;
-    visit.run_with::<CreateWebhook>(arguments.into()).await
+    let reply = visit.run_with::<CreateWebhook>(arguments.into()).await?;
+    let offer = backfill::offer_to_new(visit, &reply.webhook);
+    secret::shown_once(visit, &reply, offer).show()
 }
 
-async fn save_changes(visit: &Visit, webhook: &WebhookView) -> Result<(), Error> {
+/// Goes on to the webhook's page, or to the offer of a back-fill if it now wants more events.
+async fn save_changes(visit: &Visit, webhook: &WebhookView) -> Result<Response, Error> {
+    let mut next_page = format!("/webhooks/{}", webhook.id);
     let mut arguments = Changes::of(&visit.fields, Some(webhook)).into_arguments()?;
-    if arguments.is_empty() {
-        return Ok(());
+    if !arguments.is_empty() {
+        arguments.insert("webhookId".to_owned(), json!(webhook.id));
+        let reply = visit.run_with::<UpdateWebhook>(arguments.into()).await?;
+        if is_wider(&reply.webhook, webhook) {
+            next_page = backfill::offer_to_widened(webhook);
+        }
     }
+    Ok(Redirect::to(&next_page).into_response())
+}
 
-    arguments.insert("webhookId".to_owned(), json!(webhook.id));
-    visit.run_with::<UpdateWebhook>(arguments.into()).await?;
-    Ok(())
+/// Whether a webhook may want events that it did not want before. Any change to a filter may let
+/// more through, but a first filter cannot.
+fn is_wider(now: &WebhookView, before: &WebhookView) -> bool {
+    let was_covered = |entry: &TypePattern| {
+        before.event_types.iter().any(|old| match (old, entry) {
+            (_, TypePattern::Exactly(name)) => old.matches(name),
+            (TypePattern::StartingWith(old_start), TypePattern::StartingWith(start)) => {
+                start.to_lowercase().starts_with(&old_start.to_lowercase())
+            }
+            (TypePattern::Exactly(_), TypePattern::StartingWith(_)) => false,
+        })
+    };
+    let has_new_type = !now.event_types.iter().all(was_covered);
+    has_new_type || (before.filter.is_some() && now.filter != before.filter)
 }
 
 /// Shows a form that could not be saved, with what was typed and all that is wrong with it.
 async fn show_again(visit: &Visit, saved: Option<&WebhookView>, error: Error) -> PageResult {
     let first = input_refusal(error)?;
     let refusals = all_refusals(visit, saved, first).await?;
-    page(visit, saved, &visit.fields, refusals).await
+    page(visit, saved, &visit.fields, Feedback::Refusals(refusals)).await
 }
 
 /// Finds the other fields' refusals. Saving stops at the first, and a form should show them all.

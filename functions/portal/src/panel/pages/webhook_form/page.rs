@@ -6,6 +6,7 @@ use pombo_shared::{base::refusal::Refusal, operations::views::WebhookView};
 use super::{
     changes::{hidden_copies, opening_fields},
     headers::header_fields,
+    review::{ANYWAY, Review},
     types::type_fields,
 };
 use crate::{
@@ -29,13 +30,25 @@ const FIELDS: [&str; 9] = [
     "secret",
 ];
 
+/// What a form that comes back has to say.
+pub(super) enum Feedback {
+    None,
+    Refusals(Vec<Refusal>),
+    Review(Review),
+}
+
 /// Shows the form with what was `typed` in it. `saved` is the webhook that it edits, if any.
 pub(super) async fn page(
     visit: &Visit,
     saved: Option<&WebhookView>,
     typed: &UrlEncoded,
-    refusals: Vec<Refusal>,
+    feedback: Feedback,
 ) -> PageResult {
+    let (refusals, review) = match feedback {
+        Feedback::None => (Vec::new(), None),
+        Feedback::Refusals(refusals) => (refusals, None),
+        Feedback::Review(review) => (Vec::new(), Some(review)),
+    };
     let edition = visit.services.catalogue().await?;
     let form = Form {
         visit,
@@ -58,6 +71,7 @@ pub(super) async fn page(
             (visit.csrf())
             (hidden_copies(typed))
             (form.summary(&FIELDS))
+            @if let Some(review) = &review { (review.alert(visit)) }
             (form.text("url", "URL", url_hint))
             (form.text("name", visit.say("Nome (opcional)", "Name (optional)"), ""))
             (type_fields(&form, &edition.catalogue))
@@ -68,10 +82,7 @@ pub(super) async fn page(
                 summary { (visit.say("Opções avançadas", "Advanced options")) }
                 div.stack { (advanced_fields(&form, saved)) }
             }
-            div.actions {
-                button.primary { (visit.say("Salvar", "Save")) }
-                a.button href="/webhooks" { (visit.say("Cancelar", "Cancel")) }
-            }
+            (buttons(&form, review.as_ref()))
         }
     };
     let title = if saved.is_some() {
@@ -82,6 +93,27 @@ pub(super) async fn page(
     View::new("/webhooks", title, content)
         .with_status(form.status())
         .show()
+}
+
+/// "Save" comes first, because Enter presses the first button.
+fn buttons(form: &Form, review: Option<&Review>) -> Markup {
+    let visit = form.visit;
+    let warned = review.filter(|review| review.has_warnings());
+    html! {
+        div.actions {
+            button.primary { (visit.say("Salvar", "Save")) }
+            @if let Some(review) = warned {
+                button name=(ANYWAY) value=(review.token) {
+                    (visit.say("Salvar mesmo assim", "Save anyway"))
+                }
+            } @else if form.typed.has(ANYWAY) {
+                // A warning that was accepted stays so when another field is refused.
+                input type="hidden" name=(ANYWAY) value=(form.typed.get(ANYWAY));
+            }
+            button name="preview" value="1" { (visit.say("Ver prévia", "Preview")) }
+            a.button href="/webhooks" { (visit.say("Cancelar", "Cancel")) }
+        }
+    }
 }
 
 /// Whether the advanced fields hold something that the user should see. A saved webhook always has
@@ -97,9 +129,11 @@ fn advanced_fields(form: &Form, saved: Option<&WebhookView>) -> Markup {
         "filter",
         visit.say("Filtro", "Filter"),
         visit.say(
-            "Só são enviados os eventos cujos dados casam com este padrão, \
-             na sintaxe do Amazon EventBridge.",
-            "Only events whose data matches this pattern are sent. \
+            "A raiz do filtro é o data do evento: escreva {\"currency\": …}, e não \
+             {\"data\": {\"currency\": …}}. Só são enviados os eventos que casam com ele. \
+             A sintaxe é a do Amazon EventBridge.",
+            "The filter's root is the event's data: write {\"currency\": …}, and not \
+             {\"data\": {\"currency\": …}}. Only events that match it are sent. \
              Its syntax is Amazon EventBridge's.",
         ),
         r#"{"currency": ["usd"], "amount": [{"numeric": [">=", 1000]}]}"#,
