@@ -83,7 +83,7 @@ def test_from_the_link_to_recovery(page, receiver, tmp_path):
         for name, event_type in [("Arquivo", "DocumentReady"), ("Financeiro", "CreditConsumed")]:
             dev.command("createWebhook", url=f"{receiver.url}/{name.lower()}", eventType=event_type, name=name)
         open_tab(page, "Webhooks")
-        expect(rows.first.locator(".badge")).to_have_text("Suspenso")
+        expect(rows.first.locator(".badge")).to_have_text(["Retida", "Suspenso"])
         look(page, "webhooks")
         press(page, "CRM")
         expect(page.locator("#cause")).to_contain_text("HTTP 502")

@@ -84,7 +84,8 @@ def test_a_large_body_is_shown_in_part_and_downloaded_whole(page: Page, receiver
     with Dev(tmp_path) as dev:
         dev.command("createWebhook", url=receiver.url, eventType="a.b")
         # The page cuts this off inside the string, whose brackets must not be taken for JSON's.
-        dev.publish(event(42, "large", type="a.b", data={"text": "]}," * 300_000}))
+        large = event(42, "large", type="a.b", data={"text": "]}," * 300_000})
+        dev.command("publishEvent", companyId=None, event=large)
         [request] = eventually(lambda: receiver.requests)
         page.goto(dev.command("createPortalLink", actor="Ana", language="en", page="/trace?eventId=large")["url"])
         press(page, "Sign in")

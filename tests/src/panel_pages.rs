@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::support::{
-    App, START, assert_contains, browser::Browser, event, event_of, hours, minutes, seconds, text,
+    App, START, assert_contains, browser::Browser, event, event_of, minutes, seconds, text,
 };
 
 async fn ana_with(settings: &[(&str, &str)]) -> (App, Browser) {
@@ -130,8 +130,10 @@ async fn a_large_body_is_cut_short_on_its_pages_and_whole_in_its_download() {
     app.webhook_with(json!({"eventType": "a.b"})).await;
     // HTML spells the first with five characters, and the page spells the second with six.
     let data = json!({"text": "&\u{7f}é".repeat(250_000)});
-    app.send(event_of("large", "a.b", data)).await;
-    app.skip(hours(1));
+    let event = event_of("large", "a.b", data);
+    app.command("publishEvent", json!({"companyId": null, "event": event}))
+        .await;
+    app.run().await;
     let sent = app.receiver.last().body;
     let delivery = app.delivery("large").await;
     assert!(sent.len() > 1_000_000);

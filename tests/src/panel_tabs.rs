@@ -160,11 +160,14 @@ async fn each_tab_and_each_frame_reads_and_writes_the_company_that_it_opened() {
                 .submit(&form, &form.address, &fields)
                 .await
                 .assert_shows(company, 200);
-            let switch = [("language", "en"), ("back", "/logs")];
-            browser
-                .submit(tab, &tab.link_to("/language"), &switch)
-                .await
-                .assert_shows(company, 200);
+            // A frame has no language switch.
+            if destination == "document" {
+                let switch = [("language", "en"), ("back", "/logs")];
+                browser
+                    .submit(tab, &tab.link_to("/language"), &switch)
+                    .await
+                    .assert_shows(company, 200);
+            }
         }
 
         for (company, _) in &tabs {
@@ -322,8 +325,9 @@ async fn every_link_stays_with_its_company_and_has_odd_ids_only_in_its_query() {
         opened += 1;
         assert!(opened < 500, "the links never end");
         let tab = browser.open(&address).await;
+        let is_download = tab.page.headers.contains_key("content-disposition");
         // 405 is a form's address, which takes only a POST.
-        if tab.page.status != 405 {
+        if tab.page.status != 405 && !is_download {
             tab.assert_shows("42", 200);
         }
         assert!(
@@ -348,7 +352,8 @@ async fn every_link_stays_with_its_company_and_has_odd_ids_only_in_its_query() {
 
     for page in [
         "trace?eventId=a%2Fb%3Fc%23d%252F",
-        "events/sample?name=orders%2Fcreate",
+        "events/body?eventId=a%2Fb%3Fc%23d%252F",
+        "event-types/sample?name=orders%2Fcreate",
     ] {
         assert!(
             found.contains(&format!("{company_path}{page}")),

@@ -20,8 +20,13 @@ const PUBLIC: [&str; 8] = [
     "/sign-in/{token}",
     "/v1/{*unknown}",
 ];
-/// What a member who only reads may still post, since it changes nothing of the company's.
-const PERSONAL: [&str; 3] = ["/language", "/notifications/{id}/read", "/sign-out"];
+/// What someone who only reads may still post, since it changes nothing of the company's.
+const HARMLESS: [&str; 4] = [
+    "/language",
+    "/notifications/{id}/read",
+    "/sign-out",
+    "/v1/preview-routing",
+];
 
 /// axum has no list of a router's paths, but prints them.
 fn paths(app: &App) -> Vec<String> {
@@ -65,7 +70,9 @@ async fn possessions(app: &App) -> Value {
 }
 
 async fn call(browser: &Browser, method: &Method, path: &str) -> Answer {
-    let body = if path.starts_with("/v1/") {
+    let body = if path.starts_with("/v1/") && path.ends_with("/backfill") {
+        json!({"from": START}).to_string()
+    } else if path.starts_with("/v1/") {
         "{}".to_owned()
     } else {
         format!("csrf={}", browser.csrf)
@@ -130,7 +137,7 @@ async fn no_route_lets_in_a_stranger_another_company_or_a_reader() {
                 );
                 assert_eq!(answer.status == 404, route.contains('{'), "{what}");
             }
-            if method != Method::GET && !PERSONAL.contains(&route.as_str()) {
+            if method != Method::GET && !HARMLESS.contains(&route.as_str()) {
                 assert_eq!(call(reader, &method, &path).await.status, 403, "{what}");
             }
             if method != Method::GET && !is_api {

@@ -26,8 +26,8 @@ pub(super) async fn last_delivery_notes(
     Ok(notes)
 }
 
-/// Takes one step into a webhook's log. If its newest row has expired or is a shadow run's, there is
-/// no last delivery: `listDeliveries` would read on through thousands of such rows.
+/// Takes one step into a webhook's log. If its newest row has expired or is a shadow run's, there
+/// is no last delivery: `listDeliveries` would read on through thousands of such rows.
 async fn newest(visit: &Visit, webhook: &WebhookView) -> Result<Option<Delivery>, Fault> {
     let filter = LogFilter {
         webhook_id: Some(webhook.id.clone()),

@@ -74,8 +74,8 @@ impl Form<'_> {
         self.labelled(name, label, hint, area)
     }
 
-    /// A field for one end of a period, `from` or `to`, with its value in UTC. The script puts it in
-    /// the reader's zone, in a form that has `data-filter`.
+    /// A field for one end of a period, `from` or `to`, with its value in UTC. The script puts it
+    /// in the reader's zone, in a form that has `data-filter`.
     pub(crate) fn time(&self, name: &str, label: &str) -> Markup {
         let typed = self.typed.get(name);
         let time = if name == "to" {

@@ -24,8 +24,8 @@ const RECEIVERS: [(&str, &str); 3] = [
     ("Rust", include_str!("../../../receivers/receiver.rs")),
 ];
 
-/// The card that shows how to verify this webhook's signatures in code. The operator's own scheme is
-/// also put in words, for other languages.
+/// The card that shows how to verify this webhook's signatures in code. The operator's own scheme
+/// is also put in words, for other languages.
 pub(crate) fn how_to_verify(visit: &Visit, webhook: &WebhookView) -> Markup {
     let instructions = if let Some(key) = &webhook.public_key {
         with_public_key(visit, webhook, key)

@@ -27,9 +27,9 @@ pub(super) struct Review {
 }
 
 impl Review {
-    /// The review to show in place of saving: one that was asked for, or one with a warning that the
-    /// user has not accepted. A form whose types or filter are wrong gets none, since saving it says
-    /// what is wrong.
+    /// The review to show in place of saving: one that was asked for, or one with a warning that
+    /// the user has not accepted. A form whose types or filter are wrong gets none, since saving it
+    /// says what is wrong.
     pub(super) async fn before_saving(
         visit: &Visit,
         saved: Option<&WebhookView>,
@@ -103,7 +103,12 @@ impl Review {
         html! {
             div.alert.review.warning[self.has_warnings()] #review role="alert" {
                 h2 { (title) }
-                @for warning in warnings { p { strong { (label(warning)) } (warning.message) "." } }
+                @for warning in warnings {
+                    p {
+                        strong { (label(warning)) } (warning.message)
+                        @if !warning.message.ends_with('?') { "." }
+                    }
+                }
                 p { (count) }
                 p { (what_next) }
             }
