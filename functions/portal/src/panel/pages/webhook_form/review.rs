@@ -5,8 +5,9 @@ use pombo_shared::{
     base::text::digest,
     operations::{
         error::Error,
-        routing::{PreviewRouting, RoutingPreview, Warning},
+        routing::{PreviewRouting, RoutingPreview},
         views::WebhookView,
+        warnings::Warning,
     },
     rules::event::{catalogue::Catalogue, type_pattern::TypePattern},
 };
