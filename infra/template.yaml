@@ -988,6 +988,20 @@ Resources:
                 Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:ChangeMessageVisibility]
                 Resource: !GetAtt RejectedQueue.Arn
               - Effect: Allow
+                Action: sqs:GetQueueAttributes
+                Resource:
+                  - !GetAtt EventsQueue.Arn
+                  - !GetAtt RejectedQueue.Arn
+                  - !GetAtt DeliveriesQueue.Arn
+                  - !GetAtt RetriesQueue.Arn
+                  - !GetAtt JobsQueue.Arn
+                  - !GetAtt LinesQueue.Arn
+                  - !GetAtt EventsDeadLetterQueue.Arn
+                  - !GetAtt DeliveriesDeadLetterQueue.Arn
+                  - !GetAtt RetriesDeadLetterQueue.Arn
+                  - !GetAtt JobsDeadLetterQueue.Arn
+                  - !GetAtt LinesDeadLetterQueue.Arn
+              - Effect: Allow
                 Action: [secretsmanager:GetSecretValue, secretsmanager:PutSecretValue]
                 Resource: !If [UsesKeptData, !Ref KeptSealingSecretArn, !GetAtt SealingSecret.Id]
               - Effect: Allow
@@ -1178,8 +1192,7 @@ Resources:
     Type: AWS::SQS::Queue
     Properties:
       SqsManagedSseEnabled: true
-      # Just under SQS's limit, so that an event too large is refused with a reason, and its refusal always fits.
-      MaximumMessageSize: 1044480
+      MaximumMessageSize: 1048576
       MessageRetentionPeriod: 864000
       VisibilityTimeout: 360
       RedrivePolicy: { deadLetterTargetArn: !GetAtt EventsDeadLetterQueue.Arn, maxReceiveCount: 12 }
@@ -1784,6 +1797,9 @@ Resources:
           "putEventType": {"value": {"command": "putEventType", "name": "orders/create",
             "description": "An order was placed.", "sample": {"id": "test-order"}}},
           "removeEventType": {"value": {"command": "removeEventType", "name": "orders/create"}},
+          "listRegisteredTypes": {"value": {"command": "listRegisteredTypes"}},
+          "checkEventTypes": {"value": {"command": "checkEventTypes", "types": [{"name": "orders/create"}]}},
+          "getStatus": {"value": {"command": "getStatus"}},
           "checkEvents": {"value": {"command": "checkEvents",
             "messages": ["{\"companyId\": 42, \"type\": \"invoice.paid\", \"data\": {}}"]}},
           "setShadow": {"value": {"command": "setShadow", "companyId": 42, "webhookId": "wh_ID", "shadow": false}},

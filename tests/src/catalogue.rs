@@ -263,7 +263,7 @@ async fn tests_the_panel_and_the_openapi_document_follow_the_catalogue() {
         ),
         json!(["fork", "push"])
     );
-    for path in ["/webhooks/new", "/events", "/events/sample?name=push"] {
+    for path in ["/webhooks/new", "/event-types", "/events/sample?name=push"] {
         let page = browser.get(path).await.text;
         assert!(
             page.contains("Um &lt;push&gt;") && !page.contains("fork") && !page.contains("Signed"),

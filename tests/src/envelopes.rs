@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{App, assert_contains, event, event_of, pluck, with};
+use crate::support::{App, assert_contains, event, pluck, with};
 
 fn sns(message: &Value) -> Value {
     json!({

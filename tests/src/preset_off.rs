@@ -119,6 +119,7 @@ async fn forsign_is_offered_to_no_company() {
         "/openapi.json",
         "/webhooks/new",
         "/events",
+        "/event-types",
         "/guide",
         &path,
         &format!("{path}/edit"),

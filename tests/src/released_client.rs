@@ -9,7 +9,9 @@ use serde_json::{Value, json};
 use crate::support::{App, text};
 
 /// Each of these has its step to upgrade in the changelog. A release empties the list.
-const ACCEPTED_BREAKS: [&str; 9] = [
+const ACCEPTED_BREAKS: [&str; 11] = [
+    "Api Keys: type may be link",
+    "Audit: type may be link",
     "Events: reason may be filter_too_costly, shadow_run",
     "Notifications: abandoned may be absent",
     "Notifications: kind may be keys, missed",

@@ -5,6 +5,7 @@
 mod permission;
 mod widget;
 mod widget_html;
+mod widget_status;
 mod widget_trace;
 
 use self::permission::Permission;

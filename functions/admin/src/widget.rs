@@ -1,9 +1,6 @@
 //! The dashboard's custom widget. CloudWatch invokes the admin function, and shows the HTML that it
 //! returns.
 
-#[path = "widget_status.rs"]
-mod widget_status;
-
 use maud::{Markup, html};
 use pombo_shared::{
     base::ids::{CompanyId, DeliveryId, WebhookId},
@@ -27,7 +24,7 @@ use serde_json::{Value, json};
 use crate::{
     permission::Permission,
     widget_html::{self, Buttons},
-    widget_trace,
+    widget_status, widget_trace,
 };
 
 /// The widget's documentation, in Markdown.

@@ -84,7 +84,7 @@ fn check_index(
         let key = key.join(" and ");
         return Err(format!(
             "{name} lacks the index {index_name}, on {key}; restore it with all its indexes, or \
-             add a new one as the changelog says"
+             add a new one as docs/deploying.md says"
         ));
     };
 

@@ -1,5 +1,6 @@
 //! What Pombo puts on its SQS queues.
 
+pub mod backlog;
 mod messages;
 pub mod rejected;
 

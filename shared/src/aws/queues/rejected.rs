@@ -1,8 +1,5 @@
 //! The rejected queue, where refused events wait to be read and replayed.
 
-#[path = "backlog.rs"]
-pub mod backlog;
-
 use std::time::Duration;
 
 use aws_sdk_sqs::types::{

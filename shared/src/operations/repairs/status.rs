@@ -4,7 +4,7 @@ use futures::future::try_join_all;
 use serde::Serialize;
 
 use crate::{
-    aws::{fault::Fault, queues::rejected::backlog::Backlog, store::log::Search},
+    aws::{fault::Fault, queues::backlog::Backlog, store::log::Search},
     base::{
         ids::{CompanyId, WebhookId},
         names::Name,
