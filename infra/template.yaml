@@ -135,6 +135,11 @@ Parameters:
     Description: Whose events are kept although no webhook wants them. With subscribed, those of a company that has any webhook.
     Default: subscribed
     AllowedValues: [subscribed, "true", "false"]
+  AwsDestinations:
+    Type: String
+    Description: Lets a webhook send to a queue, a topic or a bus in its company's own AWS account. This alone lets the stack assume roles.
+    Default: "false"
+    AllowedValues: ["true", "false"]
   BrandName:
     Type: String
     Description: Your product's name, for the panel, the mails and the OpenAPI document.
@@ -359,6 +364,7 @@ Conditions:
   HasProducerPrincipals: !Not [!Equals [!Join ["", !Ref ProducerPrincipals], ""]]
   HasOtherSenders: !Or [!Condition HasTopics, !Condition HasRules, !Condition HasProducerPrincipals]
   IsSending: !Equals [!Ref SendingPaused, "false"]
+  HasAwsDestinations: !Equals [!Ref AwsDestinations, "true"]
   HasTestEvents: !Not [!Equals [!Ref TestEvents, none]]
   OwnsTestEventRegistry: !Equals [!Ref TestEvents, with-registry]
 
@@ -403,6 +409,7 @@ Globals:
         POMBO_MISSED_MAIL: !Ref MissedMail
         POMBO_SEND_MAIL: !Ref SendMail
         POMBO_KEEP_UNMATCHED: !Ref KeepUnmatched
+        POMBO_AWS_DESTINATIONS: !Ref AwsDestinations
         POMBO_BRAND_NAME: !Ref BrandName
         POMBO_BRAND_COLOR: !Ref BrandColor
         POMBO_BRAND_LOGO_URL: !Ref BrandLogoUrl
@@ -484,6 +491,7 @@ Resources:
         MissedMail: !Ref MissedMail
         SendMail: !Ref SendMail
         KeepUnmatched: !Ref KeepUnmatched
+        AwsDestinations: !Ref AwsDestinations
         BrandName: !Ref BrandName
         BrandColor: !Ref BrandColor
         BrandLogoUrl: !Ref BrandLogoUrl
@@ -885,6 +893,21 @@ Resources:
                 Action: [ec2:DeleteNetworkInterface, ec2:DescribeNetworkInterfaces]
                 Resource: "*"
                 Condition: { "Null": { "lambda:SourceFunctionArn": "true" } }
+              # Only a role that is named for this, and only with an external id.
+              - &assume_companies_roles !If
+                - HasAwsDestinations
+                - Effect: Allow
+                  Action: sts:AssumeRole
+                  Resource: !Sub arn:${AWS::Partition}:iam::*:role/pombo-*
+                  Condition: { "Null": { "sts:ExternalId": "false" } }
+                - !Ref AWS::NoValue
+              # Many roles trust their own account, and would let a company in.
+              - &never_own_roles !If
+                - HasAwsDestinations
+                - Effect: Deny
+                  Action: sts:AssumeRole
+                  Resource: !Sub arn:${AWS::Partition}:iam::${AWS::AccountId}:role/*
+                - !Ref AWS::NoValue
 
   SuspendCheckRole:
     Type: AWS::IAM::Role
@@ -956,7 +979,7 @@ Resources:
                   - *webhooks_table
                   - *deliveries_table
               - Effect: Allow
-                Action: dynamodb:UpdateItem
+                Action: [dynamodb:UpdateItem, dynamodb:DeleteItem]
                 Resource: *webhooks_table
               - Effect: Allow
                 Action: [dynamodb:GetItem, dynamodb:PutItem, dynamodb:UpdateItem]
@@ -1005,8 +1028,10 @@ Resources:
                 Action: [secretsmanager:GetSecretValue, secretsmanager:PutSecretValue]
                 Resource: !If [UsesKeptData, !Ref KeptSealingSecretArn, !GetAtt SealingSecret.Id]
               - Effect: Allow
-                Action: [dynamodb:GetItem, dynamodb:UpdateItem, dynamodb:DeleteItem]
+                Action: [dynamodb:GetItem, dynamodb:Query, dynamodb:UpdateItem, dynamodb:DeleteItem]
                 Resource: !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${LinesTable}
+              - *assume_companies_roles
+              - *never_own_roles
 
   PortalRole:
     Type: AWS::IAM::Role
@@ -1026,7 +1051,7 @@ Resources:
                   - *webhooks_table
                   - *deliveries_table
               - Effect: Allow
-                Action: dynamodb:UpdateItem
+                Action: [dynamodb:UpdateItem, dynamodb:DeleteItem]
                 Resource: *webhooks_table
               - Effect: Allow
                 Action: [dynamodb:GetItem, dynamodb:PutItem]
@@ -1044,8 +1069,10 @@ Resources:
                 Action: secretsmanager:GetSecretValue
                 Resource: !If [UsesKeptData, !Ref KeptSealingSecretArn, !GetAtt SealingSecret.Id]
               - Effect: Allow
-                Action: [dynamodb:GetItem, dynamodb:UpdateItem, dynamodb:DeleteItem]
+                Action: [dynamodb:GetItem, dynamodb:Query, dynamodb:UpdateItem, dynamodb:DeleteItem]
                 Resource: !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${LinesTable}
+              - *assume_companies_roles
+              - *never_own_roles
 
   JobsRole:
     Type: AWS::IAM::Role
@@ -1083,7 +1110,7 @@ Resources:
                 Action: [dynamodb:GetItem, dynamodb:Query, dynamodb:Scan, dynamodb:PutItem, dynamodb:UpdateItem, dynamodb:DeleteItem]
                 Resource: *accounts_table
               - Effect: Allow
-                Action: dynamodb:UpdateItem
+                Action: [dynamodb:Query, dynamodb:UpdateItem, dynamodb:DeleteItem]
                 Resource: !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${LinesTable}
 
   # == Policies to attach to your own roles ==
@@ -1761,6 +1788,8 @@ Resources:
           "getDelivery": {"value": {"command": "getDelivery", "companyId": 42, "deliveryId": "dlv_ID"}},
           "resendDelivery": {"value": {"command": "resendDelivery", "companyId": 42, "deliveryId": "dlv_ID"}},
           "previewDelivery": {"value": {"command": "previewDelivery", "companyId": 42, "deliveryId": "dlv_ID"}},
+          "pollWebhook": {"value": {"command": "pollWebhook", "companyId": 42, "webhookId": "wh_ID"}},
+          "getAwsSetup": {"value": {"command": "getAwsSetup", "companyId": 42, "arn": "arn:aws:sqs:us-east-1:111122223333:orders"}},
           "listEvents": {"value": {"command": "listEvents", "companyId": 42, "externalId": "INV-77"}},
           "getEvent": {"value": {"command": "getEvent", "companyId": 42, "eventId": "EVENT_ID"}},
           "previewRouting": {"value": {"command": "previewRouting", "companyId": 42, "eventTypes": ["invoice.*"],

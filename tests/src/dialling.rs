@@ -133,6 +133,9 @@ async fn with_no_descriptor_left_neither_a_name_nor_an_address_is_blamed() {
             url: url.parse().unwrap(),
             headers: Default::default(),
             body: String::new(),
+            tls: None,
+            deadline: tokio::time::Instant::now() + std::time::Duration::from_secs(30),
+            reply_bytes: 0,
         };
         let error = sender.post(post).await.err();
         assert!(matches!(error, Some(PostError::Own(_))), "{url}: {error:?}");

@@ -38,7 +38,7 @@ async fn each_alias_allows_its_own_commands_and_an_unknown_one_none() {
         COMMANDS
             .iter()
             .map(|it| it.name.as_str())
-            .filter(|name| looks(name))
+            .filter(|name| looks(name) && *name != "getAwsSetup")
             .collect::<Vec<_>>()
     );
     assert_eq!(app.stored_text().await, "");

@@ -2,6 +2,7 @@
 
 use pombo_shared::{
     base::time::Time,
+    rules::webhook::retry_schedule::RetrySchedule,
     rules::{
         event::Event,
         settings::{DEFAULTS, Settings},

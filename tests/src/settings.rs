@@ -20,7 +20,7 @@ fn the_defaults_are_the_published_rules() {
     let settings = read(&[("POMBO_RETENTION", " ")]).unwrap();
 
     assert_eq!(
-        settings.retries.schedule,
+        settings.retries.schedule.0,
         [seconds(30), minutes(2), minutes(10)]
     );
     assert_eq!(
@@ -51,7 +51,7 @@ fn settings_may_be_typed_loosely() {
     let settings = read(&loose).unwrap();
 
     assert_eq!(
-        settings.retries.schedule,
+        settings.retries.schedule.0,
         [seconds(30), minutes(2), minutes(90)]
     );
     assert!(settings.addresses.allow_http && settings.addresses.allows("::1".parse().unwrap()));
@@ -60,6 +60,7 @@ fn settings_may_be_typed_loosely() {
             .unwrap()
             .retries
             .schedule
+            .0
             .len(),
         20
     );

@@ -173,3 +173,32 @@ async fn a_retry_uses_the_url_headers_and_secret_of_its_own_moment() {
         (&first.body, first.header("webhook-id"))
     );
 }
+
+#[tokio::test]
+async fn header_names_go_out_as_they_were_saved_or_published() {
+    use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
+    let app = App::start().await;
+    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let url = format!("http://{}/", listener.local_addr().unwrap());
+    let headers = json!({"apiKey": "1", "X-GitHub-Event": "2", "x-lower": "3", "accept": "4"});
+    app.webhook_with(json!({"url": url, "headers": headers}))
+        .await;
+
+    // A server's own parser would put the names in lower case.
+    let read_names = async {
+        let mut stream = BufReader::new(listener.accept().await.unwrap().0);
+        let mut head = String::new();
+        while !head.ends_with("\r\n\r\n") {
+            stream.read_line(&mut head).await.unwrap();
+        }
+        stream.write_all(b"HTTP/1.1 204 OK\r\n\r\n").await.unwrap();
+        let names = head.lines().filter_map(|line| line.split_once(": "));
+        names.map(|(name, _)| name.to_owned()).collect::<Vec<_>>()
+    };
+    let (names, ()) = tokio::join!(read_names, app.send(event("a")));
+
+    let expected = "Host Content-Length Accept-Encoding Content-Type User-Agent Webhook-Id \
+        Webhook-Attempt apiKey X-GitHub-Event x-lower accept X-ForSign-Signature \
+        X-ForSign-Timestamp";
+    assert_eq!(names.join(" "), expected);
+}

@@ -132,7 +132,7 @@ fn webhook_table(webhooks: &[WebhookView], button: impl Fn(&WebhookView) -> Mark
                             @if let Some(name) = &webhook.name { br; (name.as_str()) }
                         }
                         td { @for entry in &webhook.event_types { (entry) br; } }
-                        td { (webhook.url) }
+                        td { (webhook.address()) }
                         td { (webhook.status) @if webhook.shadow { " (shadow)" } }
                         td {
                             @if let Some(streak) = &webhook.streak {

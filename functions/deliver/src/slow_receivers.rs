@@ -9,7 +9,6 @@ use std::{
     time::Duration,
 };
 
-use futures::future::BoxFuture;
 use pombo_shared::{
     aws::fault::Fault,
     base::{
@@ -28,7 +27,7 @@ use pombo_shared::{
 };
 use tokio::{sync::mpsc, time::timeout};
 
-use crate::sender::{Post, PostError, ReceiverReply, Transport};
+use crate::worker::{Exchange, Timer};
 
 /// Notes how long the receivers of one batch take, and marks their webhooks.
 pub(crate) struct BatchMonitor<'a> {
@@ -49,10 +48,9 @@ pub(crate) enum Alarm {
     Slow,
 }
 
-/// A transport that times its POST, and raises the alarm while that is still open.
-pub(crate) struct TimedTransport<'a> {
+/// Times one attempt, and raises the alarm while that is still open.
+pub(crate) struct AlarmTimer<'a> {
     pub(crate) monitor: &'a BatchMonitor<'a>,
-    pub(crate) transport: &'a dyn Transport,
     pub(crate) work: &'a Work,
     pub(crate) alarms: mpsc::UnboundedSender<Alarm>,
 }
@@ -168,12 +166,11 @@ impl<'a> BatchMonitor<'a> {
     }
 }
 
-impl Transport for TimedTransport<'_> {
-    fn post(&self, post: Post) -> BoxFuture<'_, Result<ReceiverReply, PostError>> {
-        Box::pin(async {
+impl Timer for AlarmTimer<'_> {
+    fn time<'a>(&'a self, _: usize, mut open: Exchange<'a>) -> Exchange<'a> {
+        Box::pin(async move {
             let services = self.monitor.services;
             let began = services.now();
-            let mut open = self.transport.post(post);
 
             if let Ok(quick) = timeout(HOLDS_A_WORKER_AFTER, &mut open).await {
                 return quick;

@@ -24,7 +24,7 @@ use tokio::sync::mpsc;
 
 use crate::{
     sender::Transport,
-    slow_receivers::{BatchMonitor, TimedTransport},
+    slow_receivers::{AlarmTimer, BatchMonitor},
     worker::{Target, Worker, lease_time, log_interruption},
 };
 
@@ -121,6 +121,10 @@ impl Batch<'_> {
         let target = Option::as_ref(&target);
         let webhook = target.map(|target| &target.webhook);
 
+        if webhook.is_some_and(|webhook| work.waits_for_poller(webhook)) {
+            self.leave_for_poller(work).await?;
+            return Ok(Handled::Done);
+        }
         if webhook.is_some_and(|webhook| work.needs_turn(webhook, now)) {
             let ticket = Ticket::new(work.clone(), now + services.settings.retention);
             services.store.lines().add_ticket(&ticket).await?;
@@ -135,6 +139,25 @@ impl Batch<'_> {
             None => self.perform(work, message.fresh_body(now), target).await?,
         }
         Ok(Handled::Done)
+    }
+
+    /// Leaves a ticket for the webhook's poller. It calls no runner, but sees that the sweep will
+    /// call one if the ticket is still there at its deadline.
+    async fn leave_for_poller(&self, work: &Work) -> Result<(), Fault> {
+        let services = self.services;
+        let lines = services.store.lines();
+        let ticket = Ticket::for_poller(work.clone(), services.settings.retention, services.now());
+        lines.add_ticket(&ticket).await?;
+
+        let company = &work.company_id;
+        let webhook = work.delivery_id.webhook();
+        let wakes_at = lines.wakes_at(company, &webhook).await?;
+        match ticket.polled_until {
+            Some(deadline) if wakes_at.is_none_or(|at| at > deadline) => {
+                lines.wake_by(company, &webhook, deadline).await
+            }
+            _ => Ok(()),
+        }
     }
 
     /// Has a worker do the work, and queues what follows from it. Meanwhile it marks the webhook if
@@ -156,16 +179,16 @@ impl Batch<'_> {
 
         let (alarms, raised_alarms) = mpsc::unbounded_channel();
         let perform = async {
-            // The transport is dropped with this block, which closes the channel and ends `mark`.
-            let transport = TimedTransport {
+            // The timer is dropped with this block, which closes the channel and ends `mark`.
+            let timer = AlarmTimer {
                 monitor: &self.monitor,
-                transport: self.transport,
                 work,
                 alarms,
             };
             let worker = Worker {
                 services: self.services,
-                transport: &transport,
+                transport: self.transport,
+                timer: &timer,
                 began: self.began,
             };
             let next = worker.perform(work, target, body).await?;
@@ -219,7 +242,7 @@ impl Batch<'_> {
     async fn open_line(&self, company: &CompanyId, webhook: &WebhookId) -> Result<(), Fault> {
         let services = self.services;
         let lines = services.store.lines();
-        if lines.is_open(company, webhook).await? {
+        if lines.wakes_at(company, webhook).await?.is_some() {
             return Ok(());
         }
         lines

@@ -16,7 +16,7 @@ use crate::{
     invalid,
     rules::webhook::{
         Webhook,
-        credentials::{Credentials, SealingKey},
+        credentials::{Credentials, Sealed, SealingKey, binding},
     },
 };
 
@@ -72,6 +72,31 @@ impl Keyring {
         let key = self.key(sealed.key_version).await?;
         key.open(sealed, webhook)
             .ok_or(Fault::WrongKey(sealed.key_version))
+    }
+
+    /// Encrypts a webhook's OAuth token, under the key of its credentials. It opens only while the
+    /// webhook has these very OAuth settings.
+    pub(crate) async fn seal_token(
+        &self,
+        webhook: &Webhook,
+        token: &SecretString,
+    ) -> Result<Sealed, Fault> {
+        let sealed = webhook.settings.credentials.as_ref();
+        let key = self.key(sealed.map_or(1, |it| it.key_version)).await?;
+        Ok(key.seal_text(token.expose_secret(), &token_binding(webhook), random()?))
+    }
+
+    /// Decrypts a token. `None` if it is of other settings, or of a key that has been rotated away.
+    pub(crate) async fn open_token(
+        &self,
+        webhook: &Webhook,
+        token: &Sealed,
+    ) -> Result<Option<SecretString>, Fault> {
+        let sealed = webhook.settings.credentials.as_ref();
+        let key = self.key(sealed.map_or(1, |it| it.key_version)).await?;
+        Ok(key
+            .open_text(token, &token_binding(webhook))
+            .map(Into::into))
     }
 
     /// The key of one version. The secret is fetched again only for a version that is not known.
@@ -178,6 +203,15 @@ impl Sealer {
         webhook.settings.credentials = Some(self.0.seal(credentials, webhook, random()?));
         Ok(())
     }
+}
+
+fn token_binding(webhook: &Webhook) -> String {
+    let version = webhook
+        .settings
+        .oauth
+        .as_ref()
+        .map(|client| client.version.as_str());
+    format!("{}#token#{}", binding(webhook), version.unwrap_or_default())
 }
 
 /// Reads every version of the key from Secrets Manager.

@@ -1,6 +1,7 @@
 //! How Pombo talks to DynamoDB, SQS, SES and Secrets Manager.
 
 pub mod clients;
+pub mod company_accounts;
 pub mod config;
 pub mod fault;
 mod format;

@@ -16,7 +16,10 @@ use super::fault::Fault;
 
 /// The settings and the trusted authorities for every TLS connection that Pombo makes.
 #[derive(Clone)]
-pub struct Tls(ClientConfig);
+pub struct Tls {
+    config: ClientConfig,
+    roots: Arc<RootCertStore>,
+}
 
 impl Tls {
     /// Trusts the system's authorities, or those in the file that `SSL_CERT_FILE` names.
@@ -36,6 +39,7 @@ impl Tls {
     pub fn trusting(authorities: Vec<CertificateDer<'static>>) -> Result<Self, Fault> {
         let mut roots = RootCertStore::empty();
         roots.add_parsable_certificates(authorities);
+        let roots = Arc::new(roots);
         // The default order puts P-384 second, which is slow and takes an extra round trip. X25519
         // rides along with the first.
         let kx_groups = vec![
@@ -52,20 +56,25 @@ impl Tls {
         let config = ClientConfig::builder_with_provider(Arc::new(provider))
             .with_safe_default_protocol_versions()
             .map_err(|error| Fault::aws("setting up TLS", &error))?
-            .with_root_certificates(roots)
+            .with_root_certificates(roots.clone())
             .with_no_client_auth();
-        Ok(Self(config))
+        Ok(Self { config, roots })
     }
 
     pub fn config(&self) -> ClientConfig {
-        self.0.clone()
+        self.config.clone()
+    }
+
+    /// The authorities that it trusts.
+    pub fn roots(&self) -> &RootCertStore {
+        &self.roots
     }
 
     /// Starts an HTTP client for calls to AWS. It follows no redirect, repeats no request and uses
     /// no proxy.
     pub fn client(&self) -> reqwest::ClientBuilder {
         reqwest::Client::builder()
-            .tls_backend_preconfigured(self.0.clone())
+            .tls_backend_preconfigured(self.config.clone())
             .http1_only()
             .redirect(reqwest::redirect::Policy::none())
             .retry(reqwest::retry::never())

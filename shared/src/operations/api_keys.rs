@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use utoipa::ToSchema;
 
 use super::{
+    arguments::BadArgument,
     caller::{AnyCompany, Caller, Role},
     command::{Operation, commands},
     error::{Result, not_found},
@@ -13,7 +14,7 @@ use super::{
 use crate::{
     aws::{fault::Fault, keyring::random},
     base::{
-        ids::KeyId,
+        ids::{KeyId, WebhookId},
         names::{BadName, Email, Name},
         refusal::Reason,
         time::Time,
@@ -28,7 +29,12 @@ use crate::{
 
 commands! {
     /// Makes a key to the REST API, and shows it once.
-    CreateApiKey { name: Name, read_only: Option<bool> } -> NewApiKeyReply,
+    CreateApiKey {
+        name: Name,
+        read_only: Option<bool>,
+        /// Makes a key that can do nothing but poll this webhook.
+        webhook_id: Option<WebhookId>,
+    } -> NewApiKeyReply,
     access: Manager, scope: OneCompany, example: {"name": "Monitoring", "readOnly": true};
 
     /// Lists the company's API keys, oldest first.
@@ -55,6 +61,8 @@ pub struct ApiKeyView {
     pub id: KeyId,
     pub name: Name,
     pub read_only: bool,
+    /// If this is set, the key can only poll that webhook.
+    pub webhook_id: Option<WebhookId>,
     pub created_at: Time,
     /// Null for a key that is older than the audit trail.
     pub created_by: Option<Actor>,
@@ -80,6 +88,7 @@ impl From<ApiKey> for ApiKeyView {
             id: key.key_id,
             name: key.name,
             read_only: key.read_only,
+            webhook_id: key.webhook_id,
             created_at: key.created_at,
             created_by: key.created_by,
         }
@@ -101,7 +110,9 @@ impl<'a> Caller<'a, AnyCompany> {
             return Ok(None);
         }
 
-        let role = if stored.read_only {
+        let role = if stored.webhook_id.is_some() {
+            Role::Poller
+        } else if stored.read_only {
             Role::Reader
         } else {
             Role::Manager
@@ -110,12 +121,23 @@ impl<'a> Caller<'a, AnyCompany> {
             id: stored.key_id,
             name: stored.name,
         };
-        Ok(Some(Self::new(services, Some(token.company), role, actor)))
+        Ok(Some(Self {
+            polled_webhook: stored.webhook_id,
+            ..Self::new(services, Some(token.company), role, actor)
+        }))
     }
 }
 
 impl CreateApiKey {
     async fn run(self, caller: &Caller<'_>) -> Result<NewApiKeyReply> {
+        if let Some(id) = &self.webhook_id {
+            if self.read_only == Some(true) {
+                let other = "webhookId";
+                return Err(BadArgument::Excludes { other }.about("readOnly").into());
+            }
+            caller.polled(id).await?;
+        }
+
         let token = Token::new(
             TokenKind::Key,
             &caller.company,
@@ -130,6 +152,7 @@ impl CreateApiKey {
                 .non_empty()
                 .ok_or_else(|| BadName::Empty.about("name"))?,
             read_only: self.read_only.unwrap_or_default(),
+            webhook_id: self.webhook_id,
             created_at: caller.services.now(),
             created_by: Some(caller.actor.clone()),
             derived_from: caller.first_maker_of_own_key().await?,
@@ -209,5 +232,5 @@ impl Caller<'_> {
 
 /// The fields of a key that the audit trail shows.
 fn audited(key: &ApiKey) -> Value {
-    json!({"name": key.name, "readOnly": key.read_only})
+    json!({"name": key.name, "readOnly": key.read_only, "webhookId": key.webhook_id})
 }

@@ -24,6 +24,10 @@ use crate::{
         event::{EventType, searchable, type_pattern::TypePattern},
         signing::Signing,
         webhook::limits::BadPace,
+        webhook::{
+            aws_target::{Resource, RoleArn},
+            retry_schedule::RetrySchedule,
+        },
     },
 };
 
@@ -117,6 +121,9 @@ text_arguments! {
     Time: parsed, Schemas::of::<Self>;
     Name: |value| Name::try_from(text(value)?), Schemas::of::<Self>;
     PeriodEnd: |value| Time::parse_end(&text(value)?).map(PeriodEnd), Schemas::of::<Time>;
+    Resource: parsed, any_text;
+    RoleArn: parsed, any_text;
+    RetrySchedule: retry_schedule, any_text;
     Statuses: statuses, any_text;
     Overlap: overlap, any_text;
 }
@@ -133,6 +140,14 @@ fn external_id(value: Value) -> Result<ExternalId, Refusal> {
 fn overlap(value: Value) -> Result<Overlap, Refusal> {
     let allowed = Duration::ZERO..=Duration::from_hours(7 * 24);
     parse_duration(text(value)?.trim(), allowed).map(Overlap)
+}
+
+/// Reads one text of waits joined by commas, or a list of waits.
+fn retry_schedule(value: Value) -> Result<RetrySchedule, Refusal> {
+    match list(value, text)?[..] {
+        [] => Ok(RetrySchedule(Vec::new())),
+        ref waits => waits.join(",").parse(),
+    }
 }
 
 /// Reads one text of statuses joined by commas, or a list of such texts.

@@ -196,12 +196,12 @@ fn unknown(given: &str, known: &[String]) -> BadArgument {
 macro_rules! request {
     ($(#[doc = $doc:literal])* $visibility:vis struct $name:ident {
         $($(#[doc = $comment:literal])* $field:ident: $kind:ty,)*
-        $(..$rest:ident: $others:ty $(,)?)?
+        $(..$rest:ident: $others:ty),* $(,)?
     }) => {
         $(#[doc = $doc])*
         $visibility struct $name {
             $($(#[doc = $comment])* $visibility $field: $kind,)*
-            $($visibility $rest: $others,)?
+            $($visibility $rest: $others,)*
         }
 
         // The block keeps these imports out of the caller's module.
@@ -214,13 +214,13 @@ macro_rules! request {
             impl Request for $name {
                 fn fields() -> Vec<Field> {
                     let own = [$(Field::of::<$kind>(stringify!($field), &[$($comment),*])),*];
-                    own.into_iter()$(.chain(<$others>::fields()))?.collect()
+                    own.into_iter()$(.chain(<$others>::fields()))*.collect()
                 }
 
                 fn take(_arguments: &mut Arguments) -> std::result::Result<Self, Refusal> {
                     Ok(Self {
                         $($field: _arguments.take(stringify!($field))?,)*
-                        $($rest: <$others>::take(_arguments)?,)?
+                        $($rest: <$others>::take(_arguments)?,)*
                     })
                 }
             }

@@ -5,7 +5,11 @@ use std::fmt::Display;
 use heck::ToLowerCamelCase;
 
 use crate::{
-    base::{ids::CompanyId, language::Language, refusal::Refusal},
+    base::{
+        ids::{CompanyId, WebhookId},
+        language::Language,
+        refusal::Refusal,
+    },
     reasons,
     rules::account::audit::{Actor, AuditEntry, Difference},
     services::Services,
@@ -20,6 +24,8 @@ pub struct Caller<'a, Company = CompanyId> {
     pub role: Role,
     pub language: Language,
     pub actor: Actor,
+    /// The one webhook that a `Poller` may poll.
+    pub polled_webhook: Option<WebhookId>,
     /// The operation that is running, as Rust names it.
     pub(super) action: &'static str,
 }
@@ -27,6 +33,8 @@ pub struct Caller<'a, Company = CompanyId> {
 /// What a caller may do. Each role may do all that those before it may.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Role {
+    /// A key that may only poll one webhook.
+    Poller,
     /// A read-only key.
     Reader,
     /// A member who does not manage integrations, and changes only what is their own.
@@ -38,6 +46,9 @@ pub enum Role {
 reasons! {
     pub enum Forbidden {
         OperatorOnly: Forbidden => "só o operador pode fazer isso", "only the operator may do this";
+        PollOnly: Forbidden =>
+            "esta chave só pode buscar as entregas de um webhook",
+            "this key may only poll its own webhook";
         ReadOnly: Forbidden =>
             "só quem gerencia as integrações pode fazer isso", "this credential may only read";
     }
@@ -86,6 +97,7 @@ impl<'a> Caller<'a, AnyCompany> {
             role,
             language: Language::English,
             actor,
+            polled_webhook: None,
             action: "",
         }
     }
@@ -112,6 +124,7 @@ impl<Company> Caller<'_, Company> {
             return Ok(());
         }
         match role {
+            _ if self.role == Role::Poller => Err(Forbidden::PollOnly.into()),
             Role::Operator => Err(Forbidden::OperatorOnly.into()),
             _ => Err(Forbidden::ReadOnly.into()),
         }

@@ -45,6 +45,7 @@ impl Caller<'_, AnyCompany> {
             role: self.role,
             language: self.language,
             actor: self.actor.clone(),
+            polled_webhook: self.polled_webhook.clone(),
             action: Op::RUST_NAME,
         };
         operation.start(caller).await

@@ -16,7 +16,7 @@ use super::{
     error::Result,
     event_types, events, jobs, members, missed, notifications,
     page::{Page, Paging},
-    publish, rejected, repairs, resends, routing, sessions, stats, traces, webhooks,
+    polling, publish, rejected, repairs, resends, routing, sessions, stats, traces, webhooks,
 };
 use crate::{
     base::{
@@ -30,7 +30,9 @@ use crate::{
 pub static COMMANDS: LazyLock<Vec<Command>> = LazyLock::new(|| {
     let nouns = [
         webhooks::declared,
+        webhooks::destinations::declared,
         routing::declared,
+        polling::declared,
         deliveries::declared,
         events::declared,
         traces::declared,

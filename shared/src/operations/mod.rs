@@ -24,6 +24,7 @@ pub mod missed;
 pub mod notifications;
 pub mod page;
 pub mod payload;
+pub mod polling;
 pub mod publish;
 pub mod rejected;
 pub mod repairs;

@@ -8,6 +8,7 @@ mod missed;
 pub mod read_once;
 pub mod repairs;
 mod routes;
+pub mod tokens;
 mod wake_ups;
 
 use std::{sync::Arc, time::Duration};
@@ -17,9 +18,12 @@ use aws_config::{
 };
 use tokio::sync::Semaphore;
 
-use self::{catalogue::CatalogueCache, metrics::Metrics, routes::RoutesCache};
+use self::{catalogue::CatalogueCache, metrics::Metrics, routes::RoutesCache, tokens::TokenCache};
 use crate::{
-    aws::{keyring::Keyring, mailer::Mailer, queues::Queues, store::Store},
+    aws::{
+        company_accounts::CompanyAccounts, keyring::Keyring, mailer::Mailer, queues::Queues,
+        store::Store,
+    },
     base::{
         refusal::Refusal,
         time::{Clock, Time},
@@ -55,12 +59,15 @@ pub struct Services {
     pub queues: Queues,
     pub keyring: Keyring,
     pub mailer: Mailer,
+    /// Absent unless the operator allows AWS destinations.
+    pub company_accounts: Option<CompanyAccounts>,
     pub metrics: Metrics,
     pub worker_time: WorkerTime,
     /// Absent where there is no portal, and in functions that make no links.
     pub(crate) portal_url: Option<String>,
     catalogue: CatalogueCache,
     routes: RoutesCache,
+    tokens: TokenCache,
     clock: Clock,
 }
 
@@ -75,6 +82,10 @@ impl Services {
             None => aws.clone(),
         };
         let calls = Arc::new(Semaphore::new(MAX_CALLS_IN_FLIGHT));
+        let company_accounts = settings
+            .aws_destinations
+            .then(|| CompanyAccounts::new(variables, &aws, clock.clone()))
+            .transpose()?;
         Ok(Self {
             store: Store::new(
                 variables,
@@ -91,11 +102,13 @@ impl Services {
             )?,
             keyring: Keyring::new(variables, aws.clone())?,
             mailer: Mailer::new(config_for("POMBO_SES_ENDPOINT")),
+            company_accounts,
             metrics: Metrics::default(),
             worker_time: WorkerTime::default(),
             portal_url: variables.get("POMBO_PORTAL_URL").map(str::to_owned),
             catalogue: CatalogueCache::default(),
             routes: RoutesCache::default(),
+            tokens: TokenCache::default(),
             settings,
             clock,
         })

@@ -35,7 +35,15 @@ impl State {
     /// repeat then needs no turn.
     fn no_work_is_left_in_line(&mut self, deliveries: &[Value]) {
         let mut waiting = self.tables.all("lines");
-        waiting.retain(|item| is_unspent_ticket(item, deliveries) || item["waiting"].is_string());
+        // A polled line stays open until its first ticket's deadline, which is days away.
+        let is_polled = |item: &Value| {
+            let webhook = item["webhookId"]
+                .as_str()
+                .map(|id| &self.model.webhooks[id]);
+            webhook.is_some_and(|webhook| webhook.url.is_empty())
+        };
+        let awaits_the_sweep = |item: &Value| item["waiting"].is_string() && !is_polled(item);
+        waiting.retain(|item| is_unspent_ticket(item, deliveries) || awaits_the_sweep(item));
         self.model
             .check(waiting.is_empty(), || format!("still in line: {waiting:?}"));
     }

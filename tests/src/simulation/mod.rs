@@ -16,6 +16,7 @@ mod effects;
 mod fairness;
 mod final_checks;
 mod model;
+mod polling;
 mod queues;
 mod receivers;
 mod request;
@@ -120,6 +121,17 @@ fn seeds_of_back_fills() {
         "erasures during a back-fill",
     ];
     run_seeds(backfilling::random, &happenings);
+}
+
+#[test]
+fn seeds_of_polling() {
+    let happenings = [
+        "kills",
+        "polls with no reply",
+        "deliveries polled again",
+        "late tickets",
+    ];
+    run_seeds(polling::random, &happenings);
 }
 
 #[test]

@@ -53,12 +53,7 @@ pub(super) struct Receivers(pub(super) World);
 impl Transport for Receivers {
     fn post(&self, post: Post) -> BoxFuture<'_, Result<ReceiverReply, PostError>> {
         Box::pin(async move {
-            let header = |name| {
-                post.headers
-                    .get(name)
-                    .map_or("", |value| value.to_str().unwrap())
-                    .to_owned()
-            };
+            let header = |name| post.headers.get(name).unwrap_or_default().to_owned();
             let (millis, status) = {
                 let state = &mut *self.0.state();
                 let behaviour = state.behaviours[post.url.host_str().unwrap()];

@@ -1,6 +1,7 @@
 //! What the tests are built from.
 
 mod app;
+pub(crate) mod aws_account;
 pub(crate) mod bad_server;
 pub(crate) mod browser;
 pub(crate) mod files;
@@ -12,6 +13,8 @@ pub(crate) mod rights;
 mod shortcuts;
 pub(crate) mod tap;
 pub(crate) mod template;
+pub(crate) mod tls_front;
+pub(crate) mod token_server;
 
 use std::time::Duration;
 

@@ -12,7 +12,7 @@ use pombo_shared::{
         webhook::{credentials::Credentials, headers::MASK},
     },
 };
-use secrecy::ExposeSecret;
+use secrecy::{ExposeSecret, SecretString};
 
 use self::unescape::{READINGS, Unescaped, plus_as_space};
 
@@ -26,9 +26,15 @@ const SHORTEST_SECRET: usize = 4;
 /// far past the cut one must read.
 const PIECE_BYTES: usize = 32;
 
-/// The start of a reply, fit to store: short, and with a mask for each echo of the credentials.
-pub(crate) fn excerpt(reply: &str, is_whole: bool, credentials: &Credentials) -> String {
-    let is_hidden = find_secret_bytes(reply, is_whole, credentials);
+/// The start of a reply, fit to store: short, and with a mask for each echo of the credentials or
+/// of the `tokens` that were sent with them.
+pub(crate) fn excerpt(
+    reply: &str,
+    is_whole: bool,
+    credentials: &Credentials,
+    tokens: &[SecretString],
+) -> String {
+    let is_hidden = find_secret_bytes(reply, is_whole, credentials, tokens);
 
     let mut kept = String::new();
     for (position, character) in reply.char_indices() {
@@ -47,13 +53,18 @@ pub(crate) fn excerpt(reply: &str, is_whole: bool, credentials: &Credentials) ->
 }
 
 /// For each byte of the reply, whether it is part of a secret.
-fn find_secret_bytes(reply: &str, is_whole: bool, credentials: &Credentials) -> Vec<bool> {
+fn find_secret_bytes(
+    reply: &str,
+    is_whole: bool,
+    credentials: &Credentials,
+    tokens: &[SecretString],
+) -> Vec<bool> {
     let mut is_hidden = vec![false; reply.len()];
     if reply.len() < SHORTEST_SECRET {
         return is_hidden;
     }
 
-    let pieces = secret_pieces(credentials);
+    let pieces = secret_pieces(credentials, tokens);
     // The other kinds search faster, but take longer to build than a reply takes to search.
     let finder = AhoCorasick::builder()
         .kind(Some(AhoCorasickKind::NoncontiguousNFA))
@@ -75,7 +86,7 @@ fn find_secret_bytes(reply: &str, is_whole: bool, credentials: &Credentials) -> 
 
 /// The pieces of everything that must be hidden. It is a set, since the automaton would report
 /// every copy of a piece at every place.
-fn secret_pieces(credentials: &Credentials) -> BTreeSet<Vec<u8>> {
+fn secret_pieces(credentials: &Credentials, tokens: &[SecretString]) -> BTreeSet<Vec<u8>> {
     let mut pieces = BTreeSet::new();
     let mut add = |text: &str, shortest: usize| {
         if text.len() >= shortest {
@@ -96,6 +107,17 @@ fn secret_pieces(credentials: &Credentials) -> BTreeSet<Vec<u8>> {
         // A receiver may echo the token of "Bearer <token>" alone.
         for part in value.split([' ', ';', ',', '=']) {
             add(part, SHORTEST_VALUE);
+        }
+    }
+
+    for token in tokens {
+        let token = token.expose_secret();
+        add(token.trim_start_matches("Basic "), SHORTEST_SECRET);
+    }
+    if let Some(oauth) = &credentials.oauth {
+        add(oauth.client_secret.expose_secret(), SHORTEST_SECRET);
+        for value in oauth.params.values() {
+            add(value.expose_secret(), SHORTEST_VALUE);
         }
     }
 

@@ -16,6 +16,9 @@ use super::{
 };
 use crate::worker::lease_time;
 
+/// The shortest time between two runners for a polled line, whose tickets fall due one by one.
+const POLLED_LINE_RESTS: Duration = Duration::from_mins(1);
+
 /// What to do with a line when its snapshot is of no more use.
 enum Next {
     TakeSnapshot,
@@ -25,6 +28,7 @@ enum Next {
 /// How an effort to close a line ended.
 #[derive(PartialEq)]
 enum Closing {
+    /// It is empty, or has only tickets that still wait for their poller.
     Closed,
     /// A ticket came meanwhile.
     Reopened,
@@ -179,12 +183,19 @@ impl Shift<'_> {
         lines.wake_at(company, webhook, None).await?;
 
         let head = lines.first_tickets(company, webhook, 1).await?;
-        if head.items.is_empty() {
+        let Some(first) = head.items.first() else {
             lines.close(company, webhook).await?;
             return Ok(Closing::Closed);
-        }
+        };
 
         let now = self.services.now();
+        if let Some(deadline) = first.polled_until.filter(|deadline| *deadline > now) {
+            // The sweep calls a runner then.
+            lines
+                .wake_by(company, webhook, deadline.max(now + POLLED_LINE_RESTS))
+                .await?;
+            return Ok(Closing::Closed);
+        }
         lines.wake_at(company, webhook, Some(now)).await?;
         Ok(Closing::Reopened)
     }

@@ -71,6 +71,13 @@ impl Shift<'_> {
         snapshot
             .waiting
             .retain(|ticket| !in_flight.contains(&ticket.place));
+
+        // Tickets for a poller are the runner's only once they are overdue, and those come first.
+        let is_still_polled = |ticket: &Ticket| ticket.polled_until > Some(read_at);
+        if let Some(first) = snapshot.waiting.iter().position(is_still_polled) {
+            snapshot.waiting.truncate(first);
+            snapshot.has_more = false;
+        }
         Ok(snapshot)
     }
 }

@@ -2,7 +2,6 @@
 
 use std::sync::OnceLock;
 
-use futures::future::BoxFuture;
 use pombo_shared::{
     aws::fault::Fault,
     lambda::batch,
@@ -13,16 +12,13 @@ use pombo_shared::{
 };
 
 use super::shift::{DELAY_AFTER_FAULT, Shift, StartedTicket};
-use crate::{
-    sender::{Post, PostError, ReceiverReply, Transport},
-    worker::{Worker, lease_time, log_interruption},
-};
+use crate::worker::{Exchange, Timer, Worker, lease_time, log_interruption};
 
 impl Shift<'_> {
     /// Does the ticket's work within its lease, removes the ticket, and frees its room.
     pub(super) async fn run_ticket(&self, started: StartedTicket) {
         let services = self.services;
-        let transport = ReportingTransport {
+        let timer = LimiterTimer {
             shift: self,
             started: &started,
             sent_bytes: OnceLock::new(),
@@ -30,9 +26,9 @@ impl Shift<'_> {
 
         let lease_end = started.read_at + lease_time(&services.settings);
         let time_left = lease_end.since(services.now());
-        let result = batch::isolated(time_left, self.perform(&started, &transport)).await;
+        let result = batch::isolated(time_left, self.perform(&started, &timer)).await;
 
-        let sent_bytes = transport.sent_bytes.get().copied();
+        let sent_bytes = timer.sent_bytes.get().copied();
         if sent_bytes.is_none() {
             self.limiter
                 .send_modify(|limiter| limiter.note_no_post(&started.paces));
@@ -48,11 +44,7 @@ impl Shift<'_> {
     }
 
     /// Reads the body, has a worker do the work, and queues what follows from it.
-    async fn perform(
-        &self,
-        started: &StartedTicket,
-        transport: &dyn Transport,
-    ) -> Result<(), Fault> {
+    async fn perform(&self, started: &StartedTicket, timer: &dyn Timer) -> Result<(), Fault> {
         let services = self.services;
         let work = &started.ticket.work;
         let target = Option::as_ref(&started.target);
@@ -61,7 +53,8 @@ impl Shift<'_> {
 
         let worker = Worker {
             services,
-            transport,
+            transport: self.transport,
+            timer,
             began: started.read_at,
         };
         let next = worker.perform(work, target, body.as_deref()).await?;
@@ -85,25 +78,25 @@ impl Shift<'_> {
     }
 }
 
-/// A transport that tells the limiter the very moment of its POST, and how long the reply took.
-struct ReportingTransport<'a> {
+/// Tells the limiter the very moment of an attempt's POST, and how long the reply took.
+struct LimiterTimer<'a> {
     shift: &'a Shift<'a>,
     started: &'a StartedTicket,
     /// The size of the body, once the POST has begun.
     sent_bytes: OnceLock<usize>,
 }
 
-impl Transport for ReportingTransport<'_> {
-    fn post(&self, post: Post) -> BoxFuture<'_, Result<ReceiverReply, PostError>> {
+impl Timer for LimiterTimer<'_> {
+    fn time<'a>(&'a self, bytes: usize, exchange: Exchange<'a>) -> Exchange<'a> {
         Box::pin(async move {
             let shift = self.shift;
             let began = shift.services.now();
-            let bytes = *self.sent_bytes.get_or_init(|| post.body.len());
+            self.sent_bytes.get_or_init(|| bytes);
             shift
                 .limiter
                 .send_modify(|limiter| limiter.note_post(&self.started.paces, bytes, began));
 
-            let reply = shift.transport.post(post).await;
+            let reply = exchange.await;
 
             let webhook = self.started.ticket.work.delivery_id.webhook();
             let took = shift.services.now().since(began);

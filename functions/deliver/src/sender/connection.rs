@@ -1,13 +1,10 @@
 //! Opens a connection to an address that the guard allows, with TLS for `https`.
 
-use std::{cell::Cell, net::SocketAddr, sync::Arc, time::Duration};
+use std::{cell::Cell, net::SocketAddr, time::Duration};
 
 use hyper_util::client::legacy::connect::HttpConnector;
 use pombo_shared::{aws::tls::Tls, rules::webhook::outcome::SendError};
-use rustls::{
-    ProtocolVersion, SignatureScheme, client::ResolvesClientCert, pki_types::ServerName,
-    sign::CertifiedKey,
-};
+use rustls::{ProtocolVersion, pki_types::ServerName};
 use tokio::{
     io::{AsyncRead, AsyncWrite},
     net::TcpStream,
@@ -19,6 +16,7 @@ use url::{Host, Url};
 use super::{
     failure::{self, Handshake},
     own_fault::PostError,
+    own_tls::{Configs, OwnTls, WANTS_CERTIFICATE},
     resolver::GuardedResolver,
 };
 
@@ -34,26 +32,26 @@ pub(super) struct Connection {
 /// Opens connections to receivers.
 pub(super) struct Dialler {
     resolver: GuardedResolver,
-    tls: TlsConnector,
+    configs: Configs,
     timeout: Duration,
 }
 
 impl Dialler {
     pub(super) fn new(resolver: GuardedResolver, tls: &Tls, timeout: Duration) -> Self {
-        let mut config = tls.config();
-        config.client_auth_cert_resolver = Arc::new(NoCertificate);
-        // A server that has only HTTP/2 then says so in the handshake.
-        config.alpn_protocols = vec![b"http/1.1".to_vec()];
         Self {
             resolver,
-            tls: Arc::new(config).into(),
+            configs: Configs::new(tls),
             timeout,
         }
     }
 
     /// Connects to the URL's host. Only addresses that the guard has checked are dialled, so a name
     /// cannot resolve to another in between.
-    pub(super) async fn dial(&self, url: &Url) -> Result<Connection, PostError> {
+    pub(super) async fn dial(
+        &self,
+        url: &Url,
+        tls: Option<&OwnTls>,
+    ) -> Result<Connection, PostError> {
         self.resolver
             .policy
             .check_url(url)
@@ -81,16 +79,17 @@ impl Dialler {
             });
         }
         let name = name.ok_or(SendError::CertificateName)?;
-        self.start_tls(name, stream).await
+        let connector = TlsConnector::from(self.configs.get(tls)?);
+        Self::start_tls(&connector, name, stream).await
     }
 
     /// Makes the TLS handshake, and notes what may explain a later failure.
     async fn start_tls(
-        &self,
+        connector: &TlsConnector,
         name: ServerName<'static>,
         stream: TcpStream,
     ) -> Result<Connection, PostError> {
-        let handshake = self.tls.connect(name, stream);
+        let handshake = connector.connect(name, stream);
         let (stream, wants_certificate) = WANTS_CERTIFICATE
             .scope(Cell::new(false), async {
                 let stream = handshake.await;
@@ -128,25 +127,4 @@ async fn connect(addresses: Vec<SocketAddr>, timeout: Duration) -> Result<TcpStr
         .await
         .map_err(|error| failure::in_connecting(&error, has_ipv6))?;
     Ok(stream.into_inner())
-}
-
-tokio::task_local! {
-    /// Whether the server has asked for a client certificate in the handshake under way. All
-    /// connections share one [`NoCertificate`], which has no other way to tell them apart.
-    static WANTS_CERTIFICATE: Cell<bool>;
-}
-
-/// Has no client certificate, and notes that the server asked for one.
-#[derive(Debug)]
-struct NoCertificate;
-
-impl ResolvesClientCert for NoCertificate {
-    fn resolve(&self, _: &[&[u8]], _: &[SignatureScheme]) -> Option<Arc<CertifiedKey>> {
-        WANTS_CERTIFICATE.try_with(|wants| wants.set(true)).ok();
-        None
-    }
-
-    fn has_certs(&self) -> bool {
-        false
-    }
 }

@@ -4,18 +4,18 @@ mod connection;
 mod early_reply;
 mod failure;
 mod own_fault;
+mod own_tls;
 mod reply;
 pub mod resolver;
-
-use std::time::Duration;
+mod spelling;
 
 use futures::future::BoxFuture;
-use http::{HeaderMap, Request, Response};
+use http::{HeaderName, HeaderValue, Request, Response};
 use hyper::{body::Incoming, client::conn::http1};
 use hyper_util::rt::TokioIo;
 use pombo_shared::{
     aws::tls::Tls,
-    rules::{settings::Settings, webhook::outcome::SendError},
+    rules::{delivery::request::RequestHeaders, settings::Settings, webhook::outcome::SendError},
 };
 use tokio::{
     task::JoinSet,
@@ -27,8 +27,13 @@ use self::{
     connection::{Connection, Dialler},
     early_reply::EarlyReply,
     resolver::{GuardedResolver, Lookup},
+    spelling::Spelling,
 };
-pub use self::{own_fault::PostError, reply::ReceiverReply};
+pub use self::{
+    own_fault::PostError,
+    own_tls::{OwnTls, TlsMaterial},
+    reply::{LOGGED_REPLY_BYTES, ReceiverReply},
+};
 
 /// The most headers that a reply may have. Gateways and cookies add up, but only a server that
 /// never stops sends this many.
@@ -37,11 +42,17 @@ const MAX_REPLY_HEADERS: usize = 1000;
 /// A signed request, ready to send.
 pub struct Post {
     pub url: Url,
-    pub headers: HeaderMap,
+    pub headers: RequestHeaders,
     pub body: String,
+    /// The webhook's own TLS settings, if it has any.
+    pub tls: Option<OwnTls>,
+    /// When it has failed, if no status has come.
+    pub deadline: Instant,
+    /// How much of the reply's body to read.
+    pub reply_bytes: usize,
 }
 
-/// Something that makes a POST: the [`Sender`], a wrapper that times it, or a test's stand-in.
+/// Something that makes a POST: the [`Sender`], or a test's stand-in.
 pub trait Transport: Send + Sync {
     fn post(&self, post: Post) -> BoxFuture<'_, Result<ReceiverReply, PostError>>;
 }
@@ -51,7 +62,6 @@ pub trait Transport: Send + Sync {
 pub struct Sender {
     dialler: Dialler,
     http: http1::Builder,
-    timeout: Duration,
 }
 
 impl Sender {
@@ -59,8 +69,7 @@ impl Sender {
     pub fn new(settings: &Settings, tls: &Tls, lookup: Lookup) -> Self {
         let mut http = http1::Builder::new();
         // The status decides the outcome, so a sloppy header must not hide it.
-        http.title_case_headers(true)
-            .allow_obsolete_multiline_headers_in_responses(true)
+        http.allow_obsolete_multiline_headers_in_responses(true)
             .allow_spaces_after_header_name_in_responses(true)
             .ignore_invalid_headers_in_responses(true)
             .max_headers(MAX_REPLY_HEADERS);
@@ -71,7 +80,6 @@ impl Sender {
         Self {
             dialler: Dialler::new(resolver, tls, settings.request_timeout),
             http,
-            timeout: settings.request_timeout,
         }
     }
 
@@ -82,14 +90,26 @@ impl Sender {
         post: Post,
         driver: &mut JoinSet<()>,
     ) -> Result<Response<Incoming>, PostError> {
-        let Post { url, headers, body } = post;
-        let Connection { stream, handshake } = self.dialler.dial(&url).await?;
+        let Post {
+            url,
+            headers,
+            body,
+            tls,
+            ..
+        } = post;
+        let Connection { stream, handshake } = self.dialler.dial(&url, tls.as_ref()).await?;
 
         let path_and_query = &url[Position::BeforePath..Position::AfterQuery];
         let mut request = Request::post(path_and_query)
             .body(body)
             .map_err(|_| SendError::Connection)?;
-        *request.headers_mut() = headers;
+        for (name, value) in &headers.0 {
+            let unsendable = || PostError::Own(format!("{name} cannot be sent in HTTP"));
+            let value = HeaderValue::try_from(value).map_err(|_| unsendable())?;
+            let name = HeaderName::try_from(name).map_err(|_| unsendable())?;
+            request.headers_mut().insert(name, value);
+        }
+        let stream = Spelling::new(stream, headers.0.into_keys().collect());
 
         let explain = |error: hyper::Error| failure::in_exchange(&error, handshake);
         let (mut sender, connection) = self
@@ -107,7 +127,11 @@ impl Sender {
 impl Transport for Sender {
     fn post(&self, post: Post) -> BoxFuture<'_, Result<ReceiverReply, PostError>> {
         Box::pin(async move {
-            let deadline = Instant::now() + self.timeout;
+            let Post {
+                deadline,
+                reply_bytes,
+                ..
+            } = post;
             let mut driver = JoinSet::new();
 
             let exchange = self.exchange(post, &mut driver);
@@ -115,7 +139,7 @@ impl Transport for Sender {
                 Ok(response) => response?,
                 Err(_) => return Err(SendError::Timeout.into()),
             };
-            Ok(ReceiverReply::read(response, deadline).await)
+            Ok(ReceiverReply::read(response, deadline, reply_bytes).await)
         })
     }
 }

@@ -13,9 +13,9 @@ use mime::Mime;
 use pombo_shared::rules::delivery::attempt::KEPT_REPLY_BYTES;
 use tokio::time::{Instant, timeout_at};
 
-/// How much of a body is read. It is well past what is kept, to recognise an escaped secret that
+/// How much of a receiver's body is read. It is well past what is kept, to recognise an escaped secret that
 /// lies across the cut.
-const READ_BYTES: usize = KEPT_REPLY_BYTES + 512;
+pub const LOGGED_REPLY_BYTES: usize = KEPT_REPLY_BYTES + 512;
 /// How long a body is waited for. The status has decided the outcome, so a slow body is not worth
 /// holding the function for.
 const BODY_TIMEOUT: Duration = Duration::from_secs(2);
@@ -33,11 +33,15 @@ pub struct ReceiverReply {
 
 impl ReceiverReply {
     /// Reads as much of the body's start as comes in time. A broken body is no failure.
-    pub(super) async fn read(response: Response<Incoming>, deadline: Instant) -> Self {
+    pub(super) async fn read(
+        response: Response<Incoming>,
+        deadline: Instant,
+        most_bytes: usize,
+    ) -> Self {
         let (head, mut body) = response.into_parts();
         let deadline = deadline.min(Instant::now() + BODY_TIMEOUT);
         let mut bytes = Vec::new();
-        let is_whole = timeout_at(deadline, read_start(&mut body, &mut bytes))
+        let is_whole = timeout_at(deadline, read_start(&mut body, &mut bytes, most_bytes))
             .await
             .unwrap_or(false);
 
@@ -62,16 +66,16 @@ fn charset(headers: &HeaderMap) -> Option<&'static Encoding> {
     Encoding::for_label_no_replacement(label.as_str().as_bytes())
 }
 
-/// Reads up to [`READ_BYTES`] into `start`, and returns whether it reached the end of the body.
-async fn read_start(body: &mut Incoming, start: &mut Vec<u8>) -> bool {
-    while start.len() < READ_BYTES {
+/// Reads up to `most_bytes` into `start`, and returns whether it reached the end of the body.
+async fn read_start(body: &mut Incoming, start: &mut Vec<u8>, most_bytes: usize) -> bool {
+    while start.len() < most_bytes {
         let frame = match body.frame().await {
             Some(Ok(frame)) => frame,
             Some(Err(_)) => return false,
             None => return true,
         };
         if let Some(data) = frame.data_ref() {
-            let room = READ_BYTES - start.len();
+            let room = most_bytes - start.len();
             start.extend(data.iter().take(room));
         }
     }

@@ -1,22 +1,48 @@
-//! Signs and sends one POST.
+//! Makes one attempt, to whichever kind of destination the webhook has.
 
+use futures::future::BoxFuture;
 use pombo_shared::{
     aws::fault::Fault,
     rules::{
         delivery::{Delivery, attempt::Attempt, request::Sending, work::Task},
-        signing::Signing,
-        webhook::outcome::AttemptOutcome,
+        webhook::{
+            destination::Destination,
+            outcome::{AttemptOutcome, SendError},
+        },
     },
 };
 
-use super::Worker;
-use crate::{
-    redaction::excerpt,
-    sender::{Post, PostError},
-};
+use super::{Target, Worker, to_aws::without_what_sqs_refuses};
+
+/// What a destination answered.
+pub(crate) struct Sent {
+    pub(super) outcome: AttemptOutcome,
+    /// The start of the reply, with secrets taken out.
+    pub(super) response: Option<String>,
+    /// The reply's `Retry-After` header.
+    pub(super) retry_after: Option<String>,
+}
+
+/// All that one attempt waits for: its request, and any token or session that this needs.
+pub(crate) type Exchange<'a> = BoxFuture<'a, Result<Sent, Fault>>;
+
+/// Something that times an attempt's exchange, which sends this many bytes.
+pub(crate) trait Timer: Send + Sync {
+    fn time<'a>(&'a self, bytes: usize, exchange: Exchange<'a>) -> Exchange<'a>;
+}
+
+impl Sent {
+    pub(super) fn failure(error: SendError, response: Option<String>) -> Self {
+        Self {
+            outcome: AttemptOutcome::Error(error),
+            response,
+            retry_after: None,
+        }
+    }
+}
 
 impl Worker<'_> {
-    /// Makes the POST. Returns the attempt, and the reply's `Retry-After` header if it had one.
+    /// Signs and sends. Returns the attempt, and the reply's `Retry-After` header if it had one.
     ///
     /// A fault means that nothing was sent, and uses no attempt. Whatever else goes wrong is the
     /// attempt's outcome.
@@ -24,50 +50,46 @@ impl Worker<'_> {
         &self,
         task: &Task,
         delivery: &Delivery,
-        signing: Signing,
-        sending: Sending<'_>,
+        target: &Target,
+        mut sending: Sending<'_>,
     ) -> Result<(Attempt, Option<String>), Fault> {
         let started_at = self.services.now();
-        let Sending {
-            url,
-            credentials,
-            body,
-            ..
-        } = sending;
+        let escaped;
+        if matches!(sending.destination, Destination::Aws(_)) {
+            escaped = without_what_sqs_refuses(sending.body);
+            sending.body = &escaped;
+        }
         let headers = delivery
             .request_headers(sending, started_at)
             .map_err(|cause| Fault::Unexpected(format!("cannot build the request: {cause}")))?;
-        let post = Post {
-            url: url.clone(),
-            headers,
-            body: body.to_owned(),
-        };
 
-        let (outcome, response, retry_after) = match self.transport.post(post).await {
-            Ok(reply) => (
-                AttemptOutcome::StatusCode(reply.status),
-                Some(excerpt(&reply.start, reply.is_whole, credentials)),
-                reply.retry_after,
-            ),
-            Err(PostError::Receiver(error)) => (AttemptOutcome::Error(error), None, None),
-            Err(PostError::Own(cause)) => {
-                return Err(Fault::Unexpected(format!("cannot dial: {cause}")));
+        let exchange: Exchange = match sending.destination {
+            Destination::Url(url) => Box::pin(self.post(target, url, headers, sending)),
+            Destination::Aws(aws) => {
+                Box::pin(self.send_to_aws(aws, delivery, task, headers, sending.body))
             }
+            Destination::Poll => unreachable!("the verdict is never to send to a poller"),
         };
+        let sent = self.timer.time(sending.body.len(), exchange).await?;
         let duration = self.services.now().since(started_at);
 
+        let settings = &target.webhook.settings;
+        let mut header_names = settings.header_names.clone();
+        if settings.oauth.is_some() {
+            header_names.push("Authorization".to_owned());
+        }
         let attempt = Attempt {
             number: delivery.next_attempt_number(),
             trigger: delivery.trigger(task),
             started_at,
             duration_ms: duration.as_millis().try_into().unwrap_or(u64::MAX),
-            url: url.to_string(),
-            outcome,
-            response,
+            url: sending.destination.to_string(),
+            outcome: sent.outcome,
+            response: sent.response,
             resend_id: task.resend_id().cloned(),
-            signing: Some(signing),
-            header_names: credentials.headers.names(),
+            signing: Some(settings.signing),
+            header_names,
         };
-        Ok((attempt, retry_after))
+        Ok((attempt, sent.retry_after))
     }
 }

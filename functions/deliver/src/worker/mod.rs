@@ -4,6 +4,8 @@ mod attempt;
 mod next_messages;
 mod record;
 mod target;
+mod to_aws;
+mod to_url;
 
 use std::time::Duration;
 
@@ -26,13 +28,18 @@ use pombo_shared::{
     services::Services,
 };
 
-pub(crate) use self::{next_messages::NextMessages, target::Target};
+pub(crate) use self::{
+    attempt::{Exchange, Timer},
+    next_messages::NextMessages,
+    target::Target,
+};
 use crate::sender::Transport;
 
 /// Does one piece of work, whether that came from a queue or from a line.
 pub(crate) struct Worker<'a> {
     pub(crate) services: &'a Services,
     pub(crate) transport: &'a dyn Transport,
+    pub(crate) timer: &'a dyn Timer,
     /// When the webhook was read. The lease runs from then.
     pub(crate) began: Time,
 }
@@ -120,12 +127,9 @@ impl Worker<'_> {
         let (target, sending) = target
             .zip(sending)
             .expect("the verdict is to send only with both");
-        let signing = target.webhook.settings.signing;
-        let (attempt, retry_after) = self
-            .attempt(&work.task, &delivery, signing, sending)
-            .await?;
+        let (attempt, retry_after) = self.attempt(&work.task, &delivery, target, sending).await?;
 
-        let retries = &settings.retries;
+        let retries = settings.retries.of(&target.webhook);
         let wait = delivery
             .next_step
             .and_then(|step| retries.wait_after(step, &attempt, retry_after.as_deref()));

@@ -9,6 +9,7 @@ use axum::{
     response::Response,
 };
 use pombo_shared::{
+    base::ids::WebhookId,
     operations::{
         caller::{AnyCompany, Caller, Role},
         error::Error,
@@ -26,6 +27,7 @@ pub(super) struct Key {
     pub(super) company: AnyCompany,
     pub(super) role: Role,
     pub(super) actor: Actor,
+    pub(super) polled_webhook: Option<WebhookId>,
 }
 
 /// Middleware that refuses a call without a valid key, and gives the others their [`Key`].
@@ -67,5 +69,6 @@ async fn admit(services: &Services, token: &str) -> Result<Key, Error> {
         company: caller.company,
         role: caller.role,
         actor: caller.actor,
+        polled_webhook: caller.polled_webhook,
     })
 }

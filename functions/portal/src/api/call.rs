@@ -31,7 +31,8 @@ pub(super) async fn answer(
     key: Key,
     request: Request,
 ) -> Response {
-    let caller = Caller::new(services, key.company, key.role, key.actor);
+    let mut caller = Caller::new(services, key.company, key.role, key.actor);
+    caller.polled_webhook = key.polled_webhook;
     let query = request.uri().query().unwrap_or_default().to_owned();
     let run = async {
         caller.require(route.command.access)?;

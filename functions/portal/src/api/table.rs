@@ -15,14 +15,15 @@ use pombo_shared::operations::{
     members::ListMembers,
     missed::DismissMissed,
     notifications::{ListNotifications, MarkNotificationRead},
+    polling::PollWebhook,
     resends::ResendMany,
     routing::PreviewRouting,
     schemas::{Described, Schemas},
     stats::GetStats,
     traces::TraceEvent,
     webhooks::{
-        CreateWebhook, DeleteWebhook, GetWebhook, ListWebhooks, PauseWebhook, ReactivateWebhook,
-        RegenerateSecret, UpdateWebhook,
+        CreateWebhook, DeleteWebhook, GetAwsSetup, GetWebhook, ListWebhooks, PauseWebhook,
+        ReactivateWebhook, RegenerateSecret, UpdateWebhook,
     },
 };
 use serde_json::Value;
@@ -62,6 +63,8 @@ pub(super) static ROUTES: LazyLock<Vec<Route>> = LazyLock::new(|| {
         route::<SendTest>(post, "/v1/webhooks/{id}/test")
             .body("TestChoice")
             .queues(),
+        route::<PollWebhook>(post, "/v1/webhooks/{id}/poll").body("Poll"),
+        route::<GetAwsSetup>(get, "/v1/aws-setup"),
         route::<Backfill>(post, "/v1/webhooks/{id}/backfill")
             .body("NewBackfill")
             .queues(),

@@ -34,6 +34,8 @@ pub(super) struct Company {
     /// Rises with each counted thing, so that a recount knows when it has been overtaken.
     pub(super) additions: u64,
     profile: Option<Profile>,
+    /// What its AWS roles must ask for. It is made when it is first needed.
+    aws_external_id: Option<String>,
     erased_at: Option<Time>,
     running_resends: Vec<JobId>,
 }
@@ -110,6 +112,24 @@ impl<'a> CompaniesStore<'a> {
         self.admit(&[put.only_if(NOT_BEING_ERASED)], None).await
     }
 
+    /// The company's external id for AWS. If it has none yet, `new` becomes that.
+    pub(crate) async fn aws_external_id(
+        self,
+        company: &CompanyId,
+        new: &str,
+    ) -> Result<String, WriteError> {
+        if let Some(id) = self.company(company).await?.aws_external_id {
+            return Ok(id);
+        }
+        let set = changes()
+            .set_if_absent("awsExternalId", new)
+            .to(&self.store.accounts_table, key(company));
+        self.admit(&[set.only_if(NOT_BEING_ERASED)], None).await?;
+
+        let id = self.company(company).await?.aws_external_id;
+        Ok(id.ok_or(Fault::Contended)?)
+    }
+
     /// Whether any bulk resend of the company's own is running.
     pub async fn is_resending(self, company: &CompanyId) -> Result<bool, Fault> {
         Ok(!self.company(company).await?.running_resends.is_empty())
@@ -159,12 +179,12 @@ impl<'a> CompaniesStore<'a> {
             .only_if(NOT_BEING_ERASED)
     }
 
-    /// The write that marks the company as being erased, and deletes its profile. It fails if
-    /// another erasure is running.
+    /// The write that marks the company as being erased, and deletes its profile and its external
+    /// id. It fails if another erasure is running.
     pub(super) fn begin_erasure(self, company: &CompanyId, job: &JobId) -> Write<'a> {
         changes()
             .set("erasingJob", job)
-            .remove(&["profile"])
+            .remove(&["profile", "awsExternalId"])
             .to(&self.store.accounts_table, key(company))
             .only_if(NOT_BEING_ERASED)
     }

@@ -176,6 +176,32 @@ impl DeliveriesStore<'_> {
         }
     }
 
+    /// Stores a change to a delivery in one write, with no claim. That is for a poller, which has
+    /// sent nothing that could be sent twice. False if the delivery has changed since it was
+    /// `read`, or if a worker holds it.
+    pub(crate) async fn replace(self, read: &Delivery, changed: &Delivery) -> Result<bool, Fault> {
+        // Once its schedule has ended, it may have been counted.
+        if read.next_step.is_none() {
+            self.mark_before_write(&read.company_id, &read.delivery_id, read.expires_at)
+                .await?;
+        }
+
+        let is_as_read = "size(attempts) = :attempts AND #status = :status \
+            AND (attribute_not_exists(claimedBy) OR claimedUntil <= :now)";
+        let item = item(&Delivery {
+            claimed_until: None,
+            ..changed.clone()
+        })?;
+        let resend_ids = Some(&read.resend_ids).filter(|ids| !ids.is_empty());
+        let replace = Write::put(&self.store.deliveries_table, item)
+            .only_if(is_as_read)
+            .only_if_still("resendIds", resend_ids)
+            .with(":attempts", read.attempts.len())
+            .with(":status", read.status)
+            .with(":now", self.store.now());
+        Ok(self.store.write(replace).await?.is_done())
+    }
+
     /// Reads the ids of a webhook's first and last deliveries.
     pub(super) async fn log_extent(self, webhook: &Webhook) -> Result<LogExtent, Fault> {
         let partition = webhook_key(&webhook.company_id, &webhook.webhook_id);

@@ -6,11 +6,12 @@ use futures::future::try_join_all;
 use serde::{Deserialize, de::IgnoredAny};
 
 use super::{
-    Slice,
+    Slice, certificates,
     companies::CompaniesStore,
     expression::Write,
     item::{Item, texts},
     reads::Query,
+    tokens,
 };
 use crate::{
     aws::fault::Fault,
@@ -40,19 +41,31 @@ impl CompaniesStore<'_> {
         start: Option<Position>,
     ) -> Result<Option<Position>, Fault> {
         let (name, key_names): (_, &[&str]) = match table {
-            Table::Webhooks => (&self.store.webhooks_table, &["companyId", "webhookId"]),
+            Table::Tokens => (&self.store.lines_table, &["lineKey", "place"]),
+            Table::Webhooks | Table::Certificates => {
+                (&self.store.webhooks_table, &["companyId", "webhookId"])
+            }
             Table::Accounts => (&self.store.accounts_table, &["companyId", "itemId"]),
             Table::Deliveries => (&self.store.deliveries_table, &["webhookKey", "deliveryId"]),
             Table::Events => (&self.store.events_table, &["eventKey"]),
             Table::Finished => return Ok(None),
         };
-        let query = Query::new(name, "companyId = :company")
-            .with(":company", company)
-            .including_expired();
+        let of_company = |condition: &'static str, value: String| {
+            Query::new(name, condition)
+                .with(":company", value)
+                .including_expired()
+        };
+        let query = match table {
+            Table::Certificates => {
+                of_company("companyId = :company", certificates::partition(company))
+            }
+            Table::Tokens => of_company("lineKey = :company", tokens::partition(company)),
+            _ => of_company("companyId = :company", company.to_string()),
+        };
         let slice: Slice<Attributes> = match table {
-            // Only these two have the company alone as their partition key.
-            Table::Webhooks | Table::Accounts => self.store.query(&query, start, Some(500)).await?,
-            _ => self.store.scan(&query, start).await?,
+            // Only these two have no partition that is all of a company.
+            Table::Deliveries | Table::Events => self.store.scan(&query, start).await?,
+            _ => self.store.query(&query, start, Some(500)).await?,
         };
 
         let mut deletes = Vec::new();

@@ -44,7 +44,7 @@ pub struct LinesStore<'a> {
     pub(super) store: &'a Store,
 }
 
-impl LinesStore<'_> {
+impl<'a> LinesStore<'a> {
     /// Puts a ticket in its webhook's line. The caller then opens the line, with `wake_at`.
     pub async fn add_ticket(self, ticket: &Ticket) -> Result<(), Fault> {
         let item = encode(ticket, ticket_key(ticket))?;
@@ -57,6 +57,19 @@ impl LinesStore<'_> {
             .write(Write::delete(&self.store.lines_table, ticket_key(ticket)))
             .await
             .map(drop)
+    }
+
+    pub(crate) async fn ticket(
+        self,
+        company: &CompanyId,
+        webhook: &WebhookId,
+        place: &str,
+    ) -> Result<Option<Ticket>, Fault> {
+        let key = texts([
+            ("lineKey", &webhook_key(company, webhook)),
+            ("place", &place),
+        ]);
+        self.store.get(&self.store.lines_table, key).await
     }
 
     /// Reads the tickets at the head of a line. Expired ones are included, or they would fill the
@@ -82,11 +95,15 @@ impl LinesStore<'_> {
         self.store.query_all(&query).await
     }
 
-    /// Whether the webhook has a line that is not closing.
-    pub async fn is_open(self, company: &CompanyId, webhook: &WebhookId) -> Result<bool, Fault> {
+    /// When the webhook's line next needs a runner. `None` if it is closed or closing.
+    pub async fn wakes_at(
+        self,
+        company: &CompanyId,
+        webhook: &WebhookId,
+    ) -> Result<Option<Time>, Fault> {
         let key = line_key(company, webhook);
         let line: Option<Line> = self.store.get(&self.store.lines_table, key).await?;
-        Ok(line.is_some_and(|line| line.wake_at.is_some()))
+        Ok(line.and_then(|line| line.wake_at))
     }
 
     /// Opens a line, and sets when it next needs a runner. With no time, marks it as closing.
@@ -96,13 +113,30 @@ impl LinesStore<'_> {
         webhook: &WebhookId,
         at: Option<Time>,
     ) -> Result<(), Fault> {
-        let update = Changes::default()
+        let update = self.waking(company, webhook, at);
+        self.store.write(update).await.map(drop)
+    }
+
+    /// Opens a line that needs a runner by then, unless it is to get one sooner.
+    pub async fn wake_by(
+        self,
+        company: &CompanyId,
+        webhook: &WebhookId,
+        by: Time,
+    ) -> Result<(), Fault> {
+        let update = self
+            .waking(company, webhook, Some(by))
+            .only_if("attribute_not_exists(wakeAt) OR wakeAt > :wakeAt");
+        self.store.write(update).await.map(drop)
+    }
+
+    fn waking(self, company: &CompanyId, webhook: &WebhookId, at: Option<Time>) -> Write<'a> {
+        Changes::default()
             .set("format", LATEST_FORMAT)
             .set("webhookId", webhook)
             .set("waiting", WAITING)
             .set("wakeAt", at)
-            .to(&self.store.lines_table, line_key(company, webhook));
-        self.store.write(update).await.map(drop)
+            .to(&self.store.lines_table, line_key(company, webhook))
     }
 
     /// Deletes a line that is closing. Does nothing if a writer has opened it again.

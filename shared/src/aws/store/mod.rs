@@ -7,6 +7,7 @@ mod access;
 mod audit;
 mod calls;
 pub mod catalogue;
+pub mod certificates;
 mod changes;
 mod changing_hours;
 pub mod companies;
@@ -34,6 +35,7 @@ mod requests;
 mod rollups;
 pub mod runners;
 mod slowness;
+mod tokens;
 pub(crate) mod webhooks;
 
 use std::sync::Arc;

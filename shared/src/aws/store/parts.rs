@@ -6,7 +6,7 @@ use super::{
     follow_ups::FollowUpsStore, health::HealthStore, jobs::JobsStore, lines::LinesStore,
     log::LogStore, members::MembersStore, missed::MissedStore, notices::NoticesStore,
     outbox::OutboxStore, requests::RequestsStore, rollups::StatsStore, runners::RunnersStore,
-    webhooks::WebhooksStore,
+    tokens::TokensStore, webhooks::WebhooksStore,
 };
 
 impl Store {
@@ -80,6 +80,10 @@ impl Store {
 
     pub fn stats(&self) -> StatsStore<'_> {
         StatsStore { store: self }
+    }
+
+    pub(crate) fn tokens(&self) -> TokensStore<'_> {
+        TokensStore { store: self }
     }
 
     pub fn webhooks(&self) -> WebhooksStore<'_> {

@@ -104,6 +104,7 @@ impl<'a> WebhooksStore<'a> {
             Write::put(&self.store.webhooks_table, item),
             self.store.audit().adding(entry)?,
         ];
+        writes.extend(self.updating_certificates(None, webhook)?);
         if let Some(uid) = &webhook.settings.uid {
             let marker = UidMarker {
                 webhook_id: &webhook.webhook_id,
@@ -156,6 +157,7 @@ impl<'a> WebhooksStore<'a> {
 
         let mut writes = vec![save];
         writes.extend(self.updating_company(read, changed));
+        writes.extend(self.updating_certificates(Some(read), changed)?);
 
         let follow_ups = self.store.follow_ups();
         if let Some(follow_up) = &also.follow_up {

@@ -2,14 +2,13 @@
 
 use indexmap::IndexMap;
 use serde::Serialize;
-use url::Url;
 
 use crate::operations::views::DeliveryView;
 
 /// The request that an attempt would send, with the values of the company's own headers masked.
 #[derive(Serialize)]
 pub struct Preview {
-    pub(super) url: Url,
+    pub(super) url: String,
     pub(super) headers: IndexMap<String, String>,
     pub(super) body: String,
 }

@@ -15,10 +15,10 @@ use crate::{
     rules::{
         delivery::{
             Delivery,
-            request::{Sending, as_sent},
+            request::Sending,
             work::{ResendId, Task, Work},
         },
-        webhook::Webhook,
+        webhook::{Webhook, headers::MASK},
     },
 };
 
@@ -30,9 +30,14 @@ impl GetDelivery {
         let mut view = DeliveryView::new(delivery.clone(), Some(&webhook), caller);
         let settings = &caller.services.settings;
         for (shown, attempt) in view.attempts.iter_mut().zip(&delivery.attempts) {
-            let headers =
-                delivery.past_headers(attempt, &body, &settings.schemes, &settings.user_agent);
-            shown.request_headers = headers.as_ref().map(as_sent);
+            let headers = delivery.past_headers(
+                attempt,
+                &webhook.settings.destination,
+                &body,
+                &settings.schemes,
+                &settings.user_agent,
+            );
+            shown.request_headers = headers.map(|headers| headers.0);
         }
         Ok(DeliveryWithBody {
             delivery: view,
@@ -47,7 +52,11 @@ impl ResendDelivery {
         require_active(&webhook)?;
 
         let task = Task::Resend(ResendId::Single(unique("resend")));
-        let work = Work::new(&delivery, task);
+        let mut work = Work::new(&delivery, task);
+        if webhook.is_polled() {
+            // Its wait for the poller is measured from this time.
+            work.due_at = Some(caller.services.now());
+        }
         caller.services.queues.send(&work).await?;
         Ok(DeliveryReply {
             delivery: DeliveryView::new(delivery, Some(&webhook), caller),
@@ -70,15 +79,19 @@ impl PreviewDelivery {
         credentials.headers = credentials.headers.masked();
         let scheme = settings.schemes.get(webhook.settings.signing)?;
         let sending = Sending {
-            url: &webhook.settings.url,
+            destination: &webhook.settings.destination,
             scheme,
             credentials: &credentials,
             user_agent: &settings.user_agent,
             body: &body,
         };
+        let mut headers = delivery.request_headers(sending, at)?;
+        if webhook.settings.oauth.is_some() {
+            headers.set("Authorization", MASK);
+        }
         Ok(Preview {
-            headers: as_sent(&delivery.request_headers(sending, at)?),
-            url: webhook.settings.url,
+            headers: headers.0,
+            url: webhook.settings.destination.to_string(),
             body,
         })
     }

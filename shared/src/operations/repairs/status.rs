@@ -183,7 +183,7 @@ async fn describe(
         company_name: profile.map(|profile| profile.name),
         webhook_id: webhook.webhook_id,
         name: webhook.settings.name,
-        url: webhook.settings.url.into(),
+        url: webhook.settings.destination.to_string(),
         status: webhook.settings.status,
         since,
         last_error,
@@ -225,6 +225,6 @@ async fn last_error_of_missed(
 fn sentence(failure: AttemptOutcome) -> String {
     match failure {
         AttemptOutcome::StatusCode(code) => format!("HTTP {code}"),
-        AttemptOutcome::Error(cause) => cause.to_string(),
+        other => other.to_string(),
     }
 }

@@ -52,7 +52,9 @@ pub struct AttemptView {
     pub trigger: Trigger,
     pub started_at: Time,
     pub duration_ms: u64,
+    /// The URL, the ARN of an AWS destination, or `poll`.
     pub url: String,
+    /// It is null, and so is `error`, when a poller or AWS took the delivery.
     pub status_code: Option<u16>,
     pub error: Option<AttemptError>,
     pub response: Option<String>,
@@ -121,6 +123,7 @@ impl AttemptView {
         let mut error = None;
         match attempt.outcome {
             AttemptOutcome::StatusCode(code) => status_code = Some(code),
+            AttemptOutcome::TakenBy(_) => {}
             AttemptOutcome::Error(cause) => {
                 error = Some(AttemptError {
                     kind: cause.kind(),

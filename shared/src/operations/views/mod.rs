@@ -5,5 +5,5 @@ mod webhook;
 
 pub use self::{
     delivery::{AttemptError, AttemptView, DeliveryView},
-    webhook::{StreakView, WebhookView},
+    webhook::{CertificateView, OAuthView, StreakView, WebhookView},
 };

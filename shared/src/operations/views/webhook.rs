@@ -14,7 +14,12 @@ use crate::{
     rules::{
         event::{filter, type_pattern::TypePattern},
         signing::Signing,
-        webhook::{Webhook, WebhookStatus},
+        webhook::{
+            Webhook, WebhookStatus,
+            certificates::Certificates,
+            destination::DestinationView,
+            oauth::{AuthMethod, OAuthClient},
+        },
     },
     services::Services,
 };
@@ -26,7 +31,8 @@ pub struct WebhookView {
     pub id: WebhookId,
     pub company_id: CompanyId,
     pub name: Option<Name>,
-    pub url: String,
+    /// Null if it has a `destination`.
+    pub url: Option<String>,
     /// The first of `eventTypes`.
     pub event_type: TypePattern,
     pub signing: Signing,
@@ -57,6 +63,53 @@ pub struct WebhookView {
     pub missed_since: Option<Time>,
     /// It is paused for a shadow run, and what it holds is not missed.
     pub shadow: bool,
+    /// Null if it has a `url`.
+    pub destination: Option<DestinationView>,
+    pub oauth: Option<OAuthView>,
+    pub client_certificate: Option<CertificateView>,
+    pub trusted_authority: Option<CertificateView>,
+    /// Its own waits between attempts, such as `30s,2m`. Null if it has the usual ones.
+    pub retry_schedule: Option<String>,
+}
+
+#[derive(Debug, Serialize, utoipa::ToSchema)]
+#[serde(rename_all = "camelCase")]
+#[schema(as = OAuth)]
+pub struct OAuthView {
+    pub token_url: String,
+    pub client_id: String,
+    pub scope: Option<String>,
+    pub method: AuthMethod,
+    pub param_names: Vec<String>,
+}
+
+#[derive(Debug, Serialize, utoipa::ToSchema)]
+#[serde(rename_all = "camelCase")]
+#[schema(as = Certificate)]
+pub struct CertificateView {
+    pub subject: String,
+    pub expires_at: Time,
+}
+
+impl From<OAuthClient> for OAuthView {
+    fn from(client: OAuthClient) -> Self {
+        Self {
+            token_url: client.token_url.into(),
+            client_id: client.client_id,
+            scope: client.scope,
+            method: client.method,
+            param_names: client.param_names,
+        }
+    }
+}
+
+impl From<Certificates> for CertificateView {
+    fn from(certificates: Certificates) -> Self {
+        Self {
+            subject: certificates.subject,
+            expires_at: certificates.expires_at,
+        }
+    }
 }
 
 #[derive(Debug, Serialize, utoipa::ToSchema)]
@@ -67,6 +120,15 @@ pub struct StreakView {
 }
 
 impl WebhookView {
+    /// Its URL, the ARN of its AWS destination, or `poll`.
+    pub fn address(&self) -> &str {
+        match &self.destination {
+            None => self.url.as_deref().unwrap_or_default(),
+            Some(DestinationView::Poll) => "poll",
+            Some(DestinationView::Aws { arn, .. }) => arn,
+        }
+    }
+
     /// The views of one page of webhooks, each with its `missedSince`.
     pub(crate) async fn of_all(
         webhooks: Vec<Webhook>,
@@ -126,7 +188,7 @@ impl WebhookView {
             id: webhook_id,
             company_id,
             name: settings.name,
-            url: settings.url.into(),
+            url: settings.destination.url().map(ToString::to_string),
             event_type: settings.event_types.first().clone(),
             signing: settings.signing,
             status: settings.status,
@@ -155,6 +217,11 @@ impl WebhookView {
                 .filter(|end| *end > services.now()),
             missed_since: None,
             shadow: settings.shadow,
+            destination: settings.destination.view(),
+            oauth: settings.oauth.map(Into::into),
+            client_certificate: settings.client_certificate.map(Into::into),
+            trusted_authority: settings.trusted_authority.map(Into::into),
+            retry_schedule: settings.retry_schedule.map(Into::into),
         }
     }
 }

@@ -1,6 +1,7 @@
 //! Checking the arguments of `createWebhook`, and storing the new webhook.
 
 use super::{
+    destinations::{check_settings_suit, read_destination},
     offers::{resolve_type, resolve_types},
     replies::SecretReply,
     requests::CreateWebhook,
@@ -30,6 +31,7 @@ impl CreateWebhook {
     pub(super) async fn run(self, caller: &Caller<'_>) -> Result<SecretReply> {
         let services = caller.services;
         let company = &caller.company;
+        self.sending.check_access(caller)?;
         if self.shadow == Some(true) {
             caller
                 .require(Role::Operator)
@@ -48,6 +50,9 @@ impl CreateWebhook {
             .check_types_are_offered(types, &[], catalogue)
             .map_err(|cause| cause.about(types_field))?;
         caller.check_scheme_is_offered(webhook.settings.signing)?;
+        caller
+            .admit_destination(&mut webhook.settings.destination)
+            .await?;
         seal(services, &mut webhook, &credentials).await?;
 
         // This comes first, since a fault after the write would lose the secret.
@@ -76,36 +81,42 @@ impl CreateWebhook {
         catalogue: &Catalogue,
         company: &CompanyId,
     ) -> Result<(Webhook, Credentials)> {
-        let addresses = &services.settings.addresses;
         let schemes = &services.settings.schemes;
 
-        let url = addresses
-            .parse_url(&self.url)
-            .map_err(|cause| cause.about("url"))?;
+        let destination =
+            read_destination(self.url.as_deref(), self.destination.as_ref(), services)?
+                .ok_or_else(|| BadArgument::Required.about("url"))?;
         let event_types = self.checked_types(catalogue)?;
         let default_signing = schemes.default_for(event_types.first());
         let signing = self.signing.unwrap_or(default_signing);
         schemes
             .get(signing)
             .map_err(|cause| cause.about("signing"))?;
-        let mut webhook = Webhook::new(company.clone(), event_types, url, signing, services.now());
+        let mut webhook = Webhook::new(
+            company.clone(),
+            event_types,
+            destination,
+            signing,
+            services.now(),
+        );
 
         let secret = secret_for(&mut webhook, self.secret.as_ref(), schemes)?;
         let mut headers = Headers::default();
         headers
             .merge(&self.headers.unwrap_or_default())
             .map_err(|cause| cause.about("headers"))?;
-        let credentials = Credentials {
-            secret,
-            headers,
-            older: Vec::new(),
-        };
+        let mut credentials = Credentials::new(secret, headers);
 
         let settings = &mut webhook.settings;
         settings.name = self.name.and_then(Name::non_empty);
         settings.uid = self.uid;
         settings.filter = self.filter.map(|filter| filter.0);
-        self.sending.apply(settings);
+        settings.header_names = credentials.headers.names();
+        self.sending.apply(settings, services)?;
+        self.proofs
+            .apply_with_secrets(settings, &mut credentials, services)?;
+        self.proofs.apply_authority(settings, services)?;
+        check_settings_suit(settings)?;
 
         if self.shadow == Some(true) {
             if self.paused == Some(false) {

@@ -2,7 +2,9 @@
 //! `save` stores every change to an existing webhook.
 
 mod create;
+pub(super) mod destinations;
 mod offers;
+mod proofs;
 mod reactivate;
 mod read;
 pub(super) mod replace;
@@ -13,8 +15,9 @@ mod secrets;
 mod status;
 mod update;
 
-pub(super) use self::{offers::resolve_types, requests::declared, status::require_active};
 pub use self::{
+    destinations::{AwsSetup, GetAwsSetup, GivenDestination},
+    proofs::{GivenCertificate, GivenOAuth, ProofChanges},
     replace::{ReplaceWebhook, Replaced},
     replies::{Reactivated, SecretReply, WebhookReply},
     requests::{
@@ -23,3 +26,4 @@ pub use self::{
     },
     status::WrongStatus,
 };
+pub(super) use self::{offers::resolve_types, requests::declared, status::require_active};

@@ -5,6 +5,8 @@ use secrecy::ExposeSecret;
 use serde::Serialize;
 
 use super::{
+    destinations::{check_same_kind, check_settings_suit},
+    proofs::ProofChanges,
     requests::CreateWebhook,
     save::SealedChange,
     secrets::{check_saved_secrets, seal},
@@ -54,7 +56,8 @@ pub struct Replaced {
 }
 
 /// The webhook that the arguments describe. An argument that is left out has its default, but for
-/// the secret and the headers' values: an export cannot show those, so they stay as saved.
+/// the secret, the headers' values, OAuth and the certificates: an export cannot show those, so
+/// they stay as saved.
 struct Wanted {
     webhook: Webhook,
     credentials: Credentials,
@@ -62,13 +65,22 @@ struct Wanted {
     keeps_secret: bool,
     /// The headers that were named with no value.
     kept_headers: Vec<String>,
+    proofs: ProofChanges,
 }
 
 impl ReplaceWebhook {
     async fn run(self, caller: &Caller<'_>) -> Result<Replaced> {
         let services = caller.services;
         let saved = caller.live_webhook(&self.webhook_id).await?;
-        let wanted = &Wanted::of(self.arguments, caller).await?;
+        let mut wanted = Wanted::of(self.arguments, caller).await?;
+        let destination = &mut wanted.webhook.settings.destination;
+        check_same_kind(&saved.settings.destination, destination)?;
+        if destination.url().is_none() && destination.view() == saved.settings.destination.view() {
+            destination.clone_from(&saved.settings.destination);
+        } else if self.dry_run != Some(true) {
+            caller.admit_destination(destination).await?;
+        }
+        let wanted = &wanted;
         let (_, differences) = wanted.applied_to(saved, services).await?;
 
         if self.dry_run != Some(true) && !differences.is_empty() {
@@ -76,7 +88,7 @@ impl ReplaceWebhook {
                 let (changed, _) = wanted.applied_to(webhook, services).await?;
                 Ok(changed)
             };
-            let sealed = SealedChange::SecretOrHeaderValues;
+            let sealed = SealedChange::Any;
             caller
                 .change_webhook(&self.webhook_id, sealed, replace)
                 .await?;
@@ -87,7 +99,7 @@ impl ReplaceWebhook {
 
 impl Wanted {
     /// Checks the arguments as `createWebhook` does, but refuses those that set the status.
-    async fn of(arguments: CreateWebhook, caller: &Caller<'_>) -> Result<Self> {
+    async fn of(mut arguments: CreateWebhook, caller: &Caller<'_>) -> Result<Self> {
         for (name, given) in [("paused", arguments.paused), ("shadow", arguments.shadow)] {
             if given.is_some() {
                 return Err(NotReplaced::Status.about(name).into());
@@ -102,6 +114,8 @@ impl Wanted {
             }
         }
 
+        // They are changes to what is saved, and are checked against that.
+        let proofs = std::mem::replace(&mut arguments.proofs, ProofChanges::NONE);
         let edition = caller.services.catalogue().await?;
         let (webhook, credentials) =
             arguments.checked(caller.services, &edition.catalogue, &caller.company)?;
@@ -110,6 +124,7 @@ impl Wanted {
             credentials,
             keeps_secret,
             kept_headers,
+            proofs,
         })
     }
 
@@ -129,9 +144,14 @@ impl Wanted {
             return Err(NotReplaced::Uid.about("uid").into());
         }
         let mut changed = self.with_plain_settings(saved.clone());
+        let mut credentials = services.keyring.open(&saved).await?;
+        let settings = &mut changed.settings;
+        self.proofs.apply_authority(settings, services)?;
+        let has_new_proofs =
+            self.proofs
+                .apply_with_secrets(settings, &mut credentials, services)?;
         let mut differences = Difference::of_webhook(Some(&saved), &changed, "").into_fields();
 
-        let mut credentials = services.keyring.open(&saved).await?;
         let has_new_secret = !self.keeps_secret
             && credentials.secret.expose_secret() != self.credentials.secret.expose_secret();
         if has_new_secret {
@@ -151,16 +171,17 @@ impl Wanted {
             differences.push("headers".to_owned());
         }
 
-        if has_new_secret || has_new_headers {
+        if has_new_secret || has_new_headers || has_new_proofs {
             seal(services, &mut changed, &credentials).await?;
         }
+        check_settings_suit(&changed.settings)?;
         Ok((changed, differences))
     }
 
     /// Gives the webhook each wanted setting that is not sealed.
     fn with_plain_settings(&self, mut webhook: Webhook) -> Webhook {
         let wanted = self.webhook.settings.clone();
-        webhook.move_to(wanted.url);
+        webhook.move_to(wanted.destination);
         let saved_types = &webhook.settings.event_types;
         if !saved_types.means_the_same_as(&wanted.event_types) {
             webhook.listen_to(wanted.event_types);
@@ -172,6 +193,7 @@ impl Wanted {
         settings.signing = wanted.signing;
         settings.limits = wanted.limits;
         settings.catch_up = wanted.catch_up;
+        settings.retry_schedule = wanted.retry_schedule;
         webhook
     }
 }

@@ -3,11 +3,15 @@
 use secrecy::SecretString;
 
 use super::replies::{Reactivated, SecretReply, WebhookReply};
+use super::{destinations::GivenDestination, proofs::ProofChanges};
 use crate::{
+    base::refusal::Refusal,
     base::{
         ids::{Uid, WebhookId},
         names::Name,
     },
+    invalid,
+    operations::caller::{Caller, Role},
     operations::{
         argument_types::{Change, Overlap, PerSecond, UpTo},
         command::commands,
@@ -16,17 +20,21 @@ use crate::{
         views::WebhookView,
     },
     request,
+    rules::webhook::retry_schedule::RetrySchedule,
     rules::{
         event::type_pattern::{EventTypes, TypePattern},
         signing::Signing,
         webhook::{WebhookSettings, headers::HeaderChanges, limits::MAX_IN_FLIGHT},
     },
+    services::Services,
 };
 
 commands! {
-    /// Registers a URL for some event types, and shows its secret once.
+    /// Registers a URL or another destination for some event types, and shows its secret once.
     CreateWebhook {
-        url: String,
+        /// Required, unless `destination` is given.
+        url: Option<String>,
+        destination: Option<GivenDestination>,
         /// One type, in place of `eventTypes`.
         event_type: Option<TypePattern>,
         name: Option<Name>,
@@ -47,6 +55,7 @@ commands! {
         /// as missed.
         shadow: Option<bool>,
         ..sending: SendingChanges,
+        ..proofs: ProofChanges,
     } -> SecretReply,
     access: Manager, scope: OneCompany,
     example: {"url": "https://example.com/hook", "eventTypes": ["invoice.*"]};
@@ -60,6 +69,8 @@ commands! {
         webhook_id: WebhookId,
         /// A new URL clears the streak.
         url: Option<String>,
+        /// Another of the same kind. It clears the streak.
+        destination: Option<GivenDestination>,
         /// An empty name removes it.
         name: Option<Name>,
         /// A string sets a header, and null removes it. Values are never shown again.
@@ -71,6 +82,7 @@ commands! {
         /// The secret stays, and must suit the new scheme.
         signing: Option<Signing>,
         ..sending: SendingChanges,
+        ..proofs: ProofChanges,
     } -> WebhookReply,
     access: Manager, scope: OneCompany,
     example: {"webhookId": "wh_ID", "headers": {"Authorization": "Bearer TOKEN"}};
@@ -114,7 +126,7 @@ commands! {
 }
 
 request! {
-    /// The arguments on pace and catch-up, which creating and updating a webhook share.
+    /// The arguments on pace, catch-up and retries, which creating and updating a webhook share.
     pub struct SendingChanges {
         /// The most attempts a second. Null removes it.
         per_second: Change<PerSecond>,
@@ -122,15 +134,50 @@ request! {
         max_in_flight: Change<UpTo<MAX_IN_FLIGHT>>,
         /// After an outage or a pause, resends what was missed.
         catch_up: Option<bool>,
+        /// For the operator alone. Waits such as `30s,2m`, in place of the usual ones. Null removes
+        /// it.
+        retry_schedule: Change<RetrySchedule>,
     }
 }
 
 impl SendingChanges {
-    pub(super) fn apply(&self, settings: &mut WebhookSettings) {
+    pub(super) fn apply(
+        &self,
+        settings: &mut WebhookSettings,
+        services: &Services,
+    ) -> Result<(), Refusal> {
+        self.check_schedule(services)
+            .map_err(|cause| cause.about("retrySchedule"))?;
+        self.retry_schedule
+            .apply(&mut settings.retry_schedule, Clone::clone);
         self.per_second
             .apply(&mut settings.limits.per_second, |pace| pace.0);
         self.max_in_flight
             .apply(&mut settings.limits.max_in_flight, |most| most.0);
         settings.catch_up = self.catch_up.unwrap_or(settings.catch_up);
+        Ok(())
+    }
+
+    /// Retries cost the operator, so a company cannot choose them.
+    pub(super) fn check_access(&self, caller: &Caller<'_>) -> Result<(), Refusal> {
+        match self.retry_schedule {
+            Change::Keep => Ok(()),
+            _ => caller
+                .require(Role::Operator)
+                .map_err(|cause| cause.about("retrySchedule")),
+        }
+    }
+
+    fn check_schedule(&self, services: &Services) -> Result<(), Refusal> {
+        let retention = services.settings.retention;
+        if let Change::Set(schedule) = &self.retry_schedule
+            && schedule.length() > retention
+        {
+            let retention = humantime::format_duration(retention);
+            return Err(invalid!(
+                "is longer than the retention, which is {retention}"
+            ));
+        }
+        Ok(())
     }
 }

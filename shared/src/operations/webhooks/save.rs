@@ -26,7 +26,7 @@ pub(super) enum SealedChange {
     Nothing,
     Secret,
     HeaderValues,
-    SecretOrHeaderValues,
+    Any,
 }
 
 impl SealedChange {
@@ -35,7 +35,7 @@ impl SealedChange {
         match self {
             Self::Secret => "secret",
             Self::HeaderValues => "headerValues",
-            Self::Nothing | Self::SecretOrHeaderValues => "credentials",
+            Self::Nothing | Self::Any => "credentials",
         }
     }
 }

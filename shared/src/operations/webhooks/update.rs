@@ -1,6 +1,9 @@
 //! Checking and applying the arguments of `updateWebhook`.
 
+use url::Url;
+
 use super::{
+    destinations::{check_same_kind, check_settings_suit, read_destination},
     offers::resolve_types,
     replies::WebhookReply,
     requests::UpdateWebhook,
@@ -15,16 +18,22 @@ use crate::{
     rules::{
         event::type_pattern::EventTypes,
         signing::Signing,
-        webhook::{Webhook, headers::HeaderChanges},
+        webhook::{Webhook, destination::Destination, headers::HeaderChanges},
     },
     services::Services,
 };
 
 impl UpdateWebhook {
     pub(super) async fn run(self, caller: &Caller<'_>) -> Result<WebhookReply> {
+        self.sending.check_access(caller)?;
+        let sealed = if self.proofs.touch_secrets() {
+            SealedChange::Any
+        } else {
+            SealedChange::HeaderValues
+        };
         let update = |webhook| self.apply(caller, webhook);
         let updated = caller
-            .change_webhook(&self.webhook_id, SealedChange::HeaderValues, update)
+            .change_webhook(&self.webhook_id, sealed, update)
             .await?;
 
         let edition = caller.services.catalogue().await?;
@@ -41,18 +50,14 @@ impl UpdateWebhook {
     /// Applies each argument that is given. A value that is already saved is not checked again, so
     /// it stays even if it would be refused today.
     async fn apply(&self, caller: &Caller<'_>, mut webhook: Webhook) -> Result<Webhook> {
-        if let Some(url) = &self.url
-            && url != webhook.settings.url.as_str()
-        {
-            self.change_url(caller, &mut webhook, url)?;
-        }
+        self.change_destination(caller, &mut webhook).await?;
         if let Some(name) = &self.name {
             webhook.settings.name = name.clone().non_empty();
         }
         if let Some(types) = &self.event_types {
             change_types(caller, &mut webhook, types).await?;
         }
-        self.sending.apply(&mut webhook.settings);
+        self.sending.apply(&mut webhook.settings, caller.services)?;
         self.filter
             .apply(&mut webhook.settings.filter, |filter| filter.0.clone());
         if let Some(signing) = self.signing
@@ -65,20 +70,55 @@ impl UpdateWebhook {
         {
             change_headers(caller.services, &mut webhook, headers).await?;
         }
+        self.change_proofs(caller.services, &mut webhook).await?;
+        check_settings_suit(&webhook.settings)?;
         Ok(webhook)
     }
 
-    fn change_url(&self, caller: &Caller<'_>, webhook: &mut Webhook, url: &str) -> Result<()> {
-        let addresses = &caller.services.settings.addresses;
-        let url = addresses
-            .parse_url(url)
-            .map_err(|cause| cause.about("url"))?;
-        if caller.role != Role::Operator {
-            webhook
-                .check_headers_stay(&url, self.headers.as_ref())
-                .map_err(|cause| cause.about("headers"))?;
+    async fn change_destination(&self, caller: &Caller<'_>, webhook: &mut Webhook) -> Result<()> {
+        let saved = &webhook.settings.destination;
+        let url = self.url.as_deref();
+        let is_saved_url = url.is_some() && url == saved.url().map(Url::as_str);
+        if is_saved_url && self.destination.is_none() {
+            return Ok(());
         }
-        webhook.move_to(url);
+        let Some(mut new) = read_destination(url, self.destination.as_ref(), caller.services)?
+        else {
+            return Ok(());
+        };
+        check_same_kind(saved, &new)?;
+
+        match &new {
+            Destination::Url(url) if caller.role != Role::Operator => {
+                webhook
+                    .check_headers_stay(url, self.headers.as_ref())
+                    .map_err(|cause| cause.about("headers"))?;
+                if webhook.would_change_origin(url) {
+                    self.proofs.check_none_is_left_behind(&webhook.settings)?;
+                }
+            }
+            Destination::Url(_) => {}
+            _ if new.view() == saved.view() => return Ok(()),
+            _ => caller.admit_destination(&mut new).await?,
+        }
+        webhook.move_to(new);
+        Ok(())
+    }
+
+    async fn change_proofs(&self, services: &Services, webhook: &mut Webhook) -> Result<()> {
+        self.proofs
+            .apply_authority(&mut webhook.settings, services)?;
+        if !self.proofs.touch_secrets() {
+            return Ok(());
+        }
+        let mut credentials = services.keyring.open(webhook).await?;
+        let settings = &mut webhook.settings;
+        if self
+            .proofs
+            .apply_with_secrets(settings, &mut credentials, services)?
+        {
+            seal(services, webhook, &credentials).await?;
+        }
         Ok(())
     }
 }

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::audit::Actor;
 use crate::{
     base::{
-        ids::{CompanyId, KeyId},
+        ids::{CompanyId, KeyId, WebhookId},
         language::Language,
         names::{Email, Name},
         text::digest,
@@ -179,6 +179,8 @@ pub(crate) struct ApiKey {
     pub(crate) digest: String,
     pub(crate) name: Name,
     pub(crate) read_only: bool,
+    /// If this is set, the key can only poll that webhook.
+    pub(crate) webhook_id: Option<WebhookId>,
     pub(crate) created_at: Time,
     pub(crate) created_by: Option<Actor>,
     /// For a key that another key made: the member who made the first of that chain. So revoking a

@@ -15,7 +15,7 @@ use crate::{
     rules::{
         event::filter,
         job::{Job, plan::Plan},
-        webhook::{Webhook, headers::MASK},
+        webhook::{Webhook, headers::MASK, oauth::OAuthClient},
     },
 };
 
@@ -95,6 +95,13 @@ fn without_queries(mut changes: Map<String, Value>) -> Value {
     changes.into()
 }
 
+/// A webhook's OAuth settings, as the trail shows them. The version tells that a secret changed.
+fn shown_oauth(client: &OAuthClient) -> Value {
+    let mut shown = json!(client);
+    shown["tokenUrl"] = without_query(client.token_url.as_str()).into();
+    shown
+}
+
 impl Difference {
     /// Compares two objects field by field. Null stands for a thing that is not there yet, or is
     /// gone.
@@ -121,7 +128,8 @@ impl Difference {
             // A switch that is off and an empty list are null, so a new webhook's entry omits them.
             let has_headers = !settings.header_names.is_empty();
             json!({
-                "url": settings.url,
+                "url": settings.destination.url(),
+                "destination": settings.destination.view(),
                 "name": settings.name,
                 "status": settings.status,
                 "shadow": settings.shadow.then_some(true),
@@ -132,6 +140,10 @@ impl Difference {
                 "perSecond": settings.limits.per_second,
                 "maxInFlight": settings.limits.max_in_flight,
                 "catchUp": settings.catch_up.then_some(true),
+                "oauth": settings.oauth.as_ref().map(shown_oauth),
+                "clientCertificate": settings.client_certificate,
+                "trustedAuthority": settings.trusted_authority,
+                "retrySchedule": settings.retry_schedule,
             })
         };
         let mut difference = Self::between(&before.map(shown).unwrap_or_default(), &shown(after));

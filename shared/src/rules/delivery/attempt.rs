@@ -20,7 +20,7 @@ pub const TIME_TO_RECORD: Duration = Duration::from_secs(20);
 /// What is allowed for a record to be written and to reach the index of failures.
 pub const INDEX_LAG: Duration = Duration::from_secs(5);
 
-/// One POST of a delivery, as the log keeps it.
+/// One try at a delivery, as the log keeps it.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Attempt {
@@ -28,6 +28,7 @@ pub struct Attempt {
     pub trigger: Trigger,
     pub started_at: Time,
     pub duration_ms: u64,
+    /// The destination, as text.
     pub url: String,
     #[serde(flatten)]
     pub outcome: AttemptOutcome,

@@ -1,34 +1,66 @@
 //! The headers of an attempt.
 
-use http::{HeaderMap, HeaderName, HeaderValue};
 use indexmap::IndexMap;
+use serde::Serialize;
 use url::{Position, Url};
 
 use super::{Delivery, attempt::Attempt};
 use crate::{
     base::{refusal::Refusal, time::Time},
-    invalid,
     rules::{
         signing::{Schemes, scheme::Scheme, signable::Signable},
-        webhook::{credentials::Credentials, headers::MASK},
+        webhook::{credentials::Credentials, destination::Destination, headers::MASK},
     },
 };
 
 /// What an attempt is made with.
 #[derive(Clone, Copy)]
 pub struct Sending<'a> {
-    pub url: &'a Url,
+    pub destination: &'a Destination,
     pub scheme: &'a Scheme,
     pub credentials: &'a Credentials,
     pub user_agent: &'a str,
     pub body: &'a str,
 }
 
+/// A request's headers, in order. Each name is spelled as it is sent.
+#[derive(Clone, Default, Serialize)]
+pub struct RequestHeaders(pub IndexMap<String, String>);
+
+impl RequestHeaders {
+    /// The headers that frame a POST of `body`.
+    pub fn of_post(url: &Url, content_type: &str, body: &str) -> Self {
+        let mut headers = Self::default();
+        headers.set("Host", &url[Position::BeforeHost..Position::AfterPort]);
+        headers.set("Content-Length", &body.len().to_string());
+        headers.set("Accept", "*/*");
+        // The log keeps the start of the reply, which nobody could read compressed.
+        headers.set("Accept-Encoding", "identity");
+        headers.set("Content-Type", content_type);
+        headers
+    }
+
+    /// Sets a header, in place of any that has its name in another letter case.
+    pub fn set(&mut self, name: &str, value: &str) {
+        self.0.retain(|other, _| !other.eq_ignore_ascii_case(name));
+        self.0.insert(name.to_owned(), value.to_owned());
+    }
+
+    pub fn get(&self, name: &str) -> Option<&str> {
+        let found = self
+            .0
+            .iter()
+            .find(|(other, _)| other.eq_ignore_ascii_case(name));
+        found.map(|(_, value)| value.as_str())
+    }
+}
+
 impl Delivery {
-    /// The signed headers of the next attempt, if it were made at `at`.
-    pub fn request_headers(&self, sending: Sending, at: Time) -> Result<HeaderMap, Refusal> {
+    /// The signed headers of the next attempt, if it were made at `at`. For an AWS destination they
+    /// are the message's attributes.
+    pub fn request_headers(&self, sending: Sending, at: Time) -> Result<RequestHeaders, Refusal> {
         let Sending {
-            url,
+            destination,
             scheme,
             credentials,
             user_agent,
@@ -37,11 +69,16 @@ impl Delivery {
         let signed = self.with_signable(body, at, |message| {
             scheme.headers(credentials.secrets_at(at), message)
         })?;
-        let more = credentials
-            .headers
-            .iter()
-            .chain(signed.iter().map(|(name, value)| (*name, value.as_str())));
-        self.with_usual_headers(url, user_agent, body, self.next_attempt_number(), more)
+
+        let number = self.next_attempt_number();
+        let mut headers = self.usual_headers(destination, user_agent, body, number);
+        for (name, value) in credentials.headers.iter() {
+            headers.set(name, value);
+        }
+        for (name, value) in &signed {
+            headers.set(name, value);
+        }
+        Ok(headers)
     }
 
     /// The headers that an earlier attempt sent, with the webhook's own values masked. Signatures
@@ -49,22 +86,29 @@ impl Delivery {
     pub(crate) fn past_headers(
         &self,
         attempt: &Attempt,
+        destination: &Destination,
         body: &str,
         schemes: &Schemes,
         user_agent: &str,
-    ) -> Option<HeaderMap> {
+    ) -> Option<RequestHeaders> {
         let scheme = schemes.get(attempt.signing?).ok()?;
-        let url = attempt.url.parse().ok()?;
         let signed = self.with_signable(body, attempt.started_at, |message| {
             scheme.headers_with(MASK, message)
         });
-        let own = attempt
-            .header_names
-            .iter()
-            .map(|name| (name.as_str(), MASK));
-        let more = own.chain(signed.iter().map(|(name, value)| (*name, value.as_str())));
-        self.with_usual_headers(&url, user_agent, body, attempt.number, more)
-            .ok()
+        // The webhook may have another URL by now.
+        let destination = match destination {
+            Destination::Url(_) => &Destination::Url(attempt.url.parse().ok()?),
+            other => other,
+        };
+
+        let mut headers = self.usual_headers(destination, user_agent, body, attempt.number);
+        for name in &attempt.header_names {
+            headers.set(name, MASK);
+        }
+        for (name, value) in &signed {
+            headers.set(name, value);
+        }
+        Some(headers)
     }
 
     /// Calls `sign` with all that a signature of this delivery may cover.
@@ -79,62 +123,33 @@ impl Delivery {
         })
     }
 
-    /// The headers of every request, and then `more`.
-    fn with_usual_headers<'a>(
+    /// The headers of every request to this kind of destination.
+    fn usual_headers(
         &self,
-        url: &Url,
+        destination: &Destination,
         user_agent: &str,
         body: &str,
         number: u32,
-        more: impl Iterator<Item = (&'a str, &'a str)>,
-    ) -> Result<HeaderMap, Refusal> {
-        let number = number.to_string();
-        let length = body.len().to_string();
-        let usual = [
-            ("Host", &url[Position::BeforeHost..Position::AfterPort]),
-            ("Content-Length", &length),
-            ("Accept", "*/*"),
-            // The log keeps the start of the reply, which nobody could read compressed.
-            ("Accept-Encoding", "identity"),
-            ("Content-Type", "application/json"),
-            ("User-Agent", user_agent),
-            ("Webhook-Id", self.delivery_id.as_str()),
-            ("Webhook-Attempt", &number),
-        ];
-        let mut all = Vec::from(usual);
+    ) -> RequestHeaders {
+        let mut headers = RequestHeaders::default();
+        match destination {
+            Destination::Url(url) => {
+                headers = RequestHeaders::of_post(url, "application/json", body);
+                headers.set("User-Agent", user_agent);
+            }
+            Destination::Poll => {
+                headers.set("Content-Type", "application/json");
+                headers.set("User-Agent", user_agent);
+            }
+            // A subscription can filter by it.
+            Destination::Aws(_) => headers.set("Webhook-Type", self.event_type.name()),
+        }
+
+        headers.set("Webhook-Id", self.delivery_id.as_str());
+        headers.set("Webhook-Attempt", &number.to_string());
         if self.test {
-            all.push(("Webhook-Test", "true"));
+            headers.set("Webhook-Test", "true");
         }
-        for header in more {
-            all.push(header);
-        }
-
-        let mut headers = HeaderMap::new();
-        for (name, value) in all {
-            let refusal = || invalid!("cannot be sent in HTTP").about(name);
-            let name = HeaderName::try_from(name).map_err(|_| refusal())?;
-            let value = HeaderValue::try_from(value).map_err(|_| refusal())?;
-            // A later one replaces an earlier one of its name.
-            headers.insert(name, value);
-        }
-        Ok(headers)
+        headers
     }
-}
-
-/// The headers as text, with each word of a name capitalised as it is on the wire.
-pub fn as_sent(headers: &HeaderMap) -> IndexMap<String, String> {
-    let capitalised = |word: &str| word[..1].to_uppercase() + &word[1..];
-    let spelled = |name: &HeaderName| {
-        name.as_str()
-            .split_inclusive('-')
-            .map(capitalised)
-            .collect()
-    };
-    headers
-        .iter()
-        .map(|(name, value)| {
-            let value = String::from_utf8_lossy(value.as_bytes());
-            (spelled(name), value.into_owned())
-        })
-        .collect()
 }

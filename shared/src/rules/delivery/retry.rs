@@ -5,7 +5,10 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use super::attempt::Attempt;
-use crate::{base::time::Time, rules::webhook::outcome::AttemptOutcome};
+use crate::{
+    base::time::Time,
+    rules::webhook::{Webhook, outcome::AttemptOutcome, retry_schedule::RetrySchedule},
+};
 
 /// The longest wait that a receiver can ask for with `Retry-After`.
 const LONGEST_ASKED: Duration = Duration::from_hours(1);
@@ -13,17 +16,20 @@ const LONGEST_ASKED: Duration = Duration::from_hours(1);
 /// The operator's settings for retries.
 #[derive(Debug, Clone)]
 pub struct RetryRule {
-    /// The wait after each failed step.
-    pub schedule: Vec<Duration>,
+    pub schedule: RetrySchedule,
     pub heeds_retry_after: bool,
     /// The largest share by which a wait grows.
     pub jitter: f64,
 }
 
 impl RetryRule {
-    /// The sum of the schedule's waits.
-    pub fn length(&self) -> Duration {
-        self.schedule.iter().sum()
+    /// The rule for one webhook, whose own schedule replaces the stack's.
+    pub fn of(&self, webhook: &Webhook) -> Self {
+        let own = webhook.settings.retry_schedule.as_ref();
+        Self {
+            schedule: own.unwrap_or(&self.schedule).clone(),
+            ..*self
+        }
     }
 
     /// How long to wait after a failed step, or `None` when it was the last. `retry_after` is the
@@ -34,7 +40,7 @@ impl RetryRule {
         attempt: &Attempt,
         retry_after: Option<&str>,
     ) -> Option<Duration> {
-        let scheduled = *self.schedule.get(step as usize)?;
+        let scheduled = *self.schedule.0.get(step as usize)?;
         let wait = scheduled + scheduled.mul_f64(self.jitter * fastrand::f64());
 
         let is_busy = matches!(attempt.outcome, AttemptOutcome::StatusCode(429 | 503));
@@ -67,7 +73,7 @@ mod tests {
 
     fn rule() -> RetryRule {
         RetryRule {
-            schedule: vec![Duration::from_secs(30), Duration::from_secs(120)],
+            schedule: RetrySchedule(vec![Duration::from_secs(30), Duration::from_secs(120)]),
             heeds_retry_after: true,
             jitter: 0.0,
         }

@@ -129,6 +129,10 @@ impl Delivery {
             };
             return Verdict::PassOver(why);
         }
+        // A poller takes its own work. A worker gets only what has not been fetched in time.
+        if webhook.is_polled() {
+            return Verdict::PassOver(NotSent::WaitedTooLong);
+        }
         if trigger == Trigger::Schedule && webhook.is_gated() && self.has_waited_too_long(now) {
             return Verdict::PassOver(NotSent::WaitedTooLong);
         }

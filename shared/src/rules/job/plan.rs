@@ -54,6 +54,10 @@ pub enum Plan {
 #[serde(rename_all = "camelCase")]
 pub enum Table {
     Webhooks,
+    /// The webhooks' certificates, in the same table.
+    Certificates,
+    /// Their OAuth tokens, in the lines table.
+    Tokens,
     Accounts,
     Deliveries,
     Events,
@@ -63,10 +67,12 @@ pub enum Table {
 
 impl Table {
     /// The table to erase after this one. Webhooks come first, so that no new event is stored, and
-    /// the accounts with their credentials next.
+    /// all credentials next.
     pub fn next(self) -> Self {
         match self {
-            Self::Webhooks => Self::Accounts,
+            Self::Webhooks => Self::Certificates,
+            Self::Certificates => Self::Tokens,
+            Self::Tokens => Self::Accounts,
             Self::Accounts => Self::Deliveries,
             Self::Deliveries => Self::Events,
             Self::Events | Self::Finished => Self::Finished,

@@ -44,6 +44,8 @@ pub struct Ticket {
     pub place: String,
     #[serde(flatten)]
     pub work: Work,
+    /// Only a ticket for a poller has this. No runner takes it before then.
+    pub polled_until: Option<Time>,
     pub expires_at: Expiry,
 }
 
@@ -89,12 +91,39 @@ impl Ticket {
         Self {
             place: format!("{turn}#{}#{task}", work.delivery_id),
             work,
+            polled_until: None,
             expires_at: Expiry::at(kept_until),
+        }
+    }
+
+    /// Gives the work its place in a line that a poller reads.
+    ///
+    /// It waits for half of the time that its delivery had left when it fell due. The line is in
+    /// order of that deadline, which for live events is the order in which they were accepted.
+    pub fn for_poller(work: Work, retention: Duration, now: Time) -> Self {
+        let accepted_at = work.delivery_id.accepted_at();
+        let due_at = work.due_at.unwrap_or(accepted_at);
+        let deadline = due_at + (accepted_at + retention).since(due_at) / 2;
+        let task = match &work.task {
+            Task::Step(step) => step.to_string(),
+            Task::Resend(id) => id.clone().into(),
+        };
+        Self {
+            place: format!("{deadline}#{}#{task}", work.delivery_id),
+            work,
+            polled_until: Some(deadline),
+            expires_at: Expiry::at(now + retention),
         }
     }
 }
 
 impl Work {
+    /// Whether it must wait for its webhook's receiver to fetch it.
+    pub fn waits_for_poller(&self, webhook: &Webhook) -> bool {
+        let is_sendable = webhook.is_active() || (self.test && !webhook.is_deleted());
+        webhook.is_polled() && is_sendable
+    }
+
     /// Whether it must wait in its webhook's line.
     pub fn needs_turn(&self, webhook: &Webhook, now: Time) -> bool {
         if self.test {
@@ -128,6 +157,6 @@ impl Delivery {
             return false;
         }
         self.next_work()
-            .is_some_and(|work| work.needs_turn(webhook, now))
+            .is_some_and(|work| work.waits_for_poller(webhook) || work.needs_turn(webhook, now))
     }
 }

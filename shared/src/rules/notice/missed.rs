@@ -9,7 +9,9 @@ use super::{
     wording::{name_in_title, time_in_words},
 };
 use crate::{
-    base::{ids::WebhookId, language::Language, names::Name, time::Time},
+    base::{
+        ids::WebhookId, language::Language, names::Name, secret_parts::without_query, time::Time,
+    },
     rules::{
         event::type_pattern::TypePattern,
         webhook::{Webhook, follow_up::MissedCause},
@@ -57,7 +59,7 @@ impl OwedReport {
             kind: ReportKind::Missed,
             webhook_id: webhook.webhook_id.clone(),
             name: webhook.settings.name.clone(),
-            url: webhook.settings.url[..url::Position::AfterPath].to_owned(),
+            url: without_query(&webhook.settings.destination.to_string()).to_owned(),
             event_type: webhook.settings.event_types.first().clone(),
             cause,
             missed,

@@ -131,7 +131,7 @@ impl OwedReport {
             kind,
             webhook_id: webhook.webhook_id.clone(),
             name: settings.name.clone(),
-            url: settings.url.to_string(),
+            url: settings.destination.to_string(),
             event_type: settings.event_types.first().clone(),
             since: health.streak_since?,
             abandoned: health.streak_abandoned,

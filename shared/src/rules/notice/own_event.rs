@@ -66,7 +66,7 @@ impl Audience<'_> {
             .map(|since| json!({"abandoned": health.streak_abandoned, "since": since}));
         let data = json!({
             "webhookId": after.webhook_id,
-            "url": after.settings.url,
+            "url": after.settings.destination.to_string(),
             "lastError": health.last_failure.map(last_error),
             "streak": streak,
             "previousStatus": before.settings.status,
@@ -98,14 +98,18 @@ impl Audience<'_> {
         let (at, url, error) = match attempt {
             Some(attempt) if attempt.resend_id.as_ref() == task.resend_id() => (
                 attempt.started_at,
-                attempt.url.as_str(),
+                attempt.url.clone(),
                 last_error(attempt.outcome),
             ),
             None if delivery.reason.is_some() && task.resend_id().is_none() => {
                 let message = "The delivery waited too long for its turn.";
                 let error =
                     json!({"kind": delivery.reason, "statusCode": null, "message": message});
-                (delivery.missed_at(), webhook.settings.url.as_str(), error)
+                (
+                    delivery.missed_at(),
+                    webhook.settings.destination.to_string(),
+                    error,
+                )
             }
             _ => return None,
         };
@@ -160,6 +164,7 @@ fn last_error(outcome: AttemptOutcome) -> Value {
     let (status, kind) = match outcome {
         AttemptOutcome::StatusCode(code) => (Some(code), "status"),
         AttemptOutcome::Error(error) => (None, error.kind()),
+        AttemptOutcome::TakenBy(_) => return Value::Null,
     };
     json!({"kind": kind, "statusCode": status, "message": outcome.sentence(Language::English)})
 }

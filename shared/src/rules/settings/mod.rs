@@ -9,7 +9,7 @@ use std::time::Duration;
 use self::{
     portal::{Brand, PortalSettings},
     reading::{optional, setting},
-    values::{count, header_value, networks, schedule, share, switch},
+    values::{count, header_value, networks, share, switch},
 };
 use super::delivery::{
     attempt::{INDEX_LAG, TIME_TO_PREPARE},
@@ -66,6 +66,8 @@ pub struct Settings {
     /// The company whose webhooks get Pombo's own events.
     pub operator_company: Option<CompanyId>,
     pub keep_unmatched: KeepUnmatched,
+    /// Whether a webhook may send to its company's own AWS account.
+    pub aws_destinations: bool,
     pub brand: Brand,
     pub portal: PortalSettings,
 }
@@ -110,6 +112,7 @@ impl Settings {
             schemes: read_schemes(variables)?,
             operator_company: optional(variables, "POMBO_OPERATOR_COMPANY", str::parse)?,
             keep_unmatched: setting(variables, "POMBO_KEEP_UNMATCHED", keep_unmatched)?,
+            aws_destinations: setting(variables, "POMBO_AWS_DESTINATIONS", switch)?,
             portal: PortalSettings::read(variables)?,
             brand,
         };
@@ -119,10 +122,10 @@ impl Settings {
 
     /// Refuses a retention under which a delivery would expire before its last retry.
     fn check_retention(&self) -> Result<(), Refusal> {
-        if self.retention >= self.retries.length() {
+        if self.retention >= self.retries.schedule.length() {
             return Ok(());
         }
-        let schedule = humantime::format_duration(self.retries.length());
+        let schedule = humantime::format_duration(self.retries.schedule.length());
         let cause =
             invalid!("is shorter than POMBO_RETRY_SCHEDULE, whose waits add up to {schedule}");
         Err(cause.about("POMBO_RETENTION"))
@@ -153,7 +156,7 @@ fn keep_unmatched(text: &str) -> Result<KeepUnmatched, Refusal> {
 
 fn read_retries(variables: &Variables) -> Result<RetryRule, Refusal> {
     Ok(RetryRule {
-        schedule: setting(variables, "POMBO_RETRY_SCHEDULE", schedule)?,
+        schedule: setting(variables, "POMBO_RETRY_SCHEDULE", str::parse)?,
         heeds_retry_after: setting(variables, "POMBO_RETRY_AFTER", switch)?,
         jitter: setting(variables, "POMBO_RETRY_JITTER", share)?,
     })

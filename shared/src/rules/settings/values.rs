@@ -1,33 +1,17 @@
 //! How the text of a setting is read.
 
-use std::{net::IpAddr, time::Duration};
+use std::net::IpAddr;
 
 use ipnet::IpNet;
 
 use crate::{
-    base::{refusal::Refusal, text::quoted, time::parse_duration},
+    base::{refusal::Refusal, text::quoted},
     invalid,
 };
-
-const MAX_WAITS: usize = 20;
-const DAY: Duration = Duration::from_hours(24);
 
 /// The trimmed items between commas.
 pub(super) fn list(text: &str) -> impl Iterator<Item = &str> {
     text.split_terminator(',').map(str::trim)
-}
-
-/// Reads a list of waits, or `none`.
-pub(super) fn schedule(text: &str) -> Result<Vec<Duration>, Refusal> {
-    if text.eq_ignore_ascii_case("none") {
-        return Ok(Vec::new());
-    }
-    if list(text).count() > MAX_WAITS {
-        return Err(invalid!("has more than {MAX_WAITS} waits"));
-    }
-    list(text)
-        .map(|wait| parse_duration(wait, Duration::ZERO..=DAY))
-        .collect()
 }
 
 /// Reads a whole number, 1 or more.

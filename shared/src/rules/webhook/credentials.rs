@@ -1,4 +1,4 @@
-//! A webhook's secret and header values, which are stored only sealed.
+//! A webhook's secret, header values and other secrets, which are stored only sealed.
 
 use std::time::Duration;
 
@@ -12,7 +12,11 @@ use secrecy::{ExposeSecret, SecretString};
 use serde::{Deserialize, Serialize, Serializer};
 use sha2::Sha256;
 
-use super::{Webhook, headers::Headers};
+use super::{
+    Webhook,
+    headers::Headers,
+    oauth::{OAuthSecrets, expose_oauth},
+};
 use crate::{
     base::{refusal::Refusal, time::Time},
     reasons,
@@ -38,6 +42,25 @@ pub struct Credentials {
     /// The secrets that still sign beside `secret`, newest first, each with its end.
     #[serde(default, serialize_with = "expose_older")]
     pub older: Vec<(SecretString, Time)>,
+    #[serde(
+        default,
+        serialize_with = "expose_oauth",
+        skip_serializing_if = "Option::is_none"
+    )]
+    pub oauth: Option<OAuthSecrets>,
+    /// The key of its client certificate, in PEM.
+    #[serde(
+        default,
+        serialize_with = "expose_key",
+        skip_serializing_if = "Option::is_none"
+    )]
+    pub private_key: Option<SecretString>,
+}
+
+fn expose_key<S: Serializer>(key: &Option<SecretString>, output: S) -> Result<S::Ok, S::Error> {
+    key.as_ref()
+        .map(ExposeSecret::expose_secret)
+        .serialize(output)
 }
 
 fn expose_secret<S: Serializer>(secret: &SecretString, output: S) -> Result<S::Ok, S::Error> {
@@ -70,6 +93,16 @@ reasons! {
 }
 
 impl Credentials {
+    pub(crate) fn new(secret: SecretString, headers: Headers) -> Self {
+        Self {
+            secret,
+            headers,
+            older: Vec::new(),
+            oauth: None,
+            private_key: None,
+        }
+    }
+
     /// The secrets that sign at this time, newest first.
     pub fn secrets_at(&self, at: Time) -> impl Iterator<Item = &SecretString> {
         let still_signing = self.older.iter().filter(move |(_, end)| at < *end);
@@ -139,7 +172,11 @@ impl SealingKey {
         let clear = Credentials::serialize(credentials, serde_json::value::Serializer)
             .expect("credentials are texts and times")
             .to_string();
-        let binding = binding(owner);
+        self.seal_text(&clear, &binding(owner), nonce)
+    }
+
+    /// Encrypts text so that it opens only with the same `binding`.
+    pub(crate) fn seal_text(&self, clear: &str, binding: &str, nonce: [u8; NONCE_BYTES]) -> Sealed {
         let payload = Payload {
             msg: clear.as_bytes(),
             aad: binding.as_bytes(),
@@ -156,20 +193,24 @@ impl SealingKey {
 
     /// Decrypts credentials. `None` if they are damaged, or of another key or webhook.
     pub(crate) fn open(&self, sealed: &Sealed, owner: &Webhook) -> Option<Credentials> {
+        let clear = self.open_text(sealed, &binding(owner))?;
+        Credentials::deserialize(&mut serde_json::Deserializer::from_str(&clear)).ok()
+    }
+
+    pub(crate) fn open_text(&self, sealed: &Sealed, binding: &str) -> Option<String> {
         let bytes = BASE64_STANDARD.decode(&sealed.sealed).ok()?;
         let (nonce, ciphertext) = bytes.split_first_chunk::<NONCE_BYTES>()?;
-        let binding = binding(owner);
         let payload = Payload {
             msg: ciphertext,
             aad: binding.as_bytes(),
         };
         let clear = self.cipher.decrypt(&XNonce::from(*nonce), payload).ok()?;
-        Credentials::deserialize(&mut serde_json::Deserializer::from_slice(&clear)).ok()
+        String::from_utf8(clear).ok()
     }
 }
 
 /// The associated data that ties sealed text to its webhook, so that a copy opens nowhere else.
-fn binding(owner: &Webhook) -> String {
+pub(crate) fn binding(owner: &Webhook) -> String {
     format!("{}#{}", owner.company_id, owner.webhook_id)
 }
 

@@ -120,7 +120,7 @@ impl Headers {
         Ok(!changes.is_empty())
     }
 
-    fn value_of(&self, name: &str) -> Option<&str> {
+    pub(crate) fn value_of(&self, name: &str) -> Option<&str> {
         self.iter()
             .find(|(saved, _)| saved.eq_ignore_ascii_case(name))
             .map(|(_, value)| value)
@@ -163,6 +163,11 @@ impl Headers {
 }
 
 impl Webhook {
+    /// Whether this URL has another host, port or scheme than the saved one.
+    pub(crate) fn would_change_origin(&self, url: &Url) -> bool {
+        self.settings.destination.url().map(Url::origin) != Some(url.origin())
+    }
+
     /// Refuses a move to another origin that would take a saved header along, since whoever answers
     /// there reads it.
     pub(crate) fn check_headers_stay(
@@ -170,7 +175,7 @@ impl Webhook {
         url: &Url,
         changes: Option<&HeaderChanges>,
     ) -> Result<(), Refusal> {
-        if url.origin() == self.settings.url.origin() {
+        if !self.would_change_origin(url) {
             return Ok(());
         }
         let mut left: Vec<&str> = self

@@ -1,24 +1,32 @@
-//! One company's subscription of one URL to some event types.
+//! One company's subscription of one destination to some event types.
 
 pub mod address;
+pub mod aws_target;
+pub mod certificates;
 pub mod credentials;
+pub mod destination;
 pub mod follow_up;
 pub mod headers;
 pub mod health;
 pub mod limits;
 pub mod missed;
+pub mod oauth;
 pub mod outcome;
 mod pasted_url;
+pub mod retry_schedule;
 pub mod routes;
+mod send_error;
 pub mod subscription;
 pub mod warnings;
 
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use url::Url;
 
-use self::{credentials::Sealed, health::Health, limits::Limits, missed::MissedBookmark};
+use self::{
+    certificates::Certificates, credentials::Sealed, destination::Destination, health::Health,
+    limits::Limits, missed::MissedBookmark, oauth::OAuthClient, retry_schedule::RetrySchedule,
+};
 use super::{
     event::{EventType, type_pattern::EventTypes},
     signing::Signing,
@@ -85,7 +93,8 @@ pub struct WebhookSettings {
     /// As JSON text.
     pub filter: Option<String>,
     pub uid: Option<Uid>,
-    pub url: Url,
+    #[serde(flatten)]
+    pub destination: Destination,
     pub name: Option<Name>,
     pub signing: Signing,
     pub status: WebhookStatus,
@@ -107,6 +116,11 @@ pub struct WebhookSettings {
     pub public_key: Option<String>,
     /// When the last of its older secrets ends.
     pub previous_secret_expires_at: Option<Time>,
+    pub oauth: Option<OAuthClient>,
+    pub client_certificate: Option<Certificates>,
+    pub trusted_authority: Option<Certificates>,
+    /// Replaces the stack's.
+    pub retry_schedule: Option<RetrySchedule>,
 }
 
 /// Where a tombstone's deliveries lie, so that a search of other times can pass it by.
@@ -123,7 +137,7 @@ impl Webhook {
     pub(crate) fn new(
         company_id: CompanyId,
         event_types: EventTypes,
-        url: Url,
+        destination: Destination,
         signing: Signing,
         now: Time,
     ) -> Self {
@@ -136,7 +150,7 @@ impl Webhook {
                 was_retyped: false,
                 filter: None,
                 uid: None,
-                url,
+                destination,
                 name: None,
                 signing,
                 status: WebhookStatus::Active,
@@ -150,6 +164,10 @@ impl Webhook {
                 catch_up: false,
                 public_key: None,
                 previous_secret_expires_at: None,
+                oauth: None,
+                client_certificate: None,
+                trusted_authority: None,
+                retry_schedule: None,
             },
             revision: 0,
             health: Health::default(),
@@ -194,10 +212,15 @@ impl Webhook {
         self.settings.event_types = event_types;
     }
 
-    /// Changes the URL. A new one starts with no streak.
-    pub(crate) fn move_to(&mut self, url: Url) {
-        if url != self.settings.url {
-            self.settings.url = url;
+    /// Whether its receiver fetches its deliveries.
+    pub fn is_polled(&self) -> bool {
+        self.settings.destination == Destination::Poll
+    }
+
+    /// Changes the destination. A new one starts with no streak.
+    pub(crate) fn move_to(&mut self, destination: Destination) {
+        if destination != self.settings.destination {
+            self.settings.destination = destination;
             self.health.clear_streak();
         }
     }
@@ -240,6 +263,8 @@ impl Webhook {
     pub(crate) fn delete(&mut self, now: Time, retention: Duration) {
         self.settings.status = WebhookStatus::Deleted;
         self.settings.credentials = None;
+        self.settings.client_certificate = None;
+        self.settings.trusted_authority = None;
         self.settings.expires_at = Some(Expiry::at(now + retention));
         self.health.clear_streak();
     }
@@ -250,7 +275,7 @@ impl Webhook {
     /// An active and healthy webhook, for unit tests.
     pub(crate) fn example() -> Self {
         let types = EventTypes::new(vec!["*".parse().unwrap()]).unwrap();
-        let url = "https://example.com/hook".parse().unwrap();
+        let url = Destination::Url("https://example.com/hook".parse().unwrap());
         let company = "acme".parse().unwrap();
         Self {
             webhook_id: "wh_1".parse().unwrap(),

@@ -29,7 +29,9 @@ impl Model {
             && stored["status"] == "pending"
             && (delivery.status.is_empty() || self.is_erased(stored));
 
-        if is_new_attempt {
+        if is_new_attempt && last["takenBy"] == "poller" {
+            self.poll_confirmed(&mut delivery, stored);
+        } else if is_new_attempt {
             match delivery.unrecorded.take() {
                 Some(sent) if sent.post.invocation == invocation => {
                     self.attempt_recorded(&mut delivery, &sent.post, text(&last["trigger"]), now);
@@ -43,6 +45,7 @@ impl Model {
                 status: "pending",
                 unrecorded: delivery.unrecorded,
                 views: delivery.views,
+                was_polled: delivery.was_polled,
                 ..Delivery::default()
             };
         } else if delivery.is_scheduled() && stored["status"] != delivery.status {

@@ -9,6 +9,7 @@ mod follow_ups;
 mod limits;
 pub(super) mod missed;
 mod own_events;
+mod polls;
 mod posts;
 pub(super) mod secrets;
 mod suspension;
@@ -75,6 +76,8 @@ pub(super) struct Delivery {
     pub(super) is_shadow: bool,
     pub(super) was_ever_shadow: bool,
     pub(super) is_backfilled: bool,
+    /// A poller has had it in a page.
+    was_polled: bool,
     /// When it entered the index of failures.
     pub(super) indexed_at: Option<i64>,
     /// The readings of its webhook that its last POST may have gone by.

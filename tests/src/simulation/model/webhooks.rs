@@ -57,10 +57,12 @@ impl Model {
                     "active"
                 };
                 webhook.follow_ups.catches_up = command["catchUp"] == true;
-                webhook.secrets.replace(command, asked_at, now);
+                if command["secret"].is_string() {
+                    webhook.secrets.replace(command, asked_at, now);
+                }
                 webhook.limits.change(command);
                 webhook.company = text(&command["companyId"]).to_owned();
-                webhook.url = text(&command["url"]).to_owned();
+                webhook.url = command["url"].as_str().unwrap_or_default().to_owned();
             }
             "regenerateSecret" => webhook.secrets.replace(command, asked_at, now),
             "pauseWebhook" if webhook.status != "suspended" => webhook.status = "paused",
@@ -112,7 +114,8 @@ impl Model {
         let stored = webhook.stored.clone();
         let since = millis(&stored["streakSince"]);
         let abandoned = stored["streakAbandoned"].as_u64().unwrap_or(0);
-        let found = json!([stored["status"], stored["url"], since, abandoned]);
+        let url = stored["url"].as_str().unwrap_or_default();
+        let found = json!([stored["status"], url, since, abandoned]);
         let summary =
             |it: &Webhook| json!([it.status, it.url, it.streak_since, it.abandoned.len()]);
 

@@ -57,6 +57,7 @@ fn numbers(visit: &Visit) -> Markup {
     let timeout = duration_text(*request_timeout);
     let waits: Vec<_> = retries
         .schedule
+        .0
         .iter()
         .copied()
         .map(duration_text)

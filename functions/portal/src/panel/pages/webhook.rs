@@ -103,7 +103,7 @@ pub(crate) async fn show(visit: Extension<Visit>, id: Id<WebhookId>) -> PageResu
         (how_to_verify(&visit, &webhook))
     };
     View::new("/webhooks", visit.name_of(&webhook), content)
-        .lead(code(&webhook.url))
+        .lead(code(webhook.address()))
         .actions(actions(&visit, &webhook))
         .show()
 }

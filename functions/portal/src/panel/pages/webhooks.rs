@@ -65,7 +65,7 @@ fn matches_search(visit: &Visit, webhook: &WebhookView, wanted: &str) -> bool {
     let mut texts = vec![
         visit.name_of(webhook),
         visit.types_of(webhook),
-        webhook.url.clone(),
+        webhook.address().to_owned(),
         webhook.id.to_string(),
     ];
     texts.extend(webhook.event_types.iter().map(ToString::to_string));

@@ -151,8 +151,8 @@ impl Visit {
 fn destination(delivery: &DeliveryView, webhook: Option<&WebhookView>) -> Markup {
     let name = webhook.and_then(|webhook| webhook.name.as_ref());
     let url = match delivery.attempts.last() {
-        Some(attempt) => Some(&attempt.url),
-        None => webhook.map(|webhook| &webhook.url),
+        Some(attempt) => Some(attempt.url.as_str()),
+        None => webhook.map(|webhook| webhook.address()),
     };
     html! {
         p.url {

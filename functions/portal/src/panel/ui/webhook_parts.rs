@@ -46,7 +46,7 @@ impl Visit {
                     " " span.badge.warning { (self.say("responde devagar", "answers slowly")) }
                 }
                 @if webhook.name.is_some() { span.faint { " · " (self.types_of(webhook)) } }
-                code.url { (webhook.url) }
+                code.url { (webhook.address()) }
             }
         }
     }

@@ -108,7 +108,7 @@ fn status_options(visit: &Visit) -> Options {
 
 fn webhook_options(visit: &Visit, webhooks: &[WebhookView]) -> Options {
     let option = |webhook: &WebhookView| {
-        let text = format!("{} → {}", visit.name_of(webhook), webhook.url);
+        let text = format!("{} → {}", visit.name_of(webhook), webhook.address());
         (webhook.id.to_string(), text)
     };
     webhooks.iter().map(option).collect()

@@ -90,7 +90,7 @@ fn fields_of(webhook: &WebhookView) -> UrlEncoded {
     let filter = webhook.filter.as_ref().map(shown);
 
     let mut fields = UrlEncoded::default()
-        .with("url", &webhook.url)
+        .with("url", webhook.address())
         .with("name", webhook.name.as_ref().map_or("", Name::as_str))
         .with("signing", webhook.signing)
         .with("perSecond", per_second.unwrap_or_default())
@@ -157,7 +157,7 @@ impl Changes {
 
         let has_new_value = headers.values().any(Value::is_string);
         let keeps_url = !self.arguments.contains_key("url");
-        let has_moved = saved.is_some_and(|it| origin(&it.url) != origin(opening.get("url")));
+        let has_moved = saved.is_some_and(|it| origin(it.address()) != origin(opening.get("url")));
         if has_new_value && keeps_url && has_moved {
             return Err(StaleForm::UrlHasMoved.about("url"));
         }
