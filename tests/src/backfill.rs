@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 
 use crate::support::{
-    App, SCHEDULE, START, assert_refused, event_of, hours, invoice, minutes, pluck, seconds,
-    tap::Failure, with,
+    App, SCHEDULE, START, assert_contains, assert_refused, event_of, hours, invoice, minutes,
+    pluck, seconds, tap::Failure, text, with,
 };
 
 /// A job's matched, delivered, failed and skipped.
@@ -356,4 +356,20 @@ async fn it_is_refused_with_the_cause_and_shares_the_limit_on_bulk_resends() {
 
     app.command("pauseWebhook", webhook.clone()).await;
     assert_refused(&asked(json!({})).await, "conflict", "paused");
+}
+
+#[tokio::test]
+async fn the_panels_offer_reaches_back_before_the_webhook_and_to_the_event_that_led_there() {
+    let app = App::start().await;
+    app.skip(hours(20 * 24));
+    let webhook = app.webhook_for("usd").await;
+    let member = app.signed_in(42, "ana@example.com", true).await;
+    let offer = format!("/webhooks/{}/backfill", text(&webhook["webhookId"]));
+
+    for (query, from) in [
+        ("widened=1", "2100-01-14T00:00"),
+        ("since=2100-01-02", "2100-01-02T00:00"),
+    ] {
+        assert_contains(&member.get(&format!("{offer}?{query}")).await.text, from);
+    }
 }

@@ -250,7 +250,12 @@ async fn an_event_that_was_refused_for_reusing_an_id_is_found_by_its_own_externa
         ["a refused"]
     );
 
+    assert_eq!(listed(&app, json!({})).await, ["a refused", "a accepted"]);
+    let member = app.signed_in(42, "ana@example.com", true).await;
+    assert!(member.get("/trace?eventId=a").await.text.contains("INV-9"));
+
     app.send(reusing("A")).await;
+    assert_eq!(listed(&app, json!({})).await, ["a accepted"]);
     assert_eq!(
         listed(&app, json!({"externalId": "A"})).await,
         ["a accepted"]
@@ -333,4 +338,26 @@ async fn a_company_reads_its_events_through_the_api_whatever_their_ids_hold() {
     assert_eq!(by_path["body"], app.receiver.last().body);
     let stranger = app.with_key(7, true).await;
     assert_eq!(stranger.get("/v1/events/c").await.status, 404);
+}
+
+#[tokio::test]
+async fn outer_spaces_on_either_side_do_not_hide_an_event() {
+    let app = App::start().await;
+    app.webhook_for("usd").await;
+    app.send(with(invoice("a", "usd"), json!({"externalId": "INV-1 "})))
+        .await;
+    app.send(invoice(" b ", "usd")).await;
+
+    assert_eq!(
+        listed(&app, json!({"externalId": " INV-1"})).await,
+        ["a accepted"]
+    );
+    for (typed, id) in [(" a ", "a"), (" b ", " b ")] {
+        for command in ["getEvent", "traceEvent"] {
+            assert_eq!(
+                app.command(command, json!({"eventId": typed})).await["event"]["id"],
+                id
+            );
+        }
+    }
 }

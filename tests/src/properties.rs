@@ -2,7 +2,6 @@
 
 use pombo_shared::{
     base::time::Time,
-    rules::webhook::retry_schedule::RetrySchedule,
     rules::{
         event::Event,
         settings::{DEFAULTS, Settings},
@@ -164,7 +163,7 @@ proptest! {
             settings("POMBO_RETRY_SCHEDULE", &written.join(&comma))
                 .unwrap()
                 .retries
-                .schedule,
+                .schedule.0,
             expected
         );
     }

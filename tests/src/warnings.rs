@@ -112,8 +112,8 @@ async fn a_name_or_a_pattern_that_is_nearly_a_known_one_gets_a_warning() {
     assert_eq!(
         warnings(&app, types, Value::Null).await,
         json!([
-            "\"invoice.payd\" is not in the catalogue; did you mean invoice.paid?",
-            "\"invoices.*\" is not in the catalogue; did you mean invoice.*?",
+            "\"invoice.payd\" is not a known type; did you mean invoice.paid?",
+            "\"invoices.*\" is not a known type; did you mean invoice.*?",
         ])
     );
 }
@@ -163,5 +163,19 @@ async fn the_preview_counts_among_the_latest_hundred_events() {
     assert_eq!(
         preview("*", json!({"data": {"currency": ["usd"]}})).await,
         json!([100, 0])
+    );
+}
+
+#[tokio::test]
+async fn a_name_that_is_nearly_one_that_was_sent_gets_a_warning_with_no_catalogue() {
+    let app = App::start().await;
+    app.webhook_for("usd").await;
+    app.send(invoice("a", "usd")).await;
+
+    let created = app.create(json!({"eventTypes": ["invoice.payd"]})).await;
+
+    assert_contains(
+        text(&created["warnings"][0]["message"]),
+        "did you mean invoice.paid?",
     );
 }

@@ -107,6 +107,13 @@ pub fn nearest<'a>(
         .min_by_key(|(_, mistakes)| *mistakes)
 }
 
+/// The candidate that `typed` is probably a misspelling of: one that is one or two mistakes away.
+pub fn near_miss<'a>(typed: &str, candidates: impl Iterator<Item = &'a str>) -> Option<&'a str> {
+    let of_like_length = candidates.filter(|it| it.len().abs_diff(typed.len()) <= 2);
+    let (candidate, mistakes) = nearest(typed, of_like_length)?;
+    (1..=2).contains(&mistakes).then_some(candidate)
+}
+
 /// The first `bytes` of a SHA-256, in hex.
 pub fn digest(text: &str, bytes: usize) -> String {
     hex::encode(&Sha256::digest(text)[..bytes])

@@ -133,7 +133,7 @@ fn parsed<T: FromStr<Err = Refusal>>(value: Value) -> Result<T, Refusal> {
 }
 
 fn external_id(value: Value) -> Result<ExternalId, Refusal> {
-    let stored = searchable(id_text(value)?).ok_or(BadArgument::Empty)?;
+    let stored = searchable(&id_text(value)?).ok_or(BadArgument::Empty)?;
     Ok(ExternalId(stored))
 }
 

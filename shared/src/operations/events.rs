@@ -143,7 +143,7 @@ async fn page_of_log(
 impl GetEvent {
     async fn run(self, caller: &Caller<'_>) -> Result<EventWithBody> {
         let store = caller.services.store.events();
-        let id = &self.event_id;
+        let id = &caller.id_as_stored(self.event_id).await?;
         if let Some(kept) = store.get(&caller.company, id).await?
             && !kept.erased
         {

@@ -11,7 +11,7 @@ use super::{
 use crate::{
     aws::{fault::Fault, store::until_saved},
     base::{
-        ids::{CompanyId, EventId, JobId},
+        ids::{CompanyId, EventId, JobId, WebhookId},
         time::Time,
     },
     reasons,
@@ -69,6 +69,11 @@ pub struct JobView {
     #[serde(flatten)]
     pub counts: Counts,
     pub created_at: Time,
+    /// The webhook that a bulk resend or a back-fill keeps to, if any.
+    pub webhook_id: Option<WebhookId>,
+    /// The start of its period, if it has one.
+    pub from: Option<Time>,
+    pub to: Option<Time>,
 }
 
 impl From<Job> for JobReply {
@@ -90,7 +95,15 @@ impl JobView {
             Plan::Requeue { .. } => "requeueStranded",
             Plan::Reseal { .. } => "rotateKey",
         };
+        let (webhook_id, filter) = match job.plan {
+            Plan::Resend(plan) => (plan.filter.webhook_id.clone(), plan.filter),
+            Plan::Backfill(plan) => (Some(plan.webhook_id), plan.filter),
+            _ => Default::default(),
+        };
         Self {
+            webhook_id,
+            from: filter.from,
+            to: filter.to,
             id: job.job_id,
             kind,
             status: job.status,

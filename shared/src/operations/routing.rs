@@ -9,22 +9,13 @@ use super::{
     warnings::Warning, webhooks::resolve_types,
 };
 use crate::{
-    aws::{fault::Fault, store::log::Search},
+    aws::fault::Fault,
     rules::{
-        delivery::log_filter::LogFilter,
-        event::{
-            filter::Verdict,
-            logged::{EventOutcome, LoggedEvent},
-            type_pattern::EventTypes,
-        },
+        event::{filter::Verdict, logged::LoggedEvent, type_pattern::EventTypes},
         webhook::subscription::Subscription,
     },
 };
 
-/// How many of the company's latest events a preview tries.
-const PREVIEWED_EVENTS: usize = 100;
-/// The most rows of the log that it reads to find them.
-const READ_BUDGET: usize = 4000;
 /// How many events are read at once. Each may be 1 MiB.
 const READ_AT_ONCE: usize = 8;
 
@@ -61,7 +52,7 @@ impl PreviewRouting {
         };
 
         let mut subscription = Subscription::new(types, filter)?;
-        for events in latest_events(caller).await?.chunks(READ_AT_ONCE) {
+        for events in caller.latest_events().await?.chunks(READ_AT_ONCE) {
             if subscription.is_spent() {
                 break;
             }
@@ -70,29 +61,6 @@ impl PreviewRouting {
         }
         Ok(preview)
     }
-}
-
-/// The company's latest events, less the refused ones, which no webhook can get.
-async fn latest_events(caller: &Caller<'_>) -> Result<Vec<LoggedEvent>, Fault> {
-    let search = Search {
-        company: &caller.company,
-        filter: &LogFilter::default(),
-        newest_first: true,
-        after: None,
-        expected: PREVIEWED_EVENTS,
-    };
-    let mut log = caller.services.store.log().open_events(search).await?;
-
-    let mut events = Vec::new();
-    let mut rows_read = 0;
-    while events.len() < PREVIEWED_EVENTS
-        && rows_read < READ_BUDGET
-        && let Some(step) = log.next().await?
-    {
-        rows_read += step.cost;
-        events.extend(step.event.filter(|it| it.outcome != EventOutcome::Refused));
-    }
-    Ok(events)
 }
 
 /// Counts the events that the subscription wants. Only a filter needs their bodies.

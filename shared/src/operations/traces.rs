@@ -77,6 +77,8 @@ pub struct TracedEvent {
     pub reason: Option<String>,
     /// Why a later message with the id of this accepted event was refused.
     pub later_refusal: Option<String>,
+    /// The external id of that later message, if it had one.
+    pub later_external_id: Option<String>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -105,7 +107,7 @@ impl TraceEvent {
     async fn run(self, caller: &Caller<'_>) -> Result<EventTrace> {
         let store = &caller.services.store;
         let company = &caller.company;
-        let id = self.event_id;
+        let id = caller.id_as_stored(self.event_id).await?;
         let (accepted, trace) = futures::try_join!(
             store.events().get(company, &id),
             store.events().trace(company, &id)
@@ -120,6 +122,18 @@ impl TraceEvent {
             Some(trace) => EventTrace::of_unaccepted(caller, id, trace).await,
             None => Err(unknown_event(caller, &id)),
         }
+    }
+}
+
+impl Caller<'_> {
+    /// The id without the outer spaces that pasting adds, unless an event really has them.
+    pub(super) async fn id_as_stored(&self, typed: EventId) -> Result<EventId> {
+        let trimmed: EventId = typed.as_str().trim().parse()?;
+        let events = self.services.store.events();
+        if trimmed != typed && events.knows(&self.company, &typed).await? {
+            return Ok(typed);
+        }
+        Ok(trimmed)
     }
 }
 
@@ -155,6 +169,7 @@ impl EventTrace {
             && let TraceOutcome::Refused { reason } = trace.fate
         {
             event.later_refusal = Some(reason);
+            event.later_external_id = trace.external_id;
         }
 
         let routing = Routing {
@@ -206,6 +221,7 @@ impl TracedEvent {
             event_type: None,
             reason: None,
             later_refusal: None,
+            later_external_id: None,
         }
     }
 

@@ -1,4 +1,4 @@
-//! Checks a webhook's types and filter against the catalogue, for what is probably a mistake.
+//! Checks a webhook's types and filter for what is probably a mistake.
 
 use futures::future::try_join_all;
 use serde::Serialize;
@@ -6,15 +6,26 @@ use utoipa::ToSchema;
 
 use super::{caller::Caller, error::Result};
 use crate::{
+    aws::{fault::Fault, store::log::Search},
     rules::{
+        delivery::log_filter::LogFilter,
         event::{
-            BodyForm, catalogue::Listed, filter::Filter, samples::sample, type_pattern::EventTypes,
+            BodyForm,
+            catalogue::Listed,
+            filter::Filter,
+            logged::{EventOutcome, LoggedEvent},
+            samples::sample,
+            type_pattern::EventTypes,
         },
         webhook::warnings::{self, FieldSearch},
     },
     services::catalogue::Edition,
 };
 
+/// How many of the company's latest events are looked at.
+const LATEST_EVENTS: usize = 100;
+/// The most rows of the log that are read to find them.
+const READ_BUDGET: usize = 4000;
 /// The most bytes of samples and schemas in which a filter's fields are looked for.
 const MAX_DETAIL_BYTES: usize = 4 << 20;
 /// How many types' samples and schemas are read at once.
@@ -36,7 +47,14 @@ impl Caller<'_> {
         types: &EventTypes,
         filter: Option<&str>,
     ) -> Result<Vec<Warning>> {
-        let mut doubts = warnings::about_types(types, &edition.catalogue);
+        let mut known: Vec<_> = edition.catalogue.listed().map(|it| it.name).collect();
+        // A type that is being sent need not be in the catalogue.
+        if !warnings::unknown_entries(types, &known).is_empty() {
+            let latest = self.latest_events().await?;
+            known.extend(latest.into_iter().filter_map(|event| event.event_type));
+        }
+
+        let mut doubts = warnings::about_types(types, &known);
         if let Some(filter) = filter {
             let mut search = FieldSearch::new(&Filter::parse(filter)?);
             let is_whole = self.look_for_fields(&mut search, edition, types).await?;
@@ -54,6 +72,29 @@ impl Caller<'_> {
             message: doubt.reason.sentence(self.language),
         });
         Ok(warnings.collect())
+    }
+
+    /// The company's latest events, less the refused ones, which no webhook can get.
+    pub(super) async fn latest_events(&self) -> Result<Vec<LoggedEvent>, Fault> {
+        let search = Search {
+            company: &self.company,
+            filter: &LogFilter::default(),
+            newest_first: true,
+            after: None,
+            expected: LATEST_EVENTS,
+        };
+        let mut log = self.services.store.log().open_events(search).await?;
+
+        let mut events = Vec::new();
+        let mut rows_read = 0;
+        while events.len() < LATEST_EVENTS
+            && rows_read < READ_BUDGET
+            && let Some(step) = log.next().await?
+        {
+            rows_read += step.cost;
+            events.extend(step.event.filter(|it| it.outcome != EventOutcome::Refused));
+        }
+        Ok(events)
     }
 
     /// Looks in each of the types until all the fields are found. False if the budget ran out.

@@ -8,6 +8,7 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio_rustls::TlsAcceptor;
 use tokio_rustls::rustls::{
     RootCertStore, ServerConfig,
+    crypto::aws_lc_rs,
     pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject},
     server::WebPkiClientVerifier,
 };
@@ -97,18 +98,19 @@ impl TlsFront {
 }
 
 fn config(identity: &Value, clients_of: Option<&Authority>) -> ServerConfig {
+    let provider = Arc::new(aws_lc_rs::default_provider());
     let verifier = match clients_of {
         Some(authority) => {
             let mut roots = RootCertStore::empty();
             roots.add(authority.der().to_vec().into()).unwrap();
-            WebPkiClientVerifier::builder(roots.into()).build().unwrap()
+            WebPkiClientVerifier::builder_with_provider(roots.into(), provider.clone()).build().unwrap()
         }
         None => WebPkiClientVerifier::no_client_auth(),
     };
     let pem = |part: &str| text(&identity[part]).as_bytes();
     let chain = vec![CertificateDer::from_pem_slice(pem("certificate")).unwrap()];
     let key = PrivateKeyDer::from_pem_slice(pem("privateKey")).unwrap();
-    ServerConfig::builder()
+    ServerConfig::builder_with_provider(provider).with_safe_default_protocol_versions().unwrap()
         .with_client_cert_verifier(verifier)
         .with_single_cert(chain, key)
         .unwrap()

@@ -24,11 +24,11 @@ reasons! {
         NotPaused: Conflict =>
             "o webhook não está pausado", "the webhook is not paused";
         Paused: Conflict =>
-            "o webhook está pausado; reative-o antes de reenviar",
-            "the webhook is paused; reactivate it before resending";
+            "o webhook está pausado; reative-o antes",
+            "the webhook is paused; reactivate it first";
         Suspended: Conflict =>
-            "o webhook está suspenso; reative-o antes de reenviar",
-            "the webhook is suspended; reactivate it before resending";
+            "o webhook está suspenso; reative-o antes",
+            "the webhook is suspended; reactivate it first";
         Deleted: Conflict =>
             "o webhook foi excluído, então nada pode ser reenviado a ele",
             "the webhook was deleted, so nothing can be resent to it";

@@ -81,10 +81,9 @@ impl LogFilter {
             .outage_since
             .is_none_or(|since| delivery.missed_at() >= since);
         let fits_type = self.takes_type(Some(&delivery.event_type));
-        let fits_external_id = self
-            .external_id
-            .as_ref()
-            .is_none_or(|wanted| delivery.external_id == searchable(wanted.clone()));
+        // Earlier formats stored an id with its outer spaces.
+        let external_id = delivery.external_id.as_deref().and_then(searchable);
+        let fits_external_id = self.external_id.is_none() || external_id == self.external_id;
 
         fits_status && fits_shadow && fits_missed && fits_outage && fits_type && fits_external_id
     }

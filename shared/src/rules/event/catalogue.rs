@@ -14,7 +14,7 @@ use super::{
 use crate::base::{
     language::Language,
     refusal::Refusal,
-    text::{nearest, quoted},
+    text::{near_miss, nearest, quoted},
 };
 
 pub(crate) const MAX_REGISTERED_TYPES: usize = 1000;
@@ -107,12 +107,7 @@ impl Catalogue {
 
     /// The known name that this one is probably a misspelling of.
     pub fn near_miss(&self, name: &EventType) -> Option<&str> {
-        let of_like_length = self
-            .names()
-            .filter(|known| known.len().abs_diff(name.name().len()) <= 2);
-        nearest(name.name(), of_like_length)
-            .filter(|(_, mistakes)| (1..=2).contains(mistakes))
-            .map(|(known, _)| known)
+        near_miss(name.name(), self.names())
     }
 
     /// Every known type: the registered ones, then the built-in ones that they do not replace.

@@ -23,6 +23,9 @@ reasons! {
         Spelling { name: Quoted }: Invalid =>
             "{name} deve ter de 1 a {MAX_NAME_BYTES} letras, dígitos ou caracteres de _-.:/",
             "{name} must be 1 to {MAX_NAME_BYTES} letters, digits or characters of _-.:/";
+        Pattern { name: Quoted }: Invalid =>
+            "{name} é um padrão, e aqui cabe o nome de um só tipo",
+            "{name} is a pattern, and this takes the name of one type";
         Unknown { name: Quoted }: Invalid =>
             "{name} não é um tipo conhecido nem um nome com pontos, como invoice.paid",
             "{name} is neither a known type nor a dotted name such as invoice.paid";
@@ -77,6 +80,9 @@ impl FromStr for EventType {
         let text = text.trim();
         if text.contains(|c: char| c.is_ascii_digit()) && text.parse::<f64>().is_ok() {
             return Err(BadType::Number.into());
+        }
+        if text.ends_with('*') {
+            return Err(BadType::Pattern { name: quoted(text) }.into());
         }
         if text.is_empty() || !is_well_spelled(text) {
             return Err(BadType::Spelling { name: quoted(text) }.into());

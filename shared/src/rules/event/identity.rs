@@ -52,12 +52,17 @@ impl Identity {
         let own_id = enveloped.and_then(|data| fields.id_in(data).ok()?);
 
         let external_id = find(message, "externalId").or_else(|| find(data?, "ExternalId"));
-        let type_name = type_name.and_then(Json::as_id);
+        let type_name = type_name.and_then(Json::as_id).map(|name| match form {
+            Form::EventBridge => name.trim().replace(' ', "_"),
+            _ => name,
+        });
         Self {
             company_id,
             event_id: own_id.or(outer_id),
-            event_type: type_name.and_then(|name| name.trim().replace(' ', "_").parse().ok()),
-            external_id: external_id.and_then(Json::as_id).and_then(searchable),
+            event_type: type_name.and_then(|name| name.parse().ok()),
+            external_id: external_id
+                .and_then(Json::as_id)
+                .and_then(|id| searchable(&id)),
         }
     }
 }

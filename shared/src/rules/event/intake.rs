@@ -179,11 +179,7 @@ impl Intake {
 /// The id that the log can be searched by: the event's own field, or else the one in its data.
 fn external_id(event: &Published) -> Option<String> {
     let in_data = || data::find(&event.data, "ExternalId").and_then(Json::as_id);
-    event
-        .external_id
-        .clone()
-        .or_else(in_data)
-        .and_then(searchable)
+    searchable(&event.external_id.clone().or_else(in_data)?)
 }
 
 fn object(text: &str) -> Result<Entries<'_>, Refusal> {

@@ -110,12 +110,13 @@ impl Event {
     }
 }
 
-/// An external id as it is stored and searched for. Each delivery repeats it and should stay under
-/// 1 KB, so a long one is kept as a digest. An empty one is none, and could not be an index's key.
-pub(crate) fn searchable(external_id: String) -> Option<String> {
+/// An external id as it is stored and searched for, without outer spaces. Each delivery repeats it
+/// and should stay under 1 KB, so a long one is kept as a digest. An empty one is none.
+pub(crate) fn searchable(external_id: &str) -> Option<String> {
+    let external_id = external_id.trim();
     match external_id.len() {
         0 => None,
-        1..=128 => Some(external_id),
-        _ => Some(digest(&external_id, 32)),
+        1..=128 => Some(external_id.to_owned()),
+        _ => Some(digest(external_id, 32)),
     }
 }

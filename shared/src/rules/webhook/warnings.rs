@@ -7,11 +7,11 @@ use serde_json::Value;
 use crate::{
     base::{
         refusal::{Reason, Refusal},
-        text::{Quoted, nearest, quoted},
+        text::{Quoted, near_miss, quoted},
     },
     reasons,
     rules::event::{
-        catalogue::Catalogue,
+        EventType,
         filter::{Filter, FilterMatcher, paths::FieldPath},
         schema::named_fields::names_field,
         type_pattern::{EventTypes, TypePattern},
@@ -24,8 +24,8 @@ const MAX_FIELDS: usize = 50;
 reasons! {
     enum Doubt {
         NearType { name: Quoted, meant: String }: Invalid =>
-            "{name} não está no catálogo; seria {meant}?",
-            "{name} is not in the catalogue; did you mean {meant}?";
+            "{name} não é um tipo conhecido; seria {meant}?",
+            "{name} is not a known type; did you mean {meant}?";
         DataAsRoot { path: Quoted, meant: Quoted }: Invalid =>
             "a raiz de um filtro já é o data do evento, então {path} provavelmente nunca \
              corresponde; escreva {meant}",
@@ -43,16 +43,22 @@ reasons! {
     }
 }
 
+/// The entries that match no known type.
+pub fn unknown_entries<'a>(types: &'a EventTypes, known: &[EventType]) -> Vec<&'a TypePattern> {
+    let is_unknown = |entry: &&TypePattern| !known.iter().any(|name| entry.matches(name));
+    types.entries().iter().filter(is_unknown).collect()
+}
+
 /// Warns of each entry that matches no known type, but nearly does.
-pub fn about_types(types: &EventTypes, catalogue: &Catalogue) -> Vec<Refusal> {
+pub fn about_types(types: &EventTypes, known: &[EventType]) -> Vec<Refusal> {
+    let names = || known.iter().map(EventType::name);
     let mut warnings = Vec::new();
-    for entry in types.entries() {
-        if catalogue.listed().any(|known| entry.matches(&known.name)) {
-            continue;
-        }
+    for entry in unknown_entries(types, known) {
         let meant = match entry {
-            TypePattern::Exactly(name) => catalogue.near_miss(name).map(str::to_owned),
-            TypePattern::StartingWith(start) => near_pattern(start, catalogue),
+            TypePattern::Exactly(name) => near_miss(name.name(), names()).map(str::to_owned),
+            TypePattern::StartingWith(start) => {
+                near_miss(start, names().flat_map(starts_of)).map(|meant| format!("{meant}*"))
+            }
         };
         if let Some(meant) = meant {
             let name = quoted(&entry.to_string());
@@ -62,22 +68,10 @@ pub fn about_types(types: &EventTypes, catalogue: &Catalogue) -> Vec<Refusal> {
     warnings
 }
 
-/// The pattern of known types that `start*` is probably a misspelling of.
-fn near_pattern(start: &str, catalogue: &Catalogue) -> Option<String> {
-    let names: Vec<_> = catalogue.listed().map(|known| known.name).collect();
-    let mut starts: Vec<&str> = names
-        .iter()
-        .flat_map(|name| {
-            let name = name.name();
-            name.match_indices(['.', '/', ':'])
-                .map(|(at, _)| &name[..=at])
-        })
-        .filter(|known| known.len().abs_diff(start.len()) <= 2)
-        .collect();
-    starts.dedup();
-
-    let (meant, mistakes) = nearest(start, starts)?;
-    (mistakes <= 2).then(|| format!("{meant}*"))
+/// Each start of a name after which a pattern may have its `*`.
+fn starts_of(name: &str) -> impl Iterator<Item = &str> {
+    name.match_indices(['.', '/', ':'])
+        .map(|(at, _)| &name[..=at])
 }
 
 /// Looks for a filter's fields in the samples and schemas of its types.

@@ -6,9 +6,13 @@ use axum::Extension;
 use maud::{Markup, html};
 use pombo_shared::{
     base::{ids::WebhookId, refusal::Refusal, time::Time},
-    operations::{backfill::Backfill, error::Error, views::WebhookView, webhooks::WrongStatus},
+    operations::{
+        backfill::Backfill, error::Error, events::ListEvents, views::WebhookView,
+        webhooks::WrongStatus,
+    },
     rules::webhook::WebhookStatus,
 };
+use serde_json::json;
 
 use crate::{
     http::{path_id::Id, url_encoded::UrlEncoded},
@@ -24,7 +28,7 @@ use crate::{
 };
 
 const FIELDS: [&str; 4] = ["from", "to", "eventType", "perSecond"];
-/// How far back the form starts, unless the webhook has just been widened.
+/// How far back the form starts, at least.
 const USUAL_PERIOD: Duration = Duration::from_hours(7 * 24);
 
 /// The card that offers a back-fill to a webhook that has just been created.
@@ -60,14 +64,14 @@ pub(crate) async fn offer(visit: Extension<Visit>, id: Id<WebhookId>) -> PageRes
     page(&visit, &webhook, &typed, Vec::new()).await
 }
 
-/// A widened webhook may have gone without events for all its life.
+/// The usual period, or more: a widened webhook may have gone without events for all its life, and
+/// an event's page names that event's time.
 fn suggested_start(visit: &Visit, webhook: &WebhookView) -> Time {
     let now = visit.services.now();
-    let start = if visit.fields.has("widened") {
-        webhook.created_at
-    } else {
-        now - USUAL_PERIOD
-    };
+    let of_the_webhook = visit.fields.has("widened").then_some(webhook.created_at);
+    let of_the_event = visit.fields.get("since").parse().ok();
+    let earlier = of_the_webhook.into_iter().chain(of_the_event);
+    let start = earlier.fold(now - USUAL_PERIOD, Time::min);
     start.max(now - visit.services.settings.retention)
 }
 
@@ -118,7 +122,19 @@ async fn page(
 async fn backfill_form(form: &Form<'_>, webhook: &WebhookView) -> Result<Markup, Error> {
     let visit = form.visit;
     let edition = visit.services.catalogue().await?;
-    let types = type_options(visit, slice::from_ref(webhook), &edition.catalogue);
+    let mut types = type_options(visit, slice::from_ref(webhook), &edition.catalogue);
+    // A type that has been sent need not be in the catalogue.
+    let latest = visit.run_with::<ListEvents>(json!({"limit": 200})).await?;
+    for name in latest
+        .items
+        .into_iter()
+        .filter_map(|event| event.event_type)
+    {
+        let is_wanted = webhook.event_types.iter().any(|entry| entry.matches(&name));
+        if is_wanted && types.iter().all(|(listed, _)| listed != name.name()) {
+            types.push((name.to_string(), visit.label_of(&name).to_owned()));
+        }
+    }
     let explanation = visit.say(
         "Um envio retroativo manda cada evento guardado do período que os tipos e o filtro atuais \
          aceitam, do mais antigo ao mais recente. O que já teve uma entrega a este webhook não vai \

@@ -163,8 +163,10 @@ fn results(visit: &Visit, filter: &UrlEncoded, page: &Page<LoggedEvent>) -> Mark
         )
     } else if filter.has("q") {
         visit.say(
-            "Digite o id inteiro, com as mesmas maiúsculas. Um evento antigo pode ter expirado.",
-            "Type the whole id, in the same letter case. An old event may have expired.",
+            "Digite o id ou o id externo inteiro do evento, com as mesmas maiúsculas, e tente sem \
+             tipo nem período. Um evento antigo pode ter expirado.",
+            "Type the event's whole id or external id, in the same letter case, and try with no \
+             type or period. An old event may have expired.",
         )
     } else {
         visit.say(

@@ -134,10 +134,14 @@ pub(crate) async fn progress(visit: Extension<Visit>, id: Id<JobId>) -> PageResu
     let job = visit.run(GetJob { job_id }).await?.job;
     let is_running = job.status == JobStatus::Running;
 
+    let webhooks = visit.webhooks().await?;
+    let webhook = webhooks
+        .iter()
+        .find(|it| Some(&it.id) == job.webhook_id.as_ref());
     let notes = if job.kind == BACKFILL {
         backfill_notes(&visit, &job)
     } else if job.counts.skipped > 0 {
-        why_skipped(&visit, &visit.webhooks().await?)
+        why_skipped(&visit, &webhooks)
     } else {
         Markup::default()
     };
@@ -151,12 +155,22 @@ pub(crate) async fn progress(visit: Extension<Visit>, id: Id<JobId>) -> PageResu
 
     let content = html! {
         div.card.narrow.stack {
+            @if let Some(webhook) = webhook { (visit.webhook_summary(webhook)) }
+            @if let Some(from) = job.from {
+                p {
+                    (visit.say("Eventos desde ", "Events since ")) (moment(from))
+                    @if let Some(to) = job.to { (visit.say(", até ", ", up to ")) (moment(to)) }
+                }
+            }
             // The bar has no value while the job runs, since its total is known only at the end.
             progress value=[attribute_if(!is_running, 1)] aria-label=(title) {}
             dl.facts.tallies {
                 @for (label, count) in tallies(&visit, &job) { (fact(label, count)) }
             }
             (notes)
+            @if let Some(webhook) = webhook.filter(|it| it.missed_since.is_some() && !is_running) {
+                (still_missed(&visit, webhook))
+            }
             div.actions {
                 a.button href=(logs) { (visit.say("Ver logs", "See logs")) }
                 @if is_running && visit.can_manage() {
@@ -205,6 +219,18 @@ fn backfill_notes(visit: &Visit, job: &JobView) -> Markup {
         @if job.counts.failed > 0 { p { (failed) } }
         @if job.counts.skipped > 0 { p { (skipped) } }
     }
+}
+
+/// Leads on to what was held or abandoned, which another back-fill would not send.
+fn still_missed(visit: &Visit, webhook: &WebhookView) -> Markup {
+    let text = visit.say(
+        "Este webhook tem entregas perdidas, como as retidas por uma pausa. Só um reenvio as \
+         manda: ",
+        "This webhook has missed deliveries, such as those that a pause held. Only a resend sends \
+         them: ",
+    );
+    let link = visit.say("abra o webhook", "open the webhook");
+    html! { p { (text) a href={ "/webhooks/" (webhook.id) } { (link) } "." } }
 }
 
 /// Says why deliveries are skipped, and names the webhooks that are paused or suspended.

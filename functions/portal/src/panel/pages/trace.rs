@@ -3,6 +3,7 @@
 
 use axum::Extension;
 use maud::{Markup, html};
+use pombo_shared::base::time::Time;
 use pombo_shared::{
     base::refusal::Refusal,
     operations::{
@@ -52,6 +53,7 @@ pub(crate) async fn show(visit: Extension<Visit>) -> PageResult {
         "This event's body was not kept.",
     );
     let content = html! {
+        (later_refusal(&visit, &trace.event))
         (outcome(&visit, &trace.event))
         dl.card.facts {
             (fact(visit.say("Id do evento", "Event id"), code(&event.id)))
@@ -124,28 +126,54 @@ fn outcome(visit: &Visit, event: &TracedEvent) -> Markup {
             ),
         ),
     };
-    let another_was_refused = visit.say(
-        "Outro evento com este id foi recusado.",
-        "Another event with this id was refused.",
-    );
-    let detail_label = visit.say(
-        "Detalhe técnico, para o suporte",
-        "Technical detail, for support",
-    );
-    let detail = event.reason.as_ref().or(event.later_refusal.as_ref());
     html! {
         div.alert.(tone) role="status" {
             p {
                 (outcome) (moment(event.at))
                 @if let Some(name) = &event.event_type { " · " code { (name) } }
             }
-            @if event.later_refusal.is_some() { p { (another_was_refused) } }
-            @if let Some(detail) = detail {
-                details.note {
-                    summary { (detail_label) }
-                    code lang="en" { (detail) }
+            @if let Some(reason) = &event.reason { (technical_detail(visit, reason)) }
+        }
+    }
+}
+
+/// Says that another event came under this one's id. Whoever searched for that one must not take
+/// the rest of the page to be about it.
+fn later_refusal(visit: &Visit, event: &TracedEvent) -> Markup {
+    let Some(reason) = &event.later_refusal else {
+        return Markup::default();
+    };
+    let was_refused = visit.say(
+        "Outro evento com este id foi recusado, e não foi enviado a ninguém.",
+        "Another event with this id was refused, and was sent to nobody.",
+    );
+    let the_rest = visit.say(
+        "O resto desta página é sobre o evento que chegou primeiro.",
+        "The rest of this page is about the event that came first.",
+    );
+    html! {
+        div.alert.bad role="status" {
+            p {
+                (was_refused)
+                @if let Some(id) = &event.later_external_id {
+                    " " (visit.say("Seu id externo: ", "Its external id: ")) code { (id) }
                 }
             }
+            p { (the_rest) }
+            (technical_detail(visit, reason))
+        }
+    }
+}
+
+fn technical_detail(visit: &Visit, detail: &str) -> Markup {
+    let label = visit.say(
+        "Detalhe técnico, para o suporte",
+        "Technical detail, for support",
+    );
+    html! {
+        details.note {
+            summary { (label) }
+            code lang="en" { (detail) }
         }
     }
 }
@@ -160,7 +188,7 @@ fn webhook_rows(visit: &Visit, trace: &EventTrace, webhooks: &[WebhookView]) -> 
         let webhook = webhooks.iter().find(|it| it.id == traced.webhook_id);
         match &traced.delivery {
             Some(delivery) => visit.delivery_row(delivery, webhook),
-            None => not_sent_row(visit, traced, webhook),
+            None => not_sent_row(visit, traced, webhook, trace.event.at),
         }
     };
     html! {
@@ -169,7 +197,12 @@ fn webhook_rows(visit: &Visit, trace: &EventTrace, webhooks: &[WebhookView]) -> 
     }
 }
 
-fn not_sent_row(visit: &Visit, traced: &TracedWebhook, webhook: Option<&WebhookView>) -> Markup {
+fn not_sent_row(
+    visit: &Visit,
+    traced: &TracedWebhook,
+    webhook: Option<&WebhookView>,
+    event_at: Time,
+) -> Markup {
     let why = match traced.reason {
         Routed::Delivery => visit.say(
             "A entrega está sendo criada.",
@@ -204,14 +237,16 @@ fn not_sent_row(visit: &Visit, traced: &TracedWebhook, webhook: Option<&WebhookV
                     None => code { (traced.webhook_id) },
                 }
                 p { (why) }
-                @if let Some(webhook) = webhook { (remedies(visit, traced.reason, webhook)) }
+                @if let Some(webhook) = webhook {
+                    (remedies(visit, traced.reason, webhook, event_at))
+                }
             }
         }
     }
 }
 
 /// The ways in which a manager can still get the event to a webhook that did not want it.
-fn remedies(visit: &Visit, reason: Routed, webhook: &WebhookView) -> Markup {
+fn remedies(visit: &Visit, reason: Routed, webhook: &WebhookView, event_at: Time) -> Markup {
     if !visit.can_manage() || matches!(reason, Routed::Delivery | Routed::ShadowRun) {
         return Markup::default();
     }
@@ -219,7 +254,7 @@ fn remedies(visit: &Visit, reason: Routed, webhook: &WebhookView) -> Markup {
     html! {
         div.actions {
             a href=(at("edit")) { (visit.say("Editar webhook", "Edit webhook")) }
-            a href=(at("backfill")) { (visit.backfill_label()) }
+            a href={ (at("backfill")) "?since=" (event_at) } { (visit.backfill_label()) }
         }
     }
 }

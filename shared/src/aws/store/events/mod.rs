@@ -15,8 +15,11 @@ use super::{
 };
 use crate::{
     aws::fault::Fault,
-    base::ids::{CompanyId, EventId},
-    rules::event::{AcceptedEvent, EventSummary, logged::LoggedEvent},
+    base::{
+        ids::{CompanyId, EventId},
+        time::Time,
+    },
+    rules::event::{AcceptedEvent, EventSummary, logged::LoggedEvent, trace::Trace},
 };
 
 /// The key of any item of the table. A company's id holds no `#`, so no two keys can be confused.
@@ -95,16 +98,31 @@ impl EventsStore<'_> {
             .await
     }
 
-    /// What the log shows for an id: its event, or else its trace.
-    pub(crate) async fn logged(
+    /// What the log shows for an id at this time: its event, or its trace. `None` if what was there
+    /// has been replaced or erased.
+    pub(crate) async fn logged_at(
         self,
         company: &CompanyId,
         id: &EventId,
+        at: Time,
     ) -> Result<Option<LoggedEvent>, Fault> {
-        match self.summary(company, id).await? {
-            Some(event) if !event.erased => Ok(Some(event.into())),
-            _ => Ok(self.trace(company, id).await?.map(LoggedEvent::from)),
+        let event = self.summary(company, id).await?.filter(|it| !it.erased);
+        if let Some(event) = &event
+            && event.accepted_at >= at
+        {
+            return Ok((event.accepted_at == at).then(|| event.clone().into()));
         }
+
+        // A later message with the same id is listed only if it is about something else.
+        let is_apart = |trace: &Trace| {
+            event
+                .as_ref()
+                .is_none_or(|it| it.external_id != trace.external_id)
+        };
+        let trace = self.trace(company, id).await?;
+        Ok(trace
+            .filter(|it| it.at == at && is_apart(it))
+            .map(LoggedEvent::from))
     }
 
     /// Whether the event or its trace is stored.

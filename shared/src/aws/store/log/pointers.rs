@@ -167,11 +167,9 @@ impl<'a> Pointers<'a> {
         }
 
         let events = self.store.events();
-        let logged = events
-            .logged(&pointer.company_id, &pointer.event_id)
+        step.event = events
+            .logged_at(&pointer.company_id, &pointer.event_id, pointer.at)
             .await?;
-        // With another time, it has been replaced, and the new one has a place of its own.
-        step.event = logged.filter(|logged| logged.accepted_at == pointer.at);
         step.cost = COST_OF_FOLLOWING;
         Ok(step)
     }
