@@ -140,3 +140,15 @@ def test_alarms_that_reach_nobody(aws, stack, doctor):
 
     sns.subscribe(TopicArn=topic, Protocol="email", Endpoint=subscription["Endpoint"])
     assert "No subscription is confirmed" in finding
+
+
+def test_status_counts_every_queue_with_only_the_operators_policy(aws, stack):
+    key, secret = aws.key_with(stack.outputs["OperatorPolicyArn"])
+    environment = {"AWS_ENDPOINT_URL": aws.url, "AWS_ACCESS_KEY_ID": key, "AWS_SECRET_ACCESS_KEY": secret}
+    command = [POMBO, "status", "--json", "--function", stack.outputs["AdminFunctionName"]]
+
+    ran = subprocess.run(command, env=os.environ | environment, capture_output=True, text=True, check=True)
+
+    queues = json.loads(ran.stdout)["queues"]
+    assert [queue["fault"] for queue in queues] == [None] * 6
+    assert [queue["name"] for queue in queues if queue["deadLetters"] is None] == ["rejected"]

@@ -167,7 +167,7 @@ impl<'a> BatchMonitor<'a> {
 }
 
 impl Timer for AlarmTimer<'_> {
-    fn time<'a>(&'a self, _: usize, mut open: Exchange<'a>) -> Exchange<'a> {
+    fn time<'a>(&'a self, mut open: Exchange<'a>) -> Exchange<'a> {
         Box::pin(async move {
             let services = self.monitor.services;
             let began = services.now();

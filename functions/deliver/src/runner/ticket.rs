@@ -1,6 +1,6 @@
 //! Runs one ticket, from its start until it is out of the line.
 
-use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use pombo_shared::{
     aws::fault::Fault,
@@ -21,15 +21,14 @@ impl Shift<'_> {
         let timer = LimiterTimer {
             shift: self,
             started: &started,
-            sent_bytes: OnceLock::new(),
+            has_posted: AtomicBool::new(false),
         };
 
         let lease_end = started.read_at + lease_time(&services.settings);
         let time_left = lease_end.since(services.now());
         let result = batch::isolated(time_left, self.perform(&started, &timer)).await;
 
-        let sent_bytes = timer.sent_bytes.get().copied();
-        if sent_bytes.is_none() {
+        if !timer.has_posted.load(Relaxed) {
             self.limiter
                 .send_modify(|limiter| limiter.note_no_post(&started.paces));
         }
@@ -40,7 +39,7 @@ impl Shift<'_> {
             tokio::time::sleep(MAX_IDLE_WAIT).await;
         }
         self.limiter
-            .send_modify(|limiter| limiter.finish(&started.ticket, sent_bytes));
+            .send_modify(|limiter| limiter.finish(&started.ticket));
     }
 
     /// Reads the body, has a worker do the work, and queues what follows from it.
@@ -50,6 +49,9 @@ impl Shift<'_> {
         let target = Option::as_ref(&started.target);
         let events = services.store.events();
         let body = events.body(&self.company, &work.event_id).await?;
+        let bytes = body.as_ref().map_or(0, String::len);
+        self.limiter
+            .send_modify(|limiter| limiter.note_body(&started.ticket, bytes));
 
         let worker = Worker {
             services,
@@ -82,19 +84,18 @@ impl Shift<'_> {
 struct LimiterTimer<'a> {
     shift: &'a Shift<'a>,
     started: &'a StartedTicket,
-    /// The size of the body, once the POST has begun.
-    sent_bytes: OnceLock<usize>,
+    has_posted: AtomicBool,
 }
 
 impl Timer for LimiterTimer<'_> {
-    fn time<'a>(&'a self, bytes: usize, exchange: Exchange<'a>) -> Exchange<'a> {
+    fn time<'a>(&'a self, exchange: Exchange<'a>) -> Exchange<'a> {
         Box::pin(async move {
             let shift = self.shift;
             let began = shift.services.now();
-            self.sent_bytes.get_or_init(|| bytes);
+            self.has_posted.store(true, Relaxed);
             shift
                 .limiter
-                .send_modify(|limiter| limiter.note_post(&self.started.paces, bytes, began));
+                .send_modify(|limiter| limiter.note_post(&self.started.paces, began));
 
             let reply = exchange.await;
 

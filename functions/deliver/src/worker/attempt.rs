@@ -26,9 +26,9 @@ pub(crate) struct Sent {
 /// All that one attempt waits for: its request, and any token or session that this needs.
 pub(crate) type Exchange<'a> = BoxFuture<'a, Result<Sent, Fault>>;
 
-/// Something that times an attempt's exchange, which sends this many bytes.
+/// Something that times an attempt's exchange.
 pub(crate) trait Timer: Send + Sync {
-    fn time<'a>(&'a self, bytes: usize, exchange: Exchange<'a>) -> Exchange<'a>;
+    fn time<'a>(&'a self, exchange: Exchange<'a>) -> Exchange<'a>;
 }
 
 impl Sent {
@@ -70,7 +70,7 @@ impl Worker<'_> {
             }
             Destination::Poll => unreachable!("the verdict is never to send to a poller"),
         };
-        let sent = self.timer.time(sending.body.len(), exchange).await?;
+        let sent = self.timer.time(exchange).await?;
         let duration = self.services.now().since(started_at);
 
         let settings = &target.webhook.settings;

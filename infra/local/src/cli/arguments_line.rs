@@ -19,8 +19,13 @@ pub(super) fn arguments_of(
     let name = name_of(&given);
 
     let mut command = with_known_spellings(name, given)?;
+    let is_that_command = |given: &Value| {
+        given
+            .as_str()
+            .is_some_and(|it| it.trim().eq_ignore_ascii_case(name))
+    };
     ensure!(
-        command.get("command").is_none_or(|given| given == name),
+        command.get("command").is_none_or(is_that_command),
         "command: this line can only be a {name}"
     );
     command["command"] = json!(name);

@@ -1,20 +1,18 @@
 //! Counts the attempts that a runner has started, and says when the next may start.
 //!
-//! The runner reports each attempt at three points:
+//! The runner reports each attempt at four points:
 //!
 //! 1. [`Limiter::start`]: the attempt is in flight, and reserves a slot of each of its paces. It is
 //!    *preparing* while it reads the body and claims the delivery.
-//! 2. [`Limiter::note_post`] spends those slots at the moment of the POST, so that slow claims
+//! 2. [`Limiter::note_body`] gives the size of the body, which until then counts as the largest.
+//! 3. [`Limiter::note_post`] spends those slots at the moment of the POST, so that slow claims
 //!    cannot bunch the POSTs. If there is no POST, [`Limiter::note_no_post`] gives them back.
-//! 3. [`Limiter::finish`]: the attempt is no longer in flight.
+//! 4. [`Limiter::finish`]: the attempt is no longer in flight.
 
 #[cfg(test)]
 mod tests;
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    time::Duration,
-};
+use std::{collections::BTreeMap, time::Duration};
 
 use super::{Ticket, handover::Handover, pace::Pace, reply_speed::ReplySpeed};
 use crate::{
@@ -33,9 +31,10 @@ const MAX_OPEN: usize = 500;
 /// A line with more than its even share starts nothing once this many are in flight, which leaves
 /// room for the other lines.
 const MAX_OPEN_TO_BORROW: usize = 400;
-/// The most bytes of bodies held. Each body is in memory about three times. An attempt that is
-/// preparing counts as the largest event, since its size is not known yet. That also keeps few
-/// preparing at once: more would only queue for DynamoDB, and use up their time to prepare.
+/// The most attempts that prepare at once. More would only queue for DynamoDB, and use up their
+/// time to prepare.
+const MAX_PREPARING: usize = 32;
+/// The most bytes of bodies held. Each body is in memory about three times.
 const MAX_BYTES: usize = 20 << 20;
 /// A line that has an attempt in flight starts nothing once this many bytes are held, which leaves
 /// room for the other lines.
@@ -46,13 +45,14 @@ const MAX_BYTES_TO_BORROW: usize = 16 << 20;
 pub struct Limiter {
     /// The paces and the attempts in flight, of this runner and of earlier ones.
     all: Handover,
-    /// The places of the tickets that this runner started. The rest in flight are *inherited*.
-    own: BTreeSet<String>,
+    /// The places of the tickets that this runner started, each with the bytes that it counts for.
+    /// The rest in flight are *inherited*.
+    own: BTreeMap<String, usize>,
     /// For each pace's owner, how many attempts have reserved a slot and have yet to POST.
     reserved: BTreeMap<String, i64>,
     /// How many attempts have started and have yet to POST.
     preparing: usize,
-    /// The size of the bodies being sent.
+    /// The sum of the bytes in `own`.
     bytes: usize,
     /// The lines being served.
     lines: BTreeMap<WebhookId, ReplySpeed>,
@@ -124,7 +124,7 @@ impl Limiter {
     /// Whether an earlier runner may still have an attempt in flight for the webhook.
     pub fn has_inherited(&self, webhook: &WebhookId) -> bool {
         self.in_flight(webhook)
-            .any(|place| !self.own.contains(place))
+            .any(|place| !self.own.contains_key(place))
     }
 
     /// Stops counting the inherited attempts that have ended: those whose lease has run out, and
@@ -134,7 +134,7 @@ impl Limiter {
             return;
         };
         places.retain(|place, ends_by| {
-            self.own.contains(place) || (*ends_by > now && !is_gone(place))
+            self.own.contains_key(place) || (*ends_by > now && !is_gone(place))
         });
     }
 
@@ -162,8 +162,7 @@ impl Limiter {
         } else {
             MAX_BYTES_TO_BORROW
         };
-        let bytes = self.bytes + self.preparing * MAX_EVENT_BYTES;
-        self.own.len() >= MAX_OPEN || bytes >= max_bytes
+        self.own.len() >= MAX_OPEN || self.preparing >= MAX_PREPARING || self.bytes >= max_bytes
     }
 
     /// Whether any attempt has started and has yet to POST.
@@ -198,17 +197,22 @@ impl Limiter {
     pub fn start(&mut self, ticket: &Ticket, paces: &[Pace], ends_by: Time) {
         self.places_of_line(ticket)
             .insert(ticket.place.clone(), ends_by);
-        self.own.insert(ticket.place.clone());
+        self.note_body(ticket, MAX_EVENT_BYTES);
         self.preparing += 1;
         for pace in paces {
             *self.reserved.entry(pace.owner.clone()).or_default() += 1;
         }
     }
 
-    /// Ends an attempt's preparation with a POST of `bytes`, which spends its slots.
-    pub fn note_post(&mut self, paces: &[Pace], bytes: usize, now: Time) {
+    /// Counts a started attempt as holding a body of this size.
+    pub fn note_body(&mut self, ticket: &Ticket, bytes: usize) {
+        let counted_before = self.own.insert(ticket.place.clone(), bytes);
+        self.bytes = self.bytes + bytes - counted_before.unwrap_or(0);
+    }
+
+    /// Ends an attempt's preparation with a POST, which spends its slots.
+    pub fn note_post(&mut self, paces: &[Pace], now: Time) {
         self.end_preparation(paces);
-        self.bytes += bytes;
         for pace in paces {
             let slot = self.all.next_slots.entry(pace.owner.clone()).or_default();
             *slot = (*slot).max(micros(now)) + pace.interval_micros;
@@ -227,11 +231,10 @@ impl Limiter {
         }
     }
 
-    /// Stops counting the ticket as in flight. `sent_bytes` is the size of its POST, if any.
-    pub fn finish(&mut self, ticket: &Ticket, sent_bytes: Option<usize>) {
+    /// Stops counting the ticket as in flight.
+    pub fn finish(&mut self, ticket: &Ticket) {
         self.places_of_line(ticket).remove(&ticket.place);
-        self.own.remove(&ticket.place);
-        self.bytes -= sent_bytes.unwrap_or(0);
+        self.bytes -= self.own.remove(&ticket.place).unwrap_or(0);
     }
 
     fn end_preparation(&mut self, paces: &[Pace]) {

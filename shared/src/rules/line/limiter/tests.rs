@@ -26,7 +26,8 @@ fn paces(rate: f64) -> Vec<Pace> {
 /// Starts an attempt, and makes its POST at time 0.
 fn post(limiter: &mut Limiter, ticket: &Ticket, paces: &[Pace]) {
     limiter.start(ticket, paces, at(LEASE_END));
-    limiter.note_post(paces, 0, at(0));
+    limiter.note_body(ticket, 0);
+    limiter.note_post(paces, at(0));
 }
 
 #[test]
@@ -51,7 +52,7 @@ fn a_slot_is_spent_at_the_post_and_not_at_the_start() {
 
     limiter.start(&ticket("a", 0), &paces, at(LEASE_END));
     let while_preparing = limiter.earliest_start(&paces, at(5000));
-    limiter.note_post(&paces, 0, at(5000));
+    limiter.note_post(&paces, at(5000));
     let after_the_post = limiter.earliest_start(&paces, at(5000));
 
     assert_eq!(while_preparing, EarliestStart::Unknown);
@@ -93,7 +94,7 @@ fn a_webhook_has_room_up_to_its_own_limit() {
     post(&mut limiter, &ticket("a", 1), &[]);
     assert_eq!(limiter.room(&webhook("a"), limits), 0);
 
-    limiter.finish(&ticket("a", 0), Some(0));
+    limiter.finish(&ticket("a", 0));
     assert_eq!(limiter.room(&webhook("a"), limits), 1);
 }
 
@@ -126,10 +127,24 @@ fn an_attempt_counts_as_the_largest_event_until_its_size_is_known() {
     }
     assert!(limiter.is_full_for(&line));
 
-    limiter.note_post(&[], MAX_EVENT_BYTES, at(0));
+    limiter.note_body(&ticket("a", 0), MAX_EVENT_BYTES);
     assert!(limiter.is_full_for(&line));
-    limiter.note_post(&[], 1000, at(0));
+    limiter.note_body(&ticket("a", 1), 1000);
     assert!(!limiter.is_full_for(&line));
+}
+
+#[test]
+fn the_runner_is_full_with_too_many_preparing() {
+    let mut limiter = Limiter::default();
+    for number in 0..32 {
+        assert!(!limiter.is_full_for(&webhook("a")));
+        limiter.start(&ticket("a", number), &[], at(LEASE_END));
+        limiter.note_body(&ticket("a", number), 1000);
+    }
+    assert!(limiter.is_full_for(&webhook("b")));
+
+    limiter.note_post(&[], at(0));
+    assert!(!limiter.is_full_for(&webhook("a")));
 }
 
 #[test]
@@ -138,7 +153,7 @@ fn a_line_of_the_largest_bodies_leaves_room_for_idle_lines_up_to_the_runners_lim
     let post_largest = |limiter: &mut Limiter, name, number| {
         assert!(!limiter.is_full_for(&webhook(name)));
         limiter.start(&ticket(name, number), &[], at(LEASE_END));
-        limiter.note_post(&[], MAX_EVENT_BYTES, at(0));
+        limiter.note_post(&[], at(0));
     };
 
     for number in 0..16 {
@@ -150,7 +165,7 @@ fn a_line_of_the_largest_bodies_leaves_room_for_idle_lines_up_to_the_runners_lim
     }
     assert!(limiter.is_full_for(&webhook("f")));
 
-    limiter.finish(&ticket("a", 0), Some(MAX_EVENT_BYTES));
+    limiter.finish(&ticket("a", 0));
     assert!(!limiter.is_full_for(&webhook("f")));
 }
 
