@@ -37,8 +37,9 @@ class Stack:
     def __init__(self, program: Path, folder: str) -> None:
         self.program, self.folder = program, folder
         arguments = ["dev", "--json", "--port", "0", "--data-dir", folder]
+        # A function has one thread. With a heap for each of this program's, every repeat would add to the peak.
         self.process = subprocess.Popen(
-            [program, *arguments], env={}, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+            [program, *arguments], env={"MALLOC_ARENA_MAX": "1"}, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
         )
         assert self.process.stdout
         self.addresses = json.loads(self.process.stdout.readline())
