@@ -21,8 +21,8 @@ from servers import Handler, Json, Server
 GROWTH = 4
 # Quadratic work would take 16 times as long. The rest is room for noise.
 MOST_ALLOWED = 7
-# What one input may add to the peak memory. A function has 256 MB.
-MOST_MEGABYTES = 64
+# What one input may add to the peak memory of the local stack, whose engines hold copies of it too.
+MOST_MEGABYTES = 96
 # Below this, a difference in memory is the allocator's noise.
 LEAST_MEGABYTES = 4
 
