@@ -256,7 +256,7 @@ async fn with_the_setting_off_none_can_be_made_and_one_that_exists_fails_in_sigh
     );
     assert_refused(
         &try_to_create(&app, QUEUE, json!({})).await,
-        "invalid",
+        "conflict",
         "not turned on",
     );
     assert_eq!(account.calls().len(), calls);

@@ -57,7 +57,11 @@ impl Customer {
                 let server = authority.issue(&named("receiver.test"));
                 let front = TlsFront::start(&app.receiver, &server, Some(&authority)).await;
                 let client = authority.issue(&named("pombo"));
-                json!({"url": front.url, "clientCertificate": client, "trustedAuthority": authority.pem()})
+                json!({
+                    "url": front.url,
+                    "clientCertificate": client,
+                    "trustedAuthority": authority.pem(),
+                })
             }
             Kind::Poll => json!({"url": null, "destination": {"type": "poll"}}),
             Kind::Aws(arn) => sending_to(arn),

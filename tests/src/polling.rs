@@ -113,7 +113,7 @@ async fn a_delivery_takes_5_write_units_and_an_empty_poll_none() {
     };
     // The first one also opens the line, which then stays open for half of the retention.
     deliver("first").await;
-    write_units();
+    app.tap.take_calls();
 
     deliver("second").await;
     assert_eq!(write_units(), 5.0);
@@ -147,8 +147,8 @@ async fn what_is_not_fetched_in_half_the_retention_is_missed_and_the_managers_he
         json!(["new"])
     );
 
-    app.resend("old").await;
     app.skip(hours(1));
+    app.resend("old").await;
     app.follow_up().await;
     assert_eq!(app.delivery("new").await["status"], "abandoned");
     assert_eq!(

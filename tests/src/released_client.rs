@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use crate::support::{App, text};
 
 /// Each of these has its step to upgrade in the changelog. A release empties the list.
-const ACCEPTED_BREAKS: [&str; 11] = [
+const ACCEPTED_BREAKS: [&str; 13] = [
     "Api Keys: type may be link",
     "Audit: type may be link",
     "Events: reason may be filter_too_costly, shadow_run",
@@ -21,6 +21,8 @@ const ACCEPTED_BREAKS: [&str; 11] = [
     "Notifications: suspendsAt may be null",
     "Notifications: url may be absent",
     "Notifications: webhookId may be absent",
+    "Webhooks: url may be absent",
+    "Webhooks: url may be null",
 ];
 
 /// What a schema allows at one place in a value.
@@ -152,7 +154,9 @@ fn request_breaks(old: &Places, new: &Places) -> Vec<String> {
         }
     }
     for place in new.0.keys() {
-        if new.is_required(place) && !old.is_required(place) {
+        // An old client sends no object that is new, so what that requires breaks nothing.
+        let (object, _) = place.rsplit_once('.').unwrap_or((place, ""));
+        if old.0.contains_key(object) && new.is_required(place) && !old.is_required(place) {
             breaks.push(format!("{place} is now required"));
         }
     }

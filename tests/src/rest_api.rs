@@ -141,7 +141,7 @@ async fn a_key_is_stored_hashed_and_ends_when_it_is_revoked() {
         json!({
             "id": listed["id"],
             "name": "key",
-            "readOnly": true,
+            "readOnly": true, "webhookId": null,
             "createdAt": START,
             "createdBy": {"type": "operator"},
         })

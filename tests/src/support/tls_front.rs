@@ -103,14 +103,18 @@ fn config(identity: &Value, clients_of: Option<&Authority>) -> ServerConfig {
         Some(authority) => {
             let mut roots = RootCertStore::empty();
             roots.add(authority.der().to_vec().into()).unwrap();
-            WebPkiClientVerifier::builder_with_provider(roots.into(), provider.clone()).build().unwrap()
+            WebPkiClientVerifier::builder_with_provider(roots.into(), provider.clone())
+                .build()
+                .unwrap()
         }
         None => WebPkiClientVerifier::no_client_auth(),
     };
     let pem = |part: &str| text(&identity[part]).as_bytes();
     let chain = vec![CertificateDer::from_pem_slice(pem("certificate")).unwrap()];
     let key = PrivateKeyDer::from_pem_slice(pem("privateKey")).unwrap();
-    ServerConfig::builder_with_provider(provider).with_safe_default_protocol_versions().unwrap()
+    ServerConfig::builder_with_provider(provider)
+        .with_safe_default_protocol_versions()
+        .unwrap()
         .with_client_cert_verifier(verifier)
         .with_single_cert(chain, key)
         .unwrap()

@@ -13,8 +13,8 @@ use mime::Mime;
 use pombo_shared::rules::delivery::attempt::KEPT_REPLY_BYTES;
 use tokio::time::{Instant, timeout_at};
 
-/// How much of a receiver's body is read. It is well past what is kept, to recognise an escaped secret that
-/// lies across the cut.
+/// How much of a receiver's body is read. It is well past what is kept, to recognise an escaped
+/// secret that lies across the cut.
 pub const LOGGED_REPLY_BYTES: usize = KEPT_REPLY_BYTES + 512;
 /// How long a body is waited for. The status has decided the outcome, so a slow body is not worth
 /// holding the function for.

@@ -1,45 +1,14 @@
 //! Makes one attempt, to whichever kind of destination the webhook has.
 
-use futures::future::BoxFuture;
 use pombo_shared::{
     aws::fault::Fault,
     rules::{
         delivery::{Delivery, attempt::Attempt, request::Sending, work::Task},
-        webhook::{
-            destination::Destination,
-            outcome::{AttemptOutcome, SendError},
-        },
+        webhook::destination::Destination,
     },
 };
 
-use super::{Target, Worker, to_aws::without_what_sqs_refuses};
-
-/// What a destination answered.
-pub(crate) struct Sent {
-    pub(super) outcome: AttemptOutcome,
-    /// The start of the reply, with secrets taken out.
-    pub(super) response: Option<String>,
-    /// The reply's `Retry-After` header.
-    pub(super) retry_after: Option<String>,
-}
-
-/// All that one attempt waits for: its request, and any token or session that this needs.
-pub(crate) type Exchange<'a> = BoxFuture<'a, Result<Sent, Fault>>;
-
-/// Something that times an attempt's exchange.
-pub(crate) trait Timer: Send + Sync {
-    fn time<'a>(&'a self, exchange: Exchange<'a>) -> Exchange<'a>;
-}
-
-impl Sent {
-    pub(super) fn failure(error: SendError, response: Option<String>) -> Self {
-        Self {
-            outcome: AttemptOutcome::Error(error),
-            response,
-            retry_after: None,
-        }
-    }
-}
+use super::{Target, Worker, exchange::Exchange, to_aws::without_what_sqs_refuses};
 
 impl Worker<'_> {
     /// Signs and sends. Returns the attempt, and the reply's `Retry-After` header if it had one.

@@ -1,6 +1,7 @@
 //! Claims one delivery, sends it or records why not, and returns what should follow.
 
 mod attempt;
+mod exchange;
 mod next_messages;
 mod record;
 mod target;
@@ -29,7 +30,7 @@ use pombo_shared::{
 };
 
 pub(crate) use self::{
-    attempt::{Exchange, Timer},
+    exchange::{Exchange, Timer},
     next_messages::NextMessages,
     target::Target,
 };

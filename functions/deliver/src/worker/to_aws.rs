@@ -16,7 +16,7 @@ use pombo_shared::{
 };
 use tokio::time::timeout;
 
-use super::{Worker, attempt::Sent};
+use super::{Worker, exchange::Sent};
 
 /// The body with two characters escaped, which JSON allows in a string and SQS does not.
 pub(super) fn without_what_sqs_refuses(body: &str) -> String {

@@ -16,7 +16,7 @@ use secrecy::{ExposeSecret, SecretString};
 use tokio::time::{Instant, timeout_at};
 use url::Url;
 
-use super::{Target, Worker, attempt::Sent};
+use super::{Target, Worker, exchange::Sent};
 use crate::{
     redaction::excerpt,
     sender::{LOGGED_REPLY_BYTES, OwnTls, Post, PostError},

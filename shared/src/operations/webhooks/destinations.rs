@@ -51,7 +51,7 @@ reasons! {
         NotForPoller: Invalid =>
             "não vale para um webhook por consulta, cujo receptor dita o ritmo e as tentativas",
             "is not for a polled webhook, whose receiver sets its own pace and tries again itself";
-        AwsOff: Invalid =>
+        AwsOff: Conflict =>
             "destinos na AWS não estão disponíveis aqui",
             "AWS destinations are not turned on here";
         NotAssumed: Invalid =>

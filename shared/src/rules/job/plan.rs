@@ -296,8 +296,18 @@ mod tests {
 
     #[test]
     fn an_erasure_goes_through_the_tables_in_order() {
-        for pair in TABLES.windows(2) {
-            assert_eq!(pair[0].0.next(), pair[1].0);
+        use Table::{Accounts, Certificates, Deliveries, Events, Finished, Tokens, Webhooks};
+        let order = [
+            Webhooks,
+            Certificates,
+            Tokens,
+            Accounts,
+            Deliveries,
+            Events,
+            Finished,
+        ];
+        for pair in order.windows(2) {
+            assert_eq!(pair[0].next(), pair[1]);
         }
         assert_eq!(Table::Finished.next(), Table::Finished);
     }

@@ -45,7 +45,8 @@ fn a_backlog_drains_at_its_pace_for_a_few_messages_each() {
                     json!({"perSecond": pace}),
                 )
                 .await;
-            simulation.world.state().queues.free_workers = [("events", 5), ("deliveries", 5)]
+            // Enough to keep a backlog in the line at the fastest pace.
+            simulation.world.state().queues.free_workers = [("events", 20), ("deliveries", 20)]
                 .map(|(queue, count)| (queue.to_owned(), count))
                 .into();
             simulation.burst(&mut Inputs::default(), "acme", count);
