@@ -135,6 +135,11 @@ Parameters:
     Description: Whose events are kept although no webhook wants them. With subscribed, those of a company that has any webhook.
     Default: subscribed
     AllowedValues: [subscribed, "true", "false"]
+  OrderedEvents:
+    Type: String
+    Description: Adds a FIFO queue, which keeps the producer's order for each key. Let it run empty before you turn this off.
+    Default: "false"
+    AllowedValues: ["true", "false"]
   AwsDestinations:
     Type: String
     Description: Lets a webhook send to a queue, a topic or a bus in its company's own AWS account. This alone lets the stack assume roles.
@@ -365,6 +370,8 @@ Conditions:
   HasOtherSenders: !Or [!Condition HasTopics, !Condition HasRules, !Condition HasProducerPrincipals]
   IsSending: !Equals [!Ref SendingPaused, "false"]
   HasAwsDestinations: !Equals [!Ref AwsDestinations, "true"]
+  HasOrderedEvents: !Equals [!Ref OrderedEvents, "true"]
+  HasOrderedProducerPrincipals: !And [!Condition HasOrderedEvents, !Condition HasProducerPrincipals]
   HasTestEvents: !Not [!Equals [!Ref TestEvents, none]]
   OwnsTestEventRegistry: !Equals [!Ref TestEvents, with-registry]
 
@@ -436,6 +443,7 @@ Globals:
           - !Sub ${AccountsTable}${AccountsTableSuffix}
         POMBO_LINES_TABLE: !Ref LinesTable
         POMBO_EVENTS_QUEUE: !Ref EventsQueue
+        POMBO_ORDERED_EVENTS_QUEUE: !If [HasOrderedEvents, !Ref OrderedEventsQueue, ""]
         POMBO_REJECTED_QUEUE: !Ref RejectedQueue
         POMBO_DELIVERIES_QUEUE: !Ref DeliveriesQueue
         POMBO_RETRIES_QUEUE: !Ref RetriesQueue
@@ -552,6 +560,16 @@ Resources:
             Queue: !GetAtt EventsQueue.Arn
             BatchSize: 10
             FunctionResponseTypes: [ReportBatchItemFailures]
+
+  # It is not among the function's events, since those cannot have a condition.
+  OrderedEventsTrigger:
+    Type: AWS::Lambda::EventSourceMapping
+    Condition: HasOrderedEvents
+    Properties:
+      FunctionName: !Ref IngestFunction
+      EventSourceArn: !GetAtt OrderedEventsQueue.Arn
+      BatchSize: 10
+      FunctionResponseTypes: [ReportBatchItemFailures]
 
   DeliverFunction:
     Type: AWS::Serverless::Function
@@ -812,7 +830,9 @@ Resources:
             Statement:
               - Effect: Allow
                 Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:GetQueueAttributes, sqs:ChangeMessageVisibility]
-                Resource: !GetAtt EventsQueue.Arn
+                Resource:
+                  - !GetAtt EventsQueue.Arn
+                  - &ordered_queue !If [HasOrderedEvents, !GetAtt OrderedEventsQueue.Arn, !Ref AWS::NoValue]
               - Effect: Allow
                 Action: sqs:SendMessage*
                 Resource: [!GetAtt DeliveriesQueue.Arn, !GetAtt RejectedQueue.Arn]
@@ -829,7 +849,7 @@ Resources:
                   - !Ref KeptEventsTableArn
                   - !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${EventsTable}${EventsTableSuffix}
               - Effect: Allow
-                Action: [dynamodb:GetItem, dynamodb:PutItem]
+                Action: [dynamodb:GetItem, dynamodb:PutItem, dynamodb:UpdateItem]
                 Resource: &deliveries_table !If
                   - UsesKeptData
                   - !Ref KeptDeliveriesTableArn
@@ -865,7 +885,7 @@ Resources:
                 Action: dynamodb:GetItem
                 Resource: *events_table
               - Effect: Allow
-                Action: [dynamodb:PutItem, dynamodb:UpdateItem]
+                Action: [dynamodb:GetItem, dynamodb:Query, dynamodb:PutItem, dynamodb:UpdateItem]
                 Resource: *deliveries_table
               - Effect: Allow
                 Action: secretsmanager:GetSecretValue
@@ -982,6 +1002,9 @@ Resources:
                 Action: [dynamodb:UpdateItem, dynamodb:DeleteItem]
                 Resource: *webhooks_table
               - Effect: Allow
+                Action: dynamodb:UpdateItem
+                Resource: *deliveries_table
+              - Effect: Allow
                 Action: [dynamodb:GetItem, dynamodb:PutItem, dynamodb:UpdateItem]
                 Resource: *events_table
               - Effect: Allow
@@ -1024,6 +1047,8 @@ Resources:
                   - !GetAtt RetriesDeadLetterQueue.Arn
                   - !GetAtt JobsDeadLetterQueue.Arn
                   - !GetAtt LinesDeadLetterQueue.Arn
+                  - *ordered_queue
+                  - &ordered_dead_letters !If [HasOrderedEvents, !GetAtt OrderedEventsDeadLetterQueue.Arn, !Ref AWS::NoValue]
               - Effect: Allow
                 Action: [secretsmanager:GetSecretValue, secretsmanager:PutSecretValue]
                 Resource: !If [UsesKeptData, !Ref KeptSealingSecretArn, !GetAtt SealingSecret.Id]
@@ -1124,7 +1149,7 @@ Resources:
         Statement:
           - Effect: Allow
             Action: [sqs:SendMessage*, sqs:GetQueueUrl, sqs:GetQueueAttributes]
-            Resource: !GetAtt EventsQueue.Arn
+            Resource: [!GetAtt EventsQueue.Arn, *ordered_queue]
 
   LinksPolicy:
     Type: AWS::IAM::ManagedPolicy
@@ -1184,9 +1209,11 @@ Resources:
               - !GetAtt RetriesDeadLetterQueue.Arn
               - !GetAtt JobsDeadLetterQueue.Arn
               - !GetAtt LinesDeadLetterQueue.Arn
+              - *ordered_dead_letters
           - Effect: Allow
             Action: [sqs:GetQueueAttributes, sqs:SendMessage]
             Resource:
+              - *ordered_queue
               - !GetAtt EventsQueue.Arn
               - !GetAtt DeliveriesQueue.Arn
               - !GetAtt RetriesQueue.Arn
@@ -1259,6 +1286,41 @@ Resources:
   EventsDeadLetterQueue:
     Type: AWS::SQS::Queue
     Properties:
+      SqsManagedSseEnabled: true
+      MessageRetentionPeriod: 1209600
+
+  # It does not deduplicate by content, which would drop in silence an event that equals an earlier one.
+  OrderedEventsQueue:
+    Type: AWS::SQS::Queue
+    Condition: HasOrderedEvents
+    Properties:
+      FifoQueue: true
+      DeduplicationScope: messageGroup
+      FifoThroughputLimit: perMessageGroupId
+      SqsManagedSseEnabled: true
+      MaximumMessageSize: 1048576
+      MessageRetentionPeriod: 864000
+      VisibilityTimeout: 360
+      RedrivePolicy: { deadLetterTargetArn: !GetAtt OrderedEventsDeadLetterQueue.Arn, maxReceiveCount: 12 }
+
+  OrderedEventsQueuePolicy:
+    Type: AWS::SQS::QueuePolicy
+    Condition: HasOrderedProducerPrincipals
+    Properties:
+      Queues: [!Ref OrderedEventsQueue]
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Principal: { AWS: !Ref ProducerPrincipals }
+            Action: sqs:SendMessage
+            Resource: !GetAtt OrderedEventsQueue.Arn
+
+  OrderedEventsDeadLetterQueue:
+    Type: AWS::SQS::Queue
+    Condition: HasOrderedEvents
+    Properties:
+      FifoQueue: true
       SqsManagedSseEnabled: true
       MessageRetentionPeriod: 1209600
 
@@ -1487,6 +1549,14 @@ Resources:
       TreatMissingData: notBreaching
       AlarmActions: [!Ref AlarmTopic]
 
+  OrderedEventsDeadLetterAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: HasOrderedEvents
+    Properties:
+      <<: *queue_is_not_empty
+      AlarmDescription: Ordered events could not be ingested. See OrderedEventsDeadLetterAlarm in the runbook.
+      Dimensions: [{ Name: QueueName, Value: !GetAtt OrderedEventsDeadLetterQueue.QueueName }]
+
   DeliveriesDeadLetterAlarm:
     Type: AWS::CloudWatch::Alarm
     Properties:
@@ -1531,6 +1601,13 @@ Resources:
       MetricName: ApproximateAgeOfOldestMessage
       Dimensions: [{ Name: QueueName, Value: !GetAtt EventsQueue.QueueName }]
       Threshold: 1200
+
+  OrderedEventsOldestMessageAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: HasOrderedEvents
+    Properties:
+      <<: *queue_is_behind
+      Dimensions: [{ Name: QueueName, Value: !GetAtt OrderedEventsQueue.QueueName }]
 
   DeliveriesOldestMessageAlarm:
     Type: AWS::CloudWatch::Alarm
@@ -1785,6 +1862,7 @@ Resources:
           "listWebhooks": {"value": {"command": "listWebhooks", "companyId": 42}},
           "sendTest": {"value": {"command": "sendTest", "companyId": 42, "webhookId": "wh_ID"}},
           "listDeliveries": {"value": {"command": "listDeliveries", "companyId": 42, "status": ["abandoned", "held"]}},
+          "listHeldUpKeys": {"value": {"command": "listHeldUpKeys", "companyId": 42, "webhookId": "wh_ID"}},
           "getDelivery": {"value": {"command": "getDelivery", "companyId": 42, "deliveryId": "dlv_ID"}},
           "resendDelivery": {"value": {"command": "resendDelivery", "companyId": 42, "deliveryId": "dlv_ID"}},
           "previewDelivery": {"value": {"command": "previewDelivery", "companyId": 42, "deliveryId": "dlv_ID"}},
@@ -1855,6 +1933,10 @@ Outputs:
     Value: !Ref EventsQueue
   EventsQueueArn:
     Value: !GetAtt EventsQueue.Arn
+  OrderedEventsQueueUrl:
+    Condition: HasOrderedEvents
+    Description: Where the producer publishes events whose order matters
+    Value: !Ref OrderedEventsQueue
   RejectedQueueUrl:
     Description: Where refused events wait, each with its reason
     Value: !Ref RejectedQueue

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{App, event_of};
+use crate::support::{App, event_of, with};
 
 const TYPE: &str = "CompletedOperation";
 
@@ -54,15 +54,21 @@ async fn units(batch: usize, wanted: &str, id_field: &str) -> Value {
 
     let deliveries = if wanted == TYPE { batch } else { 0 };
     assert_eq!(app.receiver.count(), deliveries);
+    units_spent(&app, batch)
+}
+
+/// The write and read units of the calls so far, for each of this many events.
+fn units_spent(app: &App, batch: usize) -> Value {
     let mut read = 0.0;
     let mut write = 0.0;
     for call in app.tap.take_calls() {
         match call.operation.as_str() {
             "GetItem" | "Query" => read += call.capacity_units,
-            "PutItem" | "UpdateItem" | "DeleteItem" => write += call.capacity_units,
+            "PutItem" | "UpdateItem" | "DeleteItem" | "TransactWriteItems" => {
+                write += call.capacity_units
+            }
             "SendMessageBatch" => {}
-            // A batch or a transaction reports its units in another shape, and must not pass as
-            // free.
+            // A call of another kind must not pass as free.
             other => panic!("the budget does not count {other}"),
         }
     }
@@ -95,4 +101,33 @@ async fn a_kept_unmatched_event_takes_2_write_units_and_an_external_id_one_more(
     );
     assert_eq!(units(10, other, "ExternalId").await["write"], 3.0);
     assert_eq!(units(10, TYPE, "ExternalId").await["write"], 5.0);
+}
+
+/// Write units per event, for a batch of this many events of one key. The key is as long as a UUID.
+async fn write_units_of_one_key(batch: usize, ordered: bool) -> Value {
+    let app = App::start().await;
+    app.webhook_with(json!({"eventType": TYPE, "ordered": ordered}))
+        .await;
+    app.receiver.answer_with(|_| ".".repeat(255));
+    for number in 0..batch {
+        let event = event_of_1_kib(number, "Reference").parse().unwrap();
+        app.publish(with(event, json!({"orderingKey": "k".repeat(36)})))
+            .await;
+    }
+    app.tap.take_calls();
+
+    app.run().await;
+
+    assert_eq!(app.receiver.count(), batch);
+    units_spent(&app, batch)["write"].take()
+}
+
+#[tokio::test]
+async fn an_ordered_delivery_takes_8_write_units_and_10_if_it_waits() {
+    assert_eq!(write_units_of_one_key(1, true).await, 8.0);
+    assert_eq!(
+        write_units_of_one_key(10, true).await,
+        (8.0 + 9.0 * 10.0) / 10.0
+    );
+    assert_eq!(write_units_of_one_key(10, false).await, 4.0);
 }

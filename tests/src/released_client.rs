@@ -9,10 +9,12 @@ use serde_json::{Value, json};
 use crate::support::{App, text};
 
 /// Each of these has its step to upgrade in the changelog. A release empties the list.
-const ACCEPTED_BREAKS: [&str; 13] = [
+const ACCEPTED_BREAKS: [&str; 15] = [
     "Api Keys: type may be link",
     "Audit: type may be link",
+    "Deliveries: status may be superseded",
     "Events: reason may be filter_too_costly, shadow_run",
+    "Events: status may be superseded",
     "Notifications: abandoned may be absent",
     "Notifications: kind may be keys, missed",
     "Notifications: lastError may be absent",

@@ -11,6 +11,7 @@ use pombo_shared::{lambda::batch, services::Services};
 pub use crate::runner::SHIFT_LENGTH;
 use crate::sender::Transport;
 
+mod order;
 mod redaction;
 mod runner;
 pub mod sender;

@@ -23,6 +23,7 @@ use pombo_shared::{
 use tokio::sync::mpsc;
 
 use crate::{
+    order::Orderer,
     sender::Transport,
     slow_receivers::{AlarmTimer, BatchMonitor},
     worker::{Target, Worker, lease_time, log_interruption},
@@ -102,8 +103,8 @@ impl Batch<'_> {
             .inspect_err(|fault| log_interruption(&message.work, fault))
     }
 
-    /// Performs the work, unless it is early, must wait in its line, or belongs on the retries
-    /// queue. If it parks the work, it names the line to `parked`.
+    /// Performs the work, unless it is early, must wait for its key or in its line, or belongs on
+    /// the retries queue. If it parks the work, it names the line to `parked`.
     async fn handle_work(
         &self,
         message: &WorkWithBody,
@@ -121,6 +122,16 @@ impl Batch<'_> {
         let target = Option::as_ref(&target);
         let webhook = target.map(|target| &target.webhook);
 
+        if let Some(webhook) = webhook {
+            let orderer = Orderer {
+                services,
+                work,
+                webhook,
+            };
+            if !orderer.admit().await? {
+                return Ok(Handled::Done);
+            }
+        }
         if webhook.is_some_and(|webhook| work.waits_for_poller(webhook)) {
             self.leave_for_poller(work).await?;
             return Ok(Handled::Done);

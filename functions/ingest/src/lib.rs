@@ -4,7 +4,6 @@
 use std::time::Duration;
 
 use aws_lambda_events::sqs::{SqsBatchResponse, SqsEvent, SqsMessage};
-use futures::future::join_all;
 use pombo_shared::{
     aws::fault::Fault,
     base::time::Time,
@@ -12,21 +11,33 @@ use pombo_shared::{
     rules::{delivery::work::WorkWithBody, event::intake::Arrival},
     services::{
         Services,
+        in_series::in_series_by_key,
         ingest::{BatchRouter, Incoming, Ingested},
     },
 };
+use tokio::time::Instant;
 
-/// How long one record may take. It leaves the function time to queue the deliveries and to answer.
-const RECORD_TIME_LIMIT: Duration = Duration::from_secs(35);
+/// How long a batch's records may take. It leaves the function time to queue the deliveries and to
+/// answer.
+const TIME_LIMIT: Duration = Duration::from_secs(35);
 
 /// Ingests a batch of events, and names the records that must come back.
+///
+/// The records of one group of the FIFO queue go one after another, and all come back from the
+/// first that fails.
 pub async fn handle(services: &Services, event: SqsEvent) -> SqsBatchResponse {
-    let router = BatchRouter::default();
-    let ingests = event
-        .records
-        .iter()
-        .map(|record| batch::isolated(RECORD_TIME_LIMIT, ingest(services, &router, record)));
-    let ingested = join_all(ingests).await;
+    let router = &BatchRouter::default();
+    let deadline = Instant::now() + TIME_LIMIT;
+    let mut ingests = Vec::new();
+    for record in &event.records {
+        let group = services.queues.fifo_group(record);
+        let step = async move {
+            let time_left = deadline.duration_since(Instant::now());
+            batch::isolated(time_left, ingest(services, router, record, group)).await
+        };
+        ingests.push((group, step));
+    }
+    let ingested = in_series_by_key(ingests).await;
 
     let results = queue_work(services, ingested).await;
     batch::respond(services, &event.records, results).await
@@ -72,6 +83,7 @@ async fn ingest(
     services: &Services,
     router: &BatchRouter,
     record: &SqsMessage,
+    group: Option<&str>,
 ) -> Result<Vec<WorkWithBody>, Fault> {
     let sent_at = sent_at(record).unwrap_or_else(|| services.now());
     let text = record.body.as_deref().unwrap_or_default();
@@ -82,9 +94,16 @@ async fn ingest(
             sent_at: sent_at.timestamp(),
         },
         is_retry: batch::receives(record) > 1,
+        // SQS allows in a group only what a key may have.
+        group: group.and_then(|group| group.parse().ok()),
     };
 
     match services.ingest(router, incoming).await? {
+        // Queued at once, so that a fault here stops the rest of its group too.
+        Ingested::Taken(taken) if group.is_some() => {
+            services.queues.send_all(&taken.work).await?;
+            Ok(Vec::new())
+        }
         Ingested::Taken(taken) => Ok(taken.work),
         // This comes last, since a repeat would leave two copies.
         Ingested::Refused(reason) => {

@@ -7,10 +7,14 @@ use futures::future::try_join_all;
 use pombo_shared::{
     aws::fault::Fault,
     base::{
-        ids::{CompanyId, EventId},
+        ids::{CompanyId, DeliveryId, EventId},
         position::Position,
+        time::Expiry,
     },
-    rules::job::plan::Table,
+    rules::{
+        delivery::work::{Task, Work},
+        job::plan::Table,
+    },
     services::Services,
 };
 
@@ -31,14 +35,36 @@ pub(crate) async fn event(
     if let Some(tombstone) = services.store.events().erase(company, event).await? {
         let deliveries: Vec<_> = tombstone.delivery_ids().collect();
         let deletes = deliveries.iter().map(|id| {
-            services
-                .store
-                .deliveries()
-                .delete(company, id, tombstone.expires_at)
+            delete_delivery(services, company, id, tombstone.expires_at, *is_second_pass)
         });
         try_join_all(deletes).await?;
     }
     Ok(end_pass(services, is_second_pass))
+}
+
+/// Deletes a delivery. If it holds up a key, the next of that key goes.
+async fn delete_delivery(
+    services: &Services,
+    company: &CompanyId,
+    id: &DeliveryId,
+    expires_at: Expiry,
+    is_second_pass: bool,
+) -> Result<(), Fault> {
+    let deliveries = services.store.deliveries();
+    let delivery = deliveries.get(company, id).await?;
+    let Some(ordered) = delivery.filter(|delivery| delivery.order.is_some()) else {
+        return deliveries.delete(company, id, expires_at).await;
+    };
+
+    // Its POST may be under way, and the next must not overlap it.
+    if ordered.claimed_until.is_some() && !is_second_pass {
+        return Ok(());
+    }
+    deliveries.delete(company, id, expires_at).await?;
+    services
+        .queues
+        .send(&Work::new(&ordered, Task::Step(0)))
+        .await
 }
 
 /// Erases the next few slices of a company, and moves `table` and `position` on.

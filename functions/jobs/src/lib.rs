@@ -5,12 +5,12 @@
 mod backfill;
 mod erase;
 mod resend;
-
-pub use erase::BETWEEN_PASSES;
+mod resume_keys;
 
 use std::time::Duration;
 
 use aws_lambda_events::sqs::{SqsBatchResponse, SqsEvent, SqsMessage};
+pub use erase::BETWEEN_PASSES;
 use futures::future::join_all;
 use pombo_shared::{
     aws::{fault::Fault, queues, store::until_saved},
@@ -145,6 +145,17 @@ async fn advance(services: &Services, job: &mut Job, wake_up: &JobWakeUp) -> Res
             position,
             is_second_pass,
         } => erase::company(services, company_id, table, position, is_second_pass).await,
+        Plan::ResumeKeys {
+            company_id,
+            webhook_id,
+            position,
+        } => {
+            let start = position.take();
+            let resumed =
+                resume_keys::queue_heads(services, &job.job_id, company_id, webhook_id, start)
+                    .await?;
+            Ok(note_repaired(services, resumed, position, &mut job.counts))
+        }
         Plan::Requeue { position } => {
             let repaired = services.requeue_overdue(position.take()).await?;
             Ok(note_repaired(services, repaired, position, &mut job.counts))

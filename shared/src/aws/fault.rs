@@ -17,6 +17,8 @@ pub enum Fault {
     WrongKey(u64),
     #[error("a list that should be short has more pages than one call may read")]
     TooManyPages,
+    #[error("an earlier one of its key met a fault")]
+    BehindAFault,
     #[error("ran out of time")]
     OutOfTime,
     #[error("{0}")]

@@ -169,7 +169,7 @@ pub(crate) fn parse_duration(
 }
 
 /// When a stored item stops counting, in the Unix seconds that DynamoDB's TTL needs.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Expiry(i64);
 
 impl Expiry {

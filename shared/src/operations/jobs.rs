@@ -51,6 +51,9 @@ reasons! {
     pub enum WrongJob {
         Erasure: Conflict =>
             "um apagamento não pode ser cancelado", "an erasure cannot be cancelled";
+        ResumesKeys: Conflict =>
+            "esta tarefa não pode ser cancelada; para parar os envios, pause o webhook",
+            "this job cannot be cancelled; to stop the sending, pause the webhook";
     }
 }
 
@@ -92,12 +95,14 @@ impl JobView {
             Plan::Backfill(_) => "backfill",
             Plan::EraseEvent { .. } => "eraseEvent",
             Plan::EraseCompany { .. } => "eraseCompany",
+            Plan::ResumeKeys { .. } => "resumeKeys",
             Plan::Requeue { .. } => "requeueStranded",
             Plan::Reseal { .. } => "rotateKey",
         };
         let (webhook_id, filter) = match job.plan {
             Plan::Resend(plan) => (plan.filter.webhook_id.clone(), plan.filter),
             Plan::Backfill(plan) => (Some(plan.webhook_id), plan.filter),
+            Plan::ResumeKeys { webhook_id, .. } => (Some(webhook_id), Default::default()),
             _ => Default::default(),
         };
         Self {
@@ -144,6 +149,9 @@ impl CancelJob {
                 Plan::EraseEvent { .. } | Plan::EraseCompany { .. }
             ) {
                 return Err(WrongJob::Erasure.into());
+            }
+            if matches!(job.plan, Plan::ResumeKeys { .. }) {
+                return Err(WrongJob::ResumesKeys.into());
             }
 
             job.status = JobStatus::Cancelled;

@@ -94,6 +94,7 @@ impl PublishEvent {
             },
             // The caller may be repeating a call that failed.
             is_retry: true,
+            group: None,
         };
 
         match services.ingest(&BatchRouter::default(), incoming).await? {

@@ -1,7 +1,9 @@
 //! Everything that a handler works with, wired from environment variables.
 
 pub mod catalogue;
+mod chains;
 pub(crate) mod counting;
+pub mod in_series;
 pub mod ingest;
 pub mod metrics;
 mod missed;

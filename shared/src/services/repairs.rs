@@ -1,5 +1,7 @@
 //! Repairs of a whole table, a slice at a time. A command and a job both make them.
 
+use std::collections::HashSet;
+
 use futures::future::try_join_all;
 
 use super::Services;
@@ -9,9 +11,12 @@ use crate::{
         keyring::Sealer,
         store::{WriteError, until_saved, webhooks::AlsoStored},
     },
-    base::position::Position,
+    base::{ids::WebhookId, position::Position},
     rules::{
-        delivery::{Delivery, work::Work},
+        delivery::{
+            Delivery,
+            work::{Task, Work},
+        },
         webhook::Webhook,
     },
 };
@@ -31,17 +36,49 @@ impl Services {
             let waits_until = delivery.next_attempt_at.max(delivery.claimed_until);
             waits_until <= Some(self.now())
         };
-        let work: Vec<Work> = slice
-            .items
-            .iter()
-            .filter(is_overdue)
-            .filter_map(Delivery::next_work)
-            .collect();
+        let mut work = Vec::new();
+        let mut chains_seen = HashSet::new();
+        for delivery in slice.items.iter().filter(is_overdue) {
+            work.extend(self.work_to_mend(delivery, &mut chains_seen).await?);
+        }
         self.queues.send_all(&work).await?;
         Ok(Repaired {
             count: work.len(),
             next: slice.next,
         })
+    }
+
+    /// The message that gets an overdue delivery going. If it waits in a chain, only the head may
+    /// need one, and that is looked at once for each slice.
+    async fn work_to_mend(
+        &self,
+        delivery: &Delivery,
+        chains_seen: &mut HashSet<(WebhookId, String)>,
+    ) -> Result<Option<Work>, Fault> {
+        let Some(place) = delivery.chain_place() else {
+            return Ok(delivery.next_work());
+        };
+        let first_step = Work::new(delivery, Task::Step(0));
+        let Some(chain) = self.store.chains().of_work(&first_step).await? else {
+            return Ok(delivery.next_work());
+        };
+        if chain.head_before(&first_step).is_none() && !delivery.keeps_place() {
+            return Ok(delivery.next_work());
+        }
+
+        let webhook_id = delivery.delivery_id.webhook();
+        if !chains_seen.insert((webhook_id.clone(), place.key_digest)) {
+            return Ok(None);
+        }
+        match self
+            .store
+            .webhooks()
+            .get(&delivery.company_id, &webhook_id)
+            .await?
+        {
+            Some(webhook) => self.nudge_for(&chain, &webhook).await,
+            None => Ok(None),
+        }
     }
 
     /// Seals the credentials of one slice of webhooks again, under a newer key. Deliveries go on

@@ -17,6 +17,7 @@ use pombo_shared::base::variables::Variables;
 use serde_json::json;
 
 use super::{
+    fifo_queue,
     model::Rules,
     world::{INVOCATION, World},
 };
@@ -133,6 +134,10 @@ pub(super) fn variables(rules: &Rules) -> Variables {
     ] {
         set(&format!("{queue}_QUEUE"), format!("queue/{queue}"));
     }
+    set(
+        "ORDERED_EVENTS_QUEUE",
+        format!("queue/{}", fifo_queue::NAME),
+    );
     variables.into_iter().collect()
 }
 

@@ -239,6 +239,9 @@ impl State {
         if !is_delivery(&stored) {
             return None;
         }
+        if write["ConditionExpression"] == "attribute_not_exists(deliveryId)" {
+            self.model.numbered(&stored, now);
+        }
         self.model.delivery_written(INVOCATION.get(), &stored, now)
     }
 

@@ -14,6 +14,7 @@ impl State {
     /// Makes every check, and notes the violations in the model.
     pub(super) fn check_at_rest(&mut self, inputs: &Inputs, now: i64) {
         let mut deliveries = self.tables.all("deliveries");
+        self.model.check_no_key_is_stuck(&deliveries);
         deliveries.retain(is_delivery);
         let accounts = self.tables.all("accounts");
 
@@ -132,8 +133,11 @@ impl State {
         .concat();
         for job in accounts.iter().filter(|item| item["jobId"].is_string()) {
             let count = |name: &str| job["counts"][name].as_u64().unwrap();
-            let adds_up =
-                count("matched") == count("delivered") + count("failed") + count("skipped");
+            // A repair only counts what it has queued.
+            let is_repair =
+                job["plan"]["resumeKeys"].is_object() || job["plan"]["requeue"].is_object();
+            let adds_up = is_repair
+                || count("matched") == count("delivered") + count("failed") + count("skipped");
             let has_ended = job["status"] != "running" && job["dueAt"].is_null();
             self.model.check(has_ended && adds_up, || {
                 format!("a job did not end well: {job}")

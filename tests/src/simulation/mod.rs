@@ -14,8 +14,10 @@ mod backfilling;
 mod crash_points;
 mod effects;
 mod fairness;
+mod fifo_queue;
 mod final_checks;
 mod model;
+mod ordering;
 mod polling;
 mod queues;
 mod receivers;
@@ -132,6 +134,19 @@ fn seeds_of_polling() {
         "late tickets",
     ];
     run_seeds(polling::random, &happenings);
+}
+
+#[test]
+fn seeds_of_order() {
+    let happenings = [
+        "kills",
+        "POSTs with an earlier one of their key",
+        "resumed deliveries",
+        "superseded deliveries",
+        "released deliveries",
+        "purged messages",
+    ];
+    run_seeds(ordering::random, &happenings);
 }
 
 #[test]

@@ -4,21 +4,33 @@ use std::collections::BTreeMap;
 
 use aws_lambda_events::sqs::{SqsEvent, SqsMessage};
 
-const VISIBILITY_MS: i64 = 100_000;
+use super::fifo_queue::{self, FifoQueue};
+
+pub(super) const VISIBILITY_MS: i64 = 100_000;
 /// Far fewer than the template's, so that dead letters happen.
 const MAX_RECEIVES: u32 = 3;
 
-struct Message {
-    id: String,
+pub(super) struct Message {
+    pub(super) id: String,
     queue: String,
     body: String,
-    visible_at: i64,
-    receives: u32,
+    pub(super) visible_at: i64,
+    pub(super) receives: u32,
 }
 
 impl Message {
+    pub(super) fn new(id: String, queue: &str, body: &str, visible_at: i64) -> Self {
+        Self {
+            id,
+            queue: queue.to_owned(),
+            body: body.to_owned(),
+            visible_at,
+            receives: 0,
+        }
+    }
+
     /// The message as Lambda hands it to a function.
-    fn record(&self) -> SqsMessage {
+    pub(super) fn record(&self) -> SqsMessage {
         let mut record = SqsMessage::default();
         record.message_id = Some(self.id.clone());
         record.receipt_handle = Some(self.id.clone());
@@ -37,6 +49,7 @@ pub(super) struct Queues {
     live: Vec<Message>,
     dead: Vec<Message>,
     sent: usize,
+    pub(super) fifo: FifoQueue,
     /// How many more invocations a queue may have. One that is not listed has no limit.
     pub(super) free_workers: BTreeMap<String, usize>,
 }
@@ -44,13 +57,8 @@ pub(super) struct Queues {
 impl Queues {
     pub(super) fn send(&mut self, queue: &str, body: &str, visible_at: i64) {
         self.sent += 1;
-        self.live.push(Message {
-            id: format!("m{}", self.sent),
-            queue: queue.to_owned(),
-            body: body.to_owned(),
-            visible_at,
-            receives: 0,
-        });
+        let id = format!("m{}", self.sent);
+        self.live.push(Message::new(id, queue, body, visible_at));
     }
 
     /// Receives every message that is due and has a free worker. Returns the batches, each with its
@@ -96,6 +104,11 @@ impl Queues {
             let position = open.unwrap_or(batches.len() - 1);
             batches[position].1.records.push(message.record());
         }
+        batches.extend(
+            self.fifo
+                .receive(now, rng)
+                .map(|batch| (fifo_queue::NAME.to_owned(), batch)),
+        );
         batches
     }
 
@@ -114,12 +127,13 @@ impl Queues {
             .iter()
             .filter(|it| self.free_workers.get(&it.queue) != Some(&0))
             .map(|message| message.visible_at)
+            .chain(self.fifo.next_due())
             .min()
     }
 
     /// Changes when a message is next visible.
     pub(super) fn show_at(&mut self, id: &str, visible_at: i64) {
-        for message in &mut self.live {
+        for message in self.live.iter_mut().chain(self.fifo.messages_mut()) {
             if message.id == id {
                 message.visible_at = visible_at;
             }
@@ -128,6 +142,15 @@ impl Queues {
 
     pub(super) fn delete(&mut self, id: &str) {
         self.live.retain(|message| message.id != id);
+        self.fifo.delete(id);
+    }
+
+    /// Loses the work that deliver has yet to receive. Returns how many messages that was.
+    pub(super) fn purge_work(&mut self) -> usize {
+        let is_work = |message: &mut Message| {
+            ["deliveries", "retries"].contains(&message.queue.as_str()) && message.receives == 0
+        };
+        self.live.extract_if(.., is_work).count()
     }
 
     pub(super) fn bodies(&self) -> Vec<&str> {
@@ -138,7 +161,11 @@ impl Queues {
     }
 
     pub(super) fn next_due(&self) -> Option<i64> {
-        self.live.iter().map(|message| message.visible_at).min()
+        self.live
+            .iter()
+            .map(|message| message.visible_at)
+            .chain(self.fifo.next_due())
+            .min()
     }
 
     /// Puts the dead letters back on their queues, under new ids as on AWS. Returns how many there

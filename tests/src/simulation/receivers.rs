@@ -63,6 +63,7 @@ impl Transport for Receivers {
                     invocation: INVOCATION.get(),
                     delivery: header("webhook-id"),
                     number: header("webhook-attempt").parse().unwrap(),
+                    sequence: header("webhook-sequence").parse().ok(),
                     is_test: header("webhook-test") == "true",
                     signature: header("webhook-signature"),
                     url: post.url.to_string(),

@@ -5,6 +5,8 @@ pub(super) struct Request {
     pub(super) invocation: usize,
     pub(super) delivery: String,
     pub(super) number: u64,
+    /// Its `Webhook-Sequence`.
+    pub(super) sequence: Option<u64>,
     pub(super) is_test: bool,
     pub(super) signature: String,
     pub(super) url: String,

@@ -17,6 +17,7 @@ use tokio::{
 
 use super::{
     aws::{self, Faults},
+    fifo_queue,
     model::{Model, Rules},
     queues::Queues,
     receivers::{Behaviour, Receivers},
@@ -242,7 +243,7 @@ impl Simulation {
         let receivers = Receivers(self.world.clone());
         let source = queue.clone();
         let (_, running) = self.invoke(Value::Null, async move |services| match queue.as_str() {
-            "events" => pombo_ingest::handle(services, batch).await,
+            "events" | fifo_queue::NAME => pombo_ingest::handle(services, batch).await,
             "jobs" => pombo_jobs::handle(services, batch).await,
             _ => pombo_deliver::handle(services, &receivers, batch).await,
         });
@@ -264,6 +265,10 @@ impl Simulation {
             } else {
                 state.queues.delete(id);
             }
+        }
+        // A deletion there unblocks its group.
+        if source == fifo_queue::NAME {
+            self.world.queues_changed.notify_one();
         }
     }
 }

@@ -8,7 +8,7 @@ use std::{
 };
 
 use aws_lambda_events::sqs::{SqsEvent, SqsMessage};
-use pombo::stack::{Source, Stack, StackOptions, local_aws};
+use pombo::stack::{ORDERED_EVENTS, Source, Stack, StackOptions, local_aws};
 use pombo_deliver::sender::{Sender, resolver::Lookup};
 use pombo_shared::{
     aws::tls::Tls,
@@ -226,7 +226,7 @@ impl App {
         event.records = records.clone();
         let services = &self.stack.services;
         let response = match queue {
-            "events" => {
+            "events" | ORDERED_EVENTS => {
                 let handler = Box::pin(pombo_ingest::handle(services, event));
                 under_role("IngestRole", handler).await
             }

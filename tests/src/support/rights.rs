@@ -85,7 +85,7 @@ fn needs(operation: &str, request: &Value) -> Vec<(String, String)> {
 /// of the stack's own.
 fn target_of(resource: &Value) -> Option<String> {
     if let Some(choice) = resource.get("!If") {
-        return target_of(&choice[2]);
+        return target_of(&choice[2]).or_else(|| target_of(&choice[1]));
     }
     if let Some(attribute) = resource["!GetAtt"].as_str() {
         return Some(local_name(attribute));

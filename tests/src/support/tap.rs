@@ -167,9 +167,15 @@ impl Tap {
             .to_vec();
         if is_dynamodb {
             let reply: Value = serde_json::from_slice(&bytes).unwrap();
-            call.capacity_units = reply["ConsumedCapacity"]["CapacityUnits"]
-                .as_f64()
-                .unwrap_or(0.0);
+            // A transaction reports a list, with an entry for each table.
+            let consumed = &reply["ConsumedCapacity"];
+            let tables = consumed
+                .as_array()
+                .map_or(std::slice::from_ref(consumed), Vec::as_slice);
+            call.capacity_units = tables
+                .iter()
+                .filter_map(|it| it["CapacityUnits"].as_f64())
+                .sum();
         }
         *response.body_mut() = bytes.into();
         response

@@ -28,5 +28,9 @@ pub(crate) fn local_name(logical_id: &str) -> String {
         .trim_end_matches(".Arn")
         .trim_end_matches("Table")
         .trim_end_matches("Queue");
-    name.replace("DeadLetter", "-dead-letter").to_lowercase()
+    let name = name.replace("DeadLetter", "-dead-letter").to_lowercase();
+    match name.strip_prefix("ordered") {
+        Some(rest) => format!("ordered-{rest}.fifo"),
+        None => name,
+    }
 }

@@ -20,7 +20,7 @@ use pombo_shared::{
         delivery::{
             Delivery,
             attempt::{TIME_TO_PREPARE, TIME_TO_RECORD},
-            verdict::Verdict,
+            verdict::{NotSent, Verdict},
             work::Work,
         },
         notice::own_event::OwnEvent,
@@ -34,7 +34,10 @@ pub(crate) use self::{
     next_messages::NextMessages,
     target::Target,
 };
-use crate::sender::Transport;
+use crate::{
+    order::{LastCheck, Orderer},
+    sender::Transport,
+};
 
 /// Does one piece of work, whether that came from a queue or from a line.
 pub(crate) struct Worker<'a> {
@@ -61,6 +64,27 @@ impl Worker<'_> {
         target: Option<&Target>,
         body: Option<&str>,
     ) -> Result<NextMessages, Fault> {
+        let mut next = self.claim_and_do(work, target, body).await?;
+        if let Some(target) = target {
+            next.next_of_key = self.orderer(work, target).after_task().await?;
+        }
+        Ok(next)
+    }
+
+    fn orderer<'a>(&'a self, work: &'a Work, target: &'a Target) -> Orderer<'a> {
+        Orderer {
+            services: self.services,
+            work,
+            webhook: &target.webhook,
+        }
+    }
+
+    async fn claim_and_do(
+        &self,
+        work: &Work,
+        target: Option<&Target>,
+        body: Option<&str>,
+    ) -> Result<NextMessages, Fault> {
         let lease_end = self.began + lease_time(&self.services.settings);
         let deliveries = self.services.store.deliveries();
         let claim = deliveries
@@ -76,6 +100,7 @@ impl Worker<'_> {
             Claim::Lost(delivery) => Ok(NextMessages {
                 own_event: self.event_if_abandoned(work, &delivery, target),
                 work: work.after_lost_claim(&delivery, self.services.now()),
+                next_of_key: None,
             }),
             Claim::Gone => {
                 tracing::warn!(
@@ -99,6 +124,17 @@ impl Worker<'_> {
         body: Option<&str>,
     ) -> Result<NextMessages, Fault> {
         let settings = &self.services.settings;
+        let order = match target {
+            Some(target) if target.webhook.is_active() => {
+                self.orderer(work, target).check_claimed(&delivery).await?
+            }
+            _ => LastCheck::Send,
+        };
+        if order == LastCheck::NotItsTurn {
+            let deliveries = self.services.store.deliveries();
+            deliveries.record(&delivery, lease, None).await?;
+            return Ok(NextMessages::default());
+        }
         // What is left of the lease must be enough for the POST and its record.
         if self.services.now() > self.began + TIME_TO_PREPARE {
             return Err(Fault::OutOfTime);
@@ -109,19 +145,22 @@ impl Worker<'_> {
             (Some(target), Some(body)) => target.sending(settings, body),
             _ => None,
         };
-        let verdict = delivery.verdict(
+        let mut verdict = delivery.verdict(
             &work.task,
             webhook,
             body.is_some(),
             sending.is_some(),
             self.services.now(),
         );
+        if order == LastCheck::Superseded && verdict != Verdict::PassOver(NotSent::Unwanted) {
+            verdict = Verdict::PassOver(NotSent::Superseded);
+        }
         if let Verdict::PassOver(why) = verdict {
             self.pass_over(work, &mut delivery, lease, why, webhook)
                 .await?;
             return Ok(NextMessages {
                 own_event: self.event_if_abandoned(work, &delivery, target),
-                work: None,
+                ..NextMessages::default()
             });
         }
 
@@ -141,6 +180,7 @@ impl Worker<'_> {
         Ok(NextMessages {
             own_event: self.event_if_abandoned(work, &delivery, Some(target)),
             work: work.sequel(&delivery),
+            next_of_key: None,
         })
     }
 

@@ -15,6 +15,8 @@ pub(crate) struct NextMessages {
     pub(super) own_event: Option<OwnEvent>,
     /// The next step of the schedule, or the same work again if another worker has the delivery.
     pub(super) work: Option<Work>,
+    /// What the delivery's chain needs next, if it is in one.
+    pub(super) next_of_key: Option<Work>,
 }
 
 impl NextMessages {
@@ -23,7 +25,7 @@ impl NextMessages {
         if let Some(event) = &self.own_event {
             services.queues.send(event).await?;
         }
-        if let Some(work) = &self.work {
+        for work in self.work.iter().chain(&self.next_of_key) {
             services.queues.send(work).await?;
         }
         Ok(())

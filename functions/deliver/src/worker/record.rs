@@ -189,7 +189,8 @@ impl Worker<'_> {
             Metric::AttemptFailed
         });
         if attempt.trigger == Trigger::Schedule {
-            if attempt.number == 1 && delivery.backfill_id.is_none() {
+            let is_meant_to_wait = delivery.backfill_id.is_some() || delivery.order.is_some();
+            if attempt.number == 1 && !is_meant_to_wait {
                 metrics.first_attempt_after(attempt.started_at.since(delivery.created_at));
             }
             if delivery.status == DeliveryStatus::Abandoned {

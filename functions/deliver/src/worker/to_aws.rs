@@ -45,7 +45,10 @@ impl Worker<'_> {
             body,
             attributes: &attributes,
             event_type: delivery.event_type.name(),
-            group_id: delivery.company_id.as_str(),
+            group_id: match &delivery.ordering_key {
+                Some(key) => key.as_str(),
+                None => delivery.company_id.as_str(),
+            },
             deduplication_id: &digest(&send, 32),
             is_test: delivery.test,
         };

@@ -15,6 +15,7 @@ use pombo_shared::{
             queued::{Awaited, gap_after},
         },
     },
+    services::in_series::in_series_by_key,
 };
 
 use super::Backfiller;
@@ -23,14 +24,26 @@ const FIRST_ATTEMPT: Task = Task::Step(0);
 
 impl Backfiller<'_> {
     /// Makes and awaits a delivery of each event that was found. Returns their work.
-    pub(super) async fn make_deliveries(&mut self) -> Result<Vec<Work>, Fault> {
+    pub(super) async fn make_deliveries(&mut self, is_ordered: bool) -> Result<Vec<Work>, Fault> {
         let found = std::mem::take(&mut self.plan.found);
         let slots: Vec<Time> = found.iter().map(|_| self.take_slot()).collect();
-        let creations = found
+        let drafts = found
             .iter()
             .zip(&slots)
-            .map(|(event, slot)| self.make_delivery(event, *slot));
-        let deliveries = try_join_all(creations).await?;
+            .map(|(event, slot)| self.draft_delivery(event, *slot));
+        let drafts = try_join_all(drafts).await?;
+
+        // One key's deliveries are stored one after another, so that the oldest is numbered first.
+        let mut creations = Vec::new();
+        for draft in drafts {
+            let key = draft.as_ref().and_then(|draft| draft.ordering_key.clone());
+            creations.push((
+                key.filter(|_| is_ordered),
+                self.store_delivery(draft, is_ordered),
+            ));
+        }
+        let created = in_series_by_key(creations).await;
+        let deliveries = created.into_iter().collect::<Result<Vec<_>, _>>()?;
 
         let mut work = Vec::new();
         for (delivery, slot) in deliveries.into_iter().zip(slots) {
@@ -54,9 +67,9 @@ impl Backfiller<'_> {
         slot
     }
 
-    /// Makes the delivery unless it exists, and returns what is stored. `None` if the event has
-    /// expired, or has been erased or replaced.
-    async fn make_delivery(
+    /// Adds the webhook to the event's recipients, and returns the delivery to store. `None` if the
+    /// event has expired, or has been erased or replaced.
+    async fn draft_delivery(
         &self,
         found: &FoundEvent,
         slot: Time,
@@ -78,12 +91,29 @@ impl Backfiller<'_> {
             return Ok(None);
         }
 
-        let delivery = Delivery {
+        Ok(Some(Delivery {
             backfill_id: Some(self.job.clone()),
             next_attempt_at: Some(slot),
             ..Delivery::new(&event, webhook)
-        };
-        store.deliveries().add(delivery).await
+        }))
+    }
+
+    /// Stores the delivery unless it exists, and returns what is stored.
+    async fn store_delivery(
+        &self,
+        draft: Option<Delivery>,
+        is_ordered: bool,
+    ) -> Result<Option<Delivery>, Fault> {
+        match draft {
+            Some(delivery) => {
+                self.services
+                    .store
+                    .deliveries()
+                    .add(delivery, is_ordered)
+                    .await
+            }
+            None => Ok(None),
+        }
     }
 
     /// Counts the awaited deliveries whose first attempts have been recorded, and goes on awaiting

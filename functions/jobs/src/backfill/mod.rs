@@ -37,12 +37,14 @@ impl Backfiller<'_> {
     ) -> Result<Round, Fault> {
         let counts_before = *self.counts;
         let mut work = self.count_attempted(after_loss).await?;
-        work.extend(self.make_deliveries().await?);
 
         let webhooks = self.services.store.webhooks();
         let webhook = webhooks
             .get(&self.plan.company_id, &self.plan.webhook_id)
             .await?;
+        let is_ordered = webhook.as_ref().is_some_and(|it| it.settings.ordered);
+        work.extend(self.make_deliveries(is_ordered).await?);
+
         let mut has_searched = false;
         match webhook {
             Some(webhook) if is_running && !webhook.is_deleted() => {

@@ -7,7 +7,7 @@ use pombo_shared::{
     aws::{fault::Fault, store::deliveries::Claim},
     base::ids::{CompanyId, WebhookId},
     rules::{
-        delivery::{Delivery, work::Work},
+        delivery::{Delivery, DeliveryStatus, work::Work},
         job::queued::Awaited,
     },
 };
@@ -94,6 +94,10 @@ impl Resender<'_> {
         {
             Some(attempt) if attempt.outcome.is_success() => self.counts.delivered += 1,
             Some(_) => self.counts.failed += 1,
+            // It kept its place through a pause, and its own turn came before the resend's.
+            None if delivery.order.is_some() && delivery.status == DeliveryStatus::Delivered => {
+                self.counts.delivered += 1;
+            }
             None => self.counts.skipped += 1,
         }
     }

@@ -20,6 +20,7 @@ use pombo_shared::{
         },
         webhook::Webhook,
     },
+    services::in_series::in_series_by_key,
 };
 
 use super::{Resender, awaited::Unsent};
@@ -55,6 +56,8 @@ pub(super) struct Searcher<'a, 'job> {
 #[derive(Default)]
 pub(super) struct Found {
     pub(super) resends: Vec<Work>,
+    /// Those of them that must join their keys' chains.
+    ordered: Vec<Work>,
     /// Whether it got further in any log.
     pub(super) has_searched: bool,
 }
@@ -88,7 +91,22 @@ impl<'a, 'job> Searcher<'a, 'job> {
         plan.next_slot = plan.next_slot.max(self.resender.services.now());
         self.search_set_aside().await?;
         self.search_companies().await?;
+        self.add_to_chains().await?;
         Ok(self.found)
+    }
+
+    /// Adds each ordered resend to its key's chain, oldest first.
+    async fn add_to_chains(&self) -> Result<(), Fault> {
+        let chains = self.resender.services.store.chains();
+        let mut additions = Vec::new();
+        for work in &self.found.ordered {
+            let key = work
+                .chain
+                .as_ref()
+                .map(|place| (work.delivery_id.webhook(), &place.key_digest));
+            additions.push((key, chains.add_resend(work)));
+        }
+        in_series_by_key(additions).await.into_iter().collect()
     }
 
     /// Searches the webhooks that were set aside and have room, one after another. It leaves half
@@ -224,7 +242,7 @@ impl<'a, 'job> Searcher<'a, 'job> {
                         if let Some(stop) = self.stop_if_full(webhook) {
                             return Ok(stop);
                         }
-                        self.queue(&delivery);
+                        self.queue(&delivery, webhook);
                     }
                     _ => self.skip(),
                 }
@@ -294,7 +312,7 @@ impl<'a, 'job> Searcher<'a, 'job> {
 
     /// Counts a delivery, gives it the next slot, and awaits it. Its message is sent once the job
     /// is saved.
-    fn queue(&mut self, delivery: &Delivery) {
+    fn queue(&mut self, delivery: &Delivery, webhook: &Webhook) {
         self.resender.counts.matched += 1;
 
         let plan = &mut self.resender.plan;
@@ -302,9 +320,12 @@ impl<'a, 'job> Searcher<'a, 'job> {
         plan.next_slot = due_at + gap_after(self.resender.counts.matched, plan.per_second);
         plan.awaited.push(Awaited::new(delivery, due_at));
         self.unsent.add(delivery);
-        self.found
-            .resends
-            .push(self.resender.work(delivery, due_at));
+
+        let work = self.resender.work(delivery, due_at);
+        if work.keeps_order(webhook) {
+            self.found.ordered.push(work.clone());
+        }
+        self.found.resends.push(work);
     }
 
     /// Lists the next slice of all companies, for a job that is over all of them.

@@ -150,6 +150,11 @@ fn headers(schemes: &Schemes) -> Vec<Value> {
             "The delivery's id, the same on every attempt. Drop repeats by it.",
         ),
         header("Webhook-Attempt", true, "The attempt's number, from 1."),
+        header(
+            "Webhook-Sequence",
+            false,
+            "For an ordered webhook: counts its key's deliveries, from 1.",
+        ),
         header("Webhook-Test", false, "`true` on a test."),
     ];
 

@@ -8,7 +8,7 @@ use pombo_shared::operations::{
     audit::ListAudit,
     backfill::Backfill,
     command::{Command, Operation},
-    deliveries::{GetDelivery, ListDeliveries, ResendDelivery, SendTest},
+    deliveries::{GetDelivery, ListDeliveries, ListHeldUpKeys, ResendDelivery, SendTest},
     event_types::ListEventTypes,
     events::{GetEvent, ListEvents},
     jobs::{CancelJob, GetJob, ListJobs},
@@ -64,6 +64,7 @@ pub(super) static ROUTES: LazyLock<Vec<Route>> = LazyLock::new(|| {
             .body("TestChoice")
             .queues(),
         route::<PollWebhook>(post, "/v1/webhooks/{id}/poll").body("Poll"),
+        route::<ListHeldUpKeys>(get, "/v1/webhooks/{id}/held-up-keys"),
         route::<GetAwsSetup>(get, "/v1/aws-setup"),
         route::<Backfill>(post, "/v1/webhooks/{id}/backfill")
             .body("NewBackfill")

@@ -23,6 +23,7 @@ pub(super) struct DataDir {
 pub(super) struct Addresses {
     pub(super) sqs_endpoint: String,
     pub(super) events_queue_url: String,
+    pub(super) ordered_events_queue_url: String,
     pub(super) rejected_queue_url: String,
     pub(super) admin_url: String,
     pub(super) mailbox_url: String,

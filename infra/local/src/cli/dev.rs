@@ -20,7 +20,7 @@ use super::{
     live_log::LiveLog,
     style::PrintableErrors,
 };
-use crate::stack::{CONCURRENCY, Stack, StackOptions};
+use crate::stack::{CONCURRENCY, ORDERED_EVENTS, Stack, StackOptions};
 
 /// The member that the printed panel link signs in as.
 const DEVELOPER: &str = "developer@example.com";
@@ -162,6 +162,7 @@ impl Dev {
         Ok(Addresses {
             sqs_endpoint: stack.origin(),
             events_queue_url: stack.queue_url("events"),
+            ordered_events_queue_url: stack.queue_url(ORDERED_EVENTS),
             rejected_queue_url: stack.queue_url("rejected"),
             admin_url: stack.admin_url(),
             mailbox_url: stack.mailbox_url(),
@@ -175,6 +176,7 @@ impl Dev {
 fn greet(addresses: &Addresses, panel_link: &str, requeued: usize) {
     println!("Pombo is running. Press Ctrl-C to stop it.\n");
     println!("  Events queue    {}", addresses.events_queue_url);
+    println!("  Ordered queue   {}", addresses.ordered_events_queue_url);
     println!("  Rejected queue  {}", addresses.rejected_queue_url);
     println!("  Commands        {}", addresses.admin_url);
     println!("  Mailbox         {}", addresses.mailbox_url);

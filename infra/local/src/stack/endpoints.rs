@@ -59,10 +59,8 @@ impl Endpoints {
             set(&format!("{}_TABLE", table.name), table.name.to_owned());
         }
         for queue in QUEUES {
-            set(
-                &format!("{}_QUEUE", queue.name),
-                queue_url(&origin, queue.name),
-            );
+            let name = queue.name.trim_end_matches(".fifo").replace('-', "_");
+            set(&format!("{name}_QUEUE"), queue_url(&origin, queue.name));
         }
         set("PORTAL_URL", self.portal_url());
         set("STACK", "local".to_owned());

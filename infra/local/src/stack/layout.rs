@@ -77,7 +77,14 @@ pub(super) struct Queue {
     visibility_seconds: Option<u32>,
 }
 
-pub(super) const QUEUES: [Queue; 6] = [
+/// The name of the FIFO queue of events.
+pub const ORDERED_EVENTS: &str = "ordered-events.fifo";
+
+pub(super) const QUEUES: [Queue; 7] = [
+    Queue {
+        name: ORDERED_EVENTS,
+        visibility_seconds: Some(360),
+    },
     Queue {
         name: "events",
         visibility_seconds: Some(360),
@@ -232,7 +239,13 @@ fn key_schema(key: &[&str]) -> Result<Vec<KeySchemaElement>> {
 /// Creates every queue, and a dead-letter queue for each that feeds a function.
 pub(super) async fn create_queues(sqs: &aws_sdk_sqs::Client) -> Result<()> {
     let create = |name: &str, days: u32| {
-        let request = sqs.create_queue().queue_name(name);
+        let mut request = sqs.create_queue().queue_name(name);
+        if name.ends_with(".fifo") {
+            request = request
+                .attributes(QueueAttributeName::FifoQueue, "true")
+                .attributes(QueueAttributeName::DeduplicationScope, "messageGroup")
+                .attributes(QueueAttributeName::FifoThroughputLimit, "perMessageGroupId");
+        }
         request.attributes(
             QueueAttributeName::MessageRetentionPeriod,
             (days * DAY_SECONDS).to_string(),
@@ -246,7 +259,10 @@ pub(super) async fn create_queues(sqs: &aws_sdk_sqs::Client) -> Result<()> {
             continue;
         };
 
-        let dead_letters = format!("{name}-dead-letter");
+        let dead_letters = match name.strip_suffix(".fifo") {
+            Some(name) => format!("{name}-dead-letter.fifo"),
+            None => format!("{name}-dead-letter"),
+        };
         create(&dead_letters, 14).send().await?;
         let redrive = json!({
             "deadLetterTargetArn": queue_arn(&dead_letters),

@@ -36,6 +36,7 @@ use self::{
     sqs::Sqs,
 };
 pub use self::{
+    layout::ORDERED_EVENTS,
     poller::{Source, within_payload_limit},
     workers::CONCURRENCY,
 };

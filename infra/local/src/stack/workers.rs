@@ -10,7 +10,7 @@ use pombo_shared::{
     rules::{delivery::Delivery, settings::values},
 };
 
-use super::Stack;
+use super::{ORDERED_EVENTS, Stack};
 
 const SWEEP_EVERY: Duration = Duration::from_secs(1);
 /// How many invocations of ingest, and how many of jobs, may run at once.
@@ -35,12 +35,14 @@ impl Stack {
     }
 
     fn start_ingest(&mut self) {
-        let services = self.services.clone();
-        let poller = self.source("events").feed(MAX_INVOCATIONS, move |event| {
-            let services = services.clone();
-            async move { pombo_ingest::handle(&services, event).await }
-        });
-        self.tasks.spawn(poller);
+        for queue in ["events", ORDERED_EVENTS] {
+            let services = self.services.clone();
+            let poller = self.source(queue).feed(MAX_INVOCATIONS, move |event| {
+                let services = services.clone();
+                async move { pombo_ingest::handle(&services, event).await }
+            });
+            self.tasks.spawn(poller);
+        }
     }
 
     fn start_jobs(&mut self) {

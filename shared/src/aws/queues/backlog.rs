@@ -31,7 +31,7 @@ pub struct Backlog {
 impl Queues {
     /// Counts every queue. One that cannot be read says why, and does not hide the others.
     pub(crate) async fn backlogs(&self) -> Vec<Backlog> {
-        let queues = [
+        let mut queues = vec![
             ("events", &self.events),
             ("deliveries", &self.deliveries),
             ("retries", &self.retries),
@@ -39,7 +39,15 @@ impl Queues {
             ("jobs", &self.jobs),
             ("rejected", &self.rejected),
         ];
-        join_all(queues.map(|(name, url)| self.backlog(name, url))).await
+        if let Some(url) = &self.ordered_events {
+            queues.push(("orderedEvents", url));
+        }
+        join_all(
+            queues
+                .into_iter()
+                .map(|(name, url)| self.backlog(name, url)),
+        )
+        .await
     }
 
     async fn backlog(&self, name: &'static str, url: &str) -> Backlog {

@@ -34,6 +34,8 @@ pub struct Queues {
     /// Whether a message names its company as its group, so that SQS shares the workers fairly.
     is_fair: bool,
     events: String,
+    /// The FIFO queue of events, if the stack has one.
+    ordered_events: Option<String>,
     rejected: String,
     deliveries: String,
     retries: String,
@@ -55,6 +57,9 @@ impl Queues {
             clock,
             is_fair,
             events: variables.required("POMBO_EVENTS_QUEUE")?,
+            ordered_events: variables
+                .get("POMBO_ORDERED_EVENTS_QUEUE")
+                .map(str::to_owned),
             rejected: variables.required("POMBO_REJECTED_QUEUE")?,
             deliveries: variables.required("POMBO_DELIVERIES_QUEUE")?,
             retries: variables.required("POMBO_RETRIES_QUEUE")?,
@@ -144,6 +149,14 @@ impl Queues {
         is_from(record, &self.lines)
     }
 
+    /// A record's group, if it came from the FIFO queue. On a standard queue, a group says nothing
+    /// of order.
+    pub fn fifo_group<'a>(&self, record: &'a SqsMessage) -> Option<&'a str> {
+        let queue = self.ordered_events.as_ref()?;
+        let group = record.attributes.get("MessageGroupId")?;
+        is_from(record, queue).then_some(group)
+    }
+
     pub fn is_from_retries_queue(&self, record: &SqsMessage) -> bool {
         is_from(record, &self.retries)
     }
@@ -161,7 +174,8 @@ impl Queues {
             &self.jobs,
             &self.lines,
         ];
-        let Some(queue) = queues.into_iter().find(|url| is_from(record, url)) else {
+        let mut queues = queues.into_iter().chain(&self.ordered_events);
+        let Some(queue) = queues.find(|url| is_from(record, url)) else {
             let cause = "its source is not one of this stack's queues";
             return Err(Fault::unreadable("a record", cause));
         };

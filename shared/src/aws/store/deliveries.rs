@@ -69,7 +69,7 @@ pub struct DeliveriesStore<'a> {
     pub(super) store: &'a Store,
 }
 
-impl DeliveriesStore<'_> {
+impl<'a> DeliveriesStore<'a> {
     pub async fn get(
         self,
         company: &CompanyId,
@@ -82,7 +82,13 @@ impl DeliveriesStore<'_> {
 
     /// Stores a delivery unless it exists. Returns what is stored, which is an earlier run's
     /// delivery if there was one, or `None` if that has expired.
-    pub async fn add(self, delivery: Delivery) -> Result<Option<Delivery>, Fault> {
+    ///
+    /// If its webhook `is_ordered` and it has a key, it also joins that key's chain.
+    pub async fn add(
+        self,
+        delivery: Delivery,
+        is_ordered: bool,
+    ) -> Result<Option<Delivery>, Fault> {
         let company = &delivery.company_id;
         let id = &delivery.delivery_id;
 
@@ -95,12 +101,19 @@ impl DeliveriesStore<'_> {
                 .await?;
         }
 
-        let create = Write::put(&self.store.deliveries_table, item(&delivery)?)
-            .only_if("attribute_not_exists(deliveryId)");
-        match self.store.write(create).await? {
+        if is_ordered && let Some(key) = &delivery.ordering_key {
+            return self.store.chains().add_delivery(&delivery, key).await;
+        }
+        match self.store.write(self.creating(&delivery)?).await? {
             Written::Done(_) => Ok(Some(delivery)),
             Written::Refused { found, .. } => decode(found.unwrap_or_default(), self.store.now()),
         }
+    }
+
+    /// The write that stores a delivery, and fails if it exists.
+    pub(super) fn creating(self, delivery: &Delivery) -> Result<Write<'a>, Fault> {
+        let put = Write::put(&self.store.deliveries_table, item(delivery)?);
+        Ok(put.only_if("attribute_not_exists(deliveryId)"))
     }
 
     /// Takes a lease on a delivery until `until`, if `task` is still to be done and nobody else
@@ -176,10 +189,9 @@ impl DeliveriesStore<'_> {
         }
     }
 
-    /// Stores a change to a delivery in one write, with no claim. That is for a poller, which has
-    /// sent nothing that could be sent twice. False if the delivery has changed since it was
-    /// `read`, or if a worker holds it.
-    pub(crate) async fn replace(self, read: &Delivery, changed: &Delivery) -> Result<bool, Fault> {
+    /// Stores a change to a delivery in one write, with no claim. That is for a change that sends
+    /// nothing. False if the delivery has changed since it was `read`, or if a worker holds it.
+    pub async fn replace(self, read: &Delivery, changed: &Delivery) -> Result<bool, Fault> {
         // Once its schedule has ended, it may have been counted.
         if read.next_step.is_none() {
             self.mark_before_write(&read.company_id, &read.delivery_id, read.expires_at)
@@ -231,9 +243,11 @@ impl DeliveriesStore<'_> {
         self.store.write(release).await.map(drop)
     }
 
-    /// Scans one slice of the deliveries that have a step to come, or a resend under way.
+    /// Scans one slice of the deliveries that have a step to come, a resend under way, or a place
+    /// that a pause keeps.
     pub async fn unfinished(self, start: Option<Position>) -> Result<Slice<Delivery>, Fault> {
-        let is_unfinished = "attribute_exists(nextStep) OR attribute_exists(claimedBy)";
+        let is_unfinished = "attribute_exists(nextStep) OR attribute_exists(claimedBy) \
+            OR attribute_exists(#order.keepsPlace)";
         let filter = Query::new(&self.store.deliveries_table, is_unfinished);
         self.store.scan(&filter, start).await
     }

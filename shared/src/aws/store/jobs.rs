@@ -188,9 +188,14 @@ impl<'a> JobsStore<'a> {
         })
     }
 
+    /// The write that stores a job, with no condition.
+    pub(super) fn putting(self, job: &Job) -> Result<Write<'a>, Fault> {
+        Ok(Write::put(&self.store.accounts_table, item(job)?))
+    }
+
     /// The writes that store a new job: the job, and then the check on its company's item.
     fn adding(self, job: &Job) -> Result<Vec<Write<'a>>, Fault> {
-        let mut writes = vec![Write::put(&self.store.accounts_table, item(job)?)];
+        let mut writes = vec![self.putting(job)?];
         if let Some(company) = &job.owner {
             let companies = self.store.companies();
             writes.push(match job.plan {

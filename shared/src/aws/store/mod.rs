@@ -8,6 +8,7 @@ mod audit;
 mod calls;
 pub mod catalogue;
 pub mod certificates;
+mod chains;
 mod changes;
 mod changing_hours;
 pub mod companies;

@@ -1,7 +1,7 @@
 //! The parts of the store, one for each kind of thing: `store.webhooks().get(company, id)`.
 
 use super::{
-    Store, access::AccessStore, audit::AuditStore, catalogue::CatalogueStore,
+    Store, access::AccessStore, audit::AuditStore, catalogue::CatalogueStore, chains::ChainsStore,
     companies::CompaniesStore, deliveries::DeliveriesStore, events::EventsStore,
     follow_ups::FollowUpsStore, health::HealthStore, jobs::JobsStore, lines::LinesStore,
     log::LogStore, members::MembersStore, missed::MissedStore, notices::NoticesStore,
@@ -20,6 +20,10 @@ impl Store {
 
     pub fn catalogue(&self) -> CatalogueStore<'_> {
         CatalogueStore { store: self }
+    }
+
+    pub fn chains(&self) -> ChainsStore<'_> {
+        ChainsStore { store: self }
     }
 
     pub fn companies(&self) -> CompaniesStore<'_> {

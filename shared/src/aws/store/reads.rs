@@ -265,6 +265,7 @@ impl Store {
             .consistent_read(true)
             .limit(SCANNED_AT_ONCE)
             .filter_expression(filter.condition)
+            .set_expression_attribute_names(names(filter.condition))
             .set_expression_attribute_values(filter.values.0.clone())
             .set_exclusive_start_key(start.map(key_at));
         let reply = send_scan(request).await?;

@@ -25,6 +25,7 @@ use crate::{
     },
     rules::{
         account::audit::AuditEntry,
+        job::Job,
         notice::own_event::OwnEvent,
         webhook::{LogExtent, Webhook, follow_up::FollowUp},
     },
@@ -43,6 +44,8 @@ const EMPTY_TOMBSTONE_LIFE: Duration = Duration::from_hours(24);
 pub(crate) struct AlsoStored<'a> {
     pub(crate) event: Option<&'a OwnEvent>,
     pub(crate) job: Option<&'a NewResend>,
+    /// The job that gets the webhook's keys going.
+    pub(crate) resuming_job: Option<&'a Job>,
     pub(crate) follow_up: Option<FollowUp>,
     /// Deletes the catch-up that waits for the sweep, if there is one.
     pub(crate) calls_off_catch_up: bool,
@@ -169,6 +172,9 @@ impl<'a> WebhooksStore<'a> {
         if let Some(event) = also.event {
             writes.push(self.store.outbox().adding(event)?);
         }
+        if let Some(job) = also.resuming_job {
+            writes.push(self.store.jobs().putting(job)?);
+        }
         if let Some(entry) = also.entry {
             writes.push(self.store.audit().adding(entry)?);
         }
@@ -187,7 +193,10 @@ impl<'a> WebhooksStore<'a> {
                 let marker = account_key(company, "uid", uid);
                 writes.push(Write::delete(&self.store.accounts_table, marker));
             }
-        } else if before.event_types != after.event_types || before.filter != after.filter {
+        } else if before.event_types != after.event_types
+            || before.filter != after.filter
+            || before.ordered != after.ordered
+        {
             writes.push(self.store.companies().note_new_routes(company));
         }
         writes

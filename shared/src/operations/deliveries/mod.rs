@@ -1,5 +1,6 @@
 //! The commands on deliveries. `requests` declares them, and the other files run them.
 
+mod held_up_keys;
 mod list;
 mod replies;
 mod requests;
@@ -8,7 +9,9 @@ mod single;
 
 pub(super) use self::{list::check_type, requests::declared};
 pub use self::{
-    replies::{DeliveryReply, DeliveryWithBody, Preview},
-    requests::{GetDelivery, ListDeliveries, PreviewDelivery, ResendDelivery, SendTest},
+    replies::{DeliveryReply, DeliveryWithBody, HeldUpKey, Preview},
+    requests::{
+        GetDelivery, ListDeliveries, ListHeldUpKeys, PreviewDelivery, ResendDelivery, SendTest,
+    },
     send_test::BadTest,
 };

@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 use serde::Serialize;
 
-use crate::operations::views::DeliveryView;
+use crate::{base::ids::DeliveryId, operations::views::DeliveryView, rules::order::OrderingKey};
 
 /// The request that an attempt would send, with the values of the company's own headers masked.
 #[derive(Serialize)]
@@ -23,4 +23,19 @@ pub struct DeliveryWithBody {
     pub delivery: DeliveryView,
     /// The text that every attempt sends.
     pub body: String,
+    /// The earlier delivery of its key that it waits for, if it does.
+    #[serde(rename = "waitingFor")]
+    pub waiting_for: Option<DeliveryId>,
+}
+
+/// A key whose oldest unfinished delivery is retrying or held.
+#[derive(Serialize, utoipa::ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct HeldUpKey {
+    #[schema(value_type = String)]
+    pub ordering_key: OrderingKey,
+    /// The delivery that holds it up, with only its last attempt.
+    pub delivery: DeliveryView,
+    /// How many deliveries and resends stand behind that one.
+    pub waiting: u64,
 }

@@ -1,6 +1,6 @@
 //! The commands on deliveries, and their arguments.
 
-use super::replies::{DeliveryReply, DeliveryWithBody, Preview};
+use super::replies::{DeliveryReply, DeliveryWithBody, HeldUpKey, Preview};
 use crate::{
     base::{
         ids::{DeliveryId, EventId, WebhookId},
@@ -40,6 +40,10 @@ commands! {
         ..paging: Paging,
     } -> Page<DeliveryView>,
     access: Reader, scope: OneCompany, example: {"status": ["abandoned", "held"]};
+
+    /// Lists the keys of an ordered webhook that a retrying or held delivery holds up.
+    ListHeldUpKeys { webhook_id: WebhookId, ..paging: Paging } -> Page<HeldUpKey>,
+    access: Reader, scope: OneCompany, example: {"webhookId": "wh_ID"};
 
     /// Shows a delivery, its attempts and its body.
     GetDelivery { delivery_id: DeliveryId } -> DeliveryWithBody,

@@ -51,7 +51,11 @@ impl SendTest {
         // A test is not in the event log, so a search by its external id must not find it.
         accepted.event.external_id = None;
         services.store.events().add(&accepted).await?;
-        services.store.deliveries().add(delivery.clone()).await?;
+        services
+            .store
+            .deliveries()
+            .add(delivery.clone(), false)
+            .await?;
         let work = Work::new(&delivery, Task::Step(0));
         services.queues.send(&work).await?;
 

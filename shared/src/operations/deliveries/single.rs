@@ -42,6 +42,7 @@ impl GetDelivery {
         Ok(DeliveryWithBody {
             delivery: view,
             body,
+            waiting_for: caller.delivery_ahead_of(&delivery, &webhook).await?,
         })
     }
 }
@@ -118,6 +119,22 @@ impl Caller<'_> {
             delivery.cancel_if_unfinished();
         }
         Ok((delivery, webhook))
+    }
+
+    /// The head of the delivery's chain, if the delivery has yet to go and stands behind it.
+    async fn delivery_ahead_of(
+        &self,
+        delivery: &Delivery,
+        webhook: &Webhook,
+    ) -> Result<Option<DeliveryId>> {
+        let work = Work::new(delivery, Task::Step(0));
+        let has_yet_to_go = delivery.next_step.is_some() || delivery.keeps_place();
+        if !has_yet_to_go || !work.keeps_order(webhook) {
+            return Ok(None);
+        }
+        let chain = self.services.store.chains().of_work(&work).await?;
+        let head = chain.as_ref().and_then(|chain| chain.head_before(&work));
+        Ok(head.map(|head| head.delivery_id.clone()))
     }
 
     async fn body_of(&self, delivery: &Delivery) -> Result<String> {

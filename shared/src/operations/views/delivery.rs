@@ -16,6 +16,7 @@ use crate::{
             attempt::{Attempt, Trigger},
         },
         event::EventType,
+        order::OrderingKey,
         webhook::{Webhook, outcome::AttemptOutcome},
     },
 };
@@ -34,7 +35,7 @@ pub struct DeliveryView {
     pub next_attempt_at: Option<Time>,
     pub attempts: Vec<AttemptView>,
     pub external_id: Option<String>,
-    /// Its attempt is due, and waits for the webhook's pace or for its slow receiver.
+    /// Its attempt is due, and waits for its key, the webhook's pace or its slow receiver.
     pub waiting_for_turn: bool,
     /// Why it was abandoned, if that was not by a failed attempt.
     pub reason: Option<AbandonReason>,
@@ -42,6 +43,10 @@ pub struct DeliveryView {
     pub shadow: bool,
     /// A back-fill made it. Its `createdAt` is still when its event was accepted.
     pub backfilled: bool,
+    #[schema(value_type = Option<String>)]
+    pub ordering_key: Option<OrderingKey>,
+    /// Its `Webhook-Sequence`. Only an ordered delivery has one.
+    pub sequence: Option<u64>,
 }
 
 #[derive(Debug, Serialize, utoipa::ToSchema)]
@@ -113,6 +118,8 @@ impl DeliveryView {
             reason,
             shadow: delivery.shadow,
             backfilled: delivery.backfill_id.is_some(),
+            ordering_key: delivery.ordering_key,
+            sequence: delivery.order.map(|order| order.sequence),
         }
     }
 }

@@ -51,6 +51,9 @@ pub struct WebhookView {
     pub per_second: Option<serde_json::Number>,
     pub max_in_flight: Option<u32>,
     pub catch_up: bool,
+    /// It gets the events of one `orderingKey` one at a time.
+    pub ordered: bool,
+    pub latest_only: bool,
     /// Its receiver has been slow, so its deliveries wait apart from those of other webhooks.
     pub slow: bool,
     /// Only for `ed25519`.
@@ -210,6 +213,8 @@ impl WebhookView {
                 .and_then(|pace| pace.to_string().parse().ok()),
             max_in_flight: settings.limits.max_in_flight,
             catch_up: settings.catch_up,
+            ordered: settings.ordered,
+            latest_only: settings.latest_only,
             slow,
             public_key: settings.public_key,
             previous_secret_expires_at: settings

@@ -51,6 +51,8 @@ reasons! {
         NotForPoller: Invalid =>
             "não vale para um webhook por consulta, cujo receptor dita o ritmo e as tentativas",
             "is not for a polled webhook, whose receiver sets its own pace and tries again itself";
+        NeedsOrder: Invalid =>
+            "só vale para um webhook com entrega em ordem", "is only for an ordered webhook";
         AwsOff: Conflict =>
             "destinos na AWS não estão disponíveis aqui",
             "AWS destinations are not turned on here";
@@ -179,6 +181,7 @@ pub(super) fn check_settings_suit(settings: &WebhookSettings) -> Result<(), Refu
         ("perSecond", settings.limits.per_second.is_some()),
         ("maxInFlight", settings.limits.max_in_flight.is_some()),
         ("retrySchedule", settings.retry_schedule.is_some()),
+        ("ordered", settings.ordered),
     ];
 
     if settings.destination.url().is_none()
@@ -190,6 +193,9 @@ pub(super) fn check_settings_suit(settings: &WebhookSettings) -> Result<(), Refu
         && let Some((field, _)) = not_for_poller.iter().find(|(_, is_set)| *is_set)
     {
         return Err(BadDestination::NotForPoller.about(field));
+    }
+    if settings.latest_only && !settings.ordered {
+        return Err(BadDestination::NeedsOrder.about("latestOnly"));
     }
     check_proofs_suit(settings)
 }

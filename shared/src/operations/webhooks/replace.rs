@@ -193,6 +193,8 @@ impl Wanted {
         settings.signing = wanted.signing;
         settings.limits = wanted.limits;
         settings.catch_up = wanted.catch_up;
+        settings.ordered = wanted.ordered;
+        settings.latest_only = wanted.latest_only;
         settings.retry_schedule = wanted.retry_schedule;
         webhook
     }

@@ -2,29 +2,34 @@
 
 use secrecy::SecretString;
 
-use super::replies::{Reactivated, SecretReply, WebhookReply};
-use super::{destinations::GivenDestination, proofs::ProofChanges};
+use super::{
+    destinations::GivenDestination,
+    proofs::ProofChanges,
+    replies::{Reactivated, SecretReply, WebhookReply},
+};
 use crate::{
-    base::refusal::Refusal,
     base::{
         ids::{Uid, WebhookId},
         names::Name,
+        refusal::Refusal,
     },
     invalid,
-    operations::caller::{Caller, Role},
     operations::{
         argument_types::{Change, Overlap, PerSecond, UpTo},
+        caller::{Caller, Role},
         command::commands,
         json_arguments::FilterText,
         page::{Page, Paging},
         views::WebhookView,
     },
     request,
-    rules::webhook::retry_schedule::RetrySchedule,
     rules::{
         event::type_pattern::{EventTypes, TypePattern},
         signing::Signing,
-        webhook::{WebhookSettings, headers::HeaderChanges, limits::MAX_IN_FLIGHT},
+        webhook::{
+            WebhookSettings, headers::HeaderChanges, limits::MAX_IN_FLIGHT,
+            retry_schedule::RetrySchedule,
+        },
     },
     services::Services,
 };
@@ -95,8 +100,8 @@ commands! {
     SetShadow { webhook_id: WebhookId, shadow: bool } -> WebhookReply,
     access: Operator, scope: OneCompany, example: {"webhookId": "wh_ID", "shadow": false};
 
-    /// Ends a suspension, a pause or a shadow run, and clears the streak. Only catchUp or
-    /// resendMissed sends anything.
+    /// Ends a suspension, a pause or a shadow run, and clears the streak. Ordered deliveries go
+    /// on; others are sent only by catchUp or resendMissed.
     ReactivateWebhook {
         webhook_id: WebhookId,
         /// True starts a job that resends what was missed. False asks for neither a catch-up nor a
@@ -126,7 +131,7 @@ commands! {
 }
 
 request! {
-    /// The arguments on pace, catch-up and retries, which creating and updating a webhook share.
+    /// The arguments on pace, order, catch-up and retries, for creating and updating a webhook.
     pub struct SendingChanges {
         /// The most attempts a second. Null removes it.
         per_second: Change<PerSecond>,
@@ -134,6 +139,10 @@ request! {
         max_in_flight: Change<UpTo<MAX_IN_FLIGHT>>,
         /// After an outage or a pause, resends what was missed.
         catch_up: Option<bool>,
+        /// Sends the events of one `orderingKey` one at a time. False releases those that wait.
+        ordered: Option<bool>,
+        /// Needs `ordered`. Skips a delivery that has a newer one of its key and type behind it.
+        latest_only: Option<bool>,
         /// For the operator alone. Waits such as `30s,2m`, in place of the usual ones. Null removes
         /// it.
         retry_schedule: Change<RetrySchedule>,
@@ -155,6 +164,9 @@ impl SendingChanges {
         self.max_in_flight
             .apply(&mut settings.limits.max_in_flight, |most| most.0);
         settings.catch_up = self.catch_up.unwrap_or(settings.catch_up);
+        settings.ordered = self.ordered.unwrap_or(settings.ordered);
+        let stays_latest_only = settings.latest_only && settings.ordered;
+        settings.latest_only = self.latest_only.unwrap_or(stays_latest_only);
         Ok(())
     }
 

@@ -9,6 +9,7 @@ use crate::{
     operations::{caller::Caller, error::Result},
     rules::{
         account::audit::Difference,
+        job::Job,
         webhook::{
             Webhook,
             follow_up::{FollowUp, FollowUpAction, MissedCause},
@@ -108,16 +109,25 @@ impl Caller<'_> {
         }
         let entry = self.audit_entry(Some(&self.company), &read.webhook_id, changes);
 
+        let resuming_job = read
+            .frees_keys(changed)
+            .then(|| Job::resuming_keys(read, self.services.now()));
+        let mut changed = changed.clone();
+        if let Some(job) = &resuming_job {
+            changed.settings.resuming_job = Some(job.job_id.clone());
+        }
+
         let also = AlsoStored {
             event: event.as_ref(),
             entry: Some(&entry),
+            resuming_job: resuming_job.as_ref(),
             ..also
         };
-        Ok(self
-            .services
-            .store
-            .webhooks()
-            .save_settings(read, changed, also)
-            .await?)
+        let webhooks = self.services.store.webhooks();
+        let is_saved = webhooks.save_settings(read, &changed, also).await?;
+        if is_saved && let Some(job) = &resuming_job {
+            self.services.wake_job(job).await;
+        }
+        Ok(is_saved)
     }
 }

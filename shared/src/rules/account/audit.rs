@@ -140,6 +140,8 @@ impl Difference {
                 "perSecond": settings.limits.per_second,
                 "maxInFlight": settings.limits.max_in_flight,
                 "catchUp": settings.catch_up.then_some(true),
+                "ordered": settings.ordered.then_some(true),
+                "latestOnly": settings.latest_only.then_some(true),
                 "oauth": settings.oauth.as_ref().map(shown_oauth),
                 "clientCertificate": settings.client_certificate,
                 "trustedAuthority": settings.trusted_authority,

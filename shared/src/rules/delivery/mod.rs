@@ -18,9 +18,12 @@ use self::{
     work::{ResendId, Task, Work},
 };
 use super::event::{EventSummary, EventType};
-use crate::base::{
-    ids::{CompanyId, DeliveryId, EventId, JobId, WebhookId},
-    time::{Expiry, Time},
+use crate::{
+    base::{
+        ids::{CompanyId, DeliveryId, EventId, JobId, WebhookId},
+        time::{Expiry, Time},
+    },
+    rules::order::{Order, OrderingKey},
 };
 
 /// How many attempts and resend ids a delivery keeps. With the longest URL and reply, this many
@@ -51,6 +54,7 @@ pub enum DeliveryStatus {
     Abandoned,
     Held,
     Cancelled,
+    Superseded,
 }
 
 impl DeliveryStatus {
@@ -76,6 +80,9 @@ pub struct Delivery {
     pub event_id: EventId,
     pub event_type: EventType,
     pub external_id: Option<String>,
+    pub ordering_key: Option<OrderingKey>,
+    /// Only for an event with a key, to a webhook that was ordered when the event came.
+    pub order: Option<Order>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub test: bool,
     /// Held during a shadow run, and never attempted. Only the operator sees it.
@@ -111,6 +118,8 @@ impl Delivery {
             event_id: event.event_id.clone(),
             event_type: event.event_type.clone(),
             external_id: event.external_id.clone(),
+            ordering_key: event.ordering_key.clone(),
+            order: None,
             test: false,
             shadow: false,
             backfill_id: None,
@@ -181,7 +190,7 @@ impl Delivery {
         } else if let Task::Step(step) = task {
             let retry_at = wait.map(|wait| attempt.ended_at() + wait);
             self.retry_or_abandon(*step, retry_at);
-        } else if self.status == DeliveryStatus::Held {
+        } else if self.status == DeliveryStatus::Held && !self.keeps_place() {
             // A failed resend changes no other status.
             self.end(DeliveryStatus::Abandoned);
         }
@@ -209,14 +218,25 @@ impl Delivery {
         }
     }
 
-    /// Settles a task without sending. A step ends the schedule; a resend changes nothing.
+    /// Settles a task without sending. A step ends the schedule. A resend changes nothing, unless
+    /// the delivery is superseded.
     pub fn pass_over(&mut self, task: &Task, why: NotSent, now: Time) {
         if let Task::Resend(id) = task {
-            return self.skip_resend(id);
+            self.skip_resend(id);
+            if why != NotSent::Superseded {
+                return;
+            }
         }
         match why {
             NotSent::Unwanted => self.end(DeliveryStatus::Cancelled),
-            NotSent::Stopped | NotSent::CannotSign => self.end(DeliveryStatus::Held),
+            NotSent::Superseded => self.end(DeliveryStatus::Superseded),
+            NotSent::Stopped => {
+                self.end(DeliveryStatus::Held);
+                if let Some(order) = &mut self.order {
+                    order.keeps_place = true;
+                }
+            }
+            NotSent::CannotSign => self.end(DeliveryStatus::Held),
             NotSent::ShadowRun => {
                 self.end(DeliveryStatus::Held);
                 self.shadow = true;
@@ -227,7 +247,7 @@ impl Delivery {
             }
         }
         self.missed_at = match why {
-            NotSent::Unwanted => None,
+            NotSent::Unwanted | NotSent::Superseded => None,
             _ => Some(now),
         };
     }

@@ -147,6 +147,9 @@ impl Delivery {
 
         headers.set("Webhook-Id", self.delivery_id.as_str());
         headers.set("Webhook-Attempt", &number.to_string());
+        if let Some(order) = self.order {
+            headers.set("Webhook-Sequence", &order.sequence.to_string());
+        }
         if self.test {
             headers.set("Webhook-Test", "true");
         }

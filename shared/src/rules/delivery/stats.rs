@@ -121,7 +121,7 @@ impl Tally {
             DeliveryStatus::Delivered => self.delivered += 1,
             DeliveryStatus::Abandoned | DeliveryStatus::Held => self.failed += 1,
             DeliveryStatus::Pending | DeliveryStatus::Retrying => self.pending += 1,
-            DeliveryStatus::Cancelled => {}
+            DeliveryStatus::Cancelled | DeliveryStatus::Superseded => {}
         }
         for attempt in &delivery.attempts {
             let ms = rounded(attempt.duration_ms);

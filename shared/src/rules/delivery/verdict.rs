@@ -39,8 +39,10 @@ pub enum NotSent {
     ShadowRun,
     /// The webhook's scheme is not set up, which the operator must hear.
     CannotSign,
-    /// The webhook's line is so long that the delivery might expire in it, unseen.
+    /// The webhook's line or the key's chain is so long that it might expire there, unseen.
     WaitedTooLong,
+    /// The webhook wants only the latest, and a newer one has the same key and type.
+    Superseded,
 }
 
 impl Work {
@@ -108,9 +110,11 @@ impl Delivery {
         now: Time,
     ) -> Verdict {
         // A bulk resend is for what was missed, and this has got through since the job found it.
-        if self.status == DeliveryStatus::Delivered
-            && matches!(task, Task::Resend(ResendId::Job(_)))
-        {
+        let is_settled = matches!(
+            self.status,
+            DeliveryStatus::Delivered | DeliveryStatus::Superseded
+        );
+        if is_settled && matches!(task, Task::Resend(ResendId::Job(_))) {
             return Verdict::PassOver(NotSent::Unwanted);
         }
         let Some(webhook) = webhook else {
@@ -133,7 +137,8 @@ impl Delivery {
         if webhook.is_polled() {
             return Verdict::PassOver(NotSent::WaitedTooLong);
         }
-        if trigger == Trigger::Schedule && webhook.is_gated() && self.has_waited_too_long(now) {
+        let may_have_waited = webhook.is_gated() || self.order.is_some();
+        if trigger == Trigger::Schedule && may_have_waited && self.has_waited_too_long(now) {
             return Verdict::PassOver(NotSent::WaitedTooLong);
         }
         if can_sign {

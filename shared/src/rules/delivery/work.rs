@@ -5,9 +5,12 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::Delivery;
-use crate::base::{
-    ids::{CompanyId, DeliveryId, EventId, JobId},
-    time::Time,
+use crate::{
+    base::{
+        ids::{CompanyId, DeliveryId, EventId, JobId},
+        time::Time,
+    },
+    rules::order::ChainPlace,
 };
 
 /// A queue message that asks for one attempt.
@@ -36,6 +39,9 @@ pub struct Work {
     /// The back-fill that it is part of. Only a first attempt is.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub backfill_id: Option<JobId>,
+    /// Only the work of an ordered delivery has one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub chain: Option<ChainPlace>,
 }
 
 /// Which attempt is asked for: a step of the schedule, from 0, or a resend.
@@ -94,6 +100,7 @@ impl Work {
             test: delivery.test && matches!(task, Task::Step(_)),
             job_pace: None,
             backfill_id: None,
+            chain: delivery.chain_place(),
             task,
         }
     }

@@ -3,9 +3,12 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Event, EventType};
-use crate::base::{
-    ids::{CompanyId, DeliveryId, EventId, WebhookId},
-    time::{Expiry, Time},
+use crate::{
+    base::{
+        ids::{CompanyId, DeliveryId, EventId, WebhookId},
+        time::{Expiry, Time},
+    },
+    rules::order::OrderingKey,
 };
 
 /// An event whose time, body and first webhooks are fixed.
@@ -43,6 +46,7 @@ pub struct EventSummary {
     pub event_id: EventId,
     pub event_type: EventType,
     pub external_id: Option<String>,
+    pub ordering_key: Option<OrderingKey>,
     pub fingerprint: String,
     pub once_key: Option<String>,
     pub accepted_at: Time,
@@ -75,6 +79,7 @@ impl AcceptedEvent {
             event_id: event.event_id.clone(),
             event_type: event.event_type.clone(),
             external_id: event.external_id.clone(),
+            ordering_key: event.ordering_key.clone(),
             fingerprint: event.fingerprint.clone(),
             once_key: event.once_key.clone(),
             accepted_at: self.accepted_at,

@@ -9,13 +9,14 @@ use crate::{
     invalid,
 };
 
-const NAMES: [&str; 11] = [
+const NAMES: [&str; 12] = [
     "id",
     "companyId",
     "type",
     "data",
     "createdAt",
     "externalId",
+    "orderingKey",
     "operationId",
     "operationMemberId",
     "success",

@@ -113,6 +113,7 @@ impl Intake {
         // It must not use up the once-only marker of a real operation.
         Ok(Event {
             once_key: None,
+            ordering_key: None,
             body,
             data_start: None,
             ..event
@@ -138,6 +139,7 @@ impl Intake {
         let external_id = external_id(&published);
         let company_id = published.company_id.clone();
         let source = published.source.clone();
+        let ordering_key = published.ordering_key.clone();
         let fingerprint = published.fingerprint(&event_type);
         let once_key = match self.preset.named(&event_type) {
             Some(entry) if entry.name == "AllAttachmentsFilled" => Some(once_key(&published)?),
@@ -157,6 +159,7 @@ impl Intake {
             body,
             fingerprint,
             external_id,
+            ordering_key,
             once_key,
             source,
             data_start: Some(data_start),

@@ -29,10 +29,13 @@ pub use self::{
     body::BodyForm,
     event_type::{BadType, EventType},
 };
-use crate::base::{
-    ids::{CompanyId, EventId, WebhookId},
-    text::digest,
-    time::{Expiry, Time},
+use crate::{
+    base::{
+        ids::{CompanyId, EventId, WebhookId},
+        text::digest,
+        time::{Expiry, Time},
+    },
+    rules::order::OrderingKey,
 };
 
 /// The largest event, which is also the largest message that SQS takes.
@@ -51,6 +54,8 @@ pub struct Event {
     pub fingerprint: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub external_id: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ordering_key: Option<OrderingKey>,
     /// Events that share this key are delivered once, whatever their ids.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub once_key: Option<String>,

@@ -18,6 +18,7 @@ use crate::{
         time::parse_moment,
     },
     invalid,
+    rules::order::OrderingKey,
 };
 
 /// The earliest `createdAt`. Earlier times are a language's zero value, or seconds taken for
@@ -31,6 +32,7 @@ pub(super) struct Published<'a> {
     /// The field that names the type, and what it says.
     pub(super) type_name: (&'static str, String),
     pub(super) external_id: Option<String>,
+    pub(super) ordering_key: Option<OrderingKey>,
     /// A digest of a CloudEvent's source, within which its id is unique.
     pub(super) source: Option<String>,
     pub(super) data: Entries<'a>,
@@ -55,6 +57,7 @@ impl<'a> Published<'a> {
             company_as_given: company.1,
             type_name,
             external_id: None,
+            ordering_key: None,
             source: None,
             data,
             created_at: None,
@@ -78,6 +81,7 @@ impl<'a> Published<'a> {
             external_id: fields
                 .optional("externalId", string_or_integer)?
                 .and_then(|id| id.as_id()),
+            ordering_key: fields.optional("orderingKey", |value| id(&value))?,
             source: None,
             data: fields.required("data", object)?,
             created_at: fields.optional("createdAt", created_at)?,

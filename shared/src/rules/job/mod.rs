@@ -138,6 +138,16 @@ impl Job {
         Self::new(owner, Plan::Resend(Box::new(resend)), now)
     }
 
+    /// A new job that gets a webhook's keys going.
+    pub(crate) fn resuming_keys(webhook: &Webhook, now: Time) -> Self {
+        let plan = Plan::ResumeKeys {
+            company_id: webhook.company_id.clone(),
+            webhook_id: webhook.webhook_id.clone(),
+            position: None,
+        };
+        Self::new(Some(webhook.company_id.clone()), plan, now)
+    }
+
     /// The message for the job's next round.
     pub fn wake_up(&self) -> JobWakeUp {
         JobWakeUp {

@@ -4,8 +4,7 @@ use std::collections::VecDeque;
 
 use serde::{Deserialize, Deserializer, Serialize, de::Error};
 
-use super::USUAL_PACE;
-use super::{backfill::Backfill, queued::Awaited};
+use super::{USUAL_PACE, backfill::Backfill, queued::Awaited};
 use crate::{
     base::{
         ids::{CompanyId, DeliveryId, EventId, WebhookId},
@@ -39,6 +38,13 @@ pub enum Plan {
         table: Table,
         position: Option<Position>,
         is_second_pass: bool,
+    },
+    /// Queues the head of each of a webhook's chains, after a reactivation or when order is turned
+    /// off.
+    ResumeKeys {
+        company_id: CompanyId,
+        webhook_id: WebhookId,
+        position: Option<Position>,
     },
     /// Queues overdue deliveries again.
     Requeue { position: Option<Position> },

@@ -149,14 +149,17 @@ impl Work {
 }
 
 impl Delivery {
-    /// Whether its next attempt is due, and only its webhook's line holds it back.
+    /// Whether its next attempt is due, and only its webhook's line or its key holds it back.
     pub fn is_waiting_for_turn(&self, webhook: &Webhook, now: Time) -> bool {
         let is_due = self.next_attempt_at.is_some_and(|at| at <= now);
         let is_claimed = self.claimed_until.is_some_and(|until| until > now);
         if !is_due || is_claimed {
             return false;
         }
-        self.next_work()
-            .is_some_and(|work| work.waits_for_poller(webhook) || work.needs_turn(webhook, now))
+        self.next_work().is_some_and(|work| {
+            work.waits_for_poller(webhook)
+                || work.needs_turn(webhook, now)
+                || work.keeps_order(webhook)
+        })
     }
 }

@@ -51,6 +51,7 @@ pub(super) fn first_attempt(webhook: &WebhookId, accepted_at: Time) -> Work {
         test: false,
         job_pace: None,
         backfill_id: None,
+        chain: None,
     }
 }
 

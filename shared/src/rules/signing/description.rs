@@ -104,7 +104,10 @@ fn headers(described: &Value) -> Result<Vec<(String, Template)>, Refusal> {
 
     let mut headers: Vec<(String, Template)> = Vec::new();
     for given in object.keys() {
-        let name = checked_name(given, ["webhook-attempt", "webhook-test"])?;
+        let name = checked_name(
+            given,
+            ["webhook-attempt", "webhook-sequence", "webhook-test"],
+        )?;
         if headers
             .iter()
             .any(|(earlier, _)| earlier.eq_ignore_ascii_case(name))

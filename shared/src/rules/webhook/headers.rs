@@ -27,7 +27,12 @@ const MAX_VALUE_BYTES: usize = 4096;
 /// takes.
 const MAX_TOTAL_BYTES: usize = 12 * 1024;
 
-const OF_EVERY_REQUEST: [&str; 3] = ["webhook-attempt", "webhook-id", "webhook-test"];
+const OF_EVERY_REQUEST: [&str; 4] = [
+    "webhook-attempt",
+    "webhook-id",
+    "webhook-sequence",
+    "webhook-test",
+];
 
 reasons! {
     pub enum BadHeaders {

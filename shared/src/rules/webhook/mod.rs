@@ -32,7 +32,7 @@ use super::{
     signing::Signing,
 };
 use crate::base::{
-    ids::{CompanyId, DeliveryId, Uid, WebhookId},
+    ids::{CompanyId, DeliveryId, JobId, Uid, WebhookId},
     names::Name,
     time::{Expiry, Time},
 };
@@ -121,6 +121,14 @@ pub struct WebhookSettings {
     pub trusted_authority: Option<Certificates>,
     /// Replaces the stack's.
     pub retry_schedule: Option<RetrySchedule>,
+    /// It gets the events of one key one at a time.
+    #[serde(default)]
+    pub ordered: bool,
+    /// It does not get a delivery that has a newer one of its key and type behind it.
+    #[serde(default)]
+    pub latest_only: bool,
+    /// The last job that was started to get its keys going. An earlier one stops.
+    pub resuming_job: Option<JobId>,
 }
 
 /// Where a tombstone's deliveries lie, so that a search of other times can pass it by.
@@ -168,6 +176,9 @@ impl Webhook {
                 client_certificate: None,
                 trusted_authority: None,
                 retry_schedule: None,
+                ordered: false,
+                latest_only: false,
+                resuming_job: None,
             },
             revision: 0,
             health: Health::default(),
@@ -215,6 +226,12 @@ impl Webhook {
     /// Whether its receiver fetches its deliveries.
     pub fn is_polled(&self) -> bool {
         self.settings.destination == Destination::Poll
+    }
+
+    /// Whether this change lets keys go on that may be standing still.
+    pub(crate) fn frees_keys(&self, changed: &Self) -> bool {
+        let is_reactivated = !self.is_active() && changed.is_active();
+        self.settings.ordered && (is_reactivated || !changed.settings.ordered)
     }
 
     /// Changes the destination. A new one starts with no streak.

@@ -33,6 +33,7 @@ struct Route {
     webhook_id: WebhookId,
     event_types: EventTypes,
     filter: Option<KeptFilter>,
+    is_ordered: bool,
 }
 
 #[derive(Debug)]
@@ -76,6 +77,7 @@ impl Routes {
                 webhook_id: webhook.webhook_id,
                 event_types: settings.event_types,
                 filter: None,
+                is_ordered: settings.ordered,
             };
             all.bytes += BYTES_PER_ROUTE + BYTES_PER_TYPE * route.event_types.entries().len();
             if let Some(text) = settings.filter {
@@ -102,6 +104,12 @@ impl Routes {
             has_parsed_a_filter: false,
             routing: Routing::default(),
         }
+    }
+
+    /// Whether this webhook gets the events of one key one at a time.
+    pub fn is_ordered(&self, webhook: &WebhookId) -> bool {
+        let mut routes = self.routes.iter();
+        routes.any(|route| route.is_ordered && route.webhook_id == *webhook)
     }
 
     /// Whether the company has no webhook at all.

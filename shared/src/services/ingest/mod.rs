@@ -22,6 +22,8 @@ use crate::{
     rules::{
         delivery::{Delivery, DeliveryStatus, work::WorkWithBody},
         event::{AcceptedEvent, Event, EventSummary, intake::Arrival},
+        order::OrderingKey,
+        webhook::routes::Routes,
     },
 };
 
@@ -31,6 +33,8 @@ pub struct Incoming<'a> {
     pub arrival: Arrival<'a>,
     /// Whether this very message may have been ingested in part.
     pub is_retry: bool,
+    /// Its group on the FIFO queue, which is its ordering key unless it names another.
+    pub group: Option<OrderingKey>,
 }
 
 /// What became of a message.
@@ -58,7 +62,7 @@ impl Services {
     ) -> Result<Ingested, Fault> {
         let _turn = router.turn_of(incoming.text).await;
         let message_id = incoming.arrival.message_id;
-        let event = match self.read_event(incoming.text, incoming.arrival).await? {
+        let mut event = match self.read_event(incoming.text, incoming.arrival).await? {
             ReadEvent::Valid(event) => event,
             ReadEvent::Refused(reason) => {
                 let identity = self.settings.intake.identify(incoming.text, message_id);
@@ -66,6 +70,8 @@ impl Services {
                 return Ok(Ingested::Refused(reason));
             }
         };
+
+        event.ordering_key = event.ordering_key.or(incoming.group);
 
         let routes = router.routes(self, &event.company_id).await?;
         let routing = router.route(&routes, &event).await;
@@ -78,6 +84,11 @@ impl Services {
             );
         }
         let is_wanted = !routing.targets.is_empty();
+        let is_ordered = routing
+            .targets
+            .iter()
+            .any(|target| routes.is_ordered(target));
+        let _key_guard = router.lock_key(&event, is_ordered).await;
         let admission = Admission {
             routing: &routing,
             is_kept: is_wanted || keeps_unmatched(self, &event.company_id, &routes).await?,
@@ -87,7 +98,7 @@ impl Services {
         let taken = match accept(self, &event, &admission).await? {
             Acceptance::New(accepted) if is_wanted => {
                 self.note_event(Metric::Accepted, &event, "accepted");
-                self.fan_out(&accepted).await?
+                self.fan_out(&accepted, &routes).await?
             }
             Acceptance::New(unmatched) => {
                 note_unmatched(self, &event).await?;
@@ -106,7 +117,7 @@ impl Services {
                         if first.event.fingerprint == event.fingerprint {
                             add_late_targets(self, &mut first, &routing.targets).await?;
                         }
-                        self.fan_out(&first).await?
+                        self.fan_out(&first, &routes).await?
                     }
                     None => Taken::with_no_delivery(self.summary_of_unstored(event)),
                 };
@@ -125,11 +136,13 @@ impl Services {
 
     /// Creates each of the event's first deliveries that is absent, and gathers the work of those
     /// that are still pending.
-    async fn fan_out(&self, accepted: &AcceptedEvent) -> Result<Taken, Fault> {
+    async fn fan_out(&self, accepted: &AcceptedEvent, routes: &Routes) -> Result<Taken, Fault> {
         let mut taken = Taken::with_no_delivery(accepted.summary());
         let creations = accepted.webhook_ids.iter().map(|webhook| {
             let delivery = Delivery::new(&taken.event, webhook);
-            self.store.deliveries().add(delivery)
+            self.store
+                .deliveries()
+                .add(delivery, routes.is_ordered(webhook))
         });
         let stored = try_join_all(creations).await?;
 

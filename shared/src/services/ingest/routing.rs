@@ -1,23 +1,27 @@
 //! Routes a batch's events, so that one company's filters do not hold up the rest.
 
-use std::sync::Arc;
+use std::{collections::HashMap, sync::Arc};
+
+use tokio::{
+    sync::{Mutex, MutexGuard, OwnedMutexGuard},
+    task::yield_now,
+};
 
 use crate::{
     aws::fault::Fault,
     base::ids::CompanyId,
     rules::{
         event::Event,
+        order::OrderingKey,
         webhook::routes::{Routes, Routing},
     },
     services::{Services, read_once::ReadOnce},
 };
-use tokio::{
-    sync::{Mutex, MutexGuard},
-    task::yield_now,
-};
 
 /// From this size up, ingesting an event can take ten megabytes.
 const LARGE_EVENT_BYTES: usize = 128 * 1024;
+
+type KeyLock = Arc<Mutex<()>>;
 
 /// Routes the events of one batch, and reads each company's routes once.
 #[derive(Default)]
@@ -28,6 +32,8 @@ pub struct BatchRouter {
     heavy_lock: Mutex<()>,
     /// Held for the whole ingest of a large event.
     large_lock: Mutex<()>,
+    /// Each is held while an event of that company and key is stored.
+    key_locks: Mutex<HashMap<(CompanyId, OrderingKey), KeyLock>>,
 }
 
 impl BatchRouter {
@@ -38,6 +44,23 @@ impl BatchRouter {
             return None;
         }
         Some(self.large_lock.lock().await)
+    }
+
+    /// Makes the events of one key take turns if a webhook wants them in order. Otherwise their
+    /// transactions on the key's chain would cancel each other.
+    pub(super) async fn lock_key(
+        &self,
+        event: &Event,
+        is_ordered: bool,
+    ) -> Option<OwnedMutexGuard<()>> {
+        let key = event.ordering_key.clone().filter(|_| is_ordered)?;
+        let mut locks = self.key_locks.lock().await;
+        let lock = locks
+            .entry((event.company_id.clone(), key))
+            .or_default()
+            .clone();
+        drop(locks);
+        Some(lock.lock_owned().await)
     }
 
     /// The company's routes, as the batch first read them.

@@ -28,6 +28,8 @@ impl Model {
         let is_created = stored["attempts"] == json!([])
             && stored["status"] == "pending"
             && (delivery.status.is_empty() || self.is_erased(stored));
+        let is_resumed =
+            delivery.is_numbered && delivery.status == "held" && stored["nextStep"].is_u64();
 
         if is_new_attempt && last["takenBy"] == "poller" {
             self.poll_confirmed(&mut delivery, stored);
@@ -40,8 +42,19 @@ impl Model {
                     "an attempt was recorded that this worker did not make: {stored}"
                 )),
             }
+        } else if is_resumed {
+            self.tally.count("resumed deliveries");
+            delivery.resume(now);
+        } else if stored["status"] == "superseded" && delivery.status != "superseded" {
+            let views = self.views_since(invocation, id, now - 60_000);
+            self.check_superseded(id, &views);
+            self.check(delivery.status != "delivered", || {
+                format!("it had arrived: {stored}")
+            });
+            delivery.status = "superseded";
         } else if is_created {
             delivery = Delivery {
+                is_numbered: stored["order"].is_object(),
                 status: "pending",
                 unrecorded: delivery.unrecorded,
                 views: delivery.views,
@@ -148,8 +161,20 @@ impl Model {
 
 impl Delivery {
     /// Whether its schedule has yet to end.
-    fn is_scheduled(&self) -> bool {
+    pub(super) fn is_scheduled(&self) -> bool {
         ["pending", "retrying"].contains(&self.status)
+    }
+
+    /// Takes up the schedule again after a pause, as only an ordered delivery does.
+    fn resume(&mut self, now: i64) {
+        self.status = if self.scheduled_failures == 0 {
+            "pending"
+        } else {
+            "retrying"
+        };
+        self.miss = None;
+        self.indexed_at = None;
+        self.last_resent_at = Some(now);
     }
 
     /// Sets the status that follows an attempt, and the time of the next step if there is one.
@@ -159,8 +184,8 @@ impl Delivery {
             return;
         }
         match (trigger, waits_ms.get(self.scheduled_failures)) {
-            // A failed resend changes the status only of a held delivery.
-            ("resend", _) if self.status != "held" => {}
+            // A failed resend changes the status only of a held delivery that keeps no place.
+            ("resend", _) if self.status != "held" || self.is_numbered => {}
             ("schedule", Some(wait)) => {
                 self.status = "retrying";
                 self.scheduled_failures += 1;

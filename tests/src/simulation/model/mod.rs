@@ -8,6 +8,7 @@ mod erasures;
 mod follow_ups;
 mod limits;
 pub(super) mod missed;
+mod order;
 mod own_events;
 mod polls;
 mod posts;
@@ -46,6 +47,7 @@ pub(super) struct Webhook {
     limits: Limits,
     pub(super) follow_ups: FollowUps,
     is_shadow: bool,
+    is_latest_only: bool,
     pub(super) dismissed_at: Option<i64>,
     /// How many streaks have been cleared.
     generation: u32,
@@ -76,6 +78,7 @@ pub(super) struct Delivery {
     pub(super) is_shadow: bool,
     pub(super) was_ever_shadow: bool,
     pub(super) is_backfilled: bool,
+    is_numbered: bool,
     /// A poller has had it in a page.
     was_polled: bool,
     /// When it entered the index of failures.
@@ -113,6 +116,7 @@ pub(super) struct Model {
     /// The token of each transaction so far.
     pub(super) transactions: BTreeSet<String>,
     pub(super) own_events: OwnEvents,
+    pub(super) order: order::Order,
     /// How many sweeps met a fault.
     pub(super) troubled_sweeps: usize,
     /// Each broken rule. A run passes if this is empty at its end.

@@ -53,6 +53,7 @@ impl Model {
         });
         self.check_limits(&post, &views);
         self.check_not_erased(&post);
+        self.check_order(&post);
 
         let delivery = self.deliveries.entry(post.delivery.clone()).or_default();
         delivery.views = views;

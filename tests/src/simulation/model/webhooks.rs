@@ -41,6 +41,8 @@ impl Model {
         if webhook.status != "active" {
             webhook.follow_ups.stopped();
         }
+        webhook.is_latest_only = stored["latestOnly"] == true;
+        self.order.webhook_written(&stored, now);
         webhook.stored = stored;
     }
 

@@ -32,7 +32,11 @@ use crate::{
 /// `GET /logs/{id}`. It refreshes itself while the first attempt or a resend is awaited.
 pub(crate) async fn show(visit: Extension<Visit>, id: Id<DeliveryId>) -> PageResult {
     let delivery_id = id.get()?;
-    let DeliveryWithBody { delivery, body } = visit.run(GetDelivery { delivery_id }).await?;
+    let DeliveryWithBody {
+        delivery,
+        body,
+        waiting_for,
+    } = visit.run(GetDelivery { delivery_id }).await?;
     let webhook = visit.find_webhook(&delivery.webhook_id).await?;
     let webhook = webhook.as_ref();
 
@@ -41,6 +45,7 @@ pub(crate) async fn show(visit: Extension<Visit>, id: Id<DeliveryId>) -> PageRes
 
     let content = html! {
         (webhook_notice(&visit, webhook))
+        @if let Some(earlier) = &waiting_for { (waiting_notice(&visit, earlier)) }
         @if awaits_resend {
             div.alert role="status" {
                 p { (visit.say("O reenvio está na fila…", "The resend is queued…")) }
@@ -61,10 +66,12 @@ pub(crate) async fn show(visit: Extension<Visit>, id: Id<DeliveryId>) -> PageRes
             (visit.say("← Logs deste webhook", "← This webhook's logs"))
         }
     };
+    // A wait for its key may take hours.
+    let is_about_to_go = delivery.status == DeliveryStatus::Pending && waiting_for.is_none();
     View::new("/logs", visit.label_of(&delivery.event_type), content)
         .lead(lead)
         .actions(actions)
-        .waiting(awaits_resend || delivery.status == DeliveryStatus::Pending)
+        .waiting(awaits_resend || is_about_to_go)
         .show()
 }
 
@@ -98,6 +105,15 @@ fn webhook_notice(visit: &Visit, webhook: Option<&WebhookView>) -> Markup {
     html! { div.alert { p { (deleted) } } }
 }
 
+/// Names the delivery of the same key that has to end first.
+fn waiting_notice(visit: &Visit, earlier: &DeliveryId) -> Markup {
+    let waits = visit.say(
+        "Esta entrega espera por uma anterior com a mesma chave de ordem: ",
+        "This delivery waits for an earlier one with the same ordering key: ",
+    );
+    html! { div.alert { p { (waits) a href={ "/logs/" (earlier) } { (code(earlier)) } } } }
+}
+
 fn facts(visit: &Visit, delivery: &DeliveryView, webhook: Option<&WebhookView>) -> Markup {
     let trace = UrlEncoded::default().with("eventId", &delivery.event_id);
     let event_link = html! {
@@ -115,6 +131,10 @@ fn facts(visit: &Visit, delivery: &DeliveryView, webhook: Option<&WebhookView>) 
             }
             (fact(visit.say("Id do evento", "Event id"), event_link))
             @if let Some(id) = &delivery.external_id { (fact("ExternalId", code(id))) }
+            @if let Some(key) = &delivery.ordering_key {
+                (fact(visit.say("Chave de ordem", "Ordering key"), code(key.as_str())))
+            }
+            @if let Some(number) = delivery.sequence { (fact("Webhook-Sequence", number)) }
             @if delivery.backfilled {
                 (fact(visit.say("Origem", "Made by"), visit.say("Envio retroativo", "A back-fill")))
             }
@@ -140,6 +160,11 @@ fn why_no_attempts(visit: &Visit, delivery: &DeliveryView) -> &'static str {
         visit.say(
             "Nada foi enviado, porque o webhook estava pausado ou suspenso.",
             "Nothing was sent, because the webhook was paused or suspended.",
+        )
+    } else if delivery.status == DeliveryStatus::Superseded {
+        visit.say(
+            "Nada foi enviado, porque chegou um evento mais novo com a mesma chave e o mesmo tipo.",
+            "Nothing was sent, because a newer event has the same key and type.",
         )
     } else if delivery.reason.is_some() {
         visit.say(

@@ -80,6 +80,7 @@ impl Visit {
             DeliveryStatus::Abandoned => self.say("Abandonada", "Abandoned"),
             DeliveryStatus::Held => self.say("Retida", "Held"),
             DeliveryStatus::Cancelled => self.say("Cancelada", "Cancelled"),
+            DeliveryStatus::Superseded => self.say("Substituída", "Superseded"),
         }
     }
 
@@ -95,7 +96,7 @@ impl Visit {
             DeliveryStatus::Delivered => "good",
             DeliveryStatus::Retrying | DeliveryStatus::Held => "warning",
             DeliveryStatus::Abandoned => "bad",
-            DeliveryStatus::Pending | DeliveryStatus::Cancelled => "",
+            DeliveryStatus::Pending | DeliveryStatus::Cancelled | DeliveryStatus::Superseded => "",
         };
         html! { span.badge.(tone) { (self.status_name(status)) } }
     }

@@ -29,7 +29,13 @@ impl EventsStore<'_> {
             .set("erased", true)
             .set("body", "")
             .set("fingerprint", "")
-            .remove(&["externalId", "unmatched", "bodyParts", "dataStart"])
+            .remove(&[
+                "externalId",
+                "orderingKey",
+                "unmatched",
+                "bodyParts",
+                "dataStart",
+            ])
             .to(table, event_key(company, id))
             .only_if("attribute_exists(eventKey)");
         let Written::Done(Some(tombstone)) = self.store.write(blank).await? else {

@@ -100,7 +100,9 @@ fn status_options(visit: &Visit) -> Options {
     use DeliveryStatus::*;
 
     let mut options = vec![("error".to_owned(), visit.say("Erro", "Error").to_owned())];
-    for status in [Delivered, Pending, Retrying, Abandoned, Held, Cancelled] {
+    for status in [
+        Delivered, Pending, Retrying, Abandoned, Held, Cancelled, Superseded,
+    ] {
         options.push((status.to_string(), visit.status_name(status).to_owned()));
     }
     options

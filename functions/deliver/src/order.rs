@@ -1,0 +1,234 @@
+//! Keeps a key's order: lets only a chain's head go, and starts the next when the head ends.
+
+use std::time::Duration;
+
+use pombo_shared::{
+    aws::{fault::Fault, store::until_saved},
+    rules::{
+        delivery::{
+            Delivery,
+            work::{Task, Work},
+        },
+        order::{Chain, HeadState},
+        webhook::Webhook,
+    },
+    services::Services,
+};
+
+/// The longest wait before a head that has ended, but is claimed, is looked at again.
+const CLAIM_PATIENCE: Duration = Duration::from_secs(3);
+
+/// One piece of work, with its webhook as it was read. For unordered work, nothing here makes a
+/// call.
+pub(crate) struct Orderer<'a> {
+    pub(crate) services: &'a Services,
+    pub(crate) work: &'a Work,
+    pub(crate) webhook: &'a Webhook,
+}
+
+/// What order has to say about a delivery that has been claimed.
+#[derive(PartialEq, Eq)]
+pub(crate) enum LastCheck {
+    Send,
+    Superseded,
+    /// The head has moved on since this resend was admitted. Its own turn is yet to come.
+    NotItsTurn,
+}
+
+/// One try to move a chain along.
+enum Moved {
+    /// Done, and this is to be queued.
+    Then(Option<Box<Work>>),
+    /// Someone else changed the chain or its head first.
+    LostRace,
+}
+
+impl Moved {
+    fn then(work: Option<Work>) -> Self {
+        Self::Then(work.map(Box::new))
+    }
+}
+
+impl Orderer<'_> {
+    /// Whether the work may go now. If not, its message is dropped, and the work is queued again
+    /// when it becomes the head.
+    pub(crate) async fn admit(&self) -> Result<bool, Fault> {
+        let services = self.services;
+        if self.work.chain.is_some() && !self.webhook.settings.ordered {
+            let next = self.until_moved(|chain| self.release(chain)).await?;
+            services.queues.send_all(next.as_slice()).await?;
+            return Ok(true);
+        }
+        // A stopped webhook sends nothing. Its deliveries are held at once, so that all show as
+        // missed.
+        if !self.work.keeps_order(self.webhook) || !self.webhook.is_active() {
+            return Ok(true);
+        }
+
+        let Some(chain) = services.store.chains().of_work(self.work).await? else {
+            return Ok(true);
+        };
+        if chain.head_before(self.work).is_none() {
+            return Ok(true);
+        }
+        let nudge = services.nudge_for(&chain, self.webhook).await?;
+        services.queues.send_all(nudge.as_slice()).await?;
+        Ok(false)
+    }
+
+    /// Checks what may have changed since the work was admitted, as while it stood in a line.
+    pub(crate) async fn check_claimed(&self, delivery: &Delivery) -> Result<LastCheck, Fault> {
+        let services = self.services;
+        let is_resend = matches!(self.work.task, Task::Resend(_));
+        let may_have_changed = is_resend || self.webhook.settings.latest_only;
+        if !self.work.keeps_order(self.webhook) || !may_have_changed {
+            return Ok(LastCheck::Send);
+        }
+        let Some(chain) = services.store.chains().of_work(self.work).await? else {
+            return Ok(LastCheck::Send);
+        };
+
+        if is_resend && chain.head_before(self.work).is_some() {
+            Ok(LastCheck::NotItsTurn)
+        } else if services
+            .is_superseded(&chain, delivery, self.webhook)
+            .await?
+        {
+            Ok(LastCheck::Superseded)
+        } else {
+            Ok(LastCheck::Send)
+        }
+    }
+
+    /// Moves the chain along once the work's task has been dealt with. Returns what to queue.
+    pub(crate) async fn after_task(&self) -> Result<Option<Work>, Fault> {
+        self.until_moved(|chain| self.move_along(chain)).await
+    }
+
+    /// Reads the chain and has `try_once` act on it, until that loses no race.
+    async fn until_moved<Try: Future<Output = Result<Moved, Fault>>>(
+        &self,
+        try_once: impl Fn(Chain) -> Try,
+    ) -> Result<Option<Work>, Fault> {
+        until_saved(|| async {
+            let Some(chain) = self.services.store.chains().of_work(self.work).await? else {
+                return Ok(Some(None));
+            };
+            Ok(match try_once(chain).await? {
+                Moved::Then(work) => Some(work.map(|work| *work)),
+                Moved::LostRace => None,
+            })
+        })
+        .await
+    }
+
+    /// With order turned off, a head hands over before it goes, and so does the next.
+    async fn release(&self, chain: Chain) -> Result<Moved, Fault> {
+        let id = &self.work.delivery_id;
+        match chain.head_for(id) {
+            Some(head) => self.hand_over(&chain, head).await,
+            None => Ok(Moved::then(chain.head_after(id).cloned())),
+        }
+    }
+
+    async fn move_along(&self, chain: Chain) -> Result<Moved, Fault> {
+        let services = self.services;
+        let Some(head) = chain.head_for(&self.work.delivery_id) else {
+            return self.after_other_than_head(&chain).await.map(Moved::then);
+        };
+        let deliveries = services.store.deliveries();
+        let delivery = deliveries.get(&head.company_id, &head.delivery_id).await?;
+
+        match (
+            HeadState::of(head, delivery.as_ref(), services.now()),
+            delivery,
+        ) {
+            (HeadState::Unfinished, delivery) => {
+                let retry = services.hasten_if_superseded(&chain, delivery, self.webhook);
+                Ok(Moved::then(retry.await?))
+            }
+            (HeadState::Claimed(until), _) => Ok(Moved::then(Some(Work {
+                due_at: Some(until.min(services.now() + CLAIM_PATIENCE)),
+                ..head.clone()
+            }))),
+            (HeadState::KeepsPlace, Some(held)) => self.resume_or_wait(&chain, head, held).await,
+            _ => self.hand_over(&chain, head).await,
+        }
+    }
+
+    async fn after_other_than_head(&self, chain: &Chain) -> Result<Option<Work>, Fault> {
+        if !self.webhook.settings.ordered {
+            return Ok(None);
+        }
+        if let Some(head) = chain.head_after(&self.work.delivery_id) {
+            return Ok(Some(head.clone()));
+        }
+        let is_behind_head = chain
+            .head
+            .as_ref()
+            .is_some_and(|head| head.position() < self.work.position());
+        if is_behind_head && !self.webhook.is_active() {
+            return self.next_to_hold(chain, self.work).await;
+        }
+        Ok(None)
+    }
+
+    /// Takes up a held head again if its webhook is active.
+    async fn resume_or_wait(
+        &self,
+        chain: &Chain,
+        head: &Work,
+        held: Delivery,
+    ) -> Result<Moved, Fault> {
+        let store = &self.services.store;
+        // This read comes after the delivery's. So either it sees a reactivation, or the job that
+        // the reactivation starts sees the delivery held.
+        let webhook = store
+            .webhooks()
+            .get(&head.company_id, &self.webhook.webhook_id)
+            .await?;
+        // One that has been dismissed is no longer wanted.
+        let Some(webhook) = webhook.filter(|it| it.settings.ordered && held.is_missed(it)) else {
+            return self.hand_over(chain, head).await;
+        };
+        if !webhook.is_active() {
+            return self.next_to_hold(chain, head).await.map(Moved::then);
+        }
+
+        let mut resumed = held.clone();
+        resumed.resume(self.services.now());
+        if !store.deliveries().replace(&held, &resumed).await? {
+            return Ok(Moved::LostRace);
+        }
+        Ok(Moved::then(resumed.next_work()))
+    }
+
+    /// The work behind `work`, unless its delivery is held already. What waited when the webhook
+    /// stopped has no message, so each one that is held passes that on.
+    async fn next_to_hold(&self, chain: &Chain, work: &Work) -> Result<Option<Work>, Fault> {
+        let store = &self.services.store;
+        let Some(next) = store.chains().work_behind(chain, work).await? else {
+            return Ok(None);
+        };
+        let delivery = store
+            .deliveries()
+            .get(&next.company_id, &next.delivery_id)
+            .await?;
+        let state = HeadState::of(&next, delivery.as_ref(), self.services.now());
+        Ok((state != HeadState::KeepsPlace).then_some(next))
+    }
+
+    /// Makes the work behind the head the new head.
+    async fn hand_over(&self, chain: &Chain, head: &Work) -> Result<Moved, Fault> {
+        let chains = self.services.store.chains();
+        let mut next = chains.work_behind(chain, head).await?;
+        if let Some(next) = &mut next {
+            // Its wait in the chain is no sign that the workers are behind.
+            next.due_at = next.due_at.max(Some(self.services.now()));
+        }
+        if !chains.move_head(chain, head, next.as_ref()).await? {
+            return Ok(Moved::LostRace);
+        }
+        Ok(Moved::then(next))
+    }
+}

@@ -1,0 +1,82 @@
+//! Listing the keys of an ordered webhook that stand still.
+
+use super::{replies::HeldUpKey, requests::ListHeldUpKeys};
+use crate::{
+    aws::store::log::Search,
+    operations::{
+        caller::Caller,
+        error::Result,
+        page::{self, Page},
+        views::DeliveryView,
+    },
+    rules::delivery::{
+        Delivery, DeliveryStatus,
+        log_filter::LogFilter,
+        work::{Task, Work},
+    },
+};
+
+/// The most rows that one page reads.
+const READ_BUDGET: usize = 1000;
+
+impl ListHeldUpKeys {
+    pub(super) async fn run(self, caller: &Caller<'_>) -> Result<Page<HeldUpKey>> {
+        let webhook = caller.live_webhook(&self.webhook_id).await?;
+        let mut page = Page {
+            items: Vec::new(),
+            cursor: None,
+        };
+        if !webhook.settings.ordered {
+            return Ok(page);
+        }
+
+        let filter = LogFilter {
+            webhook_id: Some(self.webhook_id),
+            status: "retrying,held".parse()?,
+            ..LogFilter::default()
+        };
+        let search = Search {
+            company: &caller.company,
+            filter: &filter,
+            newest_first: false,
+            after: self.paging.after()?,
+            expected: self.paging.limit(),
+        };
+        let mut log = caller.services.store.log().open(search).await?;
+
+        let mut rows_read = 0;
+        let mut last_place = None;
+        while let Some(step) = log.next().await? {
+            if page.items.len() == self.paging.limit() || rows_read >= READ_BUDGET {
+                page.cursor = Some(page::encode(&last_place));
+                break;
+            }
+            rows_read += step.cost;
+            last_place = Some(step.place);
+
+            let Some(delivery) = step.delivery.filter(may_hold_up_its_key) else {
+                continue;
+            };
+            rows_read += 1;
+            let work = Work::new(&delivery, Task::Step(0));
+            let chain = caller.services.store.chains().of_work(&work).await?;
+            if let Some(chain) = chain
+                && chain.head_for(&delivery.delivery_id).is_some()
+                && let Some(ordering_key) = delivery.ordering_key.clone()
+            {
+                let view = DeliveryView::new(delivery, Some(&webhook), caller);
+                page.items.push(HeldUpKey {
+                    ordering_key,
+                    delivery: view.with_last_attempts(1),
+                    waiting: chain.waiting(),
+                });
+            }
+        }
+        Ok(page)
+    }
+}
+
+fn may_hold_up_its_key(delivery: &Delivery) -> bool {
+    let is_retrying = delivery.status == DeliveryStatus::Retrying;
+    delivery.order.is_some() && (is_retrying || delivery.keeps_place())
+}

@@ -1,0 +1,79 @@
+//! Finds out what a chain's head needs. These only read.
+
+use super::Services;
+use crate::{
+    aws::fault::Fault,
+    rules::{
+        delivery::{
+            Delivery, DeliveryStatus,
+            work::{Task, Work},
+        },
+        order::{Chain, HeadState},
+        webhook::Webhook,
+    },
+};
+
+impl Services {
+    /// A message for the head, if the chain might otherwise stand still for nothing.
+    pub async fn nudge_for(&self, chain: &Chain, webhook: &Webhook) -> Result<Option<Work>, Fault> {
+        let Some(head) = &chain.head else {
+            return Ok(None);
+        };
+        let deliveries = self.store.deliveries();
+        let delivery = deliveries.get(&head.company_id, &head.delivery_id).await?;
+
+        let is_needed = match HeadState::of(head, delivery.as_ref(), self.now()) {
+            HeadState::Ended => true,
+            HeadState::KeepsPlace => webhook.is_active(),
+            HeadState::Claimed(_) => false,
+            // Its job may have died between adding it to the chain and queueing it.
+            HeadState::Unfinished if matches!(head.task, Task::Resend(_)) => true,
+            HeadState::Unfinished => {
+                return self.hasten_if_superseded(chain, delivery, webhook).await;
+            }
+        };
+        Ok(is_needed.then(|| head.clone()))
+    }
+
+    /// The message for a retry, but due at once, if it will find its delivery superseded. So the
+    /// newer one does not wait out the older one's backoff.
+    pub async fn hasten_if_superseded(
+        &self,
+        chain: &Chain,
+        delivery: Option<Delivery>,
+        webhook: &Webhook,
+    ) -> Result<Option<Work>, Fault> {
+        let Some(delivery) = delivery.filter(|it| it.status == DeliveryStatus::Retrying) else {
+            return Ok(None);
+        };
+        if !self.is_superseded(chain, &delivery, webhook).await? {
+            return Ok(None);
+        }
+        Ok(delivery.next_work().map(|retry| Work {
+            due_at: None,
+            ..retry
+        }))
+    }
+
+    /// Whether the webhook wants only the latest, and a newer delivery has this one's key and type.
+    pub async fn is_superseded(
+        &self,
+        chain: &Chain,
+        delivery: &Delivery,
+        webhook: &Webhook,
+    ) -> Result<bool, Fault> {
+        if !webhook.settings.latest_only {
+            return Ok(false);
+        }
+        let Some(newer) = chain.newer_than(delivery) else {
+            return Ok(false);
+        };
+        // One that has been erased stands in for nothing.
+        let newer = self
+            .store
+            .deliveries()
+            .get(&delivery.company_id, newer)
+            .await?;
+        Ok(newer.is_some_and(|newer| newer.status != DeliveryStatus::Cancelled))
+    }
+}
