@@ -1,9 +1,17 @@
 """A company's developer goes through an outage in Chromium. Screenshots land in target/screenshots."""
 
+import http.server
+import json
 import re
+import subprocess
+import threading
+import urllib.parse
+from collections.abc import Iterator
+from pathlib import Path
 
+import pytest
 from browser import look, open_tab, press
-from playwright.sync_api import expect
+from playwright.sync_api import Page, expect
 from support import Dev, event, eventually
 
 SHORTENED = {"POMBO_RETRY_SCHEDULE": "1s", "POMBO_SUSPEND_AFTER_EVENTS": "2", "POMBO_SUSPEND_AFTER": "1s"}
@@ -215,3 +223,123 @@ def test_a_branded_panel_with_200_webhooks_and_long_names(page, receiver, tmp_pa
         # The link's language ends with its session, and this browser's is Portuguese.
         expect(page.get_by_role("link", name="Abrir o painel de novo")).to_have_attribute("href", receiver.url)
         look(page, "long-signed-out")
+
+
+class Account(http.server.ThreadingHTTPServer):
+    """Stands in for STS and a company's queue. Its role trusts only `external_id`."""
+
+    external_id = ""
+
+
+class AccountHandler(http.server.BaseHTTPRequestHandler):
+    server: Account
+
+    def do_POST(self) -> None:
+        fields = urllib.parse.parse_qs(self.rfile.read(int(self.headers["Content-Length"])).decode())
+        keys = "<AccessKeyId>a</AccessKeyId><SecretAccessKey>s</SecretAccessKey><SessionToken>t</SessionToken>"
+        if fields.get("Action") != ["AssumeRole"]:
+            status, reply = 200, "{}"
+        elif fields.get("ExternalId") == [self.server.external_id]:
+            status, reply = 200, f"<Credentials>{keys}</Credentials>"
+        else:
+            status, reply = 403, "<Error><Code>AccessDenied</Code></Error>"
+        self.send_response(status)
+        self.end_headers()
+        self.wfile.write(reply.encode())
+
+    def log_message(self, *_: object) -> None:
+        pass
+
+
+@pytest.fixture
+def account() -> Iterator[Account]:
+    with Account(("127.0.0.1", 0), AccountHandler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+def copied(page: Page, group: str) -> str:
+    button = page.get_by_role("group", name=group).get_by_role("button")
+    button.click()
+    expect(button).to_have_text("Copied")
+    return page.evaluate("navigator.clipboard.readText()")
+
+
+def test_a_queue_a_poller_and_a_client_certificate(page: Page, account: Account, tmp_path: Path) -> None:
+    queue = "arn:aws:sqs:us-east-1:111122223333:orders"
+    aws = {"POMBO_AWS_DESTINATIONS": "true", "POMBO_AWS_ENDPOINT": f"http://127.0.0.1:{account.server_port}"}
+    with Dev(tmp_path, **aws) as dev:
+        dev.command("putMember", email="ana@example.com", manageIntegrations=True, language="en")
+        page.goto(dev.command("createPortalLink", email="ana@example.com")["url"])
+        press(page, "Sign in")
+
+        press(page, "New webhook")
+        look(page, "kinds")
+        press(page, "In your AWS account")
+        page.get_by_label("ARN of the queue").fill(queue)
+        look(page, "aws-arn")
+        page.keyboard.press("Enter")
+        trust = json.loads(copied(page, "Trust policy"))
+        assert queue in copied(page, "Permissions policy")
+        page.get_by_role("checkbox", name="DocumentSigned").check()
+        page.get_by_label("ARN of the role").fill("arn:aws:iam::111122223333:role/pombo-sender")
+        page.keyboard.press("Enter")
+        expect(page.locator("#roleArn-error")).to_contain_text("could not be assumed")
+        look(page, "aws-refused")
+        account.external_id = trust["Statement"][0]["Condition"]["StringEquals"]["sts:ExternalId"]
+        press(page, "Save")
+        press(page, "Send test")
+        expect(page.get_by_text("AWS took the message.")).to_be_visible()
+        look(page, "aws-delivery")
+        press(page, "Document Signed")
+        look(page, "aws-webhook")
+        press(page, "See the AWS set-up")
+        assert copied(page, "Your external id") == account.external_id
+        look(page, "aws-setup")
+
+        open_tab(page, "Webhooks")
+        press(page, "New webhook")
+        press(page, "By polling")
+        page.get_by_label("Name").fill("Warehouse")
+        page.get_by_role("checkbox", name="DocumentSigned").check()
+        look(page, "poll-form")
+        press(page, "Save")
+        press(page, "Create a key that only polls it")
+        key, curl = page.locator("#secret").inner_text(), page.locator("pre").first.inner_text()
+        look(page, "poll-key")
+        press(page, "Done")
+        press(page, "Send test")
+        expect(page.get_by_role("status")).to_contain_text("waits to be fetched")
+        look(page, "poll-delivery")
+        eventually(lambda: json.loads(subprocess.check_output(curl, shell=True, env={"KEY": key}))["items"], 30)
+        press(page, "How to fetch it")
+        look(page, "poll-webhook")
+        open_tab(page, "API keys")
+        look(page, "poll-keys")
+
+        new_certificate = "openssl req -x509 -newkey ed25519 -nodes -days 9 -subj /CN=acme -keyout key -out certificate"
+        subprocess.run(new_certificate.split(), cwd=tmp_path, check=True, capture_output=True)
+        open_tab(page, "Webhooks")
+        press(page, "New webhook")
+        page.get_by_label("URL").fill("https://127.0.0.1:1/hook")
+        page.get_by_role("checkbox", name="DocumentSigned").check()
+        for section in ("Advanced options", "OAuth", "Client certificate (mutual TLS)"):
+            page.get_by_text(section, exact=True).click()
+        page.get_by_label("Token endpoint").fill("https://127.0.0.1:1/token")
+        page.get_by_label("Client id").fill("acme")
+        page.get_by_label("Client secret").fill("typed-once")
+        page.get_by_label("Certificate", exact=True).fill((tmp_path / "certificate").read_text())
+        page.get_by_label("Private key").fill((tmp_path / "key").read_text())
+        press(page, "Save")
+        press(page, "Done")
+        expect(page.get_by_text("The client certificate expires at")).to_be_visible()
+        look(page, "kinds-list")
+        press(page, "Replace it")
+        assert "typed-once" not in page.content() and "PRIVATE KEY" not in page.content()
+        look(page, "proofs-form")
+        press(page, "Save")
+        expect(page.locator(".facts")).to_contain_text("CN=acme")
+        look(page, "proofs-webhook")
+        open_tab(page, "Audit")
+        look(page, "proofs-audit")

@@ -50,6 +50,7 @@ mod own_events;
 mod own_format;
 mod packing;
 mod panel;
+mod panel_destinations;
 mod panel_edits;
 mod panel_events;
 mod panel_guidance;

@@ -9,10 +9,10 @@ use crate::support::{
 };
 
 /// The fields that a browser would send for a page's form.
-struct Form(Vec<(String, String)>);
+pub(crate) struct Form(Vec<(String, String)>);
 
 impl Form {
-    fn of(page: &Answer) -> Self {
+    pub(crate) fn of(page: &Answer) -> Self {
         let unescaped = |html: &str| html.replace("&quot;", "\"").replace("&amp;", "&");
         let attribute = |tag: &str, name: &str| {
             let (_, rest) = tag.split_once(&format!(" {name}=\""))?;
@@ -38,13 +38,39 @@ impl Form {
         Self(fields)
     }
 
-    fn fill(mut self, name: &str, value: &str) -> Self {
+    pub(crate) fn fill(mut self, name: &str, value: &str) -> Self {
         self.0
             .iter_mut()
             .find(|(field, _)| field == name)
             .unwrap()
             .1 = value.to_owned();
         self
+    }
+
+    /// Ticks a checkbox, or presses a button that has a name.
+    pub(crate) fn tick(mut self, name: &str) -> Self {
+        self.0.push((name.to_owned(), "on".to_owned()));
+        self
+    }
+
+    pub(crate) fn has(&self, name: &str) -> bool {
+        self.0.iter().any(|(field, _)| field == name)
+    }
+
+    /// Posts it, with its line ends as a browser writes them.
+    pub(crate) async fn submit(self, browser: &Browser, address: &str) -> Answer {
+        let values: Vec<_> = self
+            .0
+            .iter()
+            .map(|(_, value)| value.lines().collect::<Vec<_>>().join("\r\n"))
+            .collect();
+        let fields: Vec<_> = self
+            .0
+            .iter()
+            .zip(&values)
+            .map(|((name, _), value)| (name.as_str(), value.as_str()))
+            .collect();
+        browser.submit(address, &fields).await
     }
 
     fn clear(mut self, name: &str, value: &str) -> Self {
@@ -107,12 +133,7 @@ impl Editing {
     }
 
     async fn save(&self, form: Form) -> Answer {
-        let fields: Vec<_> = form
-            .0
-            .iter()
-            .map(|(name, value)| (name.as_str(), value.as_str()))
-            .collect();
-        self.browser.submit(&self.address, &fields).await
+        form.submit(&self.browser, &self.address).await
     }
 
     async fn state(&self) -> Value {

@@ -152,11 +152,15 @@ pub async fn webhook_refusals(
         if is_repeat {
             break;
         }
-        arguments[field] = match field.as_str() {
-            "url" => json!("https://example.com/"),
-            "eventTypes" => json!(["*"]),
-            _ => Value::Null,
-        };
+        match field.as_str() {
+            // A URL suits every other field, so it also stands in for a destination.
+            "url" | "destination" => {
+                arguments["url"] = json!("https://example.com/");
+                arguments["destination"] = Value::Null;
+            }
+            "eventTypes" => arguments[field] = json!(["*"]),
+            _ => arguments[field] = Value::Null,
+        }
         refusals.push(refusal);
     }
     Ok(refusals)

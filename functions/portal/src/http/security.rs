@@ -6,6 +6,7 @@ use axum::{
     response::Response,
 };
 use pombo_shared::rules::settings::Settings;
+use url::{Host, Url};
 
 /// The `Content-Security-Policy`. Beyond the panel's own origin, it allows only the brand's logo
 /// and the sites that may embed the panel.
@@ -39,6 +40,23 @@ pub(crate) fn is_from_another_site(headers: &HeaderMap) -> bool {
         Some((_scheme, authority)) => Some(authority) != text("host"),
         // The panel's own forms have the origin `null`, because its pages send no referrer.
         None => false,
+    }
+}
+
+/// The origin at which this request reached the portal. It is https anywhere but on loopback, since
+/// people send their keys to it.
+pub(crate) fn own_origin(headers: &HeaderMap) -> String {
+    let host = headers.get(header::HOST).and_then(|it| it.to_str().ok());
+    let at = |scheme: &str| Url::parse(&format!("{scheme}://{}", host?)).ok();
+    let is_loopback = |url: &Url| match url.host() {
+        Some(Host::Ipv4(address)) => address.is_loopback(),
+        Some(Host::Ipv6(address)) => address.is_loopback(),
+        name => name == Some(Host::Domain("localhost")),
+    };
+
+    match at("http").filter(is_loopback).or_else(|| at("https")) {
+        Some(url) => url.origin().ascii_serialization(),
+        None => "$PORTAL".to_owned(),
     }
 }
 

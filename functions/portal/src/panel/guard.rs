@@ -26,7 +26,9 @@ use super::{
     ui::{layout, problem::Problem, view::View},
 };
 use crate::http::{
-    MAX_BODY_BYTES, request_limit, security::is_from_another_site, url_encoded::UrlEncoded,
+    MAX_BODY_BYTES, request_limit,
+    security::{is_from_another_site, own_origin},
+    url_encoded::UrlEncoded,
 };
 
 /// Middleware that gives a page its [`Visit`], or answers in its place.
@@ -89,6 +91,7 @@ async fn identify(
         appearance: Appearance::of(headers, &cookies, bearer.theme),
         fields: UrlEncoded::default(),
         address: "/".to_owned(),
+        origin: own_origin(headers),
     })
 }
 

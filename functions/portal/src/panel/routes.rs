@@ -14,9 +14,9 @@ use super::{
     assets,
     guard::guard,
     pages::{
-        api_keys, audit, backfill, catalogue, delivery, dismissal, events, guide, jobs, language,
-        logs, notifications, reactivation, resend, secret, sign_in, trace, webhook, webhook_form,
-        webhooks,
+        api_keys, audit, aws_setup, backfill, catalogue, delivery, dismissal, events, guide, jobs,
+        language, logs, notifications, reactivation, resend, secret, sign_in, trace, webhook,
+        webhook_form, webhooks,
     },
     tabs::{Panel, keep_company},
     ui::problem::PageResult,
@@ -76,6 +76,11 @@ fn pages() -> Router<Arc<Services>> {
         .route(
             "/webhooks/{id}/backfill",
             get(backfill::offer).post(backfill::start),
+        )
+        .route("/webhooks/{id}/aws-setup", get(aws_setup::show))
+        .route(
+            "/webhooks/{id}/poll-key",
+            post(api_keys::create_for_polling),
         )
         .route("/logs", get(logs::search))
         .route("/logs/{id}", get(delivery::show))

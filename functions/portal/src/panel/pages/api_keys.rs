@@ -3,11 +3,16 @@
 use axum::Extension;
 use maud::{Markup, html};
 use pombo_shared::{
-    base::{ids::KeyId, refusal::Refusal},
+    base::{
+        ids::{KeyId, WebhookId},
+        names::Name,
+        refusal::Refusal,
+    },
     operations::{
-        api_keys::{ApiKeyView, CreateApiKey, ListApiKeys, RevokeApiKey},
+        api_keys::{ApiKeyView, CreateApiKey, ListApiKeys, NewApiKeyReply, RevokeApiKey},
         error::{Error, not_found},
         page::Paging,
+        views::WebhookView,
     },
 };
 use serde_json::json;
@@ -19,6 +24,7 @@ use crate::{
         ui::{
             form::Form,
             parts::{empty, moment},
+            polling::poll_examples,
             problem::{PageResult, go_to, input_refusal},
             view::View,
         },
@@ -39,6 +45,11 @@ async fn all_keys(visit: &Visit) -> Result<Vec<ApiKeyView>, Error> {
 /// The keys, under the form that creates one.
 async fn page(visit: &Visit, refusals: Vec<Refusal>) -> PageResult {
     let keys = all_keys(visit).await?;
+    let webhooks = if keys.iter().any(|key| key.webhook_id.is_some()) {
+        visit.webhooks().await?
+    } else {
+        Vec::new()
+    };
     let form = Form {
         visit,
         typed: &visit.fields,
@@ -55,7 +66,7 @@ async fn page(visit: &Visit, refusals: Vec<Refusal>) -> PageResult {
                 div.actions { button.primary { (visit.say("Criar chave", "Create key")) } }
             }
         }
-        (key_list(visit, &keys))
+        (key_list(visit, &keys, &webhooks))
     };
     let lead = html! {
         (visit.say("Para a API REST, descrita em ", "For the REST API, which is described at "))
@@ -68,7 +79,7 @@ async fn page(visit: &Visit, refusals: Vec<Refusal>) -> PageResult {
         .show()
 }
 
-fn key_list(visit: &Visit, keys: &[ApiKeyView]) -> Markup {
+fn key_list(visit: &Visit, keys: &[ApiKeyView], webhooks: &[WebhookView]) -> Markup {
     if keys.is_empty() {
         let title = visit.say("Nenhuma chave ainda", "No keys yet");
         let advice = visit.say(
@@ -77,14 +88,28 @@ fn key_list(visit: &Visit, keys: &[ApiKeyView]) -> Markup {
         );
         return empty(title, advice, html! {});
     }
-    html! { ul.card.rows { @for key in keys { (row(visit, key)) } } }
+    html! { ul.card.rows { @for key in keys { (row(visit, key, webhooks)) } } }
 }
 
-fn row(visit: &Visit, key: &ApiKeyView) -> Markup {
+/// Says which webhook is the only one that a key can poll.
+fn polled_note(visit: &Visit, id: &WebhookId, webhooks: &[WebhookView]) -> Markup {
+    html! {
+        p.faint {
+            (visit.say("Só pode consultar ", "It can only poll "))
+            @match webhooks.iter().find(|webhook| webhook.id == *id) {
+                Some(webhook) => a href={ "/webhooks/" (id) } { (visit.name_of(webhook)) },
+                None => (visit.say("um webhook que foi excluído", "a webhook that was deleted")),
+            }
+        }
+    }
+}
+
+fn row(visit: &Visit, key: &ApiKeyView, webhooks: &[WebhookView]) -> Markup {
     html! {
         li {
             div.grow {
                 strong { (key.name.as_str()) }
+                @if let Some(id) = &key.webhook_id { (polled_note(visit, id, webhooks)) }
                 p.faint {
                     (visit.say("Criada em ", "Created at ")) (moment(key.created_at))
                     @if let Some(creator) = &key.created_by {
@@ -92,6 +117,7 @@ fn row(visit: &Visit, key: &ApiKeyView) -> Markup {
                     }
                 }
             }
+            @if key.webhook_id.is_some() { span.badge { (visit.say("Só polling", "Poll only")) } }
             @if key.read_only { span.badge { (visit.say("Somente leitura", "Read only")) } }
             @if visit.can_manage() {
                 a.bad href={ "/api-keys/" (key.id) "/revoke" } { (visit.say("Revogar", "Revoke")) }
@@ -113,21 +139,46 @@ pub(crate) async fn create(visit: Extension<Visit>) -> PageResult {
             return page(&visit, vec![refusal]).await;
         }
     };
+    shown_once(&visit, &created, "/api-keys", Markup::default())
+}
 
+/// `POST /webhooks/{id}/poll-key`: creates a key that can only poll this webhook.
+pub(crate) async fn create_for_polling(visit: Extension<Visit>, id: Id<WebhookId>) -> PageResult {
+    visit.require_manager()?;
+    let webhook = visit.webhook(id.get()?).await?;
+    let name = webhook
+        .name
+        .as_ref()
+        .map_or(webhook.id.as_str(), Name::as_str);
+    let arguments = json!({"name": name, "webhookId": webhook.id});
+    let created = visit.run_with::<CreateApiKey>(arguments).await?;
+
+    let examples = html! { div.card.stack { (poll_examples(&visit, &webhook)) } };
+    shown_once(
+        &visit,
+        &created,
+        &format!("/webhooks/{}", webhook.id),
+        examples,
+    )
+}
+
+/// The page with a new key, and `more` under it. "Done" and a reload lead to `back`.
+fn shown_once(visit: &Visit, created: &NewApiKeyReply, back: &str, more: Markup) -> PageResult {
     let warning = visit.say(
         "Guarde-a agora. Ela não será exibida de novo.",
         "Save it now. It will not be shown again.",
     );
     let content = html! {
-        div.card.stack data-shown-once="/api-keys" {
+        div.card.stack data-shown-once=(back) {
             p {
                 strong { (created.api_key.name.as_str()) }
                 span.faint { " · Authorization: Bearer …" }
             }
             div.secret { code #secret { (created.key) } (visit.copy_button(&created.key)) }
             div.alert.warning { p { (warning) } }
-            div.actions { a.button.primary href="/api-keys" { (visit.say("Concluir", "Done")) } }
+            div.actions { a.button.primary href=(back) { (visit.say("Concluir", "Done")) } }
         }
+        (more)
     };
     let title = visit.say("Nova chave de API", "New API key");
     View::new("/api-keys", title, content).show()

@@ -62,10 +62,7 @@ fn row(visit: &Visit, entry: &AuditView, webhooks: &[WebhookView]) -> Markup {
 
 /// One field's change, as `field: old → new`.
 fn change_note(visit: &Visit, field: &str, change: &Value) -> Markup {
-    let shown = |value: &Value| match value {
-        Value::String(text) => html! { code { (text) } },
-        other => html! { code { (other.to_string()) } },
-    };
+    let shown = |value: &Value| html! { code { (readable(visit, field, value)) } };
     let from = &change["from"];
     let to = &change["to"];
     html! {
@@ -74,6 +71,31 @@ fn change_note(visit: &Visit, field: &str, change: &Value) -> Markup {
             @if !from.is_null() { (shown(from)) " → " }
             @if to.is_null() { (visit.say("nada", "none")) } @else { (shown(to)) }
         }
+    }
+}
+
+/// A field's value as text. The objects that describe a destination or a proof are put in words,
+/// without the digests and versions that only tell one from another.
+fn readable(visit: &Visit, field: &str, value: &Value) -> String {
+    let part = |name: &str| value[name].as_str().unwrap_or_default();
+    match (field, value) {
+        (_, Value::String(text)) => text.clone(),
+        ("destination", _) if part("type") == "poll" => visit.address_text("poll").to_owned(),
+        ("destination", _) => format!("{} (role {})", part("arn"), part("roleArn")),
+        ("oauth", _) => {
+            let names = value["paramNames"].as_array().into_iter().flatten();
+            let mut parts = ["clientId", "tokenUrl", "method", "scope"]
+                .map(part)
+                .to_vec();
+            parts.extend(names.filter_map(Value::as_str));
+            parts.retain(|text| !text.is_empty());
+            parts.join(" · ")
+        }
+        ("clientCertificate" | "trustedAuthority", _) => {
+            let until = visit.say("válido até", "valid until");
+            format!("{} · {until} {}", part("subject"), part("expiresAt"))
+        }
+        _ => value.to_string(),
     }
 }
 

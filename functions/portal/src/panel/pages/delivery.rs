@@ -22,14 +22,17 @@ use crate::{
         session::visit::Visit,
         ui::{
             body::{body_section, download},
+            kind::{Kind, is_polled},
             parts::{code, fact, moment, wide_fact},
+            polling::awaits_poll,
             problem::{PageResult, go_to},
             view::View,
         },
     },
 };
 
-/// `GET /logs/{id}`. It refreshes itself while the first attempt or a resend is awaited.
+/// `GET /logs/{id}`. It refreshes itself while the first attempt or a resend is awaited, unless
+/// that waits for a poll or for its key.
 pub(crate) async fn show(visit: Extension<Visit>, id: Id<DeliveryId>) -> PageResult {
     let delivery_id = id.get()?;
     let DeliveryWithBody {
@@ -42,17 +45,21 @@ pub(crate) async fn show(visit: Extension<Visit>, id: Id<DeliveryId>) -> PageRes
 
     let can_resend = webhook.is_some_and(|webhook| webhook.status == WebhookStatus::Active);
     let awaits_resend = can_resend && is_resend_awaited(&visit, &delivery);
+    let is_awaited = awaits_resend || delivery.status == DeliveryStatus::Pending;
+    let polled = webhook.filter(|webhook| Kind::of(webhook) == Kind::Poll);
 
     let content = html! {
         (webhook_notice(&visit, webhook))
         @if let Some(earlier) = &waiting_for { (waiting_notice(&visit, earlier)) }
-        @if awaits_resend {
+        @if let Some(webhook) = polled.filter(|_| is_awaited) {
+            (awaits_poll(&visit, webhook))
+        } @else if awaits_resend {
             div.alert role="status" {
                 p { (visit.say("O reenvio está na fila…", "The resend is queued…")) }
             }
         }
         (facts(&visit, &delivery, webhook))
-        (attempts(&visit, &delivery))
+        (attempts(&visit, &delivery, webhook))
         (body_section(&visit, &body, &format!("/logs/{}/body", delivery.id)))
     };
     let resend = format!("/logs/{}/resend", delivery.id);
@@ -66,12 +73,11 @@ pub(crate) async fn show(visit: Extension<Visit>, id: Id<DeliveryId>) -> PageRes
             (visit.say("← Logs deste webhook", "← This webhook's logs"))
         }
     };
-    // A wait for its key may take hours.
-    let is_about_to_go = delivery.status == DeliveryStatus::Pending && waiting_for.is_none();
+    let may_take_hours = polled.is_some() || (waiting_for.is_some() && !awaits_resend);
     View::new("/logs", visit.label_of(&delivery.event_type), content)
         .lead(lead)
         .actions(actions)
-        .waiting(awaits_resend || is_about_to_go)
+        .waiting(is_awaited && webhook.is_some() && !may_take_hours)
         .show()
 }
 
@@ -124,9 +130,9 @@ fn facts(visit: &Visit, delivery: &DeliveryView, webhook: Option<&WebhookView>) 
     });
     html! {
         dl.card.facts {
-            (fact("Status", visit.status_badge(delivery)))
+            (fact("Status", visit.status_badge(delivery, webhook)))
             (fact(visit.say("Recebido em", "Accepted at"), moment(delivery.created_at)))
-            @if let Some(next) = delivery.next_attempt_at {
+            @if let Some(next) = delivery.next_attempt_at.filter(|_| !is_polled(webhook)) {
                 (fact(visit.say("Próxima tentativa", "Next attempt"), moment(next)))
             }
             (fact(visit.say("Id do evento", "Event id"), event_link))
@@ -145,17 +151,23 @@ fn facts(visit: &Visit, delivery: &DeliveryView, webhook: Option<&WebhookView>) 
 }
 
 /// The attempts, newest first.
-fn attempts(visit: &Visit, delivery: &DeliveryView) -> Markup {
+fn attempts(visit: &Visit, delivery: &DeliveryView, webhook: Option<&WebhookView>) -> Markup {
     html! {
         h2 { (visit.say("Tentativas", "Attempts")) }
         ul.card.rows {
             @for attempt in delivery.attempts.iter().rev() { (attempt_row(visit, attempt)) }
-            @if delivery.attempts.is_empty() { li.faint { (why_no_attempts(visit, delivery)) } }
+            @if delivery.attempts.is_empty() {
+                li.faint { (why_no_attempts(visit, delivery, webhook)) }
+            }
         }
     }
 }
 
-fn why_no_attempts(visit: &Visit, delivery: &DeliveryView) -> &'static str {
+fn why_no_attempts(
+    visit: &Visit,
+    delivery: &DeliveryView,
+    webhook: Option<&WebhookView>,
+) -> &'static str {
     if delivery.status == DeliveryStatus::Held {
         visit.say(
             "Nada foi enviado, porque o webhook estava pausado ou suspenso.",
@@ -165,6 +177,11 @@ fn why_no_attempts(visit: &Visit, delivery: &DeliveryView) -> &'static str {
         visit.say(
             "Nada foi enviado, porque chegou um evento mais novo com a mesma chave e o mesmo tipo.",
             "Nothing was sent, because a newer event has the same key and type.",
+        )
+    } else if delivery.reason.is_some() && is_polled(webhook) {
+        visit.say(
+            "Nenhuma consulta confirmou a entrega a tempo.",
+            "No poll confirmed the delivery in time.",
         )
     } else if delivery.reason.is_some() {
         visit.say(
@@ -177,10 +194,17 @@ fn why_no_attempts(visit: &Visit, delivery: &DeliveryView) -> &'static str {
 }
 
 fn attempt_row(visit: &Visit, attempt: &AttemptView) -> Markup {
-    let tone = match attempt.status_code {
-        Some(200..=299) => "good",
+    let kind = Kind::of_address(&attempt.url);
+    // What a poller or AWS took has neither a status code nor an error.
+    let tone = match (attempt.status_code, &attempt.error) {
+        (Some(200..=299) | None, None) => "good",
         _ => "bad",
     };
+    let headers_label = match kind {
+        Kind::Aws => visit.say("Atributos da mensagem", "Message attributes"),
+        Kind::Url | Kind::Poll => visit.say("Cabeçalhos da requisição", "Request headers"),
+    };
+    let headers = attempt.request_headers.as_ref().filter(|it| !it.is_empty());
     let trigger = match attempt.trigger {
         Trigger::Schedule => visit.say("automática", "scheduled"),
         Trigger::Resend => visit.say("reenvio", "resend"),
@@ -192,18 +216,21 @@ fn attempt_row(visit: &Visit, attempt: &AttemptView) -> Markup {
             span.badge.(tone) { "#" (attempt.number) }
             div.grow {
                 (visit.in_plain_words(attempt))
-                code.url { (attempt.url) }
+                code.url { (visit.address_text(&attempt.url)) }
                 @if let Some(response) = response { pre.reply { (response) } }
-                @if let Some(headers) = &attempt.request_headers {
+                @if let Some(headers) = headers {
                     details.note {
-                        summary.faint { (visit.say("Cabeçalhos da requisição", "Request headers")) }
+                        summary.faint { (headers_label) }
                         pre.reply { @for (name, value) in headers { (name) ": " (value) "\n" } }
                     }
                 }
             }
             div.end {
                 (moment(attempt.started_at))
-                span.faint { (trigger) " · " (attempt.duration_ms) " ms" }
+                span.faint {
+                    (trigger)
+                    @if kind != Kind::Poll { " · " (attempt.duration_ms) " ms" }
+                }
             }
         }
     }

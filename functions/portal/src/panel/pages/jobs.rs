@@ -19,6 +19,7 @@ use crate::{
     panel::{
         session::visit::Visit,
         ui::{
+            kind::is_polled,
             parts::{attribute_if, empty, fact, moment},
             problem::{PageResult, go_to},
             view::View,
@@ -152,6 +153,10 @@ pub(crate) async fn progress(visit: Extension<Visit>, id: Id<JobId>) -> PageResu
     };
     let cancel = format!("/jobs/{}/cancel", job.id);
     let title = title(&visit, &job);
+    let follows_polls = visit.say(
+        "As entregas esperam ser buscadas, e contam quando o seu programa as confirma.",
+        "The deliveries wait to be fetched, and count when your program confirms them.",
+    );
 
     let content = html! {
         div.card.narrow.stack {
@@ -168,6 +173,7 @@ pub(crate) async fn progress(visit: Extension<Visit>, id: Id<JobId>) -> PageResu
                 @for (label, count) in tallies(&visit, &job) { (fact(label, count)) }
             }
             (notes)
+            @if is_running && is_polled(webhook) { p.faint { (follows_polls) } }
             @if let Some(webhook) = webhook.filter(|it| it.missed_since.is_some() && !is_running) {
                 (still_missed(&visit, webhook))
             }

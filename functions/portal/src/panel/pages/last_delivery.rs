@@ -21,7 +21,9 @@ pub(super) async fn last_delivery_notes(
     let mut notes = Vec::new();
     for some in webhooks.chunks(READS_AT_ONCE) {
         let found = try_join_all(some.iter().map(|webhook| newest(visit, webhook))).await?;
-        notes.extend(found.iter().map(|last| note(visit, last.as_ref())));
+        for (webhook, last) in some.iter().zip(found) {
+            notes.push(note(visit, webhook, last.as_ref()));
+        }
     }
     Ok(notes)
 }
@@ -45,7 +47,7 @@ async fn newest(visit: &Visit, webhook: &WebhookView) -> Result<Option<Delivery>
     Ok(delivery.filter(|delivery| log.matches(delivery)))
 }
 
-fn note(visit: &Visit, last: Option<&Delivery>) -> Markup {
+fn note(visit: &Visit, webhook: &WebhookView, last: Option<&Delivery>) -> Markup {
     let Some(last) = last else {
         return html! { p.note.faint { (visit.say("Nenhuma entrega", "No deliveries")) } };
     };
@@ -54,7 +56,7 @@ fn note(visit: &Visit, last: Option<&Delivery>) -> Markup {
             (visit.say("Última entrega: ", "Last delivery: "))
             a href={ "/logs/" (last.delivery_id) } { (visit.label_of(&last.event_type)) }
             @if last.test { (visit.say(" (teste)", " (test)")) }
-            " · " (moment(last.created_at)) " " (visit.badge_of(last.status))
+            " · " (moment(last.created_at)) " " (visit.badge_of(last.status, Some(webhook)))
         }
     }
 }

@@ -2,6 +2,7 @@
 
 pub(crate) mod api_keys;
 pub(crate) mod audit;
+pub(crate) mod aws_setup;
 pub(crate) mod backfill;
 pub(crate) mod catalogue;
 pub(crate) mod delivery;

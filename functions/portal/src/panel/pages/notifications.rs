@@ -98,7 +98,7 @@ fn row(visit: &Visit, notification: &NotificationView, webhook: Option<&WebhookV
             div.grow {
                 @if let Some(change) = later_change { span.badge { (change) } " " }
                 strong.faint[!still_holds] { (notification.title) }
-                code.url { (notification.url) }
+                code.url { (visit.address_text(&notification.url)) }
                 p { (facts(visit, notification, still_holds)) }
                 div.actions {
                     @if still_holds && visit.can_manage() { (recovery_link(visit, notification)) }

@@ -18,6 +18,8 @@ use crate::{
     panel::{
         session::visit::Visit,
         ui::{
+            kind::Kind,
+            polling::awaits_poll,
             problem::{PageResult, go_to},
             view::View,
         },
@@ -38,14 +40,27 @@ pub(crate) async fn offer(visit: Extension<Visit>, id: Id<WebhookId>) -> PageRes
     };
     let test_status = test.as_ref().map(|test| test.status);
     let has_passed = test_status == Some(DeliveryStatus::Delivered);
+    let kind = Kind::of(&webhook);
+    let first_step = match kind {
+        Kind::Url => visit.say(
+            "1. Confira se o servidor voltou",
+            "1. Check that the server is back",
+        ),
+        Kind::Poll => visit.say(
+            "1. Confira se o seu programa consulta",
+            "1. Check that your program polls",
+        ),
+        Kind::Aws => visit.say(
+            "1. Confira se a AWS aceita mensagens",
+            "1. Check that AWS takes messages",
+        ),
+    };
 
     let content = html! {
         div.card.narrow.stack {
             (visit.webhook_summary(&webhook))
-            h2 {
-                (visit.say("1. Confira se o servidor voltou", "1. Check that the server is back"))
-            }
-            @if let Some(test) = &test { (test_result(&visit, test)) }
+            h2 { (first_step) }
+            @if let Some(test) = &test { (test_result(&visit, &webhook, test)) }
             form method="post" action={ "/webhooks/" (webhook.id) "/test" } {
                 (visit.csrf())
                 button.primary[!has_passed] name="then" value="reactivate" {
@@ -57,11 +72,14 @@ pub(crate) async fn offer(visit: Extension<Visit>, id: Id<WebhookId>) -> PageRes
     };
     let title = visit.say("Reativar webhook", "Reactivate webhook");
     View::new("/webhooks", title, content)
-        .waiting(test_status == Some(DeliveryStatus::Pending))
+        .waiting(test_status == Some(DeliveryStatus::Pending) && kind != Kind::Poll)
         .show()
 }
 
-fn test_result(visit: &Visit, test: &DeliveryView) -> Markup {
+fn test_result(visit: &Visit, webhook: &WebhookView, test: &DeliveryView) -> Markup {
+    if test.attempts.is_empty() && Kind::of(webhook) == Kind::Poll {
+        return awaits_poll(visit, webhook);
+    }
     let Some(attempt) = test.attempts.last() else {
         let sending = visit.say("Enviando o teste…", "Sending the test…");
         return html! { div.alert role="status" { p { (sending) } } };

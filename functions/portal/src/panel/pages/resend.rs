@@ -70,7 +70,7 @@ pub(crate) async fn offer(visit: Extension<Visit>) -> PageResult {
         Some(webhook) => html! {
             (visit.say("Para ", "To "))
             a href={ "/webhooks/" (webhook.id) } { (visit.name_of(webhook)) }
-            " · " code { (webhook.address()) }
+            " · " code { (visit.address_text(webhook.address())) }
         },
         None if named.is_empty() => html! {
             (visit.say("Para todos os seus webhooks.", "To all your webhooks."))

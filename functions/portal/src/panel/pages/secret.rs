@@ -12,7 +12,8 @@ use crate::{
     panel::{
         session::visit::Visit,
         ui::{
-            form::Form, parts::moment, problem::PageResult, verification::how_to_verify, view::View,
+            form::Form, parts::moment, polling::how_to_poll, problem::PageResult,
+            verification::how_to_verify, view::View,
         },
     },
 };
@@ -115,6 +116,7 @@ pub(crate) fn shown_once(visit: &Visit, reply: &SecretReply, next_step: Markup) 
                 (visit.post_button(&test, "", visit.say("Enviar teste", "Send test")))
             }
         }
+        (how_to_poll(visit, webhook))
         (next_step)
         (how_to_verify(visit, webhook))
     };

@@ -15,7 +15,7 @@ use pombo_shared::{
     rules::{
         delivery::stats::{DAY, HOUR, start_of},
         event::filter::text::shown,
-        webhook::WebhookStatus,
+        webhook::{WebhookStatus, destination::DestinationView},
     },
 };
 use serde_json::json;
@@ -27,8 +27,11 @@ use crate::{
         ui::{
             charts::health_charts,
             health::{health_notes, missed_note, suspension_cause},
+            kind::Kind,
             parts::{attribute_if, code, fact, moment, wide_fact},
+            polling::how_to_poll,
             problem::PageResult,
+            proof_parts::{certificate_summary, expiry_note, oauth_summary},
             verification::how_to_verify,
             view::View,
         },
@@ -98,12 +101,13 @@ pub(crate) async fn show(visit: Extension<Visit>, id: Id<WebhookId>) -> PageResu
     let content = html! {
         (cause(&visit, &webhook).await?)
         (facts(&visit, &webhook))
-        (health_section(&visit, period, &stats))
+        (how_to_poll(&visit, &webhook))
+        (health_section(&visit, Kind::of(&webhook), period, &stats))
         (latest_deliveries(&visit, &webhook, &latest.items))
         (how_to_verify(&visit, &webhook))
     };
     View::new("/webhooks", visit.name_of(&webhook), content)
-        .lead(code(webhook.address()))
+        .lead(code(visit.address_text(webhook.address())))
         .actions(actions(&visit, &webhook))
         .show()
 }
@@ -157,7 +161,7 @@ fn facts(visit: &Visit, webhook: &WebhookView) -> Markup {
                     (fact(visit.say("Cabeçalhos", "Headers"), code(headers)))
                 }
                 (wide_fact(visit.say("Tipos de evento", "Event types"), types))
-                (visit.outbound_addresses())
+                (sending_facts(visit, webhook))
                 @if let Some(filter) = &webhook.filter {
                     (wide_fact(visit.say("Filtro", "Filter"), code(shown(filter))))
                 }
@@ -166,12 +170,46 @@ fn facts(visit: &Visit, webhook: &WebhookView) -> Markup {
                 Some(_) => (missed_note(visit, webhook)),
                 None => (health_notes(visit, webhook)),
             }
+            (expiry_note(visit, webhook))
         }
     }
 }
 
+/// The entries on how its deliveries are sent, for those that it has.
+fn sending_facts(visit: &Visit, webhook: &WebhookView) -> Markup {
+    let role = |arn: &str| {
+        html! {
+            (code(arn))
+            @if visit.can_manage() {
+                p {
+                    a href={ "/webhooks/" (webhook.id) "/aws-setup" } {
+                        (visit.say("Ver a configuração na AWS", "See the AWS set-up"))
+                    }
+                }
+            }
+        }
+    };
+    let certificate_label = visit.say("Certificado de cliente", "Client certificate");
+    let authority_label = visit.say("Autoridade confiável", "Trusted authority");
+    let schedule_label = visit.say("Esperas entre tentativas", "Waits between attempts");
+    html! {
+        @if let Some(DestinationView::Aws { role_arn, .. }) = &webhook.destination {
+            (wide_fact("Role", role(role_arn)))
+        }
+        @if let Some(oauth) = &webhook.oauth { (wide_fact("OAuth", oauth_summary(visit, oauth))) }
+        @if let Some(certificate) = &webhook.client_certificate {
+            (wide_fact(certificate_label, certificate_summary(visit, certificate)))
+        }
+        @if let Some(authority) = &webhook.trusted_authority {
+            (wide_fact(authority_label, certificate_summary(visit, authority)))
+        }
+        @if let Some(waits) = &webhook.retry_schedule { (wide_fact(schedule_label, code(waits))) }
+        @if Kind::of(webhook) == Kind::Url { (visit.outbound_addresses()) }
+    }
+}
+
 /// The charts, under the choice of their period.
-fn health_section(visit: &Visit, chosen: &Period, stats: &Stats) -> Markup {
+fn health_section(visit: &Visit, kind: Kind, chosen: &Period, stats: &Stats) -> Markup {
     let link = |period: &Period| {
         let current = attribute_if(period.name == chosen.name, "true");
         let (portuguese, english) = period.label;
@@ -198,7 +236,7 @@ fn health_section(visit: &Visit, chosen: &Period, stats: &Stats) -> Markup {
                 }
             }
         }
-        (health_charts(visit, &stats.items))
+        (health_charts(visit, kind, &stats.items))
     }
 }
 

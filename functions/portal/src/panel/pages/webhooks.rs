@@ -20,6 +20,7 @@ use crate::{
             health::{health_notes, missed_note},
             parts::empty,
             problem::{PageResult, go_to},
+            proof_parts::expiry_note,
             view::View,
         },
     },
@@ -65,7 +66,7 @@ fn matches_search(visit: &Visit, webhook: &WebhookView, wanted: &str) -> bool {
     let mut texts = vec![
         visit.name_of(webhook),
         visit.types_of(webhook),
-        webhook.address().to_owned(),
+        visit.address_text(webhook.address()).to_owned(),
         webhook.id.to_string(),
     ];
     texts.extend(webhook.event_types.iter().map(ToString::to_string));
@@ -107,6 +108,7 @@ fn results(visit: &Visit, found: &[WebhookView], last_deliveries: &[Markup]) -> 
                         (visit.webhook_summary(webhook))
                         (last_delivery)
                         (health_notes(visit, webhook))
+                        (expiry_note(visit, webhook))
                     }
                     (visit.webhook_badge(webhook))
                     (visit.menu(webhook))

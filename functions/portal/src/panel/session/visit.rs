@@ -40,6 +40,8 @@ pub(crate) struct Visit {
     pub(crate) fields: UrlEncoded,
     /// Where to come back to after switching language.
     pub(crate) address: String,
+    /// The portal's own scheme and host, for commands that a page gives to copy.
+    pub(crate) origin: String,
 }
 
 impl Visit {

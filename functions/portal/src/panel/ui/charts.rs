@@ -4,7 +4,7 @@
 use maud::{Markup, html};
 use pombo_shared::operations::stats::StatsItem;
 
-use super::parts::moment;
+use super::{kind::Kind, parts::moment};
 use crate::panel::session::visit::Visit;
 
 /// A chart's height, in SVG units.
@@ -15,12 +15,13 @@ const COLUMN: usize = 10;
 /// A series' CSS class, which gives its colour, and its label.
 type Series = (&'static str, &'static str);
 
-/// A chart of deliveries, one of response times, and the same numbers as a table.
-pub(crate) fn health_charts(visit: &Visit, items: &[StatsItem]) -> Markup {
+/// A chart of deliveries, one of response times, and the same numbers as a table. A poller
+/// gives no response to time.
+pub(crate) fn health_charts(visit: &Visit, kind: Kind, items: &[StatsItem]) -> Markup {
     html! {
         div.charts {
             (deliveries_chart(visit, items))
-            (times_chart(visit, items))
+            @if kind != Kind::Poll { (times_chart(visit, items)) }
         }
         details {
             summary.faint { (visit.say("Como tabela", "As a table")) }

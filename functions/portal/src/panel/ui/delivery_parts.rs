@@ -6,7 +6,10 @@ use pombo_shared::{
     rules::delivery::DeliveryStatus,
 };
 
-use super::parts::moment;
+use super::{
+    kind::{Kind, is_polled},
+    parts::moment,
+};
 use crate::panel::session::visit::Visit;
 
 impl Visit {
@@ -24,10 +27,10 @@ impl Visit {
         let resend = format!("/logs/{}/resend", delivery.id);
         html! {
             li {
-                div.state { (self.status_badge(delivery)) }
+                div.state { (self.status_badge(delivery, webhook)) }
                 div.grow {
                     (self.delivery_title(delivery))
-                    (destination(delivery, webhook))
+                    (destination(self, delivery, webhook))
                 }
                 div.end {
                     (moment(delivery.created_at))
@@ -60,8 +63,15 @@ impl Visit {
 
     /// An attempt's outcome in two or three words.
     fn in_brief(&self, attempt: &AttemptView) -> String {
+        if let Some(code) = attempt.status_code {
+            return format!("HTTP {code}");
+        }
+        let is_poll = Kind::of_address(&attempt.url) == Kind::Poll;
         let words = match attempt.error.as_ref().map(|error| error.kind) {
-            None => return format!("HTTP {}", attempt.status_code.unwrap_or_default()),
+            None if is_poll => self.say("Buscada", "Fetched"),
+            None => self.say("Aceita pela AWS", "Taken by AWS"),
+            Some("aws") => self.say("Falha na AWS", "Failed at AWS"),
+            Some("oauth") => self.say("Sem token OAuth", "No OAuth token"),
             Some("timeout") => self.say("Sem resposta a tempo", "Timed out"),
             Some("dns") => self.say("Nome não encontrado", "Name not found"),
             Some("blocked") => self.say("Endereço não permitido", "Address not allowed"),
@@ -84,14 +94,21 @@ impl Visit {
         }
     }
 
-    pub(crate) fn status_badge(&self, delivery: &DeliveryView) -> Markup {
-        if delivery.waiting_for_turn {
+    pub(crate) fn status_badge(
+        &self,
+        delivery: &DeliveryView,
+        webhook: Option<&WebhookView>,
+    ) -> Markup {
+        if delivery.waiting_for_turn && !is_polled(webhook) {
             return html! { span.badge { (self.say("Aguardando a vez", "Awaiting its turn")) } };
         }
-        self.badge_of(delivery.status)
+        self.badge_of(delivery.status, webhook)
     }
 
-    pub(crate) fn badge_of(&self, status: DeliveryStatus) -> Markup {
+    pub(crate) fn badge_of(&self, status: DeliveryStatus, webhook: Option<&WebhookView>) -> Markup {
+        if status == DeliveryStatus::Pending && is_polled(webhook) {
+            return html! { span.badge { (self.say("Aguarda consulta", "Awaiting a poll")) } };
+        }
         let tone = match status {
             DeliveryStatus::Delivered => "good",
             DeliveryStatus::Retrying | DeliveryStatus::Held => "warning",
@@ -104,11 +121,15 @@ impl Visit {
     /// An attempt's outcome in a sentence or two: what happened, and what to look at.
     pub(crate) fn in_plain_words(&self, attempt: &AttemptView) -> String {
         let Some(code) = attempt.status_code else {
-            return attempt
-                .error
-                .as_ref()
-                .map(|error| error.message.to_owned())
-                .unwrap_or_default();
+            let words = match (&attempt.error, Kind::of_address(&attempt.url)) {
+                (Some(error), _) => error.message,
+                (None, Kind::Poll) => self.say(
+                    "Seu programa buscou e confirmou a entrega.",
+                    "Your program fetched the delivery, and confirmed it.",
+                ),
+                (None, _) => self.say("A AWS aceitou a mensagem.", "AWS took the message."),
+            };
+            return words.to_owned();
         };
         let advice = match code {
             200..=299 => self.say(
@@ -148,8 +169,8 @@ impl Visit {
     }
 }
 
-/// The webhook's name, and the URL of the last attempt. Before any attempt, it is the webhook's.
-fn destination(delivery: &DeliveryView, webhook: Option<&WebhookView>) -> Markup {
+/// The webhook's name, and the last attempt's address. Before any attempt, it is the webhook's.
+fn destination(visit: &Visit, delivery: &DeliveryView, webhook: Option<&WebhookView>) -> Markup {
     let name = webhook.and_then(|webhook| webhook.name.as_ref());
     let url = match delivery.attempts.last() {
         Some(attempt) => Some(attempt.url.as_str()),
@@ -158,7 +179,7 @@ fn destination(delivery: &DeliveryView, webhook: Option<&WebhookView>) -> Markup
     html! {
         p.url {
             @if let Some(name) = name { (name.as_str()) " · " }
-            @if let Some(url) = url { code { (url) } }
+            @if let Some(url) = url { code { (visit.address_text(url)) } }
         }
     }
 }

@@ -8,10 +8,12 @@ use pombo_shared::{
         scheme::{KeyForm, Scheme, TimeUnit},
         template::Slot,
     },
+    rules::webhook::aws_target::{Resource, Service},
 };
 
 use super::{
     custom_verifier::custom_verifiers,
+    kind::Kind,
     parts::{code, fact},
 };
 use crate::panel::session::visit::Visit;
@@ -27,6 +29,9 @@ const RECEIVERS: [(&str, &str); 3] = [
 /// The card that shows how to verify this webhook's signatures in code. The operator's own scheme
 /// is also put in words, for other languages.
 pub(crate) fn how_to_verify(visit: &Visit, webhook: &WebhookView) -> Markup {
+    if sends_to_bus(webhook) {
+        return why_unsigned(visit);
+    }
     let instructions = if let Some(key) = &webhook.public_key {
         with_public_key(visit, webhook, key)
     } else if webhook.signing != Signing::Custom {
@@ -42,20 +47,64 @@ pub(crate) fn how_to_verify(visit: &Visit, webhook: &WebhookView) -> Markup {
     } else {
         Markup::default()
     };
-    let advice = visit.say(
-        "Use os bytes do corpo como chegaram, antes de interpretar o JSON.",
-        "Use the body's bytes as they came, before parsing the JSON.",
-    );
+    let (title, advice) = match Kind::of(webhook) {
+        Kind::Url => (
+            visit.say("Verifique cada requisição", "Verify each request"),
+            visit.say(
+                "Use os bytes do corpo como chegaram, antes de interpretar o JSON.",
+                "Use the body's bytes as they came, before parsing the JSON.",
+            ),
+        ),
+        Kind::Poll => (
+            visit.say("Verifique cada entrega", "Verify each delivery"),
+            visit.say(
+                "Cada item é assinado como um POST. Passe a este código o seu body, em UTF-8, e \
+                 os seus headers. Em Node.js, ponha os nomes em minúsculas.",
+                "Each item is signed as a POST would be. Give this code its body, in UTF-8, and \
+                 its headers. In Node.js, put their names in lower case.",
+            ),
+        ),
+        Kind::Aws => (
+            visit.say("Verifique cada mensagem", "Verify each message"),
+            visit.say(
+                "Passe a este código o corpo da mensagem, e os seus atributos como cabeçalhos. Em \
+                 Node.js, ponha os nomes em minúsculas. Uma mensagem pode esperar na fila, então \
+                 admita um timestamp tão antigo quanto essa espera.",
+                "Give this code the message's body, and its attributes as the headers. In \
+                 Node.js, put their names in lower case. A message may wait in its queue, so \
+                 allow a timestamp as old as that wait.",
+            ),
+        ),
+    };
     html! {
         div.card.stack {
             h2 {
-                (visit.say("Verifique cada requisição", "Verify each request"))
+                (title)
                 " " span.badge { (webhook.signing) }
             }
             p.faint { (advice) }
             (instructions)
         }
     }
+}
+
+fn sends_to_bus(webhook: &WebhookView) -> bool {
+    let resource = webhook.address().parse::<Resource>();
+    resource.is_ok_and(|resource| resource.service == Service::Events)
+}
+
+fn why_unsigned(visit: &Visit) -> Markup {
+    let title = visit.say(
+        "Não há assinatura a verificar",
+        "There is no signature to verify",
+    );
+    let why = visit.say(
+        "O EventBridge pode reescrever o JSON, então os eventos de um barramento não são \
+         assinados, e o secret não é usado. As permissões do barramento decidem quem envia.",
+        "EventBridge may write the JSON anew, so events on a bus are not signed, and the secret \
+         is not used. The bus's own permissions decide who may send to it.",
+    );
+    html! { div.card.stack { h2 { (title) } p.faint { (why) } } }
 }
 
 fn with_public_key(visit: &Visit, webhook: &WebhookView, key: &str) -> Markup {

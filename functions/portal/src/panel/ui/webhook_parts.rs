@@ -28,7 +28,7 @@ impl Visit {
         }
     }
 
-    /// A webhook's name as a link, badges for its filter and limits, and its URL.
+    /// A webhook's name as a link, badges for its filter and limits, and its address.
     pub(crate) fn webhook_summary(&self, webhook: &WebhookView) -> Markup {
         html! {
             div.summary {
@@ -46,7 +46,7 @@ impl Visit {
                     " " span.badge.warning { (self.say("responde devagar", "answers slowly")) }
                 }
                 @if webhook.name.is_some() { span.faint { " · " (self.types_of(webhook)) } }
-                code.url { (webhook.address()) }
+                code.url { (self.address_text(webhook.address())) }
             }
         }
     }

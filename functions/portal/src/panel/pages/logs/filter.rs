@@ -110,7 +110,8 @@ fn status_options(visit: &Visit) -> Options {
 
 fn webhook_options(visit: &Visit, webhooks: &[WebhookView]) -> Options {
     let option = |webhook: &WebhookView| {
-        let text = format!("{} → {}", visit.name_of(webhook), webhook.address());
+        let address = visit.address_text(webhook.address());
+        let text = format!("{} → {address}", visit.name_of(webhook));
         (webhook.id.to_string(), text)
     };
     webhooks.iter().map(option).collect()

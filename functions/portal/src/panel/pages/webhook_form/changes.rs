@@ -12,21 +12,29 @@ use pombo_shared::{
     },
     operations::views::WebhookView,
     reasons,
-    rules::event::filter::{json_of, text::shown},
+    rules::{
+        event::filter::{json_of, text::shown},
+        webhook::destination::DestinationView,
+    },
 };
 use serde_json::{Map, Value, json};
 use url::{Origin, Url};
 
-use super::{headers::header_changes, types::chosen_types};
-use crate::http::url_encoded::UrlEncoded;
+use super::{
+    destination::changed_destination,
+    headers::header_changes,
+    proofs::{PROOFS, with_oauth},
+    types::chosen_types,
+};
+use crate::{http::url_encoded::UrlEncoded, panel::ui::kind::Kind};
 
 reasons! {
     enum StaleForm {
         UrlHasMoved: Conflict =>
             "alguém a mudou para outro host depois que você abriu este formulário; \
-             abra-o de novo antes de salvar cabeçalhos",
+             abra-o de novo antes de salvar cabeçalhos, OAuth ou um certificado",
             "someone moved it to another host after you opened this form; \
-             open it again before you save headers";
+             open it again before you save headers, OAuth or a certificate";
     }
 }
 
@@ -90,13 +98,19 @@ fn fields_of(webhook: &WebhookView) -> UrlEncoded {
     let filter = webhook.filter.as_ref().map(shown);
 
     let mut fields = UrlEncoded::default()
-        .with("url", webhook.address())
+        .with("url", webhook.url.as_deref().unwrap_or_default())
         .with("name", webhook.name.as_ref().map_or("", Name::as_str))
         .with("signing", webhook.signing)
         .with("perSecond", per_second.unwrap_or_default())
         .with("maxInFlight", max_in_flight.unwrap_or_default())
         .with("catchUp", if webhook.catch_up { "on" } else { "" })
         .with("filter", filter.unwrap_or_default());
+    if let Some(DestinationView::Aws { arn, role_arn }) = &webhook.destination {
+        fields = fields.with("arn", arn).with("roleArn", role_arn);
+    }
+    if let Some(oauth) = &webhook.oauth {
+        fields = with_oauth(fields, oauth);
+    }
     for name in &webhook.header_names {
         fields.push("headerName", name);
     }
@@ -117,14 +131,18 @@ pub(super) struct Changes {
 impl Changes {
     /// Reads the fields that differ from those that the form opened with. For a new webhook, that
     /// is every field.
-    pub(super) fn of(typed: &UrlEncoded, saved: Option<&WebhookView>) -> Self {
+    pub(super) fn of(kind: Kind, typed: &UrlEncoded, saved: Option<&WebhookView>) -> Self {
         let opening = opening_fields(typed, saved);
         let mut changes = Self::default();
         for field in PLAIN_FIELDS {
             let text = typed.get(field).trim();
-            if saved.is_none() || text != opening.get(field).trim() {
+            let is_needed = saved.is_none() && (field != "url" || kind == Kind::Url);
+            if is_needed || text != opening.get(field).trim() {
                 changes.add(field, argument(field, text));
             }
+        }
+        if let Some(destination) = changed_destination(kind, typed, &opening, saved) {
+            changes.add("destination", Ok(destination));
         }
 
         let types = match saved {
@@ -135,33 +153,34 @@ impl Changes {
             changes.add("eventTypes", Ok(types));
         }
 
-        let headers = changes.headers(typed, &opening, saved);
+        let saved_names: Vec<_> = opening.all("headerName").collect();
+        let headers = header_changes(typed, &saved_names);
         let are_headers_unchanged = headers.as_ref().is_ok_and(Map::is_empty);
         if !are_headers_unchanged {
             changes.add("headers", headers.map(Value::Object));
         }
+        for proof in PROOFS {
+            if let Some(change) = proof.change(typed, &opening) {
+                changes.add(proof.argument, change);
+            }
+        }
+
+        if saved.is_some_and(|webhook| changes.would_send_secret_unseen(&opening, webhook)) {
+            changes.refusals.push(StaleForm::UrlHasMoved.about("url"));
+        }
         changes
     }
 
-    /// The changes to the headers. New values are refused if someone else has moved the webhook:
-    /// a value that was typed for the URL on the screen must not go to a host that its user has
-    /// not seen.
-    fn headers(
-        &self,
-        typed: &UrlEncoded,
-        opening: &UrlEncoded,
-        saved: Option<&WebhookView>,
-    ) -> Result<Map<String, Value>, Refusal> {
-        let saved_names: Vec<_> = opening.all("headerName").collect();
-        let headers = header_changes(typed, &saved_names)?;
+    /// Whether there is a new secret, and someone else has moved the webhook. What was typed for
+    /// the URL on the screen must not go to a host that its user has not seen.
+    fn would_send_secret_unseen(&self, opening: &UrlEncoded, saved: &WebhookView) -> bool {
+        let given = |argument: &str| self.arguments.get(argument).and_then(Value::as_object);
+        let has_new_header = given("headers").is_some_and(|it| it.values().any(Value::is_string));
+        let has_new_proof = given("oauth").or(given("clientCertificate")).is_some();
 
-        let has_new_value = headers.values().any(Value::is_string);
         let keeps_url = !self.arguments.contains_key("url");
-        let has_moved = saved.is_some_and(|it| origin(it.address()) != origin(opening.get("url")));
-        if has_new_value && keeps_url && has_moved {
-            return Err(StaleForm::UrlHasMoved.about("url"));
-        }
-        Ok(headers)
+        let has_moved = saved.url.as_deref().and_then(origin) != origin(opening.get("url"));
+        (has_new_header || has_new_proof) && keeps_url && has_moved
     }
 
     /// The arguments, or the first refusal if a field could not be read.

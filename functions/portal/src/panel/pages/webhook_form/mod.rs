@@ -1,8 +1,10 @@
 //! The form that creates or edits a webhook.
 
 mod changes;
+mod destination;
 mod headers;
 mod page;
+mod proofs;
 mod review;
 mod types;
 
@@ -24,7 +26,8 @@ use serde_json::json;
 
 use self::{
     changes::{Changes, opened_on},
-    page::{Feedback, page},
+    destination::{SHOW_SETUP, kind_of_form},
+    page::{Feedback, has_field, page},
     review::Review,
 };
 use super::{backfill, secret};
@@ -32,11 +35,14 @@ use crate::{
     http::path_id::Id,
     panel::{
         session::visit::Visit,
-        ui::problem::{PageResult, input_refusal},
+        ui::{
+            kind::Kind,
+            problem::{PageResult, input_refusal},
+        },
     },
 };
 
-/// `GET /webhooks/new`. The query may tick an `eventType`.
+/// `GET /webhooks/new`. The query may choose a `kind`, and tick an `eventType`.
 pub(crate) async fn blank(visit: Extension<Visit>) -> PageResult {
     visit.require_manager()?;
     let ticked = visit.fields.only(&["eventType"]);
@@ -65,22 +71,27 @@ pub(crate) async fn update(visit: Extension<Visit>, id: Id<WebhookId>) -> PageRe
 
 /// Saves the form, or shows it again with its review or with what is wrong.
 async fn submit(visit: &Visit, saved: Option<&WebhookView>) -> PageResult {
-    let outcome = match (Review::before_saving(visit, saved).await, saved) {
+    let kind = kind_of_form(visit, saved)?;
+    if visit.fields.has(SHOW_SETUP) {
+        return page(visit, saved, &visit.fields, Feedback::None).await;
+    }
+
+    let outcome = match (Review::before_saving(visit, kind, saved).await, saved) {
         (Ok(Some(review)), _) => {
             return page(visit, saved, &visit.fields, Feedback::Review(review)).await;
         }
-        (Ok(None), None) => save_new(visit).await,
+        (Ok(None), None) => save_new(visit, kind).await,
         (Ok(None), Some(webhook)) => save_changes(visit, webhook).await,
         (Err(error), _) => Err(error),
     };
     match outcome {
         Ok(next_page) => Ok(next_page),
-        Err(error) => show_again(visit, saved, error).await,
+        Err(error) => show_again(visit, kind, saved, error).await,
     }
 }
 
-async fn save_new(visit: &Visit) -> Result<Response, Error> {
-    let arguments = Changes::of(&visit.fields, None).into_arguments()?;
+async fn save_new(visit: &Visit, kind: Kind) -> Result<Response, Error> {
+    let arguments = Changes::of(kind, &visit.fields, None).into_arguments()?;
     let reply = visit.run_with::<CreateWebhook>(arguments.into()).await?;
     let offer = backfill::offer_to_new(visit, &reply.webhook);
     secret::shown_once(visit, &reply, offer).show()
@@ -89,7 +100,8 @@ async fn save_new(visit: &Visit) -> Result<Response, Error> {
 /// Goes on to the webhook's page, or to the offer of a back-fill if it now wants more events.
 async fn save_changes(visit: &Visit, webhook: &WebhookView) -> Result<Response, Error> {
     let mut next_page = format!("/webhooks/{}", webhook.id);
-    let mut arguments = Changes::of(&visit.fields, Some(webhook)).into_arguments()?;
+    let changes = Changes::of(Kind::of(webhook), &visit.fields, Some(webhook));
+    let mut arguments = changes.into_arguments()?;
     if !arguments.is_empty() {
         arguments.insert("webhookId".to_owned(), json!(webhook.id));
         let reply = visit.run_with::<UpdateWebhook>(arguments.into()).await?;
@@ -117,27 +129,35 @@ fn is_wider(now: &WebhookView, before: &WebhookView) -> bool {
 }
 
 /// Shows a form that could not be saved, with what was typed and all that is wrong with it.
-async fn show_again(visit: &Visit, saved: Option<&WebhookView>, error: Error) -> PageResult {
+async fn show_again(
+    visit: &Visit,
+    kind: Kind,
+    saved: Option<&WebhookView>,
+    error: Error,
+) -> PageResult {
     let first = input_refusal(error)?;
-    let refusals = all_refusals(visit, saved, first).await?;
+    let refusals = all_refusals(visit, kind, saved, first).await?;
     page(visit, saved, &visit.fields, Feedback::Refusals(refusals)).await
 }
 
 /// Finds the other fields' refusals. Saving stops at the first, and a form should show them all.
 async fn all_refusals(
     visit: &Visit,
+    kind: Kind,
     saved: Option<&WebhookView>,
     first: Refusal,
 ) -> Result<Vec<Refusal>, Error> {
     let Changes {
         mut arguments,
         mut refusals,
-    } = Changes::of(&visit.fields, saved);
+    } = Changes::of(kind, &visit.fields, saved);
 
     // The changes are judged as a new webhook, which needs these two even if they did not change.
-    arguments
-        .entry("url")
-        .or_insert(json!("https://example.com/"));
+    if !arguments.contains_key("destination") {
+        arguments
+            .entry("url")
+            .or_insert(json!("https://example.com/"));
+    }
     arguments.entry("eventTypes").or_insert(json!(["*"]));
     let found = webhook_refusals(&visit.services, &visit.company, arguments.into()).await?;
     refusals.extend(found);
@@ -145,5 +165,15 @@ async fn all_refusals(
     // The first refusal leads, and takes the place of any other about its field.
     refusals.retain(|refusal| refusal.field.first() != first.field.first());
     refusals.insert(0, first);
+
+    // A part of an argument, such as `oauth.clientId`, has a field of its own.
+    for refusal in &mut refusals {
+        if let [argument, part, ..] = &refusal.field[..]
+            && ["destination", "oauth", "clientCertificate"].contains(&argument.as_str())
+            && has_field(kind, part)
+        {
+            refusal.field.remove(0);
+        }
+    }
     Ok(refusals)
 }

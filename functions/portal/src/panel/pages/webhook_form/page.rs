@@ -1,11 +1,23 @@
 //! The form's page.
 
 use maud::{Markup, html};
-use pombo_shared::{base::refusal::Refusal, operations::views::WebhookView};
+use pombo_shared::{
+    base::refusal::Refusal,
+    operations::{
+        error::Error,
+        views::WebhookView,
+        webhooks::{AwsSetup, GetAwsSetup},
+    },
+};
+use serde_json::json;
 
 use super::{
     changes::{hidden_copies, opening_fields},
+    destination::{
+        SHOW_SETUP, aws_fields, first_aws_step, kind_links, kind_of_form, polling_note, url_field,
+    },
     headers::header_fields,
+    proofs::{PROOFS, proof_fields},
     review::{ANYWAY, Review},
     types::type_fields,
 };
@@ -13,22 +25,30 @@ use crate::{
     http::url_encoded::UrlEncoded,
     panel::{
         session::visit::Visit,
-        ui::{form::Form, problem::PageResult, view::View},
+        ui::{form::Form, kind::Kind, problem::PageResult, view::View},
     },
 };
 
-/// The arguments whose refusals are shown beside a field.
-const FIELDS: [&str; 9] = [
-    "perSecond",
-    "maxInFlight",
-    "url",
-    "eventTypes",
-    "name",
-    "headers",
-    "filter",
-    "signing",
-    "secret",
-];
+/// The fields of this kind's form whose refusals are shown beside them.
+fn fields(kind: Kind) -> Vec<&'static str> {
+    let mut fields = vec!["eventTypes", "name", "filter", "signing", "secret"];
+    match kind {
+        Kind::Url => {
+            fields.extend(["url", "headers", "perSecond", "maxInFlight"]);
+            for proof in PROOFS {
+                fields.push(proof.argument);
+                fields.extend(proof.fields);
+            }
+        }
+        Kind::Aws => fields.extend(["arn", "roleArn", "perSecond", "maxInFlight"]),
+        Kind::Poll => {}
+    }
+    fields
+}
+
+pub(super) fn has_field(kind: Kind, name: &str) -> bool {
+    fields(kind).contains(&name)
+}
 
 /// What a form that comes back has to say.
 pub(super) enum Feedback {
@@ -44,11 +64,19 @@ pub(super) async fn page(
     typed: &UrlEncoded,
     feedback: Feedback,
 ) -> PageResult {
-    let (refusals, review) = match feedback {
+    let kind = kind_of_form(visit, saved)?;
+    let (mut refusals, review) = match feedback {
         Feedback::None => (Vec::new(), None),
         Feedback::Refusals(refusals) => (refusals, None),
         Feedback::Review(review) => (Vec::new(), Some(review)),
     };
+    let setup = match kind {
+        Kind::Aws => aws_setup(visit, typed, &mut refusals).await?,
+        Kind::Url | Kind::Poll => None,
+    };
+    let has_role_field = typed.all("roleArn").next().is_some();
+    let needs_arn_first = kind == Kind::Aws && setup.is_none() && !has_role_field;
+
     let edition = visit.services.catalogue().await?;
     let form = Form {
         visit,
@@ -58,10 +86,6 @@ pub(super) async fn page(
     let opening = opening_fields(typed, saved);
     let saved_headers: Vec<&str> = opening.all("headerName").collect();
 
-    let url_hint = visit.say(
-        "Pública e https, como https://example.com/webhooks.",
-        "Public and https, such as https://example.com/webhooks.",
-    );
     let catch_up_label = visit.say(
         "Após uma queda ou pausa, reenviar o que ficou para trás",
         "After an outage or a pause, resend what was missed",
@@ -70,19 +94,30 @@ pub(super) async fn page(
         form.card.narrow.stack method="post" {
             (visit.csrf())
             (hidden_copies(typed))
-            (form.summary(&FIELDS))
+            (form.summary(&fields(kind)))
             @if let Some(review) = &review { (review.alert(visit)) }
-            (form.text("url", "URL", url_hint))
-            (form.text("name", visit.say("Nome (opcional)", "Name (optional)"), ""))
-            (type_fields(&form, &edition.catalogue))
-            (header_fields(visit, &saved_headers, typed))
-            (form.error("headers"))
-            (form.check("catchUp", catch_up_label))
-            details open[uses_advanced_fields(&form)] {
-                summary { (visit.say("Opções avançadas", "Advanced options")) }
-                div.stack { (advanced_fields(&form, saved)) }
+            @if saved.is_none() { (kind_links(&form, kind)) }
+            @if needs_arn_first {
+                (first_aws_step(&form))
+            } @else {
+                @match kind {
+                    Kind::Url => (url_field(&form, saved)),
+                    Kind::Poll => (polling_note(visit)),
+                    Kind::Aws => (aws_fields(&form, setup.as_ref(), saved.is_none())),
+                }
+                (form.text("name", visit.say("Nome (opcional)", "Name (optional)"), ""))
+                (type_fields(&form, &edition.catalogue))
+                @if kind == Kind::Url {
+                    (header_fields(visit, &saved_headers, typed))
+                    (form.error("headers"))
+                }
+                (form.check("catchUp", catch_up_label))
+                details open[uses_advanced_fields(&form, saved)] {
+                    summary { (visit.say("Opções avançadas", "Advanced options")) }
+                    div.stack { (advanced_fields(&form, kind, saved)) }
+                }
+                (buttons(&form, review.as_ref()))
             }
-            (buttons(&form, review.as_ref()))
         }
     };
     let title = if saved.is_some() {
@@ -93,6 +128,24 @@ pub(super) async fn page(
     View::new("/webhooks", title, content)
         .with_status(form.status())
         .show()
+}
+
+/// The set-up for the ARN that is typed, if there can be one. If the user asked for it, the reason
+/// why there cannot is added to `refusals`.
+async fn aws_setup(
+    visit: &Visit,
+    typed: &UrlEncoded,
+    refusals: &mut Vec<Refusal>,
+) -> Result<Option<AwsSetup>, Error> {
+    let arguments = json!({"arn": typed.get("arn").trim()});
+    match visit.run_with::<GetAwsSetup>(arguments).await {
+        Ok(setup) => Ok(Some(setup)),
+        Err(Error::Refused(refusal)) => {
+            refusals.extend(typed.has(SHOW_SETUP).then_some(refusal));
+            Ok(None)
+        }
+        Err(fault) => Err(fault),
+    }
 }
 
 /// "Save" comes first, because Enter presses the first button.
@@ -118,12 +171,17 @@ fn buttons(form: &Form, review: Option<&Review>) -> Markup {
 
 /// Whether the advanced fields hold something that the user should see. A saved webhook always has
 /// a scheme, so that counts only when it is refused.
-fn uses_advanced_fields(form: &Form) -> bool {
+fn uses_advanced_fields(form: &Form, saved: Option<&WebhookView>) -> bool {
     let optional = ["filter", "secret", "perSecond", "maxInFlight"];
-    optional.iter().any(|name| form.typed.has(name)) || form.error_id("signing").is_some()
+    let has_certificates =
+        saved.is_some_and(|it| it.client_certificate.is_some() || it.trusted_authority.is_some());
+    optional.iter().any(|name| form.typed.has(name))
+        || form.error_id("signing").is_some()
+        || has_certificates
+        || PROOFS.iter().any(|proof| proof.is_in_use(form))
 }
 
-fn advanced_fields(form: &Form, saved: Option<&WebhookView>) -> Markup {
+fn advanced_fields(form: &Form, kind: Kind, saved: Option<&WebhookView>) -> Markup {
     let visit = form.visit;
     let filter = form.code(
         "filter",
@@ -164,8 +222,11 @@ fn advanced_fields(form: &Form, saved: Option<&WebhookView>) -> Markup {
     );
     let secret_label = visit.say("Um secret que você já usa", "A secret that you already use");
     html! {
-        (filter) (per_second) (max_in_flight) (signing)
+        (filter)
+        @if kind != Kind::Poll { (per_second) (max_in_flight) }
+        (signing)
         @if saved.is_none() { (form.text("secret", secret_label, "")) }
+        @if kind == Kind::Url { (proof_fields(form, saved)) }
     }
 }
 

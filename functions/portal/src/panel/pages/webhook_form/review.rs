@@ -14,7 +14,7 @@ use pombo_shared::{
 use serde_json::{Map, Value, json};
 
 use super::changes::Changes;
-use crate::panel::session::visit::Visit;
+use crate::panel::{session::visit::Visit, ui::kind::Kind};
 
 /// The field of the button "Save anyway".
 pub(super) const ANYWAY: &str = "anyway";
@@ -33,10 +33,11 @@ impl Review {
     /// says what is wrong.
     pub(super) async fn before_saving(
         visit: &Visit,
+        kind: Kind,
         saved: Option<&WebhookView>,
     ) -> Result<Option<Self>, Error> {
         let is_asked_for = visit.fields.has("preview");
-        let changes = Changes::of(&visit.fields, saved).into_arguments()?;
+        let changes = Changes::of(kind, &visit.fields, saved).into_arguments()?;
         let changes_routing = changes.contains_key("eventTypes") || changes.contains_key("filter");
 
         let edition = visit.services.catalogue().await?;
