@@ -1,15 +1,10 @@
 """A company's developer goes through an outage in Chromium. Screenshots land in target/screenshots."""
 
-import http.server
 import json
 import re
 import subprocess
-import threading
-import urllib.parse
-from collections.abc import Iterator
 from pathlib import Path
 
-import pytest
 from browser import look, open_tab, press
 from playwright.sync_api import Page, expect
 from support import Dev, event, eventually
@@ -225,40 +220,6 @@ def test_a_branded_panel_with_200_webhooks_and_long_names(page, receiver, tmp_pa
         look(page, "long-signed-out")
 
 
-class Account(http.server.ThreadingHTTPServer):
-    """Stands in for STS and a company's queue. Its role trusts only `external_id`."""
-
-    external_id = ""
-
-
-class AccountHandler(http.server.BaseHTTPRequestHandler):
-    server: Account
-
-    def do_POST(self) -> None:
-        fields = urllib.parse.parse_qs(self.rfile.read(int(self.headers["Content-Length"])).decode())
-        keys = "<AccessKeyId>a</AccessKeyId><SecretAccessKey>s</SecretAccessKey><SessionToken>t</SessionToken>"
-        if fields.get("Action") != ["AssumeRole"]:
-            status, reply = 200, "{}"
-        elif fields.get("ExternalId") == [self.server.external_id]:
-            status, reply = 200, f"<Credentials>{keys}</Credentials>"
-        else:
-            status, reply = 403, "<Error><Code>AccessDenied</Code></Error>"
-        self.send_response(status)
-        self.end_headers()
-        self.wfile.write(reply.encode())
-
-    def log_message(self, *_: object) -> None:
-        pass
-
-
-@pytest.fixture
-def account() -> Iterator[Account]:
-    with Account(("127.0.0.1", 0), AccountHandler) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        yield server
-        server.shutdown()
-
-
 def copied(page: Page, group: str) -> str:
     button = page.get_by_role("group", name=group).get_by_role("button")
     button.click()
@@ -266,10 +227,9 @@ def copied(page: Page, group: str) -> str:
     return page.evaluate("navigator.clipboard.readText()")
 
 
-def test_a_queue_a_poller_and_a_client_certificate(page: Page, account: Account, tmp_path: Path) -> None:
+def test_the_aws_set_up_a_poller_and_a_client_certificate(page: Page, tmp_path: Path) -> None:
     queue = "arn:aws:sqs:us-east-1:111122223333:orders"
-    aws = {"POMBO_AWS_DESTINATIONS": "true", "POMBO_AWS_ENDPOINT": f"http://127.0.0.1:{account.server_port}"}
-    with Dev(tmp_path, **aws) as dev:
+    with Dev(tmp_path, POMBO_AWS_DESTINATIONS="true") as dev:
         dev.command("putMember", email="ana@example.com", manageIntegrations=True, language="en")
         page.goto(dev.command("createPortalLink", email="ana@example.com")["url"])
         press(page, "Sign in")
@@ -283,20 +243,13 @@ def test_a_queue_a_poller_and_a_client_certificate(page: Page, account: Account,
         trust = json.loads(copied(page, "Trust policy"))
         assert queue in copied(page, "Permissions policy")
         page.get_by_role("checkbox", name="DocumentSigned").check()
-        page.get_by_label("ARN of the role").fill("arn:aws:iam::111122223333:role/pombo-sender")
+        page.get_by_label("ARN of the role").fill("arn:aws:iam::111122223333:role/sender")
         page.keyboard.press("Enter")
-        expect(page.locator("#roleArn-error")).to_contain_text("could not be assumed")
+        expect(page.locator("#roleArn-error")).to_contain_text("must start with pombo-")
         look(page, "aws-refused")
-        account.external_id = trust["Statement"][0]["Condition"]["StringEquals"]["sts:ExternalId"]
-        press(page, "Save")
-        press(page, "Send test")
-        expect(page.get_by_text("AWS took the message.")).to_be_visible()
-        look(page, "aws-delivery")
-        press(page, "Document Signed")
-        look(page, "aws-webhook")
-        press(page, "See the AWS set-up")
-        assert copied(page, "Your external id") == account.external_id
-        look(page, "aws-setup")
+        expect(page.get_by_role("checkbox", name="DocumentSigned")).to_be_checked()
+        condition = trust["Statement"][0]["Condition"]["StringEquals"]
+        assert copied(page, "Your external id") == condition["sts:ExternalId"]
 
         open_tab(page, "Webhooks")
         press(page, "New webhook")

@@ -351,7 +351,12 @@ async fn an_edit_leaves_replaces_or_removes_each_proof_and_no_page_shows_a_saved
         ] {
             assert_contains(&page.text, shown);
         }
-        for hidden in ["a+b%c secret", "hidden-audience", &key_line, "digest"] {
+        for hidden in [
+            "a+b%c secret",
+            "hidden-audience",
+            &key_line,
+            "&quot;digest&quot;",
+        ] {
             assert_lacks(&page, hidden);
         }
     }

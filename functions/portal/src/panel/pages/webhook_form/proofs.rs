@@ -6,7 +6,7 @@
 use maud::{Markup, html};
 use pombo_shared::{
     base::{
-        refusal::{Reason, Refusal},
+        refusal::Refusal,
         text::{Quoted, quoted_name},
     },
     operations::views::{OAuthView, WebhookView},
