@@ -30,7 +30,7 @@ async fn a_pause_shows_all_as_missed_and_the_reactivation_goes_on_in_order() {
 
     assert_eq!(app.arrivals(), "a1#1 a1#1 a1#1 a2#2 a3#3 a4#4 a5#5");
     assert_eq!(app.missed_since(&webhook).await, Value::Null);
-    assert_eq!(first_hour().await["delivered"], 5);
+    assert_eq!(first_hour().await["delivered"], 4);
 }
 
 #[tokio::test]

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use crate::support::{App, text};
 
 /// Each of these has its step to upgrade in the changelog. A release empties the list.
-const ACCEPTED_BREAKS: [&str; 15] = [
+const ACCEPTED_BREAKS: [&str; 16] = [
     "Api Keys: type may be link",
     "Audit: type may be link",
     "Deliveries: status may be superseded",
@@ -23,6 +23,7 @@ const ACCEPTED_BREAKS: [&str; 15] = [
     "Notifications: suspendsAt may be null",
     "Notifications: url may be absent",
     "Notifications: webhookId may be absent",
+    "Webhooks: status may be superseded",
     "Webhooks: url may be absent",
     "Webhooks: url may be null",
 ];

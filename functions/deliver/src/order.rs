@@ -7,9 +7,9 @@ use pombo_shared::{
     rules::{
         delivery::{
             Delivery,
+            chain::{Chain, HeadState},
             work::{Task, Work},
         },
-        order::{Chain, HeadState},
         webhook::Webhook,
     },
     services::Services,
@@ -144,8 +144,14 @@ impl Orderer<'_> {
             delivery,
         ) {
             (HeadState::Unfinished, delivery) => {
-                let retry = services.hasten_if_superseded(&chain, delivery, self.webhook);
-                Ok(Moved::then(retry.await?))
+                let has_ended = services
+                    .supersede_retry(&chain, delivery, self.webhook)
+                    .await?;
+                if has_ended {
+                    self.hand_over(&chain, head).await
+                } else {
+                    Ok(Moved::then(None))
+                }
             }
             (HeadState::Claimed(until), _) => Ok(Moved::then(Some(Work {
                 due_at: Some(until.min(services.now() + CLAIM_PATIENCE)),
@@ -200,7 +206,10 @@ impl Orderer<'_> {
         if !store.deliveries().replace(&held, &resumed).await? {
             return Ok(Moved::LostRace);
         }
-        Ok(Moved::then(resumed.next_work()))
+        Ok(Moved::then(resumed.next_work().map(|step| Work {
+            due_at: resumed.next_attempt_at,
+            ..step
+        })))
     }
 
     /// The work behind `work`, unless its delivery is held already. What waited when the webhook

@@ -6,7 +6,6 @@ pub mod event;
 pub mod job;
 pub mod line;
 pub mod notice;
-pub mod order;
 pub mod settings;
 pub mod signing;
 pub mod webhook;

@@ -1,4 +1,4 @@
-//! Finds out what a chain's head needs. These only read.
+//! Finds out what a chain's head needs.
 
 use super::Services;
 use crate::{
@@ -6,9 +6,10 @@ use crate::{
     rules::{
         delivery::{
             Delivery, DeliveryStatus,
+            chain::{Chain, HeadState},
+            verdict::NotSent,
             work::{Task, Work},
         },
-        order::{Chain, HeadState},
         webhook::Webhook,
     },
 };
@@ -28,31 +29,28 @@ impl Services {
             HeadState::Claimed(_) => false,
             // Its job may have died between adding it to the chain and queueing it.
             HeadState::Unfinished if matches!(head.task, Task::Resend(_)) => true,
-            HeadState::Unfinished => {
-                return self.hasten_if_superseded(chain, delivery, webhook).await;
-            }
+            HeadState::Unfinished => self.supersede_retry(chain, delivery, webhook).await?,
         };
         Ok(is_needed.then(|| head.clone()))
     }
 
-    /// The message for a retry, but due at once, if it will find its delivery superseded. So the
-    /// newer one does not wait out the older one's backoff.
-    pub async fn hasten_if_superseded(
+    /// Ends a retrying delivery if it is superseded, so that the newer one does not wait out its
+    /// backoff. Returns whether it did.
+    pub async fn supersede_retry(
         &self,
         chain: &Chain,
         delivery: Option<Delivery>,
         webhook: &Webhook,
-    ) -> Result<Option<Work>, Fault> {
-        let Some(delivery) = delivery.filter(|it| it.status == DeliveryStatus::Retrying) else {
-            return Ok(None);
+    ) -> Result<bool, Fault> {
+        let Some(read) = delivery.filter(|it| it.status == DeliveryStatus::Retrying) else {
+            return Ok(false);
         };
-        if !self.is_superseded(chain, &delivery, webhook).await? {
-            return Ok(None);
+        if !self.is_superseded(chain, &read, webhook).await? {
+            return Ok(false);
         }
-        Ok(delivery.next_work().map(|retry| Work {
-            due_at: None,
-            ..retry
-        }))
+        let mut superseded = read.clone();
+        superseded.pass_over(&Task::Step(0), NotSent::Superseded, self.now());
+        self.store.deliveries().replace(&read, &superseded).await
     }
 
     /// Whether the webhook wants only the latest, and a newer delivery has this one's key and type.

@@ -21,8 +21,8 @@ use crate::{
         time::Expiry,
     },
     rules::{
-        delivery::{Delivery, work::Work},
-        order::{Chain, OrderingKey},
+        delivery::{Delivery, chain::Chain, work::Work},
+        event::OrderingKey,
     },
 };
 

@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 use serde::Serialize;
 
-use crate::{base::ids::DeliveryId, operations::views::DeliveryView, rules::order::OrderingKey};
+use crate::{base::ids::DeliveryId, operations::views::DeliveryView, rules::event::OrderingKey};
 
 /// The request that an attempt would send, with the values of the company's own headers masked.
 #[derive(Serialize)]

@@ -15,8 +15,7 @@ use crate::{
             AbandonReason, Delivery, DeliveryStatus,
             attempt::{Attempt, Trigger},
         },
-        event::EventType,
-        order::OrderingKey,
+        event::{EventType, OrderingKey},
         webhook::{Webhook, outcome::AttemptOutcome},
     },
 };

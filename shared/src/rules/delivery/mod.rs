@@ -1,7 +1,9 @@
 //! One event for one webhook, and how attempts move it along.
 
 pub mod attempt;
+pub mod chain;
 pub mod log_filter;
+pub mod order;
 pub mod request;
 pub mod retry;
 pub mod stats;
@@ -14,6 +16,7 @@ use serde::{Deserialize, Serialize};
 
 use self::{
     attempt::{Attempt, Trigger},
+    order::Order,
     verdict::NotSent,
     work::{ResendId, Task, Work},
 };
@@ -23,7 +26,7 @@ use crate::{
         ids::{CompanyId, DeliveryId, EventId, JobId, WebhookId},
         time::{Expiry, Time},
     },
-    rules::order::{Order, OrderingKey},
+    rules::event::OrderingKey,
 };
 
 /// How many attempts and resend ids a delivery keeps. With the longest URL and reply, this many

@@ -5,12 +5,9 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::Delivery;
-use crate::{
-    base::{
-        ids::{CompanyId, DeliveryId, EventId, JobId},
-        time::Time,
-    },
-    rules::order::ChainPlace,
+use crate::base::{
+    ids::{CompanyId, DeliveryId, EventId, JobId},
+    time::Time,
 };
 
 /// A queue message that asks for one attempt.
@@ -42,6 +39,15 @@ pub struct Work {
     /// Only the work of an ordered delivery has one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub chain: Option<ChainPlace>,
+}
+
+/// Where a piece of work stands in a chain.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ChainPlace {
+    /// Names the chain among its webhook's. The key itself may be personal data.
+    pub key_digest: String,
+    pub position: u64,
 }
 
 /// Which attempt is asked for: a step of the schedule, from 0, or a resend.

@@ -2,13 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Event, EventType};
-use crate::{
-    base::{
-        ids::{CompanyId, DeliveryId, EventId, WebhookId},
-        time::{Expiry, Time},
-    },
-    rules::order::OrderingKey,
+use super::{Event, EventType, OrderingKey};
+use crate::base::{
+    ids::{CompanyId, DeliveryId, EventId, WebhookId},
+    time::{Expiry, Time},
 };
 
 /// An event whose time, body and first webhooks are fixed.

@@ -13,6 +13,7 @@ pub mod identity;
 pub mod intake;
 mod json;
 pub mod logged;
+mod ordering_key;
 pub(crate) mod packing;
 mod published;
 pub mod samples;
@@ -28,14 +29,12 @@ pub use self::{
     accepted::{AcceptedEvent, EventSummary},
     body::BodyForm,
     event_type::{BadType, EventType},
+    ordering_key::OrderingKey,
 };
-use crate::{
-    base::{
-        ids::{CompanyId, EventId, WebhookId},
-        text::digest,
-        time::{Expiry, Time},
-    },
-    rules::order::OrderingKey,
+use crate::base::{
+    ids::{CompanyId, EventId, WebhookId},
+    text::digest,
+    time::{Expiry, Time},
 };
 
 /// The largest event, which is also the largest message that SQS takes.

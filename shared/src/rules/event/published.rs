@@ -5,7 +5,7 @@ use std::str::FromStr;
 use jiff::Timestamp;
 
 use super::{
-    EventType,
+    EventType, OrderingKey,
     built_in::Preset,
     fields::EventFields,
     json::{Entries, Json, canonical_object},
@@ -18,7 +18,6 @@ use crate::{
         time::parse_moment,
     },
     invalid,
-    rules::order::OrderingKey,
 };
 
 /// The earliest `createdAt`. Earlier times are a language's zero value, or seconds taken for

@@ -83,6 +83,12 @@ impl Ticket {
                 Task::Step(step) if work.backfill_id.is_some() => {
                     (work.due_at.unwrap_or(front), step.to_string())
                 }
+                // A ticket's worker may queue the same step again, as when it resumes a held
+                // delivery. That must get a new ticket, since this one is about to be removed.
+                Task::Step(step) if work.chain.is_some() => {
+                    let due_at = work.due_at.unwrap_or(front);
+                    (work.delivery_id.accepted_at(), format!("{step}@{due_at}"))
+                }
                 // A retry goes ahead of newer events. At the back of a long line, it would expire
                 // before its turn.
                 Task::Step(step) => (work.delivery_id.accepted_at(), step.to_string()),

@@ -21,8 +21,7 @@ use crate::{
     base::refusal::Refusal,
     rules::{
         delivery::{Delivery, DeliveryStatus, work::WorkWithBody},
-        event::{AcceptedEvent, Event, EventSummary, intake::Arrival},
-        order::OrderingKey,
+        event::{AcceptedEvent, Event, EventSummary, OrderingKey, intake::Arrival},
         webhook::routes::Routes,
     },
 };

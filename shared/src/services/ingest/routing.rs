@@ -11,8 +11,7 @@ use crate::{
     aws::fault::Fault,
     base::ids::CompanyId,
     rules::{
-        event::Event,
-        order::OrderingKey,
+        event::{Event, OrderingKey},
         webhook::routes::{Routes, Routing},
     },
     services::{Services, read_once::ReadOnce},

@@ -9,6 +9,7 @@ pub(crate) mod delivery;
 pub(crate) mod dismissal;
 pub(crate) mod events;
 pub(crate) mod guide;
+mod held_up_keys;
 pub(crate) mod jobs;
 mod keys_notice;
 pub(crate) mod language;

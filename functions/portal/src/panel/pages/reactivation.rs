@@ -104,11 +104,15 @@ fn reactivation_step(visit: &Visit, webhook: &WebhookView, has_passed: bool) -> 
             "Next you can resend what was missed.",
         )
     };
+    let order_goes_on = visit.say(
+        "As entregas em ordem continuam de onde pararam. ",
+        "Ordered deliveries go on from where they stopped. ",
+    );
     let action = format!("/webhooks/{}/reactivate", webhook.id);
     let class = if has_passed { "primary" } else { "" };
     html! {
         h2 { (visit.say("2. Volte a receber eventos", "2. Start receiving events again")) }
-        p.faint { (what_follows) }
+        p.faint { @if webhook.ordered { (order_goes_on) } (what_follows) }
         (visit.post_button(&action, class, visit.say("Reativar", "Reactivate")))
     }
 }

@@ -20,6 +20,7 @@ use pombo_shared::{
 };
 use serde_json::json;
 
+use super::held_up_keys::held_up_keys;
 use crate::{
     http::path_id::Id,
     panel::{
@@ -101,6 +102,7 @@ pub(crate) async fn show(visit: Extension<Visit>, id: Id<WebhookId>) -> PageResu
     let content = html! {
         (cause(&visit, &webhook).await?)
         (facts(&visit, &webhook))
+        (held_up_keys(&visit, &webhook).await?)
         (how_to_poll(&visit, &webhook))
         (health_section(&visit, Kind::of(&webhook), period, &stats))
         (latest_deliveries(&visit, &webhook, &latest.items))
@@ -144,6 +146,11 @@ fn actions(visit: &Visit, webhook: &WebhookView) -> Markup {
 /// The card of the webhook's status and settings.
 fn facts(visit: &Visit, webhook: &WebhookView) -> Markup {
     let headers = webhook.header_names.join(", ");
+    let order = if webhook.latest_only {
+        visit.say("Por chave, só o mais novo", "By key, latest only")
+    } else {
+        visit.say("Por chave", "By key")
+    };
     let types = html! { @for entry in &webhook.event_types { code.chip { (entry) } " " } };
     html! {
         div.card {
@@ -157,6 +164,7 @@ fn facts(visit: &Visit, webhook: &WebhookView) -> Markup {
                 @if let Some(most) = webhook.max_in_flight {
                     (fact(visit.say("Máximo por vez", "Most at once"), html! { (most) }))
                 }
+                @if webhook.ordered { (fact(visit.say("Ordem", "Order"), order)) }
                 @if !webhook.header_names.is_empty() {
                     (fact(visit.say("Cabeçalhos", "Headers"), code(headers)))
                 }

@@ -42,7 +42,7 @@ reasons! {
 const OPENED_WITH: &str = "was.";
 
 /// The fields that each give one argument of the same name.
-const PLAIN_FIELDS: [&str; 8] = [
+const PLAIN_FIELDS: [&str; 10] = [
     "url",
     "name",
     "signing",
@@ -51,6 +51,8 @@ const PLAIN_FIELDS: [&str; 8] = [
     "perSecond",
     "maxInFlight",
     "catchUp",
+    "ordered",
+    "latestOnly",
 ];
 
 /// The fields of a form that has just been opened on this webhook, with their hidden copies.
@@ -104,6 +106,8 @@ fn fields_of(webhook: &WebhookView) -> UrlEncoded {
         .with("perSecond", per_second.unwrap_or_default())
         .with("maxInFlight", max_in_flight.unwrap_or_default())
         .with("catchUp", if webhook.catch_up { "on" } else { "" })
+        .with("ordered", if webhook.ordered { "on" } else { "" })
+        .with("latestOnly", if webhook.latest_only { "on" } else { "" })
         .with("filter", filter.unwrap_or_default());
     if let Some(DestinationView::Aws { arn, role_arn }) = &webhook.destination {
         fields = fields.with("arn", arn).with("roleArn", role_arn);
@@ -209,7 +213,7 @@ fn origin(url: &str) -> Option<Origin> {
 fn argument(field: &str, text: &str) -> Result<Value, Refusal> {
     match (field, text) {
         ("url" | "name", _) => Ok(json!(text)),
-        ("catchUp", _) => Ok(json!(!text.is_empty())),
+        ("catchUp" | "ordered" | "latestOnly", _) => Ok(json!(!text.is_empty())),
         (_, "") => Ok(Value::Null),
         ("filter", _) => json_of(text).map_err(|cause| cause.about("filter")),
         _ => Ok(json!(text)),

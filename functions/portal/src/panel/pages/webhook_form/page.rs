@@ -34,13 +34,13 @@ fn fields(kind: Kind) -> Vec<&'static str> {
     let mut fields = vec!["eventTypes", "name", "filter", "signing", "secret"];
     match kind {
         Kind::Url => {
-            fields.extend(["url", "headers", "perSecond", "maxInFlight"]);
+            fields.extend(["url", "headers", "perSecond", "maxInFlight", "latestOnly"]);
             for proof in PROOFS {
                 fields.push(proof.argument);
                 fields.extend(proof.fields);
             }
         }
-        Kind::Aws => fields.extend(["arn", "roleArn", "perSecond", "maxInFlight"]),
+        Kind::Aws => fields.extend(["arn", "roleArn", "perSecond", "maxInFlight", "latestOnly"]),
         Kind::Poll => {}
     }
     fields
@@ -172,7 +172,14 @@ fn buttons(form: &Form, review: Option<&Review>) -> Markup {
 /// Whether the advanced fields hold something that the user should see. A saved webhook always has
 /// a scheme, so that counts only when it is refused.
 fn uses_advanced_fields(form: &Form, saved: Option<&WebhookView>) -> bool {
-    let optional = ["filter", "secret", "perSecond", "maxInFlight"];
+    let optional = [
+        "filter",
+        "secret",
+        "perSecond",
+        "maxInFlight",
+        "ordered",
+        "latestOnly",
+    ];
     let has_certificates =
         saved.is_some_and(|it| it.client_certificate.is_some() || it.trusted_authority.is_some());
     optional.iter().any(|name| form.typed.has(name))
@@ -223,10 +230,26 @@ fn advanced_fields(form: &Form, kind: Kind, saved: Option<&WebhookView>) -> Mark
     let secret_label = visit.say("Um secret que você já usa", "A secret that you already use");
     html! {
         (filter)
-        @if kind != Kind::Poll { (per_second) (max_in_flight) }
+        @if kind != Kind::Poll { (per_second) (max_in_flight) (order_fields(form)) }
         (signing)
         @if saved.is_none() { (form.text("secret", secret_label, "")) }
         @if kind == Kind::Url { (proof_fields(form, saved)) }
+    }
+}
+
+fn order_fields(form: &Form) -> Markup {
+    let ordered = form.visit.say(
+        "Entregar em ordem os eventos de um mesmo objeto, um por vez",
+        "Deliver the events of one object in order, one at a time",
+    );
+    let latest_only = form.visit.say(
+        "Em ordem, pular um evento se já houver outro mais novo do mesmo objeto e tipo",
+        "When in order, skip an event if a newer one has the same object and type",
+    );
+    html! {
+        (form.check("ordered", ordered))
+        (form.check("latestOnly", latest_only))
+        (form.error("latestOnly"))
     }
 }
 

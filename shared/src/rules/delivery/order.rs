@@ -1,25 +1,13 @@
 //! Order by key: a webhook gets the events of one key one at a time, as they were accepted.
 
-mod chain;
-mod key;
-
 use serde::{Deserialize, Serialize};
 
-pub use self::{
-    chain::{Chain, HeadState},
-    key::OrderingKey,
+use super::{
+    Delivery, DeliveryStatus,
+    attempt::Trigger,
+    work::{ChainPlace, ResendId, Task, Work},
 };
-use crate::{
-    base::time::Time,
-    rules::{
-        delivery::{
-            Delivery, DeliveryStatus,
-            attempt::Trigger,
-            work::{ResendId, Task, Work},
-        },
-        webhook::Webhook,
-    },
-};
+use crate::{base::time::Time, rules::webhook::Webhook};
 
 /// What a delivery gets when it joins its key's chain.
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
@@ -32,15 +20,6 @@ pub struct Order {
     /// A pause or a suspension held it, so it goes on by itself after the reactivation.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub keeps_place: bool,
-}
-
-/// Where a piece of work stands in a chain.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct ChainPlace {
-    /// Names the chain among its webhook's. The key itself may be personal data.
-    pub key_digest: String,
-    pub position: u64,
 }
 
 impl Work {

@@ -8,17 +8,15 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::Order;
-use crate::{
-    base::{
-        ids::{CompanyId, DeliveryId},
-        text::digest,
-        time::{Expiry, Time},
-    },
-    rules::delivery::{
-        Delivery,
-        work::{Task, Work},
-    },
+use super::{
+    Delivery,
+    order::Order,
+    work::{Task, Work},
+};
+use crate::base::{
+    ids::{CompanyId, DeliveryId},
+    text::digest,
+    time::{Expiry, Time},
 };
 
 /// How many types of one key `latestOnly` follows. A delivery of a further type is always sent.
