@@ -57,9 +57,9 @@ class Emulator:
         os.killpg(self.process.pid, signal.SIGKILL)
         self.process.wait()
 
-    def client(self, service, key="test", secret="test"):
+    def client(self, service, key="test", secret="test", region="us-east-1"):
         return boto3.client(
-            service, endpoint_url=self.url, region_name="us-east-1", aws_access_key_id=key, aws_secret_access_key=secret
+            service, endpoint_url=self.url, region_name=region, aws_access_key_id=key, aws_secret_access_key=secret
         )
 
     def key_with(self, policy):

@@ -102,12 +102,19 @@ class Dev:
         self.process.kill()
         self.process.wait()
 
-    def command(self, name, /, **arguments):
+    def reply(self, name, /, **arguments):
         command = json.dumps({"command": name, "companyId": 42} | arguments).encode()
         with urllib.request.urlopen(self.addresses["adminUrl"], command) as reply:
-            result = json.load(reply)
+            return json.load(reply)
+
+    def command(self, name, /, **arguments):
+        result = self.reply(name, **arguments)
         assert "error" not in result, result
         return result
+
+    def attempt_of_test(self, webhook):
+        test = self.command("sendTest", webhookId=webhook["id"])["delivery"]
+        return eventually(lambda: self.command("getDelivery", deliveryId=test["id"])["delivery"]["attempts"])[0]
 
     def publish(self, *events):
         file = self.folder / "events.json"

@@ -9,8 +9,10 @@ import json
 import os
 import subprocess
 import threading
+from datetime import UTC, datetime, timedelta
 
 import pytest
+import trustme
 from emulator import SENDER
 from support import POMBO
 
@@ -94,6 +96,21 @@ def test_a_dead_letter(stack, doctor):
 
     stack.sqs.purge_queue(QueueUrl=stack.resource("RetriesDeadLetterQueue"))
     assert "RetriesDeadLetterQueue has 1 message. See RetriesDeadLetterAlarm" in finding
+
+
+def test_a_client_certificate_that_expires_within_30_days(stack, doctor):
+    def webhook(days):
+        issued = trustme.CA().issue_cert("client.test", not_after=datetime.now(UTC) + timedelta(days=days))
+        both = issued.private_key_and_cert_chain_pem.bytes().decode()
+        details = {"url": "https://127.0.0.1:1/", "clientCertificate": {"certificate": both, "privateKey": both}}
+        return stack.command("createWebhook", "bank", eventType="a.b", **details)["webhook"]["id"]
+
+    soon, _ = webhook(29), webhook(31)
+
+    [finding] = doctor()
+
+    stack.command("deleteWebhook", "bank", webhookId=soon)
+    assert finding.startswith(f"The clientCertificate of {soon} of company bank expires at")
 
 
 def test_a_new_account(aws, doctor):

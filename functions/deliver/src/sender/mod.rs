@@ -9,13 +9,19 @@ mod reply;
 pub mod resolver;
 mod spelling;
 
+use std::time::Duration;
+
 use futures::future::BoxFuture;
 use http::{HeaderName, HeaderValue, Request, Response};
 use hyper::{body::Incoming, client::conn::http1};
 use hyper_util::rt::TokioIo;
 use pombo_shared::{
     aws::tls::Tls,
-    rules::{delivery::request::RequestHeaders, settings::Settings, webhook::outcome::SendError},
+    rules::{
+        delivery::request::RequestHeaders,
+        settings::Settings,
+        webhook::{address::AddressPolicy, outcome::SendError},
+    },
 };
 use tokio::{
     task::JoinSet,
@@ -67,18 +73,26 @@ pub struct Sender {
 impl Sender {
     /// `lookup` resolves host names, so that a test can give its own answers.
     pub fn new(settings: &Settings, tls: &Tls, lookup: Lookup) -> Self {
+        let policy = settings.addresses.clone();
+        Self::with_policy(policy, settings.request_timeout, tls, lookup)
+    }
+
+    /// A sender for a program that has no stack's settings.
+    pub fn with_policy(
+        policy: AddressPolicy,
+        timeout: Duration,
+        tls: &Tls,
+        lookup: Lookup,
+    ) -> Self {
         let mut http = http1::Builder::new();
         // The status decides the outcome, so a sloppy header must not hide it.
         http.allow_obsolete_multiline_headers_in_responses(true)
             .allow_spaces_after_header_name_in_responses(true)
             .ignore_invalid_headers_in_responses(true)
             .max_headers(MAX_REPLY_HEADERS);
-        let resolver = GuardedResolver {
-            policy: settings.addresses.clone(),
-            lookup,
-        };
+        let resolver = GuardedResolver { policy, lookup };
         Self {
-            dialler: Dialler::new(resolver, tls, settings.request_timeout),
+            dialler: Dialler::new(resolver, tls, timeout),
             http,
         }
     }

@@ -143,6 +143,12 @@ impl ServerCertVerifier for OwnAuthorities {
             .by_chain
             .verify_server_cert(own, chain, name, ocsp, now)
         {
+            // Version 1, which a plain `openssl x509 -req` makes, has no place for a host's name.
+            Err(Error::InvalidCertificate(CertificateError::Other(cause)))
+                if cause.to_string() == "UnsupportedCertVersion" =>
+            {
+                Err(CertificateError::NotValidForName.into())
+            }
             // These come after the check of its dates: it has no known issuer, or is an authority.
             Err(Error::InvalidCertificate(
                 CertificateError::UnknownIssuer | CertificateError::Other(_),

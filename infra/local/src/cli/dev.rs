@@ -2,7 +2,7 @@
 
 use std::net::{IpAddr, SocketAddr};
 
-use anyhow::Result;
+use anyhow::{Context, Result, ensure};
 use clap::Args;
 use pombo_shared::{
     base::{
@@ -14,6 +14,7 @@ use pombo_shared::{
 };
 use serde_json::json;
 use tracing_subscriber::prelude::*;
+use url::Url;
 
 use super::{
     data_dir::{Addresses, DataDir},
@@ -24,6 +25,8 @@ use crate::stack::{CONCURRENCY, ORDERED_EVENTS, Stack, StackOptions};
 
 /// The member that the printed panel link signs in as.
 const DEVELOPER: &str = "developer@example.com";
+/// Variables that are no settings of the stack, but that `listen` and `forward` read.
+const OF_OTHER_SUBCOMMANDS: [&str; 2] = ["POMBO_SECRET", "POMBO_API_KEY"];
 
 #[derive(Args)]
 pub(super) struct Dev {
@@ -124,9 +127,10 @@ impl Dev {
     fn settings(&self) -> Result<Variables> {
         let mut settings = Variables::from_environment();
 
-        // `POMBO_SECRET` is no setting of the stack, but `pombo listen` reads it.
         let is_unknown = |name: &&String| {
-            name.starts_with("POMBO_") && *name != "POMBO_SECRET" && !is_setting(name)
+            name.starts_with("POMBO_")
+                && !OF_OTHER_SUBCOMMANDS.contains(&name.as_str())
+                && !is_setting(name)
         };
         for name in settings.0.keys().filter(is_unknown) {
             let (nearest, _) = nearest(name, setting_names()).unwrap_or_default();
@@ -138,6 +142,7 @@ impl Dev {
         }
 
         settings.0.retain(|name, _| is_setting(name));
+        check_aws_is_emulated(&settings)?;
         if settings.get("POMBO_SEALING_KEY").is_none() {
             settings
                 .0
@@ -154,7 +159,12 @@ impl Dev {
         } else {
             None
         };
-        let sam_env = json!({"Parameters": stack.variables(host).0});
+        let mut variables = stack.variables(host).0;
+        // SAM passes on only the variables that the template names. Without the emulator's address,
+        // a function there would call real AWS with the developer's own credentials.
+        variables.remove("POMBO_AWS_ENDPOINT");
+        variables.insert("POMBO_AWS_DESTINATIONS".to_owned(), "false".to_owned());
+        let sam_env = json!({"Parameters": variables});
         let sam_env_file = self
             .data_dir
             .write("sam-env.json", &format!("{sam_env:#}\n"))?;
@@ -170,6 +180,31 @@ impl Dev {
             sam_env_file,
         })
     }
+}
+
+/// Refuses to send to companies' AWS accounts, unless an emulator stands in for them.
+fn check_aws_is_emulated(settings: &Variables) -> Result<()> {
+    let is_on = settings
+        .get("POMBO_AWS_DESTINATIONS")
+        .is_some_and(|it| it.eq_ignore_ascii_case("true"));
+    if !is_on {
+        return Ok(());
+    }
+
+    let endpoint = settings.get("POMBO_AWS_ENDPOINT").context(
+        "POMBO_AWS_DESTINATIONS is true, and pombo dev never calls real AWS; set \
+         POMBO_AWS_ENDPOINT to an emulator, such as http://127.0.0.1:4566, or turn the setting off",
+    )?;
+    let is_emulator = Url::parse(endpoint).is_ok_and(|url| {
+        let host = url.host_str().unwrap_or_default().trim_end_matches('.');
+        let is_of_aws = host.contains(".amazonaws.com") || host.ends_with(".aws");
+        matches!(url.scheme(), "http" | "https") && !is_of_aws
+    });
+    ensure!(
+        is_emulator,
+        "POMBO_AWS_ENDPOINT: must be an emulator's URL, such as http://127.0.0.1:4566"
+    );
+    Ok(())
 }
 
 /// Prints the addresses for a person to read.
@@ -192,7 +227,9 @@ fn greet(addresses: &Addresses, panel_link: &str, requeued: usize) {
 fn setting_names() -> impl Iterator<Item = &'static str> {
     let of_functions = DEFAULTS.iter().map(|(name, _)| *name);
     let of_workers = CONCURRENCY.map(|(_, name, _)| name);
-    of_functions.chain(of_workers).chain(["POMBO_SEALING_KEY"])
+    of_functions
+        .chain(of_workers)
+        .chain(["POMBO_SEALING_KEY", "POMBO_AWS_ENDPOINT"])
 }
 
 fn is_setting(name: &str) -> bool {

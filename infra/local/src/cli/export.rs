@@ -9,9 +9,12 @@ use std::{
 use anyhow::{Context, Result};
 use clap::Args;
 use pombo_shared::base::{ids::CompanyId, text::printable};
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
-use super::admin_function::Target;
+use super::{
+    admin_function::Target,
+    proofs::{PROOFS, description, without_values},
+};
 
 #[derive(Args)]
 pub(super) struct Export {
@@ -68,7 +71,7 @@ fn line_of(company: &Value, fields: &Value) -> Value {
     line
 }
 
-/// The arguments that would create this webhook again. Its headers have names, but no values.
+/// The arguments that would create this webhook again, less its secrets and certificates.
 fn webhook_fields(webhook: &Value) -> Value {
     let uid = if webhook["uid"].is_null() {
         &webhook["id"]
@@ -79,21 +82,22 @@ fn webhook_fields(webhook: &Value) -> Value {
     for name in [
         "name",
         "url",
+        "destination",
         "eventTypes",
         "filter",
         "signing",
         "perSecond",
         "maxInFlight",
+        "retrySchedule",
     ] {
         fields[name] = webhook[name].clone();
     }
 
-    let names = webhook["headerNames"]
-        .as_array()
-        .into_iter()
-        .flatten()
-        .filter_map(Value::as_str);
-    let headers: Map<_, _> = names.map(|name| (name.to_owned(), Value::Null)).collect();
+    for name in PROOFS {
+        fields[name] = description(name, webhook);
+    }
+
+    let headers = without_values(&webhook["headerNames"]);
     if !headers.is_empty() {
         fields["headers"] = json!(headers);
     }

@@ -11,11 +11,13 @@ mod doctor;
 mod event_check;
 mod event_queue;
 mod export;
+mod forward;
 mod import;
 mod input;
 mod json_file;
 mod listen;
 mod live_log;
+mod proofs;
 mod publish;
 mod status;
 mod style;
@@ -74,6 +76,12 @@ enum Command {
     /// Receive webhooks, verify them and print them
     #[command(after_help = "Example:\n  pombo listen --secret whsec_… --fail 2")]
     Listen(listen::Listen),
+    /// Poll a webhook, and POST each delivery to a server that has no public address
+    #[command(
+        after_help = "Examples:\n  pombo forward --to http://localhost:8000/hook\n  \
+                      POMBO_API_KEY=… pombo forward --to URL --portal URL --webhook wh_…"
+    )]
+    Forward(forward::Forward),
     /// Check a deployed stack, and say how to fix each finding
     #[command(after_help = "Example:\n  pombo doctor --stack pombo --url https://example.com/hook")]
     Doctor(doctor::Doctor),
@@ -95,6 +103,7 @@ impl Cli {
             Command::Import(import) => import.run().await,
             Command::Export(export) => export.run().await,
             Command::Listen(listen) => listen.run().await,
+            Command::Forward(forward) => forward.run().await,
             Command::Doctor(doctor) => doctor.run().await,
             Command::Take(take) => take.run().await,
         }

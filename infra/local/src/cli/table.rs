@@ -5,7 +5,7 @@ use pombo_shared::base::text::printable;
 use serde_json::Value;
 
 /// Fields that are too long for a row of a list. `--json` shows them.
-const LEFT_OUT_OF_LISTS: [&str; 11] = [
+const LEFT_OUT_OF_LISTS: [&str; 16] = [
     "sample",
     "schema",
     "text",
@@ -17,6 +17,11 @@ const LEFT_OUT_OF_LISTS: [&str; 11] = [
     "publicKey",
     "requestHeaders",
     "previousSecretExpiresAt",
+    "destination",
+    "oauth",
+    "clientCertificate",
+    "trustedAuthority",
+    "retrySchedule",
 ];
 /// A list's cell is cut after this many bytes.
 const LONGEST_IN_A_LIST: usize = 160;
@@ -28,6 +33,12 @@ pub(super) fn of(reply: &Value) -> String {
             format!("{}\n\nNot all is counted yet. Ask again.", list(items))
         }
         Some(items) if reply["cursor"].is_null() => list(items),
+        // Only a poll gives headers, and its cursor does more than turn the page.
+        Some(items) if reply["items"][0]["headers"].is_object() => format!(
+            "{}\n\nTo confirm these and get the next, add cursor={}",
+            list(items),
+            cell(&reply["cursor"])
+        ),
         Some(items) => format!(
             "{}\n\nThere is more. Add cursor={}",
             list(items),
@@ -51,7 +62,7 @@ fn list(items: &[Value]) -> String {
     let rows = items.iter().map(|item| {
         columns
             .iter()
-            .map(|name| short_cell(&item[name.as_str()]))
+            .map(|name| short_cell(listed_value(item, name)))
             .collect::<Vec<_>>()
     });
     Table::new()
@@ -59,6 +70,16 @@ fn list(items: &[Value]) -> String {
         .set_header(&columns)
         .add_rows(rows)
         .trim_fmt()
+}
+
+/// An item's field. A webhook with no URL has its ARN or `poll` in that column, as its attempts do.
+fn listed_value<'a>(item: &'a Value, name: &str) -> &'a Value {
+    match item["destination"].as_object() {
+        Some(destination) if name == "url" => destination
+            .get("arn")
+            .unwrap_or(&item["destination"]["type"]),
+        _ => &item[name],
+    }
 }
 
 /// A value as a list shows it, cut to `LONGEST_IN_A_LIST`.
@@ -84,10 +105,12 @@ fn summary_of(items: &[Value]) -> String {
         Value::Null => &last["error"]["kind"],
         status => status,
     };
-    if outcome.is_null() {
-        items.len().to_string()
-    } else {
-        format!("{}, last {}", items.len(), cell(outcome))
+    let is_attempt = last.get("statusCode").is_some();
+    match outcome {
+        // A poller or AWS gives no status.
+        Value::Null if is_attempt => format!("{}, last taken", items.len()),
+        Value::Null => items.len().to_string(),
+        outcome => format!("{}, last {}", items.len(), cell(outcome)),
     }
 }
 
@@ -108,13 +131,14 @@ fn details(reply: &Value) -> String {
     rows.iter().map(line).collect::<Vec<_>>().join("\n") + &lists
 }
 
-/// A reply's fields. One that is an object gives way to its own fields.
+/// A reply's fields. One that is an object gives way to its own fields, but a policy stays
+/// whole, so that it can be copied.
 fn flat_fields(reply: &Value) -> Vec<(&String, &Value)> {
     let mut fields = Vec::new();
     for (name, value) in reply.as_object().into_iter().flatten() {
         match value.as_object() {
-            Some(inner) => fields.extend(inner),
-            None => fields.push((name, value)),
+            Some(inner) if !inner.contains_key("Statement") => fields.extend(inner),
+            _ => fields.push((name, value)),
         }
     }
     fields

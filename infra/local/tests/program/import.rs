@@ -70,7 +70,8 @@ async fn one_bad_line_stops_all_and_is_named() {
         .collect();
     for (bad, cause) in [
         (
-            HOOK.replace(r#", "secret": "old-secret""#, ""),
+            HOOK.replace(r#", "secret": "old-secret""#, "")
+                .replace("/a", "/b"),
             "line 2: secret: is required",
         ),
         (
@@ -82,7 +83,7 @@ async fn one_bad_line_stops_all_and_is_named() {
             "line 2: is the same webhook as line 1",
         ),
         (
-            HOOK.replace("42", r#"42, "headers": {"X-A": null}"#),
+            HOOK.replace("42", r#"43, "headers": {"X-A": null}"#),
             "line 2: headers: \"X-A\" has no value",
         ),
         (
@@ -223,12 +224,19 @@ async fn a_line_that_differs_fails_the_run_until_update_applies_it() {
         ),
         (json!({"headers": {"X-A": "old-value"}}), "headers"),
         (json!({"filter": {"a": [1]}}), "filter"),
+        (json!({"retrySchedule": "1s"}), "retrySchedule"),
         (
             json!({"perSecond": 2.5, "maxInFlight": null, "catchUp": false}),
             "perSecond, maxInFlight, catchUp",
         ),
     ];
-    // A new argument of createWebhook needs a case here.
+    // A new argument of createWebhook needs a case here. These have tests of their own.
+    let elsewhere = [
+        "destination",
+        "oauth",
+        "clientCertificate",
+        "trustedAuthority",
+    ];
     let help = dev
         .command(json!({"command": "help", "name": "createWebhook", "companyId": null}))
         .await;
@@ -240,7 +248,8 @@ async fn a_line_that_differs_fails_the_run_until_update_applies_it() {
     {
         let is_compared = cases
             .iter()
-            .any(|(changes, _)| changes.get(argument).is_some());
+            .any(|(changes, _)| changes.get(argument).is_some())
+            || elsewhere.contains(&argument);
         assert!(
             is_compared || ["companyId", "uid", "paused", "shadow"].contains(&argument),
             "{argument}"

@@ -1,8 +1,10 @@
 //! The `pombo` program, run as its users run it.
 
 mod admin;
+mod destinations;
 mod dev;
 mod filters;
+mod forward;
 mod import;
 mod large_events;
 mod listen;
@@ -44,7 +46,7 @@ async fn every_subcommand_has_help_with_an_example_and_is_in_the_manual() {
         names,
         [
             "demo", "dev", "publish", "admin", "status", "types", "import", "export", "listen",
-            "doctor", "take"
+            "forward", "doctor", "take"
         ]
     );
     for name in names {

@@ -53,11 +53,6 @@ reasons! {
         KindOfKey: Invalid =>
             "deve ser RSA de 2.048 a 8.192 bits, ECDSA P-256, P-384 ou P-521, ou Ed25519",
             "must be RSA of 2,048 to 8,192 bits, ECDSA P-256, P-384 or P-521, or Ed25519";
-        Version: Invalid =>
-            "deve ser um certificado X.509 versão 3; emita-o de novo com uma extensão, como em: \
-             openssl x509 -req -extfile <(echo extendedKeyUsage=clientAuth)",
-            "must be an X.509 certificate of version 3; issue it again with an extension, as in: \
-             openssl x509 -req -extfile <(echo extendedKeyUsage=clientAuth)";
         OtherKey: Invalid =>
             "não é a chave do primeiro certificado; o seu vem antes dos da cadeia",
             "is not the first certificate's key; put your own before those of its chain";
@@ -162,12 +157,20 @@ pub fn certified_key(
     let about_key = |cause: BadPem| cause.about("privateKey");
     let key = PrivateKeyDer::from_pem_slice(key.expose_secret().as_bytes());
     let key = key.map_err(|_| about_key(BadPem::NoKey))?;
-    let provider = aws_lc_rs::default_provider();
-    CertifiedKey::from_der(chain, key, &provider).map_err(|error| match error {
-        rustls::Error::InconsistentKeys(_) => about_key(BadPem::OtherKey),
-        rustls::Error::InvalidCertificate(_) => BadPem::Version.about("certificate"),
-        _ => about_key(BadPem::KindOfKey),
-    })
+    let keys = aws_lc_rs::default_provider().key_provider;
+    let key = keys.load_private_key(key);
+    let key = key.map_err(|_| about_key(BadPem::KindOfKey))?;
+
+    // The two are compared here, since rustls would refuse a certificate of version 1. That is
+    // what a plain `openssl x509 -req` makes, and only the server has to accept it.
+    let own = chain.first().map(|der| X509Certificate::from_der(der));
+    let Some(Ok((_, own))) = own else {
+        return Err(BadPem::NoCertificate.about("certificate"));
+    };
+    if key.public_key().as_deref() != Some(own.public_key().raw) {
+        return Err(about_key(BadPem::OtherKey));
+    }
+    Ok(CertifiedKey::new(chain, key))
 }
 
 /// Reads every certificate in the text, and fails if there is none.

@@ -22,6 +22,8 @@ pub(crate) struct Configuration {
     /// Such as `Active`, `Inactive` or `Failed`.
     pub(crate) state: Option<String>,
     pub(crate) state_reason: Option<String>,
+    /// Has the function's `Variables`.
+    pub(crate) environment: Value,
 }
 
 /// An event source mapping.

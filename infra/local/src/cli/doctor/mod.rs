@@ -3,6 +3,7 @@
 
 mod account;
 mod deployed;
+mod destinations;
 mod findings;
 mod functions;
 mod queues;
@@ -54,6 +55,14 @@ impl Doctor {
         findings += show(
             "The dead-letter queues are empty",
             queues::dead_letters(stack).await,
+        );
+        findings += show(
+            "The AWS setting matches the rights",
+            destinations::aws_setting(stack).await,
+        );
+        findings += show(
+            "Webhooks' certificates and destinations will work",
+            destinations::webhooks(stack).await,
         );
         if let Some(url) = &self.url {
             findings += show(

@@ -1,11 +1,8 @@
 //! Turns one line of the file into the command that it stands for.
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, ensure};
 use pombo_shared::{
-    base::{
-        ids::CompanyId,
-        text::{quoted, spelled_alike},
-    },
+    base::{ids::CompanyId, text::spelled_alike},
     operations::arguments::Argument,
 };
 use serde_json::{Value, json};
@@ -38,20 +35,8 @@ impl Import {
         Ok(command)
     }
 
-    /// Requires the secret and the header values, and under `--paused` asks for a shadow run.
+    /// Under `--paused`, asks for a shadow run.
     fn complete_webhook(&self, command: &mut Value) -> Result<()> {
-        ensure!(
-            command.get("secret").is_some(),
-            "secret: is required, so that the receiver need not change"
-        );
-        let mut headers = command["headers"].as_object().into_iter().flatten();
-        if let Some((name, _)) = headers.find(|(_, value)| value.is_null()) {
-            bail!(
-                "headers: {} has no value; fill it in, or remove it",
-                quoted(name)
-            );
-        }
-
         // A line that is paused in its own right has no other sender, so what it holds is missed.
         if self.paused && flag(command, "paused") != Some(true) {
             ensure!(

@@ -6,11 +6,12 @@ use anyhow::{Context, Result, bail};
 use pombo_shared::base::text::digest;
 use serde_json::{Value, json};
 
-use super::{Import, command::flag};
+use super::{Import, command::flag, left_out::without_descriptions};
 use crate::cli::{
     admin_function::{AdminFunction, next_batch},
     input::{Input, Refusals},
     json_file::Entry,
+    proofs::PROOFS,
 };
 
 /// How the uid of a line that gives none begins.
@@ -64,7 +65,14 @@ impl Line {
 
     /// The command that gives an existing webhook this line's arguments. Its pause stays as it is.
     pub(super) fn replacement(&self, webhook_id: &Value) -> Value {
-        let mut command = self.command.clone();
+        let mut command = without_descriptions(&self.command);
+        // The stack keeps one of these that is absent, and removes one that is null.
+        for name in PROOFS
+            .into_iter()
+            .filter(|name| self.command[name].is_null())
+        {
+            command[name] = Value::Null;
+        }
         command["command"] = json!("replaceWebhook");
         command["webhookId"] = webhook_id.clone();
         command["paused"] = Value::Null;
@@ -103,7 +111,7 @@ impl Import {
             let to_check: Vec<_> = commands
                 .iter()
                 .flatten()
-                .map(|(_, command)| command)
+                .map(|(_, command)| without_descriptions(command))
                 .collect();
             let reply = admin
                 .run(&json!({"command": "checkCommands", "commands": to_check}))
@@ -167,11 +175,19 @@ fn checked_line(number: usize, mut command: Value, checked: &Value) -> Result<Li
     })
 }
 
-/// Makes a uid for a line that gives none, from its URL and types. It is the same on every run, in
-/// whichever order and letter case the types are given.
+/// Makes a uid for a line that gives none, from its destination and types. It is the same on every
+/// run, in whichever order and letter case the types are given.
 fn made_up_uid(webhook: &Value) -> Value {
-    let identity = json!([webhook["url"], types_of(webhook)]).to_string();
+    let identity = json!([destination_of(webhook), types_of(webhook)]).to_string();
     json!(format!("{MADE_UP_UID_START}{}", digest(&identity, 12)))
+}
+
+/// A webhook's URL, or else its `destination`.
+pub(super) fn destination_of(webhook: &Value) -> &Value {
+    match &webhook["url"] {
+        Value::Null => &webhook["destination"],
+        url => url,
+    }
 }
 
 /// A webhook's event types, sorted and in lower case.

@@ -1,6 +1,7 @@
 //! `pombo import`: checks every line first, and then makes the stack match the file.
 
 mod command;
+mod left_out;
 mod lines;
 mod plan;
 mod report;

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::{
     Import,
-    lines::{Line, MADE_UP_UID_START, Refused, types_of},
+    lines::{Line, MADE_UP_UID_START, Refused, destination_of, types_of},
 };
 use crate::cli::admin_function::AdminFunction;
 
@@ -87,6 +87,7 @@ impl Import {
 
     /// Decides for a line whose webhook exists. `compared` is the reply to the line's comparison.
     fn for_existing(&self, line: &Line, found: &Value, compared: &Value) -> Result<Action> {
+        line.check_descriptions_fit(found)?;
         let webhook_id = found["id"].clone();
         let differences = differences_in(compared)?;
         if !differences.is_empty() {
@@ -114,6 +115,7 @@ impl Import {
     /// it, and `unlisted` are the company's webhooks that no line names.
     fn for_new(&self, line: &Line, count: usize, unlisted: &[&Value]) -> Result<Action> {
         ensure!(!self.activate, "has not been imported");
+        line.check_is_whole()?;
         ensure!(
             count <= MAX_WEBHOOKS,
             "company {} would have more than {MAX_WEBHOOKS} webhooks",
@@ -158,7 +160,7 @@ fn id_of(webhook: &Value) -> &str {
 }
 
 /// Whether a new line may be the one that made `earlier`, with its types edited. A line with no uid
-/// is known by its URL and types, so after such an edit it looks like a new one.
+/// is known by its destination and types, so after such an edit it looks like a new one.
 fn may_be_an_edit_of(line: &Line, earlier: &Value) -> bool {
     let Some(wanted) = line
         .webhook
@@ -170,7 +172,9 @@ fn may_be_an_edit_of(line: &Line, earlier: &Value) -> bool {
     let has_made_up_uid = earlier["uid"]
         .as_str()
         .is_some_and(|uid| uid.starts_with(MADE_UP_UID_START));
-    has_made_up_uid && earlier["url"] == wanted["url"] && share_a_type(earlier, wanted)
+    has_made_up_uid
+        && destination_of(earlier) == destination_of(wanted)
+        && share_a_type(earlier, wanted)
 }
 
 /// Whether some event type would go to both webhooks.

@@ -12,6 +12,7 @@ use super::{
 use crate::cli::{
     admin_function::{AdminFunction, unless_refused},
     input::progress_bar,
+    table::cell,
 };
 
 /// Takes every step. `plan` has a list for each company, whose steps are taken in order.
@@ -20,7 +21,12 @@ pub(super) async fn carry_out(admin: &AdminFunction, plan: &[Vec<Step<'_>>]) -> 
     let of_company = async |steps: &Vec<Step>| {
         for step in steps {
             let advice = || format!("line {}; run the import again to go on", step.line.number);
-            take_step(admin, step).await.with_context(advice)?;
+            let reply = take_step(admin, step).await.with_context(advice)?;
+            for warning in reply["warnings"].as_array().into_iter().flatten() {
+                let number = step.line.number;
+                let (field, message) = (cell(&warning["field"]), cell(&warning["message"]));
+                progress.suspend(|| eprintln!("warning: line {number}: {field}: {message}"));
+            }
             progress.inc(1);
         }
         Ok(())
@@ -34,17 +40,17 @@ pub(super) async fn carry_out(admin: &AdminFunction, plan: &[Vec<Step<'_>>]) -> 
     done
 }
 
-async fn take_step(admin: &AdminFunction, Step { line, action }: &Step<'_>) -> Result<()> {
+/// Returns the command's reply, or null if the step needs none.
+async fn take_step(admin: &AdminFunction, Step { line, action }: &Step<'_>) -> Result<Value> {
     let command = match action {
         Action::Create => return create(admin, line).await,
-        Action::LeaveOutOfShadowRun | Action::Leave => return Ok(()),
+        Action::LeaveOutOfShadowRun | Action::Leave => return Ok(Value::Null),
         Action::PutMember => line.command.clone(),
         Action::Update { webhook_id, .. } => line.replacement(webhook_id),
         Action::Activate { webhook_id } => activation(line, webhook_id),
         Action::LeavePaused { webhook_id } => end_of_shadow_run(line, webhook_id),
     };
-    admin.run(&command).await?;
-    Ok(())
+    admin.run(&command).await
 }
 
 fn end_of_shadow_run(line: &Line, webhook_id: &Value) -> Value {
@@ -66,7 +72,7 @@ fn activation(line: &Line, webhook_id: &Value) -> Value {
 }
 
 /// Creates a line's webhook. One that is there already is no error, if it matches the line.
-async fn create(admin: &AdminFunction, line: &Line) -> Result<()> {
+async fn create(admin: &AdminFunction, line: &Line) -> Result<Value> {
     let reply = admin.invoke(&line.command).await?;
     // A run that was killed a moment ago may have had this very webhook on its way.
     if reply["error"]["code"] == "conflict" {
@@ -81,9 +87,8 @@ async fn create(admin: &AdminFunction, line: &Line) -> Result<()> {
                 "{}",
                 how_it_differs(found, &differences)
             );
-            return Ok(());
+            return Ok(Value::Null);
         }
     }
-    unless_refused(reply)?;
-    Ok(())
+    unless_refused(reply)
 }
