@@ -101,8 +101,10 @@ fn webhook_fields(webhook: &Value) -> Value {
     if !headers.is_empty() {
         fields["headers"] = json!(headers);
     }
-    if webhook["catchUp"] == true {
-        fields["catchUp"] = json!(true);
+    for switch in ["catchUp", "ordered", "latestOnly"] {
+        if webhook[switch] == true {
+            fields[switch] = json!(true);
+        }
     }
     if webhook["status"] != "active" {
         // `--activate` ends a shadow run, and leaves alone a line that says `paused`.

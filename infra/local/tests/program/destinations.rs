@@ -18,6 +18,8 @@ fn oauth_line() -> Value {
         "eventTypes": ["a.b"],
         "secret": "hidden-1",
         "retrySchedule": "1s,2m",
+        "ordered": true,
+        "latestOnly": true,
         "oauth": {
             "tokenUrl": "https://login.test/token",
             "clientId": "pombo",

@@ -226,6 +226,10 @@ async fn a_line_that_differs_fails_the_run_until_update_applies_it() {
         (json!({"filter": {"a": [1]}}), "filter"),
         (json!({"retrySchedule": "1s"}), "retrySchedule"),
         (
+            json!({"ordered": true, "latestOnly": true, "catchUp": false}),
+            "catchUp, ordered, latestOnly",
+        ),
+        (
             json!({"perSecond": 2.5, "maxInFlight": null, "catchUp": false}),
             "perSecond, maxInFlight, catchUp",
         ),
