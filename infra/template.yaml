@@ -1027,6 +1027,7 @@ Resources:
                 Action: sqs:SendMessage*
                 Resource:
                   - !GetAtt EventsQueue.Arn
+                  - *ordered_queue
                   - !GetAtt DeliveriesQueue.Arn
                   - !GetAtt RetriesQueue.Arn
                   - !GetAtt JobsQueue.Arn

@@ -1,9 +1,13 @@
 //! What format 1 stored must open and finish in every later build. Never regenerate the fixture:
 //! add another.
 
+use aws_sdk_dynamodb::types::{DeleteGlobalSecondaryIndexAction, GlobalSecondaryIndexUpdate};
+use pombo::stack::Stack;
 use serde_json::{Value, json};
 
-use crate::support::{App, browser::Browser, event_of, hours, minutes, pluck, text, with};
+use crate::support::{
+    App, browser::Browser, event_of, hours, minutes, pluck, stack_in, text, with,
+};
 
 async fn restored() -> (App, Value) {
     let (app, fixture) = with_messages_of(
@@ -203,4 +207,40 @@ async fn stored_events_are_listed_and_can_be_back_filled() {
     let webhook = app.webhook_with(json!({"eventTypes": ["*"]})).await;
 
     assert_eq!(app.backfill(&webhook).await["delivered"], count);
+}
+
+#[tokio::test]
+async fn a_local_stack_adds_the_index_that_an_earlier_one_lacked() {
+    let folder = tempfile::tempdir().unwrap();
+    let command = async |stack: &Stack, command: Value| {
+        pombo_admin::handle(&stack.services, with(command, json!({"companyId": 42}))).await
+    };
+    let search = json!({"command": "listEvents", "externalId": "INV-77"});
+
+    let earlier = stack_in(folder.path()).await;
+    let delete = DeleteGlobalSecondaryIndexAction::builder().index_name("externalId");
+    let update = GlobalSecondaryIndexUpdate::builder().delete(delete.build().unwrap());
+    let events = earlier.dynamodb.update_table().table_name("events");
+    events
+        .global_secondary_index_updates(update.build())
+        .send()
+        .await
+        .unwrap();
+    let webhook =
+        json!({"command": "createWebhook", "url": "http://127.0.0.1:9/", "eventTypes": ["*"]});
+    command(&earlier, webhook).await.unwrap();
+    let event = with(
+        event_of("old", "invoice.paid", json!({})),
+        json!({"externalId": "INV-77"}),
+    );
+    command(&earlier, json!({"command": "publishEvent", "event": event}))
+        .await
+        .unwrap();
+    assert!(command(&earlier, search.clone()).await.is_err());
+    drop(earlier);
+
+    let found = command(&stack_in(folder.path()).await, search)
+        .await
+        .unwrap();
+    assert_eq!(pluck(&found["items"], "id"), json!(["old"]));
 }

@@ -170,6 +170,22 @@ async fn a_back_fill_sends_one_keys_events_oldest_first() {
 }
 
 #[tokio::test]
+async fn a_back_filled_event_that_comes_after_a_later_one_has_the_number_0() {
+    let app = App::start().await;
+    app.webhook_for("usd").await;
+    app.send_keyed("a1 a2").await;
+    let webhook = app.ordered_webhook(json!({})).await;
+    app.send_keyed("a3").await;
+
+    app.backfill(&webhook).await;
+    app.send_keyed("a4 b1").await;
+
+    assert_eq!(app.arrivals(), "a3#1 a1#0 a2#0 a4#2 b1#1");
+    let of_key = app.deliveries(json!({"orderingKey": "a"})).await;
+    assert_eq!(pluck(&of_key, "eventId"), json!(["a4", "a3", "a2", "a1"]));
+}
+
+#[tokio::test]
 async fn a_back_filled_state_does_not_overwrite_a_later_one() {
     let app = App::start().await;
     app.webhook_for("usd").await;

@@ -1,10 +1,10 @@
 //! Ingest takes each group of the FIFO queue in series.
 
 use aws_lambda_events::sqs::SqsMessage;
-use pombo::stack::ORDERED_EVENTS;
+use pombo::stack::{ORDERED_EVENTS, Stack};
 use serde_json::{Value, json};
 
-use crate::support::{App, keys::keyed, tap::Failure, with};
+use crate::support::{App, assert_contains, keys::keyed, stack_in, tap::Failure, with};
 
 /// A record whose group is the first letter of its event's id. The event names no key itself.
 fn record(queue: &str, id: &str, changes: Value) -> SqsMessage {
@@ -74,4 +74,72 @@ async fn a_group_is_the_key_only_on_the_fifo_queue_and_only_by_default() {
 
     assert_eq!(app.delivery("a1").await["orderingKey"], "77");
     assert_eq!(app.delivery("a2").await["orderingKey"], Value::Null);
+}
+
+#[tokio::test]
+async fn a_replayed_event_goes_back_to_its_group() {
+    let app = App::start().await;
+    let refused = record(ORDERED_EVENTS, "a1", json!({"data": 7}));
+    app.invoke(ORDERED_EVENTS, vec![refused.clone()]).await;
+
+    app.command("replayRejected", json!({"companyId": null}))
+        .await;
+
+    let replayed = app
+        .stack
+        .source(ORDERED_EVENTS)
+        .receive(0)
+        .await
+        .unwrap()
+        .records;
+    assert_eq!(replayed[0].body, refused.body);
+    assert_eq!(replayed[0].attributes["MessageGroupId"], "a");
+}
+
+#[tokio::test]
+async fn a_group_that_can_be_no_key_is_refused() {
+    let app = App::start().await;
+    let mut spaced = record(ORDERED_EVENTS, "a1", json!({}));
+    spaced
+        .attributes
+        .insert("MessageGroupId".to_owned(), "INV 7".to_owned());
+
+    app.invoke(ORDERED_EVENTS, vec![spaced]).await;
+
+    assert_contains(
+        &app.only_refusal().await,
+        "MessageGroupId: \"INV 7\" may have only",
+    );
+}
+
+#[tokio::test]
+async fn a_restart_keeps_the_order_and_brings_back_no_message_that_sqs_dropped() {
+    let folder = tempfile::tempdir().unwrap();
+    let take = async |stack: &Stack| {
+        let source = stack.source(ORDERED_EVENTS);
+        let mut records = source.receive(0).await.unwrap().records;
+        source.delete(&records).await.unwrap();
+        records.pop().and_then(|record| record.body)
+    };
+    let first = stack_in(folder.path()).await;
+    let send = async |body: &str| {
+        let request = first
+            .sqs
+            .send_message()
+            .queue_url(first.queue_url(ORDERED_EVENTS));
+        let request = request.message_group_id("a").message_deduplication_id(body);
+        request.message_body(body).send().await.unwrap();
+    };
+    send("1").await;
+    take(&first).await.unwrap();
+    for body in ["1", "2", "3"] {
+        send(body).await;
+    }
+    drop(first);
+
+    let second = stack_in(folder.path()).await;
+
+    for expected in [Some("2"), Some("3"), None] {
+        assert_eq!(take(&second).await.as_deref(), expected);
+    }
 }

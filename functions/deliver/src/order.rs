@@ -59,9 +59,7 @@ impl Orderer<'_> {
             services.queues.send_all(next.as_slice()).await?;
             return Ok(true);
         }
-        // A stopped webhook sends nothing. Its deliveries are held at once, so that all show as
-        // missed.
-        if !self.work.keeps_order(self.webhook) || !self.webhook.is_active() {
+        if !self.must_wait_for_head() {
             return Ok(true);
         }
 
@@ -76,12 +74,18 @@ impl Orderer<'_> {
         Ok(false)
     }
 
+    /// Whether the work goes only as its chain's head. A stopped webhook sends nothing, and its
+    /// deliveries are held at once, so that all of them show as missed.
+    fn must_wait_for_head(&self) -> bool {
+        self.work.keeps_order(self.webhook) && self.webhook.is_active()
+    }
+
     /// Checks what may have changed since the work was admitted, as while it stood in a line.
     pub(crate) async fn check_claimed(&self, delivery: &Delivery) -> Result<LastCheck, Fault> {
         let services = self.services;
         let is_resend = matches!(self.work.task, Task::Resend(_));
         let may_have_changed = is_resend || self.webhook.settings.latest_only;
-        if !self.work.keeps_order(self.webhook) || !may_have_changed {
+        if !self.must_wait_for_head() || !may_have_changed {
             return Ok(LastCheck::Send);
         }
         let Some(chain) = services.store.chains().of_work(self.work).await? else {
@@ -131,6 +135,7 @@ impl Orderer<'_> {
         }
     }
 
+    /// Acts on what has become of the head, if this work is for its delivery.
     async fn move_along(&self, chain: Chain) -> Result<Moved, Fault> {
         let services = self.services;
         let Some(head) = chain.head_for(&self.work.delivery_id) else {
@@ -162,6 +167,8 @@ impl Orderer<'_> {
         }
     }
 
+    /// What follows work that is not the head: the head again, if this is a repeat of the one
+    /// before it, or else the next to hold while the webhook is stopped.
     async fn after_other_than_head(&self, chain: &Chain) -> Result<Option<Work>, Fault> {
         if !self.webhook.settings.ordered {
             return Ok(None);

@@ -94,8 +94,7 @@ async fn ingest(
             sent_at: sent_at.timestamp(),
         },
         is_retry: batch::receives(record) > 1,
-        // SQS allows in a group only what a key may have.
-        group: group.and_then(|group| group.parse().ok()),
+        group,
     };
 
     match services.ingest(router, incoming).await? {
@@ -107,7 +106,7 @@ async fn ingest(
         Ingested::Taken(taken) => Ok(taken.work),
         // This comes last, since a repeat would leave two copies.
         Ingested::Refused(reason) => {
-            services.queues.reject(text, &reason).await?;
+            services.queues.reject(text, group, &reason).await?;
             Ok(Vec::new())
         }
     }

@@ -21,11 +21,11 @@ use crate::{
     },
     rules::{
         delivery::log_filter::Statuses,
-        event::{EventType, searchable, type_pattern::TypePattern},
+        event::{EventType, OrderingKey, searchable, type_pattern::TypePattern},
         signing::Signing,
-        webhook::limits::BadPace,
         webhook::{
             aws_target::{Resource, RoleArn},
+            limits::BadPace,
             retry_schedule::RetrySchedule,
         },
     },
@@ -105,6 +105,7 @@ text_arguments! {
     String: text, any_text;
     SecretString: |value| text(value).map(SecretString::from), any_text;
     ExternalId: external_id, any_text;
+    OrderingKey: |value| id_text(value)?.parse(), any_text;
     CompanyId: CompanyId::try_from, Schemas::of::<Self>;
     EventId: EventId::try_from, Schemas::of::<Self>;
     WebhookId: WebhookId::try_from, Schemas::of::<Self>;

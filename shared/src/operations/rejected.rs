@@ -1,6 +1,6 @@
 //! Reading and replaying refused events.
 
-use futures::future::{join_all, try_join_all};
+use futures::future::try_join_all;
 use serde::Serialize;
 use serde_json::json;
 
@@ -19,7 +19,7 @@ use crate::{
     },
     reasons,
     rules::event::{Event, intake::Arrival},
-    services::{Services, catalogue::ReadEvent},
+    services::{Services, catalogue::ReadEvent, in_series::in_series_by_key},
 };
 
 commands! {
@@ -27,7 +27,7 @@ commands! {
     ListRejected { limit: Limit } -> Page<RejectedEvent>,
     access: Operator, scope: AnyCompany, example: {};
 
-    /// Moves refused events back to the events queue, unchanged.
+    /// Moves refused events back to the queue that they came from, unchanged.
     ReplayRejected { limit: Limit } -> Replayed,
     access: Operator, scope: AnyCompany, example: {};
 
@@ -102,8 +102,11 @@ impl ReplayRejected {
         // Every replay runs to its end before the first fault is returned.
         let mut outcomes = Vec::new();
         for some in events.chunks(REPLAYED_AT_ONCE) {
-            let replays: Vec<_> = some.iter().map(|event| queues.replay(event)).collect();
-            outcomes.extend(join_all(replays).await);
+            let replays: Vec<_> = some
+                .iter()
+                .map(|event| (event.group.as_ref(), queues.replay(event)))
+                .collect();
+            outcomes.extend(in_series_by_key(replays).await);
         }
         for outcome in outcomes {
             outcome?;

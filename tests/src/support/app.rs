@@ -3,6 +3,7 @@
 use std::{
     cell::RefCell,
     net::Ipv4Addr,
+    path::Path,
     sync::{Arc, Mutex},
     time::Duration,
 };
@@ -25,6 +26,10 @@ pub(crate) const START: &str = "2100-01-01T00:00:00.000Z";
 const QUEUES: [&str; 5] = ["events", "jobs", "deliveries", "retries", "lines"];
 /// How long a record that its handler failed takes to come back.
 const VISIBILITY: Duration = seconds(10);
+const SEALING_KEY: (&str, &str) = (
+    "POMBO_SEALING_KEY",
+    "a key for tests, at least 32 characters long",
+);
 
 /// One test's stack and receiver. No handler runs until the test asks for it.
 pub(crate) struct App {
@@ -59,11 +64,7 @@ impl App {
         let clock: Clock = Arc::new(move || *time.lock().unwrap());
         let tap = Tap::new(clock.clone());
 
-        let key = [(
-            "POMBO_SEALING_KEY",
-            "a key for tests, at least 32 characters long",
-        )];
-        let options = StackOptions::new(key.iter().chain(settings).copied().collect());
+        let options = StackOptions::new([SEALING_KEY].iter().chain(settings).copied().collect());
         let stack = Stack::start(StackOptions {
             clock,
             http_client: tap.client(),
@@ -305,6 +306,15 @@ impl App {
     pub(crate) fn log(&self) -> Vec<Value> {
         log_lines::all()
     }
+}
+
+/// A bare stack that keeps its data in a folder, as `pombo dev` does. No handler runs.
+pub(crate) async fn stack_in(folder: &Path) -> Stack {
+    let options = StackOptions {
+        folder: Some(folder.to_owned()),
+        ..StackOptions::new([SEALING_KEY].into_iter().collect())
+    };
+    Stack::start(options).await.unwrap()
 }
 
 /// A resolver that knows one name, which is the test's own receiver.

@@ -30,7 +30,7 @@ use pombo_shared::{
 };
 use serde_json::{Value, json};
 
-pub(crate) use self::app::{App, START};
+pub(crate) use self::app::{App, START, stack_in};
 
 pub(crate) const fn seconds(count: u64) -> Duration {
     Duration::from_secs(count)

@@ -55,7 +55,8 @@ pub(crate) fn lease_time(settings: &Settings) -> Duration {
 }
 
 impl Worker<'_> {
-    /// Claims the delivery and, if that succeeds, does the work's task. It queues nothing.
+    /// Claims the delivery and, if that succeeds, does the work's task. Then it moves the
+    /// delivery's chain along, if it has one. It queues nothing.
     ///
     /// `target` is `None` if the webhook is erased, and `body` if the event is gone.
     pub(crate) async fn perform(
@@ -125,12 +126,11 @@ impl Worker<'_> {
     ) -> Result<NextMessages, Fault> {
         let settings = &self.services.settings;
         let order = match target {
-            Some(target) if target.webhook.is_active() => {
-                self.orderer(work, target).check_claimed(&delivery).await?
-            }
-            _ => LastCheck::Send,
+            Some(target) => self.orderer(work, target).check_claimed(&delivery).await?,
+            None => LastCheck::Send,
         };
         if order == LastCheck::NotItsTurn {
+            // Ends the lease, and leaves the delivery as it was.
             let deliveries = self.services.store.deliveries();
             deliveries.record(&delivery, lease, None).await?;
             return Ok(NextMessages::default());

@@ -96,7 +96,10 @@ impl<'a, 'job> Searcher<'a, 'job> {
     }
 
     /// Adds each ordered resend to its key's chain, oldest first.
-    async fn add_to_chains(&self) -> Result<(), Fault> {
+    async fn add_to_chains(&mut self) -> Result<(), Fault> {
+        // The log goes by each ingest's own clock, and the places are exact.
+        self.found.ordered.sort_by_key(Work::position);
+
         let chains = self.resender.services.store.chains();
         let mut additions = Vec::new();
         for work in &self.found.ordered {

@@ -18,6 +18,9 @@ pub(super) struct Journal {
     /// The first id and time of each restored message, by the engine's new id. An event with no
     /// `id` goes by them.
     originals: HashMap<String, (String, i64)>,
+    /// The highest sequence number that each FIFO queue has given. The engine pads them to one
+    /// length.
+    last_sequences: HashMap<String, String>,
 }
 
 /// A message that an earlier process left in the journal.
@@ -47,6 +50,7 @@ impl Journal {
             database,
             received: HashMap::new(),
             originals: HashMap::new(),
+            last_sequences: HashMap::new(),
         })
     }
 
@@ -62,8 +66,13 @@ impl Journal {
             let delay = request["DelaySeconds"].as_i64().unwrap_or(0);
             let waited = (now() - sent_at) / 1000;
             request["DelaySeconds"] = json!((delay - waited).clamp(0, delay.max(0)));
+            let id: String = row.get(0)?;
+            // Two messages may share a deduplication id, if they were sent five minutes apart.
+            if request["MessageGroupId"].is_string() {
+                request["MessageDeduplicationId"] = json!(id);
+            }
             Ok(KeptMessage {
-                id: row.get(0)?,
+                id,
                 queue: row.get(1)?,
                 sent_at,
                 request,
@@ -96,6 +105,7 @@ impl Journal {
         let changes = self.database.transaction()?;
         for (entry, result) in entries(request, reply) {
             match operation.trim_end_matches("Batch") {
+                "SendMessage" if was_dropped(&mut self.last_sequences, queue, result) => 0,
                 "SendMessage" => {
                     let message =
                         params![text(&result["MessageId"]), queue, now(), entry.to_string()];
@@ -110,6 +120,9 @@ impl Journal {
                         .execute([id])?
                 }
                 "PurgeQueue" | "DeleteQueue" => {
+                    if operation == "DeleteQueue" {
+                        self.last_sequences.remove(queue.unwrap_or_default());
+                    }
                     changes.execute("DELETE FROM messages WHERE queue = ?", [queue])?
                 }
                 _ => 0,
@@ -131,6 +144,25 @@ impl Journal {
             text(&message["MessageId"]).to_owned(),
         );
     }
+}
+
+/// Whether a FIFO queue dropped a message as a repeat. Its reply then has the first one's number.
+fn was_dropped(
+    last_sequences: &mut HashMap<String, String>,
+    queue: Option<&str>,
+    result: &Value,
+) -> bool {
+    let Some(sequence) = result["SequenceNumber"].as_str() else {
+        return false;
+    };
+    let last = last_sequences
+        .entry(queue.unwrap_or_default().to_owned())
+        .or_default();
+    if sequence <= last.as_str() {
+        return true;
+    }
+    sequence.clone_into(last);
+    false
 }
 
 /// Each entry of a batch that succeeded, with its result. A single call is its own entry.

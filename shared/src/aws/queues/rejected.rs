@@ -10,16 +10,18 @@ use serde::Serialize;
 use super::{MAX_BATCH, Queues};
 use crate::{
     aws::fault::Fault,
-    base::{refusal::Refusal, time::Time},
+    base::{ids::unique, refusal::Refusal, time::Time},
     rules::event::MAX_EVENT_BYTES,
 };
 
 /// How long a taken event stays hidden, which is as long as the admin function can live. If that
 /// dies, what it took comes back then.
 const HOLD_SECONDS: i32 = 60;
-/// The name and the type of the attribute that says why an event was refused.
+/// The attribute that says why an event was refused.
 const REASON: &str = "reason";
-const REASON_TYPE: &str = "String";
+/// The attribute that has its group, if it came from the FIFO queue.
+const GROUP: &str = "group";
+const ATTRIBUTE_TYPE: &str = "String";
 
 /// A refused event, as it was read from the rejected queue.
 #[derive(Serialize)]
@@ -29,6 +31,9 @@ pub struct RejectedEvent {
     /// Absent if the event left no room for it.
     pub(crate) reason: Option<String>,
     rejected_at: Option<Time>,
+    /// Its group, if it came from the FIFO queue.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) group: Option<String>,
     pub(crate) body: String,
     #[serde(skip)]
     receipt: Option<String>,
@@ -39,11 +44,16 @@ impl From<Message> for RejectedEvent {
         let sent_at = message
             .attributes()
             .and_then(|attributes| attributes.get(&SentTimestamp)?.parse().ok());
-        let reason = message
-            .message_attributes()
-            .and_then(|attributes| attributes.get(REASON)?.string_value.clone());
+        let attribute = |name| {
+            message
+                .message_attributes()?
+                .get(name)?
+                .string_value
+                .clone()
+        };
         Self {
-            reason,
+            reason: attribute(REASON),
+            group: attribute(GROUP),
             rejected_at: sent_at.map(Time::from_millis),
             message_id: message.message_id,
             body: message.body.unwrap_or_default(),
@@ -53,19 +63,28 @@ impl From<Message> for RejectedEvent {
 }
 
 impl Queues {
-    /// Keeps a refused event as it came, with the reason beside it if that fits. SQS counts
-    /// attributes against a message's limit, and the event may have used all of that.
-    pub async fn reject(&self, event: &str, reason: &Refusal) -> Result<(), Fault> {
+    /// Keeps a refused event as it came, with its group and the reason beside it as far as they
+    /// fit. SQS counts attributes against a message's limit, and the event may have used it all.
+    pub async fn reject(
+        &self,
+        event: &str,
+        group: Option<&str>,
+        reason: &Refusal,
+    ) -> Result<(), Fault> {
         let mut request = self.client().send_message();
-        let reason = reason.to_string();
-        let bytes = event.len() + REASON.len() + REASON_TYPE.len() + reason.len();
-        if bytes <= MAX_EVENT_BYTES {
+        let mut bytes = event.len();
+        for (name, value) in [(GROUP, group), (REASON, Some(&reason.to_string()))] {
+            let Some(value) = value else { continue };
+            bytes += name.len() + ATTRIBUTE_TYPE.len() + value.len();
+            if bytes > MAX_EVENT_BYTES {
+                break;
+            }
             let attribute = MessageAttributeValue::builder()
-                .data_type(REASON_TYPE)
-                .string_value(reason)
+                .data_type(ATTRIBUTE_TYPE)
+                .string_value(value)
                 .build()
                 .map_err(|error| Fault::aws("SendMessage", &error))?;
-            request = request.message_attributes(REASON, attribute);
+            request = request.message_attributes(name, attribute);
         }
 
         request
@@ -116,6 +135,7 @@ impl Queues {
             // With no wait, SQS asks only some of its servers and may answer nothing.
             .wait_time_seconds(1)
             .message_attribute_names(REASON)
+            .message_attribute_names(GROUP)
             .message_system_attribute_names(SentTimestamp)
             .send()
             .await
@@ -129,13 +149,19 @@ impl Queues {
             .await
     }
 
-    /// Moves a taken event to the events queue. It deletes last, so a fault leaves a second copy
-    /// and never none.
+    /// Moves a taken event back to the queue that it came from. It deletes last, so a fault leaves
+    /// a second copy and never none.
     pub(crate) async fn replay(&self, event: &RejectedEvent) -> Result<(), Fault> {
         let _permit = self.calls.acquire().await;
-        self.client()
-            .send_message()
-            .queue_url(&self.events)
+        let request = self.client().send_message();
+        let request = match (&event.group, &self.ordered_events) {
+            (Some(group), Some(queue)) => request
+                .queue_url(queue)
+                .message_group_id(group)
+                .message_deduplication_id(unique("replay")),
+            _ => request.queue_url(&self.events),
+        };
+        request
             .message_body(&event.body)
             .send()
             .await

@@ -7,7 +7,6 @@ use crate::{
         caller::Caller,
         error::Result,
         page::{self, Page},
-        views::DeliveryView,
     },
     rules::delivery::{
         Delivery, DeliveryStatus,
@@ -64,10 +63,11 @@ impl ListHeldUpKeys {
                 && chain.head_for(&delivery.delivery_id).is_some()
                 && let Some(ordering_key) = delivery.ordering_key.clone()
             {
-                let view = DeliveryView::new(delivery, Some(&webhook), caller);
                 page.items.push(HeldUpKey {
                     ordering_key,
-                    delivery: view.with_last_attempts(1),
+                    delivery_id: delivery.delivery_id,
+                    status: delivery.status,
+                    next_attempt_at: delivery.next_attempt_at,
                     waiting: chain.waiting(),
                 });
             }

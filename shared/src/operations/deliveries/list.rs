@@ -36,6 +36,7 @@ impl ListDeliveries {
             event_type: self.event_type,
             event_id: self.event_id,
             external_id: self.external_id.map(|id| id.0),
+            ordering_key: self.ordering_key,
             from: self.from,
             to: self.to.map(|end| end.0),
             missed,

@@ -3,7 +3,11 @@
 use indexmap::IndexMap;
 use serde::Serialize;
 
-use crate::{base::ids::DeliveryId, operations::views::DeliveryView, rules::event::OrderingKey};
+use crate::{
+    base::{ids::DeliveryId, time::Time},
+    operations::views::DeliveryView,
+    rules::{delivery::DeliveryStatus, event::OrderingKey},
+};
 
 /// The request that an attempt would send, with the values of the company's own headers masked.
 #[derive(Serialize)]
@@ -34,8 +38,10 @@ pub struct DeliveryWithBody {
 pub struct HeldUpKey {
     #[schema(value_type = String)]
     pub ordering_key: OrderingKey,
-    /// The delivery that holds it up, with only its last attempt.
-    pub delivery: DeliveryView,
+    /// The delivery that holds it up.
+    pub delivery_id: DeliveryId,
+    pub status: DeliveryStatus,
+    pub next_attempt_at: Option<Time>,
     /// How many deliveries and resends stand behind that one.
     pub waiting: u64,
 }

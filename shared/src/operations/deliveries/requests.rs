@@ -12,7 +12,10 @@ use crate::{
         page::{Page, Paging},
         views::DeliveryView,
     },
-    rules::{delivery::log_filter::Statuses, event::EventType},
+    rules::{
+        delivery::log_filter::Statuses,
+        event::{EventType, OrderingKey},
+    },
 };
 
 commands! {
@@ -33,6 +36,7 @@ commands! {
         event_type: Option<EventType>,
         event_id: Option<EventId>,
         external_id: Option<ExternalId>,
+        ordering_key: Option<OrderingKey>,
         from: Option<Time>,
         to: Option<PeriodEnd>,
         /// True keeps to missed deliveries, and to retrying ones if `status` names those.

@@ -66,11 +66,16 @@ impl Chain {
         }
     }
 
-    /// Gives a new delivery the next number and the next place. Returns its work.
+    /// Gives a new delivery its number and the next place. Returns its work.
     pub(crate) fn add_delivery(&mut self, delivery: &mut Delivery) -> Work {
-        self.last_sequence += 1;
+        // With the next number, a receiver would take an old event for the latest.
+        let mut sequence = 0;
+        if !self.comes_late(delivery) {
+            self.last_sequence += 1;
+            sequence = self.last_sequence;
+        }
         delivery.order = Some(Order {
-            sequence: self.last_sequence,
+            sequence,
             position: self.last_position + 1,
             keeps_place: false,
         });
@@ -89,6 +94,12 @@ impl Chain {
         }
         self.head.get_or_insert_with(|| work.clone());
         work
+    }
+
+    /// Whether a back-fill brings it after a later event of its key.
+    fn comes_late(&self, delivery: &Delivery) -> bool {
+        let is_later = |other: &DeliveryId| other.accepted_at() > delivery.created_at;
+        delivery.backfill_id.is_some() && self.newest.values().any(is_later)
     }
 
     fn note_if_newest(&mut self, delivery: &Delivery) {

@@ -14,7 +14,7 @@ use crate::{
     },
     reasons,
     rules::{
-        event::{EventType, logged::LoggedEvent, searchable},
+        event::{EventType, OrderingKey, logged::LoggedEvent, searchable},
         webhook::Webhook,
     },
 };
@@ -42,6 +42,8 @@ pub struct LogFilter {
     pub event_type: Option<EventType>,
     pub event_id: Option<EventId>,
     pub external_id: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ordering_key: Option<OrderingKey>,
     pub from: Option<Time>,
     pub to: Option<Time>,
     /// Leaves out tests, and the abandoned and held deliveries that were dismissed.
@@ -84,8 +86,15 @@ impl LogFilter {
         // Earlier formats stored an id with its outer spaces.
         let external_id = delivery.external_id.as_deref().and_then(searchable);
         let fits_external_id = self.external_id.is_none() || external_id == self.external_id;
+        let fits_key = self.ordering_key.is_none() || delivery.ordering_key == self.ordering_key;
 
-        fits_status && fits_shadow && fits_missed && fits_outage && fits_type && fits_external_id
+        fits_status
+            && fits_shadow
+            && fits_missed
+            && fits_outage
+            && fits_type
+            && fits_external_id
+            && fits_key
     }
 
     /// Whether an event that was read is wanted. Its period needs no check either.

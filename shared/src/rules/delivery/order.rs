@@ -13,7 +13,7 @@ use crate::{base::time::Time, rules::webhook::Webhook};
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Order {
-    /// Its `Webhook-Sequence`, from 1.
+    /// Its `Webhook-Sequence`, from 1. It is 0 if a back-fill brought it after a later event.
     pub sequence: u64,
     /// Its place in the chain. A bulk resend takes a place too, but no new number.
     pub position: u64,

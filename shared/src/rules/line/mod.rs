@@ -11,9 +11,12 @@ use super::{
     },
     webhook::Webhook,
 };
-use crate::base::{
-    ids::{CompanyId, WebhookId},
-    time::{Expiry, Time},
+use crate::{
+    base::{
+        ids::{CompanyId, WebhookId},
+        time::{Expiry, Time},
+    },
+    rules::delivery::DeliveryStatus,
 };
 
 pub mod handover;
@@ -162,10 +165,12 @@ impl Delivery {
         if !is_due || is_claimed {
             return false;
         }
+        // One that is retrying is its key's head already.
+        let is_pending = self.status == DeliveryStatus::Pending;
         self.next_work().is_some_and(|work| {
             work.waits_for_poller(webhook)
                 || work.needs_turn(webhook, now)
-                || work.keeps_order(webhook)
+                || (is_pending && work.keeps_order(webhook))
         })
     }
 }

@@ -33,7 +33,7 @@ pub struct Incoming<'a> {
     /// Whether this very message may have been ingested in part.
     pub is_retry: bool,
     /// Its group on the FIFO queue, which is its ordering key unless it names another.
-    pub group: Option<OrderingKey>,
+    pub group: Option<&'a str>,
 }
 
 /// What became of a message.
@@ -70,7 +70,16 @@ impl Services {
             }
         };
 
-        event.ordering_key = event.ordering_key.or(incoming.group);
+        if let (None, Some(group)) = (&event.ordering_key, incoming.group) {
+            match group.parse::<OrderingKey>() {
+                Ok(key) => event.ordering_key = Some(key),
+                Err(cause) => {
+                    let reason = cause.about("MessageGroupId");
+                    note_refused(self, message_id, &(&event).into(), &reason).await?;
+                    return Ok(Ingested::Refused(reason));
+                }
+            }
+        }
 
         let routes = router.routes(self, &event.company_id).await?;
         let routing = router.route(&routes, &event).await;

@@ -36,12 +36,17 @@ use crate::{
 pub(crate) async fn show(visit: Extension<Visit>, id: Id<DeliveryId>) -> PageResult {
     let delivery_id = id.get()?;
     let DeliveryWithBody {
-        delivery,
+        mut delivery,
         body,
         waiting_for,
     } = visit.run(GetDelivery { delivery_id }).await?;
     let webhook = visit.find_webhook(&delivery.webhook_id).await?;
     let webhook = webhook.as_ref();
+
+    if waiting_for.is_some() {
+        // Nobody knows when its turn will come.
+        delivery.next_attempt_at = None;
+    }
 
     let can_resend = webhook.is_some_and(|webhook| webhook.status == WebhookStatus::Active);
     let awaits_resend = can_resend && is_resend_awaited(&visit, &delivery);
@@ -63,10 +68,15 @@ pub(crate) async fn show(visit: Extension<Visit>, id: Id<DeliveryId>) -> PageRes
         (body_section(&visit, &body, &format!("/logs/{}/body", delivery.id)))
     };
     let resend = format!("/logs/{}/resend", delivery.id);
+    let (class, label) = match waiting_for {
+        Some(_) => (
+            "",
+            visit.say("Enviar já, fora de ordem", "Send now, out of order"),
+        ),
+        None => ("primary", visit.say("Reenviar", "Resend")),
+    };
     let actions = html! {
-        @if visit.can_manage() && can_resend {
-            (visit.post_button(&resend, "primary", visit.say("Reenviar", "Resend")))
-        }
+        @if visit.can_manage() && can_resend { (visit.post_button(&resend, class, label)) }
     };
     let lead = html! {
         a href={ "/logs?webhookId=" (delivery.webhook_id) } {

@@ -51,15 +51,14 @@ pub(super) async fn held_up_keys(visit: &Visit, webhook: &WebhookView) -> Result
 }
 
 fn row(visit: &Visit, key: &HeldUpKey) -> Markup {
-    let delivery = &key.delivery;
     html! {
         li {
-            div.state { (visit.badge_of(delivery.status, None)) }
+            div.state { (visit.badge_of(key.status, None)) }
             div.grow {
-                a href={ "/logs/" (delivery.id) } { (code(key.ordering_key.as_str())) }
+                a href={ "/logs/" (key.delivery_id) } { (code(key.ordering_key.as_str())) }
                 span.faint { " · " (key.waiting) (visit.say(" na espera", " waiting")) }
             }
-            @if let Some(next) = delivery.next_attempt_at {
+            @if let Some(next) = key.next_attempt_at {
                 div.end {
                     span.faint { (visit.say("Próxima tentativa", "Next attempt")) }
                     (moment(next))

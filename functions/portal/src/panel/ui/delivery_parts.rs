@@ -56,6 +56,9 @@ impl Visit {
                 " · "
                 @if delivery.test { (self.say("teste", "test")) } @else { (delivery.event_id) }
                 @if let Some(id) = &delivery.external_id { " · " span title="ExternalId" { (id) } }
+                @if let (Some(key), Some(number)) = (&delivery.ordering_key, delivery.sequence) {
+                    " · " (key.as_str()) " #" (number)
+                }
                 @if delivery.backfilled { (self.say(" · retroativa", " · back-filled")) }
             }
         }

@@ -246,10 +246,15 @@ fn order_fields(form: &Form) -> Markup {
         "Em ordem, pular um evento se já houver outro mais novo do mesmo objeto e tipo",
         "When in order, skip an event if a newer one has the same object and type",
     );
+    let needs_key = form.visit.say(
+        "A ordem vale para os eventos publicados com uma chave de ordem. O guia explica.",
+        "Order applies to the events that are published with an ordering key. The guide has more.",
+    );
     html! {
         (form.check("ordered", ordered))
         (form.check("latestOnly", latest_only))
         (form.error("latestOnly"))
+        p.faint { (needs_key) }
     }
 }
 
