@@ -269,13 +269,14 @@ async fn the_status_counts_dead_letters_and_a_queue_that_cannot_be_read_hides_no
             "retries",
             "lines",
             "jobs",
-            "rejected"
+            "rejected",
+            "orderedEvents"
         ])
     );
-    assert_eq!(pluck(&queues, "waiting"), json!([1, 0, 0, 0, null, 1]));
+    assert_eq!(pluck(&queues, "waiting"), json!([1, 0, 0, 0, null, 1, 0]));
     assert_eq!(
         pluck(&queues, "deadLetters"),
-        json!([0, 0, 1, 0, null, null])
+        json!([0, 0, 1, 0, null, null, 0])
     );
     assert_contains(text(&queues[4]["fault"]), "GetQueueAttributes failed");
 }

@@ -264,3 +264,20 @@ async fn a_polling_key_can_do_nothing_else_and_a_reader_cannot_poll() {
         "cursor",
     );
 }
+
+#[tokio::test]
+async fn two_resends_of_one_delivery_come_in_two_pages() {
+    let app = App::start().await;
+    let webhook = polled_webhook(&app).await;
+    app.send(invoice("a", "usd")).await;
+    let mut page = poll(&app, &webhook, json!({})).await;
+    app.resend("a").await;
+    app.resend("a").await;
+
+    for number in ["2", "3"] {
+        page = poll(&app, &webhook, json!({"cursor": page["cursor"]})).await;
+
+        assert_eq!(event_ids(&page), json!(["a"]));
+        assert_eq!(page["items"][0]["headers"]["Webhook-Attempt"], number);
+    }
+}

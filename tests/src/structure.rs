@@ -79,7 +79,7 @@ fn the_readme_lists_every_page_and_every_link_leads_somewhere() {
                 line.trim_start_matches(['#', ' '])
                     .to_lowercase()
                     .replace(' ', "-")
-                    .replace(['`', '*', '(', ')', ',', '\'', '?'], "")
+                    .replace(['`', '*', '(', ')', '[', ']', ',', '\'', '?'], "")
             };
             assert!(
                 anchor.is_empty()

@@ -41,6 +41,8 @@ async fn a_new_webhook_is_active_and_has_no_streak() {
         "perSecond": null,
         "maxInFlight": null,
         "catchUp": false,
+        "ordered": false,
+        "latestOnly": false,
         "slow": false,
         "publicKey": null,
         "previousSecretExpiresAt": null,

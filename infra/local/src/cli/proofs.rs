@@ -50,3 +50,14 @@ pub(super) fn without_values(names: &Value) -> Map<String, Value> {
         .map(|name| (name.to_owned(), Value::Null))
         .collect()
 }
+
+/// The command without the arguments that it only describes, which the stack would refuse.
+pub(super) fn without_descriptions(command: &Value) -> Value {
+    let mut command = command.clone();
+    if let Some(arguments) = command.as_object_mut() {
+        arguments.retain(|name, given| {
+            !(PROOFS.contains(&name.as_str()) && is_description(name, given))
+        });
+    }
+    command
+}

@@ -1,5 +1,7 @@
 //! Reads and signs the oldest deliveries of a polled webhook.
 
+use std::collections::BTreeSet;
+
 use futures::future::try_join_all;
 use serde_json::json;
 
@@ -68,10 +70,15 @@ async fn page_of(services: &Services, webhook: &Webhook, tickets: &[Ticket]) -> 
 
     let mut items = Vec::new();
     let mut places = Vec::new();
+    let mut ids_in_page = BTreeSet::new();
     let mut bytes = 0;
     'page: for some in tickets.chunks(READ_AT_ONCE) {
         let reads = some.iter().map(|ticket| read_or_remove(services, ticket));
         for waiting in try_join_all(reads).await?.into_iter().flatten() {
+            // A second resend waits for the next page, where it has the next attempt's number.
+            if !ids_in_page.insert(waiting.delivery.delivery_id.clone()) {
+                continue;
+            }
             let sending = Sending {
                 destination: &webhook.settings.destination,
                 scheme,

@@ -310,7 +310,9 @@ impl GivenOAuth {
                 }
                 .into());
             }
-            let value = value.as_str().ok_or(BadArgument::NotText)?;
+            let value = value
+                .as_str()
+                .ok_or_else(|| BadArgument::NotText.about(name))?;
             params.insert(name.to_owned(), value.trim().into());
         }
         Ok(params)

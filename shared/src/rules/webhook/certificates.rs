@@ -54,8 +54,8 @@ reasons! {
             "deve ser RSA de 2.048 a 8.192 bits, ECDSA P-256, P-384 ou P-521, ou Ed25519",
             "must be RSA of 2,048 to 8,192 bits, ECDSA P-256, P-384 or P-521, or Ed25519";
         OtherKey: Invalid =>
-            "não é a chave do primeiro certificado; o seu vem antes dos da cadeia",
-            "is not the first certificate's key; put your own before those of its chain";
+            "não é a chave do primeiro certificado; se há uma cadeia, o seu vem antes dela",
+            "is not the first certificate's key; if there is a chain, your own goes before it";
     }
 }
 

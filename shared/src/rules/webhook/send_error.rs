@@ -156,9 +156,9 @@ impl SendError {
             ),
             Self::TokenRefused => language.pick(
                 "O servidor de tokens OAuth não deu um token bearer. Confira o id, o secret, o \
-                 escopo e o método.",
+                 escopo e o método, e se a URL é a que responde com um access_token.",
                 "The OAuth token server gave no bearer token. Check the client's id, secret, scope \
-                 and method.",
+                 and method, and that the URL is the one that replies with an access_token.",
             ),
             Self::AwsOff => language.pick(
                 "O envio para contas da AWS foi desligado. Fale com o suporte.",
@@ -206,9 +206,9 @@ impl SendError {
             ),
             Self::CertificateName => language.pick(
                 "O certificado do servidor é de outro nome. Emita um que inclua o nome usado na \
-                 URL.",
+                 URL, em subjectAltName.",
                 "The server's certificate is for another name. Issue one that covers the host in \
-                 the URL.",
+                 the URL, in its subjectAltName.",
             ),
         }
     }

@@ -34,9 +34,9 @@ const USUAL_PERIOD: Duration = Duration::from_hours(7 * 24);
 /// The card that offers a back-fill to a webhook that has just been created.
 pub(super) fn offer_to_new(visit: &Visit, webhook: &WebhookView) -> Markup {
     let text = visit.say(
-        "Este webhook recebe os eventos de agora em diante. Quando seu servidor estiver pronto, \
+        "Este webhook recebe os eventos de agora em diante. Quando você estiver pronto, \
          ele pode receber também os anteriores que estão guardados.",
-        "This webhook gets events from now on. Once your server is ready, it can also have the \
+        "This webhook gets events from now on. Once you are ready, it can also have the \
          earlier ones that are kept.",
     );
     html! {

@@ -149,7 +149,10 @@ impl Form<'_> {
         if field != "filter" {
             refusal.field.retain(|step| step.parse::<usize>().is_err());
         }
-        html! { p.error id=[self.error_id(field)] { (refusal.message(self.visit.language)) } }
+        let message = refusal.message(self.visit.language);
+        // The stylesheet capitalises a message, unless it starts with the user's own text.
+        let quotes = message.starts_with('"');
+        html! { p.error id=[self.error_id(field)] data-quotes[quotes] { (message) } }
     }
 
     /// Puts a label, a hint and any error around a control.

@@ -12,15 +12,12 @@ pub(crate) fn how_to_poll(visit: &Visit, webhook: &WebhookView) -> Markup {
         return Markup::default();
     }
     let action = format!("/webhooks/{}/poll-key", webhook.id);
-    let label = visit.say(
-        "Criar uma chave só para consultá-lo",
-        "Create a key that only polls it",
-    );
+    let label = visit.say("Criar chave de consulta", "Create a key that only polls it");
     html! {
         div.card.stack #polling {
             h2 { (visit.say("Como buscar as entregas", "How to fetch its deliveries")) }
-            (poll_examples(visit, webhook))
             @if visit.can_manage() { (visit.post_button(&action, "", label)) }
+            (poll_examples(visit, webhook))
         }
     }
 }

@@ -3,12 +3,14 @@
 use maud::{Markup, html};
 use pombo_shared::{
     operations::views::WebhookView,
-    rules::signing::{
-        Signing,
-        scheme::{KeyForm, Scheme, TimeUnit},
-        template::Slot,
+    rules::{
+        signing::{
+            Signing,
+            scheme::{KeyForm, Scheme, TimeUnit},
+            template::Slot,
+        },
+        webhook::aws_target::{Resource, Service},
     },
-    rules::webhook::aws_target::{Resource, Service},
 };
 
 use super::{
@@ -32,13 +34,17 @@ pub(crate) fn how_to_verify(visit: &Visit, webhook: &WebhookView) -> Markup {
     if sends_to_bus(webhook) {
         return why_unsigned(visit);
     }
+    let kind = Kind::of(webhook);
     let instructions = if let Some(key) = &webhook.public_key {
         with_public_key(visit, webhook, key)
     } else if webhook.signing != Signing::Custom {
-        snippets(&RECEIVERS.map(|(language, source)| (language, snippet(source, webhook.signing))))
+        snippets(
+            kind,
+            &RECEIVERS.map(|(language, source)| (language, snippet(source, webhook.signing))),
+        )
     } else if let Ok(scheme) = visit.services.settings.schemes.get(webhook.signing) {
         html! {
-            (snippets(&custom_verifiers(scheme)))
+            (snippets(kind, &custom_verifiers(scheme)))
             details name="snippet" {
                 summary { (visit.say("Em outra linguagem", "In another language")) }
                 div.stack { (in_words(visit, scheme)) }
@@ -47,7 +53,7 @@ pub(crate) fn how_to_verify(visit: &Visit, webhook: &WebhookView) -> Markup {
     } else {
         Markup::default()
     };
-    let (title, advice) = match Kind::of(webhook) {
+    let (title, advice) = match kind {
         Kind::Url => (
             visit.say("Verifique cada requisição", "Verify each request"),
             visit.say(
@@ -69,10 +75,10 @@ pub(crate) fn how_to_verify(visit: &Visit, webhook: &WebhookView) -> Markup {
             visit.say(
                 "Passe a este código o corpo da mensagem, e os seus atributos como cabeçalhos. Em \
                  Node.js, ponha os nomes em minúsculas. Uma mensagem pode esperar na fila, então \
-                 admita um timestamp tão antigo quanto essa espera.",
+                 o timestamp pode ter até 14 dias. No SNS, ative a entrega de mensagens brutas.",
                 "Give this code the message's body, and its attributes as the headers. In \
                  Node.js, put their names in lower case. A message may wait in its queue, so \
-                 allow a timestamp as old as that wait.",
+                 its timestamp may be 14 days old. With SNS, turn on raw message delivery.",
             ),
         ),
     };
@@ -121,12 +127,17 @@ fn with_public_key(visit: &Visit, webhook: &WebhookView, key: &str) -> Markup {
 }
 
 /// The scheme's code in each language, with the first one open.
-fn snippets(by_language: &[(&str, String)]) -> Markup {
+fn snippets(kind: Kind, by_language: &[(&str, String)]) -> Markup {
+    // The code allows a request 300 seconds, and a message may wait in SQS for 14 days.
+    let suited = |source: &str| match kind {
+        Kind::Aws => source.replace("<= 300", "<= 1_209_600"),
+        Kind::Url | Kind::Poll => source.to_owned(),
+    };
     html! {
         @for (position, (language, source)) in by_language.iter().enumerate() {
             details name="snippet" open[position == 0] {
                 summary { (language) }
-                pre tabindex="0" { (source) }
+                pre tabindex="0" { (suited(source)) }
             }
         }
     }

@@ -8,17 +8,6 @@ use serde_json::Value;
 use super::lines::Line;
 use crate::cli::proofs::{PROOFS, description, how_to_fill_in, is_description};
 
-/// The command without the arguments that it only describes, which the stack would refuse.
-pub(super) fn without_descriptions(command: &Value) -> Value {
-    let mut command = command.clone();
-    if let Some(arguments) = command.as_object_mut() {
-        arguments.retain(|name, given| {
-            !(PROOFS.contains(&name.as_str()) && is_description(name, given))
-        });
-    }
-    command
-}
-
 impl Line {
     /// Refuses a line that lacks something which a new webhook needs.
     pub(super) fn check_is_whole(&self) -> Result<()> {

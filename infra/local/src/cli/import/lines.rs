@@ -6,12 +6,12 @@ use anyhow::{Context, Result, bail};
 use pombo_shared::base::text::digest;
 use serde_json::{Value, json};
 
-use super::{Import, command::flag, left_out::without_descriptions};
+use super::{Import, command::flag};
 use crate::cli::{
     admin_function::{AdminFunction, next_batch},
     input::{Input, Refusals},
     json_file::Entry,
-    proofs::PROOFS,
+    proofs::{PROOFS, without_descriptions},
 };
 
 /// How the uid of a line that gives none begins.

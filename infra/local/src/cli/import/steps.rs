@@ -1,7 +1,8 @@
 //! Runs the commands that a plan asks for.
 
 use anyhow::{Context, Result, ensure};
-use futures::{StreamExt, TryStreamExt, stream};
+use futures::{StreamExt, stream};
+use pombo_shared::base::text::printable;
 use serde_json::{Value, json};
 
 use super::{
@@ -15,13 +16,15 @@ use crate::cli::{
     table::cell,
 };
 
-/// Takes every step. `plan` has a list for each company, whose steps are taken in order.
+/// Takes every step. `plan` has a list for each company, whose steps are taken in order. A line
+/// that fails stops the rest of its company's, and no other company's.
 pub(super) async fn carry_out(admin: &AdminFunction, plan: &[Vec<Step<'_>>]) -> Result<()> {
-    let progress = progress_bar("importing", plan.iter().flatten().count() as u64)?;
+    let total = plan.iter().flatten().count() as u64;
+    let progress = progress_bar("importing", total)?;
     let of_company = async |steps: &Vec<Step>| {
         for step in steps {
-            let advice = || format!("line {}; run the import again to go on", step.line.number);
-            let reply = take_step(admin, step).await.with_context(advice)?;
+            let place = || format!("line {}", step.line.number);
+            let reply = take_step(admin, step).await.with_context(place)?;
             for warning in reply["warnings"].as_array().into_iter().flatten() {
                 let number = step.line.number;
                 let (field, message) = (cell(&warning["field"]), cell(&warning["message"]));
@@ -31,13 +34,22 @@ pub(super) async fn carry_out(admin: &AdminFunction, plan: &[Vec<Step<'_>>]) -> 
         }
         Ok(())
     };
-    let done = stream::iter(plan)
+    let results: Vec<Result<()>> = stream::iter(plan)
         .map(of_company)
         .buffer_unordered(COMPANIES_AT_ONCE)
-        .try_collect()
+        .collect()
         .await;
+    let done = progress.position();
     progress.finish_and_clear();
-    done
+
+    for cause in results.into_iter().filter_map(Result::err) {
+        eprintln!("{}", printable(&format!("{cause:#}")));
+    }
+    ensure!(
+        done == total,
+        "{done} of {total} lines are done; mend the cause, and run the import again to go on"
+    );
+    Ok(())
 }
 
 /// Returns the command's reply, or null if the step needs none.
