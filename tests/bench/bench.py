@@ -12,6 +12,7 @@ from pathlib import Path
 import hanging
 import isolation
 import local
+import order
 import payloads
 import plot
 import prices
@@ -135,9 +136,13 @@ def fairness(_count: int) -> Json:
     return isolation.measure(BUILD / "pombo")
 
 
+def order_by_key(_count: int) -> Json:
+    return order.measure(BUILD / "pombo")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--quick", action="store_true", help="500 events instead of 2,000, and no isolation scenario")
+    parser.add_argument("--quick", action="store_true", help="500 events instead of 2,000, and no isolation or order")
     parser.add_argument("--json", action="store_true", help="end with all figures as one line of JSON")
     parser.add_argument("--plot", metavar="FILE", help="draw the monthly bill")
     parser.add_argument("--events", type=Path, metavar="FILE", help="measure only cost and CPU, on these JSON Lines")
@@ -154,7 +159,7 @@ def main() -> None:
             extremes,
             growth,
             on_one_machine,
-            *([] if options.quick else [fairness]),
+            *([] if options.quick else [fairness, order_by_key]),
         ]
     figures: Json = {}
     for measure in measures:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from browser import look, open_tab, press
 from playwright.sync_api import Page, expect
-from support import Dev, event, eventually
+from support import Dev, Receiver, event, eventually
 
 SHORTENED = {"POMBO_RETRY_SCHEDULE": "1s", "POMBO_SUSPEND_AFTER_EVENTS": "2", "POMBO_SUSPEND_AFTER": "1s"}
 
@@ -227,9 +227,9 @@ def copied(page: Page, group: str) -> str:
     return page.evaluate("navigator.clipboard.readText()")
 
 
-def test_the_aws_set_up_a_poller_and_a_client_certificate(page: Page, tmp_path: Path) -> None:
+def test_the_aws_set_up_a_poller_and_a_client_certificate(page: Page, receiver: Receiver, tmp_path: Path) -> None:
     queue = "arn:aws:sqs:us-east-1:111122223333:orders"
-    with Dev(tmp_path, POMBO_AWS_DESTINATIONS="true") as dev:
+    with Dev(tmp_path, POMBO_AWS_DESTINATIONS="true", POMBO_AWS_ENDPOINT=receiver.url) as dev:
         dev.command("putMember", email="ana@example.com", manageIntegrations=True, language="en")
         page.goto(dev.command("createPortalLink", email="ana@example.com")["url"])
         press(page, "Sign in")
@@ -296,3 +296,29 @@ def test_the_aws_set_up_a_poller_and_a_client_certificate(page: Page, tmp_path: 
         look(page, "proofs-webhook")
         open_tab(page, "Audit")
         look(page, "proofs-audit")
+
+
+def test_a_key_that_is_held_up_and_a_delivery_that_waits(page: Page, receiver: Receiver, tmp_path: Path) -> None:
+    key = "k" * 128
+    receiver.status = 500
+    with Dev(tmp_path, POMBO_RETRY_SCHEDULE="1h") as dev:
+        dev.command("putMember", email="ana@example.com", manageIntegrations=True, language="en")
+        dev.command("createWebhook", url=receiver.url, eventType="DocumentSigned", name="Ledger", ordered=True)
+        for number in range(3):
+            dev.command("publishEvent", event=event(42, f"e{number}", orderingKey=key))
+        [first] = eventually(lambda: dev.command("listDeliveries", status="retrying")["items"])
+        waiting, _ = dev.command("listDeliveries", status="pending")["items"]
+        page.goto(dev.command("createPortalLink", email="ana@example.com")["url"])
+        press(page, "Sign in")
+
+        press(page, "Ledger")
+        expect(page.get_by_role("heading", name="Keys that are held up")).to_be_visible()
+        expect(page.get_by_role("listitem").filter(has_text=key)).to_contain_text("2 waiting")
+        look(page, "order-webhook")
+
+        page.goto(f"{dev.addresses['portalUrl']}/logs/{waiting['id']}")
+        notice = page.get_by_text("waits for an earlier one")
+        expect(notice).to_be_visible()
+        look(page, "order-waiting")
+        notice.get_by_role("link").click()
+        expect(page).to_have_url(re.compile(f"/logs/{first['id']}$"))

@@ -6,15 +6,13 @@ The emulator's account is never in the SES sandbox or short of concurrency, so a
 import http.client
 import http.server
 import json
-import os
-import subprocess
 import threading
 from datetime import UTC, datetime, timedelta
 
 import pytest
 import trustme
 from emulator import SENDER
-from support import POMBO
+from operator_cli import Operator
 
 SANDBOX = """<GetSendQuotaResponse xmlns="http://ses.amazonaws.com/doc/2010-12-01/"><GetSendQuotaResult>
 <Max24HourSend>200.0</Max24HourSend><MaxSendRate>1.0</MaxSendRate></GetSendQuotaResult></GetSendQuotaResponse>"""
@@ -23,17 +21,7 @@ NEW_ACCOUNT = json.dumps({"AccountLimit": {"ConcurrentExecutions": 10, "Unreserv
 
 @pytest.fixture(scope="module")
 def doctor(aws, stack):
-    key, secret = aws.key_with(stack.outputs["OperatorPolicyArn"])
-
-    def findings(*arguments, endpoint=aws.url, key=key, secret=secret):
-        environment = {"AWS_ENDPOINT_URL": endpoint, "AWS_ACCESS_KEY_ID": key, "AWS_SECRET_ACCESS_KEY": secret}
-        command = [POMBO, "doctor", "--stack", stack.name, *arguments]
-        ran = subprocess.run(command, env=os.environ | environment, capture_output=True, text=True, check=False)
-        found = [line.strip() for line in ran.stdout.splitlines() if line.startswith(" ")]
-        assert (ran.returncode == 0) == (not found) and "ok " in ran.stdout, ran
-        return found
-
-    return findings
+    return Operator(aws, stack).findings
 
 
 def test_a_sound_stack_has_no_finding_and_its_event_arrives(stack, doctor, receiver):
@@ -160,12 +148,7 @@ def test_alarms_that_reach_nobody(aws, stack, doctor):
 
 
 def test_status_counts_every_queue_with_only_the_operators_policy(aws, stack):
-    key, secret = aws.key_with(stack.outputs["OperatorPolicyArn"])
-    environment = {"AWS_ENDPOINT_URL": aws.url, "AWS_ACCESS_KEY_ID": key, "AWS_SECRET_ACCESS_KEY": secret}
-    command = [POMBO, "status", "--json", "--function", stack.outputs["AdminFunctionName"]]
+    queues = Operator(aws, stack).queues()
 
-    ran = subprocess.run(command, env=os.environ | environment, capture_output=True, text=True, check=True)
-
-    queues = json.loads(ran.stdout)["queues"]
     assert [queue["fault"] for queue in queues] == [None] * 6
     assert [queue["name"] for queue in queues if queue["deadLetters"] is None] == ["rejected"]

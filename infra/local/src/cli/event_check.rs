@@ -5,7 +5,8 @@ use pombo_shared::{
     base::{ids::CompanyId, variables::Variables},
     rules::{
         event::{
-            EventType,
+            BodyForm, EventType, OrderingKey,
+            built_in::Preset,
             catalogue::{Catalogue, TypeDetails},
             intake::{Arrival, Intake},
             samples::sample,
@@ -84,6 +85,26 @@ impl Checker {
     }
 }
 
+/// The `orderingKey` of a message that has passed its check, read as ingest reads it.
+pub(super) fn ordering_key(message: &str) -> Option<OrderingKey> {
+    // These settings refuse the least. They lack a stack's `POMBO_COMPANY_FIELD`, but the events
+    // that need it have no key.
+    let intake = Intake {
+        body: BodyForm::Data,
+        preset: Preset::Off,
+        ..Intake::default()
+    };
+    let event = intake.parse(message, arrival_now(), &|name| Ok(name.clone()));
+    event.ok()?.ordering_key
+}
+
+fn arrival_now() -> Arrival<'static> {
+    Arrival {
+        message_id: "the-sqs-message-id",
+        sent_at: system_clock()().timestamp(),
+    }
+}
+
 async fn check_on_stack(admin: &AdminFunction, messages: &[&str]) -> Result<Vec<Result<Accepted>>> {
     let command = json!({"command": "checkEvents", "messages": messages});
     let reply = admin.run(&command).await?;
@@ -113,10 +134,7 @@ fn check_alone(
         Err(_) if is_allowed(name) => Ok(name.clone()),
         resolved => resolved,
     };
-    let arrival = Arrival {
-        message_id: "the-sqs-message-id",
-        sent_at: system_clock()().timestamp(),
-    };
+    let arrival = arrival_now();
 
     let check = |message: &&str| {
         let event = intake.parse(message, arrival, &resolve)?;

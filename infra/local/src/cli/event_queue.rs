@@ -2,7 +2,10 @@
 
 use anyhow::{Context, Result, bail};
 use aws_sdk_sqs::{Client, types::SendMessageBatchRequestEntry};
-use pombo_shared::rules::event::MAX_EVENT_BYTES;
+use pombo_shared::{
+    aws::keyring::random,
+    rules::event::{MAX_EVENT_BYTES, OrderingKey},
+};
 use url::Url;
 
 use super::json_file::Entry;
@@ -16,7 +19,11 @@ const MAX_BATCH_BYTES: usize = MAX_EVENT_BYTES;
 pub(super) struct EventQueue {
     sqs: Client,
     url: Url,
-    batch: Vec<Entry>,
+    batch: Vec<(Entry, Option<OrderingKey>)>,
+}
+
+pub(super) fn is_fifo(queue: &Url) -> bool {
+    queue.path().rsplit('.').next() == Some("fifo")
 }
 
 impl EventQueue {
@@ -40,29 +47,36 @@ impl EventQueue {
         }
     }
 
-    /// Adds an event to the batch. If it does not fit, the batch is sent first.
-    pub(super) async fn add(&mut self, event: Entry) -> Result<()> {
-        let batch_bytes: usize = self.batch.iter().map(|event| event.text.len()).sum();
+    /// Adds an event to the batch. If it does not fit, the batch is sent first. A FIFO queue
+    /// needs the event's key.
+    pub(super) async fn add(&mut self, event: Entry, key: Option<OrderingKey>) -> Result<()> {
+        let batch_bytes: usize = self.batch.iter().map(|(event, _)| event.text.len()).sum();
         let is_too_large = batch_bytes + event.text.len() > MAX_BATCH_BYTES;
         if self.batch.len() == MAX_BATCH_EVENTS || is_too_large {
             self.flush().await?;
         }
-        self.batch.push(event);
+        self.batch.push((event, key));
         Ok(())
     }
 
     /// Sends the batch, if there is one.
     pub(super) async fn flush(&mut self) -> Result<()> {
-        let Some(first_line) = self.batch.first().map(|event| event.line) else {
+        let Some(first_line) = self.batch.first().map(|(event, _)| event.line) else {
             return Ok(());
         };
         let mut request = self.sqs.send_message_batch().queue_url(self.url.as_str());
-        for (position, event) in self.batch.drain(..).enumerate() {
-            let entry = SendMessageBatchRequestEntry::builder()
+        for (position, (event, key)) in self.batch.drain(..).enumerate() {
+            let mut entry = SendMessageBatchRequestEntry::builder()
                 .id(position.to_string())
-                .message_body(event.text)
-                .build()?;
-            request = request.entries(entry);
+                .message_body(event.text);
+            if let Some(key) = key.filter(|_| is_fifo(&self.url)) {
+                // Not the event's id, or SQS would drop in silence a mended event that is published
+                // again. Ingest knows a true repeat.
+                entry = entry
+                    .message_group_id(key.as_str())
+                    .message_deduplication_id(hex::encode(random::<16>()?));
+            }
+            request = request.entries(entry.build()?);
         }
 
         let stopped = || {

@@ -16,8 +16,8 @@ use url::Url;
 
 use super::{
     admin_function::{Target, next_batch},
-    event_check::{Accepted, Checker, UnknownTypes},
-    event_queue::EventQueue,
+    event_check::{Accepted, Checker, UnknownTypes, ordering_key},
+    event_queue::{EventQueue, is_fifo},
     input::{Input, Refusals},
     json_file::Entry,
     style::counted,
@@ -53,19 +53,66 @@ impl Publish {
         let checker = self.checker().await?;
         let input = self.input(&checker).await?;
         if self.dry_run {
-            self.check(&checker, &input).await?;
-            return Ok(());
+            return self.check(&checker, &input).await;
         }
 
         let url = self.events_queue_url()?;
-        let total = self.check(&checker, &input).await?;
+        self.check(&checker, &input).await?;
 
+        match self.queue_url {
+            Some(_) => self.send_to_one_queue(&input, url).await,
+            None => self.send_to_local_stack(&input, url).await,
+        }
+    }
+
+    /// Sends every event to the queue that the user named.
+    async fn send_to_one_queue(&self, input: &Input, url: Url) -> Result<()> {
         let mut queue = EventQueue::at(url.clone()).await;
-        for event in self.events(&input, "sending")? {
-            queue.add(event?).await?;
+        let (mut total, mut with_key) = (0, 0);
+        for event in self.events(input, "sending")? {
+            let event = event?;
+            let key = ordering_key(&event.text);
+            total += 1;
+            with_key += usize::from(key.is_some());
+            queue.add(event, key).await?;
         }
         queue.flush().await?;
-        super::print(&format!("Published {} to {url}", counted(total, "event")))
+
+        if with_key > 1 && !is_fifo(&url) {
+            eprintln!(
+                "warning: {with_key} events have an orderingKey, and a standard queue does not \
+                 keep their order; the stack's OrderedEventsQueueUrl does"
+            );
+        }
+        report(total, &url)
+    }
+
+    /// Sends the events that have a key to the FIFO queue, which keeps their order, and the others
+    /// to the queue at `url`.
+    async fn send_to_local_stack(&self, input: &Input, url: Url) -> Result<()> {
+        let local = self.target.data_dir.running_stack()?;
+        let fifo_url: Url = local.ordered_events_queue_url.parse()?;
+        let mut standard = EventQueue::at(url.clone()).await;
+        let mut fifo = EventQueue::at(fifo_url.clone()).await;
+
+        let (mut without_key, mut with_key) = (0, 0);
+        for event in self.events(input, "sending")? {
+            let event = event?;
+            let key = ordering_key(&event.text);
+            let (queue, other, count) = match key {
+                Some(_) => (&mut fifo, &mut standard, &mut with_key),
+                None => (&mut standard, &mut fifo, &mut without_key),
+            };
+            // Only one batch waits at a time, so that a failure can name the first unsent line.
+            other.flush().await?;
+            queue.add(event, key).await?;
+            *count += 1;
+        }
+        standard.flush().await?;
+        fifo.flush().await?;
+
+        report(without_key, &url)?;
+        report(with_key, &fifo_url)
     }
 
     /// The sample event, if one is asked for, or else the file.
@@ -93,9 +140,10 @@ impl Publish {
     async fn checker(&self) -> Result<Checker> {
         let local = self.target.data_dir.running_stack().ok();
         let is_for_local = local.is_some_and(|it| {
+            let queues = [it.events_queue_url, it.ordered_events_queue_url];
             self.queue_url
                 .as_ref()
-                .is_none_or(|url| url.as_str() == it.events_queue_url)
+                .is_none_or(|url| queues.contains(&url.to_string()))
         });
         if is_for_local || self.target.function.is_some() {
             return Ok(Checker::Stack(Box::new(self.target.connect().await?)));
@@ -107,8 +155,8 @@ impl Publish {
         }
     }
 
-    /// Reports every refusal, and returns how many events there are if none is refused.
-    async fn check(&self, checker: &Checker, input: &Input) -> Result<usize> {
+    /// Reports every refusal, and fails if there is one.
+    async fn check(&self, checker: &Checker, input: &Input) -> Result<()> {
         let mut events = self.events(input, "checking")?;
         let mut refusals = Refusals::default();
         let mut accepted = 0;
@@ -121,7 +169,7 @@ impl Publish {
 
             for entry in batch {
                 let body = entry.and_then(|entry| {
-                    self.accepted_body(results.next())
+                    self.accepted_body(&entry, results.next())
                         .with_context(|| format!("line {}", entry.line))
                 });
                 match body {
@@ -136,11 +184,12 @@ impl Publish {
 
         refusals.end("nothing was sent")?;
         ensure!(accepted > 0, "the input holds no events");
-        Ok(accepted)
+        Ok(())
     }
 
-    /// The body from an event's check. Fails if it was refused, or is of another company.
-    fn accepted_body(&self, result: Option<Result<Accepted>>) -> Result<String> {
+    /// The body from an event's check. Fails if it was refused, is of another company, or does not
+    /// suit the queue.
+    fn accepted_body(&self, entry: &Entry, result: Option<Result<Accepted>>) -> Result<String> {
         let result = result.context("the check left it out")?;
         let event = result?;
         let is_its_own = self
@@ -151,6 +200,12 @@ impl Publish {
             is_its_own,
             "the event is of company {}, which --company does not name",
             event.company
+        );
+        // Its group would become its key, so none is made up.
+        let needs_key = self.queue_url.as_ref().is_some_and(is_fifo);
+        ensure!(
+            !needs_key || ordering_key(&entry.text).is_some(),
+            "orderingKey: is required for a FIFO queue"
         );
         Ok(event.body)
     }
@@ -191,4 +246,12 @@ impl Publish {
             .replace('\u{fffe}', "\\ufffe")
             .replace('\u{ffff}', "\\uffff")
     }
+}
+
+/// Says how many events went to a queue, if any did.
+fn report(count: usize, queue: &Url) -> Result<()> {
+    if count == 0 {
+        return Ok(());
+    }
+    super::print(&format!("Published {} to {queue}", counted(count, "event")))
 }

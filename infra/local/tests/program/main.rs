@@ -8,6 +8,7 @@ mod forward;
 mod import;
 mod large_events;
 mod listen;
+mod order;
 mod publish;
 mod queue_limits;
 mod status;

@@ -31,6 +31,7 @@ async fn it_shows_the_queues_and_the_failing_webhooks_and_says_when_that_is_only
     };
     assert_eq!((rows(&whole), rows(&part)), (2, 1), "{whole}{part}");
     assert!(whole.contains("Dead letters") && whole.contains("rejected"));
+    assert!(whole.contains("orderedEvents"), "{whole}");
     assert!(!whole.contains("There may be more"), "{whole}");
     assert!(part.contains("There may be more. `pombo admin listFailing`"));
     assert_fails(&folder.run(&["status", "--limit", "201"]).await, "1 to 200");

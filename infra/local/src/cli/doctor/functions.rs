@@ -15,6 +15,9 @@ const TRIGGERS: [(&str, &str); 5] = [
     ("JobsFunction", "JobsQueue"),
 ];
 
+/// The trigger that only a stack with `OrderedEvents=true` has.
+const ORDERED_TRIGGER: (&str, &str) = ("IngestFunction", "OrderedEventsQueue");
+
 /// An event that asks for no work, or for none that the function would not do within a minute
 /// anyway.
 fn harmless_event(function: &str) -> Value {
@@ -75,7 +78,8 @@ async fn invocation_failure(lambda: &Lambda, name: &str, function: &str) -> Opti
 pub(super) async fn triggers(stack: &Deployed) -> Result<Vec<String>> {
     let lambda = Lambda::new(&stack.aws)?;
     let mut findings = Vec::new();
-    for (function, queue) in TRIGGERS {
+    let ordered = (stack.parameter("OrderedEvents") == "true").then_some(ORDERED_TRIGGER);
+    for (function, queue) in TRIGGERS.into_iter().chain(ordered) {
         let name = stack.resource(queue)?.rsplit('/').next();
         let triggers = lambda.triggers(stack.resource(function)?).await?;
         let trigger = triggers.iter().find(|trigger| {
