@@ -9,6 +9,7 @@ from support import Receiver, event
 
 RESOURCES = {
     "OrderedEventsQueue",
+    "OrderedEventsQueuePolicy",
     "OrderedEventsDeadLetterQueue",
     "OrderedEventsTrigger",
     "OrderedEventsDeadLetterAlarm",
@@ -18,7 +19,8 @@ RESOURCES = {
 
 @pytest.fixture(scope="module")
 def ordered(aws: Emulator) -> Stack:
-    return aws.deploy("with-order", OrderedEvents="true")
+    # The emulator cannot judge a condition with a Join, so it makes the queue's policy even with no principal.
+    return aws.deploy("with-order", OrderedEvents="true", ProducerPrincipals="111122223333")
 
 
 def resources(stack: Stack) -> list[dict[str, str]]:
