@@ -197,3 +197,28 @@ async fn a_key_or_a_setting_that_cannot_be_used_is_refused() {
         "orderingKey: \"invoice 7\" may have only",
     );
 }
+
+#[tokio::test]
+async fn spare_messages_do_not_multiply_along_a_key() {
+    let app = App::start().await;
+    app.ordered_webhook(json!({})).await;
+    for number in 0..20 {
+        app.publish(keyed(&format!("a{number}"))).await;
+        app.run_batch("events").await;
+    }
+    let head = app.queued().await.remove(0);
+    for _ in 0..9 {
+        app.requeue(head.clone());
+    }
+    app.tap.take_calls();
+
+    app.advance(minutes(5)).await;
+
+    assert_eq!(app.receiver.count(), 20);
+    let calls = app.tap.take_calls();
+    let sends = calls
+        .iter()
+        .filter(|call| call.operation == "SendMessageBatch");
+    // One for each hand-over, and at most three for each spare.
+    assert!(sends.clone().count() <= 19 + 3 * 9, "{}", sends.count());
+}

@@ -48,6 +48,11 @@ async fn a_new_webhook_is_active_and_has_no_streak() {
         "previousSecretExpiresAt": null,
         "missedSince": null,
         "shadow": false,
+        "destination": null,
+        "oauth": null,
+        "clientCertificate": null,
+        "trustedAuthority": null,
+        "retrySchedule": null,
     });
     assert_eq!(webhook, expected);
     assert_eq!(

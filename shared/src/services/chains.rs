@@ -6,6 +6,7 @@ use crate::{
     rules::{
         delivery::{
             Delivery, DeliveryStatus,
+            attempt::TIME_TO_RECORD,
             chain::{Chain, HeadState},
             verdict::NotSent,
             work::{Task, Work},
@@ -24,7 +25,8 @@ impl Services {
         let delivery = deliveries.get(&head.company_id, &head.delivery_id).await?;
 
         let is_needed = match HeadState::of(head, delivery.as_ref(), self.now()) {
-            HeadState::Ended => true,
+            // Just after an attempt, its own worker is about to move the chain.
+            HeadState::Ended => !delivery.is_some_and(|it| self.was_just_attempted(head, &it)),
             HeadState::KeepsPlace => webhook.is_active(),
             HeadState::Claimed(_) => false,
             // Its job may have died between adding it to the chain and queueing it.
@@ -32,6 +34,14 @@ impl Services {
             HeadState::Unfinished => self.supersede_retry(chain, delivery, webhook).await?,
         };
         Ok(is_needed.then(|| head.clone()))
+    }
+
+    /// Whether the head's own task made an attempt a moment ago.
+    fn was_just_attempted(&self, head: &Work, delivery: &Delivery) -> bool {
+        delivery.attempts.last().is_some_and(|attempt| {
+            let is_its_own = attempt.resend_id.as_ref() == head.task.resend_id();
+            is_its_own && self.now().since(attempt.ended_at()) < TIME_TO_RECORD
+        })
     }
 
     /// Ends a retrying delivery if it is superseded, so that the newer one does not wait out its

@@ -66,7 +66,10 @@ impl Worker<'_> {
         body: Option<&str>,
     ) -> Result<NextMessages, Fault> {
         let mut next = self.claim_and_do(work, target, body).await?;
-        if let Some(target) = target {
+        // Work that comes back for another's lease moves its chain then. If it did so now as well,
+        // a spare message would become two.
+        let comes_back = next.work.as_ref().is_some_and(|it| it.task == work.task);
+        if let Some(target) = target.filter(|_| !comes_back) {
             next.next_of_key = self.orderer(work, target).after_task().await?;
         }
         Ok(next)

@@ -152,7 +152,7 @@ impl Form<'_> {
         let message = refusal.message(self.visit.language);
         // The stylesheet capitalises a message, unless it starts with the user's own text.
         let quotes = message.starts_with('"');
-        html! { p.error id=[self.error_id(field)] data-quotes[quotes] { (message) } }
+        html! { p.error data-quotes[quotes] id=[self.error_id(field)] { (message) } }
     }
 
     /// Puts a label, a hint and any error around a control.
