@@ -17,6 +17,9 @@ use pombo_shared::{
 
 /// The longest wait before a head that has ended, but is claimed, is looked at again.
 const CLAIM_PATIENCE: Duration = Duration::from_secs(3);
+/// How long a repeat's copy of the next head is delayed. Without that, a spare message would keep
+/// step with the head, and be passed on to the end of the chain.
+const COPY_DELAY: Duration = Duration::from_secs(3);
 
 /// One piece of work, with its webhook as it was read. For unordered work, nothing here makes a
 /// call.
@@ -128,10 +131,9 @@ impl Orderer<'_> {
 
     /// With order turned off, a head hands over before it goes, and so does the next.
     async fn release(&self, chain: Chain) -> Result<Moved, Fault> {
-        let id = &self.work.delivery_id;
-        match chain.head_for(id) {
+        match chain.head_for(&self.work.delivery_id) {
             Some(head) => self.hand_over(&chain, head).await,
-            None => Ok(Moved::then(chain.head_after(id).cloned())),
+            None => Ok(Moved::then(self.copy_of_next_head(&chain))),
         }
     }
 
@@ -173,8 +175,8 @@ impl Orderer<'_> {
         if !self.webhook.settings.ordered {
             return Ok(None);
         }
-        if let Some(head) = chain.head_after(&self.work.delivery_id) {
-            return Ok(Some(head.clone()));
+        if let Some(head) = self.copy_of_next_head(chain) {
+            return Ok(Some(head));
         }
         let is_behind_head = chain
             .head
@@ -184,6 +186,16 @@ impl Orderer<'_> {
             return self.next_to_hold(chain, self.work).await;
         }
         Ok(None)
+    }
+
+    /// The head, if this work's end made it so. The run that moved it may have died before it
+    /// queued it.
+    fn copy_of_next_head(&self, chain: &Chain) -> Option<Work> {
+        let head = chain.head_after(&self.work.delivery_id)?;
+        Some(Work {
+            due_at: head.due_at.max(Some(self.services.now() + COPY_DELAY)),
+            ..head.clone()
+        })
     }
 
     /// Takes up a held head again if its webhook is active.

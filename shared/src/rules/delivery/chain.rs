@@ -129,8 +129,7 @@ impl Chain {
         (head.delivery_id == *delivery).then_some(head)
     }
 
-    /// The head, if this delivery's end made it so. Whoever moved it may have died before queueing
-    /// it.
+    /// The head, if this delivery's end made it so.
     pub fn head_after(&self, delivery: &DeliveryId) -> Option<&Work> {
         let head = self.head.as_ref()?;
         (self.previous.as_ref() == Some(delivery)).then_some(head)
