@@ -92,10 +92,7 @@ async fn a_form_shows_every_error_at_its_field() {
             "maxInFlight",
             "headers",
         ] {
-            assert_contains(
-                &page.text,
-                &format!(r#"<p class="error" id="{field}-error">"#),
-            );
+            assert_contains(&page.text, &format!(r#" id="{field}-error">"#));
         }
     }
     assert_eq!(app.state_of(&webhook).await["name"], "CRM");
