@@ -313,7 +313,7 @@ def test_a_key_that_is_held_up_and_a_delivery_that_waits(page: Page, receiver: R
 
         press(page, "Ledger")
         expect(page.get_by_role("heading", name="Keys that are held up")).to_be_visible()
-        expect(page.get_by_role("listitem").filter(has_text=key)).to_contain_text("2 waiting")
+        expect(page.get_by_role("listitem").filter(has_text=key).first).to_contain_text("2 waiting")
         look(page, "order-webhook")
 
         page.goto(f"{dev.addresses['portalUrl']}/logs/{waiting['id']}")
