@@ -11,10 +11,7 @@ use pombo_shared::{
         position::Position,
         time::Expiry,
     },
-    rules::{
-        delivery::work::{Task, Work},
-        job::plan::Table,
-    },
+    rules::job::plan::Table,
     services::Services,
 };
 
@@ -61,10 +58,7 @@ async fn delete_delivery(
         return Ok(());
     }
     deliveries.delete(company, id, expires_at).await?;
-    services
-        .queues
-        .send(&Work::new(&ordered, Task::Step(0)))
-        .await
+    services.queues.send(&ordered.first_step()).await
 }
 
 /// Erases the next few slices of a company, and moves `table` and `position` on.

@@ -2,6 +2,7 @@
 //! job is too long.
 #![doc(hidden)]
 
+mod awaited;
 mod backfill;
 mod erase;
 mod resend;

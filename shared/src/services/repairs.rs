@@ -13,10 +13,7 @@ use crate::{
     },
     base::{ids::WebhookId, position::Position},
     rules::{
-        delivery::{
-            Delivery,
-            work::{Task, Work},
-        },
+        delivery::{Delivery, work::Work},
         webhook::Webhook,
     },
 };
@@ -58,7 +55,7 @@ impl Services {
         let Some(place) = delivery.chain_place() else {
             return Ok(delivery.next_work());
         };
-        let first_step = Work::new(delivery, Task::Step(0));
+        let first_step = delivery.first_step();
         let Some(chain) = self.store.chains().of_work(&first_step).await? else {
             return Ok(delivery.next_work());
         };

@@ -1,14 +1,14 @@
 //! Makes one attempt, to whichever kind of destination the webhook has.
 
 use pombo_shared::{
-    aws::fault::Fault,
+    aws::{fault::Fault, queues::without_what_sqs_refuses},
     rules::{
         delivery::{Delivery, attempt::Attempt, request::Sending, work::Task},
         webhook::destination::Destination,
     },
 };
 
-use super::{Target, Worker, exchange::Exchange, to_aws::without_what_sqs_refuses};
+use super::{Target, Worker, exchange::Exchange};
 
 impl Worker<'_> {
     /// Signs and sends. Returns the attempt, and the reply's `Retry-After` header if it had one.

@@ -18,12 +18,6 @@ use tokio::time::timeout;
 
 use super::{Worker, exchange::Sent};
 
-/// The body with two characters escaped, which JSON allows in a string and SQS does not.
-pub(super) fn without_what_sqs_refuses(body: &str) -> String {
-    body.replace('\u{fffe}', "\\ufffe")
-        .replace('\u{ffff}', "\\uffff")
-}
-
 impl Worker<'_> {
     pub(super) async fn send_to_aws(
         &self,

@@ -19,6 +19,7 @@ use pombo_shared::{
 };
 
 use super::Backfiller;
+use crate::awaited::with_deliveries;
 
 const FIRST_ATTEMPT: Task = Task::Step(0);
 
@@ -119,16 +120,11 @@ impl Backfiller<'_> {
     /// Counts the awaited deliveries whose first attempts have been recorded, and goes on awaiting
     /// the rest. Returns the work of those whose messages seem lost.
     pub(super) async fn count_attempted(&mut self, after_loss: bool) -> Result<Vec<Work>, Fault> {
-        let store = &self.services.store;
         let now = self.services.now();
         let awaited = std::mem::take(&mut self.plan.awaited);
-        let reads = awaited
-            .iter()
-            .map(|it| store.deliveries().get(&it.company_id, &it.delivery_id));
-        let deliveries = try_join_all(reads).await?;
 
         let mut lost = Vec::new();
-        for (mut awaited, delivery) in awaited.into_iter().zip(deliveries) {
+        for (mut awaited, delivery) in with_deliveries(self.services, awaited).await? {
             match delivery {
                 Some(delivery) if !delivery.has_done(&FIRST_ATTEMPT) => {
                     if after_loss || awaited.requeue_at <= now {

@@ -13,6 +13,7 @@ use pombo_shared::{
 };
 
 use super::Resender;
+use crate::awaited::with_deliveries;
 
 /// The lease of a claim under which nothing is sent.
 const BRIEF_LEASE: Duration = Duration::from_secs(20);
@@ -52,16 +53,11 @@ impl Unsent {
 impl Resender<'_> {
     /// Counts the awaited resends that have been recorded, and goes on awaiting the rest.
     pub(super) async fn count_recorded(&mut self, after_loss: bool) -> Result<StillAwaited, Fault> {
-        let store = &self.services.store;
         let now = self.services.now();
         let awaited = std::mem::take(&mut self.plan.awaited);
-        let reads = awaited
-            .iter()
-            .map(|it| store.deliveries().get(&it.company_id, &it.delivery_id));
-        let deliveries = try_join_all(reads).await?;
 
         let mut still = StillAwaited::default();
-        for (mut awaited, delivery) in awaited.into_iter().zip(deliveries) {
+        for (mut awaited, delivery) in with_deliveries(self.services, awaited).await? {
             let Some(delivery) = delivery else {
                 // It has expired, or was erased.
                 self.counts.skipped += 1;

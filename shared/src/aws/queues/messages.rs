@@ -129,8 +129,12 @@ fn versioned(content: impl Serialize) -> String {
         content,
     };
     let text = serde_json::to_string(&message).expect("Pombo's messages are all JSON");
-    // An event's body may hold these two characters, which SQS refuses unless they are escaped.
-    text.replace('\u{fffe}', "\\ufffe")
+    without_what_sqs_refuses(&text)
+}
+
+/// JSON with two characters escaped, which a string in it may hold and SQS does not allow.
+pub fn without_what_sqs_refuses(json: &str) -> String {
+    json.replace('\u{fffe}', "\\ufffe")
         .replace('\u{ffff}', "\\uffff")
 }
 

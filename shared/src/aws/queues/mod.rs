@@ -15,7 +15,7 @@ use aws_sdk_sqs::{
 use futures::future::join_all;
 use tokio::sync::Semaphore;
 
-pub use self::messages::{Message, decode};
+pub use self::messages::{Message, decode, without_what_sqs_refuses};
 use super::{clients::LazyClient, fault::Fault};
 use crate::base::{ids::CompanyId, refusal::Refusal, time::Clock, variables::Variables};
 

@@ -8,11 +8,7 @@ use crate::{
         error::Result,
         page::{self, Page},
     },
-    rules::delivery::{
-        Delivery, DeliveryStatus,
-        log_filter::LogFilter,
-        work::{Task, Work},
-    },
+    rules::delivery::{Delivery, DeliveryStatus, log_filter::LogFilter},
 };
 
 /// The most rows that one page reads.
@@ -57,7 +53,7 @@ impl ListHeldUpKeys {
                 continue;
             };
             rows_read += 1;
-            let work = Work::new(&delivery, Task::Step(0));
+            let work = delivery.first_step();
             let chain = caller.services.store.chains().of_work(&work).await?;
             if let Some(chain) = chain
                 && chain.head_for(&delivery.delivery_id).is_some()

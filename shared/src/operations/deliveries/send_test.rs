@@ -6,10 +6,7 @@ use crate::{
     operations::{caller::Caller, error::Result, views::DeliveryView},
     reasons,
     rules::{
-        delivery::{
-            Delivery,
-            work::{Task, Work},
-        },
+        delivery::Delivery,
         event::{EventType, samples::sample},
     },
 };
@@ -56,7 +53,7 @@ impl SendTest {
             .deliveries()
             .add(delivery.clone(), false)
             .await?;
-        let work = Work::new(&delivery, Task::Step(0));
+        let work = delivery.first_step();
         services.queues.send(&work).await?;
 
         Ok(DeliveryReply {

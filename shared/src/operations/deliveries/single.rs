@@ -127,7 +127,7 @@ impl Caller<'_> {
         delivery: &Delivery,
         webhook: &Webhook,
     ) -> Result<Option<DeliveryId>> {
-        let work = Work::new(delivery, Task::Step(0));
+        let work = delivery.first_step();
         let has_yet_to_go = delivery.next_step.is_some() || delivery.keeps_place();
         if !has_yet_to_go || !work.keeps_order(webhook) {
             return Ok(None);

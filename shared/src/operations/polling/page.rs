@@ -10,11 +10,7 @@ use crate::{
     aws::fault::Fault,
     operations::{error::Result, page},
     rules::{
-        delivery::{
-            Delivery, DeliveryStatus,
-            request::Sending,
-            work::{ResendId, Task},
-        },
+        delivery::{Delivery, request::Sending},
         line::Ticket,
         webhook::Webhook,
     },
@@ -117,14 +113,9 @@ async fn read_or_remove<'a>(
         store.events().body(&work.company_id, &work.event_id)
     )?;
 
-    // A bulk resend is for what was missed, and this has got through since the job found it.
-    let is_needless = |delivery: &Delivery| {
-        delivery.status == DeliveryStatus::Delivered
-            && matches!(work.task, Task::Resend(ResendId::Job(_)))
-    };
     if let (Some(delivery), Some(body)) = (delivery, body)
         && !delivery.has_done(&work.task)
-        && !is_needless(&delivery)
+        && !delivery.is_needless(&work.task)
     {
         return Ok(Some(Waiting {
             ticket,

@@ -140,6 +140,12 @@ impl Delivery {
         }
     }
 
+    /// The work of its first step, whether or not that has been done. It stands for the delivery
+    /// in its key's chain.
+    pub fn first_step(&self) -> Work {
+        Work::new(self, Task::Step(0))
+    }
+
     /// The message for the next step of the schedule, if there is one.
     pub fn next_work(&self) -> Option<Work> {
         let step = self.next_step?;

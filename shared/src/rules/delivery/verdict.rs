@@ -99,6 +99,16 @@ impl Delivery {
         has_ended_unsent && !is_dismissed && !self.test && !self.shadow && !webhook.is_deleted()
     }
 
+    /// Whether the task is a bulk resend with nothing left to do. That is for what was missed, and
+    /// this has got through, or been superseded, since the job found it.
+    pub(crate) fn is_needless(&self, task: &Task) -> bool {
+        let is_settled = matches!(
+            self.status,
+            DeliveryStatus::Delivered | DeliveryStatus::Superseded
+        );
+        is_settled && matches!(task, Task::Resend(ResendId::Job(_)))
+    }
+
     /// Decides whether a task sends this delivery. `webhook` is absent once it is erased, and so is
     /// the event's body.
     pub fn verdict(
@@ -109,12 +119,7 @@ impl Delivery {
         can_sign: bool,
         now: Time,
     ) -> Verdict {
-        // A bulk resend is for what was missed, and this has got through since the job found it.
-        let is_settled = matches!(
-            self.status,
-            DeliveryStatus::Delivered | DeliveryStatus::Superseded
-        );
-        if is_settled && matches!(task, Task::Resend(ResendId::Job(_))) {
+        if self.is_needless(task) {
             return Verdict::PassOver(NotSent::Unwanted);
         }
         let Some(webhook) = webhook else {
