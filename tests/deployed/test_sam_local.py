@@ -101,7 +101,7 @@ def test_an_outage_and_its_recovery_one_invocation_at_a_time(local):
     batch = local.take("deliveries")
     assert json.loads(batch["Records"][0]["body"]).keys() == json.loads(sample("deliver")["Records"][0]["body"]).keys()
     assert local.invoke("DeliverFunction", batch) == no_failures
-    assert "verified (forsign), answering 500" in run("docker", "logs", local.receiver)
+    assert "verified (xsign), answering 500" in run("docker", "logs", local.receiver)
 
     assert local.invoke("SuspendCheckFunction", sample("suspend-check")) == {"warned": 0, "suspended": 1}
     assert "<td>suspended</td>" in local.invoke("AdminFunction", sample("admin-widget"))
@@ -111,7 +111,7 @@ def test_an_outage_and_its_recovery_one_invocation_at_a_time(local):
     assert local.invoke("JobsFunction", local.take("jobs")) == no_failures
     for queue in ("retries", "lines"):
         assert local.invoke("DeliverFunction", local.take(queue)) == no_failures
-    assert "verified (forsign), answering 200" in run("docker", "logs", local.receiver)
+    assert "verified (xsign), answering 200" in run("docker", "logs", local.receiver)
     assert [it["status"] for it in local.command("listDeliveries")["items"]] == ["delivered"]
 
     listing = sample("portal") | {"rawPath": "/v1/webhooks"}
