@@ -1,17 +1,27 @@
-"""Publishes one event. Run it as: QUEUE_URL=... python3 producer.py"""
+"""Publishes one event. Run it as: QUEUE_URL=... python3 producer.py
+
+QUEUE_URL is the stack's EventsQueueUrl output. For `pombo dev`, it is the events queue that the program prints, and you
+also need AWS_ENDPOINT_URL_SQS=http://127.0.0.1:4780, with any keys and any region.
+"""
 
 import json
 import os
 
 import boto3
 
-event = {
-    # Derived from what happened, so that publishing again after a crash is a harmless duplicate.
-    "id": "operation-9001-member-7-signed",
-    "companyId": 42,
-    "type": "DocumentSigned",
-    "operationId": 9001,
-    "operationMemberId": 7,
-    "data": {"Id": 7, "Name": "Ana Souza", "ExternalId": "contract-77"},
-}
-boto3.client("sqs").send_message(QueueUrl=os.environ["QUEUE_URL"], MessageBody=json.dumps(event))
+
+def publish_invoice_paid() -> None:
+    event = {
+        # Store this id with what happened. If you publish the event again after a crash, it is then not sent twice.
+        "id": "evt-1",
+        "companyId": 42,
+        "type": "invoice.paid",
+        "externalId": "INV-77",
+        "data": {"total": 1200},
+    }
+    sqs = boto3.client("sqs")
+    sqs.send_message(QueueUrl=os.environ["QUEUE_URL"], MessageBody=json.dumps(event))
+
+
+if __name__ == "__main__":
+    publish_invoice_paid()

@@ -1,8 +1,11 @@
-"""The example producers and receivers, run against the local stack."""
+"""The example producers and receivers, and the recipe for testing a backend, run against the local stack."""
 
 import hmac
 import http.client
+import json
 import os
+import re
+import shutil
 import subprocess
 import sys
 import time
@@ -18,10 +21,7 @@ RECEIVERS = {
     "node": ["node", ROOT / "functions/portal/receivers/receiver.mjs"],
     "rust": [POMBO.with_name("example-receiver")],
 }
-PRODUCERS = {
-    "DocumentSigned": [sys.executable, ROOT / "examples/producer.py"],
-    "DocumentReady": [POMBO.with_name("example-producer")],
-}
+INVOICE = json.loads(re.search(r"^echo '(.*)' \| pombo publish$", (ROOT / "README.md").read_text(), re.M)[1])
 
 
 @pytest.fixture
@@ -30,14 +30,55 @@ def dev(tmp_path):
         yield dev
 
 
-@pytest.mark.parametrize("event_type", PRODUCERS)
-def test_a_producers_event_is_delivered(dev, receiver, event_type):
-    dev.command("createWebhook", url=receiver.url, eventType=event_type)
-    stack = {"QUEUE_URL": dev.addresses["eventsQueueUrl"], "AWS_ENDPOINT_URL": dev.addresses["sqsEndpoint"]}
+def producer(language, folder):
+    """The command that runs an example producer. Node's gets a stand-in for its SDK."""
+    if language == "python":
+        return [sys.executable, ROOT / "examples/producer.py"]
+    if language == "rust":
+        return [POMBO.with_name("example-producer")]
+    package = folder / "node_modules/@aws-sdk/client-sqs"
+    package.mkdir(parents=True)
+    (package / "package.json").write_text('{"exports": "./index.mjs"}')
+    shutil.copy(ROOT / "tests/deployed/client_sqs_stand_in.mjs", package / "index.mjs")
+    return ["node", shutil.copy(ROOT / "examples/producer.mjs", folder)]
 
-    subprocess.run(PRODUCERS[event_type], env=os.environ | stack, check=True)
 
-    assert b'"ExternalId":"contract-77"' in eventually(lambda: receiver.requests)[0].body
+@pytest.mark.parametrize("language", ["python", "node", "rust"])
+def test_a_producer_publishes_the_readmes_invoice(dev, receiver, tmp_path, language):
+    dev.command("createWebhook", url=receiver.url, eventTypes=["invoice.*"])
+    stack = {"QUEUE_URL": dev.addresses["eventsQueueUrl"], "AWS_ENDPOINT_URL_SQS": dev.addresses["sqsEndpoint"]}
+
+    subprocess.run(producer(language, tmp_path), env=os.environ | stack, check=True)
+
+    assert json.loads(eventually(lambda: receiver.requests)[0].body)["data"] == INVOICE["data"]
+    # Only an event that is equal in every field is a duplicate.
+    assert dev.command("publishEvent", companyId=None, event=INVOICE)["event"]["outcome"] == "duplicate"
+
+
+def run_recipe(folder, backend):
+    """Runs pytest on the two files of docs/testing.md, with `backend` as the text of producer.py."""
+    fixture, test = re.findall(r"^```python\n(.*?)^```", (ROOT / "docs/testing.md").read_text(), re.M | re.S)
+    (folder / "conftest.py").write_text(fixture)
+    (folder / "test_invoices.py").write_text(test)
+    (folder / "producer.py").write_text(backend)
+    environment = os.environ | {"PATH": f"{POMBO.parent}:{os.environ['PATH']}"}
+    command = [sys.executable, "-m", "pytest", "--basetemp", folder / "temporary"]
+    return subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
+
+
+def test_the_recipe_passes_a_backend_that_is_right(tmp_path):
+    result = run_recipe(tmp_path, (ROOT / "examples/producer.py").read_text())
+
+    assert result.returncode == 0 and "1 passed" in result.stdout, result.stdout
+
+
+def test_the_recipe_fails_a_backend_whose_event_is_refused_and_says_why(tmp_path):
+    misspelt = (ROOT / "examples/producer.py").read_text().replace('"externalId"', '"extrenalId"')
+
+    result = run_recipe(tmp_path, misspelt)
+
+    assert "1 failed" in result.stdout, result.stdout
+    assert re.search("AssertionError: .*extrenalId", result.stdout), result.stdout
 
 
 @pytest.mark.parametrize("signing", ["forsign", "xsign", "standard"])
