@@ -9,8 +9,8 @@ Description: Pombo, webhook delivery with no server
 Metadata: { cfn-lint: { config: { ignore_checks: [W1030, W1031, W1100] } } }
 
 # Search for "==" to go from one part of Resources to the next:
-#   The check, Functions, The ways into the portal, Roles, Policies to attach to your own roles,
-#   Queues, Data, Alarms, The console
+#   The check, Functions, The ways into the portal, The way into Svix's API, Roles,
+#   Policies to attach to your own roles, Queues, Data, Alarms, The console
 
 Parameters:
   # Settings. Each is also in Globals, and in the check.
@@ -145,6 +145,11 @@ Parameters:
     Description: Lets a webhook send to a queue, a topic or a bus in its company's own AWS account. This alone lets the stack assume roles.
     Default: "false"
     AllowedValues: ["true", "false"]
+  SvixApi:
+    Type: String
+    Description: Answers Svix's API at the output SvixApiUrl, for tokens from createOperatorKey.
+    Default: "false"
+    AllowedValues: ["true", "false"]
   BrandName:
     Type: String
     Description: Your product's name, for the panel, the mails and the OpenAPI document.
@@ -250,6 +255,13 @@ Parameters:
     Description: Closes the portal's other addresses, so that the domain is the only way in.
     Default: "false"
     AllowedValues: ["true", "false"]
+
+  # Svix's API
+  SvixApiRate:
+    Type: Number
+    Description: The most requests a second that Svix's API takes, from all tokens together. Svix's clients do not retry the rest.
+    Default: 200
+    MinValue: 1
 
   # Running it
   OutboundSubnetIds:
@@ -370,6 +382,7 @@ Conditions:
   HasOtherSenders: !Or [!Condition HasTopics, !Condition HasRules, !Condition HasProducerPrincipals]
   IsSending: !Equals [!Ref SendingPaused, "false"]
   HasAwsDestinations: !Equals [!Ref AwsDestinations, "true"]
+  HasSvixApi: !Equals [!Ref SvixApi, "true"]
   HasOrderedEvents: !Equals [!Ref OrderedEvents, "true"]
   HasOrderedProducerPrincipals: !And [!Condition HasOrderedEvents, !Condition HasProducerPrincipals]
   HasTestEvents: !Not [!Equals [!Ref TestEvents, none]]
@@ -417,6 +430,7 @@ Globals:
         POMBO_SEND_MAIL: !Ref SendMail
         POMBO_KEEP_UNMATCHED: !Ref KeepUnmatched
         POMBO_AWS_DESTINATIONS: !Ref AwsDestinations
+        POMBO_SVIX_API: !Ref SvixApi
         POMBO_BRAND_NAME: !Ref BrandName
         POMBO_BRAND_COLOR: !Ref BrandColor
         POMBO_BRAND_LOGO_URL: !Ref BrandLogoUrl
@@ -500,6 +514,7 @@ Resources:
         SendMail: !Ref SendMail
         KeepUnmatched: !Ref KeepUnmatched
         AwsDestinations: !Ref AwsDestinations
+        SvixApi: !Ref SvixApi
         BrandName: !Ref BrandName
         BrandColor: !Ref BrandColor
         BrandLogoUrl: !Ref BrandLogoUrl
@@ -645,7 +660,7 @@ Resources:
       Description: 'Runs one command. Try {"command": "help"}'
       CodeUri: ..
       Role: !GetAtt AdminRole.Arn
-      Environment:
+      Environment: &makes_links
         Variables:
           POMBO_PORTAL_URL: !If
             - HasPortalDomain
@@ -672,13 +687,28 @@ Resources:
       BuildMethod: rust-cargolambda
       BuildProperties: { Binary: pombo-portal }
     Properties:
-      Description: Serves the developer panel and the REST API
+      Description: Serves the panel and the REST API
       CodeUri: ..
       Role: !GetAtt PortalRole.Arn
       # An HTTP API waits for 30 s.
       Timeout: 29
       # A function URL has no throttle, so only this keeps its callers from the concurrency that deliver needs.
       ReservedConcurrentExecutions: !If [LimitsPortalConcurrency, !Ref PortalUrlConcurrency, !Ref AWS::NoValue]
+
+  SvixApiFunction:
+    Type: AWS::Serverless::Function
+    DependsOn: ParametersAndArchitectureCheck
+    Condition: HasSvixApi
+    Metadata:
+      BuildMethod: rust-cargolambda
+      BuildProperties: { Binary: pombo-svix-api }
+    Properties:
+      Description: Answers Svix's API
+      CodeUri: ..
+      Role: !GetAtt SvixApiRole.Arn
+      # An HTTP API waits for 30 s, and an idempotency key is held for as long.
+      Timeout: 29
+      Environment: *makes_links
 
   JobsFunction:
     Type: AWS::Serverless::Function
@@ -776,6 +806,46 @@ Resources:
     Type: AWS::ApiGatewayV2::ApiMapping
     Condition: HasPortalDomain
     Properties: { ApiId: !Ref PortalApi, DomainName: !Ref PortalApiDomain, Stage: !Ref PortalApiStage }
+
+  # == The way into Svix's API ==
+  # The function checks each token itself. Some clients drop a path's prefix, so it has a host of its own.
+
+  SvixHttpApi:
+    Type: AWS::ApiGatewayV2::Api
+    Condition: HasSvixApi
+    Properties: { Name: !Sub "${AWS::StackName}-svix", ProtocolType: HTTP }
+
+  SvixHttpApiIntegration:
+    Type: AWS::ApiGatewayV2::Integration
+    Condition: HasSvixApi
+    Properties:
+      ApiId: !Ref SvixHttpApi
+      IntegrationType: AWS_PROXY
+      IntegrationUri: !GetAtt SvixApiFunction.Arn
+      PayloadFormatVersion: "2.0"
+
+  SvixHttpApiRoute:
+    Type: AWS::ApiGatewayV2::Route
+    Condition: HasSvixApi
+    Properties: { ApiId: !Ref SvixHttpApi, RouteKey: $default, Target: !Sub "integrations/${SvixHttpApiIntegration}" }
+
+  SvixHttpApiStage:
+    Type: AWS::ApiGatewayV2::Stage
+    Condition: HasSvixApi
+    Properties:
+      ApiId: !Ref SvixHttpApi
+      StageName: $default
+      AutoDeploy: true
+      DefaultRouteSettings: { ThrottlingRateLimit: !Ref SvixApiRate, ThrottlingBurstLimit: !Ref SvixApiRate }
+
+  SvixHttpApiPermission:
+    Type: AWS::Lambda::Permission
+    Condition: HasSvixApi
+    Properties:
+      Action: lambda:InvokeFunction
+      FunctionName: !Ref SvixApiFunction
+      Principal: apigateway.amazonaws.com
+      SourceArn: !Sub arn:${AWS::Partition}:execute-api:${AWS::Region}:${AWS::AccountId}:${SvixHttpApi}/*
 
   # == Roles ==
   # SAM's own would let a function read every queue in the account.
@@ -1100,6 +1170,45 @@ Resources:
               - *assume_companies_roles
               - *never_own_roles
 
+  SvixApiRole:
+    Type: AWS::IAM::Role
+    DependsOn: ParametersAndArchitectureCheck
+    Condition: HasSvixApi
+    Properties:
+      AssumeRolePolicyDocument: *assumed_by_lambda
+      ManagedPolicyArns: [!Ref LoggingPolicy]
+      Policies:
+        - PolicyName: work
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action: [dynamodb:GetItem, dynamodb:Query, dynamodb:PutItem, dynamodb:UpdateItem]
+                Resource:
+                  - *webhooks_table
+                  - *deliveries_table
+              - Effect: Allow
+                Action: dynamodb:DeleteItem
+                Resource: *webhooks_table
+              - Effect: Allow
+                Action: [dynamodb:GetItem, dynamodb:PutItem, dynamodb:UpdateItem]
+                Resource: *events_table
+              - Effect: Allow
+                Action: [dynamodb:GetItem, dynamodb:Query, dynamodb:Scan, dynamodb:PutItem, dynamodb:UpdateItem, dynamodb:DeleteItem]
+                Resource: *accounts_table
+              - Effect: Allow
+                Action: dynamodb:Query
+                Resource: *failures_index_of_deliveries
+              - Effect: Allow
+                Action: sqs:SendMessage*
+                Resource: [!GetAtt DeliveriesQueue.Arn, !GetAtt RetriesQueue.Arn, !GetAtt JobsQueue.Arn]
+              - Effect: Allow
+                Action: secretsmanager:GetSecretValue
+                Resource: !If [UsesKeptData, !Ref KeptSealingSecretArn, !GetAtt SealingSecret.Id]
+              - Effect: Allow
+                Action: [dynamodb:GetItem, dynamodb:Query, dynamodb:PutItem, dynamodb:UpdateItem, dynamodb:DeleteItem]
+                Resource: !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${LinesTable}
+
   JobsRole:
     Type: AWS::IAM::Role
     DependsOn: ParametersAndArchitectureCheck
@@ -1184,6 +1293,7 @@ Resources:
               - !GetAtt SuspendCheckFunction.Arn
               - !GetAtt JobsFunction.Arn
               - !If [HasPortal, !GetAtt PortalFunction.Arn, !Ref AWS::NoValue]
+              - !If [HasSvixApi, !GetAtt SvixApiFunction.Arn, !Ref AWS::NoValue]
           - Effect: Allow
             Action: [cloudformation:DescribeStacks, cloudformation:ListStackResources]
             Resource: !Sub arn:${AWS::Partition}:cloudformation:${AWS::Region}:${AWS::AccountId}:stack/${AWS::StackName}/*
@@ -1681,6 +1791,13 @@ Resources:
       <<: *function_failed
       Dimensions: [{ Name: FunctionName, Value: !Ref PortalFunction }]
 
+  SvixApiErrorsAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: HasSvixApi
+    Properties:
+      <<: *function_failed
+      Dimensions: [{ Name: FunctionName, Value: !Ref SvixApiFunction }]
+
   IngestThrottlesAlarm:
     Type: AWS::CloudWatch::Alarm
     Properties: &function_was_throttled
@@ -1917,7 +2034,11 @@ Resources:
             "commands": [{"command": "createWebhook", "companyId": 42, "url": "https://example.com/", "eventType": "*"}]}},
           "putCompany": {"value": {"command": "putCompany", "companyId": 42, "name": "Acme",
             "returnUrl": "https://app.example.com/settings/webhooks"}},
+          "getCompany": {"value": {"command": "getCompany", "companyId": 42}},
           "listCompanies": {"value": {"command": "listCompanies"}},
+          "createOperatorKey": {"value": {"command": "createOperatorKey", "name": "Backend"}},
+          "listOperatorKeys": {"value": {"command": "listOperatorKeys"}},
+          "revokeOperatorKey": {"value": {"command": "revokeOperatorKey", "keyId": "key_ID"}},
           "listRejected": {"value": {"command": "listRejected"}},
           "replayRejected": {"value": {"command": "replayRejected"}},
           "discardRejected": {"value": {"command": "discardRejected", "messageId": "MESSAGE_ID"}},
@@ -1946,7 +2067,7 @@ Outputs:
     Value: !Ref AdminFunction
   PortalUrl:
     Condition: HasPortal
-    Description: The developer panel, and the REST API under /v1
+    Description: The panel, and the REST API under /v1
     Value: !If
       - HasPortalDomain
       - !Sub https://${PortalDomain}/
@@ -1959,6 +2080,10 @@ Outputs:
     Condition: HasPortalDomain
     Description: Point a CNAME or an alias record for PortalDomain at this
     Value: !GetAtt PortalApiDomain.RegionalDomainName
+  SvixApiUrl:
+    Condition: HasSvixApi
+    Description: The server URL for Svix's client libraries
+    Value: !GetAtt SvixHttpApi.ApiEndpoint
   LogGroupName:
     Description: The logs of every function
     Value: !Ref Logs

@@ -33,7 +33,7 @@ fn a_function_imports_only_shared_and_shared_imports_none_of_them() {
         .unwrap()
         .map(|entry| entry.unwrap().file_name())
         .collect();
-    assert_eq!(functions.len(), 7);
+    assert_eq!(functions.len(), 8);
     for function in functions {
         assert_eq!(
             inner_dependencies(Path::new("functions").join(function)),
@@ -53,6 +53,7 @@ fn no_modules_import_each_other_in_a_circle() {
         "jobs",
         "portal",
         "suspend-check",
+        "svix-api",
     ]
     .map(|name| format!("functions/{name}/src"));
     for root in functions

@@ -66,6 +66,8 @@ async fn no_name_is_delivered_once_only() {
 fn the_preset_takes_its_names_back_when_it_is_turned_on() {
     let name = "creditRefunded".parse().unwrap();
     let registered = RegisteredType {
+        created_at: None,
+        updated_at: None,
         name,
         description: None,
         archived: true,

@@ -21,14 +21,16 @@ const LINKS_COMMANDS: [&str; 5] = [
 
 /// What the alias `read` allows, beside all that a read-only key may do. `previewDelivery` is not
 /// here, since it gives a valid signature.
-const READ_COMMANDS: [&str; 11] = [
+const READ_COMMANDS: [&str; 13] = [
     "help",
     "checkEvents",
     "checkCommands",
     "checkEventTypes",
     "listRegisteredTypes",
     "getStatus",
+    "getCompany",
     "listCompanies",
+    "listOperatorKeys",
     "listSuspended",
     "listFailing",
     "listMissed",

@@ -148,7 +148,7 @@ async fn act(caller: &Caller<'_, AnyCompany>, action: Action) -> Result<String> 
         }
         Action::Reactivate(webhook_id) => {
             let request = ReactivateWebhook {
-                webhook_id,
+                webhook_id: webhook_id.into(),
                 resend_missed: None,
             };
             caller.run(request).await?;

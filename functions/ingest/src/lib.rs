@@ -12,7 +12,7 @@ use pombo_shared::{
     services::{
         Services,
         in_series::in_series_by_key,
-        ingest::{BatchRouter, Incoming, Ingested},
+        ingest::{BatchRouter, Incoming, Ingested, PublishOptions},
     },
 };
 use tokio::time::Instant;
@@ -88,6 +88,7 @@ async fn ingest(
     let sent_at = sent_at(record).unwrap_or_else(|| services.now());
     let text = record.body.as_deref().unwrap_or_default();
     let incoming = Incoming {
+        options: PublishOptions::default(),
         text,
         arrival: Arrival {
             message_id: record.message_id.as_deref().unwrap_or_default(),

@@ -99,6 +99,18 @@ impl Keyring {
             .map(Into::into))
     }
 
+    /// Encrypts text under the newest key, so that it opens only with the same `binding`.
+    pub(crate) async fn seal_text(&self, text: &str, binding: &str) -> Result<Sealed, Fault> {
+        let Sealer(key) = self.newest().await?;
+        Ok(key.seal_text(text, binding, random()?))
+    }
+
+    pub(crate) async fn open_text(&self, sealed: &Sealed, binding: &str) -> Result<String, Fault> {
+        let key = self.key(sealed.key_version).await?;
+        let text = key.open_text(sealed, binding);
+        text.ok_or(Fault::WrongKey(sealed.key_version))
+    }
+
     /// The key of one version. The secret is fetched again only for a version that is not known.
     async fn key(&self, version: u64) -> Result<SealingKey, Fault> {
         match &self.source {

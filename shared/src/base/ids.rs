@@ -1,7 +1,10 @@
 //! Typed ids. Those that Pombo makes carry what their look-ups need, which saves indexes.
 
-use std::sync::atomic::{AtomicU16, Ordering::Relaxed};
-use std::{fmt, str::FromStr};
+use std::{
+    fmt,
+    str::FromStr,
+    sync::atomic::{AtomicU16, Ordering::Relaxed},
+};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -114,6 +117,10 @@ id! {
     /// A caller's own name for a webhook.
     Uid
 }
+id! {
+    /// How someone names a webhook: by its id, its uid or its id in Svix's API.
+    WebhookRef
+}
 own_id! {
     WebhookId
 }
@@ -150,6 +157,31 @@ impl FromStr for Uid {
 
     fn from_str(text: &str) -> Result<Self, Refusal> {
         any_text(text.trim()).map(Self)
+    }
+}
+
+impl FromStr for WebhookRef {
+    type Err = Refusal;
+
+    fn from_str(text: &str) -> Result<Self, Refusal> {
+        any_text(text.trim()).map(Self)
+    }
+}
+
+impl WebhookRef {
+    /// The id that it may be, by its spelling.
+    pub(crate) fn as_id(&self) -> Option<WebhookId> {
+        self.0.parse().ok().filter(|_| self.0.starts_with("wh_"))
+    }
+
+    pub(crate) fn as_uid(&self) -> Uid {
+        Uid(self.0.clone())
+    }
+}
+
+impl From<WebhookId> for WebhookRef {
+    fn from(id: WebhookId) -> Self {
+        Self(id.0)
     }
 }
 

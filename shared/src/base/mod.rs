@@ -2,6 +2,7 @@
 
 pub mod ids;
 pub mod language;
+pub mod metadata;
 pub mod names;
 pub mod position;
 pub mod refusal;

@@ -12,7 +12,7 @@ use super::{
 };
 use crate::reasons;
 
-const MAX_NAME_CHARS: usize = 200;
+pub const MAX_NAME_CHARS: usize = 200;
 const MAX_URL_BYTES: usize = 2048;
 
 reasons! {

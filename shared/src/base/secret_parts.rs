@@ -3,10 +3,11 @@
 use serde::{Deserialize, Deserializer};
 
 /// What stands just before a secret, in lower case.
-const MARKERS: [&str; 6] = [
+const MARKERS: [&str; 7] = [
     "whsec_",
     "whsk_",
     "pombokey_",
+    "pombooperator_",
     "authorization:",
     "bearer ",
     "basic ",

@@ -14,7 +14,7 @@ use super::{
 use crate::{
     aws::{fault::Fault, keyring::random},
     base::{
-        ids::{KeyId, WebhookId},
+        ids::{KeyId, WebhookId, WebhookRef},
         names::{BadName, Email, Name},
         refusal::Reason,
         time::Time,
@@ -33,7 +33,7 @@ commands! {
         name: Name,
         read_only: Option<bool>,
         /// Makes a key that can do nothing but poll this webhook.
-        webhook_id: Option<WebhookId>,
+        webhook_id: Option<WebhookRef>,
     } -> NewApiKeyReply,
     access: Manager, scope: OneCompany, example: {"name": "Monitoring", "readOnly": true};
 
@@ -47,7 +47,7 @@ commands! {
 }
 
 reasons! {
-    enum BadKeyId {
+    pub(super) enum BadKeyId {
         WholeKey: Invalid =>
             "é a própria chave; informe o id dela, que a lista de chaves mostra",
             "is the key itself; give its id, which the list of keys shows";
@@ -130,12 +130,13 @@ impl<'a> Caller<'a, AnyCompany> {
 
 impl CreateApiKey {
     async fn run(self, caller: &Caller<'_>) -> Result<NewApiKeyReply> {
+        let mut webhook_id = None;
         if let Some(id) = &self.webhook_id {
             if self.read_only == Some(true) {
                 let other = "webhookId";
                 return Err(BadArgument::Excludes { other }.about("readOnly").into());
             }
-            caller.polled(id).await?;
+            webhook_id = Some(caller.polled(id).await?.webhook_id);
         }
 
         let token = Token::new(
@@ -152,7 +153,7 @@ impl CreateApiKey {
                 .non_empty()
                 .ok_or_else(|| BadName::Empty.about("name"))?,
             read_only: self.read_only.unwrap_or_default(),
-            webhook_id: self.webhook_id,
+            webhook_id,
             created_at: caller.services.now(),
             created_by: Some(caller.actor.clone()),
             derived_from: caller.first_maker_of_own_key().await?,

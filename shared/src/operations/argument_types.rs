@@ -12,7 +12,8 @@ use super::{
 use crate::{
     base::{
         ids::{
-            CompanyId, DeliveryId, EventId, JobId, KeyId, NotificationId, Uid, WebhookId, id_text,
+            CompanyId, DeliveryId, EventId, JobId, KeyId, NotificationId, Uid, WebhookId,
+            WebhookRef, id_text,
         },
         language::Language,
         names::{Email, Name},
@@ -59,6 +60,10 @@ pub struct PerSecond(pub f64);
 /// For how long a replaced secret still signs. Zero is none.
 #[derive(Debug, Clone, Copy)]
 pub struct Overlap(pub Duration);
+
+/// For how long a sign-in link works.
+#[derive(Debug, Clone, Copy)]
+pub struct LinkLife(pub Duration);
 
 fn text(value: Value) -> Result<String, Refusal> {
     if let Value::String(text) = value {
@@ -108,7 +113,7 @@ text_arguments! {
     OrderingKey: |value| id_text(value)?.parse(), any_text;
     CompanyId: CompanyId::try_from, Schemas::of::<Self>;
     EventId: EventId::try_from, Schemas::of::<Self>;
-    WebhookId: WebhookId::try_from, Schemas::of::<Self>;
+    WebhookRef: WebhookRef::try_from, Schemas::of::<WebhookId>;
     DeliveryId: DeliveryId::try_from, Schemas::of::<Self>;
     JobId: JobId::try_from, Schemas::of::<Self>;
     KeyId: KeyId::try_from, Schemas::of::<Self>;
@@ -127,6 +132,7 @@ text_arguments! {
     RetrySchedule: retry_schedule, any_text;
     Statuses: statuses, any_text;
     Overlap: overlap, any_text;
+    LinkLife: link_life, any_text;
 }
 
 fn parsed<T: FromStr<Err = Refusal>>(value: Value) -> Result<T, Refusal> {
@@ -141,6 +147,11 @@ fn external_id(value: Value) -> Result<ExternalId, Refusal> {
 fn overlap(value: Value) -> Result<Overlap, Refusal> {
     let allowed = Duration::ZERO..=Duration::from_hours(7 * 24);
     parse_duration(text(value)?.trim(), allowed).map(Overlap)
+}
+
+fn link_life(value: Value) -> Result<LinkLife, Refusal> {
+    let allowed = Duration::from_secs(1)..=Duration::from_hours(7 * 24);
+    parse_duration(text(value)?.trim(), allowed).map(LinkLife)
 }
 
 /// Reads one text of waits joined by commas, or a list of waits.
@@ -214,6 +225,17 @@ impl<T> Change<T> {
             Self::Keep => {}
             Self::Remove => *to = None,
             Self::Set(value) => *to = Some(store(value)),
+        }
+    }
+}
+
+impl<T: Clone + Default> Change<T> {
+    /// Applies the change to a field that is empty once it is removed.
+    pub(super) fn apply_or_empty(&self, to: &mut T) {
+        match self {
+            Self::Keep => {}
+            Self::Remove => *to = T::default(),
+            Self::Set(value) => *to = value.clone(),
         }
     }
 }

@@ -10,7 +10,7 @@ use super::{
     webhooks::require_active,
 };
 use crate::{
-    base::{ids::WebhookId, refusal::Reason, time::Time},
+    base::{ids::WebhookRef, refusal::Reason, time::Time},
     reasons,
     rules::{
         delivery::log_filter::LogFilter,
@@ -23,7 +23,7 @@ commands! {
     /// Starts a job that sends a webhook each kept event of a period that it wants now, and never
     /// got.
     Backfill {
-        webhook_id: WebhookId,
+        webhook_id: WebhookRef,
         from: Time,
         to: Option<PeriodEnd>,
         /// One of the webhook's types. By default, all of them.
@@ -71,7 +71,7 @@ impl Backfill {
         let per_second = self.per_second.0;
         let key = ResendKey::of_backfill(&filter, per_second, &webhook);
         let plan =
-            backfill::Backfill::new(company.clone(), self.webhook_id, filter, per_second, now);
+            backfill::Backfill::new(company.clone(), webhook.webhook_id, filter, per_second, now);
         let job = Job::new(Some(company), Plan::Backfill(Box::new(plan)), now);
         start_unless_running(caller, job, key).await
     }

@@ -8,6 +8,7 @@ use super::{
     arguments::{Arguments, Request},
     caller::{AnyCompany, Caller},
     command::commands,
+    companies::PutCompany,
     error::{Error, RefusalView, Result},
     members::PutMember,
     page::Page,
@@ -28,8 +29,8 @@ commands! {
     access: Operator, scope: AnyCompany,
     example: {"messages": ["{\"companyId\": 42, \"type\": \"invoice.paid\", \"data\": {}}"]};
 
-    /// Says whether each createWebhook or putMember would be refused for its arguments, and changes
-    /// nothing.
+    /// Says whether each createWebhook, putMember or putCompany would be refused for its arguments,
+    /// and changes nothing.
     CheckCommands { commands: Vec<Map<String, Value>> } -> Page<Checked>,
     access: Operator, scope: AnyCompany,
     example: {
@@ -49,6 +50,7 @@ pub enum Checked {
     Event { company_id: CompanyId, body: String },
     Webhook { webhook: Box<WebhookView> },
     Member { company_id: CompanyId, email: Email },
+    Company { company_id: CompanyId },
     Refused { error: RefusalView },
 }
 
@@ -117,6 +119,12 @@ fn check_command(
             company_id,
             email: arguments.all::<PutMember>()?.email,
         }),
+        "putCompany" => {
+            arguments
+                .all::<PutCompany>()?
+                .check(&company_id, services.now())?;
+            Ok(Checked::Company { company_id })
+        }
         "createWebhook" => {
             let request: CreateWebhook = arguments.all()?;
             let (webhook, _) = request.checked(services, catalogue, &company_id)?;
@@ -124,7 +132,7 @@ fn check_command(
                 webhook: Box::new(WebhookView::new(webhook, services)),
             })
         }
-        _ => Err(invalid!("must be createWebhook or putMember")
+        _ => Err(invalid!("must be createWebhook, putMember or putCompany")
             .about("command")
             .into()),
     }

@@ -130,6 +130,23 @@ macro_rules! commands {
         $(#[doc = $doc:literal])* $name:ident { $($fields:tt)* } -> $reply:ty,
         access: $access:ident, scope: $scope:ident, example: $example:tt;
     )*) => {
+        $crate::operations::command::operations! {$(
+            $(#[doc = $doc])* $name { $($fields)* } -> $reply,
+            access: $access, scope: $scope, example: $example;
+        )*}
+
+        pub(crate) fn declared() -> Vec<$crate::operations::command::Command> {
+            vec![$($crate::operations::command::Command::of::<$name>()),*]
+        }
+    };
+}
+
+/// The same without `declared`, for operations that no command names. Only code can run them.
+macro_rules! operations {
+    ($(
+        $(#[doc = $doc:literal])* $name:ident { $($fields:tt)* } -> $reply:ty,
+        access: $access:ident, scope: $scope:ident, example: $example:tt;
+    )*) => {
         $(
             $crate::request! { $(#[doc = $doc])* pub struct $name { $($fields)* } }
 
@@ -153,10 +170,8 @@ macro_rules! commands {
                 }
             }
         )*
-
-        pub(crate) fn declared() -> Vec<$crate::operations::command::Command> {
-            vec![$($crate::operations::command::Command::of::<$name>()),*]
-        }
     };
 }
+
 pub(crate) use commands;
+pub(crate) use operations;

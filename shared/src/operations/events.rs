@@ -20,7 +20,7 @@ use crate::{
     },
     rules::{
         delivery::log_filter::LogFilter,
-        event::{EventType, logged::LoggedEvent},
+        event::{Channels, EventType, OrderingKey, logged::LoggedEvent},
     },
 };
 
@@ -45,10 +45,19 @@ commands! {
 }
 
 #[derive(Serialize, utoipa::ToSchema)]
+#[serde(rename_all = "camelCase")]
 pub struct EventWithBody {
     pub event: LoggedEvent,
     /// The text that webhooks get. Null for an event that was not kept, such as a refused one.
     pub body: Option<String>,
+    pub channels: Channels,
+    #[schema(value_type = Option<String>)]
+    pub ordering_key: Option<OrderingKey>,
+}
+
+/// The cursor with which `listEvents` goes on after this event, for a caller that cuts a page.
+pub fn cursor_after(event: &LoggedEvent) -> String {
+    page::encode(&DeliveryId::place_of_event(event.accepted_at, &event.id))
 }
 
 impl ListEvents {
@@ -150,6 +159,8 @@ impl GetEvent {
             return Ok(EventWithBody {
                 event: kept.summary().into(),
                 body: Some(kept.event.body),
+                channels: kept.event.channels,
+                ordering_key: kept.event.ordering_key,
             });
         }
 
@@ -157,6 +168,8 @@ impl GetEvent {
             Some(trace) => Ok(EventWithBody {
                 event: trace.into(),
                 body: None,
+                channels: Channels::default(),
+                ordering_key: None,
             }),
             None => Err(unknown_event(caller, id)),
         }

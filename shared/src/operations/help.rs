@@ -14,7 +14,7 @@ use super::{
     command::{Command, commands},
     companies, deliveries,
     error::Result,
-    event_types, events, jobs, members, missed, notifications,
+    event_types, events, jobs, members, missed, notifications, operator_keys,
     page::{Page, Paging},
     polling, publish, rejected, repairs, resends, routing, sessions, stats, traces, webhooks,
 };
@@ -51,6 +51,7 @@ pub static COMMANDS: LazyLock<Vec<Command>> = LazyLock::new(|| {
         checks::declared,
         webhooks::replace::declared,
         companies::declared,
+        operator_keys::declared,
         rejected::declared,
         repairs::declared,
         declared,

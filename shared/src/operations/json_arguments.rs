@@ -1,5 +1,7 @@
 //! Arguments that are lists or objects.
 
+use std::collections::BTreeMap;
+
 use serde_json::{Map, Value, json};
 
 use super::{
@@ -8,13 +10,17 @@ use super::{
 };
 use crate::{
     base::{
+        ids::id_text,
         language::Language,
+        metadata::Metadata,
         names::BadName,
         refusal::{Reason, Refusal},
+        text::quoted_name,
     },
     invalid,
     rules::{
         event::{
+            Channels,
             catalogue::Description,
             filter::{self, Filter},
             type_pattern::{EventTypes, TypePattern},
@@ -24,7 +30,7 @@ use crate::{
     },
 };
 
-const MAX_DESCRIPTION_CHARS: usize = 500;
+pub const MAX_DESCRIPTION_CHARS: usize = 500;
 
 impl Argument for HeaderChanges {
     const IS_TEXT: bool = false;
@@ -99,6 +105,43 @@ impl Argument for EventTypes {
             "minItems": 1,
             "maxItems": 100,
         })
+    }
+}
+
+impl Argument for Channels {
+    const IS_TEXT: bool = false;
+
+    /// A list, or one text with commas.
+    fn read(value: Value) -> Result<Self, Refusal> {
+        let names = match value {
+            Value::Array(items) => items,
+            Value::String(text) => text.trim().split_terminator(',').map(Value::from).collect(),
+            lone => vec![lone],
+        };
+        let names: Result<Vec<String>, Refusal> = names.into_iter().map(id_text).collect();
+        Self::new(names?)
+    }
+
+    fn schema(_: &mut Schemas) -> Value {
+        json!({"type": "array", "items": {"type": "string"}, "maxItems": 10})
+    }
+}
+
+impl Argument for Metadata {
+    const IS_TEXT: bool = false;
+
+    fn read(value: Value) -> Result<Self, Refusal> {
+        let mut texts = BTreeMap::new();
+        for (name, value) in Map::read(value)? {
+            let shown_name = quoted_name(&name).to_string();
+            let text = String::read(value).map_err(|cause| cause.about(&shown_name))?;
+            texts.insert(name, text);
+        }
+        Self::new(texts)
+    }
+
+    fn schema(schemas: &mut Schemas) -> Value {
+        schemas.of::<Self>()
     }
 }
 

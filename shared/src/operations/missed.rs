@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     aws::{fault::Fault, store::Slice},
-    base::{ids::WebhookId, position::Position},
+    base::{ids::WebhookRef, position::Position},
     rules::{account::audit::Difference, webhook::Webhook},
 };
 
@@ -22,7 +22,7 @@ const SLICES_PER_CALL: usize = 20;
 commands! {
     /// Stops counting a webhook's abandoned and held deliveries as missed. They stay in the log,
     /// and can be resent.
-    DismissMissed { webhook_id: WebhookId } -> WebhookReply,
+    DismissMissed { webhook_id: WebhookRef } -> WebhookReply,
     access: Manager, scope: OneCompany, example: {"webhookId": "wh_ID"};
 
     /// Lists the webhooks of all companies that have missed deliveries.
@@ -36,7 +36,7 @@ impl DismissMissed {
         let webhook = caller.live_webhook(&self.webhook_id).await?;
         if let Some(since) = services.missed_since(&webhook, 1).await? {
             let changes = Difference::between(&json!({"missedSince": since}), &json!({}));
-            let entry = caller.audit_entry(Some(&caller.company), &self.webhook_id, changes);
+            let entry = caller.audit_entry(Some(&caller.company), &webhook.webhook_id, changes);
             let missed = services.store.missed();
             let is_dismissed = missed.dismiss(&webhook, services.now(), &entry).await?;
             if !is_dismissed {

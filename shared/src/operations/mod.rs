@@ -22,6 +22,7 @@ mod member_keys;
 pub mod members;
 pub mod missed;
 pub mod notifications;
+pub mod operator_keys;
 pub mod page;
 pub mod payload;
 pub mod polling;

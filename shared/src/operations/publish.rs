@@ -14,15 +14,16 @@ use super::{
 use crate::{
     base::{
         ids::{CompanyId, EventId, unique},
-        refusal::Refusal,
+        refusal::{Reason, Refusal},
+        text::{Quoted, digest, quoted},
         time::Time,
     },
-    invalid,
+    invalid, reasons,
     rules::event::{
         EventType,
         intake::{Arrival, with_company},
     },
-    services::ingest::{BatchRouter, Incoming, Ingested, Taken},
+    services::ingest::{BatchRouter, Incoming, Ingested, PublishOptions, Taken},
 };
 
 commands! {
@@ -31,9 +32,21 @@ commands! {
     PublishEvent {
         /// In any form that the queue takes, as an object or as its text.
         event: EventText,
+        /// True makes the body the data alone, and takes a type that is not registered.
+        verbatim: Option<bool>,
+        /// With it, the event holds its id even if no webhook wants it. That id again is a
+        /// duplicate if it comes with this key, whatever its content, and otherwise a conflict.
+        idempotency_key: Option<String>,
     } -> Published,
     access: Operator, scope: AnyCompany,
     example: {"event": {"id": "evt-1001", "companyId": 42, "type": "invoice.paid", "data": {}}};
+}
+
+reasons! {
+    enum NotPublished {
+        IdTaken { id: Quoted }: Conflict =>
+            "{id} já pertence a outro evento", "{id} already belongs to another event";
+    }
 }
 
 /// An event's JSON. `Payload` passes it on as text, so that its numbers and escapes stay as given.
@@ -86,6 +99,7 @@ impl PublishEvent {
             Some(company) => of_company(self.event.0, company, caller)?,
             None => self.event.0,
         };
+        let request_key = self.idempotency_key.map(|key| digest(&key, 10));
         let incoming = Incoming {
             text: &text,
             arrival: Arrival {
@@ -95,12 +109,23 @@ impl PublishEvent {
             // The caller may be repeating a call that failed.
             is_retry: true,
             group: None,
+            options: PublishOptions {
+                is_verbatim: self.verbatim == Some(true),
+                request_key: request_key.clone(),
+            },
         };
 
         match services.ingest(&BatchRouter::default(), incoming).await? {
             Ingested::Refused(reason) => Err(reason.about("event").into()),
             Ingested::Taken(taken) => {
                 services.queues.send_all(&taken.work).await?;
+                if request_key.is_some() && taken.event.request_key != request_key {
+                    let id = quoted(taken.event.event_id.as_str());
+                    return Err(NotPublished::IdTaken { id }
+                        .about("id")
+                        .about("event")
+                        .into());
+                }
                 Ok(Published::new(*taken, caller))
             }
         }

@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     base::{
-        ids::{CompanyId, EventId, WebhookId},
+        ids::{CompanyId, EventId, WebhookRef},
         refusal::{Reason, Refusal},
         time::Time,
     },
@@ -46,7 +46,7 @@ request! {
         /// Required, unless `missed` is true.
         from: Option<Time>,
         to: Option<PeriodEnd>,
-        webhook_id: Option<WebhookId>,
+        webhook_id: Option<WebhookRef>,
         event_type: Option<EventType>,
         event_id: Option<EventId>,
         external_id: Option<ExternalId>,
@@ -60,10 +60,12 @@ request! {
 
 impl ResendMany {
     async fn run(self, caller: &Caller<'_>) -> Result<JobReply> {
-        let filter = self.resend.filter()?;
+        let mut filter = self.resend.filter()?;
         check_type(filter.event_type.as_ref(), caller.services).await?;
-        if let Some(id) = &filter.webhook_id {
-            require_active(&caller.live_webhook(id).await?)?;
+        if let Some(id) = &self.resend.webhook_id {
+            let webhook = caller.live_webhook(id).await?;
+            require_active(&webhook)?;
+            filter.webhook_id = Some(webhook.webhook_id);
         }
         let company = Some(&caller.company);
         start_resend(caller, company, company, filter, self.resend.per_second.0).await
@@ -78,7 +80,7 @@ impl ResendAll {
             only_shadow: shadow,
             ..self.resend.filter()?
         };
-        if filter.webhook_id.is_some() {
+        if self.resend.webhook_id.is_some() {
             let cause = invalid!("is not for resendAll; for one webhook, use resendMany");
             return Err(cause.about("webhookId").into());
         }
@@ -94,14 +96,13 @@ impl ResendAll {
 }
 
 impl BulkResend {
-    /// Checks the arguments, and makes the search for the deliveries to resend.
+    /// Checks the arguments, and makes the search for the deliveries to resend, over all webhooks.
     fn filter(&self) -> Result<LogFilter, Refusal> {
         let missed = self.missed == Some(true);
         if self.from.is_none() && !missed {
             return Err(BadArgument::Required.about("from"));
         }
         let filter = LogFilter {
-            webhook_id: self.webhook_id.clone(),
             status: Statuses::of_failures(self.status.clone())?,
             event_type: self.event_type.clone(),
             event_id: self.event_id.clone(),

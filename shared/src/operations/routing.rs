@@ -11,7 +11,7 @@ use super::{
 use crate::{
     aws::fault::Fault,
     rules::{
-        event::{filter::Verdict, logged::LoggedEvent, type_pattern::EventTypes},
+        event::{Channels, filter::Verdict, logged::LoggedEvent, type_pattern::EventTypes},
         webhook::subscription::Subscription,
     },
 };
@@ -26,6 +26,7 @@ commands! {
         event_types: EventTypes,
         /// An EventBridge event pattern over the event's data.
         filter: Option<FilterText>,
+        channels: Option<Channels>,
     } -> RoutingPreview,
     access: Reader, scope: OneCompany,
     example: {"eventTypes": ["invoice.*"], "filter": {"currency": ["usd"]}};
@@ -51,7 +52,7 @@ impl PreviewRouting {
             warnings: caller.warnings(&edition, &types, filter).await?,
         };
 
-        let mut subscription = Subscription::new(types, filter)?;
+        let mut subscription = Subscription::new(types, self.channels.unwrap_or_default(), filter)?;
         for events in caller.latest_events().await?.chunks(READ_AT_ONCE) {
             if subscription.is_spent() {
                 break;
@@ -63,7 +64,7 @@ impl PreviewRouting {
     }
 }
 
-/// Counts the events that the subscription wants. Only a filter needs their bodies.
+/// Counts the events that the subscription wants. Only channels and a filter need to read them.
 async fn count_wanted(
     caller: &Caller<'_>,
     events: &[LoggedEvent],
@@ -73,7 +74,7 @@ async fn count_wanted(
         .iter()
         .filter(|it| subscription.may_want(it))
         .collect();
-    if !subscription.has_filter() {
+    if !subscription.needs_whole_events() {
         return Ok(of_its_types.len());
     }
 

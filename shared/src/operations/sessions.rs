@@ -4,6 +4,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::{
+    argument_types::LinkLife,
     arguments::{Argument, BadArgument},
     caller::{Caller, Role},
     command::commands,
@@ -46,7 +47,7 @@ pub const SECTIONS: [&str; 11] = [
 ];
 
 commands! {
-    /// Makes a link that signs someone in to the panel. It works once, for 15 minutes.
+    /// Makes a link that signs someone in to the panel. It works once.
     CreatePortalLink {
         /// The member to sign in.
         email: Option<Email>,
@@ -62,6 +63,8 @@ commands! {
         theme: Option<Theme>,
         /// The session's language. By default it is the member's, or else the browser's.
         language: Option<Language>,
+        /// For how long it works, up to `7d`. By default, `15m`.
+        expires_in: Option<LinkLife>,
     } -> PortalLink,
     access: Operator, scope: OneCompany, example: {"email": "ana@example.com"};
 }
@@ -113,7 +116,7 @@ impl CreatePortalLink {
             (&services.settings.brand, &mark),
             &random::<32>()?,
         );
-        let expires_at = services.now() + LINK_LIFE;
+        let expires_at = services.now() + self.expires_in.map_or(LINK_LIFE, |life| life.0);
         let pass = Pass {
             holder,
             page,

@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     base::{
-        ids::WebhookId,
+        ids::WebhookRef,
         refusal::{Reason, Refusal},
         time::Time,
     },
@@ -31,7 +31,7 @@ commands! {
     /// Counts deliveries and their response times, by the hour or by the day in UTC. Tests are left
     /// out.
     GetStats {
-        webhook_id: Option<WebhookId>,
+        webhook_id: Option<WebhookRef>,
         /// By default, the start of the last 24 hours or 30 days in UTC up to `to`.
         from: Option<Time>,
         to: Option<PeriodEnd>,
@@ -96,11 +96,14 @@ impl GetStats {
         let company = &caller.company;
         let step = self.step.map_or(HOUR, |step| step.0);
         let period = self.period(step, caller.services)?;
-        let webhooks = match &self.webhook_id {
-            Some(id) => vec![caller.webhook_or_tombstone(id).await?],
-            None => store.webhooks().of_company(company).await?,
+        let (only, webhooks) = match &self.webhook_id {
+            Some(id) => {
+                let webhook = caller.webhook_or_tombstone(id).await?;
+                (Some(webhook.webhook_id.clone()), vec![webhook])
+            }
+            None => (None, store.webhooks().of_company(company).await?),
         };
-        let counter = Counter::new(caller.services, company, self.webhook_id.as_ref(), webhooks);
+        let counter = Counter::new(caller.services, company, only.as_ref(), webhooks);
         let counted = counter.count(period).await?;
 
         // An item for each step that has begun, whether or not it has deliveries.

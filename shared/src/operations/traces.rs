@@ -99,6 +99,7 @@ pub enum Routed {
     ShadowRun,
     Filtered,
     FilterTooCostly,
+    OtherChannel,
     CreatedLater,
     OtherType,
 }
@@ -176,6 +177,7 @@ impl EventTrace {
             targets,
             filtered: accepted.filtered_ids,
             too_costly: accepted.too_costly_ids,
+            other_channel: accepted.other_channel_ids,
         };
         let webhooks = event.at_each_webhook(caller, &routing).await?;
         Ok(Self { event, webhooks })
@@ -197,6 +199,7 @@ impl EventTrace {
                 event_type,
                 filtered_ids,
                 too_costly_ids,
+                other_channel_ids,
             } => {
                 let mut event = TracedEvent::new(id, EventOutcome::Unmatched, trace.at);
                 event.event_type = Some(event_type);
@@ -204,6 +207,7 @@ impl EventTrace {
                     targets: Vec::new(),
                     filtered: filtered_ids,
                     too_costly: too_costly_ids,
+                    other_channel: other_channel_ids,
                 };
                 let webhooks = event.at_each_webhook(caller, &routing).await?;
                 Ok(Self { event, webhooks })
@@ -301,6 +305,9 @@ impl TracedEvent {
         }
         if routing.too_costly.contains(id) {
             return Some(Routed::FilterTooCostly);
+        }
+        if routing.other_channel.contains(id) {
+            return Some(Routed::OtherChannel);
         }
         if webhook.is_deleted() {
             return None;

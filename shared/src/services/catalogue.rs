@@ -154,6 +154,29 @@ impl Services {
         }
         newest.read_event(self, text, arrival).await
     }
+
+    /// The same as Svix would: the body is the data alone, and a type that is not registered is
+    /// taken as it is spelled.
+    pub(super) async fn read_verbatim(
+        &self,
+        text: &str,
+        arrival: Arrival<'_>,
+    ) -> Result<ReadEvent, Fault> {
+        let edition = self.recent_catalogue().await?;
+        let resolve = |typed: &EventType| {
+            let registered = edition.catalogue.registered(typed);
+            Ok(registered.map_or(typed, |it| &it.name).clone())
+        };
+        let parsed = self
+            .settings
+            .intake
+            .verbatim()
+            .parse(text, arrival, &resolve);
+        match parsed {
+            Ok(event) => edition.check_data(self, event).await,
+            Err(refusal) => Ok(ReadEvent::Refused(refusal)),
+        }
+    }
 }
 
 impl Edition {
@@ -185,6 +208,11 @@ impl Edition {
             Err(refusal) => return Ok(ReadEvent::Refused(refusal)),
         };
 
+        self.check_data(services, event).await
+    }
+
+    /// Holds an event's data to its type's schema, if that has one.
+    async fn check_data(&self, services: &Services, event: Event) -> Result<ReadEvent, Fault> {
         let registered = self.catalogue.registered(&event.event_type);
         if !registered.is_some_and(|registered| registered.has_schema) {
             return Ok(ReadEvent::Valid(event));

@@ -3,6 +3,7 @@
 pub mod catalogue;
 mod chains;
 pub(crate) mod counting;
+pub mod idempotency;
 pub mod in_series;
 pub mod ingest;
 pub mod metrics;
@@ -10,6 +11,7 @@ mod missed;
 pub mod read_once;
 pub mod repairs;
 mod routes;
+mod svix_applications;
 pub mod tokens;
 mod wake_ups;
 

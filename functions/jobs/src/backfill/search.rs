@@ -44,7 +44,8 @@ impl Backfiller<'_> {
         }
 
         let settings = webhook.settings;
-        let mut subscription = Subscription::new(settings.event_types, settings.filter.as_deref())
+        let filter = settings.filter.as_deref();
+        let mut subscription = Subscription::new(settings.event_types, settings.channels, filter)
             .map_err(|cause| Fault::unreadable("a webhook's filter", cause))?;
         let company = self.plan.company_id.clone();
         let search = Search {

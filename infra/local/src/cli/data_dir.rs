@@ -29,6 +29,11 @@ pub(super) struct Addresses {
     pub(super) mailbox_url: String,
     pub(super) portal_url: String,
     pub(super) sam_env_file: PathBuf,
+    /// These two are there only with `POMBO_SVIX_API=true`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) svix_url: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) svix_token: Option<String>,
 }
 
 impl DataDir {

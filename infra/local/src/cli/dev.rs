@@ -10,6 +10,10 @@ use pombo_shared::{
         text::{nearest, printable},
         variables::Variables,
     },
+    operations::{
+        caller::Caller,
+        operator_keys::{CreateOperatorKey, key_of_token},
+    },
     rules::settings::DEFAULTS,
 };
 use serde_json::json;
@@ -72,7 +76,7 @@ impl Dev {
         .await?;
         let requeued = stack.requeue_unfinished().await?;
 
-        let addresses = self.addresses(&stack)?;
+        let addresses = self.addresses(&stack).await?;
         self.data_dir.announce(&addresses)?;
         if self.json {
             let mut line = json!(addresses);
@@ -109,6 +113,26 @@ impl Dev {
             Some(url) => url.to_owned(),
             None => format!("no link: {}", reply["error"]["message"]),
         })
+    }
+
+    /// The token for Svix's API, if that is on. It stays the same from run to run, until it is
+    /// revoked.
+    async fn svix_token(&self, stack: &Stack) -> Result<Option<String>> {
+        if stack.svix_url().is_none() {
+            return Ok(None);
+        }
+        if let Ok(kept) = std::fs::read_to_string(self.data_dir.file("svix-token"))
+            && key_of_token(&stack.services, &kept).await?.is_some()
+        {
+            return Ok(Some(kept));
+        }
+
+        let operator = Caller::operator(&stack.services, None);
+        let made = operator
+            .run_with::<CreateOperatorKey>(json!({"name": "pombo dev"}))
+            .await?;
+        self.data_dir.write("svix-token", &made.key)?;
+        Ok(Some(made.key))
     }
 
     fn start_logging(&self) {
@@ -152,7 +176,7 @@ impl Dev {
     }
 
     /// Collects the stack's addresses, and writes the file of variables for `sam local`.
-    fn addresses(&self, stack: &Stack) -> Result<Addresses> {
+    async fn addresses(&self, stack: &Stack) -> Result<Addresses> {
         // SAM gives its containers this name for the machine that runs them.
         let host = if self.bind.is_unspecified() {
             Some("host.docker.internal")
@@ -178,6 +202,8 @@ impl Dev {
             mailbox_url: stack.mailbox_url(),
             portal_url: stack.portal_url(),
             sam_env_file,
+            svix_url: stack.svix_url().map(str::to_owned),
+            svix_token: self.svix_token(stack).await?,
         })
     }
 }
@@ -216,8 +242,12 @@ fn greet(addresses: &Addresses, panel_link: &str, requeued: usize) {
     println!("  Commands        {}", addresses.admin_url);
     println!("  Mailbox         {}", addresses.mailbox_url);
     println!("  REST API        {}/openapi.json", addresses.portal_url);
+    if let (Some(url), Some(token)) = (&addresses.svix_url, &addresses.svix_token) {
+        println!("  Svix's API      {url}");
+        println!("  Its token       {token}");
+    }
     println!("  For sam local   {}\n", addresses.sam_env_file.display());
-    println!("Open the developer panel within 15 minutes:\n  {panel_link}\n");
+    println!("Open the panel within 15 minutes:\n  {panel_link}\n");
     if requeued > 0 {
         println!("Unfinished deliveries and jobs queued again: {requeued}\n");
     }

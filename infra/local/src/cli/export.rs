@@ -31,17 +31,26 @@ impl Export {
     pub(super) async fn run(self) -> Result<()> {
         let admin = self.target.connect().await?;
         let mut companies = match &self.company {
-            Some(company) => vec![json!({"id": company})],
+            Some(company) => {
+                let command = json!({"command": "getCompany", "companyId": company});
+                vec![admin.run(&command).await?["company"].take()]
+            }
             None => admin.list(json!({"command": "listCompanies"})).await?,
         };
         companies.sort_by_key(|company| company["id"].to_string());
 
         let mut out = BufWriter::new(open_output(self.file)?);
-        for company in companies.iter().map(|company| &company["id"]) {
+        for profile in &companies {
+            let company = &profile["id"];
             let list = |command| admin.list(json!({"command": command, "companyId": company}));
             let (webhooks, members) =
                 futures::try_join!(list("listWebhooks"), list("listMembers"))?;
-            for fields in webhooks.iter().map(webhook_fields).chain(members) {
+            let webhooks = webhooks.iter().map(webhook_fields);
+            for fields in company_fields(profile)
+                .into_iter()
+                .chain(webhooks)
+                .chain(members)
+            {
                 writeln!(out, "{}", printable(&line_of(company, &fields).to_string()))?;
             }
         }
@@ -71,14 +80,33 @@ fn line_of(company: &Value, fields: &Value) -> Value {
     line
 }
 
+/// The arguments of `putCompany`, if the company has been given a name.
+fn company_fields(company: &Value) -> Option<Value> {
+    let mut arguments = json!({"name": company["name"].as_str()?});
+    for name in ["returnUrl", "metadata", "svixId"] {
+        if !unless_empty(&company[name]).is_null() {
+            arguments[name] = company[name].clone();
+        }
+    }
+    Some(json!({"company": arguments}))
+}
+
+/// Null in place of an empty list or object.
+fn unless_empty(value: &Value) -> Value {
+    if *value == json!([]) || *value == json!({}) {
+        Value::Null
+    } else {
+        value.clone()
+    }
+}
+
 /// The arguments that would create this webhook again, less its secrets and certificates.
 fn webhook_fields(webhook: &Value) -> Value {
-    let uid = if webhook["uid"].is_null() {
-        &webhook["id"]
-    } else {
-        &webhook["uid"]
-    };
-    let mut fields = json!({"uid": uid});
+    // An import knows a webhook by one of these, so one that has neither gets its id for a uid.
+    let mut fields = json!({"uid": webhook["uid"], "svixId": webhook["svixId"]});
+    if fields["uid"].is_null() && fields["svixId"].is_null() {
+        fields["uid"] = webhook["id"].clone();
+    }
     for name in [
         "name",
         "url",
@@ -93,6 +121,9 @@ fn webhook_fields(webhook: &Value) -> Value {
         fields[name] = webhook[name].clone();
     }
 
+    for name in ["channels", "metadata"] {
+        fields[name] = unless_empty(&webhook[name]);
+    }
     for name in PROOFS {
         fields[name] = description(name, webhook);
     }

@@ -4,6 +4,7 @@ mod admin;
 mod admin_function;
 mod arguments_line;
 mod aws_api;
+mod bearer_client;
 mod data_dir;
 mod demo;
 mod dev;
@@ -66,11 +67,12 @@ enum Command {
                       pombo types apply types.jsonl --check"
     )]
     Types(types::Types),
-    /// Create webhooks and members from a file, each once however often it is run
+    /// Create companies, webhooks and members from a file or from Svix; it is safe to run again
     #[command(after_help = "Examples:\n  pombo import hooks.jsonl --paused\n  \
-                      pombo import hooks.jsonl --activate")]
+                      pombo import hooks.jsonl --activate\n  \
+                      SVIX_AUTH_TOKEN=… pombo import --from-svix https://api.svix.com --paused")]
     Import(import::Import),
-    /// Write webhooks and members as a file for import, with no secret
+    /// Write companies, webhooks and members as a file for import, with no secret
     #[command(after_help = "Example:\n  pombo export > hooks.jsonl")]
     Export(export::Export),
     /// Receive webhooks, verify them and print them

@@ -74,6 +74,8 @@ pub struct Stack {
     pub sqs: aws_sdk_sqs::Client,
     pub dynamodb: aws_sdk_dynamodb::Client,
     endpoints: Endpoints,
+    /// Absent unless `POMBO_SVIX_API` is true.
+    svix_url: Option<String>,
     settings: Variables,
     tasks: JoinSet<()>,
 }
@@ -93,7 +95,7 @@ impl Stack {
             .await
             .with_context(|| format!("cannot listen on {address}; try another --port"))?;
         let for_dynamodb = TcpListener::bind((address.ip(), 0)).await?;
-        let portal = bind_portal(address).await?;
+        let portal = bind_beside(address, 1).await?;
         let host = if address.ip().is_unspecified() {
             Ipv4Addr::LOCALHOST.into()
         } else {
@@ -125,6 +127,16 @@ impl Stack {
         tasks.spawn(dynoxide::server::serve_on(for_dynamodb, database));
         tasks.spawn(serve(front, routes));
         tasks.spawn(serve(portal, pombo_portal::router(services.clone())));
+        let mut svix_url = None;
+        if services.settings.svix_api {
+            let listener = bind_beside(address, 2).await?;
+            svix_url = Some(format!(
+                "http://{}:{}",
+                endpoints.host_name(),
+                port(&listener)?
+            ));
+            tasks.spawn(serve(listener, svix_routes(services.clone())));
+        }
 
         let sqs = aws_sdk_sqs::Client::new(&aws);
         let dynamodb_endpoint = variables.required("POMBO_DYNAMODB_ENDPOINT")?;
@@ -137,6 +149,7 @@ impl Stack {
             sqs,
             dynamodb,
             endpoints,
+            svix_url,
             settings,
             tasks,
         })
@@ -159,6 +172,10 @@ impl Stack {
         self.endpoints.portal_url()
     }
 
+    pub fn svix_url(&self) -> Option<&str> {
+        self.svix_url.as_deref()
+    }
+
     pub fn mailbox_url(&self) -> String {
         self.origin() + engines::MAILBOX_PATH
     }
@@ -175,16 +192,21 @@ impl Stack {
     }
 }
 
-/// Listens on the port after `front`'s if that is free, and otherwise on any.
+/// Listens this many ports after `front` if that is free, and otherwise on any.
 ///
 /// The portal has an origin of its own, so that its pages cannot reach the engines.
-async fn bind_portal(front: SocketAddr) -> Result<TcpListener> {
+async fn bind_beside(front: SocketAddr, distance: u16) -> Result<TcpListener> {
     let next_port = match front.port() {
         0 => 0,
-        port => port.wrapping_add(1),
+        port => port.wrapping_add(distance),
     };
     let choices = [next_port, 0].map(|port| SocketAddr::new(front.ip(), port));
     Ok(TcpListener::bind(&choices[..]).await?)
+}
+
+fn svix_routes(services: Arc<Services>) -> axum::Router {
+    let answer = async move |request| pombo_svix_api::handle(&services, request).await;
+    axum::Router::new().fallback(answer)
 }
 
 /// Opens the tables' database in `folder`, or else in memory.

@@ -1,7 +1,7 @@
 //! The audit trail, in the accounts table.
 
 use super::{
-    Store,
+    Store, WriteError,
     expression::Write,
     item::{account_key, encode, owner_or_everyone},
     reads::Slice,
@@ -20,6 +20,17 @@ impl<'a> AuditStore<'a> {
         let owner = owner_or_everyone(entry.owner.as_ref());
         let key = account_key(&owner, "audit", &entry.entry_id);
         Ok(Write::put(&self.store.accounts_table, encode(entry, key)?))
+    }
+
+    /// Stores an entry that goes with no change, unless its company is being erased.
+    pub(crate) async fn add(
+        self,
+        company: &CompanyId,
+        entry: &AuditEntry,
+    ) -> Result<(), WriteError> {
+        let companies = self.store.companies();
+        let writes = [self.adding(entry)?, companies.unless_being_erased(company)];
+        companies.admit(&writes, None).await
     }
 
     /// Reads a page of entries, newest first. With no `owner`, they are those of no company.

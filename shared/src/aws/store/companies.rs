@@ -1,22 +1,20 @@
-//! Each company's own item: its profile, the version of its routes, and the mark of an erasure.
+//! Each company's own item: the version of its routes, and the mark of an erasure.
 //!
-//! The item's counters are in `limits`.
+//! The item's counters are in `limits`, and its profile in `profiles`.
 
 use serde::Deserialize;
 
 use super::{
-    Slice, Store,
+    Store,
     changes::Changes,
     denial::WriteError,
     expression::Write,
     item::{Item, account_key},
-    reads::{Query, position_of},
 };
 use crate::{
     aws::{fault::Fault, format::LATEST_FORMAT},
     base::{
         ids::{CompanyId, JobId, unique},
-        position::Position,
         time::Time,
     },
     rules::account::profile::Profile,
@@ -33,7 +31,7 @@ pub(super) struct Company {
     routes_version: Option<String>,
     /// Rises with each counted thing, so that a recount knows when it has been overtaken.
     pub(super) additions: u64,
-    profile: Option<Profile>,
+    pub(super) profile: Option<Profile>,
     /// What its AWS roles must ask for. It is made when it is first needed.
     aws_external_id: Option<String>,
     erased_at: Option<Time>,
@@ -47,14 +45,6 @@ pub(super) struct Company {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct RoutesVersion(Option<String>, usize);
 
-/// A company, as a scan of all companies finds it.
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct ListedCompany {
-    pub company_id: CompanyId,
-    pub profile: Option<Profile>,
-}
-
 /// The attribute that counts a company's tombstones.
 pub(super) const TOMBSTONE_COUNT: &str = "tombstoneCount";
 /// The attribute that counts a company's API keys.
@@ -65,11 +55,6 @@ pub(super) const NOT_BEING_ERASED: &str = "attribute_not_exists(erasingJob)";
 
 pub(super) fn key(company: &CompanyId) -> Item {
     account_key(company, "company", company)
-}
-
-/// The position from which a scan of all companies goes on after this one.
-pub(crate) fn position_of_company(company: &CompanyId) -> Position {
-    position_of(key(company))
 }
 
 /// The start of every update of the item. Any update may create it, and so gives it a format.
@@ -89,29 +74,6 @@ pub struct CompaniesStore<'a> {
 }
 
 impl<'a> CompaniesStore<'a> {
-    /// Scans one slice of the companies that have ever had a webhook or a member.
-    pub async fn all(self, start: Option<Position>) -> Result<Slice<ListedCompany>, Fault> {
-        let filter = Query::new(&self.store.accounts_table, "attribute_exists(webhookCount)");
-        self.store.scan(&filter, start).await
-    }
-
-    pub async fn profile(self, company: &CompanyId) -> Result<Option<Profile>, Fault> {
-        Ok(self.company(company).await?.profile)
-    }
-
-    /// Stores a company's profile, unless the company is being erased.
-    pub(crate) async fn put_profile(
-        self,
-        company: &CompanyId,
-        profile: &Profile,
-    ) -> Result<(), WriteError> {
-        let put = changes()
-            .set("profile", profile)
-            .add("webhookCount", 0)
-            .to(&self.store.accounts_table, key(company));
-        self.admit(&[put.only_if(NOT_BEING_ERASED)], None).await
-    }
-
     /// The company's external id for AWS. If it has none yet, `new` becomes that.
     pub(crate) async fn aws_external_id(
         self,
@@ -135,10 +97,12 @@ impl<'a> CompaniesStore<'a> {
         Ok(!self.company(company).await?.running_resends.is_empty())
     }
 
-    /// Whether the company is erased: from the start of an erasure until it has a webhook again.
+    /// Whether the company is erased: from the start of an erasure until it has a webhook or a
+    /// name again.
     pub(crate) async fn is_erased(self, company: &CompanyId) -> Result<bool, Fault> {
         let company = self.company(company).await?;
-        let has_not_come_back = company.erased_at.is_some() && company.webhook_count == 0;
+        let is_empty = company.webhook_count == 0 && company.profile.is_none();
+        let has_not_come_back = company.erased_at.is_some() && is_empty;
         Ok(company.erasing_job.is_some() || has_not_come_back)
     }
 
@@ -184,7 +148,7 @@ impl<'a> CompaniesStore<'a> {
     pub(super) fn begin_erasure(self, company: &CompanyId, job: &JobId) -> Write<'a> {
         changes()
             .set("erasingJob", job)
-            .remove(&["profile", "awsExternalId"])
+            .remove(&["profile", "profileVersion", "awsExternalId"])
             .to(&self.store.accounts_table, key(company))
             .only_if(NOT_BEING_ERASED)
     }

@@ -3,10 +3,10 @@
 use super::{
     Store, access::AccessStore, audit::AuditStore, catalogue::CatalogueStore, chains::ChainsStore,
     companies::CompaniesStore, deliveries::DeliveriesStore, events::EventsStore,
-    follow_ups::FollowUpsStore, health::HealthStore, jobs::JobsStore, lines::LinesStore,
-    log::LogStore, members::MembersStore, missed::MissedStore, notices::NoticesStore,
-    outbox::OutboxStore, requests::RequestsStore, rollups::StatsStore, runners::RunnersStore,
-    tokens::TokensStore, webhooks::WebhooksStore,
+    follow_ups::FollowUpsStore, health::HealthStore, idempotency::IdempotencyStore,
+    jobs::JobsStore, lines::LinesStore, log::LogStore, members::MembersStore, missed::MissedStore,
+    notices::NoticesStore, outbox::OutboxStore, requests::RequestsStore, rollups::StatsStore,
+    runners::RunnersStore, tokens::TokensStore, webhooks::WebhooksStore,
 };
 
 impl Store {
@@ -44,6 +44,10 @@ impl Store {
 
     pub fn health(&self) -> HealthStore<'_> {
         HealthStore { store: self }
+    }
+
+    pub(crate) fn idempotency(&self) -> IdempotencyStore<'_> {
+        IdempotencyStore { store: self }
     }
 
     pub fn jobs(&self) -> JobsStore<'_> {

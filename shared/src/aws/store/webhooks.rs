@@ -2,15 +2,13 @@
 
 use std::time::Duration;
 
-use serde::Serialize;
-
 use super::{
     Slice, Store,
     changes::Changes,
     denial::{Denial, WriteError},
     expression::Write,
     health::clearing_streak,
-    item::{Item, account_key, encode, texts},
+    item::{Item, encode, texts},
     jobs::NewResend,
     limits::TOMBSTONES,
     reads::Query,
@@ -50,13 +48,6 @@ pub(crate) struct AlsoStored<'a> {
     /// Deletes the catch-up that waits for the sweep, if there is one.
     pub(crate) calls_off_catch_up: bool,
     pub(crate) entry: Option<&'a AuditEntry>,
-}
-
-/// Keeps a uid to one webhook of a company.
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-struct UidMarker<'a> {
-    webhook_id: &'a WebhookId,
 }
 
 /// Webhooks, with their settings, and their tombstones.
@@ -108,14 +99,7 @@ impl<'a> WebhooksStore<'a> {
             self.store.audit().adding(entry)?,
         ];
         writes.extend(self.updating_certificates(None, webhook)?);
-        if let Some(uid) = &webhook.settings.uid {
-            let marker = UidMarker {
-                webhook_id: &webhook.webhook_id,
-            };
-            let item = encode(&marker, account_key(company, "uid", uid))?;
-            let take_uid = Write::create(&self.store.accounts_table, item, self.store.now());
-            writes.push(take_uid);
-        }
+        writes.extend(self.updating_uids(None, webhook)?);
         writes.push(companies.count_new_webhook(company));
 
         until_saved(|| async {
@@ -160,6 +144,7 @@ impl<'a> WebhooksStore<'a> {
 
         let mut writes = vec![save];
         writes.extend(self.updating_company(read, changed));
+        writes.extend(self.updating_uids(Some(read), changed)?);
         writes.extend(self.updating_certificates(Some(read), changed)?);
 
         let follow_ups = self.store.follow_ups();
@@ -181,25 +166,18 @@ impl<'a> WebhooksStore<'a> {
         self.store.jobs().save_with_resend(writes, also.job).await
     }
 
-    /// The writes that keep the company's counts, uids and routes in step with a changed webhook.
-    fn updating_company(self, read: &Webhook, changed: &Webhook) -> Vec<Write<'a>> {
-        let company = &read.company_id;
-        let (before, after) = (&read.settings, &changed.settings);
-
-        let mut writes = Vec::new();
+    /// The write that keeps the company's counts and routes in step with a changed webhook.
+    fn updating_company(self, read: &Webhook, changed: &Webhook) -> Option<Write<'a>> {
+        let companies = self.store.companies();
         if changed.is_deleted() {
-            writes.push(self.store.companies().count_deleted_webhook(company));
-            if let Some(uid) = &after.uid {
-                let marker = account_key(company, "uid", uid);
-                writes.push(Write::delete(&self.store.accounts_table, marker));
-            }
-        } else if before.event_types != after.event_types
-            || before.filter != after.filter
-            || before.ordered != after.ordered
-        {
-            writes.push(self.store.companies().note_new_routes(company));
+            return Some(companies.count_deleted_webhook(&read.company_id));
         }
-        writes
+        let (before, after) = (&read.settings, &changed.settings);
+        let is_rerouted = before.event_types != after.event_types
+            || before.filter != after.filter
+            || before.channels != after.channels
+            || before.ordered != after.ordered;
+        is_rerouted.then(|| companies.note_new_routes(&read.company_id))
     }
 
     /// Scans one slice of all companies' webhooks. Tombstones have no credentials, and are left

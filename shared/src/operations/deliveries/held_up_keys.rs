@@ -26,7 +26,7 @@ impl ListHeldUpKeys {
         }
 
         let filter = LogFilter {
-            webhook_id: Some(self.webhook_id),
+            webhook_id: Some(webhook.webhook_id),
             status: "retrying,held".parse()?,
             ..LogFilter::default()
         };

@@ -5,6 +5,7 @@ use serde_json::json;
 use super::requests::ListDeliveries;
 use crate::{
     aws::store::log::Search,
+    base::ids::DeliveryId,
     operations::{
         caller::Caller,
         error::Result,
@@ -30,8 +31,7 @@ impl ListDeliveries {
         } else {
             self.status.unwrap_or_default()
         };
-        let filter = LogFilter {
-            webhook_id: self.webhook_id,
+        let mut filter = LogFilter {
             status,
             event_type: self.event_type,
             event_id: self.event_id,
@@ -46,11 +46,16 @@ impl ListDeliveries {
 
         filter.check_period()?;
         check_type(filter.event_type.as_ref(), caller.services).await?;
-        if let Some(id) = &filter.webhook_id {
-            caller.webhook_or_tombstone(id).await?;
+        if let Some(id) = &self.webhook_id {
+            filter.webhook_id = Some(caller.webhook_or_tombstone(id).await?.webhook_id);
         }
         read_log_page(caller, &filter, &self.paging).await
     }
+}
+
+/// The cursor with which `listDeliveries` starts at this delivery, for a caller that cuts a page.
+pub fn cursor_at(delivery: &DeliveryId) -> String {
+    page::encode(&delivery.just_after())
 }
 
 /// Reads the log, newest first, until the page is full or the budget of rows is spent.

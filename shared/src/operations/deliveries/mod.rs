@@ -9,6 +9,7 @@ mod single;
 
 pub(super) use self::{list::check_type, requests::declared};
 pub use self::{
+    list::cursor_at,
     replies::{DeliveryReply, DeliveryWithBody, HeldUpKey, Preview},
     requests::{
         GetDelivery, ListDeliveries, ListHeldUpKeys, PreviewDelivery, ResendDelivery, SendTest,

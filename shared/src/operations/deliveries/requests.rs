@@ -3,7 +3,7 @@
 use super::replies::{DeliveryReply, DeliveryWithBody, HeldUpKey, Preview};
 use crate::{
     base::{
-        ids::{DeliveryId, EventId, WebhookId},
+        ids::{DeliveryId, EventId, WebhookRef},
         time::Time,
     },
     operations::{
@@ -21,7 +21,7 @@ use crate::{
 commands! {
     /// Queues a type's sample event for one attempt, even to a paused or suspended webhook.
     SendTest {
-        webhook_id: WebhookId,
+        webhook_id: WebhookRef,
         /// By default, the first type of the catalogue that the webhook listens to.
         event_type: Option<EventType>,
     } -> DeliveryReply,
@@ -29,7 +29,7 @@ commands! {
 
     /// Lists deliveries, newest first.
     ListDeliveries {
-        webhook_id: Option<WebhookId>,
+        webhook_id: Option<WebhookRef>,
         /// One status, or several joined by commas. `error` stands for retrying, abandoned and
         /// held.
         status: Option<Statuses>,
@@ -46,7 +46,7 @@ commands! {
     access: Reader, scope: OneCompany, example: {"status": ["abandoned", "held"]};
 
     /// Lists the keys of an ordered webhook that a retrying or held delivery holds up.
-    ListHeldUpKeys { webhook_id: WebhookId, ..paging: Paging } -> Page<HeldUpKey>,
+    ListHeldUpKeys { webhook_id: WebhookRef, ..paging: Paging } -> Page<HeldUpKey>,
     access: Reader, scope: OneCompany, example: {"webhookId": "wh_ID"};
 
     /// Shows a delivery, its attempts and its body.

@@ -39,11 +39,14 @@ impl SendTest {
         let details = edition.details(services, &listed).await?;
         let sample = sample(&listed, &details, &caller.company);
 
-        let event = settings.intake.test(&sample, now)?;
-        let mut accepted = event.accept(vec![self.webhook_id.clone()], now, settings.retention);
+        let event = services
+            .intake_of(&caller.company)
+            .await?
+            .test(&sample, now)?;
+        let mut accepted = event.accept(vec![webhook.webhook_id.clone()], now, settings.retention);
         let delivery = Delivery {
             test: true,
-            ..Delivery::new(&accepted.summary(), &self.webhook_id)
+            ..Delivery::new(&accepted.summary(), &webhook.webhook_id)
         };
         // A test is not in the event log, so a search by its external id must not find it.
         accepted.event.external_id = None;

@@ -4,7 +4,12 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::{
-    operations::error::RefusalView,
+    base::time::Time,
+    operations::{
+        caller::{AnyCompany, Caller},
+        command::operations,
+        error::{RefusalView, Result, not_found},
+    },
     rules::event::{
         EventType,
         catalogue::{Description, RegisteredType, TypeDetails},
@@ -13,12 +18,35 @@ use crate::{
 
 /// The arguments of the `putEventType` that makes a type what it is, whatever it was before.
 #[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Definition {
-    name: EventType,
-    description: Option<Value>,
-    sample: Option<Value>,
-    schema: Option<Value>,
-    archived: bool,
+    pub name: EventType,
+    pub description: Option<Value>,
+    pub sample: Option<Value>,
+    pub schema: Option<Value>,
+    pub shown_schemas: Option<Value>,
+    pub archived: bool,
+    // The times are no arguments.
+    #[serde(skip)]
+    pub created_at: Option<Time>,
+    #[serde(skip)]
+    pub updated_at: Option<Time>,
+}
+
+operations! {
+    /// Shows one registered type.
+    GetRegisteredType { name: EventType } -> Definition,
+    access: Operator, scope: AnyCompany, example: {};
+}
+
+impl GetRegisteredType {
+    async fn run(self, caller: &Caller<'_, AnyCompany>) -> Result<Definition> {
+        let store = caller.services.store.catalogue();
+        let registered = store.registered_type(&self.name).await?;
+        let registered = registered.ok_or_else(|| not_found("name", &self.name))?;
+        let details = store.type_details(&self.name).await?;
+        Ok(Definition::new(&registered, &details))
+    }
 }
 
 /// What one entry of a check would register, or why it would be refused.
@@ -37,7 +65,10 @@ impl Definition {
             description: registered.description.as_ref().map(as_given),
             sample: parsed(&details.sample),
             schema: parsed(&details.schema),
+            shown_schemas: parsed(&details.shown_schemas),
             archived: registered.archived,
+            created_at: registered.created_at,
+            updated_at: registered.updated_at,
         }
     }
 }

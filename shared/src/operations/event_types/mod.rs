@@ -6,7 +6,7 @@ use futures::future::try_join_all;
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
-pub use self::definition::{CheckedType, Definition};
+pub use self::definition::{CheckedType, Definition, GetRegisteredType};
 use super::{
     argument_types::Change,
     arguments::Request,
@@ -24,7 +24,7 @@ use crate::{
             EventType,
             built_in::{BUILT_IN_TYPES, Kind},
             catalogue::{Description, Listed, MAX_REGISTERED_TYPES, RegisteredType, TypeDetails},
-            intake::Arrival,
+            intake::{Arrival, Intake},
             samples::sample,
             schema::DataSchema,
             type_pattern::TypePattern,
@@ -33,7 +33,7 @@ use crate::{
     },
 };
 
-/// The most bytes of a type's sample, and of its schema. The two must fit in one item.
+/// The most bytes of a type's sample, and of its schemas together. All must fit in one item.
 const MAX_DETAIL_BYTES: usize = 180 * 1024;
 /// The most types that can be registered.
 pub const CATALOGUE_CAPACITY: usize = MAX_REGISTERED_TYPES;
@@ -54,6 +54,8 @@ commands! {
         description: Change<Description>,
         sample: Change<Map<String, Value>>,
         schema: Change<Map<String, Value>>,
+        /// JSON Schemas by version, which are shown and never enforced.
+        shown_schemas: Change<Map<String, Value>>,
         archived: Option<bool>,
     } -> EventTypeReply,
     access: Operator, scope: AnyCompany,
@@ -106,6 +108,9 @@ pub struct EventTypeView {
     /// The JSON Schema of its data.
     #[schema(value_type = Option<Object>)]
     pub schema: Option<Value>,
+    /// JSON Schemas by version, which describe its data and are not enforced.
+    #[schema(value_type = Option<Object>)]
+    pub shown_schemas: Option<Value>,
 }
 
 #[derive(Serialize)]
@@ -135,9 +140,13 @@ impl ListEventTypes {
             .map(|listed| edition.details(caller.services, listed))
             .collect();
         let details = try_join_all(reads).await?;
+        let intake = match &caller.company {
+            Some(company) => caller.services.intake_of(company).await?,
+            None => caller.services.settings.intake.clone(),
+        };
         let mut items = Vec::new();
         for (listed, details) in page.items.iter().zip(details) {
-            items.push(view(caller, listed, &details)?);
+            items.push(view(caller, &intake, listed, &details)?);
         }
         Ok(Page {
             items,
@@ -220,7 +229,8 @@ impl PutEventType {
     /// The type that these arguments make by themselves, after every check that saving it makes.
     fn definition(&self, caller: &Caller<'_, AnyCompany>) -> Result<Definition, Refusal> {
         self.check_name(caller)?;
-        let (registered, details) = self.applied(None, TypeDetails::default())?;
+        let (registered, details) =
+            self.applied(None, TypeDetails::default(), caller.services.now())?;
         checked_view(caller, &registered, &details)?;
         Ok(Definition::new(&registered, &details))
     }
@@ -242,7 +252,7 @@ impl PutEventType {
         let store = &caller.services.store;
         let read = store.catalogue().registered_type(&self.name).await?;
         let details = store.catalogue().type_details(&self.name).await?;
-        let (changed, details) = self.applied(read.as_ref(), details)?;
+        let (changed, details) = self.applied(read.as_ref(), details, caller.services.now())?;
         let event_type = checked_view(caller, &changed, &details)?;
 
         let outcome = store
@@ -261,6 +271,7 @@ impl PutEventType {
         &self,
         read: Option<&RegisteredType>,
         mut details: TypeDetails,
+        now: Time,
     ) -> Result<(RegisteredType, TypeDetails), Refusal> {
         let mut description = read.and_then(|read| read.description.clone());
         self.description.apply(&mut description, Description::clone);
@@ -269,8 +280,15 @@ impl PutEventType {
         self.schema
             .apply(&mut details.schema, |schema| json!(schema).to_string());
 
-        let sample_bytes = checked_size("sample", details.sample.as_deref())?;
-        let schema_bytes = checked_size("schema", details.schema.as_deref())?;
+        self.shown_schemas
+            .apply(&mut details.shown_schemas, |schemas| {
+                json!(schemas).to_string()
+            });
+
+        let sample_bytes = checked_size("sample", &[&details.sample])?;
+        checked_size("schema", &[&details.schema])?;
+        let schema_bytes =
+            checked_size("shownSchemas", &[&details.schema, &details.shown_schemas])?;
         if let Some(schema) = &details.schema {
             let schema = DataSchema::new(schema).map_err(|cause| cause.about("schema"))?;
             if let Some(sample) = &details.sample {
@@ -288,6 +306,8 @@ impl PutEventType {
             has_schema: details.schema.is_some(),
             detail_bytes: sample_bytes + schema_bytes,
             revision: read.map_or(0, |read| read.revision + 1),
+            created_at: read.map_or(Some(now), |read| read.created_at),
+            updated_at: Some(now),
         };
         Ok((changed, details))
     }
@@ -323,12 +343,13 @@ fn checked_view(
         registered: Some(changed),
         built_in: None,
     };
-    view(caller, &listed, details).map_err(|cause| cause.about("sample"))
+    view(caller, &caller.services.settings.intake, &listed, details)
+        .map_err(|cause| cause.about("sample"))
 }
 
-/// The size of a sample or a schema in bytes. One that is too large is refused.
-fn checked_size(argument: &str, text: Option<&str>) -> Result<usize, Refusal> {
-    let bytes = text.map_or(0, str::len);
+/// The size of a sample or of schemas, in bytes. One that is too large is refused.
+fn checked_size(argument: &str, texts: &[&Option<String>]) -> Result<usize, Refusal> {
+    let bytes = texts.iter().copied().flatten().map(String::len).sum();
     if bytes > MAX_DETAIL_BYTES {
         return Err(invalid!("is larger than {} KiB", MAX_DETAIL_BYTES / 1024).about(argument));
     }
@@ -353,7 +374,7 @@ impl RemoveEventType {
             built_in,
         };
         let details = store.catalogue().type_details(&self.name).await?;
-        let event_type = view(caller, &listed, &details)?;
+        let event_type = view(caller, &caller.services.settings.intake, &listed, &details)?;
 
         store.catalogue().remove_type(&self.name).await?;
         caller.services.forget_catalogue().await;
@@ -365,6 +386,7 @@ impl RemoveEventType {
 /// caller names none.
 fn view(
     caller: &Caller<'_, AnyCompany>,
+    intake: &Intake,
     listed: &Listed,
     details: &TypeDetails,
 ) -> Result<EventTypeView, Refusal> {
@@ -380,12 +402,11 @@ fn view(
         message_id: "evt-1001",
         sent_at: "2026-03-01T14:30:00Z".parse::<Time>()?.timestamp(),
     };
-    let event = settings
-        .intake
-        .parse(&sample.to_string(), arrival, &|name| Ok(name.clone()))?;
+    let event = intake.parse(&sample.to_string(), arrival, &|name| Ok(name.clone()))?;
 
     let label = listed.built_in.map_or(name.name(), |entry| entry.label);
     let pattern = TypePattern::Exactly(name.clone());
+    let parsed = |text: &Option<String>| text.as_ref()?.parse().ok();
     Ok(EventTypeView {
         r#type: name.clone(),
         label: label.to_owned(),
@@ -396,6 +417,7 @@ fn view(
         sample,
         name: name.clone(),
         archived: listed.is_archived(),
-        schema: details.schema.as_ref().and_then(|text| text.parse().ok()),
+        schema: parsed(&details.schema),
+        shown_schemas: parsed(&details.shown_schemas),
     })
 }

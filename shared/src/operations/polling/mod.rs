@@ -19,9 +19,10 @@ use super::{
 };
 use crate::{
     base::{
-        ids::{DeliveryId, WebhookId},
+        ids::{DeliveryId, WebhookId, WebhookRef},
         refusal::Reason,
     },
+    operations::error::Error,
     reasons,
     rules::webhook::Webhook,
 };
@@ -29,7 +30,7 @@ use crate::{
 commands! {
     /// Confirms the page whose cursor is given, and gives the oldest deliveries that are not
     /// confirmed.
-    PollWebhook { webhook_id: WebhookId, ..paging: Paging, } -> Polled,
+    PollWebhook { webhook_id: WebhookRef, ..paging: Paging, } -> Polled,
     access: Poller, scope: OneCompany, example: {"webhookId": "wh_ID"};
 }
 
@@ -60,8 +61,7 @@ impl PollWebhook {
     async fn run(self, caller: &Caller<'_>) -> Result<Polled> {
         // A poll gives valid signatures and ends deliveries, which a reader may not.
         match &caller.polled_webhook {
-            Some(own) if *own == self.webhook_id => {}
-            Some(_) => return Err(Forbidden::PollOnly.into()),
+            Some(own) => caller.check_names(own, &self.webhook_id).await?,
             None => caller.require(Role::Manager)?,
         }
         let webhook = caller.polled(&self.webhook_id).await?;
@@ -74,8 +74,20 @@ impl PollWebhook {
 }
 
 impl Caller<'_> {
+    /// Refuses any name but one of a poller's own webhook. It tells nothing of the others.
+    async fn check_names(&self, own: &WebhookId, named: &WebhookRef) -> Result<()> {
+        if named.as_str() == own.as_str() {
+            return Ok(());
+        }
+        match self.live_webhook(named).await {
+            Ok(webhook) if webhook.webhook_id == *own => Ok(()),
+            Ok(_) | Err(Error::Refused(_)) => Err(Forbidden::PollOnly.into()),
+            Err(fault) => Err(fault),
+        }
+    }
+
     /// Reads a webhook, and refuses one that is not polled.
-    pub(super) async fn polled(&self, id: &WebhookId) -> Result<Webhook> {
+    pub(super) async fn polled(&self, id: &WebhookRef) -> Result<Webhook> {
         let webhook = self.live_webhook(id).await?;
         if webhook.is_polled() {
             Ok(webhook)

@@ -8,11 +8,12 @@ use crate::{
     aws::fault::Fault,
     base::{
         ids::{CompanyId, Uid, WebhookId},
+        metadata::Metadata,
         names::Name,
         time::Time,
     },
     rules::{
-        event::{filter, type_pattern::TypePattern},
+        event::{Channels, filter, type_pattern::TypePattern},
         signing::Signing,
         webhook::{
             Webhook, WebhookStatus,
@@ -73,6 +74,13 @@ pub struct WebhookView {
     pub trusted_authority: Option<CertificateView>,
     /// Its own waits between attempts, such as `30s,2m`. Null if it has the usual ones.
     pub retry_schedule: Option<String>,
+    /// With any, it gets only the events that have one of them.
+    pub channels: Channels,
+    pub metadata: Metadata,
+    /// Its id as an endpoint of Svix's API, if it was made there.
+    pub svix_id: Option<Uid>,
+    /// When someone last changed it, or else when it was made.
+    pub updated_at: Time,
 }
 
 #[derive(Debug, Serialize, utoipa::ToSchema)]
@@ -227,6 +235,10 @@ impl WebhookView {
             client_certificate: settings.client_certificate.map(Into::into),
             trusted_authority: settings.trusted_authority.map(Into::into),
             retry_schedule: settings.retry_schedule.map(Into::into),
+            channels: settings.channels,
+            metadata: settings.metadata,
+            svix_id: settings.svix_id,
+            updated_at: settings.updated_at.unwrap_or(created_at),
         }
     }
 }

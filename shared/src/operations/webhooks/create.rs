@@ -22,21 +22,28 @@ use crate::{
     rules::{
         account::audit::Difference,
         event::{catalogue::Catalogue, type_pattern::EventTypes},
+        signing::Signing,
         webhook::{Webhook, credentials::Credentials, headers::Headers},
     },
     services::Services,
 };
 
 impl CreateWebhook {
-    pub(super) async fn run(self, caller: &Caller<'_>) -> Result<SecretReply> {
+    pub(super) async fn run(mut self, caller: &Caller<'_>) -> Result<SecretReply> {
         let services = caller.services;
         let company = &caller.company;
         self.sending.check_access(caller)?;
-        if self.shadow == Some(true) {
-            caller
-                .require(Role::Operator)
-                .map_err(|cause| cause.about("shadow"))?;
+        for (name, is_given) in [
+            ("shadow", self.shadow == Some(true)),
+            ("svixId", self.svix_id.is_some()),
+        ] {
+            if is_given {
+                caller
+                    .require(Role::Operator)
+                    .map_err(|cause| cause.about(name))?;
+            }
         }
+        self.follow_company(caller).await?;
 
         let edition = services.catalogue().await?;
         let catalogue = &edition.catalogue;
@@ -72,6 +79,15 @@ impl CreateWebhook {
             warnings: Some(warnings),
             ..caller.reply_with_secret(webhook, &credentials).await
         })
+    }
+
+    /// Gives it the scheme `svix` if it names none, and its company is an application of Svix's
+    /// API. That company's receivers know no other.
+    pub(super) async fn follow_company(&mut self, caller: &Caller<'_>) -> Result<()> {
+        if self.signing.is_none() && caller.services.is_svix_application(&caller.company).await? {
+            self.signing = Some(Signing::Svix);
+        }
+        Ok(())
     }
 
     /// Checks the arguments, and returns the webhook that they make, not yet sealed or stored.
@@ -110,6 +126,9 @@ impl CreateWebhook {
         let settings = &mut webhook.settings;
         settings.name = self.name.and_then(Name::non_empty);
         settings.uid = self.uid;
+        settings.svix_id = self.svix_id;
+        settings.channels = self.channels.unwrap_or_default();
+        settings.metadata = self.metadata.unwrap_or_default();
         settings.filter = self.filter.map(|filter| filter.0);
         settings.header_names = credentials.headers.names();
         self.sending.apply(settings, services)?;

@@ -10,6 +10,7 @@ mod read;
 pub(super) mod replace;
 mod replies;
 mod requests;
+mod reveal;
 mod save;
 mod secrets;
 mod status;
@@ -24,6 +25,7 @@ pub use self::{
         CreateWebhook, DeleteWebhook, GetWebhook, ListWebhooks, PauseWebhook, ReactivateWebhook,
         RegenerateSecret, SendingChanges, SetShadow, UpdateWebhook,
     },
+    reveal::{ReadHeaders, ReadSecret, ShownHeaders},
     status::WrongStatus,
 };
 pub(super) use self::{offers::resolve_types, requests::declared, status::require_active};

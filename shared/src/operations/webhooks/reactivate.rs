@@ -59,6 +59,7 @@ impl ReactivateWebhook {
         }
         let mut changed = read.clone();
         changed.reactivate(caller.services.now());
+        changed.settings.updated_at = Some(caller.services.now());
 
         let plan = self.plan_for_missed(&read, caller.services).await?;
         let also = match &plan {

@@ -5,7 +5,7 @@ use super::{
     requests::{GetWebhook, ListWebhooks},
 };
 use crate::{
-    base::ids::WebhookId,
+    base::ids::WebhookRef,
     operations::{
         caller::Caller,
         error::{Result, not_found},
@@ -48,7 +48,7 @@ impl ListWebhooks {
 
 impl Caller<'_> {
     /// Reads one of the company's webhooks. A deleted one is refused as not found.
-    pub(crate) async fn live_webhook(&self, id: &WebhookId) -> Result<Webhook> {
+    pub(crate) async fn live_webhook(&self, id: &WebhookRef) -> Result<Webhook> {
         let webhook = self.webhook_or_tombstone(id).await?;
         if webhook.is_deleted() {
             return Err(not_found("webhookId", id));
@@ -57,9 +57,19 @@ impl Caller<'_> {
     }
 
     /// Reads one of the company's webhooks, even a deleted one, whose log can still be read.
-    pub(crate) async fn webhook_or_tombstone(&self, id: &WebhookId) -> Result<Webhook> {
-        let store = &self.services.store;
-        let webhook = store.webhooks().get(&self.company, id).await?;
+    pub(crate) async fn webhook_or_tombstone(&self, id: &WebhookRef) -> Result<Webhook> {
+        let webhooks = self.services.store.webhooks();
+        // An id comes first, so that no uid can stand in for another webhook.
+        if let Some(id) = id.as_id()
+            && let Some(webhook) = webhooks.get(&self.company, &id).await?
+        {
+            return Ok(webhook);
+        }
+
+        let webhook = match webhooks.holder_of(&self.company, &id.as_uid()).await? {
+            Some(holder) => webhooks.get(&self.company, &holder).await?,
+            None => None,
+        };
         webhook.ok_or_else(|| not_found("webhookId", id))
     }
 }

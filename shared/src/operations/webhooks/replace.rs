@@ -12,7 +12,7 @@ use super::{
     secrets::{check_saved_secrets, seal},
 };
 use crate::{
-    base::{ids::WebhookId, refusal::Reason},
+    base::{ids::WebhookRef, refusal::Reason},
     operations::{caller::Caller, command::commands, error::Result},
     reasons,
     rules::{
@@ -25,7 +25,7 @@ use crate::{
 commands! {
     /// Gives a webhook the arguments of a createWebhook in one step, and names those that differed.
     ReplaceWebhook {
-        webhook_id: WebhookId,
+        webhook_id: WebhookRef,
         /// True only compares.
         dry_run: Option<bool>,
         ..arguments: CreateWebhook,
@@ -45,7 +45,8 @@ reasons! {
             "não é alterado aqui; use pauseWebhook ou reactivateWebhook",
             "is not changed here; use pauseWebhook or reactivateWebhook";
         Uid: Invalid =>
-            "não é o deste webhook, e não pode mudar", "is not this webhook's, and cannot change";
+            "não é o deste webhook; updateWebhook o altera",
+            "is not this webhook's; updateWebhook changes it";
     }
 }
 
@@ -106,6 +107,8 @@ impl Wanted {
             }
         }
 
+        arguments.follow_company(caller).await?;
+
         let keeps_secret = arguments.secret.is_none();
         let mut kept_headers = Vec::new();
         for (name, value) in arguments.headers.iter().flatten() {
@@ -140,7 +143,7 @@ impl Wanted {
             .uid
             .as_ref()
             .is_some_and(|uid| uid.as_str() != saved.webhook_id.as_str());
-        if names_another && wanted.uid != saved.settings.uid {
+        if names_another && wanted.svix_id.is_none() && wanted.uid != saved.settings.uid {
             return Err(NotReplaced::Uid.about("uid").into());
         }
         let mut changed = self.with_plain_settings(saved.clone());
@@ -190,6 +193,16 @@ impl Wanted {
         let settings = &mut webhook.settings;
         settings.name = wanted.name;
         settings.filter = wanted.filter;
+        // Svix lists channels in no order, which is no difference.
+        if settings.channels != wanted.channels {
+            settings.channels = wanted.channels;
+        }
+        settings.metadata = wanted.metadata;
+        // An endpoint is known by its id, so its uid may change.
+        if wanted.svix_id.is_some() {
+            settings.svix_id = wanted.svix_id;
+            settings.uid = wanted.uid;
+        }
         settings.signing = wanted.signing;
         settings.limits = wanted.limits;
         settings.catch_up = wanted.catch_up;

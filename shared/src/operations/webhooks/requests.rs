@@ -9,7 +9,8 @@ use super::{
 };
 use crate::{
     base::{
-        ids::{Uid, WebhookId},
+        ids::{Uid, WebhookRef},
+        metadata::Metadata,
         names::Name,
         refusal::Refusal,
     },
@@ -24,7 +25,10 @@ use crate::{
     },
     request,
     rules::{
-        event::type_pattern::{EventTypes, TypePattern},
+        event::{
+            Channels,
+            type_pattern::{EventTypes, TypePattern},
+        },
         signing::Signing,
         webhook::{
             WebhookSettings, headers::HeaderChanges, limits::MAX_IN_FLIGHT,
@@ -52,8 +56,15 @@ commands! {
         event_types: Option<EventTypes>,
         /// An EventBridge event pattern over the event's data.
         filter: Option<FilterText>,
-        /// Your own name for it. A second webhook with the same one is a conflict.
+        /// Your own name for it, which works wherever its id does. A second webhook with the same
+        /// one is a conflict.
         uid: Option<Uid>,
+        /// For the operator alone. Its id as an endpoint of Svix's API.
+        svix_id: Option<Uid>,
+        /// With any, it gets only the events that have one of them.
+        channels: Option<Channels>,
+        /// Your own notes on it: up to 4 KiB of texts by name.
+        metadata: Option<Metadata>,
         /// Starts it paused, so that its deliveries are held.
         paused: Option<bool>,
         /// For the operator alone. Starts it paused for a shadow run, whose deliveries do not count
@@ -66,12 +77,12 @@ commands! {
     example: {"url": "https://example.com/hook", "eventTypes": ["invoice.*"]};
 
     /// Shows a webhook and its streak.
-    GetWebhook { webhook_id: WebhookId } -> WebhookReply,
+    GetWebhook { webhook_id: WebhookRef } -> WebhookReply,
     access: Reader, scope: OneCompany, example: {"webhookId": "wh_ID"};
 
     /// Changes a webhook. What is not given stays as it is.
     UpdateWebhook {
-        webhook_id: WebhookId,
+        webhook_id: WebhookRef,
         /// A new URL clears the streak.
         url: Option<String>,
         /// Another of the same kind. It clears the streak.
@@ -84,6 +95,12 @@ commands! {
         event_types: Option<EventTypes>,
         /// Null removes it.
         filter: Change<FilterText>,
+        /// Replaces the list. Null removes it.
+        channels: Change<Channels>,
+        /// Replaces all of it. Null removes it.
+        metadata: Change<Metadata>,
+        /// Null removes it.
+        uid: Change<Uid>,
         /// The secret stays, and must suit the new scheme.
         signing: Option<Signing>,
         ..sending: SendingChanges,
@@ -93,17 +110,17 @@ commands! {
     example: {"webhookId": "wh_ID", "headers": {"Authorization": "Bearer TOKEN"}};
 
     /// Holds a webhook's deliveries instead of sending them.
-    PauseWebhook { webhook_id: WebhookId } -> WebhookReply,
+    PauseWebhook { webhook_id: WebhookRef } -> WebhookReply,
     access: Manager, scope: OneCompany, example: {"webhookId": "wh_ID"};
 
     /// Makes a paused webhook join or leave the shadow run. It stays paused.
-    SetShadow { webhook_id: WebhookId, shadow: bool } -> WebhookReply,
+    SetShadow { webhook_id: WebhookRef, shadow: bool } -> WebhookReply,
     access: Operator, scope: OneCompany, example: {"webhookId": "wh_ID", "shadow": false};
 
     /// Ends a suspension, a pause or a shadow run, and clears the streak. Ordered deliveries go
     /// on; others are sent only by catchUp or resendMissed.
     ReactivateWebhook {
-        webhook_id: WebhookId,
+        webhook_id: WebhookRef,
         /// True starts a job that resends what was missed. False asks for neither a catch-up nor a
         /// notice.
         resend_missed: Option<bool>,
@@ -111,12 +128,12 @@ commands! {
     access: Manager, scope: OneCompany, example: {"webhookId": "wh_ID"};
 
     /// Deletes a webhook and cancels its unfinished deliveries. Its logs remain until they expire.
-    DeleteWebhook { webhook_id: WebhookId } -> WebhookReply,
+    DeleteWebhook { webhook_id: WebhookRef } -> WebhookReply,
     access: Manager, scope: OneCompany, example: {"webhookId": "wh_ID"};
 
     /// Replaces the secret, for waiting retries too, and shows the new one once.
     RegenerateSecret {
-        webhook_id: WebhookId,
+        webhook_id: WebhookRef,
         /// A secret to import. Without it, a new one is made.
         secret: Option<SecretString>,
         /// For how long the old one signs too, such as `24h`; up to `7d`. Without it, every older

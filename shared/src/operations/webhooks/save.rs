@@ -4,8 +4,8 @@
 use serde_json::json;
 
 use crate::{
-    aws::store::{until_saved, webhooks::AlsoStored},
-    base::ids::WebhookId,
+    aws::store::{Denial, until_saved, webhooks::AlsoStored},
+    base::ids::WebhookRef,
     operations::{caller::Caller, error::Result},
     rules::{
         account::audit::Difference,
@@ -46,16 +46,19 @@ impl Caller<'_> {
     /// same. It starts again if someone else saved first, so `change` may run more than once.
     pub(super) async fn change_webhook<Changed: Future<Output = Result<Webhook>>>(
         &self,
-        id: &WebhookId,
+        id: &WebhookRef,
         sealed: SealedChange,
         change: impl Fn(Webhook) -> Changed,
     ) -> Result<Webhook> {
         until_saved(|| async {
             let read = self.live_webhook(id).await?;
-            let changed = change(read.clone()).await?;
+            let mut changed = change(read.clone()).await?;
             if json!(changed.settings) == json!(read.settings) {
                 return Ok(Some(changed));
             }
+
+            self.check_new_uids_are_free(&read, &changed).await?;
+            changed.settings.updated_at = Some(self.services.now());
 
             let also = AlsoStored {
                 follow_up: self.follow_up_after(&read, &changed),
@@ -65,6 +68,17 @@ impl Caller<'_> {
             Ok(is_saved.then_some(changed))
         })
         .await
+    }
+
+    /// Names the webhook that has a wanted uid. The write checks again, so a race ends here too.
+    async fn check_new_uids_are_free(&self, read: &Webhook, changed: &Webhook) -> Result<()> {
+        let webhooks = self.services.store.webhooks();
+        for uid in changed.held_uids().difference(&read.held_uids()) {
+            if let Some(holder) = webhooks.holder_of(&self.company, uid).await? {
+                return Err(Denial::UidTaken(holder).into());
+            }
+        }
+        Ok(())
     }
 
     /// The follow-up that a change calls for. A reactivation or a new URL gives the webhook a fresh

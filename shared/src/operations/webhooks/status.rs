@@ -98,7 +98,7 @@ impl DeleteWebhook {
         if let Err(fault) = store.webhooks().measure_tombstone(&tombstone).await {
             tracing::warn!(
                 companyId = %caller.company,
-                webhookId = %self.webhook_id,
+                webhookId = %tombstone.webhook_id,
                 %fault,
                 "tombstone not measured"
             );

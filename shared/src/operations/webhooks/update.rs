@@ -60,6 +60,9 @@ impl UpdateWebhook {
         self.sending.apply(&mut webhook.settings, caller.services)?;
         self.filter
             .apply(&mut webhook.settings.filter, |filter| filter.0.clone());
+        self.channels.apply_or_empty(&mut webhook.settings.channels);
+        self.metadata.apply_or_empty(&mut webhook.settings.metadata);
+        self.uid.apply(&mut webhook.settings.uid, Clone::clone);
         if let Some(signing) = self.signing
             && signing != webhook.settings.signing
         {

@@ -19,7 +19,7 @@ use crate::{
     rules::settings::portal::Brand,
 };
 
-/// How long a sign-in link works.
+/// How long a sign-in link works, unless its maker says otherwise.
 pub(crate) const LINK_LIFE: Duration = Duration::from_mins(15);
 /// The most keys that a company may have. The list is read whole, so it must stay short.
 pub(crate) const MAX_API_KEYS: usize = 100;

@@ -3,4 +3,5 @@
 pub mod access;
 pub mod audit;
 pub mod member;
+pub(crate) mod operator_key;
 pub mod profile;

@@ -11,7 +11,7 @@ use crate::base::{
 /// An event whose time, body and first webhooks are fixed.
 ///
 /// One that has gone to no webhook is *unmatched*. It does not hold its id: another event with that
-/// id replaces it.
+/// id replaces it, unless it has a request key.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct AcceptedEvent {
@@ -29,6 +29,9 @@ pub struct AcceptedEvent {
     /// Those whose filters used up their steps.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub too_costly_ids: Vec<WebhookId>,
+    /// Those that listened to its type, but only on other channels.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub other_channel_ids: Vec<WebhookId>,
     pub expires_at: Expiry,
     /// A tombstone, which keeps a copy that is still on its way from being accepted anew.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
@@ -46,6 +49,7 @@ pub struct EventSummary {
     pub ordering_key: Option<OrderingKey>,
     pub fingerprint: String,
     pub once_key: Option<String>,
+    pub request_key: Option<String>,
     pub accepted_at: Time,
     pub expires_at: Expiry,
     #[serde(default)]
@@ -79,6 +83,7 @@ impl AcceptedEvent {
             ordering_key: event.ordering_key.clone(),
             fingerprint: event.fingerprint.clone(),
             once_key: event.once_key.clone(),
+            request_key: event.request_key.clone(),
             accepted_at: self.accepted_at,
             expires_at: self.expires_at,
             unmatched: self.is_unmatched(),

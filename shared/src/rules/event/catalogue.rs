@@ -15,6 +15,7 @@ use crate::base::{
     language::Language,
     refusal::Refusal,
     text::{near_miss, nearest, quoted},
+    time::Time,
 };
 
 pub(crate) const MAX_REGISTERED_TYPES: usize = 1000;
@@ -31,13 +32,19 @@ pub struct RegisteredType {
     /// The size of its sample and schema.
     pub detail_bytes: usize,
     pub revision: u64,
+    /// Format 2 has neither time.
+    pub created_at: Option<Time>,
+    pub updated_at: Option<Time>,
 }
 
 /// A registered type's sample and schema, each as JSON text.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct TypeDetails {
     pub sample: Option<String>,
     pub schema: Option<String>,
+    /// Schemas by version, which people read and nothing enforces.
+    pub shown_schemas: Option<String>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

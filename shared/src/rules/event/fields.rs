@@ -9,7 +9,7 @@ use crate::{
     invalid,
 };
 
-const NAMES: [&str; 12] = [
+const NAMES: [&str; 13] = [
     "id",
     "companyId",
     "type",
@@ -17,6 +17,7 @@ const NAMES: [&str; 12] = [
     "createdAt",
     "externalId",
     "orderingKey",
+    "channels",
     "operationId",
     "operationMemberId",
     "success",

@@ -58,6 +58,15 @@ impl Reason for Unregistered {
 }
 
 impl Intake {
+    /// Reads events as Svix would: every body is the data alone, and no type is special.
+    pub fn verbatim(&self) -> Self {
+        Self {
+            body: BodyForm::Data,
+            preset: Preset::Off,
+            ..self.clone()
+        }
+    }
+
     /// Turns a message into an event with its body, or refuses it.
     pub fn parse(&self, text: &str, arrival: Arrival, resolve: Resolver) -> Result<Event, Refusal> {
         within_limit(text.len())?;
@@ -140,6 +149,7 @@ impl Intake {
         let company_id = published.company_id.clone();
         let source = published.source.clone();
         let ordering_key = published.ordering_key.clone();
+        let channels = published.channels.clone();
         let fingerprint = published.fingerprint(&event_type);
         let once_key = match self.preset.named(&event_type) {
             Some(entry) if entry.name == "AllAttachmentsFilled" => Some(once_key(&published)?),
@@ -160,6 +170,8 @@ impl Intake {
             fingerprint,
             external_id,
             ordering_key,
+            channels,
+            request_key: None,
             once_key,
             source,
             data_start: Some(data_start),

@@ -4,6 +4,7 @@ mod accepted;
 mod body;
 pub mod built_in;
 pub mod catalogue;
+mod channels;
 mod data;
 pub mod envelope;
 mod event_type;
@@ -28,6 +29,7 @@ use serde::{Deserialize, Serialize};
 pub use self::{
     accepted::{AcceptedEvent, EventSummary},
     body::BodyForm,
+    channels::Channels,
     event_type::{BadType, EventType},
     ordering_key::OrderingKey,
 };
@@ -55,6 +57,11 @@ pub struct Event {
     pub external_id: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ordering_key: Option<OrderingKey>,
+    #[serde(default, skip_serializing_if = "Channels::is_empty")]
+    pub channels: Channels,
+    /// A digest of the `idempotencyKey` that it was published with, if any.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub request_key: Option<String>,
     /// Events that share this key are delivered once, whatever their ids.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub once_key: Option<String>,
@@ -108,6 +115,7 @@ impl Event {
             backfilled_ids: Vec::new(),
             filtered_ids: Vec::new(),
             too_costly_ids: Vec::new(),
+            other_channel_ids: Vec::new(),
             expires_at: Expiry::at(now + retention),
             erased: false,
         }

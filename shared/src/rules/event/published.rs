@@ -5,7 +5,7 @@ use std::str::FromStr;
 use jiff::Timestamp;
 
 use super::{
-    EventType, OrderingKey,
+    Channels, EventType, OrderingKey,
     built_in::Preset,
     fields::EventFields,
     json::{Entries, Json, canonical_object},
@@ -32,6 +32,7 @@ pub(super) struct Published<'a> {
     pub(super) type_name: (&'static str, String),
     pub(super) external_id: Option<String>,
     pub(super) ordering_key: Option<OrderingKey>,
+    pub(super) channels: Channels,
     /// A digest of a CloudEvent's source, within which its id is unique.
     pub(super) source: Option<String>,
     pub(super) data: Entries<'a>,
@@ -57,6 +58,7 @@ impl<'a> Published<'a> {
             type_name,
             external_id: None,
             ordering_key: None,
+            channels: Channels::default(),
             source: None,
             data,
             created_at: None,
@@ -81,6 +83,7 @@ impl<'a> Published<'a> {
                 .optional("externalId", string_or_integer)?
                 .and_then(|id| id.as_id()),
             ordering_key: fields.optional("orderingKey", |value| id(&value))?,
+            channels: fields.optional("channels", channels)?.unwrap_or_default(),
             source: None,
             data: fields.required("data", object)?,
             created_at: fields.optional("createdAt", created_at)?,
@@ -114,6 +117,10 @@ impl<'a> Published<'a> {
             self.action_code.clone(),
         ];
         rest.extend(self.external_id.as_deref().map(Json::string));
+        if !self.channels.is_empty() {
+            let names = self.channels.sorted().map(|name| Json::string(&name));
+            rest.push(Json::Array(names.collect()));
+        }
 
         // One JSON list, written by parts because a copy of the data can take tens of megabytes.
         let mut content = format!("[{},{}", name.canonical(), canonical_object(&self.data));
@@ -133,6 +140,14 @@ pub(super) fn id<Id: FromStr<Err = Refusal>>(value: &Json) -> Result<Id, Refusal
         .as_id()
         .ok_or_else(|| invalid!("must be a string or an integer"))?
         .parse()
+}
+
+fn channels(value: Json) -> Result<Channels, Refusal> {
+    let names: Option<Vec<String>> = match value {
+        Json::Array(items) => items.iter().map(Json::as_id).collect(),
+        _ => None,
+    };
+    Channels::new(names.ok_or_else(|| invalid!("must be a list of strings"))?)
 }
 
 fn string_or_integer(value: Json) -> Result<Json, Refusal> {

@@ -33,5 +33,7 @@ pub enum TraceOutcome {
         /// The webhooks whose filters used up their steps.
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         too_costly_ids: Vec<WebhookId>,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        other_channel_ids: Vec<WebhookId>,
     },
 }

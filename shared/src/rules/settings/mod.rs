@@ -6,6 +6,7 @@ pub mod values;
 
 use std::time::Duration;
 
+pub use self::reading::DEFAULTS;
 use self::{
     portal::{Brand, PortalSettings},
     reading::{optional, setting},
@@ -38,8 +39,6 @@ use crate::{
     },
 };
 
-pub use self::reading::DEFAULTS;
-
 const TEN_YEARS: Duration = Duration::from_hours(24 * 3650);
 /// The longest time-out of a POST. The deliver function's own must cover this and the writes around
 /// it.
@@ -68,6 +67,8 @@ pub struct Settings {
     pub keep_unmatched: KeepUnmatched,
     /// Whether a webhook may send to its company's own AWS account.
     pub aws_destinations: bool,
+    /// Whether Svix's API is answered.
+    pub svix_api: bool,
     pub brand: Brand,
     pub portal: PortalSettings,
 }
@@ -113,6 +114,7 @@ impl Settings {
             operator_company: optional(variables, "POMBO_OPERATOR_COMPANY", str::parse)?,
             keep_unmatched: setting(variables, "POMBO_KEEP_UNMATCHED", keep_unmatched)?,
             aws_destinations: setting(variables, "POMBO_AWS_DESTINATIONS", switch)?,
+            svix_api: setting(variables, "POMBO_SVIX_API", switch)?,
             portal: PortalSettings::read(variables)?,
             brand,
         };

@@ -6,7 +6,7 @@ use crate::{
 };
 
 /// Every setting and its default. `None` means that the operator must give it.
-pub const DEFAULTS: [(&str, Option<&str>); 34] = [
+pub const DEFAULTS: [(&str, Option<&str>); 35] = [
     ("POMBO_RETRY_SCHEDULE", Some("30s,2m,10m")),
     ("POMBO_REQUEST_TIMEOUT", Some("30s")),
     ("POMBO_SUSPEND_AFTER_EVENTS", Some("10")),
@@ -34,6 +34,7 @@ pub const DEFAULTS: [(&str, Option<&str>); 34] = [
     ("POMBO_SEND_MAIL", Some("true")),
     ("POMBO_KEEP_UNMATCHED", Some("subscribed")),
     ("POMBO_AWS_DESTINATIONS", Some("false")),
+    ("POMBO_SVIX_API", Some("false")),
     ("POMBO_BRAND_NAME", Some("")),
     ("POMBO_BRAND_COLOR", Some("")),
     ("POMBO_BRAND_LOGO_URL", Some("")),

@@ -48,10 +48,11 @@ pub enum Signing {
     /// The one that the operator describes.
     Custom,
     Ed25519,
+    Svix,
 }
 
 /// The schemes that come with Pombo, described as an operator would describe one.
-pub(crate) static BUILT_IN: LazyLock<[(Signing, Scheme); 4]> = LazyLock::new(|| {
+pub(crate) static BUILT_IN: LazyLock<[(Signing, Scheme); 5]> = LazyLock::new(|| {
     let forsign = json!({
         "signed": "{body}",
         "each": "sha256={signature}",
@@ -75,6 +76,20 @@ pub(crate) static BUILT_IN: LazyLock<[(Signing, Scheme); 4]> = LazyLock::new(|| 
         "key": "base64",
         "headers": {"Webhook-Signature": "{signatures}", "Webhook-Timestamp": "{timestamp}"},
     });
+    // Its id is the event's, as Svix sends a message's id to every endpoint.
+    let svix = json!({
+        "signed": "{eventId}.{timestamp}.{body}",
+        "each": "v1,{signature}",
+        "separator": " ",
+        "encoding": "base64",
+        "key": "base64",
+        "headers": {
+            "Svix-Id": "{eventId}",
+            "Svix-Timestamp": "{timestamp}",
+            "Svix-Signature": "{signatures}",
+        },
+    });
+
     let read = |described| Scheme::read(described).expect("the built-in schemes are well formed");
     let ed25519 = Scheme {
         is_asymmetric: true,
@@ -85,6 +100,7 @@ pub(crate) static BUILT_IN: LazyLock<[(Signing, Scheme); 4]> = LazyLock::new(|| 
         (Signing::Xsign, read(&xsign)),
         (Signing::Standard, read(&standard)),
         (Signing::Ed25519, ed25519),
+        (Signing::Svix, read(&svix)),
     ]
 });
 
@@ -162,7 +178,8 @@ impl Schemes {
     /// The scheme, if it is set up and the secret can be its key.
     pub fn for_secret(&self, name: Signing, secret: &SecretString) -> Result<&Scheme, Refusal> {
         let scheme = self.get(name)?;
-        if name == Signing::Standard && !secret.expose_secret().starts_with(secret::PREFIX) {
+        let needs_prefix = matches!(name, Signing::Standard | Signing::Svix);
+        if needs_prefix && !secret.expose_secret().starts_with(secret::PREFIX) {
             return Err(BadSecret::NotBase64.into());
         }
         if scheme.is_asymmetric {

@@ -19,7 +19,7 @@ mod send_error;
 pub mod subscription;
 pub mod warnings;
 
-use std::time::Duration;
+use std::{collections::BTreeSet, time::Duration};
 
 use serde::{Deserialize, Serialize};
 
@@ -31,10 +31,14 @@ use super::{
     event::{EventType, type_pattern::EventTypes},
     signing::Signing,
 };
-use crate::base::{
-    ids::{CompanyId, DeliveryId, JobId, Uid, WebhookId},
-    names::Name,
-    time::{Expiry, Time},
+use crate::{
+    base::{
+        ids::{CompanyId, DeliveryId, JobId, Uid, WebhookId},
+        metadata::Metadata,
+        names::Name,
+        time::{Expiry, Time},
+    },
+    rules::event::Channels,
 };
 
 pub const MAX_WEBHOOKS: usize = 200;
@@ -92,7 +96,15 @@ pub struct WebhookSettings {
     pub was_retyped: bool,
     /// As JSON text.
     pub filter: Option<String>,
+    #[serde(default)]
+    pub channels: Channels,
     pub uid: Option<Uid>,
+    /// Its id as an endpoint of Svix's API. It finds the webhook as a uid does.
+    pub svix_id: Option<Uid>,
+    #[serde(default)]
+    pub metadata: Metadata,
+    /// When someone last changed it, if anyone has.
+    pub updated_at: Option<Time>,
     #[serde(flatten)]
     pub destination: Destination,
     pub name: Option<Name>,
@@ -157,7 +169,11 @@ impl Webhook {
                 event_types,
                 was_retyped: false,
                 filter: None,
+                channels: Channels::default(),
                 uid: None,
+                svix_id: None,
+                metadata: Metadata::default(),
+                updated_at: None,
                 destination,
                 name: None,
                 signing,
@@ -196,6 +212,12 @@ impl Webhook {
 
     pub fn is_deleted(&self) -> bool {
         self.settings.status == WebhookStatus::Deleted
+    }
+
+    /// The names beside its id that find it, and that no other webhook of its company may have.
+    pub(crate) fn held_uids(&self) -> BTreeSet<&Uid> {
+        let names = self.settings.uid.iter().chain(&self.settings.svix_id);
+        names.filter(|_| !self.is_deleted()).collect()
     }
 
     /// The earliest time in its log.

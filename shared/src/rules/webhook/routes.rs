@@ -6,7 +6,7 @@ use super::Webhook;
 use crate::{
     base::{ids::WebhookId, refusal::Refusal},
     rules::event::{
-        Event,
+        Channels, Event,
         filter::{Filter, FilterMatcher, MAX_STEPS, Verdict},
         type_pattern::EventTypes,
     },
@@ -18,6 +18,7 @@ const MAX_PARSED_BYTES: usize = 2 << 20;
 /// Upper estimates of a route's memory, apart from its filter.
 const BYTES_PER_ROUTE: usize = 200;
 const BYTES_PER_TYPE: usize = 200;
+const BYTES_OF_CHANNELS: usize = 2000;
 /// From this size up, the index of an event's data can take megabytes.
 const LARGE_DATA_BYTES: usize = 16 * 1024;
 
@@ -32,6 +33,7 @@ pub struct Routes {
 struct Route {
     webhook_id: WebhookId,
     event_types: EventTypes,
+    channels: Channels,
     filter: Option<KeptFilter>,
     is_ordered: bool,
 }
@@ -51,7 +53,7 @@ pub struct Router<'a> {
     routing: Routing,
 }
 
-/// The webhooks that listen to an event's type, sorted by what their filters said.
+/// The webhooks that listen to an event's type, sorted by what their channels and filters said.
 #[derive(Default)]
 pub struct Routing {
     pub targets: Vec<WebhookId>,
@@ -59,6 +61,8 @@ pub struct Routing {
     pub filtered: Vec<WebhookId>,
     /// Those whose filters used up their steps, and which get no delivery either.
     pub too_costly: Vec<WebhookId>,
+    /// Those that listen only on other channels.
+    pub other_channel: Vec<WebhookId>,
 }
 
 impl Routes {
@@ -76,10 +80,14 @@ impl Routes {
             let mut route = Route {
                 webhook_id: webhook.webhook_id,
                 event_types: settings.event_types,
+                channels: settings.channels,
                 filter: None,
                 is_ordered: settings.ordered,
             };
             all.bytes += BYTES_PER_ROUTE + BYTES_PER_TYPE * route.event_types.entries().len();
+            if !route.channels.is_empty() {
+                all.bytes += BYTES_OF_CHANNELS;
+            }
             if let Some(text) = settings.filter {
                 let filter = Filter::parse(&text)?;
                 if parsed_bytes + filter.bytes() <= MAX_PARSED_BYTES {
@@ -132,6 +140,11 @@ impl Router<'_> {
         else {
             return false;
         };
+        if !route.channels.admits(&self.event.channels) {
+            self.routing.other_channel.push(route.webhook_id.clone());
+            return true;
+        }
+
         let verdict = match &route.filter {
             None => Verdict::Matches,
             Some(KeptFilter::Parsed(filter)) => self.matcher.judge(filter),

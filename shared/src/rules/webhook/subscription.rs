@@ -1,9 +1,9 @@
-//! Judges past events by one webhook's types and filter, for a back-fill or a preview.
+//! Judges past events by one webhook's types, channels and filter, for a back-fill or a preview.
 
 use crate::{
     base::refusal::Refusal,
     rules::event::{
-        Event, EventType,
+        Channels, Event, EventType,
         filter::{Filter, FilterMatcher, Verdict},
         logged::{EventOutcome, LoggedEvent},
         type_pattern::EventTypes,
@@ -13,17 +13,23 @@ use crate::{
 /// The work that one call or one round may do, in bytes of bodies and steps of the filter.
 const MAX_WORK: usize = 8 << 20;
 
-/// Some types and a filter, with the work that judging events by them has taken.
+/// Some types, channels and a filter, with the work that judging events by them has taken.
 pub struct Subscription {
     event_types: EventTypes,
+    channels: Channels,
     filter: Option<Filter>,
     work: usize,
 }
 
 impl Subscription {
-    pub fn new(event_types: EventTypes, filter: Option<&str>) -> Result<Self, Refusal> {
+    pub fn new(
+        event_types: EventTypes,
+        channels: Channels,
+        filter: Option<&str>,
+    ) -> Result<Self, Refusal> {
         Ok(Self {
             event_types,
+            channels,
             filter: filter.map(Filter::parse).transpose()?,
             work: 0,
         })
@@ -35,14 +41,15 @@ impl Subscription {
         event.outcome != EventOutcome::Refused && event.event_type.as_ref().is_some_and(listens)
     }
 
-    pub fn has_filter(&self) -> bool {
-        self.filter.is_some()
+    /// Whether it takes more than an event's type to judge it.
+    pub fn needs_whole_events(&self) -> bool {
+        self.filter.is_some() || !self.channels.is_empty()
     }
 
     /// What ingest would say of the event.
     pub fn judge(&mut self, event: &Event) -> Verdict {
         self.work += event.body.len();
-        if !self.event_types.matches(&event.event_type) {
+        if !self.event_types.matches(&event.event_type) || !self.channels.admits(&event.channels) {
             return Verdict::DoesNotMatch;
         }
         let Some(filter) = &self.filter else {

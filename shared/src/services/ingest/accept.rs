@@ -97,6 +97,7 @@ async fn try_to_store(
     let accepted = AcceptedEvent {
         filtered_ids: routing.filtered.clone(),
         too_costly_ids: routing.too_costly.clone(),
+        other_channel_ids: routing.other_channel.clone(),
         ..accepted
     };
     match events.add(&accepted).await? {
@@ -115,7 +116,9 @@ fn duplicate_or_refused(event: &Event, first: AcceptedEvent) -> Acceptance {
     if first.erased {
         return Acceptance::Duplicate(None);
     }
-    if event.fingerprint == first.event.fingerprint {
+    // With a request key the caller judges, once the first event's ingest is sure to be finished.
+    // Otherwise a producer could be told that an event is there which has no deliveries.
+    if event.request_key.is_some() || event.fingerprint == first.event.fingerprint {
         return Acceptance::Duplicate(Some(first));
     }
 

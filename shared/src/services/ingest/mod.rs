@@ -34,6 +34,15 @@ pub struct Incoming<'a> {
     pub is_retry: bool,
     /// Its group on the FIFO queue, which is its ordering key unless it names another.
     pub group: Option<&'a str>,
+    pub options: PublishOptions,
+}
+
+/// What `publishEvent` may ask for beyond what a queue's message can.
+#[derive(Default)]
+pub struct PublishOptions {
+    pub is_verbatim: bool,
+    /// Tells a repeat of this very request from another one that uses the same id.
+    pub request_key: Option<String>,
 }
 
 /// What became of a message.
@@ -61,7 +70,12 @@ impl Services {
     ) -> Result<Ingested, Fault> {
         let _turn = router.turn_of(incoming.text).await;
         let message_id = incoming.arrival.message_id;
-        let mut event = match self.read_event(incoming.text, incoming.arrival).await? {
+        let read = if incoming.options.is_verbatim {
+            self.read_verbatim(incoming.text, incoming.arrival).await?
+        } else {
+            self.read_event(incoming.text, incoming.arrival).await?
+        };
+        let mut event = match read {
             ReadEvent::Valid(event) => event,
             ReadEvent::Refused(reason) => {
                 let identity = self.settings.intake.identify(incoming.text, message_id);
@@ -70,6 +84,7 @@ impl Services {
             }
         };
 
+        event.request_key = incoming.options.request_key;
         if let (None, Some(group)) = (&event.ordering_key, incoming.group) {
             match group.parse::<OrderingKey>() {
                 Ok(key) => event.ordering_key = Some(key),
@@ -99,7 +114,7 @@ impl Services {
         let _key_guard = router.lock_key(&event, is_ordered).await;
         let admission = Admission {
             routing: &routing,
-            is_kept: is_wanted || keeps_unmatched(self, &event.company_id, &routes).await?,
+            is_kept: is_wanted || keeps_unmatched(self, &event, &routes).await?,
             is_retry: incoming.is_retry,
         };
 

@@ -20,17 +20,21 @@ use crate::{
     services::{Services, metrics::Metric},
 };
 
-/// Whether the company's events are kept even when no webhook wants them.
+/// Whether the event is kept even if no webhook wants it.
 pub(super) async fn keeps_unmatched(
     services: &Services,
-    company: &CompanyId,
+    event: &Event,
     routes: &Routes,
 ) -> Result<bool, Fault> {
     match services.settings.keep_unmatched {
         KeepUnmatched::Never => Ok(false),
         _ if !routes.is_empty() => Ok(true),
-        KeepUnmatched::Subscribed => Ok(false),
-        KeepUnmatched::Always => Ok(!services.store.companies().is_erased(company).await?),
+        // One with a request key must be found again by a repeat of its request.
+        KeepUnmatched::Subscribed if event.request_key.is_none() => Ok(false),
+        KeepUnmatched::Subscribed | KeepUnmatched::Always => {
+            let companies = services.store.companies();
+            Ok(!companies.is_erased(&event.company_id).await?)
+        }
     }
 }
 
@@ -48,6 +52,7 @@ pub(super) async fn trace_if_too_costly(
         event_type: event.event_type.clone(),
         filtered_ids: routing.filtered,
         too_costly_ids: routing.too_costly,
+        other_channel_ids: routing.other_channel,
     };
     leave_trace(services, &event.into(), fate).await
 }

@@ -19,7 +19,8 @@ pub(super) async fn add_late_targets(
     let company = &accepted.event.company_id;
     let mut late = targets.to_vec();
     late.retain(|target| accepted.recipients().all(|id| id != target));
-    if late.is_empty() {
+    // An unmatched event is in the log by its pointer.
+    if late.is_empty() || accepted.is_unmatched() {
         return Ok(());
     }
 

@@ -6,6 +6,7 @@ use pombo_shared::{
     operations::{event_types::ListEventTypes, views::WebhookView},
     rules::event::{EventType, catalogue::Listed},
 };
+use serde_json::Value;
 
 use crate::{
     http::url_encoded::UrlEncoded,
@@ -121,6 +122,7 @@ pub(crate) async fn sample(visit: Extension<Visit>) -> PageResult {
         return go_to("/event-types");
     };
     let webhooks = visit.webhooks().await?;
+    let shown_schemas = entry.shown_schemas.as_ref().and_then(Value::as_object);
 
     let content = html! {
         div.heading {
@@ -130,6 +132,10 @@ pub(crate) async fn sample(visit: Extension<Visit>) -> PageResult {
         (json_block(&entry.body))
         @if let Some(schema) = &entry.schema {
             h2 { (visit.say("JSON Schema dos dados", "JSON Schema of the data")) }
+            (json_block(&schema.to_string()))
+        }
+        @for (version, schema) in shown_schemas.into_iter().flatten() {
+            h2 { (visit.say("JSON Schema, versão ", "JSON Schema, version ")) (version) }
             (json_block(&schema.to_string()))
         }
         @if visit.can_manage() { (listeners(&visit, &entry.name, webhooks)) }

@@ -73,7 +73,12 @@ pub(crate) async fn dismiss(visit: Extension<Visit>, id: Id<WebhookId>) -> PageR
         return go_to(&format!("/webhooks/{webhook_id}/dismiss-missed?more=1"));
     }
 
-    let webhook = visit.run(DismissMissed { webhook_id }).await?.webhook;
+    let webhook = visit
+        .run(DismissMissed {
+            webhook_id: webhook_id.into(),
+        })
+        .await?
+        .webhook;
     go_to(&format!("/webhooks/{}", webhook.id))
 }
 

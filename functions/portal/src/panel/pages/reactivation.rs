@@ -124,7 +124,7 @@ pub(crate) async fn reactivate(visit: Extension<Visit>, id: Id<WebhookId>) -> Pa
 
     // Asking for the catch-up starts its job at once, so that there is something to watch.
     let request = ReactivateWebhook {
-        webhook_id,
+        webhook_id: webhook_id.into(),
         resend_missed: if catches_up { Some(true) } else { None },
     };
     let Reactivated { webhook, job } = visit.run(request).await?;

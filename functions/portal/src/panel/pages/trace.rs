@@ -3,9 +3,8 @@
 
 use axum::Extension;
 use maud::{Markup, html};
-use pombo_shared::base::time::Time;
 use pombo_shared::{
-    base::refusal::Refusal,
+    base::{refusal::Refusal, time::Time},
     operations::{
         error::{Error, not_found},
         events::{EventWithBody, GetEvent},
@@ -40,7 +39,15 @@ pub(crate) async fn show(visit: Extension<Visit>) -> PageResult {
         visit.run_with::<TraceEvent>(asked.json()),
         visit.run_with::<GetEvent>(asked.json()),
     );
-    let (trace, EventWithBody { event, body }) = match found {
+    let (
+        trace,
+        EventWithBody {
+            event,
+            body,
+            channels,
+            ordering_key,
+        },
+    ) = match found {
         Ok(found) => found,
         Err(Error::Refused(refusal)) => return ask_for_id(&visit, &asked, vec![refusal]),
         Err(fault) => return Err(fault.into()),
@@ -60,6 +67,10 @@ pub(crate) async fn show(visit: Extension<Visit>) -> PageResult {
             @if let Some(id) = &event.external_id {
                 (fact(visit.say("Id externo", "External id"), code(id)))
             }
+            @if !channels.is_empty() { (fact(visit.say("Canais", "Channels"), code(&channels))) }
+            @if let Some(key) = &ordering_key {
+                (fact(visit.say("Chave de ordem", "Ordering key"), code(key.as_str())))
+            }
         }
         (webhook_rows(&visit, &trace, &webhooks))
         @match &body {
@@ -78,7 +89,7 @@ pub(crate) async fn show(visit: Extension<Visit>) -> PageResult {
 /// `GET /events/body?eventId=ID`.
 pub(crate) async fn body(visit: Extension<Visit>) -> PageResult {
     let arguments = visit.fields.only(&["eventId"]).json();
-    let EventWithBody { event, body } = visit.run_with::<GetEvent>(arguments).await?;
+    let EventWithBody { event, body, .. } = visit.run_with::<GetEvent>(arguments).await?;
     let body = body.ok_or_else(|| not_found("eventId", &event.id))?;
     Ok(download(body))
 }
@@ -221,6 +232,10 @@ fn not_sent_row(
              Simplifique o filtro.",
             "Its filter reached its limit of work on this event before it had an answer. \
              Simplify the filter.",
+        ),
+        Routed::OtherChannel => visit.say(
+            "Só recebia outros canais.",
+            "It listened only on other channels.",
         ),
         Routed::CreatedLater => visit.say(
             "Foi criado depois do evento.",

@@ -6,7 +6,7 @@ use axum::Extension;
 use maud::{Markup, html};
 use pombo_shared::{
     aws::fault::Fault,
-    base::{ids::WebhookId, time::Time},
+    base::{ids::WebhookRef, time::Time},
     operations::{
         deliveries::ListDeliveries,
         stats::{GetStats, Stats},
@@ -86,8 +86,8 @@ impl Period {
     }
 }
 
-/// `GET /webhooks/{id}`.
-pub(crate) async fn show(visit: Extension<Visit>, id: Id<WebhookId>) -> PageResult {
+/// `GET /webhooks/{id}`, where a uid works too.
+pub(crate) async fn show(visit: Extension<Visit>, id: Id<WebhookRef>) -> PageResult {
     let webhook = visit.webhook(id.get()?).await?;
     let period = Period::named(visit.fields.get("period"));
     let from = period.start(visit.services.now());
@@ -157,6 +157,10 @@ fn facts(visit: &Visit, webhook: &WebhookView) -> Markup {
             dl.facts {
                 (fact("Status", visit.webhook_badge(webhook)))
                 (fact("Id", code(&webhook.id)))
+                @if let Some(uid) = &webhook.uid { (fact("Uid", code(uid))) }
+                @if let Some(id) = &webhook.svix_id {
+                    (fact(visit.say("Id do endpoint", "Endpoint id"), code(id)))
+                }
                 (fact(visit.say("Criado em", "Created at"), moment(webhook.created_at)))
                 @if let Some(pace) = &webhook.per_second {
                     (fact(visit.say("Máximo por segundo", "Most a second"), pace.to_string()))
@@ -169,6 +173,12 @@ fn facts(visit: &Visit, webhook: &WebhookView) -> Markup {
                     (fact(visit.say("Cabeçalhos", "Headers"), code(headers)))
                 }
                 (wide_fact(visit.say("Tipos de evento", "Event types"), types))
+                @if !webhook.channels.is_empty() {
+                    (wide_fact(visit.say("Canais", "Channels"), code(&webhook.channels)))
+                }
+                @if !webhook.metadata.is_empty() {
+                    (wide_fact(visit.say("Metadados", "Metadata"), code(json!(webhook.metadata))))
+                }
                 (sending_facts(visit, webhook))
                 @if let Some(filter) = &webhook.filter {
                     (wide_fact(visit.say("Filtro", "Filter"), code(shown(filter))))

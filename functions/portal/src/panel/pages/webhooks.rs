@@ -134,7 +134,7 @@ pub(crate) async fn test(visit: Extension<Visit>, id: Id<WebhookId>) -> PageResu
 
 /// `POST /webhooks/{id}/pause`.
 pub(crate) async fn pause(visit: Extension<Visit>, id: Id<WebhookId>) -> PageResult {
-    let webhook_id = id.get()?;
+    let webhook_id = id.get()?.into();
     visit.run(PauseWebhook { webhook_id }).await?;
     go_to("/webhooks")
 }
@@ -175,7 +175,7 @@ fn missed_warning(visit: &Visit, webhook: &WebhookView) -> Markup {
 
 /// `POST /webhooks/{id}/delete`.
 pub(crate) async fn delete(visit: Extension<Visit>, id: Id<WebhookId>) -> PageResult {
-    let webhook_id = id.get()?;
+    let webhook_id = id.get()?.into();
     visit.run(DeleteWebhook { webhook_id }).await?;
     go_to("/webhooks")
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use pombo_shared::{
     base::{
-        ids::{CompanyId, WebhookId},
+        ids::{CompanyId, WebhookId, WebhookRef},
         language::Language,
         refusal::Refusal,
     },
@@ -90,7 +90,8 @@ impl Visit {
     }
 
     /// One of the company's webhooks, or a refusal if there is none of this id.
-    pub(crate) async fn webhook(&self, webhook_id: WebhookId) -> Result<WebhookView, Error> {
+    pub(crate) async fn webhook(&self, id: impl Into<WebhookRef>) -> Result<WebhookView, Error> {
+        let webhook_id = id.into();
         let reply = self.run(GetWebhook { webhook_id }).await?;
         Ok(reply.webhook)
     }

@@ -171,6 +171,15 @@ fn in_words(visit: &Visit, scheme: &Scheme) -> Markup {
 
 /// A receiver's imports, and its code for one scheme.
 fn snippet(source: &str, signing: Signing) -> String {
+    // This is `standard` under other names.
+    if signing == Signing::Svix {
+        return snippet(source, Signing::Standard)
+            .replace("Webhook-", "Svix-")
+            .replace("webhook-", "svix-")
+            .replace("verify_standard", "verify_svix")
+            .replace("verifyStandard", "verifySvix");
+    }
+
     let imports = marked_part(source, "imports");
     let verifier = marked_part(source, &signing.to_string());
     format!("{imports}\n\n{verifier}")

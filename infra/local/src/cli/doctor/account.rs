@@ -1,10 +1,10 @@
 //! Checks what the stack needs of its AWS account, and cannot make itself.
 
-use super::{deployed::Deployed, findings::finding_if};
 use anyhow::Result;
 use aws_sdk_ses::types::VerificationStatus;
 use pombo_shared::base::names::SenderAddress;
 
+use super::{deployed::Deployed, findings::finding_if};
 use crate::cli::aws_api::{lambda::Lambda, sns};
 
 /// SES gives this quota to an account in the sandbox, and more to any other.
@@ -95,6 +95,9 @@ pub(super) async fn concurrency(stack: &Deployed) -> Result<Vec<String>> {
     // HTTP API.
     if stack.parameter("Portal") != "false" && !has_portal_url(stack) {
         limits.push("PortalDomainRate");
+    }
+    if stack.parameter("SvixApi") == "true" {
+        limits.push("SvixApiRate");
     }
     let limited: i32 = limits
         .iter()

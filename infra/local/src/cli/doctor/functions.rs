@@ -23,7 +23,7 @@ const ORDERED_TRIGGER: (&str, &str) = ("IngestFunction", "OrderedEventsQueue");
 fn harmless_event(function: &str) -> Value {
     match function {
         "AdminFunction" => json!({"command": "listSuspended", "limit": 1}),
-        "PortalFunction" => json!({
+        "PortalFunction" | "SvixApiFunction" => json!({
             "version": "2.0",
             "rawPath": "/",
             "rawQueryString": "",

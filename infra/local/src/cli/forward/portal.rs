@@ -1,49 +1,26 @@
 //! Polls through the REST API, with a key.
 
-use std::time::Duration;
-
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail};
 use pombo_shared::base::ids::WebhookId;
-use reqwest::{
-    StatusCode,
-    header::{AUTHORIZATION, HeaderValue, RETRY_AFTER},
-    redirect::Policy,
-};
+use reqwest::{StatusCode, header::RETRY_AFTER};
 use serde_json::Value;
-use url::{Host, Url};
+use url::Url;
 
 use super::Setback;
-use crate::cli::admin_function::unless_refused;
-
-const TIMEOUT: Duration = Duration::from_secs(40);
+use crate::cli::{admin_function::unless_refused, bearer_client::bearer_client};
 
 pub(super) struct Portal {
     poll_url: String,
-    authorization: HeaderValue,
+
     http: reqwest::Client,
 }
 
 impl Portal {
     pub(super) fn new(portal: &Url, webhook: &WebhookId, key: &str) -> Result<Self> {
-        let is_plain = portal.scheme() == "http" && is_on_this_machine(portal);
-        ensure!(
-            is_plain || portal.scheme() == "https",
-            "--portal: must start with https://, since each poll carries the key"
-        );
-        let mut http = reqwest::Client::builder()
-            .timeout(TIMEOUT)
-            .redirect(Policy::none());
-        // The local stack must work with no root certificates, and behind no proxy.
-        if is_plain {
-            http = http.no_proxy().tls_certs_only([]);
-        }
-
         let base = portal.as_str().trim_end_matches('/');
-        let authorization = HeaderValue::try_from(format!("Bearer {key}"));
         Ok(Self {
             poll_url: format!("{base}/v1/webhooks/{webhook}/poll"),
-            authorization: authorization.context("POMBO_API_KEY is not a key")?,
-            http: http.build()?,
+            http: bearer_client(("--portal", portal), ("POMBO_API_KEY", key))?,
         })
     }
 
@@ -51,7 +28,7 @@ impl Portal {
     pub(super) async fn poll(&self, arguments: &Value) -> Result<Result<Value, Setback>> {
         let exchange = async {
             let request = self.http.post(&self.poll_url).json(arguments);
-            let request = request.header(AUTHORIZATION, self.authorization.clone());
+
             let reply = request.send().await?;
             let retry_after = reply.headers().get(RETRY_AFTER).cloned();
             anyhow::Ok((reply.status(), retry_after, reply.bytes().await?))
@@ -78,14 +55,5 @@ impl Portal {
             );
         }
         unless_refused(reply).map(Ok)
-    }
-}
-
-fn is_on_this_machine(url: &Url) -> bool {
-    match url.host() {
-        Some(Host::Domain(name)) => name == "localhost",
-        Some(Host::Ipv4(address)) => address.is_loopback(),
-        Some(Host::Ipv6(address)) => address.is_loopback(),
-        None => false,
     }
 }

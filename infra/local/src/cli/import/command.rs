@@ -5,22 +5,26 @@ use pombo_shared::{
     base::{ids::CompanyId, text::spelled_alike},
     operations::arguments::Argument,
 };
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use super::Import;
 use crate::cli::arguments_line::arguments_of;
 
 impl Import {
-    /// Makes a `putMember` of a line that has an email, and a `createWebhook` of any other.
+    /// Makes a `putMember` of a line that has an `email`, a `putCompany` of one that has a
+    /// `company`, and a `createWebhook` of any other.
     pub(super) fn command(&self, text: &str) -> Result<Value> {
-        let mut command = arguments_of(text, |given| {
-            if given.keys().any(|key| spelled_alike(key, "email")) {
-                "putMember"
-            } else {
-                "createWebhook"
-            }
-        })?;
-        let is_member = command["command"] == "putMember";
+        let mut command = match company_arguments(text)? {
+            Some(arguments) => arguments_of(&arguments, |_| "putCompany")?,
+            None => arguments_of(text, |given| {
+                if given.keys().any(|key| spelled_alike(key, "email")) {
+                    "putMember"
+                } else {
+                    "createWebhook"
+                }
+            })?,
+        };
+        let is_webhook = command["command"] == "createWebhook";
 
         if let Some(company) = &self.company {
             let is_its_own = command.get("companyId").is_none_or(|given| {
@@ -29,7 +33,7 @@ impl Import {
             ensure!(is_its_own, "companyId: is not the one that --company names");
             command["companyId"] = json!(company);
         }
-        if !is_member && !self.activate {
+        if is_webhook && !self.activate {
             self.complete_webhook(&mut command)?;
         }
         Ok(command)
@@ -52,6 +56,21 @@ impl Import {
         }
         Ok(())
     }
+}
+
+/// The arguments in a line's `company`, with the fields beside it. `None` for any other line.
+fn company_arguments(text: &str) -> Result<Option<String>> {
+    let mut line: Map<String, Value> = serde_json::from_str(text).unwrap_or_default();
+    let Some(Value::Object(arguments)) = line.shift_remove("company") else {
+        return Ok(None);
+    };
+    for (name, value) in arguments {
+        ensure!(
+            line.insert(name, value).is_none(),
+            "company: repeats a field of its line"
+        );
+    }
+    Ok(Some(Value::Object(line).to_string()))
 }
 
 /// Reads a switch as the stack does, which takes `"true"` too.

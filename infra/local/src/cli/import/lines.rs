@@ -1,15 +1,18 @@
-//! Reads a file's lines, and checks them all against the stack.
+//! Checks the lines to import against the stack.
 
-use std::collections::{BTreeSet, HashMap};
+use std::{
+    collections::{BTreeSet, HashMap},
+    fmt,
+};
 
 use anyhow::{Context, Result, bail};
-use pombo_shared::base::text::digest;
+use pombo_shared::base::text::{digest, printable};
 use serde_json::{Value, json};
 
 use super::{Import, command::flag};
 use crate::cli::{
     admin_function::{AdminFunction, next_batch},
-    input::{Input, Refusals},
+    input::Refusals,
     json_file::Entry,
     proofs::{PROOFS, without_descriptions},
 };
@@ -17,38 +20,53 @@ use crate::cli::{
 /// How the uid of a line that gives none begins.
 pub(super) const MADE_UP_UID_START: &str = "import-";
 
+/// Where a line came from.
+#[derive(Clone)]
+pub(super) struct Place {
+    /// Its position among the lines.
+    pub(super) number: usize,
+    /// What messages call it, such as `line 7`.
+    pub(super) label: String,
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&printable(&self.label))
+    }
+}
+
 /// A line that is refused.
 pub(super) struct Refused {
     /// Absent where the file cannot be read any further. The reason then names the line.
     number: Option<usize>,
-    reason: anyhow::Error,
+    pub(super) reason: anyhow::Error,
 }
 
 impl Refused {
-    pub(super) fn line(number: usize, reason: anyhow::Error) -> Self {
+    pub(super) fn line(place: &Place, reason: anyhow::Error) -> Self {
         Self {
-            number: Some(number),
-            reason: reason.context(format!("line {number}")),
+            number: Some(place.number),
+            reason: reason.context(place.to_string()),
         }
     }
 }
 
 /// Prints the refusals in the order of their lines, and fails if there is any.
-pub(super) fn unless_any_refused(mut refused: Vec<Refused>) -> Result<()> {
+pub(super) fn unless_any_refused(mut refused: Vec<Refused>, consequence: &str) -> Result<()> {
     refused.sort_by_key(|line| line.number.unwrap_or(usize::MAX));
     let mut refusals = Refusals::default();
     for line in refused {
         refusals.note(&line.reason);
     }
-    refusals.end("nothing was changed")
+    refusals.end(consequence)
 }
 
 /// A line that has passed its check.
 pub(super) struct Line {
-    pub(super) number: usize,
+    pub(super) place: Place,
     pub(super) company: String,
     pub(super) command: Value,
-    /// The webhook that it would make. A member's line has none.
+    /// The webhook that it would make. The line of a member or a company has none.
     pub(super) webhook: Option<Value>,
 }
 
@@ -56,7 +74,15 @@ impl Line {
     /// Whether this is the line of that webhook. An export gives a webhook with no uid its id for
     /// one.
     pub(super) fn names(&self, webhook: &Value) -> bool {
-        self.webhook.is_some() && [&webhook["uid"], &webhook["id"]].contains(&&self.command["uid"])
+        let (uid, svix_id) = (&self.command["uid"], &self.command["svixId"]);
+        // An endpoint's uid may change, or pass to another endpoint. Its id does neither.
+        if !svix_id.is_null() && !webhook["svixId"].is_null() {
+            return *svix_id == webhook["svixId"];
+        }
+        let is_its_name = |name: &Value| [&webhook["uid"], &webhook["id"]].contains(&name);
+        [uid, svix_id]
+            .into_iter()
+            .any(|name| !name.is_null() && is_its_name(name))
     }
 
     pub(super) fn says_paused(&self) -> bool {
@@ -89,22 +115,22 @@ impl Line {
 }
 
 impl Import {
-    /// Reads the file, and returns the lines that the stack would take. The others go to
-    /// `refused`.
+    /// Returns the lines that the stack would take. The others go to `refused`. `label` says what
+    /// to call the entry with a number.
     pub(super) async fn checked_lines(
         &self,
         admin: &AdminFunction,
+        mut entries: impl Iterator<Item = Result<Entry>>,
+        label: impl Fn(usize) -> String,
         refused: &mut Vec<Refused>,
     ) -> Result<Vec<Line>> {
-        let input = Input::open(Some(&self.file))?;
-        let mut entries = input.entries("checking")?;
         let mut lines = Vec::new();
         let mut seen = HashMap::new();
 
         while let Some(batch) = next_batch(&mut entries) {
             let commands: Vec<_> = batch
                 .into_iter()
-                .map(|entry| self.numbered_command(entry))
+                .map(|entry| self.placed_command(entry, &label))
                 .collect();
 
             // The stack gets only the commands that could be read, and has one result for each.
@@ -119,45 +145,54 @@ impl Import {
             let mut results = reply["items"].as_array().into_iter().flatten();
 
             for command in commands {
-                let (number, command) = match command {
-                    Ok(numbered) => numbered,
+                let (place, command) = match command {
+                    Ok(placed) => placed,
                     Err(line) => {
                         refused.push(line);
                         continue;
                     }
                 };
                 let result = results.next().unwrap_or(&Value::Null);
-                match checked_line(number, command, result).and_then(|line| unique(line, &mut seen))
+                match checked_line(&place, command, result).and_then(|line| unique(line, &mut seen))
                 {
                     Ok(line) => lines.push(line),
-                    Err(reason) => refused.push(Refused::line(number, reason)),
+                    Err(reason) => refused.push(Refused::line(&place, reason)),
                 }
             }
         }
         Ok(lines)
     }
 
-    /// An entry's line number and its command.
-    fn numbered_command(&self, entry: Result<Entry>) -> Result<(usize, Value), Refused> {
+    /// An entry's place and its command.
+    fn placed_command(
+        &self,
+        entry: Result<Entry>,
+        label: impl Fn(usize) -> String,
+    ) -> Result<(Place, Value), Refused> {
         let entry = entry.map_err(|reason| Refused {
             number: None,
             reason,
         })?;
+        let place = Place {
+            number: entry.line,
+            label: label(entry.line),
+        };
         let command = self
             .command(&entry.text)
-            .map_err(|reason| Refused::line(entry.line, reason))?;
-        Ok((entry.line, command))
+            .map_err(|reason| Refused::line(&place, reason))?;
+        Ok((place, command))
     }
 }
 
 /// Makes a `Line` of a command and the result of its check, unless that is a refusal.
-fn checked_line(number: usize, mut command: Value, checked: &Value) -> Result<Line> {
+fn checked_line(place: &Place, mut command: Value, checked: &Value) -> Result<Line> {
     if let Some(refusal) = checked.get("error") {
         bail!(refusal["message"].as_str().unwrap_or_default().to_owned());
     }
     let webhook = checked.get("webhook").cloned();
     if let Some(webhook) = &webhook {
-        command["uid"] = if webhook["uid"].is_null() {
+        command["svixId"] = webhook["svixId"].clone();
+        command["uid"] = if webhook["uid"].is_null() && webhook["svixId"].is_null() {
             made_up_uid(webhook)
         } else {
             webhook["uid"].clone()
@@ -168,7 +203,7 @@ fn checked_line(number: usize, mut command: Value, checked: &Value) -> Result<Li
         .context("the check left it out")?
         .to_owned();
     Ok(Line {
-        number,
+        place: place.clone(),
         company,
         command,
         webhook,
@@ -201,13 +236,17 @@ pub(super) fn types_of(webhook: &Value) -> BTreeSet<String> {
         .collect()
 }
 
-/// Refuses a second line for one webhook. `seen` has the line number for each company and uid.
-fn unique(line: Line, seen: &mut HashMap<(String, String), usize>) -> Result<Line> {
-    let Some(uid) = line.command["uid"].as_str() else {
+/// Refuses a second line for one webhook. `seen` has the place of each company's uids.
+fn unique(line: Line, seen: &mut HashMap<(String, String), Place>) -> Result<Line> {
+    if line.webhook.is_none() {
         return Ok(line);
-    };
-    if let Some(first) = seen.insert((line.company.clone(), uid.to_owned()), line.number) {
-        bail!("is the same webhook as line {first}; if they are two, give each a uid of its own");
+    }
+    let names = ["uid", "svixId"].map(|name| line.command[name].as_str());
+    for name in BTreeSet::from_iter(names.into_iter().flatten()) {
+        let key = (line.company.clone(), name.to_owned());
+        if let Some(first) = seen.insert(key, line.place.clone()) {
+            bail!("is the same webhook as {first}; if they are two, give each a uid of its own");
+        }
     }
     Ok(line)
 }

@@ -1,4 +1,4 @@
-//! `pombo import`: checks every line first, and then makes the stack match the file.
+//! `pombo import`: checks every line first, and then makes the stack match the lines.
 
 mod command;
 mod left_out;
@@ -6,6 +6,7 @@ mod lines;
 mod plan;
 mod report;
 mod steps;
+mod svix;
 
 use std::{collections::BTreeMap, path::PathBuf};
 
@@ -13,12 +14,16 @@ use anyhow::{Result, ensure};
 use clap::Args;
 use futures::{StreamExt, TryStreamExt, stream};
 use pombo_shared::base::ids::CompanyId;
+use url::Url;
 
 use self::{
     lines::{Line, Refused, unless_any_refused},
     plan::Step,
 };
-use super::admin_function::Target;
+use super::{
+    admin_function::{AdminFunction, Target},
+    input::Input,
+};
 
 /// How many companies are worked on side by side. A company's own lines go one after another, since
 /// they all write its item.
@@ -26,20 +31,24 @@ const COMPANIES_AT_ONCE: usize = 8;
 
 #[derive(Args)]
 pub(super) struct Import {
-    /// createWebhook or putMember arguments: one JSON object, an array, or JSON Lines; - for
+    /// The webhooks, members and companies: one JSON object, an array, or JSON Lines; - for
     /// standard input
-    file: PathBuf,
-    /// The company of the lines that name none
+    #[arg(required_unless_present = "from_svix")]
+    file: Option<PathBuf>,
+    /// Read from this Svix server in place of a file, with the token in SVIX_AUTH_TOKEN
+    #[arg(long, value_name = "URL", conflicts_with = "file")]
+    from_svix: Option<Url>,
+    /// The company of the lines that name none; with --from-svix, the one application to import
     #[arg(long, value_name = "ID")]
     company: Option<CompanyId>,
-    /// Create the webhooks paused, for a shadow run
+    /// Create the webhooks for a shadow run, in which events are logged and nothing is sent
     #[arg(long)]
     paused: bool,
     /// Change each webhook that differs from its line; without this, a difference fails the run
     #[arg(long)]
     update: bool,
-    /// End the pause of the file's webhooks, but for lines that say "paused": true; create and
-    /// resend nothing
+    /// Start sending to the imported webhooks. Those whose lines say "paused": true stay paused,
+    /// and nothing is created or resent
     #[arg(long, conflicts_with_all = ["paused", "update"])]
     activate: bool,
     /// Check everything and say what would be done
@@ -52,9 +61,35 @@ pub(super) struct Import {
 impl Import {
     pub(super) async fn run(self) -> Result<()> {
         let admin = self.target.connect().await?;
+        if let Some(url) = &self.from_svix {
+            return self.run_from_svix(&admin, url).await;
+        }
+
+        let input = Input::open(self.file.as_deref())?;
+        let entries = input.entries("checking")?;
         let mut refused = Vec::new();
+        let label = |number| format!("line {number}");
+        let lines = self
+            .checked_lines(&admin, entries, label, &mut refused)
+            .await?;
+        ensure!(
+            !lines.is_empty() || !refused.is_empty(),
+            "the file holds no lines"
+        );
+        self.apply(&admin, lines, refused, "nothing was changed")
+            .await
+    }
+
+    /// Makes the stack match the lines, unless any is refused. `otherwise` says what that means.
+    async fn apply(
+        &self,
+        admin: &AdminFunction,
+        lines: Vec<Line>,
+        mut refused: Vec<Refused>,
+        otherwise: &str,
+    ) -> Result<()> {
         let mut companies = BTreeMap::<String, Vec<Line>>::new();
-        for line in self.checked_lines(&admin, &mut refused).await? {
+        for line in lines {
             companies
                 .entry(line.company.clone())
                 .or_default()
@@ -62,17 +97,16 @@ impl Import {
         }
 
         let planning = stream::iter(&companies)
-            .map(|(company, lines)| self.plan_company(&admin, company, lines));
+            .map(|(company, lines)| self.plan_company(admin, company, lines));
         let planned: Vec<_> = planning.buffered(COMPANIES_AT_ONCE).try_collect().await?;
         let mut plan = Vec::new();
         for results in planned {
             plan.push(unrefused_steps(results, &mut refused));
         }
-        unless_any_refused(refused)?;
-        ensure!(!companies.is_empty(), "the file holds no lines");
+        unless_any_refused(refused, otherwise)?;
 
         if !self.dry_run {
-            steps::carry_out(&admin, &plan).await?;
+            steps::carry_out(admin, &plan).await?;
         }
         self.report(&plan)
     }

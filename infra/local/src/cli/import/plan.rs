@@ -13,12 +13,17 @@ use crate::cli::admin_function::AdminFunction;
 /// What one line needs.
 pub(super) enum Action {
     PutMember,
+    PutCompany,
     Create,
     Update {
         webhook_id: Value,
         differences: Vec<String>,
     },
     Activate {
+        webhook_id: Value,
+    },
+    /// For an endpoint that has been disabled in Svix since it was imported.
+    Pause {
         webhook_id: Value,
     },
     /// Under `--activate`, for a line that says `"paused": true`. From now on, what it holds is
@@ -58,18 +63,18 @@ impl Import {
         let mut count = existing.len();
         let mut steps = Vec::new();
         for line in lines {
-            let is_member = line.webhook.is_none();
-            if is_member {
-                if !self.activate {
-                    steps.push(Ok(Step {
-                        line,
-                        action: Action::PutMember,
-                    }));
-                }
+            if line.webhook.is_none() {
+                let action = match line.command["command"].as_str() {
+                    _ if self.activate => continue,
+                    Some("putCompany") => Action::PutCompany,
+                    _ => Action::PutMember,
+                };
+                steps.push(Ok(Step { line, action }));
                 continue;
             }
 
-            let action = match existing.iter().find(|webhook| line.names(webhook)) {
+            let found = existing.iter().find(|webhook| line.names(webhook));
+            let action = match found {
                 Some(found) => {
                     let compared = admin.invoke(&line.comparison(&found["id"])).await?;
                     self.for_existing(line, found, &compared)
@@ -79,10 +84,29 @@ impl Import {
                     self.for_new(line, count, &unlisted)
                 }
             };
-            let step = action.map(|action| Step { line, action });
-            steps.push(step.map_err(|reason| Refused::line(line.number, reason)));
+            let pause = found.and_then(|found| self.pause_if_disabled(line, found));
+            for action in pause.into_iter().chain([action]) {
+                let step = action.map(|action| Step { line, action });
+                steps.push(step.map_err(|reason| Refused::line(&line.place, reason)));
+            }
         }
         Ok(steps)
+    }
+
+    /// A file leaves a webhook's status alone, but an endpoint that is disabled must not go on
+    /// getting events here.
+    fn pause_if_disabled(&self, line: &Line, found: &Value) -> Option<Result<Action>> {
+        if self.from_svix.is_none() || !line.says_paused() || found["status"] != "active" {
+            return None;
+        }
+        let webhook_id = found["id"].clone();
+        Some(if self.update {
+            Ok(Action::Pause { webhook_id })
+        } else {
+            Err(anyhow!(
+                "is active here, and should be paused; --update pauses it"
+            ))
+        })
     }
 
     /// Decides for a line whose webhook exists. `compared` is the reply to the line's comparison.

@@ -12,6 +12,7 @@ use crate::cli::{print, style::counted};
 #[derive(Default)]
 struct Counts {
     members: usize,
+    companies: usize,
     created: usize,
     updated: usize,
     activated: usize,
@@ -26,7 +27,7 @@ impl Import {
         for Step { line, action } in plan.iter().flatten() {
             counts.add(action);
             if let Some(remark) = self.remark_on(action) {
-                print(&format!("line {}: {remark}", line.number))?;
+                print(&format!("{}: {remark}", line.place))?;
             }
         }
 
@@ -47,6 +48,8 @@ impl Import {
                 };
                 Some(format!("{verb} {}", differences.join(", ")))
             }
+            Action::Pause { .. } if self.dry_run => Some("would pause it".to_owned()),
+            Action::Pause { .. } => Some("paused".to_owned()),
             Action::LeaveOutOfShadowRun => Some(
                 "has an ordinary pause, so what it holds is missed; \
                  setShadow adds it to the shadow run"
@@ -84,7 +87,14 @@ impl Import {
         };
         let members = counted(counts.members, "member");
         let untouched = counts.untouched;
-        format!("{create} {created}{updated} and put {members}; {untouched} there already")
+        let companies = match counts.companies {
+            0 => String::new(),
+            1 => "1 company and ".to_owned(),
+            some => format!("{some} companies and "),
+        };
+        format!(
+            "{create} {created}{updated} and put {companies}{members}; {untouched} there already"
+        )
     }
 }
 
@@ -92,6 +102,8 @@ impl Counts {
     fn add(&mut self, action: &Action) {
         match action {
             Action::PutMember => self.members += 1,
+            Action::PutCompany => self.companies += 1,
+            Action::Pause { .. } => {}
             Action::Create => self.created += 1,
             Action::Update { .. } => self.updated += 1,
             Action::Activate { .. } => self.activated += 1,

@@ -23,12 +23,13 @@ pub(super) async fn carry_out(admin: &AdminFunction, plan: &[Vec<Step<'_>>]) -> 
     let progress = progress_bar("importing", total)?;
     let of_company = async |steps: &Vec<Step>| {
         for step in steps {
-            let place = || format!("line {}", step.line.number);
-            let reply = take_step(admin, step).await.with_context(place)?;
+            let place = &step.line.place;
+            let reply = take_step(admin, step)
+                .await
+                .with_context(|| place.to_string())?;
             for warning in reply["warnings"].as_array().into_iter().flatten() {
-                let number = step.line.number;
                 let (field, message) = (cell(&warning["field"]), cell(&warning["message"]));
-                progress.suspend(|| eprintln!("warning: line {number}: {field}: {message}"));
+                progress.suspend(|| eprintln!("warning: {place}: {field}: {message}"));
             }
             progress.inc(1);
         }
@@ -58,11 +59,25 @@ async fn take_step(admin: &AdminFunction, Step { line, action }: &Step<'_>) -> R
         Action::Create => return create(admin, line).await,
         Action::LeaveOutOfShadowRun | Action::Leave => return Ok(Value::Null),
         Action::PutMember => line.command.clone(),
+        Action::PutCompany => company_command(admin, line).await?,
+        Action::Pause { webhook_id } => {
+            json!({"command": "pauseWebhook", "companyId": line.company, "webhookId": webhook_id})
+        }
         Action::Update { webhook_id, .. } => line.replacement(webhook_id),
         Action::Activate { webhook_id } => activation(line, webhook_id),
         Action::LeavePaused { webhook_id } => end_of_shadow_run(line, webhook_id),
     };
     admin.run(&command).await
+}
+
+/// The line's `putCompany`. An import deletes nothing, so a `returnUrl` that it lacks stays.
+async fn company_command(admin: &AdminFunction, line: &Line) -> Result<Value> {
+    let mut command = line.command.clone();
+    if command["returnUrl"].is_null() {
+        let read = json!({"command": "getCompany", "companyId": line.company});
+        command["returnUrl"] = admin.invoke(&read).await?["company"]["returnUrl"].clone();
+    }
+    Ok(command)
 }
 
 fn end_of_shadow_run(line: &Line, webhook_id: &Value) -> Value {

@@ -32,6 +32,7 @@ impl EventsStore<'_> {
             .remove(&[
                 "externalId",
                 "orderingKey",
+                "channels",
                 "unmatched",
                 "bodyParts",
                 "dataStart",

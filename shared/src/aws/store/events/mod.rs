@@ -92,7 +92,7 @@ impl EventsStore<'_> {
         id: &EventId,
     ) -> Result<Option<EventSummary>, Fault> {
         let attributes = "companyId, eventId, eventType, externalId, fingerprint, onceKey, \
-            orderingKey, acceptedAt, unmatched, erased";
+            orderingKey, requestKey, acceptedAt, unmatched, erased";
         self.store
             .get_attributes(&self.store.events_table, event_key(company, id), attributes)
             .await

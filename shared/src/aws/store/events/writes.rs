@@ -29,6 +29,9 @@ use crate::{
 /// The condition under which an item counts as absent.
 const IS_ABSENT: &str = "attribute_not_exists(eventKey) OR expiresAt <= :now";
 
+/// The condition under which an event gives its id up to another.
+const IS_REPLACEABLE: &str = "attribute_exists(unmatched) AND attribute_not_exists(requestKey)";
+
 /// The outcome of adding an event.
 pub enum Stored {
     New,
@@ -62,7 +65,7 @@ fn once_marker(event: &EventSummary) -> Result<Option<Item>, Fault> {
 
 impl<'a> EventsStore<'a> {
     /// Stores an event, unless its id or its once-only key is held. An unmatched event holds
-    /// neither, and is replaced.
+    /// neither, and is replaced, unless it has a request key.
     pub async fn add(self, accepted: &AcceptedEvent) -> Result<Stored, Fault> {
         let now = accepted.accepted_at;
         let stored = match self.store.transact(&self.adding(accepted)?).await? {
@@ -78,8 +81,17 @@ impl<'a> EventsStore<'a> {
             }
         };
 
-        if matches!(stored, Stored::New) && accepted.is_unmatched() {
-            self.store.log().point_to_event(&accepted.summary()).await?;
+        // An earlier event's ingest may have died just before it wrote its pointer.
+        let kept = match &stored {
+            Stored::New => Some(accepted),
+            Stored::SameId(first) => Some(&**first),
+            Stored::Repeats(_) => None,
+        };
+        if let Some(unmatched) = kept.filter(|kept| kept.is_unmatched()) {
+            self.store
+                .log()
+                .point_to_event(&unmatched.summary())
+                .await?;
         }
         Ok(stored)
     }
@@ -97,10 +109,10 @@ impl<'a> EventsStore<'a> {
         // The same id from another source is another event, which must not replace this one.
         let put = Write::put(table, item).with(":now", now.seconds());
         let put = match &accepted.event.source {
-            None => put.only_if(format!("{IS_ABSENT} OR attribute_exists(unmatched)")),
+            None => put.only_if(format!("{IS_ABSENT} OR ({IS_REPLACEABLE})")),
             Some(source) => put
                 .only_if(format!(
-                    "{IS_ABSENT} OR (attribute_exists(unmatched) AND #source = :source)"
+                    "{IS_ABSENT} OR ({IS_REPLACEABLE} AND #source = :source)"
                 ))
                 .with(":source", source),
         };

@@ -42,12 +42,14 @@ reasons! {
 const OPENED_WITH: &str = "was.";
 
 /// The fields that each give one argument of the same name.
-const PLAIN_FIELDS: [&str; 10] = [
+const PLAIN_FIELDS: [&str; 12] = [
     "url",
     "name",
     "signing",
     "secret",
     "filter",
+    "channels",
+    "metadata",
     "perSecond",
     "maxInFlight",
     "catchUp",
@@ -99,6 +101,7 @@ fn fields_of(webhook: &WebhookView) -> UrlEncoded {
     let max_in_flight = webhook.max_in_flight.map(|most| most.to_string());
     let filter = webhook.filter.as_ref().map(shown);
 
+    let metadata = (!webhook.metadata.is_empty()).then(|| json!(webhook.metadata).to_string());
     let mut fields = UrlEncoded::default()
         .with("url", webhook.url.as_deref().unwrap_or_default())
         .with("name", webhook.name.as_ref().map_or("", Name::as_str))
@@ -108,6 +111,8 @@ fn fields_of(webhook: &WebhookView) -> UrlEncoded {
         .with("catchUp", if webhook.catch_up { "on" } else { "" })
         .with("ordered", if webhook.ordered { "on" } else { "" })
         .with("latestOnly", if webhook.latest_only { "on" } else { "" })
+        .with("channels", &webhook.channels)
+        .with("metadata", metadata.unwrap_or_default())
         .with("filter", filter.unwrap_or_default());
     if let Some(DestinationView::Aws { arn, role_arn }) = &webhook.destination {
         fields = fields.with("arn", arn).with("roleArn", role_arn);
@@ -216,6 +221,8 @@ fn argument(field: &str, text: &str) -> Result<Value, Refusal> {
         ("catchUp" | "ordered" | "latestOnly", _) => Ok(json!(!text.is_empty())),
         (_, "") => Ok(Value::Null),
         ("filter", _) => json_of(text).map_err(|cause| cause.about("filter")),
+        // Text that is not JSON goes on as it is, and is refused as no object.
+        ("metadata", _) => Ok(text.parse().unwrap_or_else(|_| json!(text))),
         _ => Ok(json!(text)),
     }
 }

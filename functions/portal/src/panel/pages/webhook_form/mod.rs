@@ -125,7 +125,9 @@ fn is_wider(now: &WebhookView, before: &WebhookView) -> bool {
         })
     };
     let has_new_type = !now.event_types.iter().all(was_covered);
-    has_new_type || (before.filter.is_some() && now.filter != before.filter)
+    has_new_type
+        || now.channels.is_wider_than(&before.channels)
+        || (before.filter.is_some() && now.filter != before.filter)
 }
 
 /// Shows a form that could not be saved, with what was typed and all that is wrong with it.

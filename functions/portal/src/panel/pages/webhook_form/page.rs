@@ -31,7 +31,15 @@ use crate::{
 
 /// The fields of this kind's form whose refusals are shown beside them.
 fn fields(kind: Kind) -> Vec<&'static str> {
-    let mut fields = vec!["eventTypes", "name", "filter", "signing", "secret"];
+    let mut fields = vec![
+        "eventTypes",
+        "name",
+        "channels",
+        "filter",
+        "metadata",
+        "signing",
+        "secret",
+    ];
     match kind {
         Kind::Url => {
             fields.extend(["url", "headers", "perSecond", "maxInFlight", "latestOnly"]);
@@ -173,6 +181,8 @@ fn buttons(form: &Form, review: Option<&Review>) -> Markup {
 /// a scheme, so that counts only when it is refused.
 fn uses_advanced_fields(form: &Form, saved: Option<&WebhookView>) -> bool {
     let optional = [
+        "channels",
+        "metadata",
         "filter",
         "secret",
         "perSecond",
@@ -190,6 +200,25 @@ fn uses_advanced_fields(form: &Form, saved: Option<&WebhookView>) -> bool {
 
 fn advanced_fields(form: &Form, kind: Kind, saved: Option<&WebhookView>) -> Markup {
     let visit = form.visit;
+    let channels = form.text(
+        "channels",
+        visit.say("Canais", "Channels"),
+        visit.say(
+            "Até 10, separados por vírgula. Só são enviados os eventos de um deles. Em branco, \
+             todos os eventos.",
+            "Up to 10, joined by commas. Only the events of one of them are sent. Empty for all \
+             events.",
+        ),
+    );
+    let metadata = form.code(
+        "metadata",
+        visit.say("Metadados", "Metadata"),
+        visit.say(
+            "Anotações suas, como um objeto JSON de textos. Não são enviadas.",
+            "Your own notes, as a JSON object of texts. They are not sent.",
+        ),
+        r#"{"team": "billing"}"#,
+    );
     let filter = form.code(
         "filter",
         visit.say("Filtro", "Filter"),
@@ -229,11 +258,13 @@ fn advanced_fields(form: &Form, kind: Kind, saved: Option<&WebhookView>) -> Mark
     );
     let secret_label = visit.say("Um secret que você já usa", "A secret that you already use");
     html! {
+        (channels)
         (filter)
         @if kind != Kind::Poll { (per_second) (max_in_flight) (order_fields(form)) }
         (signing)
         @if saved.is_none() { (form.text("secret", secret_label, "")) }
         @if kind == Kind::Url { (proof_fields(form, saved)) }
+        (metadata)
     }
 }
 

@@ -19,6 +19,9 @@ use crate::panel::{session::visit::Visit, ui::kind::Kind};
 /// The field of the button "Save anyway".
 pub(super) const ANYWAY: &str = "anyway";
 
+/// The arguments that decide which events a webhook gets.
+const ROUTING_FIELDS: [&str; 3] = ["eventTypes", "channels", "filter"];
+
 /// The warnings and the preview of a form that is not saved yet.
 pub(super) struct Review {
     preview: RoutingPreview,
@@ -38,7 +41,7 @@ impl Review {
     ) -> Result<Option<Self>, Error> {
         let is_asked_for = visit.fields.has("preview");
         let changes = Changes::of(kind, &visit.fields, saved).into_arguments()?;
-        let changes_routing = changes.contains_key("eventTypes") || changes.contains_key("filter");
+        let changes_routing = ROUTING_FIELDS.iter().any(|it| changes.contains_key(*it));
 
         let edition = visit.services.catalogue().await?;
         let routing = routing_after(&changes, saved, &edition.catalogue);
@@ -118,7 +121,7 @@ impl Review {
     }
 }
 
-/// The types and the filter that the webhook would have, as the arguments of `previewRouting`.
+/// The types, channels and filter that the webhook would have, as the arguments of `previewRouting`.
 fn routing_after(
     changes: &Map<String, Value>,
     saved: Option<&WebhookView>,
@@ -127,9 +130,10 @@ fn routing_after(
     let saved_types = saved.map_or(&[][..], |webhook| &webhook.event_types);
     let mut routing = json!({
         "eventTypes": saved_types,
+        "channels": saved.map(|webhook| &webhook.channels),
         "filter": saved.and_then(|webhook| webhook.filter.as_ref()),
     });
-    for field in ["eventTypes", "filter"] {
+    for field in ROUTING_FIELDS {
         if let Some(changed) = changes.get(field) {
             routing[field] = changed.clone();
         }
@@ -151,7 +155,7 @@ fn routing_after(
 /// The preview, with one more warning if a filter that looks right stops every event of its types.
 async fn preview(visit: &Visit, routing: Value) -> Result<RoutingPreview, Error> {
     let has_filter = !routing["filter"].is_null();
-    let types_alone = json!({"eventTypes": routing["eventTypes"]});
+    let types_alone = json!({"eventTypes": routing["eventTypes"], "channels": routing["channels"]});
     let mut preview = visit.run_with::<PreviewRouting>(routing).await?;
     if !has_filter || preview.matched > 0 || !preview.warnings.is_empty() {
         return Ok(preview);
