@@ -9,11 +9,16 @@ import gidgethub.sansio
 import pytest
 import stripe
 import svix.webhooks
+import yaml
 from support import ROOT, Dev, eventually
 
 SECRET = "whsec_MfKQ9r8GKYqrTwjUPD8ILPZIo2LaLaSw"
 DATA = {"id": "evt_1", "object": "event", "total": 1200, "name": "João"}
-RECIPES = dict(re.findall(r"^(\w+):\n\n```json\n(.*?)```", (ROOT / "docs/moving-in.md").read_text(), re.M | re.S))
+PAGE = (ROOT / "docs/moving-in.md").read_text()
+RECIPES = dict(re.findall(r"^(\w+):\n\n```json\n(.*?)```", PAGE, re.M | re.S))
+STRIPE_STYLE, SVIX_STYLE = (yaml.safe_load(block) for block in re.findall(r"```yaml\n(.*?)```", PAGE, re.S))
+SETTINGS = (ROOT / "docs/settings.md").read_text()
+VARIABLES = {parameter: name for name, parameter in re.findall(r"^\| `(POMBO_\w+)` \| `(\w+)`", SETTINGS, re.M)}
 
 
 def verify_stripe(headers, body, secret):
@@ -33,17 +38,21 @@ def verify_svix(headers, body, secret):
     svix.webhooks.Webhook(secret).verify(body, {name: headers[name] for name in headers if "webhook" not in name})
 
 
+def with_recipe(service):
+    return STRIPE_STYLE | {"SigningScheme": RECIPES[service]}
+
+
 @pytest.mark.parametrize(
-    ("service", "verify", "rejection"),
+    ("parameters", "verify", "rejection"),
     [
-        ("Stripe", verify_stripe, stripe.SignatureVerificationError),
-        ("GitHub", verify_github, gidgethub.ValidationFailure),
-        ("Shopify", verify_shopify, ValueError),
-        ("Svix", verify_svix, svix.webhooks.WebhookVerificationError),
+        (STRIPE_STYLE, verify_stripe, stripe.SignatureVerificationError),
+        (with_recipe("GitHub"), verify_github, gidgethub.ValidationFailure),
+        (with_recipe("Shopify"), verify_shopify, ValueError),
+        (SVIX_STYLE, verify_svix, svix.webhooks.WebhookVerificationError),
     ],
 )
-def test_a_recipes_request_is_verified_unchanged(tmp_path, receiver, service, verify, rejection):
-    with Dev(tmp_path, POMBO_SIGNING_SCHEME=RECIPES[service], POMBO_DEFAULT_SIGNING="custom", POMBO_BODY="data") as dev:
+def test_a_recipes_request_is_verified_unchanged(tmp_path, receiver, parameters, verify, rejection):
+    with Dev(tmp_path, **{VARIABLES[name]: value for name, value in parameters.items()}) as dev:
         dev.command("putEventType", name="orders/create")
         dev.command("createWebhook", url=receiver.url, eventTypes=["*"], secret=SECRET)
         dev.publish({"companyId": 42, "type": "orders/create", "data": DATA})

@@ -13,7 +13,7 @@ const ACCEPTED_BREAKS: [&str; 16] = [
     "Api Keys: type may be link",
     "Audit: type may be link",
     "Deliveries: status may be superseded",
-    "Events: reason may be filter_too_costly, shadow_run",
+    "Events: reason may be filter_too_costly, other_channel, shadow_run",
     "Events: status may be superseded",
     "Notifications: abandoned may be absent",
     "Notifications: kind may be keys, missed",

@@ -6,6 +6,7 @@ mod dev;
 mod filters;
 mod forward;
 mod import;
+mod import_from_svix;
 mod large_events;
 mod listen;
 mod order;

@@ -11,10 +11,7 @@ use super::{
     server::SvixServer,
 };
 use crate::cli::{
-    admin_function::AdminFunction,
-    import::Import,
-    style::{counted, print},
-    table::cell,
+    admin_function::AdminFunction, import::Import, print, style::counted, table::cell,
 };
 
 /// Fields of a type that have no place in the catalogue.
