@@ -9,10 +9,11 @@ use serde_json::{Value, json};
 use crate::support::{App, text};
 
 /// Each of these has its step to upgrade in the changelog. A release empties the list.
-const ACCEPTED_BREAKS: [&str; 16] = [
+const ACCEPTED_BREAKS: [&str; 18] = [
     "Api Keys: type may be link",
     "Audit: type may be link",
     "Deliveries: status may be superseded",
+    "Event Types: defaultSigning may be svix",
     "Events: reason may be filter_too_costly, other_channel, shadow_run",
     "Events: status may be superseded",
     "Notifications: abandoned may be absent",
@@ -23,6 +24,7 @@ const ACCEPTED_BREAKS: [&str; 16] = [
     "Notifications: suspendsAt may be null",
     "Notifications: url may be absent",
     "Notifications: webhookId may be absent",
+    "Webhooks: signing may be svix",
     "Webhooks: status may be superseded",
     "Webhooks: url may be absent",
     "Webhooks: url may be null",

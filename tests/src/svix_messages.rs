@@ -39,7 +39,9 @@ async fn one_stack_serves_a_stripe_style_product_and_a_svix_style_one() {
         ("POMBO_DEFAULT_SIGNING", "custom"),
     ];
     let app = App::with(&settings).await;
-    app.svix().await;
+    let schemas = json!({"10": {"examples": [{"total": 7}]}, "9": {"examples": [{}]}});
+    let event_type = json!({"name": "a.b", "description": "", "schemas": schemas});
+    app.svix().await.ok("POST /event-type", event_type).await;
 
     let of_svix = app.create(json!({"eventTypes": ["a.b"]})).await["webhook"].take();
     let of_stripe = app.create(json!({"companyId": 7})).await["webhook"].take();
@@ -51,8 +53,10 @@ async fn one_stack_serves_a_stripe_style_product_and_a_svix_style_one() {
         [&of_svix["signing"], &of_stripe["signing"]],
         ["svix", "custom"]
     );
-    assert_eq!(app.receiver.last().json().get("data"), None);
-    assert_eq!(app.receiver.last().json()["test"], true);
+    assert_eq!(
+        app.receiver.last().json(),
+        json!({"total": 7, "test": true})
+    );
 }
 
 #[tokio::test]
@@ -194,6 +198,11 @@ async fn an_erased_message_is_gone_and_its_repeat_does_not_bring_it_back() {
         .send(&format!("GET /app/42/msg/{}", text(&id)), Value::Null)
         .await;
 
-    assert_eq!([repeat.status, read.status], [202, 404]);
+    let another = app.svix().await.message(json!({"eventId": id})).await;
+
+    assert_eq!(
+        [repeat.status, read.status, another.status],
+        [202, 404, 409]
+    );
     assert_eq!(keyed.get("/app/42/msg").await["data"], json!([]));
 }

@@ -53,6 +53,7 @@ async fn a_new_webhook_is_active_and_has_no_streak() {
         "clientCertificate": null,
         "trustedAuthority": null,
         "retrySchedule": null,
+            "channels": [], "metadata": {}, "svixId": null, "updatedAt": START,
     });
     assert_eq!(webhook, expected);
     assert_eq!(

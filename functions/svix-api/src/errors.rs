@@ -7,7 +7,7 @@ use pombo_shared::{
         refusal::{Code, Refusal},
         text::Quoted,
     },
-    operations::error::Error,
+    operations::{error::Error, webhooks::WrongStatus},
     reasons,
     services::{Services, metrics::Metric},
 };
@@ -81,10 +81,13 @@ fn refuse(mut refusal: Refusal, method: &Method) -> Reply {
         (_, Code::Limit) => (StatusCode::BAD_REQUEST, "limit_reached"),
     };
     refusal.field.remove(0);
-    Reply::new(
-        status,
-        &json!({"code": code, "detail": refusal.to_string()}),
-    )
+    let detail = match refusal.reason_as() {
+        Some(WrongStatus::Paused | WrongStatus::Suspended) => {
+            "the endpoint is disabled, or its shadow run has not ended".to_owned()
+        }
+        _ => refusal.to_string(),
+    };
+    Reply::new(status, &json!({"code": code, "detail": detail}))
 }
 
 fn invalid_input(refusal: &Refusal) -> Reply {

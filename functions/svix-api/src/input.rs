@@ -7,7 +7,7 @@ use pombo_shared::{
     invalid,
     operations::arguments::{Argument, BadArgument},
 };
-use serde_json::{Value, value::RawValue};
+use serde_json::{Value, json, value::RawValue};
 
 pub(crate) struct Input {
     pub(crate) query: Fields,
@@ -122,13 +122,13 @@ impl Fields {
             .transpose()
     }
 
-    /// Takes out a field that Pombo cannot honour. Clients send some that their user never set, so
+    /// Takes out a field that Pombo cannot vary. Clients send some that their user never set, so
     /// it passes if it is empty, or is one of the `harmless` values.
     pub(crate) fn unsupported(&mut self, name: &str, harmless: &[Value]) -> Result<(), Refusal> {
         match self.take_value(name)? {
             Some(value) if !is_empty(&value) && !harmless.contains(&value) => Err(self.refuse(
                 name,
-                invalid!("Pombo does not support {name}; leave it out"),
+                invalid!("Pombo supports {name} only as one of {}", json!(harmless)),
             )),
             _ => Ok(()),
         }

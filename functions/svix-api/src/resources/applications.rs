@@ -129,12 +129,14 @@ pub(crate) async fn create(call: &Call<'_>, mut input: Input) -> Result<Reply> {
     let new = NewApplication::read(&mut input.body)?;
     input.end()?;
 
+    let uid = new.uid.clone();
     match new.create(call).await? {
         (company, true) => Ok(Reply::created(&shown(company))),
         (company, false) if get_if_exists == Some(true) => Ok(Reply::ok(&shown(company))),
-        (company, false) => Err(CompanyConflict::Exists { id: company.id }
-            .about("uid")
-            .into()),
+        (company, false) => {
+            let id = uid.unwrap_or(company.id);
+            Err(CompanyConflict::Exists { id }.about("uid").into())
+        }
     }
 }
 
@@ -203,7 +205,9 @@ fn check_uid_stays(company: &CompanyView, change: Change<CompanyId>) -> Result<(
 }
 
 fn uid_of(company: &CompanyView) -> Option<&CompanyId> {
-    Some(&company.id).filter(|id| company.svix_id.as_ref() != Some(id))
+    let is_named_by_its_id =
+        company.svix_id.as_ref() == Some(&company.id) && company.id.as_str().starts_with("app_");
+    (!is_named_by_its_id).then_some(&company.id)
 }
 
 /// A company that was not made here has its own id for both of Svix's, and may lack the rest.

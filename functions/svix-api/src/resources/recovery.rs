@@ -2,6 +2,7 @@
 
 use pombo_shared::{
     base::{refusal::Refusal, time::Time},
+    invalid,
     operations::{
         backfill::Backfill,
         deliveries::{ListDeliveries, ResendDelivery},
@@ -73,6 +74,11 @@ pub(crate) async fn replay_missing(
 fn period_of(endpoint: &str, mut input: Input) -> Result<Value, Refusal> {
     let since: Time = input.body.take("since")?;
     let until: Option<Time> = input.body.take("until")?;
+    if until.is_some_and(|until| until < since) {
+        return Err(input
+            .body
+            .refuse("since", invalid!("must not be later than until")));
+    }
     input.end()?;
     Ok(json!({"webhookId": endpoint, "from": since, "to": until}))
 }

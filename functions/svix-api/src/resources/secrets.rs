@@ -52,7 +52,8 @@ pub(crate) async fn rotate(
     let overlap = format!("{}s", grace.unwrap_or(USUAL_GRACE_SECONDS));
     let arguments = json!({"webhookId": id, "secret": secret, "overlap": overlap});
     match call.run::<RegenerateSecret>(&company, arguments).await {
-        Ok(_) => Ok(Reply::no_content()),
+        // Version 2 of Svix's clients reads the new secret here.
+        Ok(rotated) => Ok(Reply::ok(&json!({"key": rotated.secret}))),
         Err(Error::Refused(mut refusal)) if refusal.is_about("secret") => {
             refusal.field[0] = "key".to_owned();
             Err(refusal.into())

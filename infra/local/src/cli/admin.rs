@@ -40,7 +40,8 @@ pub(super) struct Admin {
 impl Admin {
     pub(super) async fn run(self) -> Result<()> {
         let admin = self.target.connect().await?;
-        let reply = admin.invoke(&self.request()?).await?;
+        let request = self.request()?;
+        let reply = admin.invoke(&request).await?;
 
         if self.json {
             // A refusal is printed too, and then fails the run.
@@ -48,7 +49,12 @@ impl Admin {
             unless_refused(reply)?;
             return Ok(());
         }
-        super::print(&table::of(&unless_refused(reply)?))
+        let reply = unless_refused(reply)?;
+        // A list would cut one command's arguments short, and leave its example out.
+        if request["command"] == "help" && !request["name"].is_null() {
+            return super::print(&table::of_help(&reply["items"][0]));
+        }
+        super::print(&table::of(&reply))
     }
 
     /// Builds the command's JSON from its name, `--company` and the `NAME=VALUE` arguments.

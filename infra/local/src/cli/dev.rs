@@ -37,19 +37,18 @@ pub(super) struct Dev {
     /// The port for SQS, commands and the mailbox; 0 takes a free one
     #[arg(long, value_name = "N", default_value_t = 4780)]
     port: u16,
-    /// The address to listen on; only containers need another
+    /// The address to listen on; change it only to let containers reach the stack
     #[arg(long, value_name = "ADDR", default_value = "127.0.0.1")]
     bind: IpAddr,
     #[command(flatten)]
     data_dir: DataDir,
-    /// Run the engines alone, and leave the functions to `sam local`
+    /// Run only the tables, the queues and the admin function, for use with `sam local`
     #[arg(long)]
     no_workers: bool,
     /// Print the addresses as one JSON line, and log as JSON on standard error
     #[arg(long)]
     json: bool,
-    /// The company whose panel to print a link to, as its member developer@example.com; 42 unless
-    /// --json is given
+    /// Print a link to this company's panel; by default to that of 42, but with --json to none
     #[arg(long, value_name = "ID")]
     company: Option<CompanyId>,
 }
@@ -85,7 +84,7 @@ impl Dev {
             }
             println!("{line}");
         } else {
-            greet(&addresses, &self.panel_link(&stack).await?, requeued);
+            greet(&addresses, &self.panel_link(&stack).await?, requeued)?;
         }
 
         if !self.no_workers {
@@ -234,23 +233,30 @@ fn check_aws_is_emulated(settings: &Variables) -> Result<()> {
 }
 
 /// Prints the addresses for a person to read.
-fn greet(addresses: &Addresses, panel_link: &str, requeued: usize) {
-    println!("Pombo is running. Press Ctrl-C to stop it.\n");
-    println!("  Events queue    {}", addresses.events_queue_url);
-    println!("  Ordered queue   {}", addresses.ordered_events_queue_url);
-    println!("  Rejected queue  {}", addresses.rejected_queue_url);
-    println!("  Commands        {}", addresses.admin_url);
-    println!("  Mailbox         {}", addresses.mailbox_url);
-    println!("  REST API        {}/openapi.json", addresses.portal_url);
-    if let (Some(url), Some(token)) = (&addresses.svix_url, &addresses.svix_token) {
-        println!("  Svix's API      {url}");
-        println!("  Its token       {token}");
+fn greet(addresses: &Addresses, panel_link: &str, requeued: usize) -> Result<()> {
+    let rest_api = format!("{}/openapi.json", addresses.portal_url);
+    let sam_env_file = addresses.sam_env_file.display().to_string();
+    let rows = [
+        ("Events queue", Some(&addresses.events_queue_url)),
+        ("Ordered queue", Some(&addresses.ordered_events_queue_url)),
+        ("Rejected queue", Some(&addresses.rejected_queue_url)),
+        ("Commands", Some(&addresses.admin_url)),
+        ("Mailbox", Some(&addresses.mailbox_url)),
+        ("REST API", Some(&rest_api)),
+        ("Svix's API", addresses.svix_url.as_ref()),
+        ("Its token", addresses.svix_token.as_ref()),
+        ("For sam local", Some(&sam_env_file)),
+    ];
+
+    let mut text = "Pombo is running. Press Ctrl-C to stop it.\n\n".to_owned();
+    for (label, value) in rows {
+        text.extend(value.map(|value| format!("  {label:<16}{value}\n")));
     }
-    println!("  For sam local   {}\n", addresses.sam_env_file.display());
-    println!("Open the panel within 15 minutes:\n  {panel_link}\n");
+    text += &format!("\nOpen the panel within 15 minutes:\n  {panel_link}\n");
     if requeued > 0 {
-        println!("Unfinished deliveries and jobs queued again: {requeued}\n");
+        text += &format!("\nUnfinished deliveries and jobs queued again: {requeued}\n");
     }
+    super::print(&text)
 }
 
 /// The names of all the variables that the local stack reads.

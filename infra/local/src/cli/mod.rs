@@ -43,7 +43,7 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Show a delivery, a retry, a suspension and a recovery, in under a minute
+    /// Show a delivery, a retry, a suspension and a recovery, in about ten seconds
     #[command(after_help = "Example:\n  pombo demo")]
     Demo,
     /// Keep the local stack running until interrupted
@@ -51,13 +51,13 @@ enum Command {
     Dev(dev::Dev),
     /// Send events from a file, standard input or the catalogue
     #[command(after_help = "Examples:\n  pombo publish events.jsonl --dry-run\n  \
-                      pombo publish --sample a.b --company 42")]
+                      pombo publish --sample invoice.paid --company 42")]
     Publish(publish::Publish),
     /// Run a command on the local stack or on a deployed function
     #[command(after_help = "Examples:\n  pombo admin help\n  \
                       pombo admin listDeliveries companyId=42 status=error")]
     Admin(admin::Admin),
-    /// Show the queues, and the suspended, failing and missed webhooks
+    /// Show the queues, and the webhooks that are suspended, are failing or have missed deliveries
     #[command(after_help = "Examples:\n  pombo status\n  pombo status --function NAME")]
     Status(status::Status),
     /// Keep the catalogue of event types in a file

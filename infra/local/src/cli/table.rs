@@ -5,7 +5,7 @@ use pombo_shared::base::text::printable;
 use serde_json::Value;
 
 /// Fields that are too long for a row of a list. `--json` shows them.
-const LEFT_OUT_OF_LISTS: [&str; 16] = [
+const LEFT_OUT_OF_LISTS: [&str; 20] = [
     "sample",
     "schema",
     "text",
@@ -22,6 +22,10 @@ const LEFT_OUT_OF_LISTS: [&str; 16] = [
     "clientCertificate",
     "trustedAuthority",
     "retrySchedule",
+    "metadata",
+    "svixId",
+    "updatedAt",
+    "shownSchemas",
 ];
 /// A list's cell is cut after this many bytes.
 const LONGEST_IN_A_LIST: usize = 160;
@@ -46,6 +50,13 @@ pub(super) fn of(reply: &Value) -> String {
         ),
         None => details(reply),
     }
+}
+
+/// Shows all that `help` says of one command.
+pub(super) fn of_help(entry: &Value) -> String {
+    let [description, arguments, example] =
+        ["description", "arguments", "example"].map(|name| cell(&entry[name]));
+    format!("{description}\n\nArguments: {arguments}\nExample:   {example}")
 }
 
 /// One row for each item. The first item's fields are the columns.

@@ -205,6 +205,9 @@ async fn a_line_that_differs_fails_the_run_until_update_applies_it() {
     let folder = Folder::new();
     let dev = folder.dev(&["--no-workers"], &[]).await;
     let cases = [
+        (json!({"channels": ["north"]}), "channels"),
+        (json!({"metadata": {"team": "a"}}), "metadata"),
+        (json!({"svixId": "ep_of_svix"}), "svixId"),
         (json!({"url": "https://shop.test/a?v=2"}), "url"),
         (json!({"eventTypes": ["a.*"]}), "eventTypes"),
         (

@@ -265,6 +265,32 @@ async fn both_generations_are_read_whole_and_all_that_is_left_behind_is_named() 
 }
 
 #[tokio::test]
+async fn an_application_is_not_merged_into_another_products_company_with_its_id() {
+    let folder = Folder::new();
+    let dev = folder.dev(&[], &[]).await;
+    let url = Server::start(2).await;
+    dev.command(
+        json!({"command": "createWebhook", "url": "https://example.com/", "eventType": "*"}),
+    )
+    .await;
+    let count = async || {
+        dev.command(json!({"command": "listWebhooks"})).await["items"]
+            .as_array()
+            .unwrap()
+            .len()
+    };
+
+    let refused = import(&folder, &url, "token", &["--paused", "--update"]).await;
+    assert_fails(&refused, "application 42: another company here has that id");
+    assert_eq!(count().await, 1);
+
+    dev.command(json!({"command": "putCompany", "name": "Acme", "svixId": "app_2"}))
+        .await;
+    import(&folder, &url, "token", &["--paused"]).await;
+    assert_eq!(count().await, 4);
+}
+
+#[tokio::test]
 async fn a_server_that_cannot_be_read_whole_imports_nothing() {
     let folder = Folder::new();
     let dev = folder.dev(&[], &WITH_THE_API).await;

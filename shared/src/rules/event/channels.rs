@@ -16,7 +16,7 @@ use crate::{
 
 const MAX_CHANNELS: usize = 10;
 const MAX_NAME_BYTES: usize = 128;
-const PUNCTUATION: &str = "_-.:+@/";
+const PUNCTUATION: &str = "_-.:+@/#";
 
 reasons! {
     enum BadChannels {

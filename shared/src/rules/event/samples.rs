@@ -19,6 +19,7 @@ pub fn sample(listed: &Listed, details: &TypeDetails, company: &CompanyId) -> Va
         .sample
         .as_ref()
         .and_then(|text| text.parse().ok())
+        .or_else(|| example_in(details.shown_schemas.as_deref()?))
         .unwrap_or(json!({"sample": true}));
     let mut event =
         json!({"companyId": as_producers_give_it(company), "type": listed.name, "data": data});
@@ -31,6 +32,17 @@ pub fn sample(listed: &Listed, details: &TypeDetails, company: &CompanyId) -> Va
         }
     }
     event
+}
+
+/// The first of the `examples` of the newest shown schema, which is where Svix keeps a sample.
+fn example_in(shown_schemas: &str) -> Option<Value> {
+    let by_version: Map<String, Value> = shown_schemas.parse().ok()?;
+    // Versions are numbers as text, so a longer one is newer.
+    let newest = by_version
+        .iter()
+        .max_by_key(|(version, _)| (version.len(), *version));
+    let (_, schema) = newest?;
+    Some(schema["examples"][0].clone()).filter(Value::is_object)
 }
 
 /// A company's id as JSON: a number if it is one. Producers mostly give it so, and a receiver's

@@ -15,8 +15,8 @@ use crate::{
 pub(super) enum Acceptance {
     /// It is stored. It may be unmatched.
     New(AcceptedEvent),
-    /// It repeats an earlier event. Holds that one, whose ingest may not have finished, unless it
-    /// is erased or gone.
+    /// It repeats an earlier event. Holds that one, whose ingest may not have finished, or its
+    /// tombstone. `None` if a once-only event repeats one that is gone.
     Duplicate(Option<AcceptedEvent>),
     /// No webhook wants it, and such events are not kept.
     NotKept,
@@ -113,12 +113,9 @@ async fn try_to_store(
 
 /// Judges an event whose id `first` has taken: it is a duplicate unless the two differ.
 fn duplicate_or_refused(event: &Event, first: AcceptedEvent) -> Acceptance {
-    if first.erased {
-        return Acceptance::Duplicate(None);
-    }
     // With a request key the caller judges, once the first event's ingest is sure to be finished.
     // Otherwise a producer could be told that an event is there which has no deliveries.
-    if event.request_key.is_some() || event.fingerprint == first.event.fingerprint {
+    if event.request_key.is_some() || first.erased || event.fingerprint == first.event.fingerprint {
         return Acceptance::Duplicate(Some(first));
     }
 

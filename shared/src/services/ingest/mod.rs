@@ -136,6 +136,10 @@ impl Services {
                 self.note_event(Metric::Duplicate, &event, "duplicate");
                 // The first event's ingest may have died halfway, so this finishes it.
                 let taken = match first {
+                    Some(tombstone) if tombstone.erased => Taken::with_no_delivery(EventSummary {
+                        request_key: tombstone.event.request_key,
+                        ..self.summary_of_unstored(event)
+                    }),
                     Some(mut first) => {
                         if first.event.fingerprint == event.fingerprint {
                             add_late_targets(self, &mut first, &routing.targets).await?;

@@ -108,6 +108,8 @@ fn action_name<'a>(visit: &Visit, action: &'a str) -> &'a str {
         "reactivateWebhook" => visit.say("Webhook reativado", "Webhook reactivated"),
         "deleteWebhook" => visit.say("Webhook excluído", "Webhook deleted"),
         "regenerateSecret" => visit.say("Secret regenerado", "Secret regenerated"),
+        "readSecret" => visit.say("Secret consultado", "Secret read"),
+        "readHeaders" => visit.say("Cabeçalhos consultados", "Headers read"),
         "putMember" => visit.say("Membro salvo", "Member saved"),
         "removeMember" => visit.say("Membro removido", "Member removed"),
         "createApiKey" => visit.say("Chave de API criada", "API key created"),

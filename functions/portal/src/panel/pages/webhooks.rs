@@ -68,7 +68,15 @@ fn matches_search(visit: &Visit, webhook: &WebhookView, wanted: &str) -> bool {
         visit.types_of(webhook),
         visit.address_text(webhook.address()).to_owned(),
         webhook.id.to_string(),
+        webhook.channels.to_string(),
     ];
+    texts.extend(
+        webhook
+            .uid
+            .iter()
+            .chain(&webhook.svix_id)
+            .map(ToString::to_string),
+    );
     texts.extend(webhook.event_types.iter().map(ToString::to_string));
     texts
         .iter()

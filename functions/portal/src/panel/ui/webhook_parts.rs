@@ -33,6 +33,10 @@ impl Visit {
         html! {
             div.summary {
                 a href={ "/webhooks/" (webhook.id) } { strong { (self.name_of(webhook)) } }
+                @if !webhook.channels.is_empty() {
+                    " " span.faint { (self.say("nos canais ", "on the channels ")) }
+                    code.url { (webhook.channels) }
+                }
                 @if webhook.filter.is_some() {
                     " " span.badge { (self.say("com filtro", "filtered")) }
                 }

@@ -34,10 +34,10 @@ const LONGEST_ASKED: Duration = Duration::from_hours(1);
 
 #[derive(Args)]
 pub(super) struct Forward {
-    /// Your server
+    /// The URL of your own server, which gets each delivery as a POST
     #[arg(long, value_name = "URL")]
     to: String,
-    /// The portal to poll, with the key in POMBO_API_KEY; without it, the running local stack
+    /// The REST API's address, with the key in POMBO_API_KEY; without it, the running local stack
     #[arg(long, value_name = "URL", requires = "webhook", conflicts_with_all = ["path", "company"])]
     portal: Option<Url>,
     /// The polled webhook; on the local stack, the company's only one by default

@@ -42,7 +42,7 @@ impl Portal {
             [StatusCode::TOO_MANY_REQUESTS, StatusCode::REQUEST_TIMEOUT].contains(&status);
         if is_busy || status.is_server_error() {
             return Ok(Err(Setback {
-                cause: format!("the portal answered {status}"),
+                cause: format!("the REST API answered {status}"),
                 retry_after: retry_after.and_then(|it| it.to_str().ok().map(str::to_owned)),
             }));
         }

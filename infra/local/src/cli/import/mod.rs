@@ -38,7 +38,7 @@ pub(super) struct Import {
     /// Read from this Svix server in place of a file, with the token in SVIX_AUTH_TOKEN
     #[arg(long, value_name = "URL", conflicts_with = "file")]
     from_svix: Option<Url>,
-    /// The company of the lines that name none; with --from-svix, the one application to import
+    /// The company of the lines that name none, or the one application to import from Svix
     #[arg(long, value_name = "ID")]
     company: Option<CompanyId>,
     /// Create the webhooks for a shadow run, in which events are logged and nothing is sent

@@ -140,6 +140,16 @@ impl Import {
     fn for_new(&self, line: &Line, count: usize, unlisted: &[&Value]) -> Result<Action> {
         ensure!(!self.activate, "has not been imported");
         line.check_is_whole()?;
+        let uid = &line.command["uid"];
+        if let Some(holder) = unlisted
+            .iter()
+            .find(|it| !uid.is_null() && it["uid"] == *uid)
+        {
+            bail!(
+                "uid: {uid} is still that of {}; deleteWebhook frees it",
+                id_of(holder)
+            );
+        }
         ensure!(
             count <= MAX_WEBHOOKS,
             "company {} would have more than {MAX_WEBHOOKS} webhooks",

@@ -69,6 +69,7 @@ impl Import {
         let untouched = counts.untouched;
         let left_paused = match counts.left_paused {
             0 => String::new(),
+            some if self.from_svix.is_some() => format!("; {some} left paused"),
             some => format!("; {some} left paused, as the file says"),
         };
         format!("{verb} {activated}; {untouched} not paused{left_paused}")

@@ -20,7 +20,7 @@ pub(super) enum Types {
     /// Write the registered types as putEventType lines
     #[command(after_help = "Example:\n  pombo types export > types.jsonl")]
     Export(Export),
-    /// Make the catalogue match such a file, and print the difference
+    /// Make the catalogue match a file of putEventType lines, and print the difference
     #[command(after_help = "Examples:\n  pombo types apply types.jsonl --check\n  \
                       pombo types apply types.jsonl --prune")]
     Apply(apply::Apply),

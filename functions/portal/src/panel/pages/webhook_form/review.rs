@@ -121,7 +121,7 @@ impl Review {
     }
 }
 
-/// The types, channels and filter that the webhook would have, as the arguments of `previewRouting`.
+/// The `ROUTING_FIELDS` that the webhook would have, as the arguments of `previewRouting`.
 fn routing_after(
     changes: &Map<String, Value>,
     saved: Option<&WebhookView>,

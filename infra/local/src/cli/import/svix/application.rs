@@ -26,6 +26,8 @@ pub(super) struct Found {
     pub(super) remarks: Vec<String>,
     /// The headers whose values Svix hides, and that its webhook does not have yet.
     pub(super) missing_headers: Vec<String>,
+    /// Those that it has, and that cannot be compared.
+    pub(super) kept_headers: Vec<String>,
 }
 
 pub(super) struct ApplicationReader<'a> {
@@ -46,6 +48,15 @@ impl ApplicationReader<'_> {
         let listing = json!({"command": "listWebhooks", "companyId": company, "limit": 200});
         let listed = self.admin.invoke(&listing).await?;
         let webhooks = listed["items"].as_array().map_or(&[][..], Vec::as_slice);
+
+        if self.is_another_customers(application, webhooks).await? {
+            found[0].left_out = Some(format!(
+                "another company here has that id, and each would get the other's events; \
+                 if they are one customer, run putCompany with svixId={}",
+                cell(&application["id"])
+            ));
+            return Ok(found);
+        }
 
         let app_id = cell(&application["id"]);
         let mut endpoints = self
@@ -80,6 +91,18 @@ impl ApplicationReader<'_> {
             }
         }
         Ok(found)
+    }
+
+    /// Whether the company that the application would become is here already, and came from
+    /// somewhere else. One that a message has made, and that has no webhook, is no other.
+    async fn is_another_customers(&self, application: &Value, webhooks: &[Value]) -> Result<bool> {
+        let read = json!({"command": "getCompany", "companyId": company_of(application)});
+        let reply = self.admin.invoke(&read).await?;
+        let Some(company) = reply.get("company") else {
+            return Ok(false);
+        };
+        let is_of_this_application = company["svixId"] == application["id"];
+        Ok(!is_of_this_application && (company["svixId"].is_null() || !webhooks.is_empty()))
     }
 
     fn webhook_line(&self, company: &Value, endpoint: &Value, remarks: &mut Vec<String>) -> Value {
@@ -155,6 +178,7 @@ impl ApplicationReader<'_> {
         {
             let mut saved_names = saved_names.into_iter().flatten();
             if saved_names.any(|saved| cell(saved).eq_ignore_ascii_case(&name)) {
+                found.kept_headers.push(name.clone());
                 all.insert(name, Value::Null);
             } else {
                 found.missing_headers.push(name);

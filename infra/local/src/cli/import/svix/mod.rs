@@ -73,7 +73,7 @@ impl Import {
             .await?;
         if !left_out.is_empty() {
             bail!(
-                "{} of Svix's could not be imported; see above",
+                "{} of Svix's could not be imported; the rest is done",
                 counted(left_out.len(), "item")
             );
         }
@@ -108,6 +108,10 @@ impl Import {
         };
         for remark in &found.remarks {
             eprintln!("warning: {place}: {remark}");
+        }
+        if self.activate && !found.kept_headers.is_empty() {
+            let names = found.kept_headers.join(", ");
+            eprintln!("warning: {place}: Svix hides {names}, so check that it has not changed");
         }
         if found.missing_headers.is_empty() {
             return None;
