@@ -140,6 +140,9 @@ def messages():
     assert error_of(lambda: send(tags=["a"])).detail[0].loc == ["body", "tags"]
     assert error_of(svix.endpoint.get_stats, APP, "main").code == "not_supported"
 
+    attempts(send("ação 1"), 1)
+    Webhook(new_secret).verify(receiver.requests[-1].body, receiver.requests[-1].headers)
+
     svix.message_attempt.resend(APP, named.id, "main")
     assert attempts(named, 2)[0].trigger_type == models.MessageAttemptTriggerType.MANUAL
 

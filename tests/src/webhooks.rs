@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value, json};
 
-use crate::support::{App, SCHEDULE, assert_refused, event, pluck, seconds, with};
+use crate::support::{App, SCHEDULE, START, assert_refused, event, pluck, seconds, with};
 
 fn numbered_headers(count: usize) -> Value {
     (0..count)
@@ -53,7 +53,10 @@ async fn a_new_webhook_is_active_and_has_no_streak() {
         "clientCertificate": null,
         "trustedAuthority": null,
         "retrySchedule": null,
-            "channels": [], "metadata": {}, "svixId": null, "updatedAt": START,
+        "channels": [],
+        "metadata": {},
+        "svixId": null,
+        "updatedAt": START,
     });
     assert_eq!(webhook, expected);
     assert_eq!(

@@ -5,7 +5,7 @@ use pombo_shared::base::text::printable;
 use serde_json::Value;
 
 /// Fields that are too long for a row of a list. `--json` shows them.
-const LEFT_OUT_OF_LISTS: [&str; 20] = [
+const LEFT_OUT_OF_LISTS: [&str; 21] = [
     "sample",
     "schema",
     "text",
@@ -22,6 +22,7 @@ const LEFT_OUT_OF_LISTS: [&str; 20] = [
     "clientCertificate",
     "trustedAuthority",
     "retrySchedule",
+    "channels",
     "metadata",
     "svixId",
     "updatedAt",

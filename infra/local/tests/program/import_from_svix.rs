@@ -168,7 +168,8 @@ impl Server {
         };
         let url = "https://example.com/hook";
         json!([
-            {"id": "ep_typed", "url": url, types: ["invoice.paid"], pace: 1000, "description": "a\nb"},
+            {"id": "ep_typed", "url": url, types: ["invoice.paid"], pace: 1000,
+             "description": "a\nb"},
             {"id": "ep_hidden", "url": url, types: null, "description": ""},
             {"id": "ep_transformed", "url": url, "description": ""},
             {"id": "ep_private", "url": "https://10.0.0.1/hook", "description": ""},
@@ -186,16 +187,18 @@ async fn answer(State(server): State<Server>, uri: Uri) -> Response {
             .and_then(|query| query.split_once("iterator=")?.1.parse().ok());
         let position: usize = iterator.unwrap_or(0);
         let done = all.get(position + 1).is_none();
-        json!({"data": Vec::from_iter(all.get(position)), "iterator": (position + 1).to_string(), "done": done})
+        let data = Vec::from_iter(all.get(position));
+        json!({"data": data, "iterator": (position + 1).to_string(), "done": done})
     };
     let segments: Vec<_> = uri.path().split('/').skip(3).collect();
     let reply = match segments[..] {
         ["event-type"] => {
             page(json!([{"name": "invoice.paid", "description": "", "groupName": "Billing"}]))
         }
-        ["app"] => page(
-            json!([{"id": "app_1", "name": "No uid"}, {"id": "app_2", "uid": "42", "name": "Acme"}]),
-        ),
+        ["app"] => page(json!([
+            {"id": "app_1", "name": "No uid"},
+            {"id": "app_2", "uid": "42", "name": "Acme"},
+        ])),
         ["app", "app_1", "endpoint"] => page(json!([])),
         ["app", "app_2", "endpoint"] => page(server.endpoints()),
         [.., "secret"] => json!({"key": SECRET}),

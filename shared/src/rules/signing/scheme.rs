@@ -1,7 +1,10 @@
 //! A signature scheme as data: what is signed, how, and in which headers it travels.
 
+use std::borrow::Cow;
+
 use base64::{Engine, prelude::BASE64_STANDARD};
 use hmac::{Hmac, KeyInit, Mac};
+use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use secrecy::{ExposeSecret, SecretString};
 use sha1::Sha1;
 use sha2::{Sha256, Sha512};
@@ -88,6 +91,11 @@ impl Scheme {
     /// The scheme's headers, with this text in the place of the signatures.
     pub(crate) fn headers_with(&self, signatures: &str, message: &Signable) -> Vec<(&str, String)> {
         let timestamp = self.timestamp_of(message);
+        let event_id = self.event_id_of(message);
+        let message = Signable {
+            event_id: &event_id,
+            ..*message
+        };
         let value = |slot| {
             if slot == Slot::Signatures {
                 signatures
@@ -109,6 +117,11 @@ impl Scheme {
 
         let key = self.key_of(secret)?;
         let timestamp = self.timestamp_of(message);
+        let event_id = self.event_id_of(message);
+        let message = Signable {
+            event_id: &event_id,
+            ..*message
+        };
         let parts = self.signed.fill(|slot| message.fact(slot, &timestamp));
         let bytes = match self.algorithm {
             Algorithm::Sha256 => mac::<Hmac<Sha256>>(&key, parts),
@@ -126,6 +139,19 @@ impl Scheme {
         match self.key {
             KeyForm::Text => Ok(secret.expose_secret().into()),
             KeyForm::Base64 => secret::decoded(secret.expose_secret()),
+        }
+    }
+
+    /// What fills `{eventId}`. If a header carries it, an id that a header cannot hold as it is gets
+    /// percent-encoded, in the signed text too.
+    fn event_id_of<'a>(&self, message: &Signable<'a>) -> Cow<'a, str> {
+        const SPACE: &AsciiSet = &CONTROLS.add(b' ');
+        let id = message.event_id;
+        let is_in_a_header = || self.headers.iter().any(|(_, it)| it.holds(Slot::EventId));
+        if (!id.is_ascii() || id.trim() != id) && is_in_a_header() {
+            utf8_percent_encode(id, SPACE).into()
+        } else {
+            id.into()
         }
     }
 
