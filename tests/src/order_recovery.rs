@@ -226,11 +226,15 @@ async fn requeue_stranded_mends_a_purge_with_one_message_for_each_key() {
     app.purge_queues().await;
     app.receiver.answer(200);
     app.advance(minutes(5)).await;
+    app.tap.take_calls();
 
     app.command("requeueStranded", json!({"companyId": null}))
         .await;
+    let calls = app.tap.take_calls();
     app.run().await;
 
+    let chain_reads = calls.iter().filter(|call| call.is("GetItem", "#chains"));
+    assert_eq!(chain_reads.count(), 1);
     assert_eq!(app.arrivals(), "a1#1 a1#1 a2#2 a3#3");
     assert!(app.queued().await.is_empty());
 }

@@ -1,6 +1,6 @@
 //! Repairs of a whole table, a slice at a time. A command and a job both make them.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, hash_map::Entry};
 
 use futures::future::try_join_all;
 
@@ -13,7 +13,7 @@ use crate::{
     },
     base::{ids::WebhookId, position::Position},
     rules::{
-        delivery::{Delivery, work::Work},
+        delivery::{Delivery, chain::Chain, work::Work},
         webhook::Webhook,
     },
 };
@@ -22,6 +22,15 @@ use crate::{
 pub struct Repaired {
     pub count: usize,
     pub next: Option<Position>,
+}
+
+/// The chains that one slice has read, by their webhooks and their keys' digests.
+type Chains = HashMap<(WebhookId, String), SeenChain>;
+
+struct SeenChain {
+    chain: Option<Chain>,
+    /// Whether its head has been looked at.
+    was_nudged: bool,
 }
 
 impl Services {
@@ -34,9 +43,9 @@ impl Services {
             waits_until <= Some(self.now())
         };
         let mut work = Vec::new();
-        let mut chains_seen = HashSet::new();
+        let mut chains = Chains::new();
         for delivery in slice.items.iter().filter(is_overdue) {
-            work.extend(self.work_to_mend(delivery, &mut chains_seen).await?);
+            work.extend(self.work_to_mend(delivery, &mut chains).await?);
         }
         self.queues.send_all(&work).await?;
         Ok(Repaired {
@@ -50,30 +59,38 @@ impl Services {
     async fn work_to_mend(
         &self,
         delivery: &Delivery,
-        chains_seen: &mut HashSet<(WebhookId, String)>,
+        chains: &mut Chains,
     ) -> Result<Option<Work>, Fault> {
         let Some(place) = delivery.chain_place() else {
             return Ok(delivery.next_work());
         };
         let first_step = delivery.first_step();
-        let Some(chain) = self.store.chains().of_work(&first_step).await? else {
+        let webhook_id = delivery.delivery_id.webhook();
+        let seen = match chains.entry((webhook_id.clone(), place.key_digest)) {
+            Entry::Occupied(seen) => seen.into_mut(),
+            Entry::Vacant(unseen) => unseen.insert(SeenChain {
+                chain: self.store.chains().of_work(&first_step).await?,
+                was_nudged: false,
+            }),
+        };
+        let Some(chain) = &seen.chain else {
             return Ok(delivery.next_work());
         };
         if chain.head_before(&first_step).is_none() && !delivery.keeps_place() {
             return Ok(delivery.next_work());
         }
 
-        let webhook_id = delivery.delivery_id.webhook();
-        if !chains_seen.insert((webhook_id.clone(), place.key_digest)) {
+        if seen.was_nudged {
             return Ok(None);
         }
+        seen.was_nudged = true;
         match self
             .store
             .webhooks()
             .get(&delivery.company_id, &webhook_id)
             .await?
         {
-            Some(webhook) => self.nudge_for(&chain, &webhook).await,
+            Some(webhook) => self.nudge_for(chain, &webhook).await,
             None => Ok(None),
         }
     }
