@@ -438,6 +438,7 @@ Globals:
         POMBO_EMBED_ORIGINS: !Ref EmbedOrigins
         POMBO_REQUESTS_PER_MINUTE: !Ref RequestsPerMinute
         POMBO_OUTBOUND_ADDRESSES: !Ref OutboundAddresses
+        POMBO_DELIVER_MEMORY: !Ref DeliverMemory
         POMBO_STACK: !Ref AWS::StackName
         POMBO_WEBHOOKS_TABLE: !If
           - UsesKeptData
@@ -952,7 +953,7 @@ Resources:
                 Action: [dynamodb:GetItem, dynamodb:Query, dynamodb:UpdateItem]
                 Resource: *webhooks_table
               - Effect: Allow
-                Action: dynamodb:GetItem
+                Action: [dynamodb:GetItem, dynamodb:BatchGetItem]
                 Resource: *events_table
               - Effect: Allow
                 Action: [dynamodb:GetItem, dynamodb:Query, dynamodb:PutItem, dynamodb:UpdateItem]
@@ -961,7 +962,7 @@ Resources:
                 Action: secretsmanager:GetSecretValue
                 Resource: !If [UsesKeptData, !Ref KeptSealingSecretArn, !GetAtt SealingSecret.Id]
               - Effect: Allow
-                Action: [dynamodb:GetItem, dynamodb:Query, dynamodb:PutItem, dynamodb:UpdateItem, dynamodb:DeleteItem]
+                Action: [dynamodb:GetItem, dynamodb:Query, dynamodb:PutItem, dynamodb:UpdateItem, dynamodb:DeleteItem, dynamodb:BatchWriteItem]
                 Resource: !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${LinesTable}
               - !If
                 - HasOperatorCompany
@@ -1011,7 +1012,7 @@ Resources:
             Version: "2012-10-17"
             Statement:
               - Effect: Allow
-                Action: dynamodb:Query
+                Action: dynamodb:Scan
                 Resource:
                   - !If
                     - UsesKeptData
@@ -1021,11 +1022,14 @@ Resources:
                     - UsesKeptData
                     - !Sub "${KeptAccountsTableArn}/index/owed"
                     - !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${AccountsTable}${AccountsTableSuffix}/index/owed
+                  - !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${LinesTable}/index/due
+              - Effect: Allow
+                Action: dynamodb:Query
+                Resource:
                   - &failures_index_of_deliveries !If
                     - UsesKeptData
                     - !Sub "${KeptDeliveriesTableArn}/index/failures"
                     - !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${DeliveriesTable}${DeliveriesTableSuffix}/index/failures
-                  - !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${LinesTable}/index/due
               - Effect: Allow
                 Action: [dynamodb:GetItem, dynamodb:UpdateItem]
                 Resource: *webhooks_table
@@ -1081,14 +1085,17 @@ Resources:
                 Action: [dynamodb:GetItem, dynamodb:Query, dynamodb:Scan, dynamodb:PutItem, dynamodb:UpdateItem, dynamodb:DeleteItem]
                 Resource: *accounts_table
               - Effect: Allow
-                Action: dynamodb:Query
+                Action: dynamodb:Scan
                 Resource:
                   - !If
                     - UsesKeptData
                     - !Sub "${KeptWebhooksTableArn}/index/troubled"
                     - !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${WebhooksTable}${WebhooksTableSuffix}/index/troubled
-                  - *failures_index_of_deliveries
                   - *owed_index_of_accounts
+              - Effect: Allow
+                Action: dynamodb:Query
+                Resource:
+                  - *failures_index_of_deliveries
                   - &external_id_index_of_events !If
                     - UsesKeptData
                     - !Sub "${KeptEventsTableArn}/index/externalId"

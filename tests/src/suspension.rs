@@ -211,10 +211,11 @@ async fn the_operator_sees_suspended_and_failing_webhooks_of_all_companies() {
         )
     };
     assert_eq!(ids("listSuspended").await, json!([suspended["webhookId"]]));
-    assert_eq!(
-        ids("listFailing").await,
-        json!([failing["webhookId"], suspended["webhookId"]])
-    );
+    let mut both = ids("listFailing").await;
+    both.as_array_mut()
+        .unwrap()
+        .sort_by_key(ToString::to_string);
+    assert_eq!(both, json!([suspended["webhookId"], failing["webhookId"]]));
     let of_one_company = app.all_pages("listFailing", json!({"companyId": 43})).await;
     assert_eq!(pluck(&of_one_company, "id"), json!([failing["webhookId"]]));
 

@@ -180,7 +180,7 @@ async fn every_setting_is_a_parameter_with_the_same_default_and_every_variable_i
         .keys()
         .map(String::as_str)
         .chain(DEFAULTS.map(|(name, _)| name))
-        .chain(["POMBO_SEALING_SECRET"])
+        .chain(["POMBO_SEALING_SECRET", "POMBO_DELIVER_MEMORY"])
         .filter(|name| admins_own.get(name).is_none())
         .collect();
     known.sort_unstable();

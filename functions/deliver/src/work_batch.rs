@@ -3,10 +3,10 @@
 //! Every company shares these workers, so work that could hold one for long is parked in its
 //! webhook's line.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::{collections::BTreeMap, sync::Arc};
 
 use aws_lambda_events::sqs::SqsMessage;
-use futures::future::{join_all, try_join_all};
+use futures::future::join_all;
 use pombo_shared::{
     aws::{fault::Fault, queues},
     base::{
@@ -32,6 +32,10 @@ use crate::{
 /// Names a line.
 type LineId = (CompanyId, WebhookId);
 
+fn line_of(work: &Work) -> LineId {
+    (work.company_id.clone(), work.delivery_id.webhook())
+}
+
 /// What the records of one batch share.
 struct Batch<'a> {
     services: &'a Services,
@@ -46,8 +50,8 @@ struct Batch<'a> {
 enum Handled {
     /// It was performed, or queued again.
     Done,
-    /// It has a ticket. The record is done only once the ticket's line is open.
-    Parked,
+    /// It has a ticket. The record is done only once that is in this line, and the line is open.
+    Parked(LineId),
 }
 
 /// Handles the records side by side, and gives each one's result, in order.
@@ -86,7 +90,7 @@ pub(crate) async fn handle(
         .into_iter()
         .map(|handled| match handled? {
             Handled::Done => Ok(()),
-            Handled::Parked => opened.clone(),
+            Handled::Parked(line) => opened[&line].clone(),
         })
         .collect()
 }
@@ -95,7 +99,7 @@ impl Batch<'_> {
     async fn handle_record(
         &self,
         record: &SqsMessage,
-        parked: mpsc::UnboundedSender<LineId>,
+        parked: mpsc::UnboundedSender<Ticket>,
     ) -> Result<Handled, Fault> {
         let message: WorkWithBody = queues::decode(record)?;
         self.handle_work(&message, parked)
@@ -104,11 +108,11 @@ impl Batch<'_> {
     }
 
     /// Performs the work, unless it is early, must wait for its key or in its line, or belongs on
-    /// the retries queue. If it parks the work, it names the line to `parked`.
+    /// the retries queue. If it parks the work, it gives the ticket to `parked`.
     async fn handle_work(
         &self,
         message: &WorkWithBody,
-        parked: mpsc::UnboundedSender<LineId>,
+        parked: mpsc::UnboundedSender<Ticket>,
     ) -> Result<Handled, Fault> {
         let services = self.services;
         let work = &message.work;
@@ -138,10 +142,8 @@ impl Batch<'_> {
         }
         if webhook.is_some_and(|webhook| work.needs_turn(webhook, now)) {
             let ticket = Ticket::new(work.clone(), now + services.settings.retention);
-            services.store.lines().add_ticket(&ticket).await?;
-            let line = (work.company_id.clone(), work.delivery_id.webhook());
-            parked.send(line).map_err(|_| Fault::OutOfTime)?;
-            return Ok(Handled::Parked);
+            parked.send(ticket).map_err(|_| Fault::OutOfTime)?;
+            return Ok(Handled::Parked(line_of(work)));
         }
         drop(parked);
 
@@ -156,19 +158,8 @@ impl Batch<'_> {
     /// call one if the ticket is still there at its deadline.
     async fn leave_for_poller(&self, work: &Work) -> Result<(), Fault> {
         let services = self.services;
-        let lines = services.store.lines();
         let ticket = Ticket::for_poller(work.clone(), services.settings.retention, services.now());
-        lines.add_ticket(&ticket).await?;
-
-        let company = &work.company_id;
-        let webhook = work.delivery_id.webhook();
-        let wakes_at = lines.wakes_at(company, &webhook).await?;
-        match ticket.polled_until {
-            Some(deadline) if wakes_at.is_none_or(|at| at > deadline) => {
-                lines.wake_by(company, &webhook, deadline).await
-            }
-            _ => Ok(()),
-        }
+        services.store.lines().leave_for_poller(&ticket).await
     }
 
     /// Has a worker do the work, and queues what follows from it. Meanwhile it marks the webhook if
@@ -233,32 +224,30 @@ impl Batch<'_> {
         self.bodies.get(key, read).await
     }
 
-    /// Waits for the channel to close, and then opens each line that it named, once.
-    async fn open_lines(&self, mut named: mpsc::UnboundedReceiver<LineId>) -> Result<(), Fault> {
-        let mut lines = BTreeSet::new();
-        while let Some(line) = named.recv().await {
-            lines.insert(line);
+    /// Waits for the channel to close, and then parks each line's tickets together.
+    async fn open_lines(
+        &self,
+        mut tickets: mpsc::UnboundedReceiver<Ticket>,
+    ) -> BTreeMap<LineId, Result<(), Fault>> {
+        let mut lines: BTreeMap<LineId, Vec<Ticket>> = BTreeMap::new();
+        while let Some(ticket) = tickets.recv().await {
+            lines.entry(line_of(&ticket.work)).or_default().push(ticket);
         }
 
-        let openings: Vec<_> = lines
-            .iter()
-            .map(|(company, webhook)| self.open_line(company, webhook))
-            .collect();
-        try_join_all(openings).await?;
-        Ok(())
+        let openings = lines.iter().map(|(line, tickets)| self.park(line, tickets));
+        let results = join_all(openings).await;
+        lines.into_keys().zip(results).collect()
     }
 
-    /// Opens a line that is closed, and calls the runner. If that call is lost, the sweep makes
-    /// another.
-    async fn open_line(&self, company: &CompanyId, webhook: &WebhookId) -> Result<(), Fault> {
+    /// Puts tickets in their line, and calls the runner if that was closed. If the call is lost,
+    /// the sweep makes another.
+    async fn park(&self, (company, webhook): &LineId, tickets: &[Ticket]) -> Result<(), Fault> {
         let services = self.services;
         let lines = services.store.lines();
-        if lines.wakes_at(company, webhook).await?.is_some() {
+        let needs_runner = lines.park(company, webhook, tickets).await?;
+        if !needs_runner {
             return Ok(());
         }
-        lines
-            .wake_at(company, webhook, Some(services.now()))
-            .await?;
 
         // The time is read again. A runner that handed over during the write has not seen the line,
         // so it must not count as having answered this call.

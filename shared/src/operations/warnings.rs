@@ -1,4 +1,4 @@
-//! Checks a webhook's types and filter for what is probably a mistake.
+//! Checks a webhook's types, filter and pace for what is probably a mistake.
 
 use futures::future::try_join_all;
 use serde::Serialize;
@@ -7,6 +7,7 @@ use utoipa::ToSchema;
 use super::{caller::Caller, error::Result};
 use crate::{
     aws::{fault::Fault, store::log::Search},
+    base::refusal::Refusal,
     rules::{
         delivery::log_filter::LogFilter,
         event::{
@@ -17,7 +18,11 @@ use crate::{
             samples::sample,
             type_pattern::EventTypes,
         },
-        webhook::warnings::{self, FieldSearch},
+        line::capacity::warning_about_pace,
+        webhook::{
+            Webhook,
+            warnings::{self, FieldSearch},
+        },
     },
     services::catalogue::Edition,
 };
@@ -31,15 +36,41 @@ const MAX_DETAIL_BYTES: usize = 4 << 20;
 /// How many types' samples and schemas are read at once.
 const READ_AT_ONCE: usize = 8;
 
-/// Something that is allowed, but will probably make a webhook miss events.
+/// Something that is allowed, but will probably make a webhook miss events or get them late.
 #[derive(Debug, Clone, Serialize, ToSchema)]
 pub struct Warning {
-    /// `eventTypes` or `filter`.
+    /// `eventTypes`, `filter` or `perSecond`.
     pub field: String,
     pub message: String,
 }
 
 impl Caller<'_> {
+    /// What is doubtful in a webhook, in the caller's language.
+    pub(super) async fn warnings_about(
+        &self,
+        edition: &Edition,
+        webhook: &Webhook,
+    ) -> Result<Vec<Warning>> {
+        let settings = &webhook.settings;
+        let filter = settings.filter.as_deref();
+        let mut warnings = self
+            .warnings(edition, &settings.event_types, filter)
+            .await?;
+
+        if let Some(memory_mb) = self.services.deliver_memory_mb {
+            let doubt = warning_about_pace(settings.limits, memory_mb);
+            warnings.extend(doubt.map(|doubt| self.warning(doubt)));
+        }
+        Ok(warnings)
+    }
+
+    fn warning(&self, doubt: Refusal) -> Warning {
+        Warning {
+            field: doubt.field.join("."),
+            message: doubt.reason.sentence(self.language),
+        }
+    }
+
     /// What is doubtful in a webhook's types and filter, in the caller's language.
     pub(super) async fn warnings(
         &self,
@@ -67,11 +98,7 @@ impl Caller<'_> {
             doubts.extend(search.warnings(is_whole, has_envelope));
         }
 
-        let warnings = doubts.into_iter().map(|doubt| Warning {
-            field: doubt.field.join("."),
-            message: doubt.reason.sentence(self.language),
-        });
-        Ok(warnings.collect())
+        Ok(doubts.into_iter().map(|it| self.warning(it)).collect())
     }
 
     /// The company's latest events, less the refused ones, which no webhook can get.

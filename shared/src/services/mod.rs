@@ -33,12 +33,16 @@ use crate::{
         time::{Clock, Time},
         variables::Variables,
     },
-    rules::{line::worker_time::WorkerTime, settings::Settings},
+    rules::{
+        line::worker_time::WorkerTime,
+        settings::{Settings, values},
+    },
 };
 
 /// The most calls to DynamoDB and SQS at once. With it, a fan-out stays far below Lambda's 1,024
 /// file descriptors, and does not burst into DynamoDB's throttle.
 const MAX_CALLS_IN_FLIGHT: usize = 32;
+const DELIVER_MEMORY: &str = "POMBO_DELIVER_MEMORY";
 
 /// The real time. Tests give `Services` a clock of their own.
 pub fn system_clock() -> Clock {
@@ -69,6 +73,8 @@ pub struct Services {
     pub worker_time: WorkerTime,
     /// Absent where there is no portal, and in functions that make no links.
     pub(crate) portal_url: Option<String>,
+    /// Deliver's memory, which sets its CPU. Absent where Lambda does not run it.
+    pub(crate) deliver_memory_mb: Option<u32>,
     catalogue: CatalogueCache,
     routes: RoutesCache,
     tokens: TokenCache,
@@ -90,6 +96,10 @@ impl Services {
             .aws_destinations
             .then(|| CompanyAccounts::new(variables, &aws, clock.clone()))
             .transpose()?;
+        let deliver_memory_mb = variables
+            .get(DELIVER_MEMORY)
+            .map(|text| values::count(text).map_err(|cause| cause.about(DELIVER_MEMORY)))
+            .transpose()?;
         Ok(Self {
             store: Store::new(
                 variables,
@@ -110,6 +120,7 @@ impl Services {
             metrics: Metrics::default(),
             worker_time: WorkerTime::default(),
             portal_url: variables.get("POMBO_PORTAL_URL").map(str::to_owned),
+            deliver_memory_mb,
             catalogue: CatalogueCache::default(),
             routes: RoutesCache::default(),
             tokens: TokenCache::default(),

@@ -42,7 +42,7 @@ pub(super) fn random(seed: u64) -> Tally {
     Simulation::run(seed, rules, async |simulation| {
         let mut story = Story::set_up(simulation, fastrand::Rng::with_seed(!seed)).await;
         simulation.world.state().faults.chance = story.rng.choice([0.01, 0.03, 0.08]).unwrap();
-        let sweeps = simulation.sweep_each_minute();
+        simulation.start_sweeper();
 
         story.live(8).await;
         for wanted in [&COLOURS[..2], &COLOURS[..3]] {
@@ -53,7 +53,6 @@ pub(super) fn random(seed: u64) -> Tally {
         }
 
         sleep(minutes(1)).await;
-        sweeps.await.unwrap();
         simulation.settle(&story.inputs).await;
 
         let state = &mut *simulation.world.state();

@@ -45,9 +45,11 @@ impl State {
                     .push(format!("a good event was refused: {raw}"));
                 (200, "{}".to_owned())
             }
-            "Query" if request["IndexName"].is_string() => {
-                self.query_index(&request, raw, goes_wrong, now)
+            "Query" | "Scan" if request["IndexName"].is_string() => {
+                self.read_index(operation, &request, raw, goes_wrong, now)
             }
+            "BatchGetItem" => self.read_batch(request, goes_wrong),
+            "BatchWriteItem" => self.write_batch(request, goes_wrong),
             // This read only finds out that an event with no listener is a repeat, which it is
             // allowed to miss.
             "GetItem" if request["ConsistentRead"] == false && request["TableName"] == "events" => {
@@ -139,15 +141,16 @@ impl State {
         }
     }
 
-    /// Answers a query of an index, either as it is now or as it was a while ago.
-    fn query_index(
+    /// Answers a query or a scan of an index, either as it is now or as it was a while ago.
+    fn read_index(
         &mut self,
+        operation: &str,
         request: &Value,
         raw: &str,
         is_stale: bool,
         now: i64,
     ) -> (u16, String) {
-        let (status, fresh) = self.tables.call("Query", raw);
+        let (status, fresh) = self.tables.call(operation, raw);
         // The sweep's lists lag by a whole read. A paged search lags by missing its entries.
         let list = json!([
             request["TableName"],

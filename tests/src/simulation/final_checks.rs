@@ -43,7 +43,9 @@ impl State {
                 .map(|id| &self.model.webhooks[id]);
             webhook.is_some_and(|webhook| webhook.url.is_empty())
         };
-        let awaits_the_sweep = |item: &Value| item["waiting"].is_string() && !is_polled(item);
+        let awaits_the_sweep = |item: &Value| {
+            item["waiting"].is_string() && (!is_polled(item) || item["opener"].is_object())
+        };
         waiting.retain(|item| is_unspent_ticket(item, deliveries) || awaits_the_sweep(item));
         self.model
             .check(waiting.is_empty(), || format!("still in line: {waiting:?}"));

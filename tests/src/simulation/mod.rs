@@ -6,11 +6,12 @@
 //! This runs any range of seeds:
 //!
 //! ```text
-//! POMBO_SEEDS=0..10000 cargo test --profile quick -p pombo-tests simulation::seeds -- --nocapture
+//! POMBO_SEEDS=0..10000 cargo test --profile quick --workspace simulation::seeds -- --nocapture
 //! ```
 
 mod aws;
 mod backfilling;
+mod batches;
 mod crash_points;
 mod effects;
 mod fairness;
@@ -24,6 +25,7 @@ mod receivers;
 mod request;
 mod scenario;
 mod settling;
+mod sweeper;
 mod tables;
 mod world;
 
@@ -41,15 +43,20 @@ use self::world::Tally;
 /// About a minute's worth in a debug build.
 const QUICK: Range<u64> = 0..60;
 
-/// Runs a scenario on each seed, and checks that each of these things happened in some. A run in
-/// which they never did would prove little.
-fn run_seeds(scenario: fn(u64) -> Tally, happenings: &[&str]) {
-    let seeds = std::env::var("POMBO_SEEDS").map_or(QUICK, |range| {
+/// The seeds that `POMBO_SEEDS` names, or else the usual ones.
+fn seeds_or(usual: Range<u64>) -> Range<u64> {
+    std::env::var("POMBO_SEEDS").map_or(usual, |range| {
         let (first, end) = range
             .split_once("..")
             .expect("POMBO_SEEDS is a range, such as 7..8");
         first.parse().unwrap()..end.parse().unwrap()
-    });
+    })
+}
+
+/// Runs a scenario on each seed, and checks that each of these things happened in some. A run in
+/// which they never did would prove little.
+fn run_seeds(scenario: fn(u64) -> Tally, happenings: &[&str]) {
+    let seeds = seeds_or(QUICK);
 
     // Each thread takes the next seed that has not been run.
     let next = AtomicU64::new(seeds.start);
@@ -111,6 +118,7 @@ fn seeds() {
         "replies that show a miss",
         "dismissals",
         "shadow deliveries",
+        "batches of a runner",
     ];
     run_seeds(scenario::random, &happenings);
 }
@@ -149,7 +157,19 @@ fn seeds_of_order() {
     run_seeds(ordering::random, &happenings);
 }
 
+/// Each call draws its delay and its fault, so two calls that changed places would change the
+/// counts, and how long the story took.
 #[test]
 fn a_seed_replays_exactly() {
-    assert_eq!(scenario::random(3).0, scenario::random(3).0);
+    let scenarios = [
+        scenario::random,
+        backfilling::random,
+        ordering::random,
+        polling::random,
+    ];
+    for scenario in scenarios {
+        for seed in seeds_or(3..5) {
+            assert_eq!(scenario(seed).0, scenario(seed).0, "seed {seed}");
+        }
+    }
 }

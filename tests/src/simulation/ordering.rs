@@ -48,7 +48,7 @@ pub(super) fn random(seed: u64) -> Tally {
             has_purged: false,
         };
         simulation.world.state().faults.chance = story.rng.choice([0.01, 0.03, 0.08]).unwrap();
-        let sweeps = simulation.sweep_each_minute();
+        simulation.start_sweeper();
 
         while story.inputs.events.len() < 16 {
             let longest = story.rng.choice([50, 3_000, 30_000]).unwrap();
@@ -61,7 +61,6 @@ pub(super) fn random(seed: u64) -> Tally {
         }
 
         sleep(minutes(1)).await;
-        sweeps.await.unwrap();
         story.recover().await;
         simulation.settle(&story.inputs).await;
     })

@@ -32,6 +32,7 @@ pub(super) fn random(seed: u64) -> Tally {
         let id = simulation.command(create).await.unwrap()["webhook"]["id"].take();
         let poll = json!({"command": "pollWebhook", "companyId": COMPANY, "webhookId": id});
         simulation.world.state().faults.chance = rng.choice([0.01, 0.03, 0.08]).unwrap();
+        simulation.start_sweeper();
         let pollers = [rng.fork(), rng.fork()]
             .map(|rng| spawn_local(poll_at_random(simulation.clone(), poll.clone(), rng)));
 

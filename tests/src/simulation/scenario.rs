@@ -6,10 +6,7 @@ use std::{
 };
 
 use serde_json::{Value, json};
-use tokio::{
-    task::{JoinHandle, spawn_local},
-    time::sleep,
-};
+use tokio::{task::spawn_local, time::sleep};
 
 use super::{
     model::{Rules, secrets::secret_number, webhook_of},
@@ -62,7 +59,7 @@ pub(super) fn random(seed: u64) -> Tally {
         }
 
         simulation.world.state().faults.chance = rng.choice([0.01, 0.03, 0.08]).unwrap();
-        let sweeps = simulation.sweep_each_minute();
+        simulation.start_sweeper();
 
         let event_count = rng.usize(14..=16);
         while inputs.events.len() < event_count {
@@ -83,7 +80,6 @@ pub(super) fn random(seed: u64) -> Tally {
         }
 
         sleep(minutes(1)).await;
-        sweeps.await.unwrap();
         simulation.settle(&inputs).await;
     })
 }
@@ -128,17 +124,6 @@ impl Simulation {
         });
         let created = self.command(with(webhook, details)).await.unwrap();
         json!({"companyId": company, "webhookId": created["webhook"]["id"]})
-    }
-
-    /// Starts a sweep in each of the next six minutes.
-    pub(super) fn sweep_each_minute(&self) -> JoinHandle<()> {
-        let sweeper = self.clone();
-        spawn_local(async move {
-            for _ in 0..6 {
-                sleep(minutes(1)).await;
-                sweeper.sweep().await;
-            }
-        })
     }
 
     /// Puts the next event on the events queue.

@@ -17,11 +17,11 @@ impl Simulation {
             self.drain().await;
             // Long enough for any streak to come of age, and for the sweep to wake a job that lost
             // its message.
-            sleep(minutes(8)).await;
-            self.sweep().await;
+            self.sweep_after(minutes(8)).await;
         }
         self.drain().await;
         self.await_follow_ups().await;
+        self.stop_sweeper();
 
         let missed = self
             .command(json!({"command": "listMissed"}))
@@ -39,13 +39,12 @@ impl Simulation {
     async fn await_follow_ups(&self) {
         for _ in 0..10 {
             let waiting = self.world.state().tables.all("lines");
-            let follow_ups = waiting.iter().filter(|item| item["waiting"] == "followUp");
+            let follow_ups = waiting.iter().filter(|item| item["completeAt"].is_string());
             let Some(due_at) = follow_ups.filter_map(|item| millis(&item["wakeAt"])).min() else {
                 return;
             };
             let wait = (due_at - self.world.now()).max(0).unsigned_abs();
-            sleep(Duration::from_millis(wait)).await;
-            self.sweep().await;
+            self.sweep_after(Duration::from_millis(wait)).await;
             self.drain().await;
         }
     }
@@ -56,7 +55,7 @@ impl Simulation {
             // A job that awaits a dead runner's line keeps its queue busy until the sweep calls
             // another runner.
             if round % 500 == 0 {
-                self.sweep().await;
+                self.sweep_after(Duration::ZERO).await;
             }
             self.redrive();
             if self.is_at_rest() {

@@ -58,6 +58,8 @@ impl Tables {
             "UpdateItem" => run!(update_item),
             "DeleteItem" => run!(delete_item),
             "Query" => run!(query),
+            "BatchGetItem" => run!(batch_get_item),
+            "BatchWriteItem" => run!(batch_write_item),
             "Scan" => run!(scan),
             "TransactWriteItems" => run!(transact_write_items),
             other => panic!("{other} is not simulated"),

@@ -73,6 +73,8 @@ pub(super) struct State {
     /// How each receiver answers, by its host name.
     pub(super) behaviours: BTreeMap<String, Behaviour>,
     pub(super) invocations: Vec<Invocation>,
+    /// Absent until the story starts its sweeper.
+    pub(super) sweeper_rests_until: Option<i64>,
     pub(super) model: Model,
     pub(super) tally: Tally,
 }
@@ -121,6 +123,7 @@ impl Simulation {
                 queues: Queues::default(),
                 behaviours: BTreeMap::new(),
                 invocations: Vec::new(),
+                sweeper_rests_until: None,
                 model: Model::new(rules),
                 tally: Tally::default(),
             };
@@ -146,6 +149,9 @@ impl Simulation {
             assert_eq!(state.model.violations, [""; 0], "seed {seed}");
             let mut tally = std::mem::take(&mut state.tally);
             tally.add(&state.model.tally);
+            tally.0.insert("calls", state.faults.calls);
+            let lasted = simulation.world.now() - START;
+            tally.0.insert("milliseconds", lasted.unsigned_abs());
             tally
         })
     }
@@ -209,6 +215,7 @@ impl Simulation {
         });
         running.await.unwrap();
         let state = &mut *self.world.state();
+        state.tally.count("sweeps");
         state
             .model
             .sweep_ended(&due, state.invocations[id].met_a_fault, self.world.now());

@@ -6,13 +6,16 @@ use pombo_shared::{
     aws::fault::Fault,
     base::{ids::WebhookId, time::Time},
     lambda::batch,
-    rules::line::{MAX_IDLE_WAIT, limiter::EarliestStart, pace::Pace},
+    rules::{
+        delivery::work::Work,
+        line::{Line, MAX_IDLE_WAIT, limiter::EarliestStart, pace::Pace},
+    },
 };
 use tokio::time::{sleep, timeout};
 
 use super::{
     shift::{DELAY_AFTER_FAULT, Shift, StartedTicket},
-    snapshot::Snapshot,
+    snapshot::{Opening, Snapshot},
 };
 use crate::worker::lease_time;
 
@@ -37,8 +40,10 @@ enum Closing {
 impl Shift<'_> {
     /// Serves a line until it is closed or postponed, or the shift is over. A fault or a panic
     /// postpones this line, and stops no other.
-    pub(super) async fn serve_line(&self, webhook: WebhookId) {
-        let served = batch::isolated(Duration::MAX, self.work_through(&webhook)).await;
+    pub(super) async fn serve_line(&self, line: Line) {
+        let opening = Opening::of(&line);
+        let webhook = line.webhook_id;
+        let served = batch::isolated(Duration::MAX, self.work_through(&webhook, opening)).await;
         if let Err(fault) = served {
             self.report_fault(&fault);
             let retry_at = self.services.now() + DELAY_AFTER_FAULT;
@@ -49,18 +54,23 @@ impl Shift<'_> {
             }
         }
 
-        self.limiter
-            .send_modify(|limiter| limiter.remove_line(&webhook));
+        self.limiter.change(|limiter| limiter.remove_line(&webhook));
     }
 
-    async fn work_through(&self, webhook: &WebhookId) -> Result<(), Fault> {
+    async fn work_through(&self, webhook: &WebhookId, mut opening: Opening) -> Result<(), Fault> {
         while !self.is_over() {
-            let mut snapshot = self.take_snapshot(webhook).await?;
+            let mut snapshot = self.take_snapshot(webhook, opening).await?;
             let none_waits = snapshot.waiting.is_empty() && !snapshot.has_more;
-            let is_empty = none_waits && self.limiter.borrow().is_idle(webhook);
+            let is_empty = none_waits && self.limiter.lock().is_idle(webhook);
 
             self.unmark_if_quick(&snapshot, is_empty).await?;
-            if is_empty && self.close(webhook).await? == Closing::Closed {
+            let is_closed = match snapshot.opening {
+                Opening::Closed => is_empty,
+                Opening::Plain => is_empty && self.close(webhook).await? == Closing::Closed,
+                // If the opener has ended, the next snapshot shows whether the line went with it.
+                Opening::Opener(_) => false,
+            };
+            if is_closed {
                 break;
             }
 
@@ -68,6 +78,7 @@ impl Shift<'_> {
                 Next::TakeSnapshot => {}
                 Next::PostponeUntil(at) => return self.postpone(webhook, at).await,
             }
+            opening = snapshot.opening;
         }
         Ok(())
     }
@@ -75,16 +86,15 @@ impl Shift<'_> {
     /// Starts the snapshot's tickets as their turns come, and sleeps in between. Returns when the
     /// snapshot is used up or stale, or the next turn is too far off to wait for.
     async fn start_in_turn(&self, webhook: &WebhookId, snapshot: &mut Snapshot) -> Next {
-        let mut changes = self.limiter.subscribe();
-        let lifetime = snapshot_lifetime(changes.borrow().line_count());
+        let lifetime = snapshot_lifetime(self.limiter.lock().line_count());
         let stale_at = (self.services.now() + lifetime).min(self.ends_at);
 
         while self.services.now() < stale_at {
             let next_turn = self.start_allowed_tickets(webhook, snapshot);
             let now = self.services.now();
-            // Marks the limiter as seen, so that only a later change ends the sleep below.
+            let change = self.limiter.next_change();
             let (has_room, is_idle) = {
-                let limiter = changes.borrow_and_update();
+                let limiter = self.limiter.lock();
                 let room = limiter.room(webhook, snapshot.limits);
                 (room > 0, limiter.is_idle(webhook))
             };
@@ -102,14 +112,12 @@ impl Shift<'_> {
             }
 
             let wake_at = next_turn.map_or(stale_at, |turn| turn.min(stale_at));
-            let sleep_ran_out = timeout(wake_at.since(now), changes.changed())
-                .await
-                .is_err();
+            let sleep_ran_out = timeout(wake_at.since(now), change).await.is_err();
 
             // Turns go by the clock. If that has not kept up with the sleep, and the line is not
             // just waiting for this runner's own attempts, waiting again might never end.
             let clock_is_behind = sleep_ran_out && self.services.now() < wake_at;
-            if clock_is_behind && (is_idle || self.limiter.borrow().has_inherited(webhook)) {
+            if clock_is_behind && (is_idle || self.limiter.lock().has_inherited(webhook)) {
                 return Next::PostponeUntil(next_turn.unwrap_or(wake_at));
             }
         }
@@ -123,39 +131,47 @@ impl Shift<'_> {
         let lease_end = snapshot.read_at + lease_time(&self.services.settings);
         let mut next_turn: Option<Time> = None;
 
-        self.limiter.send_if_modified(|limiter| {
-            for ticket in std::mem::take(&mut snapshot.waiting) {
-                // A test ignores its webhook's limits, but not the runner's.
-                let has_room = ticket.work.test || limiter.room(webhook, snapshot.limits) > 0;
-                if limiter.is_full_for(webhook) || !has_room {
-                    snapshot.waiting.push(ticket);
-                    continue;
-                }
-
-                let paces = Pace::all_of(&ticket.work, snapshot.limits);
-                match limiter.earliest_start(&paces, now) {
-                    EarliestStart::Now => {
-                        limiter.start(&ticket, &paces, lease_end);
-                        let started = StartedTicket {
-                            ticket,
-                            paces,
-                            target: snapshot.target.clone(),
-                            read_at: snapshot.read_at,
-                        };
-                        if let Err(unsent) = self.started_tickets.unbounded_send(started) {
-                            snapshot.waiting.push(unsent.into_inner().ticket);
-                        }
-                    }
-                    EarliestStart::At(turn) => {
-                        next_turn = Some(next_turn.map_or(turn, |other| other.min(turn)));
-                        snapshot.waiting.push(ticket);
-                    }
-                    EarliestStart::Unknown => snapshot.waiting.push(ticket),
-                }
+        // A start makes room for no other line, so none needs waking.
+        let mut limiter = self.limiter.lock();
+        // This runs at each change of the limiter, over hundreds of tickets. So once one must wait,
+        // those that have the same limits are passed by without a look.
+        let mut held_up: Option<Work> = None;
+        let mut passed_by = 0;
+        while let Some(ticket) = snapshot.waiting.get(passed_by) {
+            let work = &ticket.work;
+            if held_up.as_ref().is_some_and(|it| it.has_limits_of(work)) {
+                passed_by += 1;
+                continue;
             }
-            // Reports no change: a start makes room for no other line, so none needs waking.
-            false
-        });
+            if limiter.is_full_for(webhook) {
+                break;
+            }
+
+            let paces = Pace::all_of(work, snapshot.limits);
+            // A test ignores its webhook's limits, but not the runner's.
+            let has_room = work.test || limiter.room(webhook, snapshot.limits) > 0;
+            let start = has_room.then(|| limiter.earliest_start(&paces, now));
+            if let Some(EarliestStart::At(turn)) = start {
+                next_turn = Some(next_turn.map_or(turn, |other| other.min(turn)));
+            }
+            if start != Some(EarliestStart::Now) {
+                held_up = Some(work.clone());
+                passed_by += 1;
+                continue;
+            }
+
+            let ticket = snapshot.waiting.remove(passed_by);
+            limiter.start(&ticket, &paces, lease_end);
+            let started = StartedTicket {
+                is_opener: snapshot.opening.is_by(&ticket),
+                ticket,
+                paces,
+                target: snapshot.target.clone(),
+                read_at: snapshot.read_at,
+            };
+            // The channel closes only after the last line has been served.
+            self.started_tickets.unbounded_send(started).ok();
+        }
         next_turn
     }
 
@@ -166,7 +182,7 @@ impl Shift<'_> {
         };
         let webhook = &target.webhook;
 
-        let speed = self.limiter.borrow().reply_speed(&webhook.webhook_id);
+        let speed = self.limiter.lock().reply_speed(&webhook.webhook_id);
         if speed.is_quick(is_empty) && webhook.may_lose_slow_mark(snapshot.read_at) {
             self.services.store.health().unmark_slow(webhook).await?;
         }
@@ -180,7 +196,7 @@ impl Shift<'_> {
     async fn close(&self, webhook: &WebhookId) -> Result<Closing, Fault> {
         let lines = self.services.store.lines();
         let company = &self.company;
-        lines.wake_at(company, webhook, None).await?;
+        lines.begin_closing(company, webhook).await?;
 
         let head = lines.first_tickets(company, webhook, 1).await?;
         let Some(first) = head.items.first() else {
@@ -196,7 +212,7 @@ impl Shift<'_> {
                 .await?;
             return Ok(Closing::Closed);
         }
-        lines.wake_at(company, webhook, Some(now)).await?;
+        lines.wake_at(company, webhook, now).await?;
         Ok(Closing::Reopened)
     }
 
@@ -204,7 +220,7 @@ impl Shift<'_> {
     /// call: this runner finds it again, or calls the next when it hands over.
     async fn postpone(&self, webhook: &WebhookId, until: Time) -> Result<(), Fault> {
         let lines = self.services.store.lines();
-        lines.wake_at(&self.company, webhook, Some(until)).await?;
+        lines.wake_at(&self.company, webhook, until).await?;
 
         if until > self.services.now() + MAX_IDLE_WAIT {
             self.call_runner_at(until).await?;

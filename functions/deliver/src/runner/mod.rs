@@ -11,16 +11,18 @@
 //!    (`snapshot.rs`), starts the tickets in order as the limiter allows, and then takes another
 //!    snapshot. It closes a line that is empty, and postpones one whose next turn is far off.
 //! 4. `ticket.rs` runs one started ticket. A worker makes the attempt, as for any other work. Then
-//!    what follows it is queued, and the ticket is removed.
+//!    what follows it is queued, and the ticket is removed. Tickets read their bodies, and are
+//!    removed, in batches (`batcher.rs`).
 //! 5. After 25 s, or once no line is being served, nothing more starts. As soon as no attempt is
 //!    still preparing its POST, the runner hands over. It calls the next runner if a line is due.
 //! 6. The invocation ends when its last attempts have, which may be during the next shift.
 //!
 //! Steps 2, 3 and 4 run side by side in one task, and each feeds the next through a channel. They
-//! share the limiter through a `watch` channel, so that a line can sleep until it changes. A borrow
-//! of that channel is a read lock: holding one across an `await` or a change would deadlock.
+//! share the limiter (`shared_limiter.rs`), and a line sleeps until that changes.
 
+mod batcher;
 mod line;
+mod shared_limiter;
 mod shift;
 mod snapshot;
 mod ticket;
@@ -35,9 +37,8 @@ use pombo_shared::{
     rules::line::{MAX_IDLE_WAIT, RunnerCall, limiter::Limiter},
     services::Services,
 };
-use tokio::sync::watch;
 
-use self::shift::Shift;
+use self::{shared_limiter::SharedLimiter, shift::Shift};
 use crate::{sender::Transport, worker::lease_time};
 
 /// How long a runner starts attempts for. With the longest lease, it fits the function's time-out.
@@ -75,22 +76,31 @@ pub(crate) async fn handle_call(
 
     let (started_tickets, tickets_to_run) = mpsc::unbounded();
     let (due_lines, lines_to_serve) = mpsc::unbounded();
+    let (bodies, bodies_to_read) = batcher::channel();
+    let (removals, tickets_to_remove) = batcher::channel();
     let shift = &Shift {
         services,
         transport,
         company: call.company_id,
         ends_at: now + SHIFT_LENGTH,
-        limiter: watch::Sender::new(Limiter::new(handover)),
+        limiter: SharedLimiter::new(Limiter::new(handover)),
         started_tickets,
+        bodies,
+        removals,
     };
     let coordinate = shift.coordinate(&lease, due_lines);
     let serve_lines = lines_to_serve
-        .for_each_concurrent(None, |webhook| shift.serve_line(webhook))
+        .for_each_concurrent(None, |line| shift.serve_line(line))
         .boxed();
     let run_tickets = tickets_to_run
         .for_each_concurrent(None, |started| shift.run_ticket(started))
+        .map(|()| shift.close_batchers())
+        .boxed();
+    let read_bodies = bodies_to_read.serve(|ids| shift.read_bodies(ids)).boxed();
+    let remove = tickets_to_remove
+        .serve(|tickets| shift.remove(tickets))
         .boxed();
 
-    let (result, (), ()) = futures::join!(coordinate, serve_lines, run_tickets);
+    let (result, ..) = futures::join!(coordinate, serve_lines, run_tickets, read_bodies, remove);
     result
 }

@@ -6,14 +6,15 @@ use futures::channel::mpsc;
 use pombo_shared::{
     aws::{fault::Fault, store::runners::RunnerLease},
     base::{
-        ids::{CompanyId, WebhookId},
+        ids::{CompanyId, EventId},
         time::Time,
     },
-    rules::line::{MAX_IDLE_WAIT, RunnerCall, Ticket, limiter::Limiter, pace::Pace},
+    rules::line::{Line, MAX_IDLE_WAIT, RunnerCall, Ticket, pace::Pace},
     services::{Services, metrics::Metric},
 };
-use tokio::{sync::watch, time::timeout};
+use tokio::time::timeout;
 
+use super::{batcher::Batcher, shared_limiter::SharedLimiter};
 use crate::{sender::Transport, worker::Target};
 
 /// How long a line or a ticket that met a fault waits before it is tried again.
@@ -27,14 +28,20 @@ pub(super) struct Shift<'a> {
     pub(super) company: CompanyId,
     /// No ticket starts after this.
     pub(super) ends_at: Time,
-    pub(super) limiter: watch::Sender<Limiter>,
+    pub(super) limiter: SharedLimiter,
     /// Each ticket that is sent here is run at once, beside the others.
     pub(super) started_tickets: mpsc::UnboundedSender<StartedTicket>,
+    /// Reads an event's body, which is `None` if the event is gone.
+    pub(super) bodies: Batcher<EventId, Option<String>>,
+    /// Takes a ticket out of its line.
+    pub(super) removals: Batcher<Ticket, ()>,
 }
 
 /// A ticket that the limiter counts as in flight, with what its attempt needs.
 pub(super) struct StartedTicket {
     pub(super) ticket: Ticket,
+    /// Whether it is stored in its line's own item.
+    pub(super) is_opener: bool,
     /// The paces of which it has reserved a slot.
     pub(super) paces: Vec<Pace>,
     /// `None` if the webhook is erased.
@@ -48,7 +55,7 @@ impl Shift<'_> {
     pub(super) async fn coordinate(
         &self,
         lease: &RunnerLease,
-        due_lines: mpsc::UnboundedSender<WebhookId>,
+        due_lines: mpsc::UnboundedSender<Line>,
     ) -> Result<(), Fault> {
         // A fault is returned only after the handover, and after the channel is closed: the
         // invocation cannot end while that is open.
@@ -63,25 +70,24 @@ impl Shift<'_> {
 
     /// Sends each line that is due, and not being served, to `due_lines`. Repeats that until the
     /// shift is over, or every line is closed or postponed.
-    async fn find_lines(&self, due_lines: mpsc::UnboundedSender<WebhookId>) -> Result<(), Fault> {
-        let mut changes = self.limiter.subscribe();
+    async fn find_lines(&self, due_lines: mpsc::UnboundedSender<Line>) -> Result<(), Fault> {
         while !self.is_over() {
             let lines = self.services.store.lines();
             for line in lines.of_company(&self.company).await? {
                 let soon = self.services.now() + MAX_IDLE_WAIT;
                 // A line with no time was left half closed, and may have tickets.
                 let is_due = line.wake_at.is_none_or(|wake_at| wake_at <= soon);
-                if !is_due || changes.borrow().has_line(&line.webhook_id) {
+                if !is_due || self.limiter.lock().has_line(&line.webhook_id) {
                     continue;
                 }
                 self.limiter
-                    .send_modify(|limiter| limiter.add_line(line.webhook_id.clone()));
+                    .change(|limiter| limiter.add_line(line.webhook_id.clone()));
                 due_lines
-                    .unbounded_send(line.webhook_id)
+                    .unbounded_send(line)
                     .map_err(|_| Fault::OutOfTime)?;
             }
 
-            let no_line_is_served = changes.wait_for(|limiter| limiter.line_count() == 0);
+            let no_line_is_served = self.limiter.wait_until(|limiter| limiter.line_count() == 0);
             if timeout(FIND_LINES_EVERY, no_line_is_served).await.is_ok() {
                 break;
             }
@@ -95,12 +101,10 @@ impl Shift<'_> {
     /// Attempts in flight go on beside the next runner's, which counts them.
     async fn hand_over(&self, lease: &RunnerLease) -> Result<(), Fault> {
         self.limiter
-            .subscribe()
-            .wait_for(|limiter| limiter.line_count() == 0 && !limiter.is_preparing())
-            .await
-            .ok();
+            .wait_until(|limiter| limiter.line_count() == 0 && !limiter.is_preparing())
+            .await;
 
-        let handover = self.limiter.borrow().handover(self.services.now());
+        let handover = self.limiter.lock().handover(self.services.now());
         let runners = self.services.store.runners();
         runners.hand_over(lease, &handover).await
     }

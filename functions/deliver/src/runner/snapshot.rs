@@ -5,7 +5,10 @@ use std::{collections::BTreeSet, sync::Arc};
 use pombo_shared::{
     aws::{fault::Fault, store::Slice},
     base::{ids::WebhookId, time::Time},
-    rules::{line::Ticket, webhook::limits::Limits},
+    rules::{
+        line::{Line, Ticket},
+        webhook::limits::Limits,
+    },
 };
 
 use super::shift::Shift;
@@ -25,13 +28,41 @@ pub(super) struct Snapshot {
     pub(super) waiting: Vec<Ticket>,
     /// Whether the line may have tickets that were not read.
     pub(super) has_more: bool,
+    pub(super) opening: Opening,
+}
+
+/// What is known of a line's own item.
+#[derive(Clone, PartialEq)]
+pub(super) enum Opening {
+    /// It holds the ticket with this place, and may be deleted with that.
+    Opener(String),
+    /// It holds no ticket. Only this runner can close it, so it need not be read again.
+    Plain,
+    Closed,
+}
+
+impl Opening {
+    pub(super) fn of(line: &Line) -> Self {
+        match &line.opener {
+            Some(opener) => Self::Opener(opener.place.clone()),
+            None => Self::Plain,
+        }
+    }
+
+    pub(super) fn is_by(&self, ticket: &Ticket) -> bool {
+        matches!(self, Self::Opener(place) if *place == ticket.place)
+    }
 }
 
 impl Shift<'_> {
     /// Reads the webhook, and about as many tickets as could start before the next snapshot.
     ///
     /// The read also shows which of an earlier runner's attempts have ended, and tells the limiter.
-    pub(super) async fn take_snapshot(&self, webhook: &WebhookId) -> Result<Snapshot, Fault> {
+    pub(super) async fn take_snapshot(
+        &self,
+        webhook: &WebhookId,
+        opening: Opening,
+    ) -> Result<Snapshot, Fault> {
         let services = self.services;
         let read_at = services.now();
         let target = Target::read(services, &self.company, webhook).await?;
@@ -45,11 +76,12 @@ impl Shift<'_> {
             limits,
             waiting: Vec::new(),
             has_more: true,
+            opening,
         };
 
-        // The block ends the borrow before the next `await`.
+        // The block ends the lock before the next `await`.
         let (room, in_flight) = {
-            let limiter = self.limiter.borrow();
+            let limiter = self.limiter.lock();
             // Every line may be reading at once, so none reads for more than its even share.
             let room = limiter.room(webhook, limits).min(limiter.even_share());
             if room == 0 && !limiter.has_inherited(webhook) {
@@ -60,9 +92,9 @@ impl Shift<'_> {
         };
 
         let count = tickets_to_read(room, in_flight.len(), limits);
-        let lines = services.store.lines();
-        let head = lines.first_tickets(&self.company, webhook, count).await?;
-        self.limiter.send_modify(|limiter| {
+        let (head, opening) = self.read_head(webhook, &snapshot.opening, count).await?;
+        snapshot.opening = opening;
+        self.limiter.change(|limiter| {
             limiter.forget_ended(webhook, |place| is_gone(&head, place), services.now());
         });
 
@@ -79,6 +111,46 @@ impl Shift<'_> {
             snapshot.has_more = false;
         }
         Ok(snapshot)
+    }
+
+    /// Reads about `count` tickets from the head of a line, with any opener in its place.
+    async fn read_head(
+        &self,
+        webhook: &WebhookId,
+        last_seen: &Opening,
+        count: usize,
+    ) -> Result<(Slice<Ticket>, Opening), Fault> {
+        let lines = self.services.store.lines();
+        if *last_seen == Opening::Plain {
+            let head = lines.first_tickets(&self.company, webhook, count).await?;
+            return Ok((head, Opening::Plain));
+        }
+
+        let line = lines.get(&self.company, webhook).await?;
+        let opening = line.as_ref().map_or(Opening::Closed, Opening::of);
+        let has_others = line.as_ref().is_some_and(|line| !line.alone);
+        let mut head = Slice {
+            items: Vec::new(),
+            next: None,
+        };
+        // An inherited attempt counts as ended only if a read shows that its ticket is gone.
+        if has_others || self.limiter.lock().has_inherited(webhook) {
+            head = lines.first_tickets(&self.company, webhook, count).await?;
+        }
+        if let Some(opener) = line.and_then(|line| line.opener) {
+            insert(&mut head, opener);
+        }
+        Ok((head, opening))
+    }
+}
+
+/// Puts a ticket in its place in `head`, unless that is taken or lies past what was read.
+fn insert(head: &mut Slice<Ticket>, ticket: Ticket) {
+    let tickets = &mut head.items;
+    if let Err(index) = tickets.binary_search_by(|other| other.place.cmp(&ticket.place))
+        && (index < tickets.len() || head.next.is_none())
+    {
+        tickets.insert(index, ticket);
     }
 }
 

@@ -4,6 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use pombo_shared::{
     aws::fault::Fault,
+    base::ids::EventId,
     lambda::batch,
     rules::{
         delivery::work::Work,
@@ -30,16 +31,16 @@ impl Shift<'_> {
 
         if !timer.has_posted.load(Relaxed) {
             self.limiter
-                .send_modify(|limiter| limiter.note_no_post(&started.paces));
+                .change(|limiter| limiter.note_no_post(&started.paces));
         }
 
-        if let Err(fault) = self.leave_line(&started.ticket, result).await {
+        if let Err(fault) = self.leave_line(&started, result).await {
             self.report_fault(&fault);
             // The ticket is still at the head of its line, and must not be tried again at once.
             tokio::time::sleep(MAX_IDLE_WAIT).await;
         }
         self.limiter
-            .send_modify(|limiter| limiter.finish(&started.ticket));
+            .change(|limiter| limiter.finish(&started.ticket));
     }
 
     /// Reads the body, has a worker do the work, and queues what follows from it.
@@ -47,11 +48,10 @@ impl Shift<'_> {
         let services = self.services;
         let work = &started.ticket.work;
         let target = Option::as_ref(&started.target);
-        let events = services.store.events();
-        let body = events.body(&self.company, &work.event_id).await?;
+        let body = self.bodies.ask(work.event_id.clone()).await?;
         let bytes = body.as_ref().map_or(0, String::len);
         self.limiter
-            .send_modify(|limiter| limiter.note_body(&started.ticket, bytes));
+            .change(|limiter| limiter.note_body(&started.ticket, bytes));
 
         let worker = Worker {
             services,
@@ -65,7 +65,12 @@ impl Shift<'_> {
 
     /// Removes the ticket. If its work met a fault, that first goes to the retries queue, so that
     /// it is not lost and cannot block the line.
-    async fn leave_line(&self, ticket: &Ticket, result: Result<(), Fault>) -> Result<(), Fault> {
+    async fn leave_line(
+        &self,
+        started: &StartedTicket,
+        result: Result<(), Fault>,
+    ) -> Result<(), Fault> {
+        let ticket = &started.ticket;
         if let Err(fault) = result {
             log_interruption(&ticket.work, &fault);
             self.report_fault(&fault);
@@ -76,7 +81,35 @@ impl Shift<'_> {
             };
             self.services.queues.send(&again).await?;
         }
-        self.services.store.lines().remove_ticket(ticket).await
+        if started.is_opener {
+            self.services.store.lines().remove_opener(ticket).await
+        } else {
+            self.removals.ask(ticket.clone()).await
+        }
+    }
+
+    /// Reads a batch of bodies.
+    pub(super) async fn read_bodies(
+        &self,
+        ids: Vec<EventId>,
+    ) -> Result<Vec<Result<Option<String>, Fault>>, Fault> {
+        let events = self.services.store.events();
+        events.bodies(&self.company, &ids).await
+    }
+
+    /// Removes a batch of tickets.
+    pub(super) async fn remove(
+        &self,
+        tickets: Vec<Ticket>,
+    ) -> Result<Vec<Result<(), Fault>>, Fault> {
+        self.services.store.lines().remove_tickets(&tickets).await?;
+        Ok(vec![Ok(()); tickets.len()])
+    }
+
+    /// Lets the invocation end, once its last ticket has.
+    pub(super) fn close_batchers(&self) {
+        self.bodies.close();
+        self.removals.close();
     }
 }
 
@@ -95,15 +128,13 @@ impl Timer for LimiterTimer<'_> {
             self.has_posted.store(true, Relaxed);
             shift
                 .limiter
-                .send_modify(|limiter| limiter.note_post(&self.started.paces, began));
+                .change(|limiter| limiter.note_post(&self.started.paces, began));
 
             let reply = exchange.await;
 
             let webhook = self.started.ticket.work.delivery_id.webhook();
             let took = shift.services.now().since(began);
-            shift
-                .limiter
-                .send_modify(|limiter| limiter.note_reply(&webhook, took));
+            shift.limiter.lock().note_reply(&webhook, took);
             reply
         })
     }

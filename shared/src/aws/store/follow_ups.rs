@@ -15,8 +15,8 @@ use crate::{
     rules::webhook::follow_up::{FollowUp, FollowUpAction},
 };
 
-/// The value of `waiting`, which keeps follow-ups apart from lines in the index.
-const WAITING: &str = "followUp";
+/// How a follow-up's `waiting` starts, which tells it from a line in the index.
+pub(super) const FOLLOW_UP: &str = "followUp";
 
 /// The key of a follow-up, as the index gives it.
 #[derive(Deserialize)]
@@ -42,6 +42,10 @@ fn key_of(follow_up: &FollowUp) -> Item {
     )
 }
 
+fn index_key(follow_up: &FollowUp) -> String {
+    format!("{FOLLOW_UP}#{}", follow_up.webhook_id)
+}
+
 /// Catch-ups and notices that wait for the sweep.
 #[derive(Clone, Copy)]
 pub struct FollowUpsStore<'a> {
@@ -60,7 +64,7 @@ impl<'a> FollowUpsStore<'a> {
         Changes::default()
             .set_all(follow_up)
             .set("format", LATEST_FORMAT)
-            .set("waiting", WAITING)
+            .set("waiting", index_key(follow_up))
             .set_if_absent("wakeAt", follow_up.complete_at)
             .to(&self.store.lines_table, key_of(follow_up))
     }
@@ -75,14 +79,13 @@ impl<'a> FollowUpsStore<'a> {
         Write::delete(&self.store.lines_table, key)
     }
 
-    /// Lists the follow-ups that are due, longest overdue first. It reads one page, which is
-    /// thousands. The next sweep gets the rest.
+    /// Lists the follow-ups that are due, longest overdue first.
     pub async fn due(self, now: Time) -> Result<Vec<FollowUpKey>, Fault> {
-        let is_due = "waiting = :waiting AND wakeAt <= :now";
-        let query = Query::of_index(&self.store.lines_table, "due", is_due)
-            .with(":waiting", WAITING)
+        let is_due = "begins_with(waiting, :kind) AND wakeAt <= :now";
+        let is_due = Query::of_index(&self.store.lines_table, "due", is_due)
+            .with(":kind", FOLLOW_UP)
             .with(":now", now);
-        self.store.first_page(&query).await
+        self.store.overdue(FOLLOW_UP, &is_due).await
     }
 
     pub async fn get(self, key: &FollowUpKey) -> Result<Option<FollowUp>, Fault> {
@@ -115,7 +118,7 @@ impl<'a> FollowUpsStore<'a> {
     /// A write that changes nothing, and fails if someone has called the follow-up off.
     pub(super) fn unless_called_off(self, follow_up: &FollowUp) -> Write<'a> {
         Changes::default()
-            .set("waiting", WAITING)
+            .set("waiting", index_key(follow_up))
             .to(&self.store.lines_table, key_of(follow_up))
             .only_if("attribute_exists(wakeAt)")
     }

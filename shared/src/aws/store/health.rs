@@ -1,10 +1,18 @@
 //! Streaks in the webhooks table, and its two sparse indexes of webhooks in trouble.
+//!
+//! Only a webhook that is failing or suspended has `troubled`, which is the key of both. Its value
+//! is the webhook's own id, or `yes` if format 1 or 2 stored it.
 
 use futures::future::try_join_all;
 use serde::Deserialize;
 
 use super::{
-    Slice, Store, calls::Written, changes::Changes, expression::Write, item::decode, reads::Query,
+    Slice, Store,
+    calls::Written,
+    changes::Changes,
+    expression::Write,
+    item::{decode, texts},
+    reads::{Query, position_of},
 };
 use crate::{
     aws::fault::Fault,
@@ -19,9 +27,6 @@ use crate::{
     },
 };
 
-/// The value of `troubled`, which only a webhook that is failing or suspended has.
-const TROUBLED: &str = "yes";
-
 /// The key of a webhook, as an index gives it.
 #[derive(Debug, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -30,15 +35,29 @@ pub struct WebhookKey {
     pub webhook_id: WebhookId,
 }
 
-/// Whether a position lies within the list of troubled webhooks of that status. DynamoDB refuses to
-/// start a query at a key that lies outside it.
-pub(crate) fn is_among_troubled(position: &Position, status: Option<WebhookStatus>) -> bool {
-    let has = |name: &str, value: &str| position.0.get(name).is_some_and(|found| found == value);
-    has("troubled", TROUBLED) && status.is_none_or(|status| has("status", &status.to_string()))
+/// An entry of the `troubled` index.
+#[derive(Deserialize)]
+struct TroubledEntry {
+    troubled: String,
+    status: WebhookStatus,
+    #[serde(flatten)]
+    key: WebhookKey,
 }
 
-/// Adds to `changes` those that end a streak. `status` is the one that the webhook will have.
-pub(super) fn clearing_streak(changes: Changes, status: WebhookStatus) -> Changes {
+impl TroubledEntry {
+    /// Where a scan goes on after this entry.
+    fn position(&self) -> Position {
+        position_of(texts([
+            ("troubled", &self.troubled),
+            ("status", &self.status),
+            ("companyId", &self.key.company_id),
+            ("webhookId", &self.key.webhook_id),
+        ]))
+    }
+}
+
+/// Adds to `changes` those that end a streak. `webhook` has the status that it will have then.
+pub(super) fn clearing_streak(changes: Changes, webhook: &Webhook) -> Changes {
     let streak = [
         "streakSince",
         "streakAbandoned",
@@ -49,8 +68,8 @@ pub(super) fn clearing_streak(changes: Changes, status: WebhookStatus) -> Change
         "missedSince",
     ];
     let changes = changes.remove(&streak).add("epoch", 1);
-    if status == WebhookStatus::Suspended {
-        changes.set("troubled", TROUBLED)
+    if webhook.settings.status == WebhookStatus::Suspended {
+        changes.set("troubled", &webhook.webhook_id)
     } else {
         changes.remove(&["troubled"])
     }
@@ -141,7 +160,7 @@ impl<'a> HealthStore<'a> {
         let mut changes = Changes::default()
             .set_if_absent("streakSince", at)
             .set("lastFailure", failure)
-            .set("troubled", TROUBLED);
+            .set("troubled", &read.webhook_id);
         if *abandoned {
             changes = changes.add("streakAbandoned", 1);
         }
@@ -159,7 +178,7 @@ impl<'a> HealthStore<'a> {
     /// The write that ends a streak. It fails if the streak has abandoned its first delivery since
     /// `read`, because a follow-up is then owed with it.
     fn clear_streak(self, read: &Webhook) -> Write<'a> {
-        let clear = clearing_streak(Changes::default(), read.settings.status);
+        let clear = clearing_streak(Changes::default(), read);
         if read.health.has_abandoned_any() {
             return self.change_health(read, clear, "");
         }
@@ -191,39 +210,36 @@ impl<'a> HealthStore<'a> {
             .with(":readStatus", read.settings.status)
     }
 
-    /// Lists one page, which is thousands, of the webhooks whose streaks are due to be judged. The
-    /// index may lag, so the caller reads each webhook before judging it.
+    /// Lists the webhooks whose streaks are due to be judged. The index may lag, so the caller
+    /// reads each webhook before judging it.
     pub async fn webhooks_to_judge(self, now: Time) -> Result<Vec<WebhookKey>, Fault> {
-        let is_due = "troubled = :troubled AND checkAt <= :now";
-        let query = Query::of_index(&self.store.webhooks_table, "due", is_due)
-            .with(":troubled", TROUBLED)
-            .with(":now", now);
-        self.store.first_page(&query).await
+        let table = &self.store.webhooks_table;
+        let is_due = Query::of_index(table, "due", "checkAt <= :now").with(":now", now);
+        self.store.overdue("streak", &is_due).await
     }
 
-    /// Reads a page of all companies' webhooks that are failing or suspended.
+    /// Reads a page of all companies' webhooks that are failing or suspended, in no useful order.
     pub(crate) async fn troubled_webhooks(
         self,
         status: Option<WebhookStatus>,
         start: Option<Position>,
         limit: usize,
     ) -> Result<Slice<Webhook>, Fault> {
-        let query = |condition| {
-            Query::of_index(&self.store.webhooks_table, "troubled", condition)
-                .with(":troubled", TROUBLED)
+        let filter = |condition| Query::of_index(&self.store.webhooks_table, "troubled", condition);
+        let filter = match status {
+            Some(status) => filter("#status = :status").with(":status", status),
+            None => filter("attribute_exists(troubled)"),
         };
-        let query = match status {
-            Some(status) => {
-                query("troubled = :troubled AND #status = :status").with(":status", status)
-            }
-            None => query("troubled = :troubled"),
-        };
-        let keys: Slice<WebhookKey> = self.store.query(&query, start, Some(limit)).await?;
+        // A scan's own limit would count the entries that the filter drops.
+        let mut keys: Slice<TroubledEntry> = self.store.scan(&filter, start).await?;
+        if keys.items.len() > limit {
+            keys.items.truncate(limit);
+            keys.next = keys.items.last().map(TroubledEntry::position);
+        }
 
-        let reads = keys
-            .items
-            .iter()
-            .map(|key| self.store.webhooks().get(&key.company_id, &key.webhook_id));
+        let reads = keys.items.iter().map(|TroubledEntry { key, .. }| {
+            self.store.webhooks().get(&key.company_id, &key.webhook_id)
+        });
         let webhooks = try_join_all(reads).await?;
         Ok(Slice {
             items: webhooks.into_iter().flatten().collect(),

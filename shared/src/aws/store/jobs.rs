@@ -10,7 +10,8 @@ use super::{
     calls::Written,
     denial::{Denial, WriteError},
     expression::Write,
-    item::{Item, account_key, encode, owner_or_everyone, texts},
+    item::{Item, account_key, encode, owner_or_everyone},
+    notices::owed_as,
     reads::Slice,
 };
 use crate::{
@@ -61,7 +62,7 @@ fn key(owner: Option<&CompanyId>, id: &JobId) -> Item {
 /// Encodes a job. It is in the `owed` index for as long as it has a `dueAt`.
 fn item(job: &Job) -> Result<Item, Fault> {
     let mut item = encode(job, key(job.owner.as_ref(), &job.job_id))?;
-    item.extend(texts([("owed", &"job")]));
+    item.extend(owed_as("job", owner_or_everyone(job.owner.as_ref())));
     Ok(item)
 }
 

@@ -5,6 +5,7 @@
 
 mod access;
 mod audit;
+mod batches;
 mod calls;
 pub mod catalogue;
 pub mod certificates;
@@ -32,6 +33,7 @@ mod missed;
 pub mod notices;
 mod operator_keys;
 mod outbox;
+mod overdue;
 mod parts;
 pub(crate) mod profiles;
 mod reads;
@@ -49,7 +51,7 @@ use aws_config::SdkConfig;
 use aws_sdk_dynamodb::Client;
 use tokio::sync::Semaphore;
 
-use self::changing_hours::MarkedHours;
+use self::{changing_hours::MarkedHours, overdue::UnfinishedScans};
 pub use self::{
     contention::until_saved,
     denial::{Denial, WriteError},
@@ -77,6 +79,7 @@ pub struct Store {
     /// Work that waits for its turn, or for the sweep. Like the queues, it holds only ids.
     lines_table: String,
     marked_hours: MarkedHours,
+    unfinished_scans: UnfinishedScans,
 }
 
 impl Store {
@@ -96,6 +99,7 @@ impl Store {
             accounts_table: variables.required("POMBO_ACCOUNTS_TABLE")?,
             lines_table: variables.required("POMBO_LINES_TABLE")?,
             marked_hours: MarkedHours::default(),
+            unfinished_scans: UnfinishedScans::default(),
         })
     }
 

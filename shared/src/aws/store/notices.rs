@@ -36,6 +36,11 @@ impl OwedKey {
     }
 }
 
+/// The attribute that puts an item of this kind in the `owed` index, once it has a `dueAt`.
+pub(super) fn owed_as(kind: &str, owner: &str) -> Item {
+    texts([("owed", &format_args!("{kind}#{owner}"))])
+}
+
 fn key(owed: &OwedReport) -> Item {
     account_key(&owed.company_id, "announcement", &owed.report_id)
 }
@@ -54,7 +59,7 @@ impl<'a> NoticesStore<'a> {
     /// The write that stores a report, and puts it in the `owed` index.
     pub(super) fn put_owed_report(self, owed: &OwedReport) -> Result<Write<'a>, Fault> {
         let mut item = encode(owed, key(owed))?;
-        item.extend(texts([("owed", &"announcement")]));
+        item.extend(owed_as("announcement", owed.company_id.as_str()));
         Ok(Write::put(&self.store.accounts_table, item))
     }
 
@@ -63,14 +68,13 @@ impl<'a> NoticesStore<'a> {
         self.owed("announcement", now).await
     }
 
-    /// Lists the owed items of a kind that were due by then, longest overdue first. It reads one
-    /// page, which is thousands. The next sweep gets the rest.
-    pub(super) async fn owed(self, kind: &str, by: Time) -> Result<Vec<OwedKey>, Fault> {
-        let is_due = "owed = :kind AND dueAt <= :by";
-        let query = Query::of_index(&self.store.accounts_table, "owed", is_due)
+    /// Lists the owed items of a kind that were due by then, longest overdue first.
+    pub(super) async fn owed(self, kind: &'static str, by: Time) -> Result<Vec<OwedKey>, Fault> {
+        let is_due = "begins_with(owed, :kind) AND dueAt <= :by";
+        let is_due = Query::of_index(&self.store.accounts_table, "owed", is_due)
             .with(":kind", kind)
             .with(":by", by);
-        self.store.first_page(&query).await
+        self.store.overdue(kind, &is_due).await
     }
 
     pub async fn owed_report(self, key: &OwedKey) -> Result<Option<OwedReport>, Fault> {

@@ -4,7 +4,7 @@ use super::{
     Store,
     expression::Write,
     item::{Item, account_key, encode, texts},
-    notices::OwedKey,
+    notices::{OwedKey, owed_as},
 };
 use crate::{aws::fault::Fault, rules::notice::own_event::OwnEvent};
 
@@ -22,7 +22,8 @@ impl<'a> OutboxStore<'a> {
     /// The write that stores an event. It goes in the transaction that causes the event.
     pub(super) fn adding(self, event: &OwnEvent) -> Result<Write<'a>, Fault> {
         let mut item = encode(event, key(event))?;
-        item.extend(texts([("owed", &"event"), ("dueAt", &self.store.now())]));
+        item.extend(owed_as("event", event.company_id.as_str()));
+        item.extend(texts([("dueAt", &self.store.now())]));
         Ok(Write::put(&self.store.accounts_table, item))
     }
 

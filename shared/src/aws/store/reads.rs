@@ -201,14 +201,6 @@ impl Store {
         self.slice(query, reply.items, reply.last_evaluated_key)
     }
 
-    /// Reads the first page of a query, which is up to 1 MB, and ignores the rest.
-    pub(super) async fn first_page<T: DeserializeOwned>(
-        &self,
-        query: &Query<'_>,
-    ) -> Result<Vec<T>, Fault> {
-        Ok(self.query(query, None, None).await?.items)
-    }
-
     /// Reads every page of a query whose result should be short.
     pub(super) async fn query_all<T: DeserializeOwned>(
         &self,
@@ -250,8 +242,8 @@ impl Store {
         self.query(&query, start, Some(limit)).await
     }
 
-    /// Reads one slice of a whole table. A scan costs the whole table, so it is for erasure and the
-    /// operator's repairs alone.
+    /// Reads one slice of a whole table, or 1 MB of a sparse index. A scan costs all that it passes
+    /// over, so that of a table is for erasure and the operator's repairs alone.
     pub(super) async fn scan<T: DeserializeOwned>(
         &self,
         filter: &Query<'_>,
@@ -262,8 +254,9 @@ impl Store {
             .client()
             .scan()
             .table_name(filter.table)
-            .consistent_read(true)
-            .limit(SCANNED_AT_ONCE)
+            .set_index_name(filter.index.map(str::to_owned))
+            .consistent_read(filter.index.is_none())
+            .set_limit(filter.index.is_none().then_some(SCANNED_AT_ONCE))
             .filter_expression(filter.condition)
             .set_expression_attribute_names(names(filter.condition))
             .set_expression_attribute_values(filter.values.0.clone())

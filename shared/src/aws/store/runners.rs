@@ -1,4 +1,6 @@
 //! The lease that keeps a company to one runner, and what that runner hands over.
+//!
+//! The lease is in no index. A dead runner leaves its lines due, and the sweep finds those.
 
 use std::{collections::BTreeSet, time::Duration};
 
@@ -9,8 +11,9 @@ use super::{
     calls::Written,
     changes::Changes,
     expression::Write,
+    follow_ups::FOLLOW_UP,
     item::{Item, attribute, decode, encode},
-    lines::{WAITING, company_key},
+    lines::company_key,
     reads::Query,
 };
 use crate::{
@@ -33,7 +36,7 @@ pub struct RunnerLease {
     owner: String,
 }
 
-/// The key of a line or a lease, as the `due` index gives it.
+/// The key of a line, or of a lease of format 2, as the `due` index gives it.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct DueKey {
@@ -43,7 +46,7 @@ struct DueKey {
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Runner {
-    /// The end of its lease, when the sweep should look.
+    /// The end of its lease.
     wake_at: Option<Time>,
 }
 
@@ -77,7 +80,6 @@ impl RunnersStore<'_> {
         let is_unanswered = "attribute_not_exists(handedOverAt) OR handedOverAt <= :wantedAt";
         let claim = Changes::default()
             .set("claimedBy", &owner)
-            .set("waiting", WAITING)
             .set("wakeAt", until)
             .set("format", LATEST_FORMAT)
             .set("expiresAt", Expiry::at(until + KEPT_FOR))
@@ -109,14 +111,13 @@ impl RunnersStore<'_> {
         self.store.write(put).await.map(drop)
     }
 
-    /// Lists the companies with a line or a lease that was due by then. It reads one page, which is
-    /// thousands.
+    /// Lists the companies with a line that was due by then.
     pub async fn companies_waiting(self, by: Time) -> Result<BTreeSet<CompanyId>, Fault> {
-        let is_due = "waiting = :waiting AND wakeAt <= :by";
-        let query = Query::of_index(&self.store.lines_table, "due", is_due)
-            .with(":waiting", WAITING)
+        let is_due = "wakeAt <= :by AND NOT begins_with(waiting, :otherKind)";
+        let is_due = Query::of_index(&self.store.lines_table, "due", is_due)
+            .with(":otherKind", FOLLOW_UP)
             .with(":by", by);
-        let due: Vec<DueKey> = self.store.first_page(&query).await?;
+        let due: Vec<DueKey> = self.store.overdue("line", &is_due).await?;
         Ok(due.into_iter().map(|due| due.line_key).collect())
     }
 

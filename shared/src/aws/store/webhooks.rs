@@ -135,7 +135,7 @@ impl<'a> WebhooksStore<'a> {
             .set("format", LATEST_FORMAT)
             .add("revision", 1);
         if changed.health.epoch != read.health.epoch {
-            changes = clearing_streak(changes, changed.settings.status);
+            changes = clearing_streak(changes, changed);
         }
         let save = self
             .changing(read, changes)

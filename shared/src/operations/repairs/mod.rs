@@ -15,7 +15,6 @@ use super::{
     views::WebhookView,
 };
 use crate::{
-    aws::store::health::is_among_troubled,
     request,
     rules::{
         job::plan::Plan,
@@ -107,12 +106,6 @@ async fn troubled(
     still_is: impl Fn(&Webhook) -> bool,
 ) -> Result<Page<WebhookView>> {
     let start = paging.position(&["companyId", "status", "troubled", "webhookId"])?;
-    if let Some(start) = &start
-        && !is_among_troubled(start, status)
-    {
-        return Err(page::bad_cursor().into());
-    }
-
     let health = caller.services.store.health();
     let mut slice = health
         .troubled_webhooks(status, start, paging.limit())

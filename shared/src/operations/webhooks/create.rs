@@ -63,10 +63,7 @@ impl CreateWebhook {
         seal(services, &mut webhook, &credentials).await?;
 
         // This comes first, since a fault after the write would lose the secret.
-        let settings = &webhook.settings;
-        let warnings = caller
-            .warnings(&edition, &settings.event_types, settings.filter.as_deref())
-            .await?;
+        let warnings = caller.warnings_about(&edition, &webhook).await?;
 
         // A new webhook starts out slow while its company is.
         let slow_until = services.store.health().company_slow_until(company).await?;

@@ -37,10 +37,7 @@ impl UpdateWebhook {
             .await?;
 
         let edition = caller.services.catalogue().await?;
-        let settings = &updated.settings;
-        let warnings = caller
-            .warnings(&edition, &settings.event_types, settings.filter.as_deref())
-            .await?;
+        let warnings = caller.warnings_about(&edition, &updated).await?;
         Ok(WebhookReply {
             warnings: Some(warnings),
             ..caller.reply(updated).await

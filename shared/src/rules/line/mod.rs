@@ -19,6 +19,7 @@ use crate::{
     rules::delivery::DeliveryStatus,
 };
 
+pub mod capacity;
 pub mod handover;
 pub mod limiter;
 pub mod pace;
@@ -32,8 +33,8 @@ pub mod worker_time;
 /// The longest that a runner waits idly for a line's next turn. For a later turn it leaves the
 /// line, and a delayed message calls another runner.
 pub const MAX_IDLE_WAIT: Duration = Duration::from_secs(3);
-/// About how many attempts one runner can make in a second. A faster bulk resend needs the shared
-/// workers.
+/// The fastest bulk resend that is left to a runner, which has other lines to serve too. A faster
+/// one needs the shared workers.
 const RUNNER_PACE: u32 = 50;
 /// How long after its due time work still counts as on time. An SQS delay is in whole seconds, and
 /// may run a second late.
@@ -57,8 +58,24 @@ pub struct Ticket {
 #[serde(rename_all = "camelCase")]
 pub struct Line {
     pub webhook_id: WebhookId,
-    /// When a runner should next serve it. Absent while a runner is closing the line.
+    /// When a runner should next serve it. Format 2 left it out of a line that was closing.
     pub wake_at: Option<Time>,
+    /// A runner has found it empty, and is about to delete it.
+    #[serde(default)]
+    pub closing: bool,
+    /// The ticket that opened the line, if it came by itself and is not done yet. Stored here, it
+    /// takes no writes of its own.
+    pub opener: Option<Ticket>,
+    /// No other ticket has come since the opener, so the line goes when that does.
+    #[serde(default)]
+    pub alone: bool,
+}
+
+impl Line {
+    /// Whether a runner is sure to look for a ticket that has just been added.
+    pub fn takes_tickets(&self) -> bool {
+        self.wake_at.is_some() && !self.closing && !self.alone
+    }
 }
 
 /// The message that starts a company's runner, unless one is at work.
@@ -143,6 +160,11 @@ impl Work {
             .job_pace
             .is_some_and(|pace| pace <= RUNNER_PACE || self.is_late(now));
         webhook.is_active() && (webhook.is_gated() || keeps_job_pace)
+    }
+
+    /// Whether it waits for the same limits as other work of its webhook.
+    pub fn has_limits_of(&self, other: &Self) -> bool {
+        self.test == other.test && self.job_pace == other.job_pace && self.job() == other.job()
     }
 
     /// Whether it has stood in its queue for longer than SQS alone explains, as when every worker

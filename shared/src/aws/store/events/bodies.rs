@@ -1,7 +1,9 @@
 //! How a body is stored: in its event's item, or in parts beside it if it is too large for that.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use aws_sdk_dynamodb::types::AttributeValue;
-use futures::future::try_join_all;
+use futures::future::{join_all, try_join_all};
 use serde::{Deserialize, Serialize};
 
 use super::{EventsStore, event_key, key};
@@ -97,6 +99,28 @@ fn pack_body(item: &mut Item, body: &str) -> usize {
 }
 
 impl EventsStore<'_> {
+    /// Reads the body of each of these events, in order, as `body` would. It takes one call for
+    /// those that have no parts, and reads an event that is named twice only once.
+    pub async fn bodies(
+        self,
+        company: &CompanyId,
+        ids: &[EventId],
+    ) -> Result<Vec<Result<Option<String>, Fault>>, Fault> {
+        let distinct = BTreeSet::from_iter(ids);
+        let keys: Vec<_> = distinct.iter().map(|id| event_key(company, id)).collect();
+        let items = self.store.get_each(&self.store.events_table, &keys).await?;
+
+        let reads = items.into_iter().map(|item| async move {
+            let Some(item) = item? else {
+                return Ok(None);
+            };
+            let accepted = self.with_whole_body(item).await?;
+            Ok((!accepted.erased).then_some(accepted.event.body))
+        });
+        let bodies: BTreeMap<_, _> = distinct.into_iter().zip(join_all(reads).await).collect();
+        Ok(ids.iter().map(|id| bodies[id].clone()).collect())
+    }
+
     /// Reads the parts of the item's body, if it has any, and joins them.
     pub(super) async fn with_whole_body(self, item: EventItem) -> Result<AcceptedEvent, Fault> {
         let mut accepted = item.accepted;
