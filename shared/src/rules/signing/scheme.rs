@@ -142,7 +142,7 @@ impl Scheme {
         }
     }
 
-    /// What fills `{eventId}`. If a header carries it, an id that a header cannot hold as it is gets
+    /// What fills `{eventId}`. If a header carries it, an id that no header can hold as it is gets
     /// percent-encoded, in the signed text too.
     fn event_id_of<'a>(&self, message: &Signable<'a>) -> Cow<'a, str> {
         const SPACE: &AsciiSet = &CONTROLS.add(b' ');
