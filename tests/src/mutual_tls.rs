@@ -5,7 +5,7 @@ use reqwest::Method;
 use serde_json::{Value, json};
 
 use crate::support::{
-    App, assert_contains, assert_refused, event, text,
+    App, assert_contains, assert_refused, event, seconds, text,
     tls_front::{Authority, TlsFront, authority_named, named},
     with,
 };
@@ -44,6 +44,8 @@ async fn no_other_webhook_resumes_a_session_that_a_client_certificate_opened() {
             &outcome(&app, &stranger).await,
             "refused the client certificate",
         );
+        // Lets the kept connection go stale, so that there is a session to resume.
+        app.skip(seconds(10));
     }
     assert_eq!(*front.clients.lock().unwrap(), [true, true]);
 

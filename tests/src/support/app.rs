@@ -66,7 +66,7 @@ impl App {
 
         let options = StackOptions::new([SEALING_KEY].iter().chain(settings).copied().collect());
         let stack = Stack::start(StackOptions {
-            clock,
+            clock: clock.clone(),
             http_client: tap.client(),
             ..options
         })
@@ -77,7 +77,8 @@ impl App {
             &stack.services.settings,
             &Tls::trusting(Vec::new()).unwrap(),
             stub_lookup(),
-        );
+        )
+        .on_clock(clock);
         let sources = QUEUES.map(|queue| (queue, stack.source(queue)));
         Self {
             sources,
@@ -93,17 +94,20 @@ impl App {
     /// Makes deliver trust this certificate authority.
     pub(crate) fn trusting(self, authority_der: &[u8]) -> Self {
         let authorities = Tls::trusting(vec![authority_der.to_vec().into()]).unwrap();
-        Self {
-            sender: Sender::new(&self.stack.services.settings, &authorities, stub_lookup()),
-            ..self
-        }
+        self.sending_with(&authorities, stub_lookup())
     }
 
     /// Makes deliver look names up with `lookup`.
     pub(crate) fn resolving_with(self, lookup: Lookup) -> Self {
         let authorities = Tls::trusting(Vec::new()).unwrap();
+        self.sending_with(&authorities, lookup)
+    }
+
+    fn sending_with(self, authorities: &Tls, lookup: Lookup) -> Self {
+        let time = self.now.clone();
+        let sender = Sender::new(&self.stack.services.settings, authorities, lookup);
         Self {
-            sender: Sender::new(&self.stack.services.settings, &authorities, lookup),
+            sender: sender.on_clock(Arc::new(move || *time.lock().unwrap())),
             ..self
         }
     }

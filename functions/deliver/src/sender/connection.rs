@@ -2,31 +2,70 @@
 
 use std::{cell::Cell, net::SocketAddr, time::Duration};
 
+use futures::FutureExt;
 use hyper_util::client::legacy::connect::HttpConnector;
-use pombo_shared::{aws::tls::Tls, rules::webhook::outcome::SendError};
+use pombo_shared::{aws::tls::Tls, base::time::Time, rules::webhook::outcome::SendError};
 use rustls::{ProtocolVersion, pki_types::ServerName};
 use tokio::{
-    io::{AsyncRead, AsyncWrite},
+    io::{AsyncRead, AsyncReadExt, AsyncWrite},
     net::TcpStream,
+    task::coop::unconstrained,
 };
-use tokio_rustls::TlsConnector;
+use tokio_rustls::{TlsConnector, client::TlsStream};
 use tower::{ServiceExt, service_fn};
-use url::{Host, Url};
+use url::Host;
 
 use super::{
     failure::{self, Handshake},
     own_fault::PostError,
-    own_tls::{Configs, OwnTls, WANTS_CERTIFICATE},
+    own_tls::{Configs, WANTS_CERTIFICATE},
+    post::Post,
     resolver::GuardedResolver,
 };
 
 /// A plain stream or a TLS one.
-pub(super) trait Stream: AsyncRead + AsyncWrite + Send + Unpin {}
-impl<T: AsyncRead + AsyncWrite + Send + Unpin> Stream for T {}
+pub(super) trait Stream: AsyncRead + AsyncWrite + Send + Unpin {
+    fn socket(&self) -> &TcpStream;
+}
+
+impl Stream for TcpStream {
+    fn socket(&self) -> &TcpStream {
+        self
+    }
+}
+
+impl Stream for TlsStream<TcpStream> {
+    fn socket(&self) -> &TcpStream {
+        self.get_ref().0
+    }
+}
 
 pub(super) struct Connection {
     pub(super) stream: Box<dyn Stream>,
     pub(super) handshake: Handshake,
+    pub(super) opened_at: Time,
+}
+
+impl Connection {
+    /// Whether the server has neither closed it nor sent anything since its last reply.
+    pub(super) fn is_quiet(&mut self) -> bool {
+        let mut byte = [0];
+        // Tokio would otherwise make a busy task's read wait, although there is something to read.
+        let read = unconstrained(self.stream.read(&mut byte));
+        read.now_or_never().is_none()
+    }
+
+    /// Has the system end the connection if what is sent on it goes unacknowledged for two seconds.
+    /// So a gateway that has silently forgotten it does not hold a POST for its whole time-out. A
+    /// server that is merely slow to answer still acknowledges at once.
+    pub(super) fn expect_prompt_acknowledgements(&self) {
+        let socket = socket2::SockRef::from(self.stream.socket());
+        // Where this fails or is missing, the time-out finds such a connection.
+        #[cfg(target_os = "linux")]
+        drop(socket.set_tcp_user_timeout(Some(Duration::from_secs(2))));
+        #[cfg(not(target_os = "linux"))]
+        let _ = socket;
+    }
 }
 
 /// Opens connections to receivers.
@@ -47,11 +86,8 @@ impl Dialler {
 
     /// Connects to the URL's host. Only addresses that the guard has checked are dialled, so a name
     /// cannot resolve to another in between.
-    pub(super) async fn dial(
-        &self,
-        url: &Url,
-        tls: Option<&OwnTls>,
-    ) -> Result<Connection, PostError> {
+    pub(super) async fn dial(&self, post: &Post, now: Time) -> Result<Connection, PostError> {
+        let url = &post.url;
         self.resolver
             .policy
             .check_url(url)
@@ -76,11 +112,17 @@ impl Dialler {
             return Ok(Connection {
                 stream: Box::new(stream),
                 handshake: Handshake::default(),
+                opened_at: now,
             });
         }
         let name = name.ok_or(SendError::CertificateName)?;
-        let connector = TlsConnector::from(self.configs.get(tls)?);
-        Self::start_tls(&connector, name, stream).await
+        let connector = TlsConnector::from(self.configs.get(post.tls.as_ref())?);
+        let (stream, handshake) = Self::start_tls(&connector, name, stream).await?;
+        Ok(Connection {
+            stream: Box::new(stream),
+            handshake,
+            opened_at: now,
+        })
     }
 
     /// Makes the TLS handshake, and notes what may explain a later failure.
@@ -88,7 +130,7 @@ impl Dialler {
         connector: &TlsConnector,
         name: ServerName<'static>,
         stream: TcpStream,
-    ) -> Result<Connection, PostError> {
+    ) -> Result<(TlsStream<TcpStream>, Handshake), PostError> {
         let handshake = connector.connect(name, stream);
         let (stream, wants_certificate) = WANTS_CERTIFICATE
             .scope(Cell::new(false), async {
@@ -100,13 +142,11 @@ impl Dialler {
 
         let (_, session) = stream.get_ref();
         let may_renegotiate = session.protocol_version() == Some(ProtocolVersion::TLSv1_2);
-        Ok(Connection {
-            stream: Box::new(stream),
-            handshake: Handshake {
-                wants_certificate,
-                may_renegotiate,
-            },
-        })
+        let handshake = Handshake {
+            wants_certificate,
+            may_renegotiate,
+        };
+        Ok((stream, handshake))
     }
 }
 

@@ -7,27 +7,34 @@
 use std::{
     io,
     pin::Pin,
+    sync::atomic::{AtomicBool, Ordering::Relaxed},
     task::{Context, Poll, ready},
 };
 
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 
 /// A stream that hides failed writes, and holds back reads until its first write.
-pub(super) struct EarlyReply<Stream> {
+pub(super) struct EarlyReply<'a, Stream> {
     stream: Stream,
     has_written: bool,
+    has_hidden_a_failure: bool,
+    /// Whether all that the client wrote has gone out. If not, the server would take the next
+    /// request on this connection for the rest of this one.
+    is_all_sent: &'a AtomicBool,
 }
 
-impl<Stream> EarlyReply<Stream> {
-    pub(super) fn new(stream: Stream) -> Self {
+impl<'a, Stream> EarlyReply<'a, Stream> {
+    pub(super) fn new(stream: Stream, is_all_sent: &'a AtomicBool) -> Self {
         Self {
             stream,
             has_written: false,
+            has_hidden_a_failure: false,
+            is_all_sent,
         }
     }
 }
 
-impl<Stream: AsyncRead + Unpin> AsyncRead for EarlyReply<Stream> {
+impl<Stream: AsyncRead + Unpin> AsyncRead for EarlyReply<'_, Stream> {
     fn poll_read(
         mut self: Pin<&mut Self>,
         context: &mut Context<'_>,
@@ -42,7 +49,7 @@ impl<Stream: AsyncRead + Unpin> AsyncRead for EarlyReply<Stream> {
     }
 }
 
-impl<Stream: AsyncWrite + Unpin> AsyncWrite for EarlyReply<Stream> {
+impl<Stream: AsyncWrite + Unpin> AsyncWrite for EarlyReply<'_, Stream> {
     fn poll_write(
         mut self: Pin<&mut Self>,
         context: &mut Context<'_>,
@@ -53,14 +60,18 @@ impl<Stream: AsyncWrite + Unpin> AsyncWrite for EarlyReply<Stream> {
             // A read that was held back registered no waker, so it must be polled again.
             context.waker().wake_by_ref();
         }
+        self.is_all_sent.store(false, Relaxed);
         let written = ready!(Pin::new(&mut self.stream).poll_write(context, bytes));
+        self.has_hidden_a_failure |= written.is_err();
         Poll::Ready(Ok(written.unwrap_or(bytes.len())))
     }
 
     fn poll_flush(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<io::Result<()>> {
-        Pin::new(&mut self.stream)
-            .poll_flush(context)
-            .map(|_| Ok(()))
+        let flushed = ready!(Pin::new(&mut self.stream).poll_flush(context));
+        self.has_hidden_a_failure |= flushed.is_err();
+        // The client flushes only once it has nothing left to write.
+        self.is_all_sent.store(!self.has_hidden_a_failure, Relaxed);
+        Poll::Ready(Ok(()))
     }
 
     fn poll_shutdown(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<io::Result<()>> {

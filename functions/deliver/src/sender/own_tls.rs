@@ -46,6 +46,13 @@ pub struct OwnTls {
     pub also_public: bool,
 }
 
+impl OwnTls {
+    /// Differs between any two settings that must share no connection and no session.
+    pub(super) fn identity(&self) -> (String, bool) {
+        (self.material.name.clone(), self.also_public)
+    }
+}
+
 /// Makes and keeps the configuration of each connection.
 pub(super) struct Configs {
     tls: Tls,
@@ -66,9 +73,8 @@ impl Configs {
         let Some(own) = own else {
             return Ok(self.usual.clone());
         };
-        let key = (own.material.name.clone(), own.also_public);
         self.own
-            .get_or_insert_with(&key, || self.make(own).map(Arc::new))
+            .get_or_insert_with(&own.identity(), || self.make(own).map(Arc::new))
     }
 
     fn make(&self, own: &OwnTls) -> Result<ClientConfig, PostError> {

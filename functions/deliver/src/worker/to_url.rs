@@ -90,6 +90,7 @@ impl Requests<'_> {
             headers,
             body: self.sending.body.to_owned(),
             tls: self.own_tls(false),
+            shares_connections_of: Some(self.target.webhook.company_id.clone()),
             deadline: self.deadline,
             reply_bytes: LOGGED_REPLY_BYTES,
         };
@@ -145,6 +146,8 @@ impl Requests<'_> {
             headers,
             body: form.to_owned(),
             tls: self.own_tls(true),
+            // These are rare, and a repeat could count against the company's quota of tokens.
+            shares_connections_of: None,
             deadline: self.deadline,
             reply_bytes: TOKEN_REPLY_BYTES,
         };

@@ -17,6 +17,9 @@ pub const KEPT_REPLY_BYTES: usize = 1024;
 pub const TIME_TO_PREPARE: Duration = Duration::from_secs(10);
 /// The part of a lease that is left for storing an attempt's outcome.
 pub const TIME_TO_RECORD: Duration = Duration::from_secs(20);
+/// The most that an attempt outlasts the request time-out. It is given back after a kept connection
+/// has wasted it, and comes out of the time to record.
+pub const TIME_TO_REDIAL: Duration = Duration::from_secs(5);
 /// What is allowed for a record to be written and to reach the index of failures.
 pub const INDEX_LAG: Duration = Duration::from_secs(5);
 

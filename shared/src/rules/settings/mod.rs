@@ -13,7 +13,7 @@ use self::{
     values::{count, header_value, networks, share, switch},
 };
 use super::delivery::{
-    attempt::{INDEX_LAG, TIME_TO_PREPARE},
+    attempt::{INDEX_LAG, TIME_TO_PREPARE, TIME_TO_REDIAL},
     retry::RetryRule,
 };
 use crate::{
@@ -136,7 +136,7 @@ impl Settings {
     /// When a follow-up may begin: by then the attempts that are under way now have ended, and can
     /// be found.
     pub fn follow_up_at(&self, now: Time) -> Time {
-        now + self.request_timeout.max(TIME_TO_PREPARE) + INDEX_LAG
+        now + self.request_timeout.max(TIME_TO_PREPARE) + TIME_TO_REDIAL + INDEX_LAG
     }
 
     pub fn audience(&self) -> Audience<'_> {

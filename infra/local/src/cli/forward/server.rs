@@ -53,6 +53,7 @@ impl Server {
             headers,
             body: delivery.body.clone(),
             tls: None,
+            shares_connections_of: None,
             deadline: Instant::now() + TIMEOUT,
             reply_bytes: SHOWN_BYTES,
         };

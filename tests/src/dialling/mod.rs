@@ -1,5 +1,8 @@
 //! An address that is silent, and Pombo's own shortages while it dials.
 
+mod kept_connections;
+mod scripted_server;
+
 use std::{
     fs::File,
     io,
@@ -134,6 +137,7 @@ async fn with_no_descriptor_left_neither_a_name_nor_an_address_is_blamed() {
             headers: Default::default(),
             body: String::new(),
             tls: None,
+            shares_connections_of: None,
             deadline: tokio::time::Instant::now() + std::time::Duration::from_secs(30),
             reply_bytes: 0,
         };
