@@ -1,10 +1,10 @@
 //! The operator's repairs and metrics.
 
 use futures::future::join_all;
-use pombo_shared::rules::event::MAX_EVENT_BYTES;
+use pombo_shared::{lambda::logging, rules::event::MAX_EVENT_BYTES};
 use serde_json::{Value, json};
 
-use crate::support::{App, assert_contains, event, hours, pluck, seconds, text, with};
+use crate::support::{App, assert_contains, event, hours, minutes, pluck, seconds, text, with};
 
 #[tokio::test]
 async fn a_refused_event_can_be_read_twice_and_replayed_once_its_cause_is_gone() {
@@ -279,4 +279,28 @@ async fn the_status_counts_dead_letters_and_a_queue_that_cannot_be_read_hides_no
         json!([0, 0, 1, 0, null, null, 0])
     );
     assert_contains(text(&queues[4]["fault"]), "GetQueueAttributes failed");
+}
+
+#[tokio::test]
+async fn in_lambda_only_what_goes_wrong_is_logged_unless_the_log_level_asks() {
+    let app = App::start().await;
+    app.webhook().await;
+    app.send(event("fine")).await;
+    app.receiver.answer(500);
+    app.send(event("late")).await;
+    app.receiver.answer(200);
+    app.advance(minutes(1)).await;
+
+    let logged = |log_level| {
+        let filter = logging::filter_in_lambda(log_level);
+        let mut lines = app.log();
+        lines.retain(|line| filter.would_enable("pombo", &text(&line["level"]).parse().unwrap()));
+        pluck(&json!(lines), "outcome")
+    };
+    assert_eq!(logged(None), json!(["500", "200"]));
+    assert_eq!(logged(Some("INFO")), json!(["500", "200"]));
+    assert_eq!(
+        logged(Some("DEBUG")),
+        json!([null, "200", null, "500", "200"])
+    );
 }

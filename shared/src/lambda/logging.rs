@@ -3,12 +3,21 @@
 use tracing::{Level, Subscriber};
 use tracing_subscriber::{Layer, filter::Targets, fmt::MakeWriter, registry::LookupSpan};
 
-/// Passes Pombo's own lines from `INFO` up. Other crates' lines could hold a payload or a URL, so
-/// only their errors pass.
+/// Passes all of Pombo's own lines. Other crates' lines could hold a payload or a URL, so only
+/// their errors pass.
 pub fn filter() -> Targets {
     Targets::new()
         .with_default(Level::ERROR)
-        .with_target("pombo", Level::INFO)
+        .with_target("pombo", Level::DEBUG)
+}
+
+/// The filter where each byte is billed. It leaves out the `DEBUG` lines of an event that goes
+/// well, which the event log has too, unless the function's log level in Lambda asks for them.
+pub fn filter_in_lambda(log_level: Option<&str>) -> Targets {
+    match log_level {
+        Some("DEBUG" | "TRACE") => filter(),
+        _ => filter().with_target("pombo", Level::INFO),
+    }
 }
 
 /// Writes each event as one line of JSON, with its fields at the top level.

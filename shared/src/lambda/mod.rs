@@ -22,8 +22,9 @@ pub fn main(function: impl AsyncFnOnce(Function) -> Result<(), Error>) -> ExitCo
 
 /// Runs a function that needs no settings and no services, and logs why if it stops.
 pub fn run(function: impl AsyncFnOnce() -> Result<(), Error>) -> ExitCode {
+    let log_level = std::env::var("AWS_LAMBDA_LOG_LEVEL").ok();
     tracing_subscriber::registry()
-        .with(logging::filter())
+        .with(logging::filter_in_lambda(log_level.as_deref()))
         .with(logging::json_lines(std::io::stdout))
         .init();
 

@@ -197,15 +197,31 @@ impl Worker<'_> {
                 metrics.count(Metric::Abandoned);
             }
         }
-        tracing::info!(
-            companyId = %delivery.company_id,
-            eventId = %delivery.event_id,
-            deliveryId = %delivery.delivery_id,
-            number = attempt.number,
-            outcome = %attempt.outcome,
-            ms = attempt.duration_ms,
-            status = %delivery.status,
-            "attempt"
-        );
+        log_attempt(delivery, attempt);
+    }
+}
+
+/// Logs an attempt. A first one that succeeds is routine, and is logged only for debugging.
+fn log_attempt(delivery: &Delivery, attempt: &Attempt) {
+    // A macro, because a line's level must be a constant.
+    macro_rules! log_at {
+        ($level:expr) => {
+            tracing::event!(
+                $level,
+                companyId = %delivery.company_id,
+                eventId = %delivery.event_id,
+                deliveryId = %delivery.delivery_id,
+                number = attempt.number,
+                outcome = %attempt.outcome,
+                ms = attempt.duration_ms,
+                status = %delivery.status,
+                "attempt"
+            )
+        };
+    }
+    if attempt.number == 1 && attempt.outcome.is_success() {
+        log_at!(tracing::Level::DEBUG);
+    } else {
+        log_at!(tracing::Level::INFO);
     }
 }

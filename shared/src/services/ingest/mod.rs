@@ -120,7 +120,7 @@ impl Services {
 
         let taken = match accept(self, &event, &admission).await? {
             Acceptance::New(accepted) if is_wanted => {
-                self.note_event(Metric::Accepted, &event, "accepted");
+                self.note_accepted(&event);
                 self.fan_out(&accepted, &routes).await?
             }
             Acceptance::New(unmatched) => {
@@ -133,7 +133,7 @@ impl Services {
                 Taken::with_no_delivery(self.summary_of_unstored(event))
             }
             Acceptance::Duplicate(first) => {
-                self.note_event(Metric::Duplicate, &event, "duplicate");
+                self.note_duplicate(&event);
                 // The first event's ingest may have died halfway, so this finishes it.
                 let taken = match first {
                     Some(tombstone) if tombstone.erased => Taken::with_no_delivery(EventSummary {
@@ -186,14 +186,23 @@ impl Services {
         Ok(taken)
     }
 
-    /// Counts and logs an event.
-    fn note_event(&self, metric: Metric, event: &Event, outcome: &str) {
-        self.metrics.count(metric);
+    fn note_accepted(&self, event: &Event) {
+        self.metrics.count(Metric::Accepted);
+        tracing::debug!(
+            companyId = %event.company_id,
+            eventId = %event.event_id,
+            eventType = event.event_type.name(),
+            "accepted"
+        );
+    }
+
+    fn note_duplicate(&self, event: &Event) {
+        self.metrics.count(Metric::Duplicate);
         tracing::info!(
             companyId = %event.company_id,
             eventId = %event.event_id,
             eventType = event.event_type.name(),
-            "{outcome}"
+            "duplicate"
         );
     }
 
