@@ -2,7 +2,7 @@
 
 mod unescape;
 
-use std::collections::BTreeSet;
+use std::{cell::LazyCell, collections::BTreeSet};
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use pombo_shared::{
@@ -66,16 +66,22 @@ fn find_secret_bytes(
 
     let pieces = secret_pieces(credentials, tokens);
     // The other kinds search faster, but take longer to build than a reply takes to search.
-    let finder = AhoCorasick::builder()
-        .kind(Some(AhoCorasickKind::NoncontiguousNFA))
-        .prefilter(false)
-        .build(&pieces)
-        .expect("credentials are far below the automaton's size limit");
+    let finder = LazyCell::new(|| {
+        AhoCorasick::builder()
+            .kind(Some(AhoCorasickKind::NoncontiguousNFA))
+            .prefilter(false)
+            .build(&pieces)
+            .expect("credentials are far below the automaton's size limit")
+    });
+    let shortest_piece = pieces.iter().map(Vec::len).min().unwrap_or(usize::MAX);
 
     for escapes in READINGS {
         let reading = Unescaped::new(reply, escapes);
-        for found in finder.find_overlapping_iter(&reading.bytes) {
-            is_hidden[reading.source_of(found.range())].fill(true);
+        // Many replies are a word or two, and need no finder.
+        if reading.bytes.len() >= shortest_piece {
+            for found in finder.find_overlapping_iter(&reading.bytes) {
+                is_hidden[reading.source_of(found.range())].fill(true);
+            }
         }
         if !is_whole && let Some(start) = start_of_broken_piece(&reading.bytes, &pieces) {
             is_hidden[reading.source_of(start..reading.bytes.len())].fill(true);
