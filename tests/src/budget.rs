@@ -64,9 +64,11 @@ fn units_spent(app: &App, batch: usize) -> Value {
     for call in app.tap.take_calls() {
         match call.operation.as_str() {
             "GetItem" | "Query" => read += call.capacity_units,
-            "PutItem" | "UpdateItem" | "DeleteItem" | "TransactWriteItems" => {
-                write += call.capacity_units
-            }
+            "PutItem"
+            | "UpdateItem"
+            | "DeleteItem"
+            | "TransactWriteItems"
+            | "BatchExecuteStatement" => write += call.capacity_units,
             "SendMessageBatch" => {}
             // A call of another kind must not pass as free.
             other => panic!("the budget does not count {other}"),

@@ -230,14 +230,60 @@ async fn only_the_first_kib_of_a_large_or_binary_reply_is_kept() {
         ("large", vec![b'.'; 5_000_000], ".".repeat(1024)),
         ("binary", vec![0xff; 4000], "\u{fffd}".repeat(341)),
     ] {
-        app.receiver.answer_with(move |_| reply.clone());
+        let refusal = (StatusCode::CONFLICT, reply);
+        app.receiver.answer_with(move |_| refusal.clone());
         app.send(event(id)).await;
         let delivery = app.delivery(id).await;
         assert_eq!(
             [&delivery["status"], &delivery["attempts"][0]["response"]],
-            ["delivered", &kept]
+            ["retrying", &kept]
         );
     }
+}
+
+#[tokio::test]
+async fn a_long_reply_to_a_success_is_cut_to_cost_no_more_and_others_are_kept() {
+    let app = App::with(&[("POMBO_RETRY_SCHEDULE", "none")]).await;
+    app.webhook().await;
+    let mut dice = fastrand::Rng::with_seed(1);
+    let reply: String = (0..512).map(|_| dice.char('à'..='ÿ')).collect();
+    let answer = |status| {
+        let answer = (StatusCode::from_u16(status).unwrap(), reply.clone());
+        app.receiver.answer_with(move |_| answer.clone());
+    };
+
+    answer(200);
+    app.publish(event("fine")).await;
+    app.tap.take_calls();
+    app.run().await;
+    let mut writes = app.tap.take_calls();
+    writes.retain(|call| matches!(call.operation.as_str(), "PutItem" | "UpdateItem"));
+    let units: Vec<_> = writes.iter().map(|call| call.capacity_units).collect();
+    assert_eq!(units, [1.0; 4]);
+    app.resend("fine").await;
+    answer(500);
+    app.send(event("failed")).await;
+
+    let kept = pluck(&app.delivery("fine").await["attempts"], "response");
+    assert!(reply.starts_with(text(&kept[0])) && text(&kept[0]).len() > 500);
+    assert_eq!(kept[1], reply);
+    assert_eq!(
+        app.delivery("failed").await["attempts"][0]["response"],
+        reply
+    );
+}
+
+#[tokio::test]
+async fn a_reply_is_kept_whole_if_cutting_it_would_save_nothing() {
+    let app = App::start().await;
+    let url = app.receiver.url(&"/long".repeat(100));
+    app.webhook_with(json!({"url": url})).await;
+    app.receiver.answer_with(|_| ".".repeat(1024));
+
+    app.send(event("e")).await;
+
+    let attempts = &app.delivery("e").await["attempts"];
+    assert_eq!(attempts[0]["response"], ".".repeat(1024));
 }
 
 #[tokio::test]

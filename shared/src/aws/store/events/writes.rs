@@ -68,7 +68,14 @@ impl<'a> EventsStore<'a> {
     /// neither, and is replaced, unless it has a request key.
     pub async fn add(self, accepted: &AcceptedEvent) -> Result<Stored, Fault> {
         let now = accepted.accepted_at;
-        let stored = match self.store.transact(&self.adding(accepted)?).await? {
+        let written = match self.adding(accepted)?.as_slice() {
+            [only] => {
+                let key = event_key(&accepted.event.company_id, &accepted.event.event_id);
+                self.store.create_with_others(only, key).await?
+            }
+            several => self.store.transact(several).await?,
+        };
+        let stored = match written {
             Written::Done(_) => Stored::New,
             Written::Refused { position: 0, found } => {
                 let first: Option<EventItem> = decode(found.unwrap_or_default(), now)?;

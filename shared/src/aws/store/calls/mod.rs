@@ -1,5 +1,8 @@
 //! Writes to DynamoDB. A failed condition is an answer here, not an error.
 
+mod gathering;
+mod statement;
+
 use aws_sdk_dynamodb::{
     Error,
     operation::transact_write_items::TransactWriteItemsError,
@@ -7,6 +10,8 @@ use aws_sdk_dynamodb::{
 };
 use futures::future::BoxFuture;
 
+use self::gathering::{Confirmed, try_with_others};
+pub(super) use self::statement::Statement;
 use super::{
     Store,
     expression::{Action, Write, conditional},
@@ -41,6 +46,32 @@ impl Store {
     /// every function.
     pub(super) fn write<'a>(&'a self, write: Write<'a>) -> BoxFuture<'a, Result<Written, Fault>> {
         Box::pin(async move { until_saved(|| self.try_write(&write)).await })
+    }
+
+    /// The same as `write`, but under `gathering_writes` it first tries `usual_case` in a call that
+    /// it shares with others.
+    pub(super) async fn write_with_others(
+        &self,
+        write: &Write<'_>,
+        usual_case: impl FnOnce() -> Statement,
+    ) -> Result<Written, Fault> {
+        match try_with_others(usual_case).await {
+            Some(Confirmed(item)) => Ok(Written::Done(item)),
+            None => self.transact(std::slice::from_ref(write)).await,
+        }
+    }
+
+    /// Makes a put whose condition holds where there is no item under `key`, with others if it can.
+    pub(super) async fn create_with_others(
+        &self,
+        put: &Write<'_>,
+        key: Item,
+    ) -> Result<Written, Fault> {
+        let Action::Put(item) = &put.action else {
+            return Err(Fault::Unexpected("only a put creates an item".to_owned()));
+        };
+        self.write_with_others(put, || Statement::insert(put.table, key, item))
+            .await
     }
 
     /// Makes all of the writes or none. The SDK does not retry a cancelled transaction, so this

@@ -1,13 +1,16 @@
 //! The deliveries table. A delivery is written three times on its way to success: created, claimed
 //! and recorded.
 
+mod one_unit;
+
 use std::time::Duration;
 
+use self::one_unit::cut_reply_to_fit;
 use super::{
     Slice, Store,
-    calls::Written,
+    calls::{Statement, Written},
     expression::Write,
-    item::{Item, decode, encode, texts},
+    item::{Item, attribute, decode, encode, texts},
     reads::Query,
 };
 use crate::{
@@ -29,6 +32,9 @@ const TIME_TO_WRITE: Duration = Duration::from_mins(1);
 /// Proof of the right to send a delivery and to record what happened.
 pub struct Lease {
     owner: String,
+    /// The item as the claim left it, which nothing changes without ending the lease. Only a first
+    /// attempt has it, since later ones may be large.
+    claimed: Option<Item>,
 }
 
 /// The outcome of trying to claim a delivery.
@@ -104,7 +110,12 @@ impl<'a> DeliveriesStore<'a> {
         if is_ordered && let Some(key) = &delivery.ordering_key {
             return self.store.chains().add_delivery(&delivery, key).await;
         }
-        match self.store.write(self.creating(&delivery)?).await? {
+        let put = self.creating(&delivery)?;
+        match self
+            .store
+            .create_with_others(&put, key(company, id))
+            .await?
+        {
             Written::Done(_) => Ok(Some(delivery)),
             Written::Refused { found, .. } => decode(found.unwrap_or_default(), self.store.now()),
         }
@@ -145,14 +156,24 @@ impl<'a> DeliveriesStore<'a> {
             .with(":owner", &owner)
             .with(":until", until);
 
-        let claimed = match self.store.write(take_lease).await? {
-            Written::Done(item) => decode::<Delivery>(item.unwrap_or_default(), now)?,
+        let written = match task {
+            Task::Step(step) => {
+                let usual_case = || self.claiming_if_free(key(company, id), *step, &owner, until);
+                self.store
+                    .write_with_others(&take_lease, usual_case)
+                    .await?
+            }
+            Task::Resend(_) => self.store.write(take_lease).await?,
+        };
+        let item = match written {
+            Written::Done(item) => item.unwrap_or_default(),
             Written::Refused {
                 found: Some(item), ..
             } => return Ok(decode(item, now)?.map_or(Claim::Gone, Claim::Lost)),
-            Written::Refused { found: None, .. } => None,
+            Written::Refused { found: None, .. } => return Ok(Claim::Gone),
         };
-        let Some(delivery) = claimed else {
+        let claimed = (*task == Task::Step(0)).then(|| item.clone());
+        let Some(delivery) = decode::<Delivery>(item, now)? else {
             return Ok(Claim::Gone);
         };
 
@@ -164,7 +185,18 @@ impl<'a> DeliveriesStore<'a> {
                 .mark_hour_as_changing(company, id, until, delivery.expires_at)
                 .await?;
         }
-        Ok(Claim::Won(delivery, Lease { owner }))
+        Ok(Claim::Won(delivery, Lease { owner, claimed }))
+    }
+
+    /// The claim of a step, for a delivery that has no lease, not even one that has ended.
+    fn claiming_if_free(self, key: Item, step: u32, owner: &str, until: Time) -> Statement {
+        let undone = Item::from([("nextStep".to_owned(), attribute(step))]);
+        let lease = Item::from([
+            ("claimedBy".to_owned(), attribute(owner)),
+            ("claimedUntil".to_owned(), attribute(until)),
+        ]);
+        let table = &self.store.deliveries_table;
+        Statement::change(table, key, &undone, &Item::new(), &lease).returning_item()
     }
 
     /// Stores the delivery and ends the lease. The streak changes in the same transaction, or not
@@ -176,16 +208,31 @@ impl<'a> DeliveriesStore<'a> {
         lease: &Lease,
         streak: Option<&StreakUpdate<'_>>,
     ) -> Result<(), Fault> {
-        let item = item(&Delivery {
+        let mut delivery = Delivery {
             claimed_until: None,
             ..delivery.clone()
-        })?;
-        let record = Write::put(&self.store.deliveries_table, item)
+        };
+        let mut stored = item(&delivery)?;
+        if cut_reply_to_fit(&mut delivery, &stored) {
+            stored = item(&delivery)?;
+        }
+        let table = &self.store.deliveries_table;
+        let usual_case = lease.claimed.as_ref().map(|claimed| {
+            let key = key(&delivery.company_id, &delivery.delivery_id);
+            let is_ours = texts([("claimedBy", &lease.owner)]);
+            Statement::change(table, key, &is_ours, claimed, &stored)
+        });
+        let record = Write::put(table, stored)
             .only_if("claimedBy = :owner")
             .with(":owner", &lease.owner);
-        match streak {
-            Some(update) => self.store.health().record_with_streak(record, update).await,
-            None => self.store.write(record).await.map(drop),
+        match (streak, usual_case) {
+            (Some(update), _) => self.store.health().record_with_streak(record, update).await,
+            (None, Some(change)) => self
+                .store
+                .write_with_others(&record, || change)
+                .await
+                .map(drop),
+            (None, None) => self.store.write(record).await.map(drop),
         }
     }
 
