@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import random
 import statistics
 import sys
 import time
@@ -36,6 +37,8 @@ def cost_and_cpu(source: Iterator[Json] | None, count: int) -> Json:
         "usd_per_million_all_in_parts": prices.all_in_per_million(ours),
         "stored_bytes": ours["stored_bytes"],
         "log_bytes": ours["log_bytes"],
+        "aws_calls": ours["aws_calls"],
+        "connections": ours["connections"],
         "cpu_ratio": theirs["cpu"] / ours["cpu"],
         "cpu_seconds_per_1000": {
             "ingest": ours["ingest_cpu"] * 1000,
@@ -45,6 +48,48 @@ def cost_and_cpu(source: Iterator[Json] | None, count: int) -> Json:
         },
         "peak_rss_mb": max(ours["ingest_rss_mb"], ours["deliver_rss_mb"]),
         "baseline_peak_rss_mb": max(theirs["ingest_rss_mb"], theirs["deliver_rss_mb"]),
+    }
+
+
+def closing_receiver(count: int) -> Json:
+    """A receiver that closes each connection after its reply."""
+    with Rig() as rig:
+        rig.receiver.keeps_connections = False
+        ours, theirs = (rig.load(name, rig.events(rig.company(), count // 2)) for name in ("pombo", "python"))
+    assert ours["connections"] == ours["posts"] == 1
+    return {
+        "closing_receiver": {
+            "cpu_ratio": theirs["cpu"] / ours["cpu"],
+            "cpu_seconds_per_1000": ours["cpu"] * 1000,
+            "usd_per_million": prices.per_million(ours)["total"],
+            "usd_per_million_all_in": prices.all_in_per_million(ours)["total"],
+        }
+    }
+
+
+def long_replies(count: int) -> Json:
+    """A receiver whose replies are 1 KB of random digits."""
+    with Rig() as rig:
+        rig.receiver.reply = random.Random(1).randbytes(512).hex().encode()
+        used = rig.load("pombo", rig.events(rig.company(), count // 10))
+    return {"write_units_long_reply": used["write_units"]}
+
+
+def mixed_batches(count: int) -> Json:
+    """Each event of a batch is another company's, so they share no read and no connection."""
+    with Rig() as rig:
+        companies = [rig.company() for _ in range(10)]
+        ours, theirs = (
+            rig.load(name, [rig.events(companies[n % 10], 1)[0] for n in range(count // 2)])
+            for name in ("pombo", "python")
+        )
+    return {
+        "mixed_batches": {
+            "cpu_ratio": theirs["cpu"] / ours["cpu"],
+            "cpu_seconds_per_1000": ours["cpu"] * 1000,
+            "aws_calls": ours["aws_calls"],
+            "usd_per_million": prices.per_million(ours)["total"],
+        }
     }
 
 
@@ -153,6 +198,9 @@ def main() -> None:
     ]
     if not options.events:
         measures += [
+            closing_receiver,
+            long_replies,
+            mixed_batches,
             bad_endpoints,
             cold_start,
             latency,

@@ -60,6 +60,9 @@ class Function:
     def log_bytes(self) -> int:
         return Path(f"/proc/self/fd/{self.log.fileno()}").stat().st_size
 
+    def log_lines(self) -> int:
+        return Path(f"/proc/self/fd/{self.log.fileno()}").read_bytes().count(b"\n")
+
     def peak_rss_mb(self) -> float:
         [kilobytes] = re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{self.process.pid}/status").read_text())
         return int(kilobytes) / 1024

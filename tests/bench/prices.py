@@ -17,8 +17,10 @@ LOG_GB = 0.50
 # CloudWatch adds this to the size of each log line.
 LOG_LINE_BYTES = 26
 PER_GB = {"table_month": 0.25, "backup_month": 0.20, "log_month": 0.03, "traffic": 0.09}
-# What a new connection sends beside its request: a TLS handshake with an ML-KEM key, and the packets' own headers.
-CONNECTION_BYTES = 2500
+# What a new connection sends: a TLS handshake with an ML-KEM key, and the packets that open and close it.
+CONNECTION_BYTES = 2300
+# What each POST sends beside its text: the headers of its TLS record, of its packets, and of one acknowledgement.
+POST_BYTES = 200
 MINUTES_A_MONTH = 30 * 24 * 60
 
 
@@ -26,7 +28,8 @@ def per_million(used: dict[str, float], batch_size: int = 10) -> dict[str, float
     """From what one event uses. The producer's sends are included, in batches of the same size."""
     seconds = used["cpu"] / CORE_SHARE + used["invocations"] * AWS_WAIT_SECONDS
     seconds += used["waits_for_receiver"] * RECEIVER_SECONDS + used.get("runner_seconds", 0)
-    log_lines = 1 + used["posts"] + used["invocations"]
+    # Where lines were not counted, this allows one for the event, and one for each POST and each invocation.
+    log_lines = used.get("log_lines", 1 + used["posts"] + used["invocations"])
     # Each invocation is one receive and one delete. Only the events queue is not a fair one.
     plain_calls, fair_calls = 3 / batch_size, used["sqs_sends"] + 2 * (used["invocations"] - 1 / batch_size)
     parts = {
@@ -41,11 +44,12 @@ def per_million(used: dict[str, float], batch_size: int = 10) -> dict[str, float
 def all_in_per_million(used: dict[str, float]) -> dict[str, float]:
     """With 30 days of storage and backups, and the traffic to the receivers."""
     parts, gigabytes = per_million(used), 1e6 / 2**30
+    sent_bytes = used["sent_bytes"] + used["posts"] * POST_BYTES + used["connections"] * CONNECTION_BYTES
     parts = {name: price for name, price in parts.items() if name != "total"} | {
         "storage": used["stored_bytes"] * gigabytes * PER_GB["table_month"]
         + parts["logs"] / LOG_GB * PER_GB["log_month"],
         "backups": used["stored_bytes"] * gigabytes * PER_GB["backup_month"],
-        "traffic": (used["sent_bytes"] + used["posts"] * CONNECTION_BYTES) * gigabytes * PER_GB["traffic"],
+        "traffic": sent_bytes * gigabytes * PER_GB["traffic"],
     }
     return parts | {"total": sum(parts.values())}
 

@@ -115,7 +115,8 @@ class Rig:
                 for queue in ("deliveries", "retries"):
                     self.drain(deliver, queue, batch_size)
             logged = {"log_bytes": ingest.log_bytes() + deliver.log_bytes(), "posts": len(self.receiver.arrivals)}
-            logged["sent_bytes"] = sum(self.receiver.sizes)
+            logged["log_lines"] = ingest.log_lines() + deliver.log_lines()
+            logged |= {"sent_bytes": sum(self.receiver.sizes), "connections": len(self.receiver.connections)}
             return {**self.counts, **logged, **{name: cpu_seconds(process) for name, process in processes.items()}}
 
         before = run(self.events(json.loads(events[0])["companyId"], 1))

@@ -4,10 +4,12 @@ import base64
 import http.client
 import json
 import math
+import re
 import ssl
 import threading
 import time
 from collections import Counter
+from collections.abc import Iterator
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any
@@ -56,7 +58,7 @@ class Meter:
 
     def __init__(self, engine_url: str, counts: Counter[str]) -> None:
         lock = threading.Lock()
-        sizes: dict[str, int] = {}
+        items: dict[str, Json] = {}
 
         class Forward(Handler):
             def setup(self) -> None:
@@ -74,11 +76,12 @@ class Meter:
                 reply = self.engine.getresponse()
                 content = reply.read()
                 with lock:
-                    counts.update(billed(service, operation, body, json.loads(content)))
-                    if operation == "PutItem" and reply.status == 200:
-                        key, size = key_and_size(json.loads(body)["Item"])
-                        counts["stored_bytes"] += size - sizes.get(key, 0)
-                        sizes[key] = size
+                    counts.update(billed(service, operation, body, json.loads(content)) | {"aws_calls": 1})
+                    stored = items_stored(operation, json.loads(body), json.loads(content), items)
+                    for item in stored if reply.status == 200 else []:
+                        before = items.get(key_of(item))
+                        counts["stored_bytes"] += stored_size(item) - (stored_size(before) if before else 0)
+                        items[key_of(item)] = item
                 self.answer(reply.status, content, {"Content-Type": self.headers["Content-Type"]})
 
         self.url = f"http://{Server(Forward).address}"
@@ -93,7 +96,29 @@ def billed(service: str, operation: str, request: bytes, reply: Json) -> Json:
     return {"read_units" if operation in ("GetItem", "Query", "Scan") else "write_units": units}
 
 
-def key_and_size(item: Json) -> tuple[str, int]:
+def items_stored(operation: str, request: Json, reply: Json, items: dict[str, Json]) -> Iterator[Json]:
+    """Each item that a put or a batch of statements has left. `items` has them as they were before."""
+    if operation == "PutItem":
+        yield request["Item"]
+    for statement, response in zip(request.get("Statements", []), reply.get("Responses", []), strict=True):
+        if "Error" in response:
+            continue
+        # Each parameter follows its attribute's name. Those that are set come before those of the condition.
+        text = statement["Statement"]
+        named = list(zip(re.findall(r"""(\w+)(?:':|" =) \?""", text), statement["Parameters"], strict=True))
+        if text.startswith("INSERT"):
+            yield dict(named)
+        else:
+            changed = items.get(key_of(dict(named)), {}) | dict(named) | dict(named[: text.count(" SET ")])
+            removed = re.findall(r'REMOVE "(\w+)"', text)
+            yield {name: value for name, value in changed.items() if name not in removed}
+
+
+def key_of(item: Json) -> str:
+    return json.dumps([item.get(name) for name in ("eventKey", "webhookKey", "deliveryId", "place")])
+
+
+def stored_size(item: Json) -> int:
     """By DynamoDB's rules for billing storage, which add 100 bytes to each item."""
 
     def size(typed: Json) -> int:
@@ -111,8 +136,7 @@ def key_and_size(item: Json) -> tuple[str, int]:
                 return 3 + sum(len(name) + size(element) + 1 for name, element in value.items())
         return 1
 
-    key = [item.get(name) for name in ("eventKey", "webhookKey", "deliveryId", "place")]
-    return json.dumps(key), 100 + sum(len(name) + size(value) for name, value in item.items())
+    return 100 + sum(len(name) + size(value) for name, value in item.items())
 
 
 class Receiver:
@@ -120,17 +144,28 @@ class Receiver:
 
     def __init__(self, folder: Path) -> None:
         self.status = 200
+        self.reply = b'{"received":true}'
         self.delay = 0
+        self.keeps_connections = True
+        self.connections: list[float] = []
         self.arrivals: list[float] = []
         self.sizes: list[int] = []
         receiver = self
 
         class Receive(Handler):
+            # How long it keeps an idle connection, as Node and Apache do.
+            timeout = 5
+
+            def setup(self) -> None:
+                super().setup()
+                receiver.connections.append(time.perf_counter())
+
             def do_POST(self) -> None:
                 receiver.sizes.append(len(self.requestline) + len(bytes(self.headers)) + len(self.body()))
                 receiver.arrivals.append(time.perf_counter())
                 time.sleep(receiver.delay)
-                self.answer(receiver.status, b'{"received":true}')
+                closing = {} if receiver.keeps_connections else {"Connection": "close"}
+                self.answer(receiver.status, receiver.reply, closing)
 
         authority, tls = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         authority.issue_cert("127.0.0.1").configure_cert(tls)
