@@ -914,13 +914,13 @@ Resources:
                   - !Ref KeptWebhooksTableArn
                   - !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${WebhooksTable}${WebhooksTableSuffix}
               - Effect: Allow
-                Action: [dynamodb:GetItem, dynamodb:PutItem, dynamodb:UpdateItem]
+                Action: [dynamodb:GetItem, dynamodb:PutItem, dynamodb:UpdateItem, dynamodb:PartiQLInsert]
                 Resource: &events_table !If
                   - UsesKeptData
                   - !Ref KeptEventsTableArn
                   - !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${EventsTable}${EventsTableSuffix}
               - Effect: Allow
-                Action: [dynamodb:GetItem, dynamodb:PutItem, dynamodb:UpdateItem]
+                Action: [dynamodb:GetItem, dynamodb:PutItem, dynamodb:UpdateItem, dynamodb:PartiQLInsert]
                 Resource: &deliveries_table !If
                   - UsesKeptData
                   - !Ref KeptDeliveriesTableArn
@@ -956,7 +956,7 @@ Resources:
                 Action: [dynamodb:GetItem, dynamodb:BatchGetItem]
                 Resource: *events_table
               - Effect: Allow
-                Action: [dynamodb:GetItem, dynamodb:Query, dynamodb:PutItem, dynamodb:UpdateItem]
+                Action: [dynamodb:GetItem, dynamodb:Query, dynamodb:PutItem, dynamodb:UpdateItem, dynamodb:PartiQLUpdate]
                 Resource: *deliveries_table
               - Effect: Allow
                 Action: secretsmanager:GetSecretValue

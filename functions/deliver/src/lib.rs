@@ -37,7 +37,8 @@ pub async fn handle(
             .map(|record| runner::handle_call(services, transport, record));
         join_all(shifts).await
     } else {
-        work_batch::handle(services, transport, records).await
+        let work = work_batch::handle(services, transport, records);
+        services.store.gathering_writes(records.len(), work).await
     };
     batch::respond(services, records, results).await
 }

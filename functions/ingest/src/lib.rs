@@ -37,7 +37,10 @@ pub async fn handle(services: &Services, event: SqsEvent) -> SqsBatchResponse {
         };
         ingests.push((group, step));
     }
-    let ingested = in_series_by_key(ingests).await;
+    // The records of a group go one at a time, so no write should wait for theirs.
+    let side_by_side = ingests.iter().filter(|(group, _)| group.is_none()).count();
+    let ingests = in_series_by_key(ingests);
+    let ingested = services.store.gathering_writes(side_by_side, ingests).await;
 
     let results = queue_work(services, ingested).await;
     batch::respond(services, &event.records, results).await

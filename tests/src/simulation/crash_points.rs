@@ -11,9 +11,11 @@ use super::{
     world::Simulation,
 };
 
-/// A webhook whose one delivery is followed to its end.
+/// A webhook whose deliveries are followed to their end.
 #[derive(Clone, Copy)]
 struct Path {
+    /// How many events are published together.
+    events: usize,
     behaviour: Behaviour,
     per_second: Option<u32>,
     suspend_after_events: usize,
@@ -36,7 +38,9 @@ fn walk(path: Path, planned: Option<(u64, Fault)>) -> u64 {
         simulation.world.state().faults.calls = 0;
         simulation.world.state().faults.planned = planned;
 
-        simulation.publish(&mut inputs, "acme");
+        for _ in 0..path.events {
+            simulation.publish(&mut inputs, "acme");
+        }
         simulation.drain().await;
         // Only the first sweep belongs to the path. The later ones are what recovers from its
         // failure.
@@ -59,6 +63,9 @@ fn walk(path: Path, planned: Option<(u64, Fault)>) -> u64 {
         planned.map(|_| 1),
         "{planned:?} did not happen"
     );
+    if path.events > 1 && planned.is_none() {
+        assert!(tally.0.contains_key("writes in shared calls"));
+    }
     calls
 }
 
@@ -77,6 +84,18 @@ fn fail_each_call(path: Path) {
 #[test]
 fn on_the_way_to_success() {
     fail_each_call(Path {
+        events: 1,
+        behaviour: Behaviour::Up,
+        per_second: None,
+        suspend_after_events: 1,
+        expected: ["delivered", "active"],
+    });
+}
+
+#[test]
+fn on_the_way_of_a_batch_whose_writes_share_calls() {
+    fail_each_call(Path {
+        events: 4,
         behaviour: Behaviour::Up,
         per_second: None,
         suspend_after_events: 1,
@@ -87,6 +106,7 @@ fn on_the_way_to_success() {
 #[test]
 fn on_the_way_through_a_line() {
     fail_each_call(Path {
+        events: 1,
         behaviour: Behaviour::Up,
         per_second: Some(1),
         suspend_after_events: 1,
@@ -97,6 +117,7 @@ fn on_the_way_through_a_line() {
 #[test]
 fn on_the_way_to_abandonment() {
     fail_each_call(Path {
+        events: 1,
         behaviour: Behaviour::Down,
         per_second: None,
         suspend_after_events: 2,
@@ -107,6 +128,7 @@ fn on_the_way_to_abandonment() {
 #[test]
 fn on_the_way_to_suspension() {
     fail_each_call(Path {
+        events: 1,
         behaviour: Behaviour::Down,
         per_second: None,
         suspend_after_events: 1,

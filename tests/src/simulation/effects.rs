@@ -8,7 +8,7 @@ use super::{
     tables::is_delivery,
     world::{INVOCATION, State},
 };
-use crate::support::text;
+use crate::support::{statements::as_plain_write, text};
 
 const MAIL_SENT: &str = "<SendEmailResponse><SendEmailResult><MessageId>m</MessageId>\
                          </SendEmailResult></SendEmailResponse>";
@@ -50,6 +50,9 @@ impl State {
             }
             "BatchGetItem" => self.read_batch(request, goes_wrong),
             "BatchWriteItem" => self.write_batch(request, goes_wrong),
+            "BatchExecuteStatement" => {
+                (200, self.statements(&request, goes_wrong, now).to_string())
+            }
             // This read only finds out that an event with no listener is a repeat, which it is
             // allowed to miss.
             "GetItem" if request["ConsistentRead"] == false && request["TableName"] == "events" => {
@@ -215,6 +218,41 @@ impl State {
             return reply;
         }
 
+        self.report(request, now);
+        reply
+    }
+
+    /// Carries out a batch of statements, each by itself. If it `partly_fails`, its first statement
+    /// meets a conflict, and each other one may.
+    fn statements(&mut self, request: &Value, partly_fails: bool, now: i64) -> Value {
+        let statements = request["Statements"].as_array().unwrap();
+        self.model.check(statements.len() <= 25, || {
+            "DynamoDB takes 25 statements at most".to_owned()
+        });
+
+        let mut responses = Vec::new();
+        for statement in statements {
+            self.tally.count("writes in shared calls");
+            if partly_fails && (responses.is_empty() || self.rng.bool()) {
+                self.tally.count("conflicts");
+                responses.push(json!({"Error": {"Code": "TransactionConflict"}}));
+                continue;
+            }
+            let alone = json!({"Statements": [statement]}).to_string();
+            let (_, reply) = self.tables.call("BatchExecuteStatement", &alone);
+            let response = reply.parse::<Value>().unwrap()["Responses"][0].take();
+            match response["Error"]["Code"].as_str() {
+                None if response.is_object() => self.report(&as_plain_write(statement), now),
+                Some("DuplicateItem" | "ConditionalCheckFailed") => {}
+                _ => panic!("{statement} got {reply}"),
+            }
+            responses.push(response);
+        }
+        json!({"Responses": responses})
+    }
+
+    /// Tells the model of each item that a write or a transaction has changed.
+    fn report(&mut self, request: &Value, now: i64) {
         // Webhooks are compared only once the model has heard of the whole transaction.
         let mut touched = Vec::new();
         for write in writes_in(request) {
@@ -228,7 +266,6 @@ impl State {
         for webhook in &touched {
             self.model.compare(webhook);
         }
-        reply
     }
 
     /// Tells the model of a write to the deliveries table. Returns the webhook to compare, if any.

@@ -62,6 +62,7 @@ impl Tables {
             "BatchWriteItem" => run!(batch_write_item),
             "Scan" => run!(scan),
             "TransactWriteItems" => run!(transact_write_items),
+            "BatchExecuteStatement" => run!(batch_execute_statement),
             other => panic!("{other} is not simulated"),
         };
         match reply {

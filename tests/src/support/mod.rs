@@ -12,6 +12,7 @@ mod log_lines;
 pub(crate) mod receiver;
 pub(crate) mod rights;
 mod shortcuts;
+pub(crate) mod statements;
 pub(crate) mod svix;
 pub(crate) mod tap;
 pub(crate) mod template;

@@ -6,6 +6,7 @@ use std::{collections::BTreeSet, sync::LazyLock};
 use serde_json::Value;
 
 use super::{
+    statements::action_and_table,
     tap::Call,
     template::{local_name, resources},
     text,
@@ -65,6 +66,12 @@ fn needs(operation: &str, request: &Value) -> Vec<(String, String)> {
         let steps = steps.iter().flat_map(|step| step.as_object().unwrap());
         return steps
             .flat_map(|(kind, request)| needs(&format!("{kind}Item"), request))
+            .collect();
+    }
+    if let Some(statements) = request["Statements"].as_array() {
+        let rights = statements.iter().map(action_and_table);
+        return rights
+            .map(|(action, table)| (action.to_owned(), table.to_owned()))
             .collect();
     }
     let action = format!("dynamodb:{operation}");

@@ -1,5 +1,7 @@
 //! Repeated messages and failed AWS calls lose nothing, and cost the company nothing.
 
+mod shared_calls;
+
 use serde_json::{Value, json};
 
 use crate::support::{App, SCHEDULE, event, minutes, pluck, seconds, tap::Failure};
