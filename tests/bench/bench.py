@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
+import gated
 import hanging
 import isolation
 import local
@@ -202,6 +203,7 @@ def main() -> None:
             long_replies,
             mixed_batches,
             bad_endpoints,
+            gated.measure,
             cold_start,
             latency,
             extremes,

@@ -56,8 +56,8 @@ def all_in_per_million(used: dict[str, float]) -> dict[str, float]:
 
 def idle_month() -> dict[str, float]:
     long_polls = TEMPLATE.count("Type: SQS") * 5 * MINUTES_A_MONTH * 3
-    # The sweep makes four queries of half a unit each, and is allowed 50 ms.
-    sweep = PER_MILLION["invocation"] + 1.00 + 2 * PER_MILLION["read_unit"] + 0.05 * MEMORY_GB * GB_SECOND * 1e6
+    # The sweep makes five reads of half a unit each, and is allowed 50 ms.
+    sweep = PER_MILLION["invocation"] + 1.00 + 2.5 * PER_MILLION["read_unit"] + 0.05 * MEMORY_GB * GB_SECOND * 1e6
     parts = {
         "dashboard": 3.00,
         "alarms": TEMPLATE.count("Type: AWS::CloudWatch::Alarm") * 0.10,

@@ -93,7 +93,7 @@ def billed(service: str, operation: str, request: bytes, reply: Json) -> Json:
     consumed = reply.get("ConsumedCapacity", [])
     # A write whose condition fails reports nothing, and costs at least one unit.
     units = sum(part["CapacityUnits"] for part in (consumed if isinstance(consumed, list) else [consumed])) or 1
-    return {"read_units" if operation in ("GetItem", "Query", "Scan") else "write_units": units}
+    return {"read_units" if operation in ("BatchGetItem", "GetItem", "Query", "Scan") else "write_units": units}
 
 
 def items_stored(operation: str, request: Json, reply: Json, items: dict[str, Json]) -> Iterator[Json]:

@@ -96,6 +96,8 @@ pub(crate) async fn handle_call(
         .for_each_concurrent(None, |started| shift.run_ticket(started))
         .map(|()| shift.close_batchers())
         .boxed();
+    // Tickets that go on at the same moment share their writes' calls, and none waits for another.
+    let run_tickets = services.store.gathering_writes(1, run_tickets).boxed();
     let read_bodies = bodies_to_read.serve(|ids| shift.read_bodies(ids)).boxed();
     let remove = tickets_to_remove
         .serve(|tickets| shift.remove(tickets))
