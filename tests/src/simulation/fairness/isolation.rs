@@ -154,13 +154,10 @@ fn wait_behind_a_burst(reply_ms: u64, webhooks: usize) -> i64 {
 
 #[test]
 fn a_burst_to_receivers_that_answer_within_2_s_does_not_hold_the_shared_workers() {
-    // The simulated queue has no fairness of its own, so even the quickest receiver's burst is in
-    // the way for a while.
-    for webhooks in [1, 20] {
-        let behind_quick_ones = wait_behind_a_burst(20, webhooks);
-
-        assert!(wait_behind_a_burst(1300, webhooks) < behind_quick_ones + 5000);
-    }
+    // Unmarked, these replies would hold the two workers for 19.5 s, beside Pombo's own calls. The
+    // simulated queue has no fairness of its own, so the burst is in the way until it is parked.
+    assert!(wait_behind_a_burst(1300, 1) < 9000);
+    assert!(wait_behind_a_burst(1300, 20) < 11_000);
 }
 
 #[test]
