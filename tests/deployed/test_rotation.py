@@ -8,7 +8,7 @@ import stripe
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 from standardwebhooks import Webhook, WebhookAsymmetric, WebhookVerificationError
 from support import POMBO, Dev, event, eventually, free_port
-from test_moving_in import RECIPES
+from test_moving_in import STRIPE_STYLE
 
 
 def rotate(dev, receiver, signing, **details):
@@ -26,7 +26,7 @@ def test_either_secret_verifies_during_an_overlap(tmp_path, receiver):
 
 
 def test_the_stripe_recipe_has_room_for_an_overlap(tmp_path, receiver):
-    with Dev(tmp_path, POMBO_SIGNING_SCHEME=RECIPES["Stripe"]) as dev:
+    with Dev(tmp_path, POMBO_SIGNING_SCHEME=STRIPE_STYLE["SigningScheme"]) as dev:
         old, new, request = rotate(dev, receiver, "custom", overlap="1h")
 
     for secret in (old["secret"], new["secret"]):
