@@ -153,6 +153,44 @@ async fn a_bulk_resend_of_a_retrying_head_goes_at_once() {
 }
 
 #[tokio::test]
+async fn a_pause_comes_to_rest_when_the_delivery_before_the_head_waits_to_be_resent() {
+    let app = App::start().await;
+    let webhook = app.ordered_webhook(json!({})).await;
+    app.receiver.answer(500);
+    app.send_keyed("a1").await;
+    app.advance(SCHEDULE).await;
+    app.send_keyed("a2").await;
+    app.command("resendMany", json!({"from": START, "status": "abandoned"}))
+        .await;
+    app.advance(seconds(10)).await;
+    app.send_keyed("a3").await;
+
+    app.command("pauseWebhook", webhook).await;
+    app.advance(minutes(15)).await;
+
+    assert_eq!(app.statuses("a1 a2 a3").await, "abandoned held held");
+    assert_eq!(app.queued().await.len(), 0);
+}
+
+#[tokio::test]
+async fn a_pause_comes_to_rest_when_the_head_itself_waits_to_be_resent() {
+    let app = App::start().await;
+    let webhook = app.ordered_webhook(json!({})).await;
+    app.fail_only("a1");
+    app.send_keyed("a1").await;
+    app.command("resendMany", json!({"from": START, "status": "retrying"}))
+        .await;
+    app.advance(seconds(10)).await;
+    app.send_keyed("a2").await;
+
+    app.command("pauseWebhook", webhook).await;
+    app.advance(minutes(15)).await;
+
+    assert_eq!(app.statuses("a1 a2").await, "held held");
+    assert_eq!(app.queued().await.len(), 0);
+}
+
+#[tokio::test]
 async fn a_back_fill_sends_one_keys_events_oldest_first() {
     let app = App::start().await;
     app.webhook_for("usd").await;

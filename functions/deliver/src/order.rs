@@ -42,7 +42,7 @@ pub(crate) enum LastCheck {
 enum Moved {
     /// Done, and this is to be queued.
     Then(Option<Box<Work>>),
-    /// Someone else changed the chain or its head first.
+    /// Someone else changed the chain first.
     LostRace,
 }
 
@@ -169,33 +169,35 @@ impl Orderer<'_> {
         }
     }
 
-    /// What follows work that is not the head: the head again, if this is a repeat of the one
-    /// before it, or else the next to hold while the webhook is stopped.
+    /// What follows work that is not the head: the next to hold while the webhook is stopped, or
+    /// else the head again, if this is a repeat of the one before it.
     async fn after_other_than_head(&self, chain: &Chain) -> Result<Option<Work>, Fault> {
         if !self.webhook.settings.ordered {
             return Ok(None);
         }
-        if let Some(head) = self.copy_of_next_head(chain) {
-            return Ok(Some(head));
-        }
-        let is_behind_head = chain
-            .head
-            .as_ref()
-            .is_some_and(|head| head.position() < self.work.position());
+        let is_behind_head = chain.head.as_ref().is_some_and(|head| self.is_behind(head));
         if is_behind_head && !self.webhook.is_active() {
             return self.next_to_hold(chain, self.work).await;
         }
-        Ok(None)
+        Ok(self.copy_of_next_head(chain))
+    }
+
+    fn is_behind(&self, head: &Work) -> bool {
+        head.position() < self.work.position()
     }
 
     /// The head, if this work's end made it so. The run that moved it may have died before it
     /// queued it.
     fn copy_of_next_head(&self, chain: &Chain) -> Option<Work> {
         let head = chain.head_after(&self.work.delivery_id)?;
-        Some(Work {
+        Some(self.delayed_copy(head))
+    }
+
+    fn delayed_copy(&self, head: &Work) -> Work {
+        Work {
             due_at: head.due_at.max(Some(self.services.now() + COPY_DELAY)),
             ..head.clone()
-        })
+        }
     }
 
     /// Takes up a held head again if its webhook is active.
@@ -217,13 +219,20 @@ impl Orderer<'_> {
             return self.hand_over(chain, head).await;
         };
         if !webhook.is_active() {
-            return self.next_to_hold(chain, head).await.map(Moved::then);
+            // This work may be a resend of the head's delivery, from further down the chain.
+            let last_held = if self.is_behind(head) {
+                self.work
+            } else {
+                head
+            };
+            return self.next_to_hold(chain, last_held).await.map(Moved::then);
         }
 
         let mut resumed = held.clone();
         resumed.resume(self.services.now());
         if !store.deliveries().replace(&held, &resumed).await? {
-            return Ok(Moved::LostRace);
+            // A try whose reply was lost may still have resumed it, and then it has no message.
+            return Ok(Moved::then(Some(self.delayed_copy(head))));
         }
         Ok(Moved::then(resumed.next_work().map(|step| Work {
             due_at: resumed.next_attempt_at,
@@ -232,7 +241,8 @@ impl Orderer<'_> {
     }
 
     /// The work behind `work`, unless its delivery is held already. What waited when the webhook
-    /// stopped has no message, so each one that is held passes that on.
+    /// stopped has no message, so each one that is held passes that on. It must only ever be passed
+    /// towards the end of the chain, or it would go round for as long as the webhook is stopped.
     async fn next_to_hold(&self, chain: &Chain, work: &Work) -> Result<Option<Work>, Fault> {
         let store = &self.services.store;
         let Some(next) = store.chains().work_behind(chain, work).await? else {

@@ -252,13 +252,17 @@ impl<'a> DeliveriesStore<'a> {
             ..changed.clone()
         })?;
         let resend_ids = Some(&read.resend_ids).filter(|ids| !ids.is_empty());
-        let replace = Write::put(&self.store.deliveries_table, item)
+        let replace = Write::put(&self.store.deliveries_table, item.clone())
             .only_if(is_as_read)
             .only_if_still("resendIds", resend_ids)
             .with(":attempts", read.attempts.len())
             .with(":status", read.status)
             .with(":now", self.store.now());
-        Ok(self.store.write(replace).await?.is_done())
+        Ok(match self.store.write(replace).await? {
+            Written::Done(_) => true,
+            // Meeting our own change means that the SDK repeated a call that had worked.
+            Written::Refused { found, .. } => found == Some(item),
+        })
     }
 
     /// Reads the ids of a webhook's first and last deliveries.
