@@ -210,6 +210,9 @@ impl World {
             state.tally.count("faults");
             state.invocations[invocation].met_a_fault = true;
         }
+        self.trace(format_args!(
+            "#{invocation} {operation} {fault:?} {request}"
+        ));
         if matches!(fault, Some(KilledBefore | KilledAfter)) {
             state.tally.count("kills");
             state.invocations[invocation].kill.notify_one();
@@ -222,6 +225,7 @@ impl World {
         }
 
         let reply = state.execute(operation, request, fault == Some(Particular), self.now());
+        self.trace(format_args!("#{invocation} got {reply:?}"));
         (fault, Some(reply))
     }
 

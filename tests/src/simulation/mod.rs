@@ -6,8 +6,10 @@
 //! This runs any range of seeds:
 //!
 //! ```text
-//! POMBO_SEEDS=0..10000 cargo test --profile quick --workspace simulation::seeds -- --nocapture
+//! POMBO_SEEDS=0..10000 cargo test --profile quick -p pombo-tests simulation::seeds -- --nocapture
 //! ```
+//!
+//! With `POMBO_TRACE=1`, a run prints each invocation, message and call.
 
 mod aws;
 mod backfilling;

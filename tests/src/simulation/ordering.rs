@@ -133,6 +133,9 @@ impl Story<'_> {
             }
             29.. => {
                 let lost = state.queues.purge_work();
+                self.simulation
+                    .world
+                    .trace(format_args!("{lost} messages are purged"));
                 state.tally.count_many("purged messages", lost);
                 self.has_purged |= lost > 0;
                 return;

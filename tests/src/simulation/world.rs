@@ -2,7 +2,8 @@
 
 use std::{
     collections::BTreeMap,
-    sync::{Arc, Mutex, MutexGuard},
+    env, fmt,
+    sync::{Arc, LazyLock, Mutex, MutexGuard},
     time::Duration,
 };
 
@@ -23,6 +24,7 @@ use super::{
     receivers::{Behaviour, Receivers},
     tables::Tables,
 };
+use crate::support::log_lines;
 
 /// The year 2100, in Unix milliseconds.
 const START: i64 = 4_102_444_800_000;
@@ -96,6 +98,14 @@ impl World {
     pub(super) fn now(&self) -> i64 {
         START + i64::try_from(self.began.elapsed().as_millis()).unwrap()
     }
+
+    /// Prints what happens, with the time, if `POMBO_TRACE` is set.
+    pub(super) fn trace(&self, happening: fmt::Arguments) {
+        static IS_ON: LazyLock<bool> = LazyLock::new(|| env::var_os("POMBO_TRACE").is_some());
+        if *IS_ON {
+            println!("{:.3} {happening}", self.began.elapsed().as_secs_f64());
+        }
+    }
 }
 
 /// The real handlers' services, and the world that they run in.
@@ -108,6 +118,8 @@ pub(super) struct Simulation {
 impl Simulation {
     /// Runs a story on one thread and a paused clock, so the seed decides everything.
     pub(super) fn run(seed: u64, rules: Rules, story: impl AsyncFnOnce(&Self)) -> Tally {
+        // Until some test has installed the logger, the SDK draws one more number for each call.
+        log_lines::start();
         fastrand::seed(seed);
         let runtime = tokio::runtime::Builder::new_current_thread()
             .enable_time()
@@ -166,6 +178,7 @@ impl Simulation {
         let Self { world, services } = self.clone();
         let kill = Arc::new(Notify::new());
         let id = world.state().invocations.len();
+        world.trace(format_args!("#{id} begins {command}"));
         world.state().invocations.push(Invocation {
             command,
             began: world.now(),
@@ -247,6 +260,10 @@ impl Simulation {
             .iter()
             .filter_map(|record| record.message_id.clone())
             .collect();
+        for record in &batch.records {
+            self.world
+                .trace(format_args!("{queue} hands over {:?}", record.body));
+        }
         let receivers = Receivers(self.world.clone());
         let source = queue.clone();
         let (_, running) = self.invoke(Value::Null, async move |services| match queue.as_str() {

@@ -21,7 +21,7 @@ impl io::Write for ThisThread {
 }
 
 /// Installs the logger, once for the process, and forgets this thread's earlier lines.
-pub(super) fn start() {
+pub(crate) fn start() {
     static STARTED: Once = Once::new();
     STARTED.call_once(|| {
         tracing_subscriber::registry()

@@ -8,7 +8,7 @@ pub(crate) mod files;
 pub(crate) mod imports;
 mod inspection;
 pub(crate) mod keys;
-mod log_lines;
+pub(crate) mod log_lines;
 pub(crate) mod receiver;
 pub(crate) mod rights;
 mod shortcuts;
