@@ -2,6 +2,7 @@
 
 import time
 
+from core_share import held_to
 from function import Function, cpu_seconds
 from prices import CORE_SHARE
 from rig import Rig
@@ -45,7 +46,10 @@ def alone() -> Json:
 
 
 def backlog(count: int) -> Json:
-    """The CPU of a warm runner. The pace that it allows is arithmetic, for a function's share of a core."""
+    """How fast a warm runner empties a line, with a function's share of a core.
+
+    It is really held to that share, since a runner that is short of CPU makes larger batches, which take less.
+    """
     with Rig() as rig:
         company = paced_company(rig)
         ingest, deliver, runner = (rig.start("pombo", name, metered=False) for name in ("ingest", "deliver", "deliver"))
@@ -53,10 +57,12 @@ def backlog(count: int) -> Json:
         serve(rig, runner, 10)
 
         park(rig, ingest, deliver, rig.events(company, count))
-        before = cpu_seconds(runner.process)
-        serve(rig, runner, 10 + count)
-        cpu = (cpu_seconds(runner.process) - before) / count
-    return {"runner_cpu_ms": cpu * 1000, "runner_attempts_per_second": CORE_SHARE / cpu}
+        began, cpu_before = time.perf_counter(), cpu_seconds(runner.process)
+        with held_to(CORE_SHARE, runner.process):
+            serve(rig, runner, 10 + count)
+        seconds, cpu = time.perf_counter() - began, cpu_seconds(runner.process) - cpu_before
+    assert cpu / seconds < CORE_SHARE * 1.05, "the runner had more than its share"
+    return {"runner_cpu_ms": cpu / count * 1000, "runner_attempts_per_second": count / seconds}
 
 
 def measure(count: int) -> Json:

@@ -44,6 +44,8 @@ class Stack:
         assert self.process.stdout
         self.addresses = json.loads(self.process.stdout.readline())
         self.hook = {"url": f"http://{Server(Echo).address}/", "eventType": "a.b"}
+        # For a type that is not in the catalogue, each new webhook would also read its company's log.
+        assert "eventType" in self.command("putEventType", name="a.b")
         self.command("putMember", email="ana@example.com", manageIntegrations=True)
         welcome, _ = call(self.command("createPortalLink", email="ana@example.com")["url"], "", {})
         self.headers = {
