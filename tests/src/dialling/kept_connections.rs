@@ -5,6 +5,7 @@ use std::{
     sync::{Arc, Mutex},
 };
 
+use futures::future::join_all;
 use pombo_deliver::sender::{MAX_KEPT_CONNECTIONS, Post, Sender, Transport, resolver::Lookup};
 use pombo_shared::{aws::tls::Tls, rules::delivery::request::RequestHeaders};
 use serde_json::{Value, json};
@@ -39,8 +40,9 @@ async fn a_close_before_during_or_after_the_write_costs_no_attempt() {
     let app = App::start().await;
     let fine = Answer(FINE);
     let idle = AnswerAndClose("HTTP/1.1 408 Idle\r\nConnection: close\r\n\r\n");
+    let idle_and_open = Answer("HTTP/1.1 408 Idle\r\nContent-Length: 0\r\n\r\n");
     let garbled = AnswerAndClose("HTTP/1.1 400 Bad\r\nConnection: close\r\n\r\n");
-    let cases: [(&[Act], &[usize]); 8] = [
+    let cases: [(&[Act], &[usize]); 9] = [
         (&[], &[0, 0]),
         (&[AnswerAndClose(FINE)], &[0, 1]),
         (&[fine, ResetAfterTheHead], &[0, 0, 1]),
@@ -48,6 +50,7 @@ async fn a_close_before_during_or_after_the_write_costs_no_attempt() {
         (&[fine, AnswerAndClose("HTTP/1.1 200 OK\r\n")], &[0, 0, 1]),
         (&[fine, AnswerAndClose("<html>\r\n\r\n")], &[0, 0, 1]),
         (&[fine, idle], &[0, 0, 1]),
+        (&[fine, idle_and_open], &[0, 0, 1]),
         (&[fine, garbled], &[0, 0, 1]),
     ];
     for (company, (script, connections)) in cases.into_iter().enumerate() {
@@ -150,6 +153,35 @@ fn post_to(server: &Server, company: usize, bytes: usize) -> Post {
         deadline: tokio::time::Instant::now() + seconds(600),
         reply_bytes: 100,
     }
+}
+
+/// The clock stands still, so the first connection would be kept for ever.
+#[tokio::test]
+async fn a_server_that_serves_one_connection_at_a_time_gets_a_whole_burst() {
+    let app = App::start().await;
+    let server = Server::serving_at_once(1, &[]).await;
+    let sender = sender_of(&app);
+
+    let burst = join_all((0..10).map(|_| sender.post(post_to(&server, 1, 10))));
+    let replies = tokio::time::timeout(seconds(60), burst).await.unwrap();
+
+    let statuses = replies.into_iter().map(|reply| reply.unwrap().status);
+    assert_eq!(Vec::from_iter(statuses), [200; 10]);
+    server.has_closed(10).await;
+}
+
+#[tokio::test]
+async fn after_a_repeat_no_connection_to_that_server_is_kept_for_five_minutes() {
+    let app = App::start().await;
+    let server = Server::start(&[Answer(FINE), AnswerAndClose("")]).await;
+    app.webhook_with(json!({"url": server.url()})).await;
+
+    for (id, pause) in [("a", 0), ("b", 299), ("c", 1), ("d", 0), ("e", 0)] {
+        app.send(event(id)).await;
+        app.skip(seconds(pause));
+    }
+
+    assert_eq!(server.connections(), [0, 0, 1, 2, 3, 3]);
 }
 
 #[tokio::test]

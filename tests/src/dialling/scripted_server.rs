@@ -8,7 +8,7 @@ use std::{
 use tokio::{
     io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader},
     net::{TcpListener, TcpStream},
-    sync::watch,
+    sync::{Semaphore, watch},
 };
 
 use crate::support::seconds;
@@ -50,6 +50,11 @@ pub(super) struct Server {
 impl Server {
     /// Once the script has ended, it answers every request with a 200.
     pub(super) async fn start(script: &[Act]) -> Self {
+        Self::serving_at_once(Semaphore::MAX_PERMITS, script).await
+    }
+
+    /// A server at which any further connection waits for one of these to end.
+    pub(super) async fn serving_at_once(connections: usize, script: &[Act]) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let server = Self {
             port: listener.local_addr().unwrap().port(),
@@ -58,13 +63,16 @@ impl Server {
             closed: watch::Sender::default(),
         };
         let acceptor = server.clone();
+        let places = Arc::new(Semaphore::new(connections));
         tokio::spawn(async move {
             for number in 0.. {
+                let place = places.clone().acquire_owned().await.unwrap();
                 let (stream, _) = listener.accept().await.unwrap();
                 let server = acceptor.clone();
                 tokio::spawn(async move {
                     server.serve(BufReader::new(stream), number).await;
                     server.closed.send_modify(|count| *count += 1);
+                    drop(place);
                 });
             }
         });

@@ -12,7 +12,7 @@ mod reply;
 pub mod resolver;
 mod spelling;
 
-use std::{sync::Arc, time::Duration};
+use std::{pin::pin, sync::Arc, time::Duration};
 
 use futures::future::BoxFuture;
 use pombo_shared::{
@@ -25,7 +25,7 @@ use pombo_shared::{
     },
     services::system_clock,
 };
-use tokio::time::{Instant, timeout_at};
+use tokio::time::{Instant, timeout, timeout_at};
 
 use self::{
     connection::Dialler,
@@ -41,9 +41,14 @@ pub use self::{
     reply::{LOGGED_REPLY_BYTES, ReceiverReply},
 };
 
-/// What a server says before it closes a connection that was idle too long, or on which it took an
-/// unread body for the start of the next request.
-const COMPLAINTS: [u16; 4] = [400, 408, 414, 501];
+/// What a server says before it closes a connection that was idle too long.
+const IDLE_TOO_LONG: u16 = 408;
+/// What a server says before it closes a connection on which it took an unread body for the start
+/// of the next request.
+const COMPLAINTS: [u16; 3] = [400, 414, 501];
+/// A new connection that has no reply by then may be waiting for a kept one to close, as at a
+/// server that serves one at a time. A server that is merely so slow gains little by a kept one.
+const MAY_BE_SHUT_OUT_AFTER: Duration = Duration::from_secs(1);
 
 /// Something that makes a POST: the [`Sender`], or a test's stand-in.
 pub trait Transport: Send + Sync {
@@ -86,18 +91,33 @@ impl Sender {
     }
 
     /// Tries a kept connection if there is one, and then a new one if that got no answer.
-    async fn send(&self, post: &Post, route: Option<&Route>) -> Result<Exchanged, PostError> {
+    async fn send_on_route(&self, post: &Post, route: &Route) -> Result<Exchanged, PostError> {
         let mut deadline = post.deadline;
         // The guard judged this connection's address when it was dialled.
-        if let Some(kept) = route.and_then(|route| self.pool.take(route)) {
+        if let Some(kept) = self.pool.take(route) {
             let began = Instant::now();
             kept.expect_prompt_acknowledgements();
             match exchange(kept, post, deadline).await {
                 Ok(exchanged) if !is_about_the_connection(&exchanged) => return Ok(exchanged),
                 _ => deadline += began.elapsed().min(TIME_TO_REDIAL),
             }
+            // A server that always does this would otherwise get every other request twice.
+            self.pool.shun(route);
         }
 
+        let mut sending = pin!(self.send_on_new_connection(post, deadline));
+        if let Ok(result) = timeout(MAY_BE_SHUT_OUT_AFTER, &mut sending).await {
+            return result;
+        }
+        self.pool.shun(route);
+        sending.await
+    }
+
+    async fn send_on_new_connection(
+        &self,
+        post: &Post,
+        deadline: Instant,
+    ) -> Result<Exchanged, PostError> {
         let dial = self.dialler.dial(post, self.pool.now());
         let connection = timeout_at(deadline, dial)
             .await
@@ -108,15 +128,20 @@ impl Sender {
 
 /// Whether a reply on a kept connection may be no answer to the POST at all.
 fn is_about_the_connection(exchanged: &Exchanged) -> bool {
-    exchanged.reusable.is_none() && COMPLAINTS.contains(&exchanged.reply.status)
+    let status = exchanged.reply.status;
+    let is_complaint = exchanged.reusable.is_none() && COMPLAINTS.contains(&status);
+    status == IDLE_TOO_LONG || is_complaint
 }
 
 impl Transport for Sender {
     fn post(&self, post: Post) -> BoxFuture<'_, Result<ReceiverReply, PostError>> {
         Box::pin(async move {
-            let route = Route::of(&post);
-            let Exchanged { reply, reusable } = self.send(&post, route.as_ref()).await?;
-            if let Some((route, connection)) = route.zip(reusable) {
+            let Some(route) = Route::of(&post) else {
+                let exchanged = self.send_on_new_connection(&post, post.deadline).await?;
+                return Ok(exchanged.reply);
+            };
+            let Exchanged { reply, reusable } = self.send_on_route(&post, &route).await?;
+            if let Some(connection) = reusable {
                 self.pool.keep(route, connection);
             }
             Ok(reply)

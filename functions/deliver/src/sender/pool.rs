@@ -20,9 +20,13 @@ pub const MAX_KEPT_CONNECTIONS: usize = 64;
 const LONGEST_WAIT: Duration = Duration::from_secs(4);
 /// How long a busy connection is used. The next one looks up the name, and checks the certificate.
 const LONGEST_LIFE: Duration = Duration::from_mins(1);
+/// How long a route keeps no connection once that has done harm.
+const SHUNNED_FOR: Duration = Duration::from_mins(5);
+/// The most routes that are shunned at once. Past it, the earliest is given another chance.
+const MAX_SHUNNED: usize = 1000;
 
 /// What two POSTs must have in common to use one connection.
-#[derive(PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq)]
 pub(super) struct Route {
     /// Many companies may post to one host, and must not be able to read each other's replies.
     company: CompanyId,
@@ -65,7 +69,15 @@ pub(super) struct Pool {
 struct State {
     /// The one that has waited longest is first.
     kept: VecDeque<Kept>,
+    /// The routes that keep no connection, and until when. The earliest is first.
+    shunned: VecDeque<(Route, Time)>,
     has_closer: bool,
+}
+
+impl State {
+    fn is_shunned(&self, route: &Route) -> bool {
+        self.shunned.iter().any(|(shunned, _)| shunned == route)
+    }
 }
 
 impl Pool {
@@ -94,6 +106,9 @@ impl Pool {
 
     pub(super) fn keep(self: &Arc<Self>, route: Route, connection: Connection) {
         let mut state = self.without_the_stale();
+        if state.is_shunned(&route) {
+            return;
+        }
         if state.kept.len() == MAX_KEPT_CONNECTIONS {
             state.kept.pop_front();
         }
@@ -109,11 +124,24 @@ impl Pool {
         }
     }
 
-    /// Closes the connections that are too old, and gives the rest.
+    /// Closes the route's waiting connections, and keeps none for it for a while.
+    pub(super) fn shun(&self, route: &Route) {
+        let mut state = self.without_the_stale();
+        state.kept.retain(|kept| kept.route != *route);
+        state.shunned.retain(|(shunned, _)| shunned != route);
+        if state.shunned.len() == MAX_SHUNNED {
+            state.shunned.pop_front();
+        }
+        let until = self.now() + SHUNNED_FOR;
+        state.shunned.push_back((route.clone(), until));
+    }
+
+    /// Drops the connections that are too old and the shunning that has ended, and gives the rest.
     fn without_the_stale(&self) -> MutexGuard<'_, State> {
         let now = self.now();
         let mut state = self.state.lock().unwrap_or_else(PoisonError::into_inner);
         state.kept.retain(|kept| kept.is_fresh(now));
+        state.shunned.retain(|(_, until)| *until > now);
         state
     }
 }
