@@ -265,7 +265,8 @@ async fn a_long_reply_to_a_success_is_cut_to_cost_no_more_and_others_are_kept() 
     app.send(event("failed")).await;
 
     let kept = pluck(&app.delivery("fine").await["attempts"], "response");
-    assert!(reply.starts_with(text(&kept[0])) && text(&kept[0]).len() > 500);
+    let start = text(&kept[0]).strip_suffix('…').unwrap();
+    assert!(reply.starts_with(start) && start.len() > 500);
     assert_eq!(kept[1], reply);
     assert_eq!(
         app.delivery("failed").await["attempts"][0]["response"],

@@ -11,6 +11,8 @@ use crate::{
 const UNIT_BYTES: usize = 1024;
 /// A reply is never cut to less than this. It leaves room for a receiver's own ids.
 const SHORTEST_REPLY_BYTES: usize = 256;
+/// Ends a reply that was cut here, so that it does not look like the receiver's mistake.
+const CUT_MARK: &str = "…";
 
 /// Cuts the reply of a scheduled attempt that has just succeeded, if that makes the delivery fit
 /// one unit. `item` is the delivery as it would be stored. Returns whether it cut anything.
@@ -26,11 +28,12 @@ pub(super) fn cut_reply_to_fit(delivery: &mut Delivery, item: &Item) -> bool {
     };
 
     let excess = item_bytes(item).saturating_sub(UNIT_BYTES);
-    let room = reply.floor_char_boundary(reply.len().saturating_sub(excess));
+    let room = reply.floor_char_boundary(reply.len().saturating_sub(excess + CUT_MARK.len()));
     if excess == 0 || room < SHORTEST_REPLY_BYTES {
         return false;
     }
     reply.truncate(room);
+    reply.push_str(CUT_MARK);
     true
 }
 
