@@ -409,7 +409,7 @@ async fn activation_refuses_a_difference_and_leaves_paused_what_the_file_says_is
 
     assert_eq!(
         summary,
-        "Activated 2 webhooks; 0 not paused; 1 left paused, as the file says\n"
+        "Activated 2 webhooks; 1 left paused, as the file says\n"
     );
     assert_eq!(
         states().await,

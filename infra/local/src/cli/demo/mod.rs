@@ -26,7 +26,7 @@ pub(super) async fn run() -> Result<()> {
     let created = demo
         .command(
             "createWebhook",
-            json!({"url": demo.receiver_url, "eventType": "DocumentSigned"}),
+            json!({"url": demo.receiver_url, "eventType": "invoice.paid"}),
         )
         .await?;
     demo.command(
@@ -36,7 +36,7 @@ pub(super) async fn run() -> Result<()> {
     .await?;
     demo.receiver.state().secret = text(&created["secret"]).to_owned();
     let webhook = json!({"webhookId": created["webhook"]["id"]});
-    println!("   DocumentSigned → {}", demo.receiver_url);
+    println!("   invoice.paid → {}", demo.receiver_url);
 
     println!("\n2. An event goes to SQS, and the company's server verifies its signature.");
     demo.publish("evt-1").await?;

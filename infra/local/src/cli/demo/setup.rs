@@ -59,8 +59,9 @@ impl Demo {
         let event = json!({
             "id": id,
             "companyId": 42,
-            "type": "DocumentSigned",
-            "data": {"Id": 7, "Name": "Ana"},
+            "type": "invoice.paid",
+        "externalId": "INV-77",
+            "data": {"total": 1200},
         });
         let request = self
             .stack

@@ -66,13 +66,16 @@ impl Import {
             "Activated"
         };
         let activated = counted(counts.activated, "webhook");
-        let untouched = counts.untouched;
+        let untouched = match counts.untouched {
+            0 => String::new(),
+            some => format!("; {some} not paused"),
+        };
         let left_paused = match counts.left_paused {
             0 => String::new(),
             some if self.from_svix.is_some() => format!("; {some} left paused"),
             some => format!("; {some} left paused, as the file says"),
         };
-        format!("{verb} {activated}; {untouched} not paused{left_paused}")
+        format!("{verb} {activated}{untouched}{left_paused}")
     }
 
     fn summary(&self, counts: &Counts) -> String {
