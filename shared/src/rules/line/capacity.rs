@@ -7,7 +7,7 @@ use crate::{
 };
 
 /// About how many attempts a runner has the CPU for in a second, at 256 MB.
-const PACE_AT_256_MB: u32 = 60;
+const PACE_AT_256_MB: u32 = 180;
 
 reasons! {
     enum Doubt {
