@@ -34,6 +34,24 @@ async fn a_pause_shows_all_as_missed_and_the_reactivation_goes_on_in_order() {
 }
 
 #[tokio::test]
+async fn a_second_pause_holds_what_waits_behind_the_deliveries_that_the_first_held() {
+    let app = App::start().await;
+    let webhook = app.ordered_webhook(json!({})).await;
+    app.fail_only("a1");
+    app.command("pauseWebhook", webhook.clone()).await;
+    app.send_keyed("a1 a2").await;
+    app.command("reactivateWebhook", webhook.clone()).await;
+    app.advance(seconds(20)).await;
+    app.send_keyed("a3").await;
+    assert_eq!(app.statuses("a1 a2 a3").await, "retrying held pending");
+
+    app.command("pauseWebhook", webhook).await;
+    app.advance(minutes(15)).await;
+
+    assert_eq!(app.statuses("a1 a2 a3").await, "held held held");
+}
+
+#[tokio::test]
 async fn resending_what_was_missed_sends_no_held_delivery_twice() {
     let app = App::start().await;
     let webhook = app.ordered_webhook(json!({})).await;

@@ -177,7 +177,7 @@ impl Orderer<'_> {
         }
         let is_behind_head = chain.head.as_ref().is_some_and(|head| self.is_behind(head));
         if is_behind_head && !self.webhook.is_active() {
-            return self.next_to_hold(chain, self.work).await;
+            return self.next_to_hold(chain).await;
         }
         Ok(self.copy_of_next_head(chain))
     }
@@ -220,12 +220,12 @@ impl Orderer<'_> {
         };
         if !webhook.is_active() {
             // This work may be a resend of the head's delivery, from further down the chain.
-            let last_held = if self.is_behind(head) {
-                self.work
+            let next = if self.is_behind(head) {
+                self.next_to_hold(chain).await?
             } else {
-                head
+                self.hold_all_behind(chain, head).await?
             };
-            return self.next_to_hold(chain, last_held).await.map(Moved::then);
+            return Ok(Moved::then(next));
         }
 
         let mut resumed = held.clone();
@@ -240,12 +240,27 @@ impl Orderer<'_> {
         })))
     }
 
-    /// The work behind `work`, unless its delivery is held already. What waited when the webhook
-    /// stopped has no message, so each one that is held passes that on. It must only ever be passed
-    /// towards the end of the chain, or it would go round for as long as the webhook is stopped.
-    async fn next_to_hold(&self, chain: &Chain, work: &Work) -> Result<Option<Work>, Fault> {
+    /// The work behind `work`, marked to go on to the end of the chain. What waited when the webhook
+    /// stopped has no message, and may stand behind deliveries that an earlier stop held.
+    async fn hold_all_behind(&self, chain: &Chain, work: &Work) -> Result<Option<Work>, Fault> {
+        let chains = self.services.store.chains();
+        let mut next = chains.work_behind(chain, work).await?;
+        if let Some(place) = next.as_mut().and_then(|next| next.chain.as_mut()) {
+            place.holds_the_rest = true;
+        }
+        Ok(next)
+    }
+
+    /// What to hold after this work, which is behind the head. It is never anything earlier, or the
+    /// messages would go round for as long as the webhook is stopped.
+    async fn next_to_hold(&self, chain: &Chain) -> Result<Option<Work>, Fault> {
+        if self.work.holds_the_rest() {
+            return self.hold_all_behind(chain, self.work).await;
+        }
+
+        // Any other message ends at a held delivery, so that a burst of them stays linear.
         let store = &self.services.store;
-        let Some(next) = store.chains().work_behind(chain, work).await? else {
+        let Some(next) = store.chains().work_behind(chain, self.work).await? else {
             return Ok(None);
         };
         let delivery = store

@@ -33,6 +33,11 @@ impl Work {
     pub fn position(&self) -> u64 {
         self.chain.as_ref().map_or(0, |place| place.position)
     }
+
+    /// Whether it has come down from a held head, and goes on to the end of the chain.
+    pub fn holds_the_rest(&self) -> bool {
+        self.chain.as_ref().is_some_and(|it| it.holds_the_rest)
+    }
 }
 
 impl Delivery {
@@ -41,6 +46,7 @@ impl Delivery {
         Some(ChainPlace {
             key_digest: self.ordering_key.as_ref()?.digest(),
             position: self.order?.position,
+            holds_the_rest: false,
         })
     }
 

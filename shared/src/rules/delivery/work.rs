@@ -48,6 +48,9 @@ pub struct ChainPlace {
     /// Names the chain among its webhook's. The key itself may be personal data.
     pub key_digest: String,
     pub position: u64,
+    /// The head was held, and this message has come down from it to hold all that waits.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub holds_the_rest: bool,
 }
 
 /// Which attempt is asked for: a step of the schedule, from 0, or a resend.
