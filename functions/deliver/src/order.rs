@@ -240,8 +240,8 @@ impl Orderer<'_> {
         })))
     }
 
-    /// The work behind `work`, marked to go on to the end of the chain. What waited when the webhook
-    /// stopped has no message, and may stand behind deliveries that an earlier stop held.
+    /// The work behind `work`, marked to go on to the end of the chain. What waited when the
+    /// webhook stopped has no message, and may stand behind deliveries that an earlier stop held.
     async fn hold_all_behind(&self, chain: &Chain, work: &Work) -> Result<Option<Work>, Fault> {
         let chains = self.services.store.chains();
         let mut next = chains.work_behind(chain, work).await?;
