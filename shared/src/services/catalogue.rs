@@ -57,6 +57,7 @@ pub struct Edition {
 }
 
 /// The outcome of reading an event against the catalogue.
+#[expect(clippy::large_enum_variant, reason = "the large one is the usual one")]
 pub enum ReadEvent {
     Valid(Event),
     Refused(Refusal),

@@ -32,7 +32,7 @@ pub(super) async fn last_delivery_notes(
 /// is no last delivery: `listDeliveries` would read on through thousands of such rows.
 async fn newest(visit: &Visit, webhook: &WebhookView) -> Result<Option<Delivery>, Fault> {
     let filter = LogFilter {
-        webhook_id: Some(webhook.id.clone().into()),
+        webhook_id: Some(webhook.id.clone()),
         ..LogFilter::default()
     };
     let search = Search {
