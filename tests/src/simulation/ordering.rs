@@ -12,7 +12,7 @@ use super::{
     scenario::{Inputs, some_limits},
     world::{Simulation, Tally},
 };
-use crate::support::{START, minutes, with};
+use crate::support::{START, minutes, text, with};
 
 const COMPANY: &str = "acme";
 const BEHAVIOURS: [Behaviour; 6] = [Up, MostlyUp, Slow, Flaky, Flaky, Down];
@@ -132,7 +132,14 @@ impl Story<'_> {
                 json!({"command": "eraseEvent", "companyId": COMPANY, "eventId": event})
             }
             29.. => {
-                let lost = state.queues.purge_work();
+                let purged = state.queues.purge_work();
+                for work in &purged {
+                    state
+                        .model
+                        .own_events
+                        .work_purged(text(&work["deliveryId"]));
+                }
+                let lost = purged.len();
                 self.simulation
                     .world
                     .trace(format_args!("{lost} messages are purged"));

@@ -145,12 +145,13 @@ impl Queues {
         self.fifo.delete(id);
     }
 
-    /// Loses the work that deliver has yet to receive. Returns how many messages that was.
-    pub(super) fn purge_work(&mut self) -> usize {
+    /// Loses the work that deliver has yet to receive. Returns those messages.
+    pub(super) fn purge_work(&mut self) -> Vec<serde_json::Value> {
         let is_work = |message: &mut Message| {
             ["deliveries", "retries"].contains(&message.queue.as_str()) && message.receives == 0
         };
-        self.live.extract_if(.., is_work).count()
+        let purged = self.live.extract_if(.., is_work);
+        purged.map(|work| work.body.parse().unwrap()).collect()
     }
 
     pub(super) fn bodies(&self) -> Vec<&str> {

@@ -12,6 +12,8 @@ pub(crate) struct OwnEvents {
     owed: BTreeMap<(String, String), usize>,
     /// Every text that was published under each id.
     published: BTreeMap<String, BTreeSet<String>>,
+    /// What was owed when the message that would have told it was purged.
+    purged: BTreeSet<(String, String)>,
 }
 
 impl OwnEvents {
@@ -26,6 +28,15 @@ impl OwnEvents {
             .entry(text(&event["id"]).to_owned())
             .or_default()
             .insert(message.to_owned());
+    }
+
+    /// Notes the loss of a message for this delivery. If that is abandoned, the message may have
+    /// been waiting to tell the producer, and nothing else records that.
+    pub(crate) fn work_purged(&mut self, delivery: &str) {
+        let key = ("pombo.delivery.abandoned".to_owned(), delivery.to_owned());
+        if self.owed.contains_key(&key) {
+            self.purged.insert(key);
+        }
     }
 
     pub(crate) fn count(&self) -> usize {
@@ -57,7 +68,8 @@ impl OwnEvents {
             let told = *told.get(key).unwrap_or(&0);
             let is_excusable =
                 told < owed || (told == 1 && event_type == "pombo.delivery.abandoned");
-            if told != owed && !(is_excusable && was_erased(about)) {
+            let went_with_a_purge = told == 0 && self.purged.contains(key);
+            if told != owed && !went_with_a_purge && !(is_excusable && was_erased(about)) {
                 violations.push(format!("{key:?} was owed {owed} times and told {told}"));
             }
         }
