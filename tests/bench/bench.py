@@ -194,22 +194,23 @@ def main() -> None:
     parser.add_argument("--events", type=Path, metavar="FILE", help="measure only cost and CPU, on these JSON Lines")
     options = parser.parse_args()
 
-    measures: list[Callable[[int], Json]] = [
-        partial(cost_and_cpu, options.events and payloads.replayed(options.events))
-    ]
-    if not options.events:
-        measures += [
-            closing_receiver,
-            long_replies,
-            mixed_batches,
+    measures: list[Callable[[int], Json]]
+    if options.events:
+        measures = [partial(cost_and_cpu, payloads.replayed(options.events))]
+    else:
+        measures = [
             bad_endpoints,
-            gated.measure,
-            cold_start,
-            latency,
+            *([] if options.quick else [fairness, order_by_key]),
+            long_replies,
             extremes,
             growth,
+            gated.measure,
+            closing_receiver,
+            mixed_batches,
+            partial(cost_and_cpu, None),
             on_one_machine,
-            *([] if options.quick else [fairness, order_by_key]),
+            latency,
+            cold_start,
         ]
     figures: Json = {}
     for measure in measures:

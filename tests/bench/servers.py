@@ -100,7 +100,9 @@ def items_stored(operation: str, request: Json, reply: Json, items: dict[str, Js
     """Each item that a put or a batch of statements has left. `items` has them as they were before."""
     if operation == "PutItem":
         yield request["Item"]
-    for statement, response in zip(request.get("Statements", []), reply.get("Responses", []), strict=True):
+    if operation != "BatchExecuteStatement":
+        return
+    for statement, response in zip(request["Statements"], reply["Responses"], strict=True):
         if "Error" in response:
             continue
         # Each parameter follows its attribute's name. Those that are set come before those of the condition.
