@@ -60,7 +60,7 @@ impl Demo {
             "id": id,
             "companyId": 42,
             "type": "invoice.paid",
-        "externalId": "INV-77",
+            "externalId": "INV-77",
             "data": {"total": 1200},
         });
         let request = self
